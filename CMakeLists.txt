@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.18)
+project(rookery VERSION 0.1.0 LANGUAGES C)
+
+option(ROOKERY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(ROOKERY_TESTS "Build the tests, and treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla -fstack-protector-strong)
+add_link_options(LINKER:--as-needed LINKER:-z,relro LINKER:-z,now)
+if(ROOKERY_TESTS)
+    add_compile_options(-Werror)
+endif()
+if(ROOKERY_SANITIZE)
+    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+
+include(GNUInstallDirs)
+include(cmake/embed.cmake)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv)
+
+add_subdirectory(common)
+add_subdirectory(pow)
+add_subdirectory(proto)
+add_subdirectory(kernels)
+add_subdirectory(agent)
+add_subdirectory(controller)
+
+if(ROOKERY_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

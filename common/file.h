@@ -1,0 +1,17 @@
+/* Small files that must survive a power cut whole. All of these block. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "common/error.h"
+
+/* Makes the directory with `mode`, and its missing parents. */
+bool file_make_directory(const char *path, mode_t mode, error *err);
+
+/* The whole file followed by a NUL, for the caller to free; or NULL, with errno set (EFBIG for a
+ * file of more than `limit` bytes). `size` may be NULL. */
+char *file_read(const char *path, size_t limit, size_t *size, error *err);
+
+/* Replaces the file in one step and syncs it: a reader finds the old bytes or the new. */
+bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode, error *err);

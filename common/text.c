@@ -1,0 +1,92 @@
+#include "common/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/memory.h"
+
+enum { LONGEST_NAME = 64 };
+
+static bool continues_character(unsigned char byte) {
+    return (byte & 0xc0) == 0x80;
+}
+
+bool text_copy(char *out, size_t capacity, const char *text) {
+    size_t size = strnlen(text, capacity - 1);
+    bool whole = text[size] == '\0';
+    while (size > 0 && continues_character(text[size]))
+        size--;
+    memcpy(out, text, size);
+    out[size] = '\0';
+    return whole;
+}
+
+/* The length of the printable character at `at`, or 0 for a control or a broken sequence. */
+static size_t printable_size(const unsigned char *at) {
+    static const unsigned least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
+    if (*at < 0x80)
+        return *at >= 0x20 && *at != 0x7f;
+    if (*at < 0xc2 || *at > 0xf4)
+        return 0;
+    size_t size = 2 + (*at >= 0xe0) + (*at >= 0xf0);
+    unsigned code = *at & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if (!continues_character(at[i]))
+            return 0;
+        code = code << 6 | (at[i] & 0x3fU);
+    }
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    bool breaks_or_reorders =
+        (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return code < least[size] || code > 0x10ffff || surrogate || breaks_or_reorders ? 0 : size;
+}
+
+char *text_printable(char *out, size_t capacity, const char *text) {
+    size_t used = 0;
+    for (const unsigned char *at = (const unsigned char *)text; *at;) {
+        size_t size = printable_size(at);
+        size_t written = size ? size : strlen("\\xNN");
+        if (used + written >= capacity)
+            break;
+        if (size)
+            memcpy(out + used, at, size);
+        else
+            snprintf(out + used, capacity - used, "\\x%02x", *at);
+        used += written;
+        at += MAX(size, 1);
+    }
+    out[used] = '\0';
+    return out;
+}
+
+/* Levenshtein's distance, ignoring letter case and all past LONGEST_NAME. */
+static size_t edit_distance(const char *a, const char *b) {
+    size_t row[LONGEST_NAME + 1];
+    size_t width = strnlen(b, LONGEST_NAME);
+    for (size_t j = 0; j <= LONGEST_NAME; j++)
+        row[j] = j;
+    for (size_t i = 0; i < LONGEST_NAME && a[i]; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= width; j++) {
+            bool differ = tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]);
+            size_t best = MIN(diagonal + differ, MIN(row[j], row[j - 1]) + 1);
+            diagonal = row[j];
+            row[j] = best;
+        }
+    }
+    return row[width];
+}
+
+const char *text_nearest(const char *typed, const char *const *candidates, size_t count) {
+    const char *nearest = NULL;
+    size_t least = MAX(2, strlen(typed) / 3) + 1;
+    for (size_t i = 0; i < count; i++) {
+        size_t distance = edit_distance(typed, candidates[i]);
+        if (distance < least) {
+            least = distance;
+            nearest = candidates[i];
+        }
+    }
+    return nearest;
+}

@@ -1,0 +1,75 @@
+/* Searching leases on one device. Mining, `bench`, `solve` and the self-test all go through this.
+ * One thread owns a solver. */
+#pragma once
+
+#include "common/clock.h"
+#include "kernels/opencl/device.h"
+#include "pow/lease.h"
+
+enum { SOLVER_MOST_LEASES = 16 };
+
+typedef struct solver solver;
+
+typedef struct {
+    uint64_t memory_cap;   /* bytes of device memory, the driver's own share included; 0 for none */
+    const char *cache_dir; /* for built programs; NULL for no cache */
+    bool profile;          /* time every launch */
+} solver_options;
+
+/* Takes each find whose score meets its lease's target. Solvers do not verify their finds. */
+typedef struct {
+    void (*found)(void *context, const find *result);
+    void *context;
+} find_sink;
+
+/* The totals run from solver_open(), and leave out the self-test. */
+typedef struct {
+    uint64_t finished;      /* graphs or hashes searched to the end, their finds delivered */
+    instant finished_at;    /* when `finished` last rose: the time to take rates between */
+    uint64_t overflows;     /* items that a full buffer lost, each of which may cost a find */
+    duration dead_work;     /* device time spent on batches that were aborted */
+    uint64_t aborts;        /* cancellations that stopped a batch in flight */
+    duration slowest_abort; /* from such a cancellation until the device had left the batch */
+    size_t open_leases;     /* leases with counter values that are not yet begun */
+    bool idle;              /* nothing is queued or in flight */
+    uint64_t memory_bytes;  /* allocated on the device */
+    const char *plan;       /* how the device is used, in a few words; lasts until the close */
+} solver_progress;
+
+typedef struct {
+    const char *name;
+    uint64_t count;
+    double least_ms, mean_ms, greatest_ms;
+} kernel_timing;
+
+/* The smallest memory_cap, or device, on which the algorithm runs. Calls no driver. */
+uint64_t solver_least_memory(const algorithm *alg, const device *dev);
+
+/* Picks a plan, builds its kernels and allocates its buffers, which can take a minute. With too
+ * little memory the message has both sizes; a failed build's log goes to the process's log. */
+solver *solver_open(const algorithm *alg, const device *dev, const solver_options *options,
+                    error *err);
+
+/* Searches a range with a known answer, and fails unless it finds that. The solver must be idle. */
+bool solver_self_test(solver *s, error *err);
+
+/* Queues the lease, whose header is sound, behind the others. Returns false when
+ * SOLVER_MOST_LEASES are open already. */
+bool solver_add(solver *s, const lease *work);
+
+/* Begins nothing more of that lease. With `abort_now`, also abandons its batches in flight.
+ * An unknown id is ignored. */
+void solver_cancel(solver *s, uint64_t lease_id, bool abort_now);
+
+/* Keeps the device fed and delivers finds, sleeping while it waits. Returns within about 10 ms, and
+ * at once when idle. Call it again promptly: the device has only some 40 ms of work queued.
+ * After a failure the solver can only be closed. */
+bool solver_step(solver *s, const find_sink *sink, error *err);
+
+solver_progress solver_get_progress(const solver *s);
+
+/* With solver_options.profile, fills in each kernel's times and returns how many there are. */
+size_t solver_get_timings(const solver *s, kernel_timing *timings, size_t capacity);
+
+/* Waits for the device, frees everything and clears the pointer. */
+void solver_close(solver **s);

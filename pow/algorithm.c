@@ -1,0 +1,87 @@
+#include "pow/algorithm.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "pow/cuckoo.h"
+
+typedef struct {
+    const algorithm *members;
+    size_t count;
+} algorithm_group;
+
+static const algorithm_group groups[] = {
+    {cuckatoo_algorithms, COUNT_OF(cuckatoo_algorithms)},
+    {cuckaroo_algorithms, COUNT_OF(cuckaroo_algorithms)},
+};
+
+/* Other miners' spellings. */
+static const struct {
+    const char *spelling, *name;
+} aliases[] = {
+    {"c32", "cuckatoo32"}, {"grin-c32", "cuckatoo32"}, {"grin32", "cuckatoo32"},
+    {"c31", "cuckatoo31"}, {"mwc-c31", "cuckatoo31"},  {"cuckatoo", "cuckatoo31"},
+    {"c29", "cuckaroo29"}, {"cr29", "cuckaroo29"},     {"cuckaroo", "cuckaroo29"},
+};
+
+size_t algorithm_count(void) {
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        count += groups[i].count;
+    return count;
+}
+
+const algorithm *algorithm_at(size_t index) {
+    const algorithm_group *group = groups;
+    for (; index >= group->count; group++)
+        index -= group->count;
+    return &group->members[index];
+}
+
+static void refuse_name(const char *name, error *err) {
+    size_t count = algorithm_count();
+    const char **names = must_alloc(count, sizeof *names);
+    /* Largest first, so that a tie suggests a size that a coin uses. */
+    for (size_t i = 0; i < count; i++)
+        names[i] = algorithm_at(count - 1 - i)->name;
+    const char *nearest = text_nearest(name, names, count);
+    if (nearest)
+        error_set(err, "unknown algorithm \"%s\"; did you mean \"%s\"?", name, nearest);
+    else
+        error_set(err, "unknown algorithm \"%s\"; 'rookery-agent devices' lists them", name);
+    free(names);
+}
+
+const algorithm *algorithm_find(const char *name, error *err) {
+    for (size_t i = 0; i < COUNT_OF(aliases); i++) {
+        if (strcasecmp(name, aliases[i].spelling) == 0)
+            name = aliases[i].name;
+    }
+    for (size_t i = 0; i < algorithm_count(); i++) {
+        if (strcasecmp(name, algorithm_at(i)->name) == 0)
+            return algorithm_at(i);
+    }
+    refuse_name(name, err);
+    return NULL;
+}
+
+verify_result algorithm_verify(const algorithm *alg, const header *hdr, uint64_t counter,
+                               const uint32_t *proof, void *scratch, checked *out) {
+    header input = *hdr;
+    header_set_counter(&input, counter);
+    return alg->verify(alg, input.bytes, input.size, proof, scratch, out);
+}
+
+const char *verify_result_text(verify_result result) {
+    static const char *const texts[] = {
+        [VERIFY_OK] = "valid",
+        [VERIFY_EDGE_TOO_LARGE] = "an edge index lies outside the graph",
+        [VERIFY_NOT_ASCENDING] = "the edge indices are not strictly ascending",
+        [VERIFY_DEAD_END] = "an edge meets no other edge of the proof",
+        [VERIFY_BRANCH] = "more than two edges of the proof share a node",
+        [VERIFY_SHORT_CYCLE] = "the cycle closes before it has used every edge",
+    };
+    return texts[result];
+}

@@ -1,0 +1,58 @@
+/* What each proof of work is: its descriptor, its verifier, and the registry of them all.
+ * Call sodium_init() once before any verifier. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/error.h"
+#include "common/u256.h"
+#include "pow/header.h"
+
+enum { LONGEST_PROOF = 42 };
+
+typedef enum {
+    VERIFY_OK,
+    VERIFY_EDGE_TOO_LARGE,
+    VERIFY_NOT_ASCENDING,
+    VERIFY_DEAD_END,
+    VERIFY_BRANCH,
+    VERIFY_SHORT_CYCLE,
+} verify_result;
+
+typedef struct {
+    uint8_t digest[32]; /* in the order the hash function returns it */
+    u256 score;
+} checked;
+
+typedef struct algorithm algorithm;
+struct algorithm {
+    const char *name;
+    const char *family;     /* algorithms of one family share a solver */
+    const char *unit;       /* of work: "graphs" or "H" */
+    unsigned variant;       /* the family's own parameter; Cuckoo's edge bits */
+    unsigned proof_size;    /* numbers that a find carries besides its counter */
+    unsigned work_per_find; /* units of work per find, on average, at the easiest target */
+    size_t scratch_size;    /* bytes that `verify` needs, per thread */
+
+    /* Recomputes the work on `input`, a header with its counter set. Fills `out` on VERIFY_OK. */
+    verify_result (*verify)(const algorithm *alg, const uint8_t *input, size_t size,
+                            const uint32_t *proof, void *scratch, checked *out);
+
+    /* Builds the header for a command line's --header bytes and --layout (NULL for the usual one),
+     * with the nonce as its counter. */
+    bool (*lay_out)(const char *layout, const uint8_t *bytes, size_t size, header *out, error *err);
+};
+
+size_t algorithm_count(void);
+const algorithm *algorithm_at(size_t index);
+
+/* Looks up a name in any letter case, or another miner's spelling such as C32. When it returns
+ * NULL, the message suggests the nearest name. */
+const algorithm *algorithm_find(const char *name, error *err);
+
+/* Verifies the find at `counter` of a sound header. */
+verify_result algorithm_verify(const algorithm *alg, const header *hdr, uint64_t counter,
+                               const uint32_t *proof, void *scratch, checked *out);
+
+const char *verify_result_text(verify_result result);

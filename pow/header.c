@@ -1,0 +1,47 @@
+#include "pow/header.h"
+
+#include "common/memory.h"
+
+static unsigned field_end(const field *f) {
+    return (unsigned)f->offset + f->width;
+}
+
+/* Where the field keeps its byte of the given significance. */
+static unsigned field_position(const field *f, unsigned byte) {
+    return f->big_endian ? field_end(f) - 1 - byte : f->offset + byte;
+}
+
+bool header_is_sound(const header *hdr) {
+    const field *low = &hdr->counter[0];
+    const field *high = &hdr->counter[1];
+    bool apart =
+        high->width == 0 || field_end(low) <= high->offset || field_end(high) <= low->offset;
+    return hdr->size <= HEADER_CAPACITY && low->width > 0 && header_counter_bits(hdr) <= 64 &&
+           field_end(low) <= hdr->size && field_end(high) <= hdr->size && apart;
+}
+
+unsigned header_counter_bits(const header *hdr) {
+    return 8U * (hdr->counter[0].width + hdr->counter[1].width);
+}
+
+uint64_t header_last_counter(const header *hdr) {
+    return UINT64_MAX >> (64 - header_counter_bits(hdr));
+}
+
+void header_set_counter(header *hdr, uint64_t counter) {
+    for (size_t i = 0; i < COUNT_OF(hdr->counter); i++) {
+        for (unsigned byte = 0; byte < hdr->counter[i].width; byte++) {
+            hdr->bytes[field_position(&hdr->counter[i], byte)] = (uint8_t)counter;
+            counter >>= 8;
+        }
+    }
+}
+
+uint64_t header_get_counter(const header *hdr) {
+    uint64_t counter = 0;
+    for (size_t i = COUNT_OF(hdr->counter); i-- > 0;) {
+        for (unsigned byte = hdr->counter[i].width; byte-- > 0;)
+            counter = counter << 8 | hdr->bytes[field_position(&hdr->counter[i], byte)];
+    }
+    return counter;
+}

@@ -1,0 +1,30 @@
+/* The bytes that a proof of work hashes, and where the search's counter goes in them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { HEADER_CAPACITY = 512 };
+
+typedef struct {
+    uint16_t offset;
+    uint8_t width; /* in bytes; 0 for an unused field */
+    bool big_endian;
+} field;
+
+typedef struct {
+    uint8_t bytes[HEADER_CAPACITY];
+    uint16_t size;
+    field counter[2]; /* the counter's low bytes go in [0], the rest in [1] */
+} header;
+
+/* Whether the fields lie inside the bytes, apart from each other, and hold 1 to 8 bytes in all.
+ * The other functions take only such headers. */
+bool header_is_sound(const header *hdr);
+
+unsigned header_counter_bits(const header *hdr);
+uint64_t header_last_counter(const header *hdr);
+
+/* Writes the counter, which is at most header_last_counter(), into its fields. */
+void header_set_counter(header *hdr, uint64_t counter);
+uint64_t header_get_counter(const header *hdr);

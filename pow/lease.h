@@ -1,0 +1,19 @@
+/* The unit of work and its result, as controller, agent and solver all know them. */
+#pragma once
+
+#include "common/u256.h"
+#include "pow/algorithm.h"
+#include "pow/header.h"
+
+/* One GPU's range of one header's counter. */
+typedef struct {
+    uint64_t id;
+    uint64_t first, last; /* both included, so that a range can end at 2^64 - 1 */
+    header header;
+    u256 target; /* report the finds whose score is at most this */
+} lease;
+
+typedef struct {
+    uint64_t lease, counter;
+    uint32_t proof[LONGEST_PROOF]; /* the first `proof_size` of the algorithm count */
+} find;

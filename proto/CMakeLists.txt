@@ -1,0 +1,12 @@
+pkg_check_modules(protobuf_c REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+add_custom_command(
+    OUTPUT rookery.pb-c.c rookery.pb-c.h
+    COMMAND ${PROTOC_C} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} --c_out=. rookery.proto
+    DEPENDS rookery.proto)
+
+add_library(rookery_proto STATIC rookery.pb-c.c)
+target_link_libraries(rookery_proto PUBLIC
+    rookery_common PkgConfig::protobuf_c PkgConfig::zmq PkgConfig::uv PkgConfig::sodium)
