@@ -1,0 +1,43 @@
+"""Fixtures for tests/farm and tests/interop."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from harness import Ports
+from harness.processes import Programs
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    """Compiled kernels, shared by all tests. ROOKERY_TEST_CACHE keeps them between runs."""
+    return Path(os.environ.get("ROOKERY_TEST_CACHE") or tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def programs(tmp_path_factory, cache):
+    """Runs programs, cut off from the settings and the home folder of whoever runs the tests."""
+    folder = tmp_path_factory.mktemp("programs")
+    env = {name: value for name, value in os.environ.items()
+           if not name.startswith(("ROOKERY_", "XDG_")) and not name.lower().endswith("_proxy")}
+    env.update(HOME=folder, XDG_CACHE_HOME=cache, POCL_CACHE_DIR=cache / "pocl")
+    with closing(Programs(folder, env)) as started:
+        yield started
+
+
+@pytest.fixture
+def free_port():
+    """free_port() gives a loopback port that is this test's alone."""
+    with closing(Ports()) as ports:
+        yield ports.take
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Shows the programs' logs with a failure, also with one found while stopping them."""
+    report = (yield).get_result()
+    started = item.funcargs.get("programs")
+    if report.failed and started:
+        report.sections.extend(started.logs())
