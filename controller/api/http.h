@@ -1,0 +1,37 @@
+/* The HTTP server: read-only on TCP, and in full on the state directory's control socket. It runs
+ * on the loop and never waits for a client. */
+#pragma once
+
+#include <jansson.h>
+#include <uv.h>
+
+#include "controller/config/config.h"
+
+typedef struct {
+    unsigned status;
+    const char *content_type;
+    char *body; /* text, which the server frees */
+} http_reply;
+
+/* `answer` runs on the loop, so it must be quick. A GET route also answers HEAD, and no other
+ * method is served over TCP. */
+typedef struct {
+    const char *method, *path;
+    http_reply (*answer)(void *context);
+} http_route;
+
+typedef struct http_server http_server;
+
+/* Listens on cfg->http, and on the control socket of cfg->state_dir, which must be claimed. The
+ * routes must outlast the server. Run the loop once more after a failure, as after http_close(). */
+http_server *http_open(uv_loop_t *loop, const config *cfg, const http_route *routes,
+                       size_t route_count, void *context, error *err);
+
+/* Drops every client. The loop must run once more to free the server. */
+void http_close(http_server *server);
+
+/* Copies the text. */
+http_reply http_text(unsigned status, const char *text);
+
+/* Takes the caller's reference. */
+http_reply http_json(unsigned status, json_t *value);

@@ -1,0 +1,62 @@
+/* The controller's configuration file, checked and with every default filled in. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "pow/algorithm.h"
+
+enum { MOST_POOLS = 64, POOL_NAME_SIZE = 64, HOST_SIZE = 256 };
+
+typedef struct {
+    char host[HOST_SIZE]; /* in lower case; an IPv6 address keeps its brackets */
+    uint16_t port;
+} endpoint;
+
+typedef enum { SCHEME_TCP, SCHEME_TLS, SCHEME_PRACTICE } url_scheme;
+
+typedef struct {
+    url_scheme scheme;
+    endpoint server;           /* empty for SCHEME_PRACTICE */
+    char text[HOST_SIZE + 32]; /* in the usual spelling, fit to show: stratum+tls://host:3416 */
+} pool_url;
+
+typedef struct {
+    char *name; /* unique, printable, and shorter than POOL_NAME_SIZE */
+    pool_url url;
+    const algorithm *algorithm;
+    const char *protocol; /* a name from upstream/catalog.h */
+    char *user;           /* never NULL */
+    char *password;       /* never NULL; from "password" or "password_file"; a secret */
+    char *user_agent;     /* never NULL */
+    char *ca_file;        /* NULL for the system's certificates */
+    duration job_timeout, submit_timeout;
+    uint64_t practice_difficulty;     /* at least 1 */
+    duration practice_block_interval; /* between the practice pool's new blocks */
+} pool_config;
+
+/* This controller's part of every counter: `number` is from 1 to `count`. */
+typedef struct {
+    unsigned number, count;
+} partition;
+
+enum { MOST_PARTITIONS = 16 };
+
+typedef struct {
+    endpoint listen;  /* for agents; the host is an IP address */
+    endpoint http;    /* likewise */
+    char *http_token; /* NULL when none is needed; a secret */
+    char *state_dir;
+    partition partition;
+    duration failback;
+    pool_config *pools; /* best first; at least one */
+    size_t pool_count;
+} config;
+
+/* Reads the file, and the files that it names for secrets. On failure it returns NULL, and the
+ * message names the file and the key or line, and holds no secret. */
+config *config_load(const char *path, error *err);
+
+void config_free(config *cfg);

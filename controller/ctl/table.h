@@ -1,0 +1,18 @@
+/* Columns lined up for a terminal. Cells pass through text_printable(). */
+#pragma once
+
+#include <stddef.h>
+#include <stdio.h>
+
+#include "common/error.h"
+
+typedef struct table table;
+
+/* `alignment` has a letter for each column: 'l' for left, 'r' for right. */
+table *table_new(const char *alignment);
+
+/* Adds the next cell, row by row; headings are the first row. */
+void table_add(table *t, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Prints the table, and frees it. */
+void table_finish(table *t, FILE *out);

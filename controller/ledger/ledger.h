@@ -1,0 +1,70 @@
+/* The running controller's ledger. Every call belongs to the loop's thread, and only ledger_open()
+ * and ledger_close() wait for the disk. Changes are committed in the order of the calls, in groups,
+ * by a thread of the ledger's own. A callback runs once, from the loop, and never inside the call
+ * that took it; it may call anything here but ledger_close(). */
+#pragma once
+
+#include <uv.h>
+
+#include "common/error.h"
+#include "controller/ledger/records.h"
+
+#define LEDGER_PATIENCE (250 * MILLISECOND)
+
+enum { LEDGER_MOST_WAITING = 65536 };
+
+typedef struct ledger ledger;
+
+/* Opens or makes the ledger of a claimed state directory, takes the next start number, and turns
+ * the rows still `pending` into `unanswered`. */
+ledger *ledger_open(uv_loop_t *loop, const char *state_dir, error *err);
+
+/* Commits what waits, turns `pending` rows into `unanswered`, and runs the callbacks still owed.
+ * Returns false, having logged it, if rows were lost. The loop must run once more to free it. */
+bool ledger_close(ledger *books);
+
+/* From 1, and never the same for two starts. */
+uint64_t ledger_start_number(const ledger *books);
+
+/* The rigs that were known at the start, valid until ledger_close(). */
+const ledger_rig *ledger_known_rigs(const ledger *books, size_t *count);
+
+/* Stores a rig, or changes the one with this id. An id of 0 is replaced by a new one, which shares
+ * may use at once. The caller keeps keys and names unique, and bounds their number. */
+void ledger_put_rig(ledger *books, ledger_rig *rig);
+
+typedef enum {
+    LEDGER_STORED, /* on the disk: submit and acknowledge */
+    LEDGER_KNOWN, /* this find has a row already, perhaps from before a restart: acknowledge only */
+    LEDGER_LATE,  /* the disk is failing or slow, and the row waits in memory: go on as if stored */
+} ledger_result;
+
+typedef void ledger_added(void *context, ledger_result result);
+
+/* Adds a row and its totals, unless the find has one. Returns the row's sequence number, and calls
+ * `done` within LEDGER_PATIENCE. When LEDGER_MOST_WAITING changes wait already, it counts the row
+ * as lost, returns 0 and never calls `done`: go on as after LEDGER_LATE. */
+uint64_t ledger_add(ledger *books, const ledger_share *share, ledger_added *done, void *context);
+
+/* Completes a row that is `pending`, or `unanswered` when the verdict came late after all. Any
+ * other row is left alone, and sequence 0 is ignored. The credit stays. */
+void ledger_settle(ledger *books, uint64_t sequence, outcome verdict, const char *reason);
+
+/* When `reserved`, the values from `first` are the caller's alone, across restarts too. */
+typedef void ledger_reserved(void *context, bool reserved, uint64_t first);
+
+/* Reserves `count` values of the short counter of the header with this digest: the first that lie
+ * at or above `least` and above every earlier reservation. The block may pass the counter's end,
+ * which the caller knows. Calls `done` within LEDGER_PATIENCE; or, while the alarm is up, returns
+ * false and never calls it. */
+bool ledger_reserve(ledger *books, const uint8_t digest[32], uint64_t least, uint64_t count,
+                    ledger_reserved *done, void *context);
+
+typedef struct {
+    const char *alarm; /* why changes are not reaching the disk in time; NULL when they are */
+    size_t waiting;    /* changes in memory */
+    uint64_t lost;     /* rows that did not fit there, since the start */
+} ledger_health;
+
+/* The alarm's text is valid until the loop runs again. */
+ledger_health ledger_get_health(const ledger *books);

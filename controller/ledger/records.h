@@ -1,0 +1,40 @@
+/* What the ledger keeps, as plain values. */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/clock.h"
+#include "common/u256.h"
+#include "controller/ledger/credit.h"
+#include "controller/ledger/outcome.h"
+#include "pow/algorithm.h"
+#include "pow/header.h"
+
+enum { LEDGER_NAME_SIZE = 128, LEDGER_REASON_SIZE = 256, LEDGER_KEY_SIZE = 32 };
+
+typedef struct {
+    uint64_t id; /* from 1. Shares refer to it, so a rig's history outlasts its key and name */
+    uint8_t key[LEDGER_KEY_SIZE];
+    char name[LEDGER_NAME_SIZE];
+    char owner[LEDGER_NAME_SIZE]; /* empty for the farm's own */
+} ledger_rig;
+
+/* One find. Texts are copied, and cut to the sizes above; NULL is as good as empty. */
+typedef struct {
+    unix_time time;
+    uint64_t rig;                   /* a ledger_rig's id */
+    uint64_t instance, find_number; /* with `rig`, they tell a resend from a new find */
+    const char *device, *owner;
+    const char *pool;      /* NULL when the lease is forgotten */
+    const char *algorithm; /* its name */
+
+    uint64_t counter;
+    const header *header; /* the counter need not be set. NULL when the lease is forgotten */
+    const uint32_t *proof;
+    size_t proof_size;                      /* cut to LONGEST_PROOF */
+    const u256 *lease_target, *pool_target; /* NULL when the lease is forgotten */
+
+    credit credit; /* credit_for() the lease's target, or 0 when it earns nothing */
+    outcome outcome;
+    const char *reason;
+} ledger_share;
