@@ -1,12 +1,13 @@
 """Fixtures for tests/farm and tests/interop."""
 
 import os
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 from harness import Ports
+from harness.grin_pools import GrinNode
 from harness.processes import Programs
 
 
@@ -32,6 +33,19 @@ def free_port():
     """free_port() gives a loopback port that is this test's alone."""
     with closing(Ports()) as ports:
         yield ports.take
+
+
+@pytest.fixture
+def pools(free_port):
+    """pools(kind, ...) gives a mock pool. One that saw its protocol broken fails the test."""
+    with ExitStack() as opened:
+        def open_pool(kind=GrinNode, started=True, **options):
+            pool = opened.enter_context(closing(kind(free_port(), **options)))
+            if started:
+                pool.start()
+            return pool
+
+        yield open_pool
 
 
 @pytest.hookimpl(hookwrapper=True)
