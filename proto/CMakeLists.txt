@@ -7,6 +7,7 @@ add_custom_command(
     COMMAND ${PROTOC_C} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} --c_out=. rookery.proto
     DEPENDS rookery.proto)
 
-add_library(rookery_proto STATIC rookery.pb-c.c)
+add_library(rookery_proto STATIC
+    check.c dialer.c endpoint.c listener.c message.c pump.c token.c rookery.pb-c.c)
 target_link_libraries(rookery_proto PUBLIC
     rookery_common PkgConfig::protobuf_c PkgConfig::zmq PkgConfig::uv PkgConfig::sodium)

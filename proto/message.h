@@ -1,0 +1,44 @@
+/* Messages to and from bytes, and the bounds that every message keeps. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/error.h"
+#include "proto/rookery.pb-c.h"
+
+enum {
+    WIRE_VERSION = 1,   /* the newest protocol that this release speaks */
+    WIRE_KEY_SIZE = 32, /* a CURVE key, public or secret */
+
+    WIRE_LARGEST_MESSAGE = 256 * 1024,
+    WIRE_MOST_DEVICES = 64,    /* of one rig */
+    WIRE_MOST_ALGORITHMS = 96, /* abilities or work totals of one device */
+    WIRE_MOST_STATES = 32,
+    WIRE_MOST_LEASES = 256, /* leases, and headers, in one Work */
+    WIRE_MOST_CANCELS = 4096,
+    WIRE_MOST_ACKS = 4096,
+    WIRE_LONGEST_PROOF = 64, /* numbers; the verifier's caller checks the exact count */
+    WIRE_LONGEST_HEADER = 512,
+    WIRE_LONGEST_TICKET = 256,
+    WIRE_LONGEST_CREDENTIAL = 512,
+    WIRE_TARGET_SIZE = 32,
+
+    /* Room for each kind of text, its NUL included. */
+    WIRE_DEVICE_ID_SIZE = 16,
+    WIRE_ALGORITHM_SIZE = 32,
+    WIRE_NAME_SIZE = 65,   /* a rig's or a controller's */
+    WIRE_LABEL_SIZE = 128, /* a version, model, vendor, driver or plan */
+    WIRE_REASON_SIZE = 1024,
+};
+
+/* The message's bytes, for the caller to free. */
+uint8_t *message_pack(const ProtobufCMessage *message, size_t *size);
+
+/* Decode, in bounded memory, and check: what they return passed check_up() or check_down(), and is
+ * the caller's to message_free(). Its body is NOT_SET when it is a newer release's, to be ignored.
+ * Enum fields too may hold a newer release's values. */
+Wire__Up *message_unpack_up(const uint8_t *bytes, size_t size, error *err);
+Wire__Down *message_unpack_down(const uint8_t *bytes, size_t size, error *err);
+
+void message_free(ProtobufCMessage *message);
