@@ -3,12 +3,11 @@
 #pragma once
 
 #include <stddef.h>
+#include <sys/param.h> /* MIN and MAX */
 
 #include "common/error.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 
