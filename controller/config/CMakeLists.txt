@@ -1,0 +1,1 @@
+target_sources(rookery_controller PRIVATE address.c config.c jsonc.c keys.c pool.c)

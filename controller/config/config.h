@@ -6,22 +6,10 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "controller/config/address.h"
 #include "pow/algorithm.h"
 
-enum { MOST_POOLS = 64, POOL_NAME_SIZE = 64, HOST_SIZE = 256 };
-
-typedef struct {
-    char host[HOST_SIZE]; /* in lower case; an IPv6 address keeps its brackets */
-    uint16_t port;
-} endpoint;
-
-typedef enum { SCHEME_TCP, SCHEME_TLS, SCHEME_PRACTICE } url_scheme;
-
-typedef struct {
-    url_scheme scheme;
-    endpoint server;           /* empty for SCHEME_PRACTICE */
-    char text[HOST_SIZE + 32]; /* in the usual spelling, fit to show: stratum+tls://host:3416 */
-} pool_url;
+enum { MOST_POOLS = 64, POOL_NAME_SIZE = 64 };
 
 typedef struct {
     char *name; /* unique, printable, and shorter than POOL_NAME_SIZE */

@@ -1,0 +1,34 @@
+/* Addresses and URLs as people paste them. A message continues a sentence that names the value,
+ * and never repeats the text, which may hold a password. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/socket.h>
+
+#include "common/error.h"
+
+enum { HOST_SIZE = 256 };
+
+typedef struct {
+    char host[HOST_SIZE]; /* in lower case; an IPv6 address keeps its brackets */
+    uint16_t port;
+} endpoint;
+
+typedef enum { SCHEME_TCP, SCHEME_TLS, SCHEME_PRACTICE } url_scheme;
+
+typedef struct {
+    url_scheme scheme;
+    endpoint server;           /* empty for SCHEME_PRACTICE */
+    char text[HOST_SIZE + 32]; /* in the usual spelling, fit to show: stratum+tls://host:3416 */
+} pool_url;
+
+bool address_parse_pool(const char *text, pool_url *url, error *err);
+
+/* Reads an address to listen on, with or without "`scheme`://". The host becomes an IP address. */
+bool address_parse_local(const char *text, const char *scheme, endpoint *local, error *err);
+
+/* Returns false when the host is not an IP address. */
+bool address_to_socket(const endpoint *at, struct sockaddr_storage *address);
+
+/* Whether the host is localhost or a loopback address. */
+bool address_is_loopback(const endpoint *at);

@@ -1,0 +1,110 @@
+#include "controller/config/config.h"
+
+#include <ctype.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/file.h"
+#include "common/memory.h"
+#include "common/number.h"
+#include "controller/config/jsonc.h"
+#include "controller/config/keys.h"
+#include "controller/config/pool.h"
+#include "controller/state_dir.h"
+
+enum { SHORTEST_TOKEN = 16 };
+
+static bool read_listen(const key_value *value, void *target, error *err) {
+    return address_parse_local(value->text, "tcp", target, err);
+}
+
+static bool read_http(const key_value *value, void *target, error *err) {
+    return address_parse_local(value->text, "http", target, err);
+}
+
+static bool read_partition(const key_value *value, void *target, error *err) {
+    char *copy = must_copy(value->text);
+    char *rest = NULL;
+    const char *first = strtok_r(copy, " /", &rest);
+    uint64_t number = 0;
+    uint64_t count = 0;
+    bool fine = first && strchr(value->text, '/') && number_parse_u64(first, &number) &&
+                number_parse_u64(rest + strspn(rest, " /"), &count) && number >= 1 &&
+                number <= count && count <= MOST_PARTITIONS;
+    free(copy);
+    if (!fine)
+        return FAIL(err, "is \"%.64s\"; it must be N/M, such as 1/2, with 1 <= N <= M <= %d",
+                    value->text, MOST_PARTITIONS);
+    *(partition *)target = (partition){(unsigned)number, (unsigned)count};
+    return true;
+}
+
+#define AT(member) offsetof(config, member)
+
+static const key keys[] = {
+    {"listen", read_listen, AT(listen), "tcp://0.0.0.0:7420"},
+    {"http", read_http, AT(http), "127.0.0.1:7421"},
+    {"http_token", read_secret, AT(http_token), NULL},
+    {"http_token_file", read_secret_file, AT(http_token), NULL},
+    {"state_dir", read_path, AT(state_dir), DEFAULT_STATE_DIR},
+    {"partition", read_partition, AT(partition), "1/1"},
+    {"failback_seconds", read_delay, AT(failback), "60"},
+    {"pools", NULL, 0, NULL},
+};
+
+static bool check_http(const config *cfg, error *err) {
+    if (cfg->http.port == cfg->listen.port && strcmp(cfg->http.host, cfg->listen.host) == 0)
+        return FAIL(err, "\"http\" is the same as \"listen\"; give each a port of its own");
+    if (!cfg->http_token)
+        return address_is_loopback(&cfg->http) ||
+               FAIL(err,
+                    "\"http\" is on %s, which other machines can reach; set \"http_token\" or "
+                    "\"http_token_file\", or use 127.0.0.1",
+                    cfg->http.host);
+    size_t size = 0;
+    while (isgraph((unsigned char)cfg->http_token[size]))
+        size++;
+    if (size < SHORTEST_TOKEN || cfg->http_token[size] != '\0')
+        return FAIL(err,
+                    "\"http_token\" must have %d or more ASCII characters and no spaces; "
+                    "'openssl rand -hex 16' makes one",
+                    SHORTEST_TOKEN);
+    return true;
+}
+
+static bool read_config(json_t *root, const char *directory, config *cfg, error *err) {
+    if (!json_is_object(root))
+        return FAIL(err, "the file must be a JSON object: {\"pools\": [...]}");
+    return keys_read(root, keys, COUNT_OF(keys), "", directory, cfg, err) && check_http(cfg, err) &&
+           pools_read(json_object_get(root, "pools"), directory, &cfg->pools, &cfg->pool_count,
+                      err);
+}
+
+config *config_load(const char *path, error *err) {
+    size_t size = 0;
+    char *text = file_read(path, MIB, &size, err);
+    if (!text)
+        return NULL;
+    json_t *root = jsonc_parse(text, size, err);
+    char *copy = must_copy(path);
+    config *cfg = must_alloc(1, sizeof *cfg);
+    if (!root || !read_config(root, dirname(copy), cfg, err)) {
+        error_set(err, "%s: %s", path, err->text);
+        config_free(cfg);
+        cfg = NULL;
+    }
+    free(copy);
+    json_decref(root);
+    free(text);
+    return cfg;
+}
+
+void config_free(config *cfg) {
+    if (!cfg)
+        return;
+    pools_free(cfg->pools, cfg->pool_count);
+    free(cfg->http_token);
+    free(cfg->state_dir);
+    free(cfg);
+}

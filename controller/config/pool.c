@@ -1,0 +1,205 @@
+#include "controller/config/pool.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/version.h"
+#include "controller/config/keys.h"
+#include "controller/upstream/catalog.h"
+
+enum { MOST_CATALOG_NAMES = 64 };
+
+/* A pool as its keys give it, before the shorthands are worked out. */
+typedef struct {
+    pool_config pool;
+    const coin_entry *coin;
+    const protocol_entry *protocol;
+} draft;
+
+static bool read_name(const key_value *value, void *target, error *err) {
+    if (*value->text == '\0' || strlen(value->text) >= POOL_NAME_SIZE)
+        return FAIL(err, "must have 1 to %d bytes", POOL_NAME_SIZE - 1);
+    return read_text(value, target, err);
+}
+
+static bool read_url(const key_value *value, void *target, error *err) {
+    return address_parse_pool(value->text, target, err);
+}
+
+static bool read_algorithm(const key_value *value, void *target, error *err) {
+    const algorithm **alg = target;
+    *alg = algorithm_find(value->text, err);
+    return *alg || FAIL(err, "names an %s", err->text);
+}
+
+static bool read_coin(const key_value *value, void *target, error *err) {
+    const char *names[MOST_CATALOG_NAMES];
+    size_t count = 0;
+    size_t chosen = 0;
+    for (; count < COUNT_OF(names) && catalog_coins[count].name; count++)
+        names[count] = catalog_coins[count].name;
+    if (!keys_choose(value, names, count, &chosen, err))
+        return false;
+    *(const coin_entry **)target = &catalog_coins[chosen];
+    return true;
+}
+
+static bool read_protocol(const key_value *value, void *target, error *err) {
+    const char *names[MOST_CATALOG_NAMES];
+    size_t count = 0;
+    size_t chosen = 0;
+    for (; count < COUNT_OF(names) && catalog_protocols[count].name; count++)
+        names[count] = catalog_protocols[count].name;
+    if (!keys_choose(value, names, count, &chosen, err))
+        return false;
+    *(const protocol_entry **)target = &catalog_protocols[chosen];
+    return true;
+}
+
+static bool read_readable_path(const key_value *value, void *target, error *err) {
+    char **path = target;
+    if (!read_path(value, path, err))
+        return false;
+    FILE *file = fopen(*path, "re");
+    bool readable = file && (fgetc(file) != EOF || !ferror(file));
+    if (!readable)
+        error_set(err, "is of no use: cannot read %s: %s", *path, strerror(errno));
+    if (file)
+        fclose(file);
+    return readable;
+}
+
+#define AT(member) offsetof(draft, member)
+
+static const key keys[] = {
+    {"name", read_name, AT(pool.name), NULL},
+    {"url", read_url, AT(pool.url), NULL},
+    {"coin", read_coin, AT(coin), NULL},
+    {"algorithm", read_algorithm, AT(pool.algorithm), NULL},
+    {"protocol", read_protocol, AT(protocol), NULL},
+    {"user", read_text, AT(pool.user), ""},
+    {"password", read_secret, AT(pool.password), NULL},
+    {"password_file", read_secret_file, AT(pool.password), NULL},
+    {"user_agent", read_text, AT(pool.user_agent), "rookery/" ROOKERY_VERSION},
+    {"ca_file", read_readable_path, AT(pool.ca_file), NULL},
+    {"job_timeout_seconds", read_seconds, AT(pool.job_timeout), NULL},
+    {"submit_timeout_seconds", read_seconds, AT(pool.submit_timeout), "30"},
+    {"practice_difficulty", read_positive, AT(pool.practice_difficulty), "1"},
+    {"practice_block_seconds", read_seconds, AT(pool.practice_block_interval), "60"},
+};
+
+/* Keys that would do nothing with another kind of URL, while seeming to. */
+static const struct {
+    const char *key;
+    url_scheme scheme;
+    const char *url;
+} scheme_keys[] = {
+    {"ca_file", SCHEME_TLS, "stratum+tls://"},
+    {"practice_difficulty", SCHEME_PRACTICE, "practice://"},
+    {"practice_block_seconds", SCHEME_PRACTICE, "practice://"},
+};
+
+static bool check_url(const json_t *object, const pool_url *url, const char *prefix, error *err) {
+    if (!keys_given(object, "url"))
+        return FAIL(err, "\"%surl\" is missing; give one such as stratum+tcp://HOST:PORT", prefix);
+    for (size_t i = 0; i < COUNT_OF(scheme_keys); i++) {
+        if (keys_given(object, scheme_keys[i].key) && url->scheme != scheme_keys[i].scheme)
+            return FAIL(err, "\"%s%s\" works only with a %s URL; change the URL, or remove the key",
+                        prefix, scheme_keys[i].key, scheme_keys[i].url);
+    }
+    return true;
+}
+
+static bool settle_algorithm(draft *d, const char *prefix, error *err) {
+    const algorithm *named = d->pool.algorithm;
+    if (!d->coin)
+        return named || FAIL(err, "\"%scoin\" is missing; give it, or \"algorithm\"", prefix);
+    d->pool.algorithm = algorithm_find(d->coin->algorithm, err);
+    if (named && named != d->pool.algorithm)
+        return FAIL(err,
+                    "\"%salgorithm\" is %s, but the coin %s is mined with %s; remove one of the "
+                    "two keys (the coin's \"protocol\" is %s)",
+                    prefix, named->name, d->coin->name, d->coin->algorithm, d->coin->protocol);
+    return true;
+}
+
+static bool settle_protocol(draft *d, const char *prefix, error *err) {
+    const algorithm *alg = d->pool.algorithm;
+    for (const protocol_entry *entry = catalog_protocols; entry->name && !d->protocol; entry++) {
+        if (d->coin ? strcmp(entry->name, d->coin->protocol) == 0
+                    : strcmp(entry->family, alg->family) == 0)
+            d->protocol = entry;
+    }
+    if (!d->protocol || strcmp(d->protocol->family, alg->family) != 0)
+        return FAIL(err, "\"%sprotocol\" must be one that carries %s", prefix, alg->name);
+    d->pool.protocol = d->protocol->name;
+    if (d->pool.job_timeout == 0)
+        d->pool.job_timeout = d->protocol->job_timeout;
+    return true;
+}
+
+/* The ledger knows a pool by its name, so the default must not depend on its place in the list. */
+static bool settle_name(pool_config *pools, size_t index, error *err) {
+    pool_config *pool = &pools[index];
+    const endpoint *server = &pool->url.server;
+    int room = POOL_NAME_SIZE - (int)sizeof ":65535";
+    if (!pool->name && pool->url.scheme == SCHEME_PRACTICE)
+        pool->name = must_copy("practice");
+    if (!pool->name)
+        pool->name = must_format("%.*s:%u", room, server->host, server->port);
+    for (size_t i = 0; i < index; i++) {
+        if (strcmp(pools[i].name, pool->name) == 0)
+            return FAIL(err,
+                        "\"pools[%zu].name\" is \"%s\", like that of pools[%zu]; give each pool a "
+                        "\"name\" of its own",
+                        index, pool->name, i);
+    }
+    return true;
+}
+
+static bool read_pool(json_t *object, size_t index, const char *directory, pool_config *pool,
+                      error *err) {
+    if (!json_is_object(object))
+        return FAIL(err, "\"pools[%zu]\" must be an object: {\"url\": ..., \"coin\": ...}", index);
+    char prefix[32];
+    snprintf(prefix, sizeof prefix, "pools[%zu].", index);
+    draft d = {0};
+    bool fine = keys_read(object, keys, COUNT_OF(keys), prefix, directory, &d, err) &&
+                check_url(object, &d.pool.url, prefix, err) && settle_algorithm(&d, prefix, err) &&
+                settle_protocol(&d, prefix, err);
+    *pool = d.pool;
+    if (!pool->password)
+        pool->password = must_copy("");
+    return fine;
+}
+
+bool pools_read(const json_t *list, const char *directory, pool_config **pools, size_t *count,
+                error *err) {
+    if (json_array_size(list) < 1 || json_array_size(list) > MOST_POOLS)
+        return FAIL(err,
+                    "\"pools\" must be a list of 1 to %d pools, such as "
+                    "[{\"url\": \"practice://\", \"coin\": \"grin\"}]",
+                    MOST_POOLS);
+    *count = json_array_size(list);
+    *pools = must_alloc(*count, sizeof **pools);
+    for (size_t i = 0; i < *count; i++) {
+        if (!read_pool(json_array_get(list, i), i, directory, &(*pools)[i], err) ||
+            !settle_name(*pools, i, err))
+            return false;
+    }
+    return true;
+}
+
+void pools_free(pool_config *pools, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        free(pools[i].name);
+        free(pools[i].user);
+        free(pools[i].password);
+        free(pools[i].user_agent);
+        free(pools[i].ca_file);
+    }
+    free(pools);
+}
