@@ -1,1 +1,2 @@
-target_sources(rookery_controller PRIVATE credit.c outcome.c)
+target_sources(rookery_controller PRIVATE
+    credit.c ledger.c outcome.c query.c schema.c sql.c store.c)

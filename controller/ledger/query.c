@@ -1,0 +1,152 @@
+#include "controller/ledger/query.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "controller/ledger/schema.h"
+
+/* Sums by account are made here: SQL's GROUP BY would sort every total of the period first. */
+typedef struct {
+    sql *db;
+    tally *accounts; /* by id, which runs from 1 without gaps */
+    int64_t last_account;
+} summing;
+
+/* Adds rows of account, outcome, count and credit. */
+static void add_rows(summing *s, const sql_call *query) {
+    for (sqlite3_stmt *rows = sql_query(s->db, query); sql_next(s->db, rows);) {
+        int64_t id = sqlite3_column_int64(rows, 0);
+        outcome which = OUTCOME_LOCAL;
+        credit work = 0;
+        if (id < 1 || id > s->last_account || !outcome_parse(sql_text(rows, 1), &which) ||
+            !credit_parse(sql_text(rows, 3), &work)) {
+            sql_fail(s->db, "an entry of account %" PRId64 " is damaged; restore a backup", id);
+            return;
+        }
+        s->accounts[id].shares[which] += (uint64_t)sqlite3_column_int64(rows, 2);
+        s->accounts[id].work += work;
+    }
+}
+
+static void add_single_shares(summing *s, period when) {
+    add_rows(s, SQL("SELECT account, outcome, 1, credit FROM shares WHERE time >= ? AND time < ?",
+                    SQL_INT(when.from), SQL_INT(when.to)));
+}
+
+/* Adds the whole periods of length `span` within `when`, and passes the two ends to `add_rest`. */
+static void add_spans(summing *s, period when, int64_t span, void (*add_rest)(summing *, period)) {
+    period whole = {schema_period(when.from + span - 1, span), schema_period(when.to, span)};
+    if (whole.from >= whole.to) {
+        add_rest(s, when);
+        return;
+    }
+    add_rows(s, SQL("SELECT account, outcome, shares, credit FROM totals"
+                    " WHERE span = ? AND time >= ? AND time < ?",
+                    SQL_INT(span), SQL_INT(whole.from), SQL_INT(whole.to)));
+    add_rest(s, (period){when.from, whole.from});
+    add_rest(s, (period){whole.to, when.to});
+}
+
+static void add_quarter_hours(summing *s, period when) {
+    add_spans(s, when, QUARTER_HOUR, add_single_shares);
+}
+
+static account read_account(sqlite3_stmt *rows, int column) {
+    return (account){sql_text(rows, column), sql_text(rows, column + 1), sql_text(rows, column + 2),
+                     sql_text(rows, column + 3), sql_text(rows, column + 4)};
+}
+
+static void visit_groups(const summing *s, unsigned grouping, tally_visitor *visit, void *context) {
+    sqlite3_stmt *groups = sql_query(
+        s->db,
+        SQL("SELECT group_concat(accounts.id, ' '), iif(?, name, ''), iif(?, device, ''), '',"
+            " iif(?, pool, ''), algorithm FROM accounts LEFT JOIN rigs ON rigs.id = rig"
+            " WHERE accounts.id BETWEEN 1 AND ? GROUP BY 2, 3, 4, 5, 6 ORDER BY 2, 3, 4, 5, 6",
+            SQL_INT(grouping & GROUP_RIG), SQL_INT(grouping & GROUP_DEVICE),
+            SQL_INT(grouping & GROUP_POOL), SQL_INT(s->last_account)));
+    while (sql_next(s->db, groups)) {
+        tally sum = {0};
+        bool any = false;
+        char *end = NULL;
+        for (const char *ids = sql_text(groups, 0); *ids; ids = end) {
+            const tally *part = &s->accounts[strtoll(ids, &end, 10)];
+            sum.work += part->work;
+            for (int i = 0; i < OUTCOME_COUNT; i++) {
+                sum.shares[i] += part->shares[i];
+                any |= part->shares[i] > 0;
+            }
+        }
+        account group = read_account(groups, 1);
+        if (any)
+            visit(context, &group, &sum);
+    }
+}
+
+static bool finish(sql *db, error *err) {
+    bool fine = sql_end(db, err);
+    sql_close(db);
+    return fine || FAIL(err, "cannot read the ledger %s", err->text);
+}
+
+bool query_totals(const char *state_dir, period when, unsigned grouping, tally_visitor *visit,
+                  void *context, error *err) {
+    summing s = {.db = schema_open_to_read(state_dir, err)};
+    if (!s.db)
+        return false;
+    sql_script(s.db, "BEGIN");
+    sql_number(s.db, SQL("SELECT count(*) FROM accounts"), &s.last_account);
+    s.accounts = must_alloc(s.last_account + 1, sizeof *s.accounts);
+    add_spans(&s, when, DAY, add_quarter_hours);
+    visit_groups(&s, grouping, visit, context);
+    free(s.accounts);
+    return finish(s.db, err);
+}
+
+static const u256 *read_target(sqlite3_stmt *rows, int column) {
+    const void *bytes = sqlite3_column_blob(rows, column);
+    return sqlite3_column_bytes(rows, column) == sizeof(u256) ? bytes : NULL;
+}
+
+static share_row read_share(sqlite3_stmt *rows) {
+    share_row row = {
+        .controller = sql_text(rows, 0),
+        .sequence = (uint64_t)sqlite3_column_int64(rows, 1),
+        .start = (uint64_t)sqlite3_column_int64(rows, 2),
+        .time = sqlite3_column_int64(rows, 3),
+        .nonce = (uint64_t)sqlite3_column_int64(rows, 4),
+        .input = sqlite3_column_blob(rows, 5),
+        .lease_target = read_target(rows, 7),
+        .pool_target = read_target(rows, 8),
+        .credit = sql_text(rows, 9),
+        .outcome = sql_text(rows, 10),
+        .reason = sql_text(rows, 11),
+        .account = read_account(rows, 12),
+    };
+    row.input_size = MIN(sqlite3_column_bytes(rows, 5), HEADER_CAPACITY);
+    const uint8_t *proof = sqlite3_column_blob(rows, 6);
+    row.proof_size = MIN(sqlite3_column_bytes(rows, 6) / PROOF_NUMBER_SIZE, LONGEST_PROOF);
+    for (size_t i = 0; i < row.proof_size * PROOF_NUMBER_SIZE; i++)
+        row.proof[i / PROOF_NUMBER_SIZE] |= (uint32_t)proof[i] << i % PROOF_NUMBER_SIZE * 8;
+    return row;
+}
+
+bool query_shares(const char *state_dir, period when, share_visitor *visit, void *context,
+                  error *err) {
+    sql *db = schema_open_to_read(state_dir, err);
+    if (!db)
+        return false;
+    sqlite3_stmt *rows = sql_query(
+        db, SQL("SELECT (SELECT id FROM controller), sequence, start, time, nonce, input, proof,"
+                " lease_target, pool_target, credit, outcome, reason,"
+                " name, device, accounts.owner, pool, algorithm FROM shares"
+                " LEFT JOIN accounts ON accounts.id = account LEFT JOIN rigs ON rigs.id = rig"
+                " WHERE time >= ? AND time < ? ORDER BY time, sequence",
+                SQL_INT(when.from), SQL_INT(when.to)));
+    for (bool wanted = true; wanted && sql_next(db, rows);) {
+        share_row row = read_share(rows);
+        wanted = visit(context, &row);
+    }
+    return finish(db, err);
+}

@@ -1,0 +1,52 @@
+/* Reads the ledger, whether or not a controller is running. Each call sees one moment of it. */
+#pragma once
+
+#include "controller/ledger/records.h"
+
+/* `from` is included, and `to` is not. */
+typedef struct {
+    unix_time from, to;
+} period;
+
+#define ALL_TIME ((period){INT64_MIN / 2, INT64_MAX / 2})
+
+/* Whose shares they are. The texts last until the visitor returns. */
+typedef struct {
+    const char *rig, *device, *owner, *pool, *algorithm;
+} account;
+
+typedef struct {
+    uint64_t shares[OUTCOME_COUNT];
+    credit work;
+} tally;
+
+/* What a report tells apart, besides algorithms. With none of them, it is the whole farm's. */
+enum { GROUP_RIG = 1, GROUP_DEVICE = 2, GROUP_POOL = 4 };
+
+/* The names that the group does not tell apart are empty. */
+typedef void tally_visitor(void *context, const account *group, const tally *sum);
+
+/* Visits each group that has shares in the period, in the order of their names. */
+bool query_totals(const char *state_dir, period when, unsigned grouping, tally_visitor *visit,
+                  void *context, error *err);
+
+typedef struct {
+    const char *controller;
+    uint64_t sequence, start;
+    unix_time time;
+    account account;
+    uint64_t nonce;
+    const uint8_t *input; /* this and the targets are NULL when the lease was forgotten */
+    size_t input_size;
+    uint32_t proof[LONGEST_PROOF];
+    size_t proof_size;
+    const u256 *lease_target, *pool_target;
+    const char *credit, *outcome, *reason;
+} share_row;
+
+/* Returns whether to go on. */
+typedef bool share_visitor(void *context, const share_row *row);
+
+/* Visits the period's rows in the order of time. */
+bool query_shares(const char *state_dir, period when, share_visitor *visit, void *context,
+                  error *err);

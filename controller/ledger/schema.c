@@ -1,0 +1,126 @@
+#include "controller/ledger/schema.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+
+enum { APPLICATION_ID = 0x526f6f6b }; /* "Rook" */
+
+/* Step N turns format N into format N + 1, and an empty file is format 0. A released step never
+ * changes: add another.
+ *
+ * Every index of `shares` grows at its end. One with a random or per-rig key would touch another
+ * page for each row, so resends are told from `receipts`, which is small and outlasts pruning. */
+static const char *const migrations[] = {
+    "CREATE TABLE controller (id TEXT NOT NULL);"
+    "INSERT INTO controller VALUES (lower(hex(randomblob(8))));"
+
+    "CREATE TABLE starts (number INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL,"
+    " version TEXT NOT NULL);"
+
+    "CREATE TABLE rigs (id INTEGER PRIMARY KEY AUTOINCREMENT, key BLOB NOT NULL,"
+    " name TEXT NOT NULL, owner TEXT NOT NULL);"
+
+    "CREATE TABLE accounts (id INTEGER PRIMARY KEY, rig INTEGER NOT NULL REFERENCES rigs,"
+    " device TEXT NOT NULL, owner TEXT NOT NULL, pool TEXT NOT NULL, algorithm TEXT NOT NULL);"
+    "CREATE UNIQUE INDEX accounts_by_content ON accounts (rig, device, owner, pool, algorithm);"
+
+    "CREATE TABLE shares (sequence INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL,"
+    " start INTEGER NOT NULL REFERENCES starts, account INTEGER NOT NULL REFERENCES accounts,"
+    " outcome TEXT NOT NULL, reason TEXT NOT NULL, credit TEXT NOT NULL, nonce INTEGER NOT NULL,"
+    " input BLOB, proof BLOB NOT NULL, lease_target BLOB, pool_target BLOB);"
+    "CREATE INDEX shares_by_time ON shares (time);"
+    "CREATE INDEX shares_pending ON shares (sequence) WHERE outcome = 'pending';"
+
+    "CREATE TABLE totals (span INTEGER NOT NULL, time INTEGER NOT NULL,"
+    " account INTEGER NOT NULL REFERENCES accounts, outcome TEXT NOT NULL,"
+    " shares INTEGER NOT NULL, credit TEXT NOT NULL,"
+    " PRIMARY KEY (span, time, account, outcome)) WITHOUT ROWID;"
+
+    "CREATE TABLE receipts (rig INTEGER NOT NULL REFERENCES rigs, instance INTEGER NOT NULL,"
+    " first INTEGER NOT NULL, last INTEGER NOT NULL,"
+    " PRIMARY KEY (rig, instance, first)) WITHOUT ROWID;"
+
+    "CREATE TABLE reservations (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE,"
+    " next INTEGER NOT NULL);",
+};
+
+#define FORMAT ((int64_t)COUNT_OF(migrations))
+
+unix_time schema_period(unix_time time, int64_t span) {
+    return time - (time % span + span) % span;
+}
+
+/* Gives a format that this release knows, or fails the connection. */
+static int64_t read_format(sql *db) {
+    int64_t application = 0;
+    int64_t format = 0;
+    int64_t objects = 0;
+    sql_script(db, "PRAGMA busy_timeout = 5000; BEGIN");
+    sql_number(db, SQL("PRAGMA application_id"), &application);
+    sql_number(db, SQL("PRAGMA user_version"), &format);
+    sql_number(db, SQL("SELECT count(*) FROM sqlite_master"), &objects);
+    if (format < 0 || (application != APPLICATION_ID && (objects > 0 || format > 0)))
+        sql_fail(db, "it is another program's database; move it away");
+    if (format > FORMAT)
+        sql_fail(db,
+                 "it has format %" PRId64 ", and this release knows formats up to %" PRId64
+                 "; use the newer release that wrote it",
+                 format, FORMAT);
+    return format;
+}
+
+static bool migrate(sql *db, error *err) {
+    int64_t format = read_format(db);
+    if (!sql_end(db, err))
+        return false;
+    /* FULL syncs at each commit, which is what makes a row outlast a power cut. */
+    sql_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                   "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -16384;"
+                   "BEGIN IMMEDIATE");
+    for (; format < FORMAT; format++) {
+        char *mark = must_format("PRAGMA application_id = %d; PRAGMA user_version = %" PRId64,
+                                 APPLICATION_ID, format + 1);
+        sql_script(db, migrations[format]);
+        sql_script(db, mark);
+        free(mark);
+    }
+    return sql_end(db, err);
+}
+
+static bool is_current(sql *db, error *err) {
+    if (read_format(db) < FORMAT)
+        sql_fail(db, "it is empty or in an older format; start rookery-controller on it once");
+    return sql_end(db, err);
+}
+
+static sql *open_ledger(const char *state_dir, bool to_write, error *err) {
+    char *path = must_format("%s/ledger.db", state_dir);
+    sql *db = NULL;
+    if (!to_write && access(path, R_OK) != 0)
+        error_set(err, "%s: %s; %s", path, strerror(errno),
+                  errno == EACCES ? "run this as the controller's user"
+                                  : "give --state-dir the controller's \"state_dir\"");
+    else
+        db = sql_open(path,
+                      to_write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY,
+                      err);
+    free(path);
+    if (db && (to_write ? migrate(db, err) : is_current(db, err)))
+        return db;
+    sql_close(db);
+    error_set(err, "cannot open the ledger %s", err->text);
+    return NULL;
+}
+
+sql *schema_open_to_write(const char *state_dir, error *err) {
+    return open_ledger(state_dir, true, err);
+}
+
+sql *schema_open_to_read(const char *state_dir, error *err) {
+    return open_ledger(state_dir, false, err);
+}

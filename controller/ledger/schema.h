@@ -1,0 +1,20 @@
+/* The ledger's file and its format, which docs/ledger.md describes. */
+#pragma once
+
+#include "common/clock.h"
+#include "controller/ledger/sql.h"
+
+enum { PROOF_NUMBER_SIZE = 4 };
+
+/* The two lengths of period that `totals` has, in the milliseconds of unix_time. */
+#define QUARTER_HOUR INT64_C(900000)
+#define DAY INT64_C(86400000)
+
+/* The start of the period of length `span` that holds `time`. */
+unix_time schema_period(unix_time time, int64_t span);
+
+/* Makes the ledger, or brings an older format up to date. A newer one is refused, untouched. */
+sql *schema_open_to_write(const char *state_dir, error *err);
+
+/* Works beside a running controller, and never holds it up. */
+sql *schema_open_to_read(const char *state_dir, error *err);

@@ -1,0 +1,171 @@
+#include "controller/ledger/sql.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "controller/ledger/credit.h"
+
+enum { MOST_STATEMENTS = 64 };
+
+struct sql {
+    sqlite3 *handle;
+    char *path;
+    struct {
+        const char *text;
+        sqlite3_stmt *compiled;
+    } statements[MOST_STATEMENTS];
+    size_t statement_count;
+    bool failed;
+    error cause;
+};
+
+void sql_fail(sql *db, const char *format, ...) {
+    if (db->failed)
+        return;
+    db->failed = true;
+    va_list values;
+    va_start(values, format);
+    vsnprintf(db->cause.text, sizeof db->cause.text, format, values);
+    va_end(values);
+}
+
+static bool check(sql *db, int status) {
+    if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE)
+        return true;
+    int cause = sqlite3_system_errno(db->handle);
+    if (cause && (status == SQLITE_IOERR || status == SQLITE_CANTOPEN))
+        sql_fail(db, "%s (%s)", sqlite3_errmsg(db->handle), strerror(cause));
+    else
+        sql_fail(db, "%s", sqlite3_errmsg(db->handle));
+    return false;
+}
+
+/* SQLite's own arithmetic ends at 2^63, so credit is stored as decimal text. */
+static void combine_credit(sqlite3_context *call, sqlite3_value **values, bool subtract) {
+    const char *left = (const char *)sqlite3_value_text(values[0]);
+    const char *right = (const char *)sqlite3_value_text(values[1]);
+    credit a = 0;
+    credit b = 0;
+    char text[CREDIT_TEXT_SIZE];
+    /* A total that was tampered with must not stop the books. It stays as it is, to be found. */
+    if (left && right && credit_parse(left, &a) && credit_parse(right, &b))
+        sqlite3_result_text(call, credit_format(subtract ? a - b : a + b, text), -1,
+                            SQLITE_TRANSIENT); // NOLINT(performance-no-int-to-ptr): SQLite's
+    else
+        sqlite3_result_value(call, values[0]);
+}
+
+static void add_credit(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    combine_credit(call, values, false);
+}
+
+static void subtract_credit(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    combine_credit(call, values, true);
+}
+
+sql *sql_open(const char *path, int flags, error *err) {
+    sql *db = must_alloc(1, sizeof *db);
+    db->path = must_copy(path);
+    if (check(db, sqlite3_open_v2(path, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL))) {
+        check(db, sqlite3_create_function(db->handle, "credit_add", 2, SQLITE_UTF8, NULL,
+                                          add_credit, NULL, NULL));
+        check(db, sqlite3_create_function(db->handle, "credit_subtract", 2, SQLITE_UTF8, NULL,
+                                          subtract_credit, NULL, NULL));
+    }
+    if (!db->failed)
+        return db;
+    error_set(err, "%s: %s", path, db->cause.text);
+    sql_close(db);
+    return NULL;
+}
+
+void sql_close(sql *db) {
+    if (!db)
+        return;
+    for (size_t i = 0; i < db->statement_count; i++)
+        sqlite3_finalize(db->statements[i].compiled);
+    sqlite3_close(db->handle);
+    free(db->path);
+    free(db);
+}
+
+void sql_script(sql *db, const char *script) {
+    if (!db->failed)
+        check(db, sqlite3_exec(db->handle, script, NULL, NULL, NULL));
+}
+
+static sqlite3_stmt *compile(sql *db, const char *text) {
+    for (size_t i = 0; i < db->statement_count; i++) {
+        if (db->statements[i].text == text)
+            return db->statements[i].compiled;
+    }
+    if (db->statement_count == MOST_STATEMENTS)
+        abort(); /* The texts are the program's constants, so any test finds this. */
+    sqlite3_stmt *compiled = NULL;
+    if (!check(db, sqlite3_prepare_v2(db->handle, text, -1, &compiled, NULL)))
+        return NULL;
+    db->statements[db->statement_count].text = text;
+    db->statements[db->statement_count++].compiled = compiled;
+    return compiled;
+}
+
+static int bind_value(sqlite3_stmt *statement, int place, const sql_value *value) {
+    if (value->type == SQLITE_INTEGER)
+        return sqlite3_bind_int64(statement, place, value->number);
+    if (value->type == SQLITE_TEXT)
+        return sqlite3_bind_text(statement, place, value->bytes, -1, SQLITE_STATIC);
+    return sqlite3_bind_blob(statement, place, value->bytes, (int)value->number, SQLITE_STATIC);
+}
+
+sqlite3_stmt *sql_query(sql *db, const sql_call *call) {
+    sqlite3_stmt *statement = db->failed ? NULL : compile(db, call->text);
+    if (!statement)
+        return NULL;
+    sqlite3_reset(statement);
+    for (size_t i = 0; i < COUNT_OF(call->values) && call->values[i].type; i++)
+        check(db, bind_value(statement, (int)i + 1, &call->values[i]));
+    return statement;
+}
+
+bool sql_next(sql *db, sqlite3_stmt *rows) {
+    if (db->failed)
+        return false;
+    int status = sqlite3_step(rows);
+    check(db, status);
+    return status == SQLITE_ROW;
+}
+
+void sql_run(sql *db, const sql_call *call) {
+    sql_next(db, sql_query(db, call));
+}
+
+bool sql_number(sql *db, const sql_call *call, int64_t *number) {
+    sqlite3_stmt *rows = sql_query(db, call);
+    bool found = sql_next(db, rows);
+    if (found)
+        *number = sqlite3_column_int64(rows, 0);
+    sqlite3_reset(rows);
+    return found;
+}
+
+const char *sql_text(sqlite3_stmt *rows, int column) {
+    const char *text = (const char *)sqlite3_column_text(rows, column);
+    return text ? text : "";
+}
+
+bool sql_end(sql *db, error *err) {
+    for (size_t i = 0; i < db->statement_count; i++)
+        sqlite3_reset(db->statements[i].compiled);
+    if (!sqlite3_get_autocommit(db->handle))
+        sql_script(db, "COMMIT");
+    if (!db->failed)
+        return true;
+    sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL); /* SQLite may have done so already. */
+    db->failed = false;
+    return FAIL(err, "%s: %s", db->path, db->cause.text);
+}

@@ -1,0 +1,58 @@
+/* One SQLite connection, used by one thread at a time. Its first failure sticks: until sql_end(),
+ * later statements do nothing and give no rows, so a transaction needs one check, at its end. */
+#pragma once
+
+#include <sqlite3.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+typedef struct sql sql;
+
+typedef struct {
+    int type;
+    int64_t number; /* or the size of a blob */
+    const void *bytes;
+} sql_value;
+
+/* Text and blobs are not copied, and a NULL pointer is SQL's NULL. A uint64_t keeps its bits. */
+#define SQL_INT(value) ((sql_value){SQLITE_INTEGER, (int64_t)(value), NULL})
+#define SQL_TEXT(text) ((sql_value){SQLITE_TEXT, 0, (text)})
+#define SQL_BLOB(bytes, size) ((sql_value){SQLITE_BLOB, (int64_t)(size), (bytes)})
+
+/* The statement and its parameters, as arguments for the functions below. Statements are compiled
+ * once and known by their address, so the text must be a constant. */
+typedef struct {
+    const char *text;
+    sql_value values[16]; /* those not given have type 0 */
+} sql_call;
+
+#define SQL(...) SQL_PADDED(__VA_ARGS__, {0})
+#define SQL_PADDED(text, ...) (&(sql_call){(text), {__VA_ARGS__}})
+
+/* `flags` are sqlite3_open_v2()'s. Adds the SQL functions credit_add() and credit_subtract(). */
+sql *sql_open(const char *path, int flags, error *err);
+void sql_close(sql *db);
+
+/* Runs statements that have no parameters, and ignores their rows. */
+void sql_script(sql *db, const char *script);
+
+void sql_run(sql *db, const sql_call *call);
+
+/* Reads the first column of the first row. Returns false if there is none. */
+bool sql_number(sql *db, const sql_call *call, int64_t *number);
+
+/* Starts a query, for sql_next() to step through. Running the same text again ends it. */
+sqlite3_stmt *sql_query(sql *db, const sql_call *call);
+bool sql_next(sql *db, sqlite3_stmt *rows);
+
+/* A column of the current row; NULL reads as empty. */
+const char *sql_text(sqlite3_stmt *rows, int column);
+
+/* Fails as a statement would, unless one already has. */
+void sql_fail(sql *db, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Ends every query, and commits. After a failure it rolls back instead, and gives the file's name
+ * and the cause. Either way the connection is ready for more. */
+bool sql_end(sql *db, error *err);

@@ -1,0 +1,51 @@
+/* The ledger's changes as SQL. Each call blocks, and belongs inside a transaction that the caller
+ * checks with sql_end(). */
+#pragma once
+
+#include "controller/ledger/records.h"
+#include "controller/ledger/sql.h"
+
+enum { MOST_RESERVATIONS = 1 << 18 };
+
+/* A ledger_share that owns all it points to. */
+typedef struct {
+    uint64_t sequence, start;
+    unix_time time;
+    uint64_t rig, instance, find_number, counter;
+    char device[LEDGER_NAME_SIZE], owner[LEDGER_NAME_SIZE];
+    char pool[LEDGER_NAME_SIZE], algorithm[LEDGER_NAME_SIZE];
+    header input; /* of size 0 when unknown */
+    uint8_t proof[sizeof(uint32_t[LONGEST_PROOF])];
+    size_t proof_bytes;
+    bool has_targets;
+    u256 lease_target, pool_target;
+    credit credit;
+    outcome outcome;
+    char reason[LEDGER_REASON_SIZE];
+} stored_share;
+
+typedef struct {
+    uint64_t start_number, last_sequence, last_rig;
+    ledger_rig *rigs; /* for the caller to free */
+    size_t rig_count;
+} store_start;
+
+/* Takes the next start number, and reads what the loop's thread needs at hand. */
+store_start store_begin(sql *db);
+
+void store_put_rig(sql *db, const ledger_rig *rig);
+
+/* Fills all but the sequence and the start. This one does not block. */
+void store_copy_share(stored_share *copy, const ledger_share *share);
+
+/* Returns false, and adds nothing, when the find has a row already. */
+bool store_add(sql *db, const stored_share *share);
+
+void store_settle(sql *db, uint64_t sequence, outcome verdict, const char *reason);
+
+/* Turns every `pending` row into `unanswered`. */
+void store_abandon_pending(sql *db);
+
+/* Returns false when the block would pass 2^64 - 1. */
+bool store_reserve(sql *db, const uint8_t digest[32], uint64_t least, uint64_t count,
+                   uint64_t *first);
