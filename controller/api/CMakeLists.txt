@@ -1,0 +1,1 @@
+target_sources(rookery_controller PRIVATE http.c listener.c)
