@@ -4,7 +4,9 @@ pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 
 # Each folder adds its own sources to this library. The programs are their main() and no more.
-add_library(rookery_controller STATIC state_dir.c)
+file(GLOB sources *.c api/status.c ctl/status.c)
+list(FILTER sources EXCLUDE REGEX "/main.c$")
+add_library(rookery_controller STATIC ${sources})
 target_link_libraries(rookery_controller PUBLIC
     rookery_common rookery_pow rookery_proto Threads::Threads m
     PkgConfig::curl PkgConfig::gmp PkgConfig::jansson PkgConfig::microhttpd PkgConfig::sqlite)
@@ -17,3 +19,7 @@ if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
     target_link_libraries(rookery-controller PRIVATE rookery_controller)
     install(TARGETS rookery-controller COMPONENT controller)
 endif()
+
+add_executable(rookeryctl ctl/main.c)
+target_link_libraries(rookeryctl PRIVATE rookery_controller)
+install(TARGETS rookeryctl COMPONENT controller)

@@ -1,1 +1,2 @@
-target_sources(rookery_controller PRIVATE table.c)
+target_sources(rookery_controller PRIVATE
+    client.c commands.c listing.c period.c report.c shares.c table.c verify.c)

@@ -1,0 +1,14 @@
+/* rookeryctl's subcommands. Each takes a ctl_settings as its context, and returns the exit status.
+ */
+#pragma once
+
+typedef struct {
+    const char *state_dir;
+} ctl_settings;
+
+int ctl_report(int argc, char **argv, void *context);
+int ctl_shares(int argc, char **argv, void *context);
+int ctl_verify(int argc, char **argv, void *context);
+
+/* Prints why a command failed, and returns EXIT_FAILED. */
+int ctl_fail(const char *cause);

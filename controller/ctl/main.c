@@ -1,0 +1,75 @@
+#include <errno.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/options.h"
+#include "controller/ctl/client.h"
+#include "controller/ctl/commands.h"
+#include "controller/state_dir.h"
+#if __has_include("controller/ctl/status.h")
+#include "controller/ctl/status.h"
+#else
+#define status_print(farm, out) json_dumpf(farm, out, JSON_INDENT(2))
+#endif
+
+static int run_status(int argc, char **argv, void *context) {
+    const ctl_settings *settings = context;
+    bool json = false;
+    const option options[] = {{"json", .help = "print what /api/v1/status gives", .flag = &json}};
+    const command cmd = {
+        .name = "rookeryctl status",
+        .help = "Shows the running controller's pools, rigs, GPUs and shares.",
+        .options = options,
+        .option_count = COUNT_OF(options),
+    };
+    int status = EXIT_DONE;
+    if (!options_parse(&cmd, argc, argv, NULL, &status))
+        return status;
+    error err;
+    json_t *farm = client_get(settings->state_dir, "/api/v1/status", &err);
+    if (!farm)
+        return ctl_fail(err.text);
+    if (json) {
+        json_dumpf(farm, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+        putchar('\n');
+    } else {
+        status_print(farm, stdout);
+    }
+    json_decref(farm);
+    return EXIT_DONE;
+}
+
+int main(int argc, char **argv) {
+    static const subcommand subcommands[] = {
+        {"status", "the farm at a glance", run_status},
+        {"report", "shares and proved work by farm, rig, GPU or pool", ctl_report},
+        {"shares", "every share in the ledger, with its proof", ctl_shares},
+        {"verify", "check one proof of work", ctl_verify},
+    };
+    ctl_settings settings = {.state_dir = DEFAULT_STATE_DIR};
+    const option options[] = {
+        {"state-dir", "DIR", "the controller's state directory (" DEFAULT_STATE_DIR ")",
+         .text = &settings.state_dir},
+    };
+    const command cmd = {
+        .name = "rookeryctl",
+        .operands = "COMMAND",
+        .help = "Looks at a Rookery controller and its ledger, on the controller's machine.",
+        .options = options,
+        .option_count = COUNT_OF(options),
+        .subcommands = subcommands,
+        .subcommand_count = COUNT_OF(subcommands),
+    };
+    if (sodium_init() < 0)
+        return ctl_fail("cannot start libsodium");
+    int status = options_dispatch(&cmd, argc, argv, &settings);
+    /* An export that was cut short must not pass for a whole one. */
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        error err;
+        error_set(&err, "cannot write the output: %s", strerror(errno));
+        return ctl_fail(err.text);
+    }
+    return status;
+}
