@@ -7,8 +7,12 @@ from pathlib import Path
 import pytest
 
 from harness import Ports
+from harness.farm import Farm
 from harness.grin_pools import GrinNode
+from harness.mock_agent import MockAgent, generate_messages
 from harness.processes import Programs
+
+pytest.register_assert_rewrite("harness.invariants")
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +27,7 @@ def programs(tmp_path_factory, cache):
     folder = tmp_path_factory.mktemp("programs")
     env = {name: value for name, value in os.environ.items()
            if not name.startswith(("ROOKERY_", "XDG_")) and not name.lower().endswith("_proxy")}
-    env.update(HOME=folder, XDG_CACHE_HOME=cache, POCL_CACHE_DIR=cache / "pocl")
+    env.update(HOME=folder, ROOKERY_CACHE_DIR=cache / "programs", POCL_CACHE_DIR=cache / "pocl")
     with closing(Programs(folder, env)) as started:
         yield started
 
@@ -46,6 +50,31 @@ def pools(free_port):
             return pool
 
         yield open_pool
+
+
+@pytest.fixture
+def farm(programs, free_port, tmp_path):
+    """Makes real controllers and agents."""
+    return Farm(programs, free_port, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def wire(tmp_path_factory):
+    """The protocol's messages, as Python classes."""
+    return generate_messages(tmp_path_factory.mktemp("wire"))
+
+
+@pytest.fixture
+def mock_agents(wire):
+    """mock_agents(controller, name) gives a mock rig, which has joined unless told not to."""
+    with ExitStack() as opened:
+        def open_agent(controller, name="mock", joined=True, **options):
+            agent = opened.enter_context(closing(MockAgent(wire, controller, name, **options)))
+            if joined:
+                agent.join()
+            return agent
+
+        yield open_agent
 
 
 @pytest.hookimpl(hookwrapper=True)

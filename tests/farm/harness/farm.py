@@ -1,0 +1,170 @@
+"""Controllers and agents as real processes, which keep their ports and state across restarts."""
+
+import http.client
+import json
+import re
+from collections import namedtuple
+
+from harness import DEADLINE, wait_until
+
+Lease = namedtuple("Lease", "rig pool header first last")
+LEASE_LINE = re.compile(
+    r"debug +lease \d+ rig=(.+) device=\S+ pool=(.+) header=([0-9a-f]{64}) first=(\d+) last=(\d+)$",
+    re.MULTILINE)
+
+
+class Service:
+    def __init__(self, programs, folder):
+        self.name = folder.name
+        self.folder = folder
+        self.state_dir = folder / "state"
+        self.runs = []
+        self._programs = programs
+        folder.mkdir()
+
+    @property
+    def process(self):
+        return self.runs[-1]
+
+    @property
+    def log(self):
+        """Of all its runs."""
+        return "".join(run.stderr for run in self.runs)
+
+    def wait_for_log(self, pattern):
+        __tracebackhide__ = True
+        return self.process.wait_for_log(pattern)
+
+    def stop(self):
+        self.process.stop()
+
+    def kill(self):
+        self.process.kill()
+
+
+class Controller(Service):
+    def __init__(self, programs, folder, free_port, pools, keys):
+        super().__init__(programs, folder)
+        self.address = f"tcp://127.0.0.1:{free_port()}"
+        self.http_port = free_port()
+        self.token_file = self.state_dir / "join-token"
+        self.config = {
+            "listen": self.address, "http": f"127.0.0.1:{self.http_port}",
+            "state_dir": str(self.state_dir),
+            "pools": [pool if isinstance(pool, dict) else pool.config() for pool in pools], **keys}
+
+    def write_config(self):
+        path = self.folder / "rookery.json"
+        path.write_text(json.dumps(self.config, indent=2))
+        return path
+
+    def start(self, env=None):
+        self.runs.append(self._programs.start(
+            "rookery-controller", "--config", self.write_config(), "--log-level", "debug",
+            label=self.name, env=env))
+        wait_until(self._answers, f"{self.name} to answer /healthz")
+
+    def _answers(self):
+        assert self.process.returncode is None, f"{self.name} ended at its start"
+        try:
+            return self.get("/healthz")[0] == 200
+        except ConnectionError:
+            return False
+
+    def get(self, route):
+        """The status and the body."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.http_port, timeout=DEADLINE)
+        try:
+            connection.request("GET", route)
+            response = connection.getresponse()
+            return response.status, response.read()
+        finally:
+            connection.close()
+
+    def is_ready(self):
+        return self.get("/readyz")[0] == 200
+
+    def status(self):
+        code, body = self.get("/api/v1/status")
+        assert code == 200
+        return json.loads(body)
+
+    def pool(self, name="main"):
+        return next(pool for pool in self.status()["pools"] if pool["name"] == name)
+
+    def connected_rigs(self):
+        return {rig["name"]: rig for rig in self.status()["rigs"] if rig["connected"]}
+
+    def device_states(self):
+        """The set of states that the connected rigs' devices are in."""
+        return {dev["state"] for rig in self.connected_rigs().values() for dev in rig["devices"]}
+
+    def wait_for_count(self, group, name, least):
+        """Waits for a count under "shares" or "faults" in the status."""
+        __tracebackhide__ = True
+        wait_until(lambda: self.status()[group][name] >= least, f"{group}.{name} to reach {least}")
+
+    def ctl(self, *arguments, **options):
+        return self._programs.run(
+            "rookeryctl", "--state-dir", self.state_dir, *arguments, **options).stdout
+
+    def shares(self):
+        return [json.loads(line) for line in self.ctl("shares", "--format", "json").splitlines()]
+
+    def rigs_with(self, outcome):
+        return {row["rig"] for row in self.shares() if row["outcome"] == outcome}
+
+    def leases(self):
+        """Every lease that any of its runs logged."""
+        return [Lease(rig, pool, header, int(first), int(last))
+                for rig, pool, header, first, last in LEASE_LINE.findall(self.log)]
+
+
+class Agent(Service):
+    def __init__(self, programs, folder, controllers, token_file):
+        super().__init__(programs, folder)
+        self.controllers = controllers
+        self.token_file = token_file or controllers[0].token_file
+
+    def start(self):
+        addresses = [part for each in self.controllers for part in ("--controller", each.address)]
+        self.runs.append(self._programs.start(
+            "rookery-agent", "run", *addresses, "--token-file", self.token_file, "--name",
+            self.name, "--devices", "cpu", "--state-dir", self.state_dir, label=self.name))
+
+
+class Farm:
+    def __init__(self, programs, free_port, folder):
+        self.controllers = []
+        self.agents = []
+        self._programs = programs
+        self._free_port = free_port
+        self._folder = folder
+
+    def controller(self, *pools, started=True, **keys):
+        """Each pool is a mock or a configuration entry. `keys` go into the configuration."""
+        folder = self._folder / f"controller{len(self.controllers) + 1}"
+        controller = Controller(self._programs, folder, self._free_port, pools, keys)
+        self.controllers.append(controller)
+        if started:
+            controller.start()
+        return controller
+
+    def agent(self, *controllers, started=True, token_file=None):
+        """A rig named rig1, rig2 and so on, which mines on PoCL."""
+        folder = self._folder / f"rig{len(self.agents) + 1}"
+        agent = Agent(self._programs, folder, controllers, token_file)
+        self.agents.append(agent)
+        if started:
+            agent.start()
+        return agent
+
+    def stop(self):
+        """Stops the agents, lets the last verdicts arrive, and stops the controllers."""
+        for agent in self.agents:
+            if agent.runs and agent.process.returncode is None:
+                agent.stop()
+        for controller in self.controllers:
+            if controller.process.returncode is None:
+                wait_until(lambda: controller.status()["shares"]["pending"] == 0, "the verdicts")
+                controller.stop()

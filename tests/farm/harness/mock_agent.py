@@ -1,0 +1,193 @@
+"""A rig that speaks the real, encrypted protocol, and says whatever a test tells it to."""
+
+import base64
+import importlib.util
+import json
+import queue
+import secrets
+import subprocess
+import threading
+import time
+
+import zmq
+
+from harness import ROOT, wait_until
+from harness.cuckoo import blake2b
+from harness.farm import Lease
+
+DEVICE = "0000:01:00.0"
+TOKEN_PREFIX = "rookery1_"
+KEY_SIZE = 32
+CHECKSUM_SIZE = 4
+
+
+def generate_messages(folder):
+    """Compiles proto/rookery.proto and returns the module."""
+    subprocess.run(["protoc", f"--proto_path={ROOT / 'proto'}", f"--python_out={folder}",
+                    "rookery.proto"], check=True)
+    spec = importlib.util.spec_from_file_location("rookery_pb2", folder / "rookery_pb2.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def read_token(path):
+    """The farm's public key and the ticket."""
+    body = base64.urlsafe_b64decode(path.read_text().strip()[len(TOKEN_PREFIX):] + "==")
+    return body[:KEY_SIZE], body[KEY_SIZE:-CHECKSUM_SIZE]
+
+
+def format_token(farm_key, ticket):
+    body = farm_key + ticket + blake2b(farm_key + ticket)[:CHECKSUM_SIZE]
+    return TOKEN_PREFIX + base64.urlsafe_b64encode(body).decode().rstrip("=")
+
+
+class MockAgent:
+    """One thread owns the socket: it sends what is queued, files what arrives, and beats."""
+
+    def __init__(self, wire, controller, name, algorithm="cuckatoo15"):
+        self.wire = wire
+        self.name = name
+        self.algorithm = algorithm
+        self.instance = secrets.randbits(64)
+        self.welcome = None
+        self.refusals, self.cancels, self.acks = [], [], []
+        self.leases = []  # wire.Lease, oldest first
+        self.headers = {}  # wire.Header by lease id
+        self.greedy = False  # asks for another lease as soon as it has one
+        self._keys = zmq.curve_keypair()
+        self._credential = b""
+        self._newest_lease = 0
+        self._find_number = 0
+        self._outbox = queue.SimpleQueue()
+        self._thread = None
+        self._closing = threading.Event()
+        self.connect(controller)
+
+    def connect(self, controller):
+        """Makes a new connection, with no session yet."""
+        self.close()
+        self._closing.clear()
+        self.welcome = None
+        self.farm_key, self.ticket = read_token(controller.token_file)
+        self._thread = threading.Thread(target=self._run, args=[controller.address], daemon=True)
+        self._thread.start()
+
+    def close(self):
+        self._closing.set()
+        if self._thread:
+            self._thread.join()
+
+    # Sending.
+
+    def send_raw(self, *frames):
+        self._outbox.put(frames)
+
+    def send(self, **body):
+        self.send_raw(self.wire.Up(**body).SerializeToString())
+
+    def hello(self, **changes):
+        device = {"id": DEVICE, "model": "Mock", "vendor": "other", "memory_bytes": 2**33,
+                  "abilities": [{"algorithm": self.algorithm, "least_memory_bytes": 2**20}]}
+        self._newest_lease = 0
+        self.send(hello={
+            "protocol_version": 1, "agent_version": "mock", "name": self.name,
+            "instance": self.instance, "credential": self._credential, "devices": [device],
+            "ticket": b"" if self._credential else self.ticket, **changes})
+
+    def join(self):
+        refused = len(self.refusals)
+        self.welcome = None
+        self.hello()
+        wait_until(lambda: self.welcome or self.refusals[refused:], f"{self.name}'s welcome")
+        assert self.welcome, f"{self.name} was refused: {self.refusals[-1]}"
+
+    def want(self):
+        self.send(want={"needs": [{"device": DEVICE, "newest_lease": self._newest_lease}]})
+
+    def next_lease(self):
+        count = len(self.leases)
+        wait_until(lambda: self.leases[count:] or self.want(), f"a lease for {self.name}")
+        return self.leases[count]
+
+    def find(self, lease, counter, proof, **changes):
+        """The members of a Find with the next number, for report()."""
+        self._find_number += 1
+        return {"number": self._find_number, "start_number": self.welcome.start_number,
+                "lease": lease.id, "device": DEVICE, "algorithm": self.algorithm,
+                "counter": counter, "proof": proof, **changes}
+
+    def report(self, find):
+        """Sends a find and waits for one more acknowledgement of it."""
+        acknowledged = self.acks.count(find["number"])
+        self.send(find=find)
+        wait_until(lambda: self.acks.count(find["number"]) > acknowledged, "the acknowledgement")
+
+    # What it has been given.
+
+    def ranges(self):
+        """Its leases, named as the controller's log names them, but for the pool."""
+        return [Lease(self.name, None, self._digest(lease), lease.first, lease.last)
+                for lease in list(self.leases)]
+
+    def _digest(self, lease):
+        header = self.headers[lease.id]
+        content = bytearray(header.content)
+        for field in header.counter:
+            content[field.offset:field.offset + field.width] = bytes(field.width)
+        return blake2b(content).hex()
+
+    def pre_pow(self, lease):
+        return self.headers[lease.id].content[:-8]
+
+    # The socket's thread.
+
+    def _file(self, message):
+        body = message.WhichOneof("body")
+        if body == "welcome":
+            self._credential = message.welcome.credential
+            self.welcome = message.welcome
+        elif body == "refuse":
+            self.refusals.append(message.refuse)
+        elif body == "ack":
+            self.acks.extend(message.ack.numbers)
+        elif body == "work":
+            self.cancels.extend(message.work.cancels)
+            for lease in message.work.leases:
+                self.headers[lease.id] = message.work.headers[lease.header]
+                self._newest_lease = lease.id
+                self.leases.append(lease)
+
+    def _beat(self):
+        self.send(heartbeat={"devices": [
+            {"device": DEVICE, "state": self.wire.MINING, "algorithm": self.algorithm}]})
+
+    def _run(self, address):
+        with zmq.Context() as context, context.socket(zmq.DEALER) as link:
+            link.linger = 0
+            link.curve_serverkey = self.farm_key
+            link.curve_publickey, link.curve_secretkey = self._keys
+            link.connect(address)
+            beat_at = 0
+            while not self._closing.is_set():
+                if self.welcome and time.monotonic() >= beat_at:
+                    beat_at = time.monotonic() + self.welcome.heartbeat_ms / 1000
+                    self._beat()
+                while not self._outbox.empty() and link.poll(0, zmq.POLLOUT):
+                    link.send_multipart(self._outbox.get())
+                if link.poll(20):
+                    self._file(self.wire.Down.FromString(link.recv()))
+                elif self.greedy and self.welcome:
+                    self.want()
+
+
+def solve(programs, pre_pow, first, algorithm="cuckatoo15"):
+    """(nonce, proof) for the first cycle at or above a nonce, from the product's own solver."""
+    step = 100
+    while True:
+        lines = programs.run("rookery-agent", "solve", "--devices", "cpu", "--algorithm", algorithm,
+                             "--header", pre_pow.hex(), "--first", first, "--count", step).stdout
+        finds = [json.loads(line) for line in lines.splitlines()]
+        if finds:
+            return min((int(find["nonce"]), find["proof"]) for find in finds)
+        first += step
