@@ -13,7 +13,8 @@
 
 bool file_make_directory(const char *path, mode_t mode, error *err) {
     char *parent = must_copy(path);
-    for (char *slash = strchr(parent, '/'); slash && slash[1]; slash = strchr(slash + 1, '/')) {
+    for (char *slash = strchr(parent, '/'); slash && slash[strspn(slash, "/")];
+         slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         mkdir(parent, 0755); /* A failure that matters shows in the last step. */
         *slash = '/';
