@@ -288,9 +288,8 @@ bool ledger_close(ledger *books) {
 
     bool whole = books->waiting == 0 && books->lost == 0;
     if (!whole)
-        log_error("the ledger lacks %zu changes that still waited, and %" PRIu64
-                  " rows that did not fit in memory: %s",
-                  books->waiting, books->lost, books->alarm.text);
+        log_error("the ledger is incomplete: %s; rows and verdicts lost: %" PRIu64,
+                  books->alarm.text, books->waiting + books->lost);
     if (books->waiting == 0) {
         error err; /* If this fails, the next start does it. */
         sql_script(books->batch.db, "BEGIN IMMEDIATE");

@@ -1,0 +1,69 @@
+#include "tests/unit/support.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+
+static void a_copy_never_cuts_a_character(void **state) {
+    (void)state;
+    char out[5];
+    assert_true(text_copy(out, sizeof out, "a\xe2\x82\xac"));
+    assert_string_equal(out, "a\xe2\x82\xac");
+    assert_false(text_copy(out, sizeof out, "ab\xe2\x82\xac"));
+    assert_string_equal(out, "ab");
+    assert_false(text_copy(out, 1, "a"));
+    assert_string_equal(out, "");
+}
+
+static void controls_and_broken_sequences_are_spelled_out(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"caf\xc3\xa9 \xf0\x9f\x90\xa6", "caf\xc3\xa9 \xf0\x9f\x90\xa6"},
+        {"\x1b[2J\r\n\x7f", "\\x1b[2J\\x0d\\x0a\\x7f"},
+        {"\xc2\x9b", "\\xc2\\x9b"},                   /* the one-character form of ESC [ */
+        {"\xe2\x80\xa8", "\\xe2\\x80\\xa8"},          /* a line separator */
+        {"\xc0\xaf", "\\xc0\\xaf"},                   /* overlong */
+        {"\xed\xa0\x80", "\\xed\\xa0\\x80"},          /* a surrogate */
+        {"\xf4\x90\x80\x80", "\\xf4\\x90\\x80\\x80"}, /* past U+10FFFF */
+        {"\xe2\x82", "\\xe2\\x82"},
+    };
+    char out[32];
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(text_printable(out, sizeof out, cases[i][0]), cases[i][1]);
+}
+
+static void any_bytes_become_utf_8_that_fits(void **state) {
+    (void)state;
+    uint64_t seed = 8;
+    for (int i = 0; i < 20000; i++) {
+        uint64_t bytes[2] = {random_next(&seed) | (i % 2 ? UINT64_C(0x8080808080808080) : 0), 0};
+        char out[40];
+        char again[40];
+        size_t capacity = 1 + random_below(&seed, sizeof out);
+        assert_true(strlen(text_printable(out, capacity, (const char *)bytes)) < capacity);
+        json_t *utf_8 = json_string(out);
+        assert_non_null(utf_8);
+        json_decref(utf_8);
+        assert_string_equal(text_printable(again, sizeof again, out), out);
+    }
+}
+
+static void only_a_close_name_is_suggested(void **state) {
+    (void)state;
+    static const char *const names[] = {"password", "password_file", "user"};
+    assert_string_equal(text_nearest("pasword", names, 3), "password");
+    assert_string_equal(text_nearest("passwordFile", names, 3), "password_file");
+    assert_string_equal(text_nearest("USER", names, 3), "user");
+    assert_null(text_nearest("wallet", names, 3));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_copy_never_cuts_a_character),
+        cmocka_unit_test(controls_and_broken_sequences_are_spelled_out),
+        cmocka_unit_test(any_bytes_become_utf_8_that_fits),
+        cmocka_unit_test(only_a_close_name_is_suggested),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
