@@ -13,6 +13,7 @@ typedef struct solver solver;
 typedef struct {
     uint64_t memory_cap;   /* bytes of device memory, the driver's own share included; 0 for none */
     const char *cache_dir; /* for built programs; NULL for no cache */
+    const char *plan;      /* a plan's name; NULL for the fastest that fits */
     bool profile;          /* time every launch */
 } solver_options;
 
