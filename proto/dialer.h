@@ -5,8 +5,6 @@
  * the thread that carries its traffic. */
 #pragma once
 
-#include "common/memory.h" /* before uv.h, which has a MIN and a MAX of its own */
-
 #include <uv.h>
 
 #include "proto/message.h"

@@ -3,8 +3,6 @@
  * in the handshake; whether that key may join is for the caller to judge from its Hello. */
 #pragma once
 
-#include "common/memory.h" /* before uv.h, which has a MIN and a MAX of its own */
-
 #include <uv.h>
 
 #include "proto/message.h"

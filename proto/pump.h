@@ -5,8 +5,6 @@
  * when it has had its turn, carries on in the loop's next round. */
 #pragma once
 
-#include "common/memory.h" /* before uv.h, which has a MIN and a MAX of its own */
-
 #include <uv.h>
 #include <zmq.h>
 
