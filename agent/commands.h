@@ -1,0 +1,6 @@
+/* The subcommands of rookery-agent. Each returns the exit status. */
+#pragma once
+
+int command_devices(int argc, char **argv, void *context);
+int command_bench(int argc, char **argv, void *context);
+int command_solve(int argc, char **argv, void *context);

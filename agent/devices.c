@@ -1,0 +1,86 @@
+/* rookery-agent devices */
+#include <stdio.h>
+
+#include "agent/commands.h"
+#include "agent/fit.h"
+#include "agent/isolate.h"
+#include "agent/output.h"
+#include "agent/settings.h"
+#include "common/memory.h"
+#include "common/number.h"
+
+static const char *const kind_names[] = {
+    [DEVICE_DISCRETE] = "discrete", [DEVICE_INTEGRATED] = "integrated", [DEVICE_CPU] = "cpu"};
+
+static void print_json(const device *dev, uint64_t memory_cap) {
+    json_t *can = json_array();
+    json_t *cannot = json_array();
+    for (size_t i = 0; i < algorithm_count(); i++) {
+        const algorithm *alg = algorithm_at(i);
+        error why;
+        if (fit_check(alg, dev, memory_cap, &why))
+            json_array_append_new(can, json_string(alg->name));
+        else
+            json_array_append_new(
+                cannot, json_pack("{ss sI ss}", "algorithm", alg->name, "least_memory_bytes",
+                                  (json_int_t)solver_least_memory(alg, dev), "reason", why.text));
+    }
+    output_json(json_pack("{ss ss ss ss ss sI sI so so}", "device", dev->id, "model", dev->model,
+                          "vendor", dev->vendor, "driver", dev->driver, "kind",
+                          kind_names[dev->kind], "memory_bytes", (json_int_t)dev->memory_bytes,
+                          "usable_bytes", (json_int_t)fit_usable_memory(dev, memory_cap), "can_run",
+                          can, "cannot_run", cannot));
+}
+
+/* Whether the algorithm at `index` fits and is the next size of the one before it, which fits too.
+ */
+static bool continues_series(size_t index, const device *dev, uint64_t memory_cap) {
+    if (index == 0 || index == algorithm_count())
+        return false;
+    const algorithm *before = algorithm_at(index - 1);
+    const algorithm *alg = algorithm_at(index);
+    error why;
+    return alg->verify == before->verify && alg->variant == before->variant + 1 &&
+           fit_check(before, dev, memory_cap, &why) && fit_check(alg, dev, memory_cap, &why);
+}
+
+static void print_text(const device *dev, uint64_t memory_cap) {
+    char memory[NUMBER_TEXT_SIZE];
+    printf("%s  %s\n  %s, %s, vendor %s, driver %s\n", dev->id, dev->model, kind_names[dev->kind],
+           number_format_bytes(dev->memory_bytes, memory), dev->vendor, dev->driver);
+    for (size_t i = 0; i < algorithm_count(); i++) {
+        const algorithm *first = algorithm_at(i);
+        while (continues_series(i + 1, dev, memory_cap))
+            i++;
+        error why;
+        if (!fit_check(first, dev, memory_cap, &why))
+            printf("  cannot run: %s\n", why.text);
+        else if (first == algorithm_at(i))
+            printf("  can run: %s\n", first->name);
+        else
+            printf("  can run: %s to %s\n", first->name, algorithm_at(i)->name);
+    }
+}
+
+int command_devices(int argc, char **argv, void *context) {
+    (void)context;
+    bool json = false;
+    const option options[] = {{"json", NULL, "print a JSON line for each device", .flag = &json}};
+    const command cmd = {
+        .name = "rookery-agent devices",
+        .help = "Lists the selected devices, what each can run, and why it cannot run the rest.",
+        .options = options,
+        .option_count = COUNT_OF(options),
+    };
+    settings set;
+    int status = EXIT_USAGE;
+    if (!settings_parse(&set, &cmd, argc, argv, &status))
+        return status;
+    device_list list;
+    error err;
+    if (!isolate_discover(set.devices, set.discovery_limit, &list, &err))
+        return output_failure(&err);
+    for (size_t i = 0; i < list.count; i++)
+        (json ? print_json : print_text)(&list.items[i], set.memory_cap);
+    return output_status(true);
+}

@@ -1,0 +1,27 @@
+#include <sodium.h>
+
+#include "agent/commands.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/options.h"
+
+static const subcommand subcommands[] = {
+    {"devices", "list the devices, and what each can run", command_devices},
+    {"bench", "measure each device's sustained rate", command_bench},
+    {"solve", "search a range of nonces, and print what it holds", command_solve},
+};
+
+int main(int argc, char **argv) {
+    if (sodium_init() < 0) {
+        log_error("libsodium cannot start: the system offers no random numbers");
+        return EXIT_FAILED;
+    }
+    const command agent = {
+        .name = "rookery-agent",
+        .operands = "COMMAND",
+        .help = "Mines on this machine's GPUs for a Rookery controller.",
+        .subcommands = subcommands,
+        .subcommand_count = COUNT_OF(subcommands),
+    };
+    return options_dispatch(&agent, argc, argv, NULL);
+}

@@ -1,0 +1,9 @@
+/* The verifier's opinion of a solver's finds, for the commands that run without a controller. */
+#pragma once
+
+#include "pow/lease.h"
+
+/* Whether the find is in the lease's range, a proof of work, and within its target. If not, it logs
+ * why. */
+bool recheck_find(const algorithm *alg, const lease *work, const find *result,
+                  const char *device_id);

@@ -1,0 +1,170 @@
+/* rookery-agent solve */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/commands.h"
+#include "agent/fit.h"
+#include "agent/isolate.h"
+#include "agent/output.h"
+#include "agent/recheck.h"
+#include "agent/settings.h"
+#include "common/hex.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/number.h"
+
+typedef struct {
+    const char *algorithm, *header, *target, *layout;
+    uint64_t first, count;
+} request;
+
+typedef struct {
+    const algorithm *alg;
+    const device *dev;
+    lease work;
+    find *waiting; /* to be printed in order, once all below them is searched */
+    size_t waiting_count;
+    uint64_t wrong;
+} search;
+
+static bool read_request(const request *asked, search *s, error *err) {
+    s->alg = algorithm_find(asked->algorithm, err);
+    if (!s->alg)
+        return false;
+    uint8_t bytes[HEADER_CAPACITY];
+    size_t size = 0;
+    if (!hex_decode(asked->header, bytes, sizeof bytes, &size, err))
+        return FAIL(err, "--header %s", err->text);
+    if (size == 0)
+        return FAIL(err, "--header is empty; it must be the header's bytes in hex");
+    s->work = (lease){.id = 1, .first = asked->first, .target = u256_max()};
+    if (!s->alg->lay_out(asked->layout, bytes, size, &s->work.header, err))
+        return false;
+    if (asked->target && !u256_parse(asked->target, &s->work.target, err))
+        return FAIL(err, "--target %s", err->text);
+    if (asked->count == 0)
+        return FAIL(err, "--count is 0; it must be at least 1");
+    uint64_t last = header_last_counter(&s->work.header);
+    if (asked->first > last || asked->count - 1 > last - asked->first)
+        return FAIL(err, "--first and --count run past the last nonce, %" PRIu64, last);
+    s->work.last = asked->first + (asked->count - 1);
+    return true;
+}
+
+static void keep_find(void *context, const find *result) {
+    search *s = context;
+    if (!recheck_find(s->alg, &s->work, result, s->dev->id)) {
+        s->wrong++;
+        return;
+    }
+    s->waiting = must_resize(s->waiting, s->waiting_count + 1, sizeof *s->waiting);
+    size_t at = s->waiting_count++;
+    for (; at > 0 && s->waiting[at - 1].counter > result->counter; at--)
+        s->waiting[at] = s->waiting[at - 1];
+    s->waiting[at] = *result;
+}
+
+static void print_find(const algorithm *alg, const find *result) {
+    char nonce[NUMBER_TEXT_SIZE];
+    snprintf(nonce, sizeof nonce, "%" PRIu64, result->counter);
+    json_t *proof = json_array();
+    for (size_t i = 0; i < alg->proof_size; i++)
+        json_array_append_new(proof, json_integer(result->proof[i]));
+    output_json(json_pack("{ss so}", "nonce", nonce, "proof", proof));
+}
+
+/* Prints the finds among the range's first `searched` nonces. */
+static void print_finds(search *s, uint64_t searched) {
+    size_t printed = 0;
+    while (printed < s->waiting_count && s->waiting[printed].counter - s->work.first < searched)
+        print_find(s->alg, &s->waiting[printed++]);
+    s->waiting_count -= printed;
+    if (printed > 0)
+        memmove(s->waiting, s->waiting + printed, s->waiting_count * sizeof *s->waiting);
+}
+
+static bool search_range(search *s, solver *engine, error *err) {
+    const find_sink sink = {keep_find, s};
+    solver_progress progress;
+    bool fine = solver_add(engine, &s->work) || FAIL(err, "the solver refused the range");
+    do {
+        fine = fine && solver_step(engine, &sink, err);
+        progress = solver_get_progress(engine);
+        print_finds(s, progress.finished);
+    } while (fine && !progress.idle);
+    print_finds(s, UINT64_MAX);
+    if (!fine)
+        return false;
+    if (progress.overflows > 0)
+        return FAIL(err, "full buffers lost %" PRIu64 " items, so finds may be missing",
+                    progress.overflows);
+    if (progress.finished != s->work.last - s->work.first + 1)
+        return FAIL(err, "the solver stopped after %" PRIu64 " nonces", progress.finished);
+    return s->wrong == 0 || FAIL(err, "%" PRIu64 " wrong finds were left out", s->wrong);
+}
+
+/* The first selected device that the algorithm fits, with its handle. */
+static bool open_device(const settings *set, const algorithm *alg, device_list *list, error *err) {
+    if (!isolate_discover(set->devices, set->discovery_limit, list, err))
+        return false;
+    for (size_t i = 0; i < list->count; i++) {
+        const device dev = list->items[i];
+        if (fit_check(alg, &dev, set->memory_cap, err))
+            return device_discover(dev.id, list, err);
+        log_warning("%s (%s): %s", dev.id, dev.model, err->text);
+    }
+    return FAIL(err, "no selected device has the memory for %s", alg->name);
+}
+
+static int solve(const settings *set, search *s) {
+    device_list list;
+    error err;
+    if (!open_device(set, s->alg, &list, &err))
+        return output_failure(&err);
+    s->dev = &list.items[0];
+    solver_options options = settings_solver_options(set);
+    solver *engine = solver_open(s->alg, s->dev, &options, &err);
+    if (engine)
+        log_info("%s (%s): %s, %s", s->dev->id, s->dev->model, s->alg->name,
+                 solver_get_progress(engine).plan);
+    bool done = engine && search_range(s, engine, &err);
+    if (!done)
+        log_error("%s (%s): %s", s->dev->id, s->dev->model, err.text);
+    if (engine)
+        solver_close(&engine);
+    free(s->waiting);
+    s->dev = NULL;
+    return output_status(done);
+}
+
+int command_solve(int argc, char **argv, void *context) {
+    (void)context;
+    request asked = {0};
+    const option options[] = {
+        {"algorithm", "NAME", "such as cuckatoo32", true, .text = &asked.algorithm},
+        {"header", "HEX", "the pre_pow or mining hash", true, .text = &asked.header},
+        {"first", "N", "the first nonce", true, .integer = &asked.first},
+        {"count", "N", "how many nonces", true, .integer = &asked.count},
+        {"target", "HEX", "print only scores up to these 64 hex digits", .text = &asked.target},
+        {"layout", "NAME", "grin (nonce last; the default) or tari (nonce first)",
+         .text = &asked.layout},
+    };
+    const command cmd = {
+        .name = "rookery-agent solve",
+        .help = "Searches a range of nonces with the mining kernels, on the first selected device\n"
+                "that has the memory. Prints each find as a JSON line, rechecked on the CPU.",
+        .options = options,
+        .option_count = COUNT_OF(options),
+    };
+    settings set;
+    int status = EXIT_USAGE;
+    if (!settings_parse(&set, &cmd, argc, argv, &status))
+        return status;
+    search s = {0};
+    error err;
+    if (!read_request(&asked, &s, &err))
+        return options_refuse(&cmd, "%s", err.text);
+    return solve(&set, &s);
+}

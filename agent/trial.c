@@ -1,0 +1,181 @@
+#include "agent/trial.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/recheck.h"
+#include "common/file.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+enum { HEADER_SIZE = 238, LONGEST_STATUS_FILE = 64 * 1024, TRIES_PER_ABORT = 8 };
+
+typedef struct {
+    trial *out;
+    solver *engine;
+    lease work;
+    solver_progress progress;
+} runner;
+
+/* A line of /proc/self/status, such as "VmRSS:", in bytes; 0 when the system does not say. */
+static uint64_t host_memory(const char *key) {
+    error ignored;
+    char *status = file_read("/proc/self/status", LONGEST_STATUS_FILE, NULL, &ignored);
+    const char *line = status ? strstr(status, key) : NULL;
+    uint64_t bytes = line ? 1024 * strtoull(line + strlen(key), NULL, 10) : 0;
+    free(status);
+    return bytes;
+}
+
+/* A driver takes most of its host memory for the first context, before any of our own work. */
+static uint64_t driver_host_memory(const device *dev) {
+    cl_device_id handle = dev->handle;
+    cl_context context = clCreateContext(NULL, 1, &handle, NULL, NULL, NULL);
+    cl_command_queue queue = context ? clCreateCommandQueue(context, handle, 0, NULL) : NULL;
+    uint64_t bytes = host_memory("VmRSS:");
+    if (queue)
+        clReleaseCommandQueue(queue);
+    if (context)
+        clReleaseContext(context);
+    return bytes;
+}
+
+static void count_find(void *context, const find *result) {
+    runner *r = context;
+    lease any_part = r->work;
+    any_part.first = 0;
+    if (recheck_find(r->out->plan->alg, &any_part, result, r->out->dev.id))
+        r->out->verified++;
+    else
+        r->out->invalid++;
+}
+
+static bool step(runner *r, error *err) {
+    const find_sink sink = {count_find, r};
+    if (!solver_step(r->engine, &sink, err))
+        return false;
+    r->progress = solver_get_progress(r->engine);
+    return true;
+}
+
+/* All leases share one header, the same in every run, so that runs search the same graphs. */
+static bool start_lease(runner *r, error *err) {
+    static const uint8_t bytes[HEADER_SIZE] = "Rookery bench";
+    if (!r->out->plan->alg->lay_out(NULL, bytes, sizeof bytes, &r->work.header, err))
+        return false;
+    r->work.first = r->work.id << 32;
+    r->work.id++;
+    r->work.last = header_last_counter(&r->work.header);
+    r->work.target = u256_max();
+    return solver_add(r->engine, &r->work) || FAIL(err, "the solver refused a lease");
+}
+
+static bool search_until_finish(runner *r, error *err) {
+    for (uint64_t before = r->progress.finished; r->progress.finished == before;) {
+        if (!step(r, err))
+            return false;
+        if (r->progress.idle)
+            return FAIL(err, "the solver went idle with work left");
+    }
+    return true;
+}
+
+static bool wait_for_others(runner *r, trial_stage stage, error *err) {
+    r->out->stage = stage;
+    while (r->out->plan->slowest < stage) {
+        if (!step(r, err))
+            return false;
+    }
+    return true;
+}
+
+/* From one finish to another, so that no part of a batch is counted or left out. */
+static bool measure_rate(runner *r, error *err) {
+    if (!search_until_finish(r, err))
+        return false;
+    const solver_progress start = r->progress;
+    instant began = clock_now();
+    duration cpu_before = clock_cpu_time();
+    do {
+        if (!search_until_finish(r, err))
+            return false;
+    } while (r->progress.finished_at - start.finished_at < MAX(r->out->plan->length, 1));
+    r->out->finished = r->progress.finished - start.finished;
+    r->out->elapsed = r->progress.finished_at - start.finished_at;
+    r->out->cpu_cores = (double)(clock_cpu_time() - cpu_before) / (double)(clock_now() - began);
+    r->out->host_mining_bytes = host_memory("VmRSS:");
+    return true;
+}
+
+static void record_timings(runner *r) {
+    kernel_timing timings[TRIAL_MOST_KERNELS];
+    size_t count = solver_get_timings(r->engine, timings, COUNT_OF(timings));
+    r->out->kernel_count = MIN(count, COUNT_OF(timings));
+    for (size_t i = 0; i < r->out->kernel_count; i++) {
+        trial_kernel *kernel = &r->out->kernels[i];
+        text_copy(kernel->name, sizeof kernel->name, timings[i].name);
+        kernel->timing = timings[i];
+        kernel->timing.name = NULL;
+    }
+}
+
+/* Replaces the lease at random moments, as new blocks would. A worker hears of a block only between
+ * steps, so the longest such wait is added to the solver's own slowest abort. */
+static bool measure_aborts(runner *r, error *err) {
+    uint64_t wanted = r->out->plan->aborts;
+    duration batch = r->out->elapsed / (duration)r->out->finished;
+    duration spread = MIN(MAX(2 * batch, 50 * MILLISECOND), 60 * SECOND);
+    duration longest_wait = 0;
+    for (uint64_t tries = 0; r->progress.aborts < wanted && tries / TRIES_PER_ABORT < wanted;
+         tries++) {
+        instant block = clock_now() + randombytes_uniform((uint32_t)spread);
+        while (clock_now() < block) {
+            if (!step(r, err))
+                return false;
+        }
+        longest_wait = MAX(longest_wait, clock_now() - block);
+        solver_cancel(r->engine, r->work.id, true);
+        do {
+            if (!step(r, err))
+                return false;
+        } while (!r->progress.idle);
+        if (!start_lease(r, err))
+            return false;
+    }
+    r->out->aborts = r->progress.aborts;
+    r->out->slowest_abort = r->progress.slowest_abort + longest_wait;
+    return true;
+}
+
+static bool measure(runner *r, error *err) {
+    if (!solver_self_test(r->engine, err) || !start_lease(r, err) || !search_until_finish(r, err) ||
+        !wait_for_others(r, TRIAL_WARM, err) || !measure_rate(r, err))
+        return false;
+    if (r->out->plan->options.profile)
+        record_timings(r);
+    if (!wait_for_others(r, TRIAL_MEASURED, err) || !measure_aborts(r, err))
+        return false;
+    text_printable(r->out->plan_text, sizeof r->out->plan_text, r->progress.plan);
+    r->out->overflows = r->progress.overflows;
+    r->out->memory_bytes = r->progress.memory_bytes;
+    r->out->host_peak_bytes = host_memory("VmHWM:");
+    solver_cancel(r->engine, r->work.id, true);
+    return true;
+}
+
+void trial_run(void *argument) {
+    runner r = {.out = argument};
+    trial *out = r.out;
+    device_list list;
+    if (device_discover(out->dev.id, &list, &out->err)) {
+        out->host_driver_bytes = driver_host_memory(&list.items[0]);
+        r.engine = solver_open(out->plan->alg, &list.items[0], &out->plan->options, &out->err);
+    }
+    out->failed = !r.engine || !measure(&r, &out->err);
+    if (r.engine)
+        solver_close(&r.engine);
+    out->stage = TRIAL_OVER;
+}

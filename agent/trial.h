@@ -1,0 +1,49 @@
+/* One device's benchmark, which runs in a process of its own. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "kernels/solver.h"
+
+enum { TRIAL_MOST_KERNELS = 128 };
+
+/* Every device keeps searching until all have reached the next stage, so that each is measured
+ * while the others draw power and CPU time. */
+typedef enum { TRIAL_STARTING, TRIAL_WARM, TRIAL_MEASURED, TRIAL_OVER } trial_stage;
+
+typedef struct {
+    const algorithm *alg;
+    solver_options options;
+    duration length;
+    uint64_t aborts;
+    _Atomic trial_stage slowest; /* the stage that all have reached; the parent keeps it */
+} trial_plan;
+
+typedef struct {
+    char name[48];
+    kernel_timing timing; /* its name is NULL, since pointers mean nothing to the parent */
+} trial_kernel;
+
+/* It lies in shared memory, as its plan does. The parent fills in the first two members, and reads
+ * the results once the stage is TRIAL_OVER. */
+typedef struct {
+    const trial_plan *plan;
+    device dev;
+    _Atomic trial_stage stage;
+
+    bool failed;
+    error err;
+    char plan_text[128];
+    uint64_t finished; /* in `elapsed` */
+    duration elapsed;
+    double cpu_cores;
+    uint64_t verified, invalid, overflows, memory_bytes;
+    uint64_t host_driver_bytes, host_mining_bytes, host_peak_bytes;
+    uint64_t aborts;
+    duration slowest_abort;
+    trial_kernel kernels[TRIAL_MOST_KERNELS];
+    size_t kernel_count;
+} trial;
+
+/* Takes a trial. It loads the driver. */
+void trial_run(void *argument);
