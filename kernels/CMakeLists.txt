@@ -1,0 +1,12 @@
+find_package(OpenCL REQUIRED)
+
+add_library(rookery_kernels STATIC
+    backlog.c solver.c
+    opencl/api.c opencl/context.c opencl/device.c opencl/program.c opencl/stream.c
+    cuckoo/arena.c cuckoo/cycles.c cuckoo/engine.c cuckoo/geometry.c cuckoo/known.c cuckoo/launch.c
+    cuckoo/plan.c cuckoo/schedule.c cuckoo/search.c cuckoo/survival.c)
+target_link_libraries(rookery_kernels PUBLIC rookery_pow OpenCL::OpenCL m)
+
+rookery_embed(rookery_kernels cuckoo_source
+    cuckoo/step.h cuckoo/graph.cl cuckoo/siphash.cl cuckoo/tile.cl cuckoo/seed.cl cuckoo/split.cl
+    cuckoo/trim.cl cuckoo/walk.cl cuckoo/recover.cl)

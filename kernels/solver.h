@@ -63,7 +63,7 @@ bool solver_add(solver *s, const lease *work);
 void solver_cancel(solver *s, uint64_t lease_id, bool abort_now);
 
 /* Keeps the device fed and delivers finds, sleeping while it waits. Returns within about 10 ms, and
- * at once when idle. Call it again promptly: the device has only some 40 ms of work queued.
+ * at once when idle. Call it again promptly: the device has only some 25 ms of work queued.
  * After a failure the solver can only be closed. */
 bool solver_step(solver *s, const find_sink *sink, error *err);
 

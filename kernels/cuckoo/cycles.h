@@ -1,0 +1,13 @@
+/* Finding the 42-cycles among the few edges that reach the host. */
+#pragma once
+
+#include "kernels/cuckoo/step.h"
+#include "pow/cuckoo.h"
+
+typedef struct {
+    void (*found)(void *context, const uint32_t proof[CUCKOO_CYCLE]); /* in ascending order */
+    void *context;
+} cycle_sink;
+
+/* Reports each cycle once, also those that share edges. */
+void cycles_find(cuckoo_kind kind, const graph_edge *edges, size_t count, const cycle_sink *sink);

@@ -1,0 +1,159 @@
+#include "kernels/cuckoo/engine.h"
+
+#include <stdlib.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/number.h"
+#include "kernels/opencl/program.h"
+
+extern const char cuckoo_source[];
+
+enum { SCRATCH = ARENA_BUFFERS, SEGMENTS, COUNTS, ENDS, DEAD, REPORT };
+enum { KEYS_ARGUMENT, STEP_ARGUMENT, FIRST_BUFFER_ARGUMENT };
+
+/* Until it is measured, a device is taken to be this much slower than the costs say. */
+static const double FIRST_GUESS = 8;
+static const double BACK_OFF = 0.9;
+
+uint64_t engine_least_memory(const algorithm *alg, const device *dev) {
+    geometry g = geometry_choose(alg, dev);
+    return plan_least_memory(&g) + context_driver_share(dev);
+}
+
+static bool allocate(engine *e, const opencl_context *c, opencl_fault *fault) {
+    const schedule *s = &e->chosen.work;
+    uint64_t sizes[ENGINE_BUFFERS] = {
+        [SCRATCH] = s->scratch_bytes,
+        [SEGMENTS] = s->segment_count * sizeof(segment),
+        [COUNTS] = s->counter_count * sizeof(uint32_t),
+        [ENDS] = s->counter_count * sizeof(uint32_t),
+        [DEAD] = s->bitmap_bytes,
+        [REPORT] = sizeof(graph_report),
+    };
+    for (size_t i = 0; i < ENGINE_BUFFERS; i++) {
+        uint64_t size = i < ARENA_BUFFERS ? s->arena_bytes[i] : sizes[i];
+        if (size == 0)
+            continue;
+        e->buffers[i] = context_allocate(c, size, i == SEGMENTS ? s->segments : NULL, fault);
+        if (!e->buffers[i])
+            return false;
+    }
+    return true;
+}
+
+static bool make_kernel(engine *e, kernel_id id, opencl_fault *fault) {
+    cl_int status;
+    e->kernels[id] = clCreateKernel(e->program, launch_kernel_name(id), &status);
+    for (cl_uint i = 0; i < ENGINE_BUFFERS && status == CL_SUCCESS; i++) {
+        /* Not every driver takes a null buffer, and no kernel touches one that the plan lacks. */
+        const cl_mem *buffer = &e->buffers[e->buffers[i] ? i : REPORT];
+        status = clSetKernelArg(e->kernels[id], FIRST_BUFFER_ARGUMENT + i, sizeof(cl_mem), buffer);
+    }
+    return opencl_check(status, launch_kernel_name(id), fault);
+}
+
+static bool queue_launch(engine *e, const launch *next, const cuckoo_keys *keys, bool ends_slice,
+                         opencl_fault *fault) {
+    const kernel_launch queued = {e->kernels[next->kernel],
+                                  launch_kernel_name(next->kernel),
+                                  e->g.threads,
+                                  {next->groups[0], next->groups[1], next->groups[2]},
+                                  next->cost};
+    cl_int status = clSetKernelArg(queued.kernel, KEYS_ARGUMENT, sizeof *keys, keys);
+    if (status == CL_SUCCESS)
+        status = clSetKernelArg(queued.kernel, STEP_ARGUMENT, sizeof next->step, &next->step);
+    return opencl_check(status, queued.name, fault) &&
+           stream_launch(e->launches, &queued, ends_slice, fault);
+}
+
+/* Ends with one launch, which is when some drivers first look for the memory. */
+static bool set_up(engine *e, const opencl_context *c, bool profile, opencl_fault *fault) {
+    const schedule *s = &e->chosen.work;
+    e->launches = stream_open(c, profile, FIRST_GUESS, fault);
+    if (!e->launches || !allocate(e, c, fault))
+        return false;
+    e->reports = stream_pin(e->launches, GRAPHS_IN_FLIGHT * sizeof *e->reports, fault);
+    if (!e->reports)
+        return false;
+    for (size_t i = 0; i < s->launch_count; i++) {
+        if (!e->kernels[s->launches[i].kernel] && !make_kernel(e, s->launches[i].kernel, fault))
+            return false;
+    }
+    return queue_launch(e, &s->launches[0], &(cuckoo_keys){0}, true, fault) &&
+           stream_drain(e->launches, fault);
+}
+
+static void tear_down(engine *e) {
+    stream_close(&e->launches);
+    for (size_t i = 0; i < KERNEL_COUNT; i++) {
+        if (e->kernels[i])
+            clReleaseKernel(e->kernels[i]);
+        e->kernels[i] = NULL;
+    }
+    for (size_t i = 0; i < ENGINE_BUFFERS; i++)
+        context_free(&e->buffers[i]);
+    schedule_free(&e->chosen.work);
+}
+
+/* Core OpenCL cannot tell how much memory is free, so this asks for less until it is granted. */
+static bool settle_on_plan(engine *e, const opencl_context *c, const solver_options *options,
+                           opencl_fault *fault) {
+    const uint64_t least = plan_least_memory(&e->g);
+    uint64_t bytes = UINT64_MAX;
+    while (!set_up(e, c, options->profile, fault)) {
+        if (!fault->out_of_memory)
+            return false;
+        char size[NUMBER_TEXT_SIZE];
+        uint64_t refused = schedule_memory(&e->chosen.work);
+        number_format_bytes(refused, size);
+        if (bytes == least || refused <= least)
+            return FAIL(fault->err, "not even %s of the device's memory is free (%s)", size,
+                        fault->err->text);
+        log_info("%s: %s is not free (%s); trying a smaller plan", c->dev.id, size,
+                 fault->err->text);
+        tear_down(e);
+        bytes = MAX((uint64_t)((double)refused * BACK_OFF), least);
+        if (!plan_choose(&e->chosen, &e->g, bytes, options->plan, fault->err))
+            return false;
+    }
+    stream_clear_timings(e->launches);
+    return true;
+}
+
+bool engine_open(engine *e, const algorithm *alg, const opencl_context *c, uint64_t budget,
+                 const solver_options *options, opencl_fault *fault) {
+    *e = (engine){.g = geometry_choose(alg, &c->dev)};
+    uint64_t bytes = budget - context_driver_share(&c->dev);
+    if (!geometry_check(&e->g, &c->dev, fault->err) ||
+        !plan_choose(&e->chosen, &e->g, bytes, options->plan, fault->err))
+        return false;
+    char *flags = geometry_build_options(&e->g, &c->dev);
+    e->program = program_build(c, cuckoo_source, flags, options->cache_dir, fault);
+    free(flags);
+    return e->program && settle_on_plan(e, c, options, fault);
+}
+
+bool engine_queue_slice(engine *e, const cuckoo_keys *keys, size_t *next, graph_report *report,
+                        opencl_fault *fault) {
+    const schedule *s = &e->chosen.work;
+    for (;;) {
+        const launch *own = &s->launches[(*next)++];
+        bool last = *next == s->launch_count;
+        bool full = !last && stream_fills_slice(e->launches, own->cost);
+        if (!queue_launch(e, own, keys, full, fault))
+            return false;
+        if (last)
+            return stream_read(e->launches, e->buffers[REPORT], offsetof(graph_report, suspects),
+                               report, fault);
+        if (full)
+            return true;
+    }
+}
+
+void engine_close(engine *e) {
+    tear_down(e);
+    if (e->program)
+        clReleaseProgram(e->program);
+    e->program = NULL;
+}

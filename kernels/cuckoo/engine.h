@@ -1,0 +1,34 @@
+/* A plan made real on a device: its kernels, its buffers and a stream to run them on. */
+#pragma once
+
+#include "kernels/cuckoo/plan.h"
+#include "kernels/opencl/stream.h"
+
+enum {
+    GRAPHS_IN_FLIGHT = 8,
+    ENGINE_BUFFERS = ARENA_BUFFERS + 6, /* the kernels' arguments after the keys and the step */
+};
+
+typedef struct {
+    geometry g;
+    plan chosen;
+    cl_program program;
+    cl_kernel kernels[KERNEL_COUNT];
+    cl_mem buffers[ENGINE_BUFFERS];
+    stream *launches;
+    graph_report *reports; /* pinned; one for each graph in flight */
+} engine;
+
+uint64_t engine_least_memory(const algorithm *alg, const device *dev);
+
+/* Takes the fastest plan within `budget`, or a smaller one if the driver refuses the memory.
+ * Close it after a failure too. */
+bool engine_open(engine *e, const algorithm *alg, const opencl_context *c, uint64_t budget,
+                 const solver_options *options, opencl_fault *fault);
+
+/* Queues a slice of a graph's launches from `*next`, and moves that on. After the last launch, the
+ * slice also fetches the graph's report. */
+bool engine_queue_slice(engine *e, const cuckoo_keys *keys, size_t *next, graph_report *report,
+                        opencl_fault *fault);
+
+void engine_close(engine *e);

@@ -1,0 +1,65 @@
+#include "kernels/cuckoo/geometry.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+
+/* Exact buckets store a node in 16 bits. With fewer than 2^11 nodes, tiles would be mostly empty.
+ */
+static const unsigned MOST_NODE_BITS = 16;
+static const unsigned LEAST_NODE_BITS = 11;
+/* Enough fine buckets that a batch of them fills a large GPU. */
+static const unsigned WANTED_BUCKET_BITS = 12;
+static const unsigned MOST_THREADS = 512;
+static const unsigned CPU_THREADS = 64;
+static const unsigned ITEMS = 8;
+
+/* A tile and its bookkeeping (tile.cl), and an exact bucket's marks (trim.cl). */
+static uint32_t local_memory_needed(const geometry *g) {
+    unsigned mark_bits = g->edge_bits - g->coarse_bits - g->fine_bits + (g->kind == CUCKAROO);
+    return g->threads * g->items * 8 + g->coarse * 16 + 64 + (1U << mark_bits) / 8;
+}
+
+static bool fits(const geometry *g, const device *dev) {
+    return g->threads <= dev->largest_group && local_memory_needed(g) <= dev->local_memory;
+}
+
+geometry geometry_choose(const algorithm *alg, const device *dev) {
+    geometry g = {.kind = cuckoo_kind_of(alg),
+                  .edge_bits = alg->variant,
+                  .items = ITEMS,
+                  .edges = UINT64_C(1) << alg->variant,
+                  .compute_units = MAX(dev->compute_units, 1),
+                  .largest_buffer = dev->largest_buffer};
+
+    /* Cuckaroo takes two marks for a node. */
+    unsigned node_bits = MIN(MAX(g.edge_bits - WANTED_BUCKET_BITS, LEAST_NODE_BITS),
+                             MOST_NODE_BITS - (g.kind == CUCKAROO));
+    g.fine_bits = (g.edge_bits - node_bits) / 2;
+    g.coarse_bits = g.edge_bits - node_bits - g.fine_bits;
+    g.coarse = 1U << g.coarse_bits;
+    g.fine = 1U << g.fine_bits;
+
+    /* A work-item looks after one bucket at most. */
+    g.threads = MAX(dev->kind == DEVICE_CPU ? CPU_THREADS : MOST_THREADS, g.coarse);
+    while (!fits(&g, dev) && g.threads > MAX(g.coarse, CPU_THREADS))
+        g.threads /= 2;
+    g.tile = g.threads * g.items;
+    g.margin = g.tile * 8;
+    return g;
+}
+
+bool geometry_check(const geometry *g, const device *dev, error *err) {
+    return fits(g, dev) ||
+           FAIL(err,
+                "the kernels need work-groups of %u and %u bytes of local memory, and the device "
+                "has %u and %u",
+                g->threads, local_memory_needed(g), dev->largest_group, dev->local_memory);
+}
+
+char *geometry_build_options(const geometry *g, const device *dev) {
+    return must_format("-cl-std=CL1.2 -DCUCKAROO=%d -DEDGE_BITS=%u -DCOARSE_BITS=%u -DFINE_BITS=%u "
+                       "-DTHREADS=%u -DITEMS=%u%s",
+                       g->kind == CUCKAROO, g->edge_bits, g->coarse_bits, g->fine_bits, g->threads,
+                       g->items, strcmp(dev->vendor, "nvidia") == 0 ? " -DVENDOR_NVIDIA" : "");
+}

@@ -1,0 +1,106 @@
+/* The shape of the graph, and the memory that every kernel is given.
+ *
+ * The host defines CUCKAROO (0 or 1), EDGE_BITS, COARSE_BITS, FINE_BITS, THREADS and ITEMS.
+ * From its top, a node's number is its coarse bucket, its fine bucket, and NODE_BITS more. */
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+#define CYCLE 42
+#define NODE_MASK (0xffffffffu >> (32 - EDGE_BITS))
+#define NODE_BITS (EDGE_BITS - COARSE_BITS - FINE_BITS)
+#define COARSE (1u << COARSE_BITS)
+#define FINE (1u << FINE_BITS)
+
+/* An edge at node n meets the edges at n ^ TWIN. */
+#define TWIN (CUCKAROO ? 0u : 1u)
+
+/* A work-group sorts a tile of records at a time, each work-item holding ITEMS of them. */
+#define TILE (THREADS * ITEMS)
+
+/* Every buffer that tiles are written to begins with this many unused bytes. */
+#define MARGIN (TILE * sizeof(uint2))
+
+typedef __global uchar *address;
+
+typedef struct {
+    address arena[ARENA_BUFFERS];
+    address scratch;
+    __global const segment *segments;
+    __global uint *counts; /* records offered to each segment and fine bucket */
+    __global uint *ends;   /* where one that overflowed stops */
+    __global uint *dead;   /* a bit for each edge, in the plans that keep one */
+    __global graph_report *report;
+} memory;
+
+/* All kernels take the same arguments, so that the host can replay any plan with one loop. */
+#define KERNEL(name)                                                                               \
+    __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void name(                       \
+        const ulong4 keys, const step_parameters step, address a0, address a1, address a2,         \
+        address a3, address a4, address a5, address a6, address a7, address a8, address a9,        \
+        address a10, address a11, address a12, address a13, address a14, address a15,              \
+        address scratch, __global const segment *segments, __global uint *counts,                  \
+        __global uint *ends, __global uint *dead, __global graph_report *report)
+
+#define MEMORY                                                                                     \
+    {                                                                                              \
+        {a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15}, scratch, segments, \
+            counts, ends, dead, report                                                             \
+    }
+
+INLINE uint item(void) {
+    return get_local_id(0);
+}
+
+INLINE void synchronise(void) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+/* Indexing the array with a variable would move it from registers to memory. */
+INLINE address pick_of_four(const address *four, uint number) {
+    return number & 2 ? (number & 1 ? four[3] : four[2]) : (number & 1 ? four[1] : four[0]);
+}
+
+INLINE address locate(const memory *m, uint place) {
+    uint number = place >> PLACE_BITS;
+    address buffer = number < 4    ? pick_of_four(m->arena, number)
+                     : number < 8  ? pick_of_four(m->arena + 4, number)
+                     : number < 12 ? pick_of_four(m->arena + 8, number)
+                                   : pick_of_four(m->arena + 12, number);
+    return buffer + (size_t)(place & ((1u << PLACE_BITS) - 1)) * PLACE_UNIT;
+}
+
+INLINE uint records_held(const memory *m, uint counter, uint capacity) {
+    uint offered = m->counts[counter];
+    return offered <= capacity ? offered : m->ends[counter];
+}
+
+typedef struct {
+    address records;
+    uint count;
+} source;
+
+/* The segment of a kernel that is launched as (share of a segment, row, column). */
+INLINE source own_segment(const memory *m, const step_parameters *step) {
+    uint number = step->source + get_group_id(1) * COARSE + step->first_column + get_group_id(2);
+    segment held = m->segments[number];
+    return (source){locate(m, held.place), records_held(m, number, held.capacity)};
+}
+
+INLINE address second_array(const memory *m, const step_parameters *step) {
+    return m->scratch + (size_t)step->second_array * PLACE_UNIT;
+}
+
+INLINE void clear_words(__global uint *words, uint count) {
+    for (uint i = get_global_id(0); i < count; i += get_global_size(0))
+        words[i] = 0;
+}
+
+/* Forgets the last graph, which may have been abandoned at any step. */
+KERNEL(begin_graph) {
+    clear_words(counts, step.fine_counters + COARSE * COARSE);
+    clear_words(dead, step.words);
+    if (get_global_id(0) == 0)
+        report->overflows = report->survivors = report->suspect_count = report->edge_count = 0;
+}

@@ -1,0 +1,19 @@
+#include "kernels/cuckoo/known.h"
+
+#include "pow/cuckoo.h"
+
+/* For each size from the least, the first nonce with a cycle when the header is the nonce alone:
+ * rookery-agent solve --algorithm A --header '' --first 0 --count 300 */
+static const uint16_t cuckatoo_nonces[CUCKATOO_MOST_BITS - CUCKOO_LEAST_BITS + 1] = {2, 11, 9, 35,
+                                                                                     7, 15, 15};
+static const uint16_t cuckaroo_nonces[CUCKAROO_MOST_BITS - CUCKOO_LEAST_BITS + 1] = {13,  68, 3, 15,
+                                                                                     108, 15, 22};
+
+lease cuckoo_known_answer(const algorithm *alg) {
+    const uint16_t *nonces = cuckoo_kind_of(alg) == CUCKATOO ? cuckatoo_nonces : cuckaroo_nonces;
+    uint64_t nonce = nonces[alg->variant - CUCKOO_LEAST_BITS];
+    return (lease){.first = nonce,
+                   .last = nonce,
+                   .header = {.size = 8, .counter = {{.width = 8, .big_endian = true}}},
+                   .target = u256_max()};
+}

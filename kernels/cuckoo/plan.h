@@ -1,0 +1,15 @@
+/* Choosing the fastest schedule that fits a device's memory. */
+#pragma once
+
+#include "kernels/cuckoo/schedule.h"
+
+typedef struct {
+    schedule work;
+    char description[48]; /* starts with the recipe's name */
+} plan;
+
+/* With this many bytes or more, plan_choose() succeeds unless it is given a name. */
+uint64_t plan_least_memory(const geometry *g);
+
+/* `name` is a recipe's, or NULL for any. Release the plan with schedule_free(). */
+bool plan_choose(plan *p, const geometry *g, uint64_t bytes, const char *name, error *err);

@@ -1,0 +1,64 @@
+/* Trimming forgets the edges' indices. For the one graph in 42 that leaves suspects, this hashes
+ * every edge again and reports those that join a suspect's nodes. In the others it returns at once,
+ * which saves a round trip to the host. */
+
+#define FILTER_WORDS 2048
+
+INLINE bool may_be_suspect(__local const uint *filter, uint u) {
+    return filter[u / 32 % FILTER_WORDS] >> (u % 32) & 1;
+}
+
+INLINE void report_if_suspect(__global graph_report *report, uint suspects, uint edge,
+                              uint2 nodes) {
+    bool suspect = false;
+    ROLLED for (uint i = 0; i < suspects; i++) suspect |=
+        all(vload2(0, report->suspects[i]) == nodes);
+    if (!suspect)
+        return;
+    uint at = atomic_inc(&report->edge_count);
+    if (at < MOST_SUSPECTS)
+        report->edges[at] = (graph_edge){edge, {nodes.x, nodes.y}};
+    else
+        atomic_inc(&report->overflows);
+}
+
+INLINE void recover_block(__global graph_report *report, uint suspects, __local const uint *filter,
+                          sip_state keyed, uint block) {
+#if CUCKAROO
+    sip_state chain = keyed;
+    ulong last = 0;
+    ROLLED for (uint i = 0; i < BLOCK_EDGES; i++) last = sip_step(&chain, block + i);
+    ROLLED for (uint i = 0; i < BLOCK_EDGES; i++) {
+        uint2 nodes = cuckaroo_nodes(sip_step(&keyed, block + i), last, i);
+        if (may_be_suspect(filter, nodes.x))
+            report_if_suspect(report, suspects, block + i, nodes);
+    }
+#else
+    ROLLED for (uint i = 0; i < BLOCK_EDGES; i++) {
+        uint u = cuckatoo_node(keyed, block + i, 0);
+        if (may_be_suspect(filter, u))
+            report_if_suspect(report, suspects, block + i,
+                              (uint2)(u, cuckatoo_node(keyed, block + i, 1)));
+    }
+#endif
+}
+
+/* Takes step.capacity edges from step.first_edge. */
+KERNEL(recover) {
+    __local uint filter[FILTER_WORDS];
+    const uint suspects = min(report->suspect_count, (uint)MOST_SUSPECTS);
+    if (suspects == 0)
+        return;
+    for (uint i = item(); i < FILTER_WORDS; i += THREADS)
+        filter[i] = 0;
+    synchronise();
+    for (uint i = item(); i < suspects; i += THREADS) {
+        uint u = report->suspects[i][0];
+        atomic_or(&filter[u / 32 % FILTER_WORDS], 1u << (u % 32));
+    }
+    synchronise();
+
+    for (uint i = get_global_id(0); i < step.capacity / BLOCK_EDGES; i += get_global_size(0))
+        recover_block(report, suspects, filter, sip_start(keys, &step),
+                      step.first_edge + i * BLOCK_EDGES);
+}

@@ -1,0 +1,59 @@
+/* What the Cuckoo solver's host code and kernels both know: one launch's parameters, and the
+ * report on a graph. It is compiled as C and as OpenCL C. */
+#ifndef ROOKERY_KERNELS_CUCKOO_STEP_H
+#define ROOKERY_KERNELS_CUCKOO_STEP_H
+
+#ifdef __OPENCL_C_VERSION__
+typedef uint uint32_t;
+#else
+#include <stdint.h>
+#endif
+
+enum {
+    ARENA_BUFFERS = 16,   /* the arena is cut up, since many drivers cap a buffer at 4 GB */
+    PLACE_UNIT = 256,     /* segments begin at multiples of this many bytes */
+    PLACE_BITS = 28,      /* a place is a buffer's number above this many bits of units */
+    BLOCK_EDGES = 64,     /* edges that one work-item seeds; also Cuckaroo's chain of hashes */
+    MOST_SUSPECTS = 1024, /* edges of one graph that can reach the host */
+};
+
+/* The records that one batch of a round left for one coarse bucket. */
+typedef struct {
+    uint32_t place;
+    uint32_t capacity; /* in records */
+} segment;
+
+/* Segments are numbered in rows, with a column for each coarse bucket. A segment's number is also
+ * that of its counter; the fine buckets' counters follow those of the last segment. */
+typedef struct {
+    uint32_t side;          /* 0 for U and 1 for V: the end that this round tests */
+    uint32_t salt;          /* odd, and different in each round */
+    uint32_t first_edge;    /* of those to hash */
+    uint32_t first_column;  /* of the coarse buckets to seed or to read */
+    uint32_t columns;       /* how many to seed */
+    uint32_t source;        /* the first segment of the first row to read */
+    uint32_t sink;          /* the first segment of the row to fill */
+    uint32_t fine_count;    /* fine buckets to a coarse one */
+    uint32_t capacity;      /* records that a fine bucket holds, or edges that the walk does */
+    uint32_t fine_counters; /* the number of the first fine bucket's counter */
+    uint32_t second_array;  /* where the scratch buffer's second array begins, in PLACE_UNITs */
+    uint32_t slots;         /* of the walk's table, on each side */
+    uint32_t words;         /* to clear in the bitmap of dead edges */
+    uint32_t one;           /* 1, which the compiler cannot see */
+} step_parameters;
+
+typedef struct {
+    uint32_t index;
+    uint32_t nodes[2];
+} graph_edge;
+
+typedef struct {
+    uint32_t overflows;     /* records that found their bucket full */
+    uint32_t survivors;     /* of the last round */
+    uint32_t suspect_count; /* survivors that lie on a closed walk of 42 steps */
+    uint32_t edge_count;    /* edges of the graph that join the same nodes as a suspect */
+    graph_edge edges[MOST_SUSPECTS];
+    uint32_t suspects[MOST_SUSPECTS][2];
+} graph_report;
+
+#endif

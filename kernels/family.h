@@ -1,0 +1,31 @@
+/* What a family of algorithms gives solver.c, which keeps the leases and runs the self-test. */
+#pragma once
+
+#include "kernels/backlog.h"
+#include "kernels/opencl/stream.h"
+
+typedef struct {
+    const char *name; /* the algorithms' `family` */
+
+    uint64_t (*least_memory)(const algorithm *alg, const device *dev);
+
+    /* A short range that holds a find. */
+    lease (*known_answer)(const algorithm *alg);
+
+    /* Returns the family's state, which keeps `progress` up to date but for its open leases.
+     * `budget` is at least least_memory(). */
+    void *(*open)(const algorithm *alg, const opencl_context *c, uint64_t budget,
+                  const solver_options *options, solver_progress *progress, opencl_fault *fault);
+
+    stream *(*stream_of)(void *state);
+
+    /* Delivers what has ended and queues more, without waiting. */
+    bool (*advance)(void *state, backlog *waiting, const find_sink *sink, opencl_fault *fault);
+
+    /* Abandons the lease's batches in flight. */
+    void (*abort)(void *state, uint64_t lease_id);
+
+    void (*close)(void *state);
+} solver_family;
+
+extern const solver_family cuckoo_family;

@@ -1,0 +1,24 @@
+/* One device's OpenCL context, and memory on it. */
+#pragma once
+
+#include "kernels/opencl/api.h"
+#include "kernels/opencl/device.h"
+
+typedef struct {
+    device dev;
+    cl_context handle;
+} opencl_context;
+
+bool context_open(opencl_context *c, const device *dev, opencl_fault *fault);
+void context_close(opencl_context *c);
+
+/* What the driver keeps for itself on the device: its context, code and stacks. */
+uint64_t context_driver_share(const device *dev);
+
+/* A buffer that starts as a copy of `contents`, unless that is NULL. Some drivers report a lack of
+ * memory only when a kernel first uses it. */
+cl_mem context_allocate(const opencl_context *c, uint64_t size, const void *contents,
+                        opencl_fault *fault);
+
+/* Frees the buffer, if there is one, and clears the handle. */
+void context_free(cl_mem *buffer);

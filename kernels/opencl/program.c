@@ -1,0 +1,138 @@
+#include "kernels/opencl/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/hex.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/number.h"
+
+/* A cached file is the digest of the driver's binary, then the binary: drivers crash on a damaged
+ * one. The format's version is part of the file's name. */
+#define CACHE_FORMAT "1"
+#define LARGEST_BINARY (256 * MIB)
+enum { DIGEST_SIZE = 16 };
+
+static char *cache_path(const char *cache_dir, const device *dev, const char *source,
+                        const char *options) {
+    const char *parts[] = {source, options, dev->model, dev->driver};
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, DIGEST_SIZE);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        crypto_generichash_update(&state, (const uint8_t *)parts[i], strlen(parts[i]) + 1);
+    uint8_t digest[DIGEST_SIZE];
+    crypto_generichash_final(&state, digest, sizeof digest);
+    char name[2 * DIGEST_SIZE + 1];
+    return must_format("%s/%s.v" CACHE_FORMAT, cache_dir, hex_encode(digest, sizeof digest, name));
+}
+
+static bool is_whole(const uint8_t *file, size_t size) {
+    uint8_t digest[DIGEST_SIZE];
+    if (size <= DIGEST_SIZE)
+        return false;
+    crypto_generichash(digest, DIGEST_SIZE, file + DIGEST_SIZE, size - DIGEST_SIZE, NULL, 0);
+    return memcmp(digest, file, DIGEST_SIZE) == 0;
+}
+
+static cl_program load(const opencl_context *c, const char *path, const char *options) {
+    error ignored;
+    size_t size;
+    uint8_t *file = (uint8_t *)file_read(path, LARGEST_BINARY, &size, &ignored);
+    if (!file)
+        return NULL;
+    cl_device_id id = c->dev.handle;
+    cl_program program = NULL;
+    if (is_whole(file, size)) {
+        const uint8_t *binary = file + DIGEST_SIZE;
+        size -= DIGEST_SIZE;
+        program = clCreateProgramWithBinary(c->handle, 1, &id, &size, &binary, NULL, NULL);
+    }
+    free(file);
+    if (program && clBuildProgram(program, 1, &id, options, NULL, NULL) == CL_SUCCESS) {
+        log_debug("%s: loaded the kernels from %s", c->dev.id, path);
+        return program;
+    }
+    if (program)
+        clReleaseProgram(program);
+    log_warning("%s: %s is damaged; building the kernels again", c->dev.id, path);
+    return NULL;
+}
+
+static void store(cl_program program, const char *path) {
+    size_t size = 0;
+    clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    if (size == 0 || size > LARGEST_BINARY - DIGEST_SIZE)
+        return;
+    uint8_t *file = must_alloc(DIGEST_SIZE + size, 1);
+    uint8_t *binary = file + DIGEST_SIZE;
+    if (clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) ==
+        CL_SUCCESS) {
+        crypto_generichash(file, DIGEST_SIZE, binary, size, NULL, 0);
+        error err;
+        if (!file_replace(path, file, DIGEST_SIZE + size, 0600, &err))
+            log_warning("the built kernels are not kept: %s", err.text);
+    }
+    free(file);
+}
+
+static void show_build_log(const opencl_context *c, cl_program program) {
+    size_t size = 0;
+    clGetProgramBuildInfo(program, c->dev.handle, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *text = must_alloc(size + 1, 1);
+    clGetProgramBuildInfo(program, c->dev.handle, CL_PROGRAM_BUILD_LOG, size, text, NULL);
+    char *rest = NULL;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        log_error("%s: build log: %s", c->dev.id, line);
+    free(text);
+}
+
+static cl_program compile(const opencl_context *c, const char *source, const char *options,
+                          opencl_fault *fault) {
+    log_debug("%s: building the kernels with %s", c->dev.id, options);
+    cl_device_id id = c->dev.handle;
+    cl_int status;
+    cl_program program = clCreateProgramWithSource(c->handle, 1, &source, NULL, &status);
+    if (!opencl_check(status, "loading the kernels' source", fault))
+        return NULL;
+    status = clBuildProgram(program, 1, &id, options, NULL, NULL);
+    if (opencl_check(status, "building the kernels", fault))
+        return program;
+    show_build_log(c, program);
+    clReleaseProgram(program);
+    return NULL;
+}
+
+/* Returns the descriptor whose closing ends this process's turn, or -1. */
+static int wait_for_turn(const char *cache_dir) {
+    error ignored;
+    file_make_directory(cache_dir, 0700, &ignored);
+    int directory = open(cache_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    while (directory >= 0 && flock(directory, LOCK_EX) != 0 && errno == EINTR)
+        continue;
+    return directory;
+}
+
+cl_program program_build(const opencl_context *c, const char *source, const char *options,
+                         const char *cache_dir, opencl_fault *fault) {
+    if (!cache_dir)
+        return compile(c, source, options, fault);
+    char *path = cache_path(cache_dir, &c->dev, source, options);
+    int turn = wait_for_turn(cache_dir);
+    cl_program program = load(c, path, options);
+    if (!program) {
+        program = compile(c, source, options, fault);
+        if (program)
+            store(program, path);
+    }
+    if (turn >= 0)
+        close(turn);
+    free(path);
+    return program;
+}

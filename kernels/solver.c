@@ -1,0 +1,135 @@
+#include "kernels/solver.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/number.h"
+#include "kernels/family.h"
+
+static const solver_family *const families[] = {&cuckoo_family};
+
+static const duration STEP_TIME = 5 * MILLISECOND;
+
+struct solver {
+    const algorithm *alg;
+    const solver_family *family;
+    opencl_context c;
+    void *state;
+    backlog waiting;
+    solver_progress progress;
+};
+
+static const solver_family *family_of(const algorithm *alg) {
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        if (strcmp(families[i]->name, alg->family) == 0)
+            return families[i];
+    }
+    abort();
+}
+
+uint64_t solver_least_memory(const algorithm *alg, const device *dev) {
+    return family_of(alg)->least_memory(alg, dev);
+}
+
+solver *solver_open(const algorithm *alg, const device *dev, const solver_options *options,
+                    error *err) {
+    bool capped = options->memory_cap > 0 && options->memory_cap < dev->memory_bytes;
+    uint64_t budget = capped ? options->memory_cap : dev->memory_bytes;
+    uint64_t least = solver_least_memory(alg, dev);
+    if (budget < least) {
+        char sizes[2][NUMBER_TEXT_SIZE];
+        error_set(err, "%s needs %s and %s %s", alg->name, number_format_bytes(least, sizes[0]),
+                  capped ? "the cap is" : "the device has", number_format_bytes(budget, sizes[1]));
+        return NULL;
+    }
+
+    solver *s = must_alloc(1, sizeof *s);
+    s->alg = alg;
+    s->family = family_of(alg);
+    s->progress.idle = true;
+    opencl_fault fault = {.err = err};
+    if (context_open(&s->c, dev, &fault))
+        s->state = s->family->open(alg, &s->c, budget, options, &s->progress, &fault);
+    if (!s->state)
+        solver_close(&s);
+    return s;
+}
+
+typedef struct {
+    const algorithm *alg;
+    lease known;
+    void *scratch;
+    unsigned right, wrong;
+} examination;
+
+static void examine(void *context, const find *result) {
+    examination *exam = context;
+    checked out;
+    bool right = algorithm_verify(exam->alg, &exam->known.header, result->counter, result->proof,
+                                  exam->scratch, &out) == VERIFY_OK &&
+                 u256_compare(&out.score, &exam->known.target) <= 0;
+    exam->right += right;
+    exam->wrong += !right;
+}
+
+bool solver_self_test(solver *s, error *err) {
+    const solver_progress before = s->progress;
+    examination exam = {.alg = s->alg,
+                        .known = s->family->known_answer(s->alg),
+                        .scratch = must_alloc(s->alg->scratch_size + 1, 1)};
+    const find_sink sink = {examine, &exam};
+    bool ran = solver_add(s, &exam.known);
+    while (ran && !solver_get_progress(s).idle)
+        ran = solver_step(s, &sink, err);
+    free(exam.scratch);
+    s->progress = before;
+    stream_clear_timings(s->family->stream_of(s->state));
+    if (ran && (exam.wrong > 0 || exam.right == 0))
+        return FAIL(err, "the self-test of %s %s; check the card's clocks and its driver",
+                    s->alg->name, exam.wrong > 0 ? "gave a wrong result" : "missed a known result");
+    return ran;
+}
+
+bool solver_add(solver *s, const lease *work) {
+    return backlog_add(&s->waiting, work);
+}
+
+void solver_cancel(solver *s, uint64_t lease_id, bool abort_now) {
+    backlog_remove(&s->waiting, lease_id);
+    if (abort_now)
+        s->family->abort(s->state, lease_id);
+}
+
+bool solver_step(solver *s, const find_sink *sink, error *err) {
+    opencl_fault fault = {.err = err};
+    const instant deadline = clock_now() + STEP_TIME;
+    const size_t open_leases = s->waiting.count;
+    while (s->family->advance(s->state, &s->waiting, sink, &fault)) {
+        if (s->progress.idle || s->waiting.count < open_leases || clock_now() >= deadline)
+            return true;
+        stream_rest(s->family->stream_of(s->state));
+    }
+    return false;
+}
+
+solver_progress solver_get_progress(const solver *s) {
+    solver_progress progress = s->progress;
+    progress.open_leases = s->waiting.count;
+    progress.idle = progress.idle && s->waiting.count == 0;
+    return progress;
+}
+
+size_t solver_get_timings(const solver *s, kernel_timing *timings, size_t capacity) {
+    return stream_get_timings(s->family->stream_of(s->state), timings, capacity);
+}
+
+void solver_close(solver **s) {
+    if (!*s)
+        return;
+    if ((*s)->state)
+        (*s)->family->close((*s)->state);
+    context_close(&(*s)->c);
+    free(*s);
+    *s = NULL;
+}
