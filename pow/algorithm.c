@@ -1,6 +1,7 @@
 #include "pow/algorithm.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "common/memory.h"
@@ -38,6 +39,13 @@ const algorithm *algorithm_at(size_t index) {
     for (; index >= group->count; group++)
         index -= group->count;
     return &group->members[index];
+}
+
+size_t algorithm_index(const char *name) {
+    size_t index = 0;
+    while (index < algorithm_count() && strcmp(name, algorithm_at(index)->name) != 0)
+        index++;
+    return index;
 }
 
 static void refuse_name(const char *name, error *err) {

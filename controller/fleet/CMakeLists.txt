@@ -1,0 +1,1 @@
+target_sources(rookery_controller PRIVATE fleet.c identity.c rig.c roster.c work_message.c)

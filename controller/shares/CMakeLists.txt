@@ -1,0 +1,1 @@
+target_sources(rookery_controller PRIVATE intake.c judge.c verifier.c)

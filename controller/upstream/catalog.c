@@ -1,8 +1,10 @@
 #include "controller/upstream/catalog.h"
 
+#include "controller/upstream/dialect.h"
+
 const protocol_entry catalog_protocols[] = {
-    {"grin", "cuckoo", 300 * SECOND},
-    {"tari", "cuckoo", 600 * SECOND},
+    {"grin", "cuckoo", 300 * SECOND, &grin_dialect},
+    {"tari", "cuckoo", 600 * SECOND, &tari_dialect},
     {0},
 };
 

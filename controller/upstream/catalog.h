@@ -5,11 +5,14 @@
 
 #include "common/clock.h"
 
+struct dialect;
+
+/* The first protocol of an algorithm's family is its default. */
 typedef struct {
     const char *name;
-    const char
-        *family; /* of the algorithms that it carries; the first such protocol is their default */
+    const char *family;   /* of the algorithms that it carries */
     duration job_timeout; /* the default: several times the longest usual wait for a job */
+    const struct dialect *dialect;
 } protocol_entry;
 
 typedef struct {

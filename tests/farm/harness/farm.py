@@ -3,6 +3,8 @@
 import http.client
 import json
 import re
+import shutil
+import signal
 from collections import namedtuple
 
 from harness import DEADLINE, wait_until
@@ -63,6 +65,15 @@ class Controller(Service):
             "rookery-controller", "--config", self.write_config(), "--log-level", "debug",
             label=self.name, env=env))
         wait_until(self._answers, f"{self.name} to answer /healthz")
+
+    def share_identity_of(self, other):
+        """Makes it a controller of the same farm, before its first start."""
+        self.state_dir.mkdir(mode=0o700)
+        shutil.copy(other.state_dir / "identity", self.state_dir)
+
+    def reload(self):
+        self.write_config()
+        self.process.send_signal(signal.SIGHUP)
 
     def _answers(self):
         assert self.process.returncode is None, f"{self.name} ended at its start"

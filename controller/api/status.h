@@ -1,0 +1,16 @@
+/* /api/v1/status, /healthz and /readyz. */
+#pragma once
+
+#include "controller/api/http.h"
+#include "controller/shares/intake.h"
+
+/* The context of the routes. */
+typedef struct {
+    const config *config;
+    const intake *intake; /* and through it the pools, the fleet, the ledger and the faults */
+    instant started;
+} status_sources;
+
+enum { STATUS_ROUTE_COUNT = 3 };
+
+extern const http_route status_routes[STATUS_ROUTE_COUNT];

@@ -1,0 +1,135 @@
+#include "controller/ctl/status.h"
+
+#include "common/number.h"
+#include "controller/ctl/table.h"
+
+static const char *text_at(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static double number_at(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+static bool flag_at(const json_t *object, const char *key) {
+    return json_is_true(json_object_get(object, key));
+}
+
+static table *table_with(const char *alignment, const char *const *headings) {
+    table *t = table_new(alignment);
+    for (size_t i = 0; alignment[i]; i++)
+        table_add(t, "%s", headings[i]);
+    return t;
+}
+
+static void add_share_count(table *t, const json_t *owner, const char *outcome) {
+    table_add(t, "%.0f", number_at(json_object_get(owner, "shares"), outcome));
+}
+
+static const char *pool_state(const json_t *pool) {
+    if (flag_at(pool, "active"))
+        return "active";
+    if (flag_at(pool, "recovering"))
+        return "recovering";
+    return flag_at(pool, "healthy") ? "ready" : "down";
+}
+
+static void print_pools(const json_t *pools, FILE *out) {
+    static const char *const headings[] = {"POOL",     "STATE",    "ALGORITHM", "GPUS",
+                                           "ACCEPTED", "REJECTED", "STALE",     ""};
+    table *t = table_with("lllrrrrl", headings);
+    for (size_t i = 0; i < json_array_size(pools); i++) {
+        const json_t *pool = json_array_get(pools, i);
+        table_add(t, "%s", text_at(pool, "name"));
+        table_add(t, "%s", pool_state(pool));
+        table_add(t, "%s", text_at(pool, "algorithm"));
+        table_add(t, "%.0f", number_at(pool, "gpus"));
+        add_share_count(t, pool, "accepted");
+        add_share_count(t, pool, "rejected");
+        add_share_count(t, pool, "stale");
+        table_add(t, "%s",
+                  flag_at(pool, "earns_nothing") ? "practice: it earns nothing"
+                                                 : text_at(pool, "reason"));
+    }
+    table_finish(t, out);
+}
+
+static void add_rate(table *t, const json_t *device, const char *key) {
+    char text[NUMBER_TEXT_SIZE];
+    double rate = number_at(device, key);
+    table_add(t, "%s", rate > 0 ? number_format_rate(rate, text_at(device, "unit"), text) : "-");
+}
+
+static void add_device(table *t, const json_t *rig, const json_t *device) {
+    const char *reason = text_at(device, "reason");
+    bool only_hardened = !*reason && flag_at(device, "hardened");
+    table_add(t, "%s", text_at(rig, "name"));
+    table_add(t, "%s", text_at(device, "id"));
+    table_add(t, "%.28s", text_at(device, "model"));
+    table_add(t, "%s", text_at(device, "state"));
+    table_add(t, "%s", text_at(device, "pool"));
+    add_rate(t, device, "rate_claimed");
+    add_rate(t, device, "rate_verified");
+    add_share_count(t, device, "accepted");
+    add_share_count(t, device, "invalid");
+    table_add(t, "%s", only_hardened ? "the pool's target is too easy, and is hardened" : reason);
+}
+
+static void print_rigs(const json_t *rigs, FILE *out) {
+    static const char *const headings[] = {"RIG",     "DEVICE",   "MODEL",    "STATE",   "POOL",
+                                           "CLAIMED", "VERIFIED", "ACCEPTED", "INVALID", ""};
+    if (json_array_size(rigs) == 0) {
+        fputs("No rig has joined yet.\n", out);
+        return;
+    }
+    table *t = table_with("lllllrrrrl", headings);
+    for (size_t i = 0; i < json_array_size(rigs); i++) {
+        const json_t *rig = json_array_get(rigs, i);
+        const json_t *devices = json_object_get(rig, "devices");
+        for (size_t k = 0; k < json_array_size(devices); k++)
+            add_device(t, rig, json_array_get(devices, k));
+        if (json_array_size(devices) == 0) {
+            json_t *none =
+                json_pack("{ss}", "state", flag_at(rig, "connected") ? "no devices" : "offline");
+            add_device(t, rig, none);
+            json_decref(none);
+        }
+    }
+    table_finish(t, out);
+}
+
+/* Lists the counts above 0, and returns whether there was one. */
+static bool print_counts(const char *title, json_t *counts, FILE *out) {
+    const char *name = NULL;
+    json_t *count = NULL;
+    bool any = false;
+    json_object_foreach(counts, name, count) {
+        if (json_number_value(count) > 0) {
+            fprintf(out, "%s%.0f %s", any ? ", " : title, json_number_value(count), name);
+            any = true;
+        }
+    }
+    if (any)
+        fputc('\n', out);
+    return any;
+}
+
+void status_print(const json_t *farm, FILE *out) {
+    long seconds = (long)number_at(farm, "uptime_seconds");
+    fprintf(out, "Rookery %s, partition %s, up for %ld:%02ld:%02ld\n\n", text_at(farm, "version"),
+            text_at(farm, "partition"), seconds / 3600, seconds / 60 % 60, seconds % 60);
+    print_pools(json_object_get(farm, "pools"), out);
+    fputc('\n', out);
+    print_rigs(json_object_get(farm, "rigs"), out);
+    fputc('\n', out);
+    if (!print_counts("Shares since the start: ", json_object_get(farm, "shares"), out))
+        fputs("No shares since the start.\n", out);
+    print_counts("Faults (the log has their causes): ", json_object_get(farm, "faults"), out);
+    const json_t *books = json_object_get(farm, "ledger");
+    if (*text_at(books, "alarm"))
+        fprintf(out, "ALARM: the ledger is behind, with %.0f changes in memory: %s\n",
+                number_at(books, "waiting"), text_at(books, "alarm"));
+    if (number_at(books, "lost") > 0)
+        fprintf(out, "ALARM: the ledger has lost %.0f rows\n", number_at(books, "lost"));
+}

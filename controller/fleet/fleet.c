@@ -1,0 +1,275 @@
+#include "controller/fleet/fleet.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "controller/fleet/work_message.h"
+#include "proto/check.h"
+
+enum { RETRY_SOON_MS = 1000, RETRY_LATER_MS = 10000 };
+
+struct fleet {
+    fleet_parts parts;
+    identity identity;
+    char name[WIRE_NAME_SIZE];
+    roster roster;
+    listener *listener;
+    work_message *work;
+    bool winding_down;
+};
+
+static void end_session(rig *r, const char *cause) {
+    log_info("rig %s left: %s", r->record.name, cause);
+    rig_end_session(r);
+}
+
+/* A rig that has missed a message may hold dead leases, so its session ends. It learns that from
+ * its next message, and starts afresh. */
+static void tell(fleet *f, rig *r, const Wire__Down *message) {
+    send_result result = listener_send(f->listener, &r->peer.route, message);
+    if (result == SEND_PEER_FULL)
+        faults_report(f->parts.faults, FAULT_RIG_BACKLOG, clock_now(),
+                      "rig %s has stopped reading what it is sent", r->record.name);
+    if (result != SEND_DONE)
+        end_session(r, result == SEND_PEER_GONE ? "its connection closed" : "it stopped reading");
+}
+
+static void refuse(fleet *f, const peer *to, Wire__Refuse__Reason reason, const char *text,
+                   uint32_t retry_after_ms) {
+    Wire__Refuse body = WIRE__REFUSE__INIT;
+    body.reason = reason;
+    body.text = (char *)text;
+    body.retry_after_ms = retry_after_ms;
+    Wire__Down down = WIRE__DOWN__INIT;
+    down.body_case = WIRE__DOWN__BODY_REFUSE;
+    down.refuse = &body;
+    listener_send(f->listener, &to->route, &down);
+}
+
+static bool has_work_for(const fleet *f, const rig *r) {
+    for (size_t i = 0; i < r->gpu_count; i++) {
+        const gpu *g = r->gpus[i];
+        if (g->present && route_choose(f->parts.dispatcher->pools, &g->seat.able, NULL))
+            return true;
+    }
+    return false;
+}
+
+static void send_pulse(fleet *f, rig *r) {
+    Wire__Pulse body = WIRE__PULSE__INIT;
+    body.has_work = has_work_for(f, r);
+    Wire__Down down = WIRE__DOWN__INIT;
+    down.body_case = WIRE__DOWN__BODY_PULSE;
+    down.pulse = &body;
+    tell(f, r, &down);
+}
+
+static void send_welcome(fleet *f, rig *r, uint32_t agents_version) {
+    uint8_t credential[SEAL_SIZE];
+    identity_credential(&f->identity, r->record.key, r->record.name, credential);
+    Wire__Welcome body = WIRE__WELCOME__INIT;
+    body.protocol_version = MIN(agents_version, WIRE_VERSION);
+    body.controller = f->name;
+    body.partition = f->parts.config->partition.number;
+    body.partition_count = f->parts.config->partition.count;
+    body.start_number = ledger_start_number(f->parts.ledger);
+    body.credential = (ProtobufCBinaryData){sizeof credential, credential};
+    body.heartbeat_ms = HEARTBEAT_MS;
+    body.has_work = has_work_for(f, r);
+    Wire__Down down = WIRE__DOWN__INIT;
+    down.body_case = WIRE__DOWN__BODY_WELCOME;
+    down.welcome = &body;
+    tell(f, r, &down);
+}
+
+void fleet_acknowledge(fleet *f, rig *r, uint64_t instance, uint64_t number) {
+    if (!r->connected || r->instance != instance)
+        return;
+    Wire__Ack body = WIRE__ACK__INIT;
+    body.n_numbers = 1;
+    body.numbers = &number;
+    Wire__Down down = WIRE__DOWN__INIT;
+    down.body_case = WIRE__DOWN__BODY_ACK;
+    down.ack = &body;
+    tell(f, r, &down);
+}
+
+/* A restarted agent and a rig cloned from its disk look alike, but only the clone's original is
+ * still connected. Sending to it is the one way to find out. */
+static bool key_is_free(fleet *f, const peer *from, const Wire__Hello *hello, refusal *out) {
+    rig *r = roster_find(&f->roster, from->key);
+    if (!r || !r->connected || r->instance == hello->instance ||
+        peer_route_equal(&r->peer.route, &from->route))
+        return true;
+    send_pulse(f, r);
+    out->reason = WIRE__REFUSE__REASON__KEY_IN_USE;
+    return !r->connected ||
+           FAIL(&out->why,
+                "rig %s at %s is connected with the same key; if this rig is a clone of it, delete "
+                "the clone's state directory",
+                r->record.name, r->peer.address);
+}
+
+static uint32_t wait_after(Wire__Refuse__Reason reason) {
+    if (reason == WIRE__REFUSE__REASON__BAD_CREDENTIAL) /* it has a token to try */
+        return 0;
+    return reason == WIRE__REFUSE__REASON__KEY_IN_USE ? RETRY_SOON_MS : RETRY_LATER_MS;
+}
+
+static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, instant now) {
+    refusal no;
+    if (!roster_admits(&f->roster, &f->identity, from->key, hello, &no) ||
+        !key_is_free(f, from, hello, &no)) {
+        faults_report(f->parts.faults, FAULT_RIG_REFUSED, now, "refused rig %s at %s: %s",
+                      hello->name, from->address, no.why.text);
+        refuse(f, from, no.reason, no.why.text, wait_after(no.reason));
+        return;
+    }
+    bool changed = false;
+    rig *r = roster_enrol(&f->roster, from->key, hello->name, &changed);
+    if (changed)
+        ledger_put_rig(f->parts.ledger, &r->record);
+    bool repeated = r->connected && peer_route_equal(&r->peer.route, &from->route);
+    log_write(repeated ? LOG_DEBUG : LOG_INFO, "rig %s joined from %s with %zu device%s",
+              hello->name, from->address, hello->n_devices, hello->n_devices == 1 ? "" : "s");
+    rig_end_session(r);
+    rig_begin_session(r, from, hello, now);
+    send_welcome(f, r, hello->protocol_version);
+}
+
+/* Returns whether the GPU was held back. */
+static bool serve(fleet *f, const rig *r, gpu *g, instant now) {
+    orders given;
+    dispatch(f->parts.dispatcher, &g->seat, now, &given);
+    work_message_add(f->work, r, g, &given);
+    return given.held_back;
+}
+
+static void send_work(fleet *f, rig *r) {
+    const Wire__Down *message = work_message_get(f->work);
+    if (message)
+        tell(f, r, message);
+    work_message_reset(f->work);
+}
+
+static void take_want(fleet *f, rig *r, const Wire__Want *want, instant now) {
+    for (size_t i = 0; i < want->n_needs; i++) {
+        gpu *g = rig_find_gpu(r, want->needs[i]->device);
+        if (!g || !g->present) {
+            faults_report(f->parts.faults, FAULT_RIG_MALFORMED, now,
+                          "rig %s wants work for %s, which its Hello did not list", r->record.name,
+                          want->needs[i]->device);
+            continue;
+        }
+        seat_want(&g->seat, want->needs[i]->newest_lease, now);
+        if (serve(f, r, g, now))
+            faults_report(f->parts.faults, FAULT_RIG_GREEDY, now,
+                          "rig %s: %s asks for leases faster than its proved rate explains",
+                          r->record.name, g->id);
+    }
+    send_work(f, r);
+}
+
+static rig *session_of(const fleet *f, const peer *from) {
+    rig *r = roster_find(&f->roster, from->key);
+    return r && r->connected && peer_route_equal(&r->peer.route, &from->route) ? r : NULL;
+}
+
+static void on_received(void *context, const peer *from, const Wire__Up *message) {
+    fleet *f = context;
+    instant now = clock_now();
+    if (f->winding_down)
+        return;
+    if (message->body_case == WIRE__UP__BODY_HELLO) {
+        take_hello(f, from, message->hello, now);
+        return;
+    }
+    rig *r = session_of(f, from);
+    if (!r) {
+        refuse(f, from, WIRE__REFUSE__REASON__NO_SESSION, "this rig has no session", 0);
+        return;
+    }
+    r->heard_at = now;
+    if (message->body_case == WIRE__UP__BODY_WANT) {
+        take_want(f, r, message->want, now);
+    } else if (message->body_case == WIRE__UP__BODY_FIND) {
+        f->parts.found(f->parts.context, r, message->find, now);
+    } else if (message->body_case == WIRE__UP__BODY_HEARTBEAT) {
+        rig_take_heartbeat(r, message->heartbeat, now);
+        send_pulse(f, r);
+    }
+}
+
+static void on_malformed(void *context, const peer *from, const char *why) {
+    fleet *f = context;
+    const rig *r = roster_find(&f->roster, from->key);
+    faults_report(f->parts.faults, FAULT_RIG_MALFORMED, clock_now(),
+                  "%s%s at %s sent a malformed message: %s", r ? "rig " : "a stranger",
+                  r ? r->record.name : "", from->address, why);
+    refuse(f, from, WIRE__REFUSE__REASON__MALFORMED, why, 0);
+}
+
+size_t fleet_sweep(fleet *f, instant now) {
+    size_t working = 0;
+    for (size_t i = 0; i < f->roster.count && !f->winding_down; i++) {
+        rig *r = f->roster.rigs[i];
+        if (r->connected && now - r->heard_at > SESSION_TIMEOUT)
+            end_session(r, "it has been silent for 15 s");
+        /* Also without a session, when this orders nothing and lets old leases go. */
+        for (size_t k = 0; k < r->gpu_count; k++) {
+            serve(f, r, r->gpus[k], now);
+            working += r->gpus[k]->seat.job != NULL;
+        }
+        send_work(f, r);
+    }
+    return working;
+}
+
+static void choose_name(char name[WIRE_NAME_SIZE]) {
+    error ignored;
+    if (gethostname(name, WIRE_NAME_SIZE - 1) != 0 || !check_name("", name, &ignored))
+        snprintf(name, WIRE_NAME_SIZE, "controller");
+}
+
+fleet *fleet_open(uv_loop_t *loop, const fleet_parts *parts, error *err) {
+    fleet *f = must_alloc(1, sizeof *f);
+    f->parts = *parts;
+    f->work = work_message_new();
+    choose_name(f->name);
+    size_t count = 0;
+    const ledger_rig *known = ledger_known_rigs(parts->ledger, &count);
+    roster_open(&f->roster, known, count);
+
+    const config *cfg = parts->config;
+    char *address = must_format("tcp://%s:%u", cfg->listen.host, cfg->listen.port);
+    listener_events events = {.received = on_received, .malformed = on_malformed, .context = f};
+    if (identity_load(cfg->state_dir, &f->identity, err))
+        f->listener = listener_open(loop, address, f->identity.secret_key, &events, err);
+    free(address);
+    if (!f->listener) {
+        fleet_close(f);
+        return NULL;
+    }
+    log_info("rigs can join at %s, with the token in %s/join-token", listener_address(f->listener),
+             cfg->state_dir);
+    return f;
+}
+
+void fleet_wind_down(fleet *f) {
+    f->winding_down = true;
+}
+
+void fleet_close(fleet *f) {
+    listener_close(&f->listener);
+    roster_close(&f->roster);
+    free(f->work);
+    sodium_memzero(&f->identity, sizeof f->identity);
+    free(f);
+}
+
+const roster *fleet_roster(const fleet *f) {
+    return &f->roster;
+}

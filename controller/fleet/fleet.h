@@ -1,0 +1,38 @@
+/* The controller's sessions with its rigs: greetings, heartbeats, work and acknowledgements. */
+#pragma once
+
+#include "controller/fleet/roster.h"
+
+enum { HEARTBEAT_MS = 1000 };
+#define SESSION_TIMEOUT (15 * SECOND)
+
+typedef struct fleet fleet;
+
+/* What it points to must outlast the fleet. */
+typedef struct {
+    const config *config;
+    ledger *ledger;
+    dispatcher *dispatcher;
+    faults *faults;
+    /* Gets each find of a session, and answers in time with fleet_acknowledge(). */
+    void (*found)(void *context, rig *finder, const Wire__Find *claim, instant now);
+    void *context;
+} fleet_parts;
+
+/* Loads the farm's identity, and listens. Run the loop once more after a failure. */
+fleet *fleet_open(uv_loop_t *loop, const fleet_parts *parts, error *err);
+
+/* From now on it only acknowledges finds that it has passed on already. */
+void fleet_wind_down(fleet *f);
+
+/* The loop must run once more to free it all. */
+void fleet_close(fleet *f);
+
+/* Brings every GPU's leases up to date, and ends the sessions that have gone silent. Returns the
+ * number of GPUs that have work. */
+size_t fleet_sweep(fleet *f, instant now);
+
+/* Does nothing if that start of the agent has no session now; it will send the find again. */
+void fleet_acknowledge(fleet *f, rig *r, uint64_t instance, uint64_t number);
+
+const roster *fleet_roster(const fleet *f);

@@ -1,0 +1,142 @@
+#include "controller/fleet/rig.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+const char *device_state_name(Wire__DeviceState state) {
+    static const char *const names[DEVICE_STATE_COUNT] = {"starting", "idle", "mining", "failed"};
+    return (unsigned)state < DEVICE_STATE_COUNT ? names[state] : "unknown";
+}
+
+static void set_text(char **held, const char *text) {
+    if (*held && strcmp(*held, text) == 0)
+        return;
+    free(*held);
+    *held = must_copy(text);
+}
+
+void rig_free(rig *r) {
+    for (size_t i = 0; i < r->gpu_count; i++) {
+        gpu *g = r->gpus[i];
+        seat_clear(&g->seat);
+        free(g->model);
+        free(g->vendor);
+        free(g->driver);
+        free(g->reason);
+        free(g->plan);
+        free(g);
+    }
+    free(r);
+}
+
+gpu *rig_find_gpu(const rig *r, const char *id) {
+    for (size_t i = 0; i < r->gpu_count; i++) {
+        if (strcmp(r->gpus[i]->id, id) == 0)
+            return r->gpus[i];
+    }
+    return NULL;
+}
+
+/* A full list has a card that this Hello leaves out, and the new one takes its place. */
+static gpu *make_room(rig *r) {
+    if (r->gpu_count < WIRE_MOST_DEVICES)
+        return r->gpus[r->gpu_count++] = must_alloc(1, sizeof(gpu));
+    size_t at = 0;
+    while (r->gpus[at]->present)
+        at++;
+    gpu *g = r->gpus[at];
+    seat_clear(&g->seat);
+    for (size_t i = 0; i < OUTCOME_COUNT; i++) {
+        if (i != OUTCOME_PENDING) /* their verdicts will still come */
+            g->shares[i] = 0;
+    }
+    return g;
+}
+
+static void describe(gpu *g, const Wire__Device *dev) {
+    text_copy(g->id, sizeof g->id, dev->id);
+    set_text(&g->model, dev->model);
+    set_text(&g->vendor, dev->vendor);
+    set_text(&g->driver, dev->driver);
+    set_text(&g->reason, "");
+    set_text(&g->plan, "");
+    g->memory_bytes = dev->memory_bytes;
+    g->present = true;
+    g->state = WIRE__DEVICE_STATE__STARTING;
+    g->seat.able = (algorithm_set){0};
+    for (size_t i = 0; i < dev->n_abilities; i++) {
+        size_t index = algorithm_index(dev->abilities[i]->algorithm);
+        if (index < algorithm_count() && dev->abilities[i]->least_memory_bytes <= dev->memory_bytes)
+            algorithm_set_add(&g->seat.able, index);
+    }
+}
+
+void rig_begin_session(rig *r, const peer *from, const Wire__Hello *hello, instant now) {
+    r->connected = true;
+    r->peer = *from;
+    r->instance = hello->instance;
+    r->heard_at = now;
+    text_copy(r->agent_version, sizeof r->agent_version, hello->agent_version);
+    for (size_t i = 0; i < r->gpu_count; i++)
+        r->gpus[i]->present = false;
+    /* Known cards first, so that none of them loses its place to a new one. */
+    for (size_t i = 0; i < hello->n_devices; i++) {
+        gpu *known = rig_find_gpu(r, hello->devices[i]->id);
+        if (known)
+            describe(known, hello->devices[i]);
+    }
+    for (size_t i = 0; i < hello->n_devices; i++) {
+        if (!rig_find_gpu(r, hello->devices[i]->id))
+            describe(make_room(r), hello->devices[i]);
+    }
+}
+
+void rig_end_session(rig *r) {
+    r->connected = false;
+    for (size_t i = 0; i < r->gpu_count; i++)
+        seat_end_session(&r->gpus[i]->seat);
+}
+
+static void take_totals(gpu *g, const Wire__DeviceReport *report, const char *algorithm_name) {
+    g->finished = 0;
+    for (size_t i = 0; i < report->n_work; i++) {
+        if (strcmp(report->work[i]->algorithm, algorithm_name) == 0)
+            g->finished = report->work[i]->finished;
+    }
+    memset(g->state_ms, 0, sizeof g->state_ms);
+    for (size_t i = 0; i < report->n_states; i++) {
+        if ((unsigned)report->states[i]->state < DEVICE_STATE_COUNT)
+            g->state_ms[report->states[i]->state] = report->states[i]->ms;
+    }
+    g->dead_work_ms = report->dead_work_ms;
+    g->overflows = report->overflows;
+    g->slowest_abort_ms = report->slowest_abort_ms;
+}
+
+static void take_report(const rig *r, gpu *g, const Wire__DeviceReport *report, instant now) {
+    if (report->state != g->state)
+        log_debug("rig %s: %s is %s%s%s", r->record.name, g->id, device_state_name(report->state),
+                  *report->reason ? ": " : "", report->reason);
+    g->state = report->state;
+    set_text(&g->reason, report->reason);
+    set_text(&g->plan, report->plan);
+    const char *leased = g->seat.algorithm ? g->seat.algorithm->name : "";
+    g->seat.claimed_rate = strcmp(report->algorithm, leased) == 0 ? report->rate : 0;
+    /* Building kernels can take a minute, which says nothing about the card's rate. */
+    if (report->state == WIRE__DEVICE_STATE__STARTING)
+        g->seat.proved = meter_start(now);
+    take_totals(g, report, leased);
+}
+
+void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now) {
+    r->finds_dropped = heartbeat->finds_dropped;
+    for (size_t i = 0; i < heartbeat->n_devices; i++) {
+        gpu *g = rig_find_gpu(r, heartbeat->devices[i]->device);
+        if (g && g->present)
+            take_report(r, g, heartbeat->devices[i], now);
+    }
+}

@@ -1,0 +1,59 @@
+/* One rig and its GPUs: what it has said about itself, and what it has proved. A rig and its GPUs
+ * keep their addresses until the controller stops. */
+#pragma once
+
+#include "controller/key_map.h"
+#include "controller/shares/verifier.h"
+#include "controller/work/dispatch.h"
+#include "proto/listener.h"
+
+enum { DEVICE_STATE_COUNT = WIRE__DEVICE_STATE__FAILED + 1 };
+
+/* Texts are never NULL. */
+typedef struct {
+    char id[WIRE_DEVICE_ID_SIZE];
+    char *model, *vendor, *driver;
+    uint64_t memory_bytes;
+    bool present; /* in the rig's last Hello */
+
+    /* From its last report. The totals run from the agent's start. */
+    Wire__DeviceState state;
+    char *reason, *plan;
+    uint64_t finished; /* of the seat's algorithm */
+    uint64_t state_ms[DEVICE_STATE_COUNT];
+    uint64_t dead_work_ms, overflows;
+    uint32_t slowest_abort_ms;
+
+    seat seat;
+    uint64_t shares[OUTCOME_COUNT];
+} gpu;
+
+typedef struct {
+    ledger_rig record;
+    uint8_t name_key[MAP_KEY_SIZE];
+
+    bool connected;
+    peer peer;         /* of its last session */
+    uint64_t instance; /* likewise */
+    instant heard_at;
+    char agent_version[WIRE_LABEL_SIZE];
+    uint64_t finds_dropped;
+
+    gpu *gpus[WIRE_MOST_DEVICES];
+    size_t gpu_count;
+
+    verifier_lane lane;
+    size_t finds_in_hand; /* received, and not yet acknowledged */
+} rig;
+
+void rig_free(rig *r);
+
+/* NULL when it has none with this id. */
+gpu *rig_find_gpu(const rig *r, const char *id);
+
+void rig_begin_session(rig *r, const peer *from, const Wire__Hello *hello, instant now);
+void rig_end_session(rig *r);
+void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now);
+
+/* "starting", "idle", "mining" or "failed"; "unknown" for a newer release's. */
+const char *device_state_name(Wire__DeviceState state);

@@ -1,0 +1,181 @@
+#include "controller/shares/intake.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "controller/shares/judge.h"
+
+/* For a device or an algorithm that a rig made up, which would else open accounts without end. */
+#define UNKNOWN "unknown"
+
+typedef struct {
+    verifier_task task; /* first, so that a task is its share */
+    intake *home;
+    rig *rig;
+    gpu *gpu;      /* NULL when the rig has no such device */
+    grant *source; /* held; NULL when the lease is unknown */
+    const char *algorithm_name;
+    uint64_t instance, number, counter;
+    size_t proof_size;
+    instant arrived;
+    ruling ruling;
+    uint64_t sequence;
+} share;
+
+static const char *device_of(const share *s) {
+    return s->gpu ? s->gpu->id : UNKNOWN;
+}
+
+static void release(share *s) {
+    if (s->source)
+        grant_release(s->source);
+    free(s);
+}
+
+static void count(const share *s, outcome which, int step) {
+    pool *p = s->source ? pools_find(s->home->pools, s->source->job->pool) : NULL;
+    s->home->shares[which] += step;
+    if (s->gpu)
+        s->gpu->shares[which] += step;
+    if (p)
+        p->shares[which] += step;
+}
+
+static void conclude(share *s, outcome result, const char *reason) {
+    count(s, result, 1);
+    log_debug("share %" PRIu64 " of rig %s, %s: %s%s%s", s->sequence, s->rig->record.name,
+              device_of(s), outcome_name(result), *reason ? ": " : "", reason);
+    release(s);
+}
+
+void intake_verdict(void *context, void *receipt, outcome verdict, const char *reason) {
+    intake *in = context;
+    share *s = receipt;
+    ledger_settle(in->ledger, s->sequence, verdict, reason);
+    count(s, OUTCOME_PENDING, -1);
+    conclude(s, verdict, reason);
+}
+
+static void submit(share *s, instant now) {
+    const job *j = s->source->job;
+    count(s, OUTCOME_PENDING, 1);
+    if (!j->connection) { /* it ended during the commit */
+        intake_verdict(s->home, s, OUTCOME_STALE, REASON_JOB_OVER);
+        return;
+    }
+    submission out = {
+        .job = j, .header = &s->task.input, .proof = s->task.proof, .result = &s->task.checked};
+    connection_submit(j->connection, &out, s, now);
+}
+
+static void act_on_ruling(share *s, instant now) {
+    const ruling *made = &s->ruling;
+    if (made->is_fault)
+        faults_report(s->home->faults, made->fault, now,
+                      "rig %s: %s: %s find at nonce %" PRIu64 ": %s", s->rig->record.name,
+                      device_of(s), outcome_name(made->outcome), s->counter, made->reason);
+    if (made->credit > 0 && s->gpu->seat.algorithm == s->task.algorithm)
+        meter_add(&s->gpu->seat.proved, (double)made->credit, now);
+    if (made->outcome == OUTCOME_PENDING)
+        submit(s, now);
+    else
+        conclude(s, made->outcome, made->reason);
+}
+
+/* A resent find was judged like any other, and only the ledger knows it for what it is. So nothing
+ * is counted before this. */
+static void on_booked(void *context, ledger_result result) {
+    share *s = context;
+    intake *in = s->home;
+    rig *finder = s->rig;
+    uint64_t instance = s->instance;
+    uint64_t number = s->number;
+    if (result == LEDGER_KNOWN)
+        release(s);
+    else
+        act_on_ruling(s, clock_now());
+    in->in_hand--;
+    finder->finds_in_hand--;
+    fleet_acknowledge(in->fleet, finder, instance, number);
+}
+
+static void book(share *s) {
+    ledger_share row = {
+        .time = clock_unix_time(),
+        .rig = s->rig->record.id,
+        .instance = s->instance,
+        .find_number = s->number,
+        .device = device_of(s),
+        .owner = s->rig->record.owner,
+        .algorithm = s->algorithm_name,
+        .counter = s->counter,
+        .proof = s->task.proof,
+        .proof_size = s->proof_size,
+        .credit = s->ruling.credit,
+        .outcome = s->ruling.outcome,
+        .reason = s->ruling.reason,
+    };
+    if (s->source) {
+        row.pool = s->source->job->pool;
+        row.header = &s->task.input;
+        row.lease_target = &s->source->target;
+        row.pool_target = &s->source->job->offer.target;
+    }
+    s->sequence = ledger_add(s->home->ledger, &row, on_booked, s);
+    if (s->sequence == 0)
+        on_booked(s, LEDGER_LATE);
+}
+
+void intake_verified(void *context, verifier_task *task) {
+    (void)context;
+    share *s = (share *)task;
+    s->ruling = judge_proof(s->source, s->counter, task->result, &task->checked, s->arrived);
+    book(s);
+}
+
+static void attach_source(share *s, const char *claimed_algorithm) {
+    if (!s->source) {
+        size_t index = algorithm_index(claimed_algorithm);
+        s->algorithm_name = index < algorithm_count() ? algorithm_at(index)->name : UNKNOWN;
+        return;
+    }
+    grant_hold(s->source);
+    s->task.algorithm = s->source->job->algorithm;
+    s->algorithm_name = s->task.algorithm->name;
+    job_header(s->source->job, s->source->roll, &s->task.input);
+    header_set_counter(&s->task.input, s->counter & header_last_counter(&s->task.input));
+}
+
+void intake_find(void *context, rig *finder, const Wire__Find *claim, instant now) {
+    intake *in = context;
+    size_t room = in->in_hand < MOST_FINDS_IN_HAND ? MOST_FINDS_OF_A_RIG : 1;
+    if (finder->finds_in_hand >= room) {
+        faults_report(in->faults, FAULT_FIND_BACKLOG, now,
+                      "rig %s sends finds faster than they can be judged; it must send some again",
+                      finder->record.name);
+        return;
+    }
+    in->in_hand++;
+    finder->finds_in_hand++;
+
+    share *s = must_alloc(1, sizeof *s);
+    *s = (share){.home = in,
+                 .rig = finder,
+                 .gpu = rig_find_gpu(finder, claim->device),
+                 .instance = finder->instance,
+                 .number = claim->number,
+                 .counter = claim->counter,
+                 .proof_size = MIN(claim->n_proof, LONGEST_PROOF),
+                 .arrived = now};
+    for (size_t i = 0; i < s->proof_size; i++)
+        s->task.proof[i] = claim->proof[i];
+    bool plausible = judge_claim(claim, s->gpu ? &s->gpu->seat.grants : NULL,
+                                 ledger_start_number(in->ledger), &s->source, &s->ruling);
+    attach_source(s, claim->algorithm);
+    if (plausible)
+        verifier_add(in->verifier, &finder->lane, &s->task);
+    else
+        book(s);
+}

@@ -1,0 +1,33 @@
+/* What a find is worth. It touches no socket and reads no clock. */
+#pragma once
+
+#include "controller/faults.h"
+#include "controller/ledger/records.h"
+#include "controller/work/grant.h"
+#include "proto/message.h"
+
+/* A find that comes this long after its job ended still proves work. */
+#define LATEST_CREDIT (10 * SECOND)
+
+/* Valid ones. Targets aim at a quarter of this at most. */
+enum { MOST_FINDS_PER_LEASE = 4096 };
+
+#define REASON_JOB_OVER "its job was over"
+
+typedef struct {
+    outcome outcome; /* OUTCOME_PENDING for a share that goes to the pool */
+    credit credit;
+    char reason[LEDGER_REASON_SIZE];
+    bool is_fault;
+    fault fault;
+} ruling;
+
+/* Checks what needs no hashing. `leases` are those of the device that the find names, or NULL when
+ * the rig has no such device. Sets `source` to the lease, if it is known. Returns true when the
+ * proof is to be verified, and otherwise rules. */
+bool judge_claim(const Wire__Find *claim, const grant_list *leases, uint64_t start_number,
+                 grant **source, ruling *out);
+
+/* Rules on a verified find, and notes it in its lease. */
+ruling judge_proof(grant *source, uint64_t counter, verify_result result, const checked *proved,
+                   instant arrived);

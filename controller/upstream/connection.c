@@ -1,0 +1,289 @@
+#include "controller/upstream/connection.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+
+/* A connection that lasted this long was a good one, so its back-off starts afresh. */
+#define STEADY_AFTER (5 * SECOND)
+
+typedef enum { PHASE_DOWN, PHASE_DIALLING, PHASE_OPEN } phase;
+
+typedef struct {
+    uint32_t request;
+    void *receipt;
+    instant sent_at;
+} awaited_verdict;
+
+struct connection {
+    const pool_config *pool;
+    const connection_hooks *hooks;
+    const dialect *dialect;
+    void *dialect_state;
+    void *channel; /* NULL while down, and for the practice pool */
+    phase phase;
+    error reason;
+
+    instant dial_at, job_seen_at, live_since;
+    duration back_off;
+    uint64_t changes, failures;
+
+    job *jobs[MOST_LIVE_JOBS]; /* oldest first */
+    size_t job_count;
+    bool saw_new_block;
+
+    awaited_verdict awaited[MOST_AWAITED_VERDICTS]; /* oldest first */
+    size_t awaited_count;
+    uint32_t next_request;
+
+    char line[LONGEST_POOL_LINE + 1];
+    size_t line_size;
+};
+
+connection *connection_new(const pool_config *pool, const connection_hooks *hooks) {
+    connection *conn = must_alloc(1, sizeof *conn);
+    conn->pool = pool;
+    conn->hooks = hooks;
+    conn->dialect = dialect_of(pool);
+    conn->dialect_state = must_alloc(1, conn->dialect->state_size);
+    conn->live_since = NEVER;
+    conn->back_off = FIRST_BACK_OFF;
+    conn->next_request = FIRST_SUBMIT_REQUEST;
+    error_set(&conn->reason, "connecting");
+    return conn;
+}
+
+void connection_rebind(connection *conn, const pool_config *pool) {
+    conn->pool = pool;
+}
+
+static void end_oldest_jobs(connection *conn, size_t count, instant now) {
+    for (size_t i = 0; i < count; i++) {
+        conn->jobs[i]->connection = NULL;
+        conn->jobs[i]->over_at = now;
+        job_release(conn->jobs[i]);
+    }
+    conn->job_count -= count;
+    memmove(conn->jobs, conn->jobs + count, conn->job_count * sizeof(job *));
+    conn->changes++;
+}
+
+static void give_verdict(const connection *conn, void *receipt, outcome verdict,
+                         const char *reason) {
+    conn->hooks->verdicts.verdict(conn->hooks->verdicts.context, receipt, verdict, reason);
+}
+
+static void hang_up(connection *conn, const char *reason, instant now) {
+    if (conn->channel)
+        conn->hooks->transport.hang_up(conn->channel);
+    conn->channel = NULL;
+    conn->phase = PHASE_DOWN;
+    conn->live_since = NEVER;
+    conn->line_size = 0;
+    conn->saw_new_block = false;
+    end_oldest_jobs(conn, conn->job_count, now);
+    for (size_t i = 0; i < conn->awaited_count; i++)
+        give_verdict(conn, conn->awaited[i].receipt, OUTCOME_UNANSWERED, reason);
+    conn->awaited_count = 0;
+}
+
+void connection_free(connection *conn, instant now) {
+    hang_up(conn, "the controller closed the connection", now);
+    free(conn->dialect_state);
+    free(conn);
+}
+
+void connection_lost(connection *conn, const char *reason, instant now) {
+    if (conn->live_since != NEVER && now - conn->live_since >= STEADY_AFTER)
+        conn->back_off = FIRST_BACK_OFF;
+    error_set(&conn->reason, "%s", reason);
+    log_warning("pool %s (%s): %s; trying again in %.2f s", conn->pool->name, conn->pool->url.text,
+                conn->reason.text, (double)conn->back_off / SECOND);
+    hang_up(conn, conn->reason.text, now);
+    conn->failures++;
+    conn->dial_at = now + conn->back_off;
+    conn->back_off = MIN(2 * conn->back_off, LONGEST_BACK_OFF);
+}
+
+static void take_job(connection *conn, job_offer *offer, instant now) {
+    if (conn->job_count == 0) {
+        conn->live_since = now;
+        log_info("pool %s (%s) has work for %s%s", conn->pool->name, conn->pool->url.text,
+                 conn->pool->algorithm->name,
+                 conn->dialect == &practice_dialect ? "; practice earns nothing" : "");
+    } else if (offer->clean) {
+        conn->saw_new_block = true;
+    }
+    end_oldest_jobs(conn, offer->clean ? conn->job_count : conn->job_count == MOST_LIVE_JOBS, now);
+    job *added = job_new(offer, conn->pool, conn);
+    offer->detail = NULL;
+    added->fresh = conn->saw_new_block;
+    conn->jobs[conn->job_count++] = added;
+    conn->job_seen_at = now;
+    log_debug("pool %s: %s", conn->pool->name, offer->clean ? "new block" : "refreshed job");
+}
+
+static void refuse_line(const connection *conn, const char *cause, instant now) {
+    faults_report(conn->hooks->faults, FAULT_POOL_MALFORMED, now,
+                  "pool %s: skipped a malformed line: %s", conn->pool->name, cause);
+}
+
+static void take_verdict(connection *conn, const action *act, instant now) {
+    size_t at = 0;
+    while (at < conn->awaited_count && conn->awaited[at].request != act->request)
+        at++;
+    if (at == conn->awaited_count) {
+        refuse_line(conn, "it judges a share that awaits no verdict", now);
+        return;
+    }
+    void *receipt = conn->awaited[at].receipt;
+    conn->awaited_count--;
+    memmove(&conn->awaited[at], &conn->awaited[at + 1],
+            (conn->awaited_count - at) * sizeof *conn->awaited);
+    if (act->verdict == OUTCOME_REJECTED)
+        faults_report(conn->hooks->faults, FAULT_POOL_REJECTED, now,
+                      "pool %s rejected a verified share: %s", conn->pool->name, act->text);
+    give_verdict(conn, receipt, act->verdict, act->text);
+}
+
+static void drop_for(connection *conn, fault kind, const char *reason, instant now) {
+    faults_report(conn->hooks->faults, kind, now, "pool %s: %s", conn->pool->name, reason);
+    connection_lost(conn, reason, now);
+}
+
+static void carry_out(connection *conn, action *act, instant now) {
+    switch (act->kind) {
+    case ACTION_SEND:
+        if (!conn->hooks->transport.send_line(conn->channel, act->text))
+            drop_for(conn, FAULT_POOL_BACKLOG, "it has stopped reading", now);
+        break;
+    case ACTION_JOB:
+        take_job(conn, &act->offer, now);
+        break;
+    case ACTION_VERDICT:
+        take_verdict(conn, act, now);
+        break;
+    case ACTION_WAITING:
+        if (conn->job_count == 0 && strcmp(conn->reason.text, act->text) != 0)
+            log_debug("pool %s: %s", conn->pool->name, act->text);
+        error_set(&conn->reason, "%s", act->text);
+        break;
+    case ACTION_MALFORMED:
+        refuse_line(conn, act->text, now);
+        break;
+    case ACTION_FAIL:
+        connection_lost(conn, act->text, now);
+        break;
+    }
+}
+
+static void carry_out_all(connection *conn, actions *list, instant now) {
+    for (size_t i = 0; i < list->count && conn->phase == PHASE_OPEN; i++)
+        carry_out(conn, &list->items[i], now);
+    actions_clear(list);
+}
+
+void connection_opened(connection *conn, instant now) {
+    conn->phase = PHASE_OPEN;
+    conn->job_seen_at = now;
+    error_set(&conn->reason, "connected, and waiting for its first job");
+    memset(conn->dialect_state, 0, conn->dialect->state_size);
+    actions list = {0};
+    conn->dialect->open(conn->dialect_state, conn->pool, now, &list);
+    carry_out_all(conn, &list, now);
+}
+
+static void take_line(connection *conn, instant now) {
+    size_t size = conn->line_size;
+    conn->line[size] = '\0';
+    conn->line_size = 0;
+    if (strspn(conn->line, " \t\r") == size)
+        return;
+    actions list = {0};
+    conn->dialect->receive(conn->dialect_state, conn->line, size, now, &list);
+    carry_out_all(conn, &list, now);
+}
+
+void connection_received(connection *conn, const char *bytes, size_t size, instant now) {
+    const char *end = bytes + size;
+    while (bytes < end && conn->phase == PHASE_OPEN) {
+        const char *line_end = memchr(bytes, '\n', (size_t)(end - bytes));
+        size_t part = (size_t)((line_end ? line_end : end) - bytes);
+        if (part > LONGEST_POOL_LINE - conn->line_size) {
+            drop_for(conn, FAULT_POOL_OVERSIZED, "it sent an oversized line, of more than 64 KiB",
+                     now);
+            return;
+        }
+        memcpy(conn->line + conn->line_size, bytes, part);
+        conn->line_size += part;
+        if (!line_end)
+            return;
+        bytes = line_end + 1;
+        take_line(conn, now);
+    }
+}
+
+static void dial(connection *conn, instant now) {
+    if (conn->dialect == &practice_dialect) {
+        connection_opened(conn, now);
+        return;
+    }
+    const transport *carrier = &conn->hooks->transport;
+    conn->phase = PHASE_DIALLING;
+    conn->channel = carrier->dial(carrier->context, conn->pool, conn);
+}
+
+static bool check_time_outs(const connection *conn, instant now, error *err) {
+    const pool_config *pool = conn->pool;
+    if (conn->dialect == &practice_dialect)
+        return true;
+    if (now - conn->job_seen_at >= pool->job_timeout)
+        return FAIL(err, "it sent no job for %g s (job_timeout_seconds)",
+                    (double)pool->job_timeout / SECOND);
+    if (conn->awaited_count > 0 && now - conn->awaited[0].sent_at >= pool->submit_timeout)
+        return FAIL(err, "it left a share unanswered for %g s (submit_timeout_seconds)",
+                    (double)pool->submit_timeout / SECOND);
+    return true;
+}
+
+void connection_tick(connection *conn, instant now) {
+    if (conn->phase == PHASE_DOWN && now >= conn->dial_at)
+        dial(conn, now);
+    if (conn->phase != PHASE_OPEN)
+        return;
+    error err;
+    if (!check_time_outs(conn, now, &err)) {
+        connection_lost(conn, err.text, now);
+        return;
+    }
+    actions list = {0};
+    conn->dialect->tick(conn->dialect_state, now, &list);
+    carry_out_all(conn, &list, now);
+}
+
+void connection_submit(connection *conn, const submission *share, void *receipt, instant now) {
+    if (conn->awaited_count == MOST_AWAITED_VERDICTS) {
+        give_verdict(conn, receipt, OUTCOME_UNANSWERED, "not sent: the pool is too far behind");
+        drop_for(conn, FAULT_POOL_BACKLOG, "it has left 4096 shares unanswered", now);
+        return;
+    }
+    uint32_t request = conn->next_request;
+    conn->next_request = request < INT32_MAX ? request + 1 : FIRST_SUBMIT_REQUEST;
+    conn->awaited[conn->awaited_count++] = (awaited_verdict){request, receipt, now};
+    actions list = {0};
+    conn->dialect->submit(conn->dialect_state, share, request, &list);
+    carry_out_all(conn, &list, now);
+}
+
+connection_view connection_look(const connection *conn) {
+    return (connection_view){
+        .job = conn->job_count > 0 ? conn->jobs[conn->job_count - 1] : NULL,
+        .reason = conn->job_count > 0 ? "" : conn->reason.text,
+        .changes = conn->changes,
+        .failures = conn->failures,
+        .live_since = conn->live_since,
+        .awaited = conn->awaited_count,
+    };
+}

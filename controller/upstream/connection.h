@@ -1,0 +1,63 @@
+/* One connection to a pool, from dialling to back-off and round again: its lines, its live jobs and
+ * the shares that await its verdict. It touches no socket and reads no clock. */
+#pragma once
+
+#include "controller/faults.h"
+#include "controller/upstream/dialect.h"
+
+enum { LONGEST_POOL_LINE = 64 * 1024, MOST_LIVE_JOBS = 32, MOST_AWAITED_VERDICTS = 4096 };
+
+#define FIRST_BACK_OFF (250 * MILLISECOND)
+#define LONGEST_BACK_OFF (30 * SECOND)
+
+/* Carries a connection's bytes. It answers with connection_opened(), connection_received() and
+ * connection_lost(), never from inside one of these calls, and never after hang_up(). */
+typedef struct {
+    void *(*dial)(void *context, const pool_config *pool, connection *caller);
+    /* Adds the line's end. Returns false when too much is waiting to be sent already. */
+    bool (*send_line)(void *channel, const char *line);
+    void (*hang_up)(void *channel);
+    void *context;
+} transport;
+
+/* Gets one verdict for every share submitted: OUTCOME_UNANSWERED when the pool gave none. */
+typedef struct {
+    void (*verdict)(void *context, void *receipt, outcome verdict, const char *reason);
+    void *context;
+} verdict_sink;
+
+/* What all connections share. It must outlast them. */
+typedef struct {
+    transport transport;
+    verdict_sink verdicts;
+    faults *faults;
+} connection_hooks;
+
+/* Dials at its first tick. `pool` must outlast it, or be replaced by connection_rebind(). */
+connection *connection_new(const pool_config *pool, const connection_hooks *hooks);
+void connection_free(connection *conn, instant now);
+
+/* Takes another copy of the settings, in which only the time-outs may differ. */
+void connection_rebind(connection *conn, const pool_config *pool);
+
+/* Call it several times a second. */
+void connection_tick(connection *conn, instant now);
+
+void connection_opened(connection *conn, instant now);
+void connection_received(connection *conn, const char *bytes, size_t size, instant now);
+void connection_lost(connection *conn, const char *reason, instant now);
+
+/* The share's job is a live one of this connection. The verdict may come inside the call. */
+void connection_submit(connection *conn, const submission *share, void *receipt, instant now);
+
+typedef struct {
+    job *job;           /* the newest; NULL when it has no live one */
+    const char *reason; /* why it has none */
+    uint64_t changes;   /* rises whenever a job comes or ends */
+    uint64_t failures;
+    instant live_since; /* NEVER without a job */
+    size_t awaited;     /* verdicts */
+} connection_view;
+
+/* Valid until the connection's next event. */
+connection_view connection_look(const connection *conn);

@@ -1,0 +1,64 @@
+/* One way of talking to a pool. A dialect sees lines and the time, and answers with actions; its
+ * connection carries them out. */
+#pragma once
+
+#include "controller/ledger/outcome.h"
+#include "controller/upstream/job.h"
+
+typedef enum {
+    ACTION_SEND,      /* `text` is a line, without its end */
+    ACTION_JOB,       /* `offer` */
+    ACTION_VERDICT,   /* on `request`: `verdict`, with the pool's reason in `text` */
+    ACTION_WAITING,   /* `text` is why there is no job yet */
+    ACTION_MALFORMED, /* the line was skipped, for the reason in `text` */
+    ACTION_FAIL,      /* hang up, for the reason in `text` */
+} action_kind;
+
+typedef struct {
+    action_kind kind;
+    char *text;
+    job_offer offer;
+    uint32_t request;
+    outcome verdict;
+} action;
+
+/* Starts zeroed. */
+typedef struct {
+    action *items;
+    size_t count;
+} actions;
+
+action *actions_add(actions *out, action_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Copies the offer, and `detail_size` bytes of its detail. */
+void actions_add_job(actions *out, const job_offer *offer, size_t detail_size);
+
+void actions_add_verdict(actions *out, uint32_t request, outcome verdict, const char *reason);
+
+/* Frees the texts, and the details that no job took over. */
+void actions_clear(actions *list);
+
+/* Request numbers below this are the dialect's own, for logging in and the like. */
+enum { FIRST_SUBMIT_REQUEST = 16 };
+
+/* A verified share. */
+typedef struct {
+    const job *job;
+    const header *header; /* with the counter set */
+    const uint32_t *proof;
+    const checked *result;
+} submission;
+
+typedef struct dialect {
+    size_t state_size; /* each connection gets a zeroed state, which must hold no allocation */
+    /* `pool` is valid during the call alone. */
+    void (*open)(void *state, const pool_config *pool, instant now, actions *out);
+    void (*receive)(void *state, const char *line, size_t size, instant now, actions *out);
+    /* Several times a second, for keep-alives and polling. */
+    void (*tick)(void *state, instant now, actions *out);
+    void (*submit)(void *state, const submission *share, uint32_t request, actions *out);
+} dialect;
+
+extern const dialect grin_dialect, tari_dialect, practice_dialect;
+
+const dialect *dialect_of(const pool_config *pool);

@@ -1,0 +1,46 @@
+/* One job of one connection. It is counted, because leases and shares outlive both. */
+#pragma once
+
+#include "controller/config/config.h"
+
+typedef struct connection connection;
+typedef struct job job;
+
+/* What a dialect knows about a job. */
+typedef struct {
+    header header; /* of roll 0 */
+    /* A job with many headers numbers them from 0 to `last_roll`, and `roll` turns the first one
+     * into another. */
+    uint64_t last_roll;
+    void (*roll)(const job *j, uint64_t roll, header *hdr);
+    u256 target;
+    bool clean;                 /* the connection's earlier jobs are over */
+    bool one_share_per_counter; /* the pool takes a second proof from one graph for a duplicate */
+    void *detail;               /* the dialect's own; one allocation, which the job frees */
+} job_offer;
+
+struct job {
+    job_offer offer;
+    const algorithm *algorithm;
+    char pool[POOL_NAME_SIZE];
+    connection *connection; /* NULL once the job is over */
+    instant over_at;        /* NEVER until then */
+    bool fresh;             /* its block began after this start, so no earlier start leased it */
+    unsigned holders;
+
+    /* How far leasing has come. */
+    struct {
+        uint64_t roll; /* the headers before this one are spent */
+        bool spent;    /* all of them are */
+        bool has_key;
+        uint8_t key[32]; /* under which that header's used counter values are remembered */
+    } leasing;
+};
+
+/* Takes over the offer's detail. The caller is the first holder. */
+job *job_new(const job_offer *offer, const pool_config *pool, connection *source);
+
+job *job_hold(job *j);
+void job_release(job *j);
+
+void job_header(const job *j, uint64_t roll, header *out);

@@ -1,0 +1,144 @@
+#include "controller/upstream/rpc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/hex.h"
+#include "common/memory.h"
+#include "common/number.h"
+#include "common/text.h"
+
+enum { LONG_INTEGER_DIGITS = 19 }; /* as many as 2^63 has */
+
+/* The size of the string, or of the run of a number's characters, that starts at `at`; else 1. */
+static size_t token_size(const char *at) {
+    if (*at != '"')
+        return MAX(1, strspn(at, "0123456789+-.eE"));
+    size_t size = 1;
+    while (at[size] && at[size] != '"')
+        size += at[size] == '\\' && at[size + 1] ? 2 : 1;
+    return size + (at[size] == '"');
+}
+
+static char *quote_long_integers(const char *line, size_t size) {
+    char *quoted = must_alloc(size + 2 * (size / LONG_INTEGER_DIGITS) + 1, 1);
+    char *out = quoted;
+    for (size_t length = 0; *line; line += length) {
+        length = token_size(line);
+        bool is_long = length >= LONG_INTEGER_DIGITS && strspn(line, "0123456789") == length;
+        if (is_long)
+            *out++ = '"';
+        out = mempcpy(out, line, length);
+        if (is_long)
+            *out++ = '"';
+    }
+    return quoted;
+}
+
+json_t *rpc_parse(const char *line, size_t size, actions *out) {
+    if (strlen(line) != size) {
+        actions_add(out, ACTION_MALFORMED, "it is not JSON (it holds a NUL byte)");
+        return NULL;
+    }
+    json_error_t why;
+    char *quoted = quote_long_integers(line, size);
+    json_t *message = json_loads(quoted, JSON_DECODE_ANY, &why);
+    free(quoted);
+    if (json_is_object(message))
+        return message;
+    if (message)
+        actions_add(out, ACTION_MALFORMED, "it is not a JSON object");
+    else
+        actions_add(out, ACTION_MALFORMED, "it is not JSON (%s)", why.text);
+    json_decref(message);
+    return NULL;
+}
+
+bool rpc_u64(const json_t *value, uint64_t *number) {
+    if (json_is_string(value))
+        return number_parse_u64(json_string_value(value), number);
+    *number = (uint64_t)json_integer_value(value);
+    return json_is_integer(value) && json_integer_value(value) >= 0;
+}
+
+bool rpc_member_u64(const json_t *object, const char *key, uint64_t *number, error *err) {
+    return rpc_u64(json_object_get(object, key), number) ||
+           FAIL(err, "\"%s\" is missing, or not a whole number from 0 to 2^64 - 1", key);
+}
+
+bool rpc_member_hex(const json_t *object, const char *key, uint8_t *bytes, size_t least,
+                    size_t most, size_t *size, error *err) {
+    const char *text = json_string_value(json_object_get(object, key));
+    if (!text)
+        return FAIL(err, "\"%s\" is missing, or not a string", key);
+    if (!hex_decode(text, bytes, most, size, err))
+        return FAIL(err, "\"%s\" %s", key, err->text);
+    return *size >= least || FAIL(err, "\"%s\" has %zu bytes, and needs %zu", key, *size, least);
+}
+
+bool rpc_has(const json_t *object, const char *key) {
+    const json_t *member = json_object_get(object, key);
+    return member && !json_is_null(member);
+}
+
+uint32_t rpc_request_of(const json_t *reply) {
+    uint64_t id = 0;
+    return rpc_u64(json_object_get(reply, "id"), &id) && id <= UINT32_MAX ? (uint32_t)id : 0;
+}
+
+bool rpc_failed(const json_t *reply, rpc_error *failure) {
+    const json_t *member = json_object_get(reply, "error");
+    if (!rpc_has(reply, "error") || json_is_false(member))
+        return false;
+    const json_t *code = json_object_get(member, "code");
+    const json_t *message = json_object_get(member, "message");
+    if (json_is_array(member)) {
+        code = json_array_get(member, 0);
+        message = json_array_get(member, 1);
+    }
+    const char *text = json_string_value(json_is_string(member) ? member : message);
+    failure->code = json_integer_value(code);
+    text_copy(failure->text, sizeof failure->text, text ? text : "the pool gave no reason");
+    return true;
+}
+
+outcome rpc_refusal(const char *text) {
+    static const char *const stale_words[] = {"stale",         "too late",       "expired",
+                                              "job not found", "invalid job id", "unknown job"};
+    for (size_t i = 0; i < COUNT_OF(stale_words); i++) {
+        if (strcasestr(text, stale_words[i]))
+            return OUTCOME_STALE;
+    }
+    return OUTCOME_REJECTED;
+}
+
+void rpc_send(actions *out, json_t *message) {
+    char *text = json_dumps(message, JSON_COMPACT);
+    if (text)
+        actions_add(out, ACTION_SEND, "%s", text);
+    else
+        actions_add(out, ACTION_FAIL, "its user, password or user_agent is not UTF-8 text");
+    free(text);
+    json_decref(message);
+}
+
+json_t *rpc_login_params(const pool_config *pool) {
+    return json_pack("{ss ss ss}", "login", pool->user, "pass", pool->password, "agent",
+                     pool->user_agent);
+}
+
+bool nonce_prefix_read(nonce_prefix *prefix, const json_t *object, error *err) {
+    return !rpc_has(object, "xn") ||
+           rpc_member_hex(object, "xn", prefix->bytes, 0, sizeof prefix->bytes, &prefix->size, err);
+}
+
+bool nonce_prefix_equal(const nonce_prefix *a, const nonce_prefix *b) {
+    return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+void nonce_prefix_apply(const nonce_prefix *prefix, header *hdr) {
+    field *nonce = &hdr->counter[0];
+    memcpy(hdr->bytes + nonce->offset, prefix->bytes, prefix->size);
+    nonce->offset += prefix->size;
+    nonce->width -= prefix->size;
+}

@@ -1,0 +1,57 @@
+/* What the JSON-RPC dialects share: reading a line exactly, and reading a pool's errors. */
+#pragma once
+
+#include <jansson.h>
+
+#include "controller/upstream/dialect.h"
+
+/* The line as an object; or NULL, having added ACTION_MALFORMED. jansson's integers are signed, so
+ * those that might not fit arrive as strings: read numbers with rpc_u64(). */
+json_t *rpc_parse(const char *line, size_t size, actions *out);
+
+/* Reads a whole number from 0 to 2^64 - 1, bare or in a string. */
+bool rpc_u64(const json_t *value, uint64_t *number);
+
+/* The same for a member that must be there. */
+bool rpc_member_u64(const json_t *object, const char *key, uint64_t *number, error *err);
+
+/* Decodes a member of `least` to `most` bytes in hex. */
+bool rpc_member_hex(const json_t *object, const char *key, uint8_t *bytes, size_t least,
+                    size_t most, size_t *size, error *err);
+
+/* Whether the member is there, and not null. */
+bool rpc_has(const json_t *object, const char *key);
+
+/* The request that a reply answers, or 0 when its id is none of ours. */
+uint32_t rpc_request_of(const json_t *reply);
+
+typedef struct {
+    json_int_t code;
+    char text[200];
+} rpc_error;
+
+/* Whether the reply carries an error, in any of the shapes that pools use. */
+bool rpc_failed(const json_t *reply, rpc_error *failure);
+
+/* OUTCOME_STALE or OUTCOME_REJECTED, by the words of a refusal. */
+outcome rpc_refusal(const char *text);
+
+/* Sends the message, and takes the caller's reference. */
+void rpc_send(actions *out, json_t *message);
+
+/* The `login`, `pass` and `agent` of a login request. */
+json_t *rpc_login_params(const pool_config *pool);
+
+/* The bytes at the top of a big-endian 64-bit nonce that the pool owns. */
+typedef struct {
+    uint8_t bytes[7];
+    size_t size;
+} nonce_prefix;
+
+/* Updates the prefix from the object's `xn`, if it has one. */
+bool nonce_prefix_read(nonce_prefix *prefix, const json_t *object, error *err);
+
+bool nonce_prefix_equal(const nonce_prefix *a, const nonce_prefix *b);
+
+/* Writes the prefix into a header whose counter is the whole nonce, and narrows the counter. */
+void nonce_prefix_apply(const nonce_prefix *prefix, header *hdr);

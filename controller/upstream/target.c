@@ -1,0 +1,47 @@
+#include "controller/upstream/target.h"
+
+#include <gmp.h>
+#include <math.h>
+
+#include "common/memory.h"
+
+/* `value` is below 2^256. */
+static u256 to_u256(const mpz_t value) {
+    u256 out = {0};
+    size_t size = (mpz_sizeinbase(value, 2) + 7) / 8;
+    mpz_export(out.bytes + sizeof out.bytes - size, NULL, 1, 1, 0, 0, value);
+    return out;
+}
+
+u256 target_of_difficulty(uint64_t difficulty) {
+    mpz_t value;
+    mpz_init(value);
+    mpz_setbit(value, 256);
+    mpz_sub_ui(value, value, 1);
+    mpz_fdiv_q_ui(value, value, MAX(difficulty, 1));
+    u256 target = to_u256(value);
+    mpz_clear(value);
+    return target;
+}
+
+u256 target_of_grin_difficulty(uint64_t difficulty) {
+    if (difficulty <= 1)
+        return u256_max();
+    mpz_t value;
+    mpz_init(value);
+    mpz_setbit(value, 64);
+    mpz_fdiv_q_ui(value, value, difficulty);
+    mpz_add_ui(value, value, 1);
+    mpz_mul_2exp(value, value, 192);
+    mpz_sub_ui(value, value, 1);
+    u256 target = to_u256(value);
+    mpz_clear(value);
+    return target;
+}
+
+double target_difficulty(const u256 *target) {
+    double value = 0;
+    for (size_t i = 0; i < sizeof target->bytes; i++)
+        value = value * 256 + target->bytes[i];
+    return ldexp(1, 256) / (value + 1);
+}

@@ -1,0 +1,13 @@
+/* Difficulties as targets. A difficulty of 0 counts as 1, which every score meets. */
+#pragma once
+
+#include "common/u256.h"
+
+/* floor((2^256 - 1) / difficulty): one score in `difficulty` meets it. */
+u256 target_of_difficulty(uint64_t difficulty);
+
+/* Grin compares only a score's first 64 bits, with floor(2^64 / difficulty). */
+u256 target_of_grin_difficulty(uint64_t difficulty);
+
+/* The nearest double to the target's difficulty, for sizing and for showing. */
+double target_difficulty(const u256 *target);

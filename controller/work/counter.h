@@ -1,0 +1,47 @@
+/* Hands out the counter values of one header, each at most once.
+ *
+ * A counter is cut into sixteenths, and a partition owns a run of them. When the counter has 40
+ * bits or more, the first half of that first sixteenth holds one lane for each start number, which
+ * is that start's without asking anyone. The rest of the partition, or all of a shorter counter's,
+ * is reserved on disk in blocks. */
+#pragma once
+
+#include "controller/config/config.h"
+
+enum { LANE_COUNT = 1 << 16, LEAST_BITS_FOR_LANES = 40 };
+
+/* Empty when `count` is 0. */
+typedef struct {
+    uint64_t first, count;
+} counter_range;
+
+typedef struct {
+    partition partition;
+    uint64_t start_number; /* a lane comes round again after LANE_COUNT starts */
+    /* Random. It moves the lane's first value, away from other farms that get the same header. */
+    uint64_t salt;
+} counter_owner;
+
+typedef struct {
+    counter_range open, spare; /* ours: being handed out, and next in line */
+    counter_range beyond;      /* of the partition, and not known to be taken */
+    uint64_t block;            /* the size of the next reservation */
+    uint64_t low_water;        /* which is due when `open` is down to this */
+    uint64_t largest_take;
+} counter_space;
+
+/* `bits` is from 8 to 64. Without `use_lane`, every value needs a reservation. */
+counter_space counter_space_make(unsigned bits, const counter_owner *owner, bool use_lane);
+
+/* Takes up to `wanted` unused values. Returns false, and leaves `range` alone, when it has none at
+ * hand: it never wraps, because pools ban a farm for one repeated share. */
+bool counter_space_take(counter_space *space, uint64_t wanted, counter_range *range);
+
+/* The block to reserve now, at or above its `first`; empty when none is due. */
+counter_range counter_space_need(const counter_space *space);
+
+/* Adds the block that was reserved for the last need, as far as it lies in the partition. */
+void counter_space_supply(counter_space *space, uint64_t first);
+
+/* Whether no reservation could give it another value. */
+bool counter_space_is_spent(const counter_space *space);

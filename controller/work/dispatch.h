@@ -1,0 +1,64 @@
+/* Keeps each GPU supplied: decides which of its leases end, and what it gets next. It touches no
+ * socket and reads no clock. */
+#pragma once
+
+#include "controller/work/grant.h"
+#include "controller/work/meter.h"
+#include "controller/work/route.h"
+#include "controller/work/spaces.h"
+
+/* A GPU may ask for this many leases at once, and then for one in each interval. */
+enum { LEASE_BURST = 32 };
+#define LEASE_INTERVAL (500 * MILLISECOND)
+
+/* A lease that queues behind another gets twice this, so that they never expire together. */
+#define LEASE_LIFETIME (30 * SECOND)
+
+/* One GPU, as leasing knows it. Starts zeroed. */
+typedef struct {
+    algorithm_set able;
+    double claimed_rate;
+    rate_meter proved;
+    const algorithm *algorithm; /* of its newest lease, and of both rates; NULL before the first */
+    grant_list grants;
+
+    job *job;             /* that it works on; NULL when it has none */
+    const char *obstacle; /* why it was last left without the lease that it needed, or NULL */
+    bool wanting;
+    instant engaged_until; /* it gets leases unasked until then */
+    uint64_t newest_lease; /* of this session */
+    instant debt_until;    /* moves on by LEASE_INTERVAL for each lease that it asks for */
+} seat;
+
+typedef struct {
+    pool_set *pools;
+    spaces *spaces;
+    faults *faults;
+    duration find_interval;
+    uint64_t last_lease_id;
+} dispatcher;
+
+/* What to tell one GPU. The cancellations come first. */
+typedef struct {
+    struct {
+        uint64_t lease;
+        bool abort_now;
+    } cancels[MOST_GRANTS];
+    size_t cancel_count;
+    const grant *lease; /* NULL for none */
+    bool held_back;     /* it asks for more than it can be searching */
+} orders;
+
+/* Notes a Want, unless it crossed a lease on its way. */
+void seat_want(seat *s, uint64_t newest_lease, instant now);
+
+/* The agent has dropped its leases. Finds from them can still be judged. */
+void seat_end_session(seat *s);
+
+void seat_clear(seat *s);
+
+/* Whether its newest lease has a harder target than the pool asks for. */
+bool seat_is_hardened(const seat *s);
+
+/* Call it after a Want, whenever jobs, pools or reservations change, and every second or so. */
+void dispatch(dispatcher *d, seat *s, instant now, orders *out);

@@ -1,0 +1,53 @@
+/* The controller's record of a lease, kept for as long as finds from it can count. */
+#pragma once
+
+#include "controller/upstream/job.h"
+
+enum { MOST_GRANTS = 64 }; /* of one GPU; a find from an older lease is stale */
+
+typedef enum {
+    GRANT_OPEN,
+    GRANT_FINISHING, /* cancelled, but a batch may still be in flight */
+    GRANT_ENDED,
+} grant_state;
+
+/* A valid find. A counter value is leased once, so only its own lease can repeat it. */
+typedef struct {
+    uint64_t counter;
+    uint8_t digest[16];
+    bool for_pool;
+} sighting;
+
+typedef struct grant grant;
+struct grant {
+    uint64_t id, first, last;
+    job *job;
+    uint64_t roll;
+    u256 target;
+    instant issued_at, expires_at;
+    grant_state state;
+    unsigned holders;
+    sighting *sightings;
+    size_t sighting_count;
+    grant *older;
+};
+
+/* One GPU's. Starts zeroed. */
+typedef struct {
+    grant *newest;
+    uint64_t highest_forgotten; /* id */
+} grant_list;
+
+/* Adds a copy, which holds its job, as the newest. */
+grant *grants_add(grant_list *list, const grant *values);
+
+/* NULL when it is not there. */
+grant *grants_find(const grant_list *list, uint64_t id);
+
+/* Forgets those whose job or lifetime ended long ago, and those past the bound. */
+void grants_prune(grant_list *list, instant now);
+
+void grants_clear(grant_list *list);
+
+grant *grant_hold(grant *g);
+void grant_release(grant *g);

@@ -1,0 +1,44 @@
+#include "controller/work/sizing.h"
+
+#include "common/memory.h"
+#include "controller/upstream/target.h"
+
+enum { FARM_FINDS_PER_SECOND = 1000, BUSY_BACKLOG = 1024 };
+
+#define USUAL_FIND_INTERVAL (10 * SECOND)
+
+static uint64_t whole(double value) {
+    return value < 0x1p63 ? (uint64_t)value : UINT64_C(1) << 63;
+}
+
+static uint64_t least_count(const algorithm *alg) {
+    return (uint64_t)LEAST_LEASE_FINDS * alg->work_per_find;
+}
+
+double sizing_trusted_rate(const algorithm *alg, double claimed, double proved) {
+    return MIN(claimed, TRUST_FACTOR * proved + (double)least_count(alg) / LEASE_SECONDS);
+}
+
+uint64_t sizing_lease_count(const algorithm *alg, double rate) {
+    return MAX(whole(rate * LEASE_SECONDS), least_count(alg));
+}
+
+duration sizing_find_interval(size_t gpu_count, size_t finds_waiting) {
+    duration interval =
+        MAX(USUAL_FIND_INTERVAL, (duration)gpu_count * SECOND / FARM_FINDS_PER_SECOND);
+    return interval * (duration)(1 + finds_waiting / BUSY_BACKLOG);
+}
+
+u256 sizing_lease_target(const algorithm *alg, double rate, duration find_interval,
+                         const u256 *pool_target) {
+    double finds_per_second = rate / alg->work_per_find;
+    double pool_difficulty = target_difficulty(pool_target);
+    double least = finds_per_second / MOST_FINDS_PER_SECOND;
+    if (pool_difficulty < least)
+        return target_of_difficulty(whole(least) + 1);
+    uint64_t farm = whole(finds_per_second * (double)find_interval / SECOND);
+    if ((double)farm > pool_difficulty)
+        return *pool_target;
+    u256 farm_target = target_of_difficulty(farm);
+    return u256_compare(&farm_target, pool_target) > 0 ? farm_target : *pool_target;
+}

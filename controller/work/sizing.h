@@ -1,0 +1,24 @@
+/* How large a GPU's lease is, and how hard its target. Rates are units of work a second. */
+#pragma once
+
+#include "common/clock.h"
+#include "pow/algorithm.h"
+
+enum {
+    LEASE_SECONDS = 10,
+    LEAST_LEASE_FINDS = 16,      /* the smallest lease holds this many, at the easiest target */
+    TRUST_FACTOR = 4,            /* a claim is believed up to this multiple of the proved rate */
+    MOST_FINDS_PER_SECOND = 100, /* of one GPU; a pool's target that gives more is hardened */
+};
+
+double sizing_trusted_rate(const algorithm *alg, double claimed, double proved);
+
+uint64_t sizing_lease_count(const algorithm *alg, double rate);
+
+/* The time between one GPU's finds that farm targets aim at: ten seconds, or more when the farm is
+ * large or finds queue for the verifiers. */
+duration sizing_find_interval(size_t gpu_count, size_t finds_waiting);
+
+/* The easier of the pool's target and the farm's, unless that must be hardened. */
+u256 sizing_lease_target(const algorithm *alg, double rate, duration find_interval,
+                         const u256 *pool_target);

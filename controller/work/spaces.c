@@ -1,0 +1,145 @@
+#include "controller/work/spaces.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "controller/key_map.h"
+
+enum { FILTER_BITS = 1 << 24, FILTER_PROBES = 3 };
+
+typedef struct {
+    spaces *home; /* NULL while unused */
+    uint8_t key[MAP_KEY_SIZE];
+    counter_space space;
+    bool fresh; /* no earlier start can have leased it */
+    bool reserving;
+} entry;
+
+struct spaces {
+    counter_owner owner;
+    reservation_desk desk;
+    bool has_news;
+    key_map *by_key;
+    entry entries[MOST_REMEMBERED_HEADERS]; /* a ring */
+    size_t oldest;
+    /* A Bloom filter of the headers that left the ring. A false match costs one reservation. */
+    uint8_t forgotten[FILTER_BITS / 8];
+};
+
+spaces *spaces_new(const counter_owner *owner, const reservation_desk *desk) {
+    spaces *all = must_alloc(1, sizeof *all);
+    all->owner = *owner;
+    all->desk = *desk;
+    all->by_key = key_map_new(MOST_REMEMBERED_HEADERS);
+    return all;
+}
+
+void spaces_free(spaces *all) {
+    key_map_free(all->by_key);
+    free(all);
+}
+
+void header_digest(const header *hdr, uint8_t digest[32]) {
+    header blank = *hdr;
+    header_set_counter(&blank, 0);
+    crypto_generichash(digest, 32, blank.bytes, blank.size, NULL, 0);
+}
+
+static uint32_t filter_bit(const uint8_t *key, size_t probe) {
+    uint32_t word = 0;
+    memcpy(&word, key + probe * sizeof word, sizeof word);
+    return word % FILTER_BITS;
+}
+
+static void forget(spaces *all, const entry *old) {
+    key_map_remove(all->by_key, old->key);
+    for (size_t i = 0; i < FILTER_PROBES; i++) {
+        uint32_t bit = filter_bit(old->key, i);
+        all->forgotten[bit / 8] |= 1U << bit % 8;
+    }
+}
+
+static bool may_be_forgotten(const spaces *all, const uint8_t *key) {
+    for (size_t i = 0; i < FILTER_PROBES; i++) {
+        uint32_t bit = filter_bit(key, i);
+        if (!(all->forgotten[bit / 8] >> bit % 8 & 1))
+            return false;
+    }
+    return true;
+}
+
+/* NULL when the oldest entry still awaits the disk. */
+static entry *remember(spaces *all, const job *j) {
+    entry *e = &all->entries[all->oldest];
+    if (e->reserving)
+        return NULL;
+    all->oldest = (all->oldest + 1) % MOST_REMEMBERED_HEADERS;
+    if (e->home)
+        forget(all, e);
+    bool is_new = !may_be_forgotten(all, j->leasing.key);
+    unsigned bits = header_counter_bits(&j->offer.header);
+    *e = (entry){.home = all,
+                 .space = counter_space_make(bits, &all->owner, is_new),
+                 .fresh = j->fresh && is_new};
+    memcpy(e->key, j->leasing.key, sizeof e->key);
+    key_map_put(all->by_key, e->key, e);
+    return e;
+}
+
+static entry *entry_of(spaces *all, job *j) {
+    if (!j->leasing.has_key) {
+        header hdr;
+        job_header(j, j->leasing.roll, &hdr);
+        header_digest(&hdr, j->leasing.key);
+        /* A pool's prefix of zeros leaves the same bytes with a narrower counter. */
+        j->leasing.key[MAP_KEY_SIZE - 1] = (uint8_t)header_counter_bits(&hdr);
+        j->leasing.has_key = true;
+    }
+    entry *known = key_map_get(all->by_key, j->leasing.key);
+    return known ? known : remember(all, j);
+}
+
+/* Without the disk, only a header that began after this start is safe to go on with. */
+static void on_reserved(void *context, bool reserved, uint64_t first) {
+    entry *e = context;
+    e->reserving = false;
+    if (reserved || e->fresh) {
+        counter_space_supply(&e->space, reserved ? first : e->space.beyond.first);
+        e->home->has_news = true;
+    }
+}
+
+static void reserve_ahead(spaces *all, entry *e) {
+    counter_range block = counter_space_need(&e->space);
+    if (e->reserving || block.count == 0)
+        return;
+    e->reserving = true;
+    if (!all->desk.reserve(all->desk.context, e->key, block, on_reserved, e))
+        on_reserved(e, false, 0);
+}
+
+take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *range) {
+    while (!j->leasing.spent) {
+        entry *e = entry_of(all, j);
+        if (!e)
+            return TAKE_WAITING;
+        bool taken = counter_space_take(&e->space, wanted, range);
+        reserve_ahead(all, e);
+        if (taken)
+            return TAKE_DONE;
+        if (!counter_space_is_spent(&e->space))
+            return TAKE_WAITING;
+        j->leasing.spent = j->leasing.roll == j->offer.last_roll;
+        j->leasing.roll += !j->leasing.spent;
+        j->leasing.has_key = false;
+    }
+    return TAKE_SPENT;
+}
+
+bool spaces_poll_news(spaces *all) {
+    bool had_news = all->has_news;
+    all->has_news = false;
+    return had_news;
+}
