@@ -57,17 +57,17 @@ INLINE void synchronise(void) {
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-/* Indexing the array with a variable would move it from registers to memory. */
-INLINE address pick_of_four(const address *four, uint number) {
-    return number & 2 ? (number & 1 ? four[3] : four[2]) : (number & 1 ? four[1] : four[0]);
+INLINE address pick(uint number, address a, address b, address c, address d) {
+    return number & 2 ? (number & 1 ? d : c) : (number & 1 ? b : a);
 }
 
+/* Indexing the array with a variable would move it from registers to memory. */
 INLINE address locate(const memory *m, uint place) {
+    const address *a = m->arena;
     uint number = place >> PLACE_BITS;
-    address buffer = number < 4    ? pick_of_four(m->arena, number)
-                     : number < 8  ? pick_of_four(m->arena + 4, number)
-                     : number < 12 ? pick_of_four(m->arena + 8, number)
-                                   : pick_of_four(m->arena + 12, number);
+    address buffer =
+        pick(number / 4, pick(number, a[0], a[1], a[2], a[3]), pick(number, a[4], a[5], a[6], a[7]),
+             pick(number, a[8], a[9], a[10], a[11]), pick(number, a[12], a[13], a[14], a[15]));
     return buffer + (size_t)(place & ((1u << PLACE_BITS) - 1)) * PLACE_UNIT;
 }
 

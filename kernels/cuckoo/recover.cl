@@ -11,8 +11,9 @@ INLINE bool may_be_suspect(__local const uint *filter, uint u) {
 INLINE void report_if_suspect(__global graph_report *report, uint suspects, uint edge,
                               uint2 nodes) {
     bool suspect = false;
-    ROLLED for (uint i = 0; i < suspects; i++) suspect |=
-        all(vload2(0, report->suspects[i]) == nodes);
+    ROLLED
+    for (uint i = 0; i < suspects; i++)
+        suspect |= all(vload2(0, report->suspects[i]) == nodes);
     if (!suspect)
         return;
     uint at = atomic_inc(&report->edge_count);
@@ -27,14 +28,18 @@ INLINE void recover_block(__global graph_report *report, uint suspects, __local 
 #if CUCKAROO
     sip_state chain = keyed;
     ulong last = 0;
-    ROLLED for (uint i = 0; i < BLOCK_EDGES; i++) last = sip_step(&chain, block + i);
-    ROLLED for (uint i = 0; i < BLOCK_EDGES; i++) {
+    ROLLED
+    for (uint i = 0; i < BLOCK_EDGES; i++)
+        last = sip_step(&chain, block + i);
+    ROLLED
+    for (uint i = 0; i < BLOCK_EDGES; i++) {
         uint2 nodes = cuckaroo_nodes(sip_step(&keyed, block + i), last, i);
         if (may_be_suspect(filter, nodes.x))
             report_if_suspect(report, suspects, block + i, nodes);
     }
 #else
-    ROLLED for (uint i = 0; i < BLOCK_EDGES; i++) {
+    ROLLED
+    for (uint i = 0; i < BLOCK_EDGES; i++) {
         uint u = cuckatoo_node(keyed, block + i, 0);
         if (may_be_suspect(filter, u))
             report_if_suspect(report, suspects, block + i,

@@ -25,25 +25,32 @@ KERNEL(seed_pairs) {
     uint block = step.first_edge + get_global_id(0) * BLOCK_EDGES;
     sip_state chain = sip_start(keys, &step);
     ulong outputs[KEPT];
-    ROLLED for (uint i = 0; i < BLOCK_EDGES - KEPT; i++) sip_step(&chain, block + i);
-    ROLLED for (uint i = 0; i < KEPT; i++) outputs[i] =
-        sip_step(&chain, block + BLOCK_EDGES - KEPT + i);
+    ROLLED
+    for (uint i = 0; i < BLOCK_EDGES - KEPT; i++)
+        sip_step(&chain, block + i);
+    ROLLED
+    for (uint i = 0; i < KEPT; i++)
+        outputs[i] = sip_step(&chain, block + BLOCK_EDGES - KEPT + i);
     ulong last = outputs[KEPT - 1];
 
-    ROLLED for (int first = KEPT - ITEMS; first >= 0; first -= ITEMS) {
+    ROLLED
+    for (int first = KEPT - ITEMS; first >= 0; first -= ITEMS) {
         uint2 records[ITEMS];
         uint present = 0;
-        UNROLL for (int i = 0; i < ITEMS; i++) {
+        UNROLL
+        for (int i = 0; i < ITEMS; i++) {
             records[i] = cuckaroo_nodes(outputs[first + i], last, BLOCK_EDGES - KEPT + first + i);
             present |= in_this_pass(&step, records[i].x) << i;
         }
         tile_file(&t, &m, &step, &to, records, present);
     }
     chain = sip_start(keys, &step);
-    ROLLED for (uint first = 0; first < BLOCK_EDGES - KEPT; first += ITEMS) {
+    ROLLED
+    for (uint first = 0; first < BLOCK_EDGES - KEPT; first += ITEMS) {
         uint2 records[ITEMS];
         uint present = 0;
-        UNROLL for (int i = 0; i < ITEMS; i++) {
+        UNROLL
+        for (int i = 0; i < ITEMS; i++) {
             records[i] = cuckaroo_nodes(sip_step(&chain, block + first + i), last, 0);
             present |= in_this_pass(&step, records[i].x) << i;
         }
@@ -60,10 +67,12 @@ INLINE void seed_every_edge(__local tile *t, const memory *m, const step_paramet
     synchronise();
 
     uint block = step->first_edge + get_global_id(0) * BLOCK_EDGES;
-    ROLLED for (uint first = 0; first < BLOCK_EDGES; first += ITEMS) {
+    ROLLED
+    for (uint first = 0; first < BLOCK_EDGES; first += ITEMS) {
         uint2 records[ITEMS];
         uint present = 0;
-        UNROLL for (int i = 0; i < ITEMS; i++) {
+        UNROLL
+        for (int i = 0; i < ITEMS; i++) {
             uint edge = block + first + i;
             records[i] = (uint2)(cuckatoo_node(keyed, edge, 0), edge);
             present |= in_this_pass(step, records[i].x) << i;
@@ -108,7 +117,8 @@ KERNEL(seed_living) {
     uint tiles = max((total + TILE - 1) / TILE, 1u);
     uint share = (total + tiles - 1) / tiles;
     __local uint *packed = (__local uint *)t.records;
-    ROLLED for (uint first = 0; first < total; first += share) {
+    ROLLED
+    for (uint first = 0; first < total; first += share) {
         for (; living.x != 0 && rank < first + share; living.x &= living.x - 1)
             packed[rank++ - first] = block + 31 - clz(living.x & -living.x);
         for (; living.y != 0 && rank < first + share; living.y &= living.y - 1)
@@ -118,7 +128,8 @@ KERNEL(seed_living) {
         uint2 records[ITEMS];
         uint filled = slots_below(min(share, total - first));
         uint present = 0;
-        UNROLL for (int i = 0; i < ITEMS; i++) {
+        UNROLL
+        for (int i = 0; i < ITEMS; i++) {
             records[i] = 0;
             if (filled >> i & 1) {
                 uint edge = packed[i * THREADS + item()];

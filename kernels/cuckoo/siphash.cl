@@ -78,7 +78,9 @@ INLINE ulong sip_step(sip_state *s, ulong word) {
     sip_round(s);
     s->a ^= word;
     s->c ^= 0xff;
-    UNROLL for (int i = 0; i < 4; i++) sip_round(s);
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        sip_round(s);
     return s->a ^ s->b ^ s->c ^ s->d;
 }
 

@@ -2,7 +2,8 @@
  * the speed, except where the nodes must be hashed again. */
 
 INLINE void load_records(uint2 *records, source from, uint first, bool indices_only) {
-    UNROLL for (int i = 0; i < ITEMS; i++) {
+    UNROLL
+    for (int i = 0; i < ITEMS; i++) {
         uint at = first + i * THREADS + item();
         records[i] = 0;
         if (at < from.count && indices_only)
@@ -23,10 +24,12 @@ INLINE void split(__local tile *t, const memory *m, const step_parameters *step,
     tile_begin(t);
     synchronise();
 
-    ROLLED for (; first < from.count; first += stride) {
+    ROLLED
+    for (; first < from.count; first += stride) {
         if (indices_only) {
-            UNROLL for (int i = 0; i < ITEMS; i++) records[i].x =
-                cuckatoo_node(keyed, records[i].y, step->side);
+            UNROLL
+            for (int i = 0; i < ITEMS; i++)
+                records[i].x = cuckatoo_node(keyed, records[i].y, step->side);
         }
         uint total = tile_sort(t, m, &to, records, slots_below(from.count - first));
         /* The next tile arrives while this one leaves. */

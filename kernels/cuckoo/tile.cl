@@ -95,7 +95,8 @@ INLINE address place_run(const memory *m, const sink *to, uint at, uint size, ui
  * how many the group has. The tile's records are not touched until all work-items have entered. */
 INLINE uint tile_sort(__local tile *t, const memory *m, const sink *to, const uint2 *records,
                       uint present) {
-    UNROLL for (int i = 0; i < ITEMS; i++) {
+    UNROLL
+    for (int i = 0; i < ITEMS; i++) {
         if (present >> i & 1)
             atomic_inc(&t->counts[bucket_of(to, records[i].x)]);
     }
@@ -114,7 +115,8 @@ INLINE uint tile_sort(__local tile *t, const memory *m, const sink *to, const ui
     synchronise();
 
     uint total = t->total;
-    UNROLL for (int i = 0; i < ITEMS; i++) {
+    UNROLL
+    for (int i = 0; i < ITEMS; i++) {
         if (present >> i & 1)
             t->records[atomic_inc(&t->cursors[bucket_of(to, records[i].x)])] = records[i];
     }
@@ -130,7 +132,8 @@ INLINE uint tile_sort(__local tile *t, const memory *m, const sink *to, const ui
 
 INLINE void tile_write(__local const tile *t, const memory *m, const step_parameters *step,
                        const sink *to, uint total) {
-    UNROLL for (int i = 0; i < ITEMS; i++) {
+    UNROLL
+    for (int i = 0; i < ITEMS; i++) {
         uint slot = i * THREADS + item();
         if (slot < total) {
             uint2 record = t->records[slot];

@@ -67,7 +67,8 @@ INLINE exact_bucket mark_exact(__local tile *t, __local uint *marks, const memor
         if (chunk + THREADS < chunks)
             next = b.nodes[chunk + THREADS];
         uint present = chunk_bits(&b, chunk);
-        UNROLL for (int i = 0; i < CHUNK; i++) {
+        UNROLL
+        for (int i = 0; i < CHUNK; i++) {
             if (present >> i & 1)
                 mark(marks, exact_position(nodes[i]));
         }
@@ -83,12 +84,16 @@ INLINE void load_chunk(uint2 *records, const exact_bucket *b, uint chunk) {
     bool inside = chunk * CHUNK < b->count;
     unpack(nodes, convert_uint8(inside ? b->nodes[chunk] : (ushort8)0));
     unpack(others, inside ? b->others[chunk] : (uint8)0);
-    UNROLL for (int i = 0; i < CHUNK; i++) records[i] = (uint2)(others[i], b->high_bits | nodes[i]);
+    UNROLL
+    for (int i = 0; i < CHUNK; i++)
+        records[i] = (uint2)(others[i], b->high_bits | nodes[i]);
 }
 
 INLINE uint chunk_met(const uint2 *records, __local const uint *marks) {
     uint met = 0;
-    UNROLL for (int i = 0; i < CHUNK; i++) met |= is_met(marks, exact_position(records[i].y)) << i;
+    UNROLL
+    for (int i = 0; i < CHUNK; i++)
+        met |= is_met(marks, exact_position(records[i].y)) << i;
     return met;
 }
 
@@ -98,12 +103,15 @@ INLINE void trim_plainly(__local tile *t, __local uint *marks, const memory *m,
     const sink to = coarse_sink(m, step, losers ? TO_INDICES : TO_PAIRS);
     const exact_bucket b = mark_exact(t, marks, m, step);
     uint2 records[ITEMS];
-    UNROLL for (int j = 0; j < ITEMS / CHUNK; j++)
+    UNROLL
+    for (int j = 0; j < ITEMS / CHUNK; j++)
         load_chunk(records + j * CHUNK, &b, j * THREADS + item());
 
-    ROLLED for (uint first = 0; first < b.count; first += TILE) {
+    ROLLED
+    for (uint first = 0; first < b.count; first += TILE) {
         uint present = 0;
-        UNROLL for (int j = 0; j < ITEMS / CHUNK; j++) {
+        UNROLL
+        for (int j = 0; j < ITEMS / CHUNK; j++) {
             uint filled = chunk_bits(&b, first / CHUNK + j * THREADS + item());
             if (filled) {
                 uint met = chunk_met(records + j * CHUNK, marks);
@@ -111,10 +119,13 @@ INLINE void trim_plainly(__local tile *t, __local uint *marks, const memory *m,
             }
         }
         if (losers) {
-            UNROLL for (int i = 0; i < ITEMS; i++) records[i].y = records[i].x;
+            UNROLL
+            for (int i = 0; i < ITEMS; i++)
+                records[i].y = records[i].x;
         }
         uint total = tile_sort(t, m, &to, records, present);
-        UNROLL for (int j = 0; j < ITEMS / CHUNK; j++)
+        UNROLL
+        for (int j = 0; j < ITEMS / CHUNK; j++)
             load_chunk(records + j * CHUNK, &b, (first + TILE) / CHUNK + j * THREADS + item());
         tile_write(t, m, step, &to, total);
     }
@@ -142,21 +153,25 @@ KERNEL(trim_folded) {
     const memory m = MEMORY;
     const sink to = coarse_sink(&m, &step, TO_PAIRS);
     tile_begin(&t);
-    UNROLL for (int i = 0; i < ITEMS / 2; i++)((__local uint4 *)marks)[i * THREADS + item()] = 0;
+    UNROLL
+    for (int i = 0; i < ITEMS / 2; i++)
+        ((__local uint4 *)marks)[i * THREADS + item()] = 0;
     const source from = {fine_records(&m, &step, TO_FOLDED, get_group_id(0)),
                          take_fine_count(&m, &step, t.cursors)};
     uint2 records[ITEMS];
     load_records(records, from, 0, false);
 
     uint filled = slots_below(from.count);
-    UNROLL for (int i = 0; i < ITEMS; i++) {
+    UNROLL
+    for (int i = 0; i < ITEMS; i++) {
         if (filled >> i & 1)
             mark(marks, folded_position(records[i].x, step.salt));
     }
     synchronise();
 
     uint met = 0;
-    UNROLL for (int i = 0; i < ITEMS; i++) {
+    UNROLL
+    for (int i = 0; i < ITEMS; i++) {
         met |= is_met(marks, folded_position(records[i].x, step.salt)) << i;
         records[i] = records[i].yx;
     }
@@ -180,7 +195,8 @@ INLINE void pack_survivors(__local tile *t, __local uint *offered, __local const
         if (!at->waiting)
             at->waiting = chunk_met(records, marks) & chunk_bits(b, at->chunk);
         uint slot = atomic_add(offered, popcount(at->waiting));
-        UNROLL for (int i = 0; i < CHUNK; i++) {
+        UNROLL
+        for (int i = 0; i < CHUNK; i++) {
             if ((at->waiting >> i & 1) && slot < TILE) {
                 t->records[slot++] = records[i];
                 at->waiting &= ~(1u << i);
@@ -209,7 +225,8 @@ INLINE void trim_and_hash(__local tile *t, __local uint *marks, __local uint *of
         count = *offered;
         uint present = slots_below(count);
         uint2 records[ITEMS];
-        UNROLL for (int i = 0; i < ITEMS; i++) {
+        UNROLL
+        for (int i = 0; i < ITEMS; i++) {
             records[i] = 0;
             if (present >> i & 1) {
                 uint2 packed = t->records[i * THREADS + item()];

@@ -88,7 +88,8 @@ typedef struct {
 } position;
 
 INLINE void report_walk(const memory *m, const step_parameters *step, const uint *path) {
-    ROLLED for (int i = 0; i < CYCLE; i++) {
+    ROLLED
+    for (int i = 0; i < CYCLE; i++) {
         if (atomic_xchg(&reported_flags(m, step)[path[i]], 1))
             continue;
         uint at = atomic_inc(&m->report->suspect_count);
@@ -101,7 +102,9 @@ INLINE void report_walk(const memory *m, const step_parameters *step, const uint
 
 INLINE bool on_path(const uint *path, uint depth, uint edge) {
     bool found = false;
-    ROLLED for (uint i = 0; i <= depth; i++) found |= path[i] == edge;
+    ROLLED
+    for (uint i = 0; i <= depth; i++)
+        found |= path[i] == edge;
     return found;
 }
 
