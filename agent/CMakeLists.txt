@@ -1,13 +1,9 @@
-if(NOT TARGET rookery_kernels)
-    return()
-endif()
-
-pkg_check_modules(opencl REQUIRED IMPORTED_TARGET OpenCL)
-
 add_library(rookery_agent STATIC
-    bench.c devices.c fit.c isolate.c output.c recheck.c settings.c solve.c trial.c)
+    bench.c card.c channel.c child.c choice.c devices.c fit.c greeting.c identity.c isolate.c
+    meter.c orders.c outbox.c output.c queue.c recheck.c run.c settings.c solve.c supervisor.c
+    tally.c trial.c uplink.c worker.c)
 target_link_libraries(rookery_agent PUBLIC
-    PkgConfig::opencl rookery_kernels rookery_pow rookery_proto PkgConfig::jansson)
+    rookery_kernels rookery_pow rookery_proto PkgConfig::jansson)
 
 add_executable(rookery-agent main.c)
 target_link_libraries(rookery-agent PRIVATE rookery_agent)

@@ -1,5 +1,9 @@
 #include "agent/fit.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
 #include "common/memory.h"
 #include "common/number.h"
 
@@ -14,7 +18,11 @@ bool fit_check(const algorithm *alg, const device *dev, uint64_t memory_cap, err
         return true;
     char needed_text[NUMBER_TEXT_SIZE];
     char usable_text[NUMBER_TEXT_SIZE];
-    return FAIL(err, "%s needs %s and %s %s", alg->name, number_format_bytes(needed, needed_text),
-                usable < dev->memory_bytes ? "--memory-gib allows" : "the device has",
-                number_format_bytes(usable, usable_text));
+    if (strcmp(number_format_bytes(needed, needed_text),
+               number_format_bytes(usable, usable_text)) == 0) {
+        snprintf(needed_text, sizeof needed_text, "%" PRIu64 " bytes", needed);
+        snprintf(usable_text, sizeof usable_text, "%" PRIu64, usable);
+    }
+    return FAIL(err, "%s needs %s and %s %s", alg->name, needed_text,
+                usable < dev->memory_bytes ? "--memory-gib allows" : "the device has", usable_text);
 }

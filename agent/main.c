@@ -6,9 +6,11 @@
 #include "common/options.h"
 
 static const subcommand subcommands[] = {
+    {"run", "mine for a controller", command_run},
     {"devices", "list the devices, and what each can run", command_devices},
     {"bench", "measure each device's sustained rate", command_bench},
     {"solve", "search a range of nonces, and print what it holds", command_solve},
+    {"worker", "mine on one device; run starts one for each", command_worker},
 };
 
 int main(int argc, char **argv) {

@@ -32,6 +32,12 @@ enum {
     WIRE_REASON_SIZE = 1024,
 };
 
+/* An Up around one body, as UP_MESSAGE(FIND, find, &found). It lasts to the end of the block. */
+#define UP_MESSAGE(KIND, member, body)                                                             \
+    ((Wire__Up){PROTOBUF_C_MESSAGE_INIT(&wire__up__descriptor),                                    \
+                WIRE__UP__BODY_##KIND,                                                             \
+                {.member = (body)}})
+
 /* The message's bytes, for the caller to free. */
 uint8_t *message_pack(const ProtobufCMessage *message, size_t *size);
 

@@ -5,12 +5,11 @@
 #include <string.h>
 
 #define FAMILY "rookery"
-#define PREFIX FAMILY "1_"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BASE64 sodium_base64_VARIANT_URLSAFE_NO_PADDING
 
 enum {
-    PREFIX_LENGTH = sizeof PREFIX - 1,
+    PREFIX_LENGTH = sizeof TOKEN_PREFIX - 1,
     CHECKSUM_SIZE = 4,
     LARGEST_BODY = WIRE_KEY_SIZE + WIRE_LONGEST_TICKET + CHECKSUM_SIZE,
 };
@@ -27,7 +26,7 @@ char *token_format(const join_token *token, char text[TOKEN_TEXT_SIZE]) {
     memcpy(body, token->farm_key, WIRE_KEY_SIZE);
     memcpy(body + WIRE_KEY_SIZE, token->ticket, token->ticket_size);
     checksum(body, summed, body + summed);
-    memcpy(text, PREFIX, sizeof PREFIX);
+    memcpy(text, TOKEN_PREFIX, sizeof TOKEN_PREFIX);
     sodium_bin2base64(text + PREFIX_LENGTH, TOKEN_TEXT_SIZE - PREFIX_LENGTH, body,
                       summed + CHECKSUM_SIZE, BASE64);
     return text;
@@ -49,7 +48,7 @@ static bool squeeze(const char *text, char word[TOKEN_TEXT_SIZE], error *err) {
 }
 
 static bool check_prefix(const char *word, error *err) {
-    if (strncmp(word, PREFIX, PREFIX_LENGTH) == 0)
+    if (strncmp(word, TOKEN_PREFIX, PREFIX_LENGTH) == 0)
         return true;
     if (strncmp(word, FAMILY, strlen(FAMILY)) == 0) {
         const char *version = word + strlen(FAMILY);
@@ -58,8 +57,9 @@ static bool check_prefix(const char *word, error *err) {
             return FAIL(err, "has format %.*s, and this release reads format 1; upgrade it", digits,
                         version);
     }
-    return FAIL(err, "is not a join token, which begins with " PREFIX "; copy the file join-token "
-                     "from the controller's state directory");
+    return FAIL(err,
+                "is not a join token, which begins with " TOKEN_PREFIX "; copy the file join-token "
+                "from the controller's state directory");
 }
 
 static bool read_body(const char *base64, join_token *token) {

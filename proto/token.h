@@ -4,6 +4,8 @@
 
 #include "proto/message.h"
 
+#define TOKEN_PREFIX "rookery1_"
+
 enum { TOKEN_TEXT_SIZE = 512 };
 
 typedef struct {

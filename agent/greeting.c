@@ -1,0 +1,58 @@
+#include "agent/greeting.h"
+
+#include <assert.h>
+#include <sodium.h>
+#include <stdlib.h>
+
+#include "agent/fit.h"
+#include "common/memory.h"
+#include "common/version.h"
+
+static_assert((int)MOST_DEVICES <= (int)WIRE_MOST_DEVICES, "a Hello has room for every device");
+
+typedef struct {
+    Wire__Device device; /* first, so that freeing it frees all */
+    Wire__Ability abilities[WIRE_MOST_ALGORITHMS], *ability_list[WIRE_MOST_ALGORITHMS];
+} described_device;
+
+static Wire__Device *describe(const device *dev, uint64_t memory_cap) {
+    assert(algorithm_count() <= WIRE_MOST_ALGORITHMS);
+    described_device *out = must_alloc(1, sizeof *out);
+    wire__device__init(&out->device);
+    out->device.id = (char *)dev->id;
+    out->device.model = (char *)dev->model;
+    out->device.vendor = (char *)dev->vendor;
+    out->device.driver = (char *)dev->driver;
+    out->device.memory_bytes = fit_usable_memory(dev, memory_cap);
+    out->device.abilities = out->ability_list;
+    out->device.n_abilities = algorithm_count();
+    for (size_t i = 0; i < algorithm_count(); i++) {
+        wire__ability__init(&out->abilities[i]);
+        out->abilities[i].algorithm = (char *)algorithm_at(i)->name;
+        out->abilities[i].least_memory_bytes = solver_least_memory(algorithm_at(i), dev);
+        out->ability_list[i] = &out->abilities[i];
+    }
+    return &out->device;
+}
+
+Wire__Hello *greeting_make(const char *name, const device_list *list, uint64_t memory_cap) {
+    Wire__Hello *hello = must_alloc(1, sizeof *hello);
+    wire__hello__init(hello);
+    hello->protocol_version = WIRE_VERSION;
+    hello->agent_version = ROOKERY_VERSION;
+    hello->name = (char *)name;
+    randombytes_buf(&hello->instance, sizeof hello->instance);
+    hello->devices = must_alloc(list->count, sizeof(Wire__Device *));
+    hello->n_devices = list->count;
+    for (size_t i = 0; i < list->count; i++)
+        hello->devices[i] = describe(&list->items[i], memory_cap);
+    return hello;
+}
+
+void greeting_free(Wire__Hello **hello) {
+    for (size_t i = 0; i < (*hello)->n_devices; i++)
+        free((*hello)->devices[i]);
+    free((*hello)->devices);
+    free(*hello);
+    *hello = NULL;
+}

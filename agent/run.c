@@ -1,0 +1,99 @@
+/* rookery-agent run */
+#include <signal.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "agent/commands.h"
+#include "agent/fit.h"
+#include "agent/isolate.h"
+#include "agent/output.h"
+#include "agent/supervisor.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/number.h"
+#include "common/version.h"
+#include "proto/check.h"
+
+static bool read_controllers(const option_list *typed, rig_description *rig, error *err) {
+    for (size_t i = 0; i < typed->count; i++) {
+        endpoint *where = &rig->controllers[rig->controller_count++];
+        if (!endpoint_parse(typed->items[i], where, err))
+            return FAIL(err, "--controller \"%s\" %s", typed->items[i], err->text);
+        if (where->port == 0)
+            return FAIL(err, "--controller \"%s\" has port 0", typed->items[i]);
+        for (const endpoint *earlier = rig->controllers; earlier < where; earlier++) {
+            if (earlier->port == where->port && strcasecmp(earlier->host, where->host) == 0)
+                return FAIL(err, "--controller \"%s\" is given twice", typed->items[i]);
+        }
+    }
+    return true;
+}
+
+static void log_device(const device *dev, uint64_t memory_cap) {
+    char memory[NUMBER_TEXT_SIZE];
+    log_info("%s (%s): %s, driver %s", dev->id, dev->model,
+             number_format_bytes(dev->memory_bytes, memory), dev->driver);
+    for (size_t i = 0; i < algorithm_count(); i++) {
+        error why;
+        if (!fit_check(algorithm_at(i), dev, memory_cap, &why))
+            log_info("%s (%s): %s; it is passed over for such work", dev->id, dev->model, why.text);
+    }
+}
+
+/* Until the supervisor takes the signals over, there is nothing to save. */
+static void leave(int signal_number) {
+    (void)signal_number;
+    _exit(EXIT_DONE);
+}
+
+static int run_rig(const command *cmd, rig_description *rig) {
+    error err;
+    if (!identity_check_token(rig->id, &err))
+        return options_refuse(cmd, "%s", err.text);
+    log_info("rookery-agent " ROOKERY_VERSION " as \"%s\", with its state in %s", rig->name,
+             rig->set->state_dir);
+    if (!isolate_discover(rig->set->devices, rig->set->discovery_limit, &rig->devices, &err))
+        return output_failure(&err);
+    for (size_t i = 0; i < rig->devices.count; i++)
+        log_device(&rig->devices.items[i], rig->set->memory_cap);
+    return supervisor_run(rig, &err) ? EXIT_DONE : output_failure(&err);
+}
+
+int command_run(int argc, char **argv, void *context) {
+    (void)context;
+    signal(SIGTERM, leave);
+    signal(SIGINT, leave);
+    signal(SIGPIPE, SIG_IGN); /* A log that nobody reads any more is no reason to stop mining. */
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    settings set;
+    identity id;
+    rig_description rig = {.set = &set, .name = host, .id = &id};
+    option_list controllers = {0};
+    const char *token_file = NULL;
+    const option options[] = {
+        {"controller", "URL", "as tcp://HOST:PORT; repeat it for standbys, best first", true,
+         .list = &controllers},
+        {"token-file", "FILE", "the farm's join token; needed until the rig has joined",
+         .text = &token_file},
+        {"name", "RIG", "this rig's name in the farm (the host's)", .text = &rig.name},
+    };
+    const command cmd = {
+        .name = "rookery-agent run",
+        .help = "Mines on the selected devices for the first controller that has work, until\n"
+                "SIGTERM or Ctrl-C.",
+        .options = options,
+        .option_count = COUNT_OF(options),
+    };
+    int status = EXIT_USAGE;
+    if (!settings_parse(&set, &cmd, argc, argv, &status))
+        return status;
+    error err;
+    if (!read_controllers(&controllers, &rig, &err) || !check_name("--name", rig.name, &err))
+        return options_refuse(&cmd, "%s", err.text);
+    if (!identity_open(&id, set.state_dir, token_file, &err))
+        return output_failure(&err);
+    status = run_rig(&cmd, &rig);
+    identity_close(&id);
+    return status;
+}

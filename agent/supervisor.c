@@ -1,0 +1,306 @@
+#include "agent/supervisor.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/card.h"
+#include "agent/greeting.h"
+#include "agent/uplink.h"
+#include "common/log.h"
+#include "common/memory.h"
+
+enum { TICK_MS = 100 };
+#define LONGEST_STOP (6 * SECOND)
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+typedef struct supervisor supervisor;
+
+/* One controller, and what its session knows. */
+typedef struct {
+    supervisor *owner;
+    size_t index;
+    uplink *link;
+    instant beat_at;
+    uint64_t newest_lease[MOST_DEVICES];
+    Wire__DeviceState told[MOST_DEVICES];
+    bool barred;
+} employer;
+
+struct supervisor {
+    uv_loop_t loop;
+    uv_timer_t tick;
+    uv_signal_t signals[COUNT_OF(stop_signals)];
+    card_surroundings around;
+    card *cards[MOST_DEVICES];
+    bool asked[MOST_DEVICES]; /* the active controller has heard of the card's present need */
+    size_t card_count;
+    employer employers[MOST_OPTION_VALUES];
+    size_t employer_count, active;
+    uint64_t drops_logged;
+    instant stop_by; /* NEVER while it runs */
+};
+
+static void drop_leases(supervisor *s) {
+    for (size_t i = 0; i < s->card_count; i++) {
+        card_drop_leases(s->cards[i]);
+        s->asked[i] = false;
+    }
+}
+
+static void note_rival(employer *e, const standing *list) {
+    size_t rival = choice_rival(list, e->index);
+    if (rival != NO_CONTROLLER && !e->barred)
+        log_error("refusing to work for %s: its partition %" PRIu32 "/%" PRIu32 " overlaps %" PRIu32
+                  "/%" PRIu32 " of %s; give each its own, such as \"1/2\" and \"2/2\"",
+                  uplink_name(e->link), list[e->index].partition, list[e->index].partition_count,
+                  list[rival].partition, list[rival].partition_count,
+                  uplink_name(e->owner->employers[rival].link));
+    e->barred = rival != NO_CONTROLLER;
+}
+
+static void choose(supervisor *s) {
+    standing list[MOST_OPTION_VALUES];
+    for (size_t i = 0; i < s->employer_count; i++) {
+        list[i] = uplink_standing(s->employers[i].link);
+        note_rival(&s->employers[i], list);
+    }
+    size_t chosen = choice_make(list, s->employer_count, s->active);
+    if (chosen == s->active)
+        return;
+    s->active = chosen;
+    drop_leases(s);
+    if (chosen != NO_CONTROLLER && s->employer_count > 1)
+        log_info("working for %s", uplink_name(s->employers[chosen].link));
+}
+
+static void send_wants(supervisor *s) {
+    if (s->active == NO_CONTROLLER)
+        return;
+    employer *e = &s->employers[s->active];
+    Wire__Want__Need needs[MOST_DEVICES];
+    Wire__Want__Need *need_list[MOST_DEVICES];
+    Wire__Want want = WIRE__WANT__INIT;
+    want.needs = need_list;
+    for (size_t i = 0; i < s->card_count; i++) {
+        if (s->asked[i] || !card_wants_lease(s->cards[i]))
+            continue;
+        s->asked[i] = true;
+        wire__want__need__init(&needs[i]);
+        needs[i].device = (char *)card_device(s->cards[i])->id;
+        needs[i].newest_lease = e->newest_lease[i];
+        need_list[want.n_needs++] = &needs[i];
+    }
+    if (want.n_needs > 0)
+        uplink_send(e->link, &UP_MESSAGE(WANT, want, &want));
+}
+
+static bool send_find(void *link, const Wire__Find *found) {
+    return uplink_send(link, &UP_MESSAGE(FIND, find, (Wire__Find *)found));
+}
+
+/* Does all that cannot wait for the next tick. */
+static void settle(void *context) {
+    supervisor *s = context;
+    instant now = clock_now();
+    for (size_t i = 0; i < s->card_count; i++)
+        card_advance(s->cards[i], now);
+    for (size_t i = 0; i < s->employer_count; i++)
+        outbox_flush(s->around.finds, i, now, send_find, s->employers[i].link);
+    send_wants(s);
+}
+
+/* Sends a Heartbeat when one is due, or a device has changed its state. */
+static void beat(employer *e, instant now) {
+    supervisor *s = e->owner;
+    Wire__DeviceReport *reports[MOST_DEVICES];
+    bool changed = false;
+    for (size_t i = 0; i < s->card_count; i++) {
+        reports[i] = card_report(s->cards[i], now);
+        changed = changed || reports[i]->state != e->told[i];
+        e->told[i] = reports[i]->state;
+    }
+    if (now >= e->beat_at) {
+        e->beat_at = now + uplink_heartbeat_interval(e->link);
+        if (e->index == s->active)
+            memset(s->asked, 0, sizeof s->asked);
+    } else if (!changed) {
+        return;
+    }
+    Wire__Heartbeat heartbeat = WIRE__HEARTBEAT__INIT;
+    heartbeat.devices = reports;
+    heartbeat.n_devices = s->card_count;
+    heartbeat.finds_dropped = outbox_dropped(s->around.finds);
+    uplink_send(e->link, &UP_MESSAGE(HEARTBEAT, heartbeat, &heartbeat));
+}
+
+static bool add_lease(employer *e, const Wire__Work *work, const Wire__Lease *item, error *err) {
+    supervisor *s = e->owner;
+    size_t at = 0;
+    while (at < s->card_count && strcmp(card_device(s->cards[at])->id, item->device) != 0)
+        at++;
+    if (at == s->card_count)
+        return FAIL(err, "this rig has no such device");
+    if (item->id <= e->newest_lease[at])
+        return FAIL(err, "its id is not above the last one's, so it may be a repeat");
+    e->newest_lease[at] = item->id;
+    if (e->index != s->active)
+        return true;
+    const lease_terms terms = {
+        .origin = {e->index, uplink_start_number(e->link), item->id},
+        .alg = algorithm_find(work->headers[item->header]->algorithm, err),
+        .expires = clock_now() + item->lifetime_ms * MILLISECOND,
+    };
+    lease range;
+    if (!terms.alg || !orders_read_lease(work, item, &range, err) ||
+        !card_add_lease(s->cards[at], &terms, &range, err))
+        return false;
+    s->asked[at] = false;
+    log_debug("%s: lease %" PRIu64 " from %s: %s first=%" PRIu64 " last=%" PRIu64, item->device,
+              item->id, uplink_name(e->link), terms.alg->name, range.first, range.last);
+    return true;
+}
+
+static void take_work(employer *e, const Wire__Work *work) {
+    for (size_t i = 0; i < work->n_cancels; i++) {
+        const lease_origin origin = {e->index, uplink_start_number(e->link),
+                                     work->cancels[i]->lease};
+        for (size_t at = 0; at < e->owner->card_count; at++)
+            card_cancel_lease(e->owner->cards[at], &origin, work->cancels[i]->abort_now);
+    }
+    for (size_t i = 0; i < work->n_leases; i++) {
+        const Wire__Lease *item = work->leases[i];
+        error why;
+        if (!add_lease(e, work, item, &why))
+            log_warning("%s: passed over lease %" PRIu64 " from %s: %s", item->device, item->id,
+                        uplink_name(e->link), why.text);
+    }
+}
+
+static void on_message(void *context, const Wire__Down *message) {
+    employer *e = context;
+    choose(e->owner);
+    if (message->body_case == WIRE__DOWN__BODY_WORK)
+        take_work(e, message->work);
+    for (size_t i = 0; message->body_case == WIRE__DOWN__BODY_ACK && i < message->ack->n_numbers;
+         i++)
+        outbox_acknowledge(e->owner->around.finds, e->index, message->ack->numbers[i]);
+    settle(e->owner);
+}
+
+static void on_session_changed(void *context) {
+    employer *e = context;
+    supervisor *s = e->owner;
+    memset(e->newest_lease, 0, sizeof e->newest_lease);
+    if (e->index == s->active)
+        drop_leases(s);
+    outbox_rewind(s->around.finds, e->index);
+    choose(s);
+    e->beat_at = 0;
+    beat(e, clock_now());
+    settle(s);
+}
+
+/* Whether a worker has yet to end, or a controller that is there to acknowledge a find. */
+static bool has_loose_ends(const supervisor *s) {
+    for (size_t i = 0; i < s->card_count; i++) {
+        if (card_has_worker(s->cards[i]))
+            return true;
+    }
+    for (size_t i = 0; i < s->employer_count; i++) {
+        if (uplink_standing(s->employers[i].link).in_session && outbox_waiting(s->around.finds, i))
+            return true;
+    }
+    return false;
+}
+
+static void close_all(supervisor *s) {
+    for (size_t i = 0; i < s->card_count; i++)
+        card_close(&s->cards[i]);
+    for (size_t i = 0; i < s->employer_count; i++) {
+        size_t lost = outbox_waiting(s->around.finds, i);
+        if (lost > 0)
+            log_warning("%s never acknowledged %zu finds", uplink_name(s->employers[i].link), lost);
+        uplink_close(&s->employers[i].link);
+    }
+    for (size_t i = 0; i < COUNT_OF(s->signals); i++)
+        uv_close((uv_handle_t *)&s->signals[i], NULL);
+    uv_close((uv_handle_t *)&s->tick, NULL);
+}
+
+static void log_drops(supervisor *s) {
+    uint64_t dropped = outbox_dropped(s->around.finds);
+    if (dropped <= 2 * s->drops_logged)
+        return;
+    log_warning("%" PRIu64 " finds have been dropped without an acknowledgement", dropped);
+    s->drops_logged = dropped;
+}
+
+static void on_last_tick(uv_timer_t *tick) {
+    close_all(tick->data);
+}
+
+static void on_tick(uv_timer_t *tick) {
+    supervisor *s = tick->data;
+    bool last = s->stop_by != NEVER && (clock_now() >= s->stop_by || !has_loose_ends(s));
+    for (size_t i = 0; i < s->employer_count; i++) {
+        uplink_advance(s->employers[i].link, clock_now());
+        if (last)
+            s->employers[i].beat_at = 0;
+        beat(&s->employers[i], clock_now());
+    }
+    settle(s);
+    log_drops(s);
+    if (last) /* One more tick lets the final totals leave. */
+        uv_timer_start(tick, on_last_tick, TICK_MS, 0);
+}
+
+static void on_signal(uv_signal_t *handle, int number) {
+    supervisor *s = handle->data;
+    if (s->stop_by != NEVER)
+        return;
+    log_info("stopping: %s", strsignal(number));
+    s->stop_by = clock_now() + LONGEST_STOP;
+    for (size_t i = 0; i < s->card_count; i++)
+        card_stop(s->cards[i], clock_now());
+}
+
+static void open_all(supervisor *s, const rig_description *rig, const Wire__Hello *hello) {
+    s->around = (card_surroundings){&s->loop, rig->set, outbox_open(), settle, s};
+    s->active = NO_CONTROLLER;
+    s->stop_by = NEVER;
+    s->card_count = rig->devices.count;
+    for (size_t i = 0; i < s->card_count; i++)
+        s->cards[i] = card_open(&s->around, &rig->devices.items[i], clock_now());
+    s->employer_count = rig->controller_count;
+    for (size_t i = 0; i < s->employer_count; i++) {
+        employer *e = &s->employers[i];
+        const uplink_events events = {on_session_changed, on_message, e};
+        *e = (employer){.owner = s, .index = i};
+        e->link = uplink_open(&s->loop, &rig->controllers[i], rig->id, hello, &events);
+    }
+    for (size_t i = 0; i < COUNT_OF(s->signals); i++) {
+        uv_signal_init(&s->loop, &s->signals[i]);
+        s->signals[i].data = s;
+        uv_signal_start(&s->signals[i], on_signal, stop_signals[i]);
+    }
+    uv_timer_init(&s->loop, &s->tick);
+    s->tick.data = s;
+    uv_timer_start(&s->tick, on_tick, 0, TICK_MS);
+}
+
+bool supervisor_run(const rig_description *rig, error *err) {
+    supervisor *s = must_alloc(1, sizeof *s);
+    int status = uv_loop_init(&s->loop);
+    if (status == 0) {
+        Wire__Hello *hello = greeting_make(rig->name, &rig->devices, rig->set->memory_cap);
+        open_all(s, rig, hello);
+        uv_run(&s->loop, UV_RUN_DEFAULT);
+        uv_loop_close(&s->loop);
+        outbox_close(&s->around.finds);
+        greeting_free(&hello);
+    }
+    free(s);
+    return status == 0 || FAIL(err, "cannot make an event loop: %s", uv_strerror(status));
+}

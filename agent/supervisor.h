@@ -1,0 +1,18 @@
+/* The rig's main process. It joins the controllers' links to the cards, and loads no driver. */
+#pragma once
+
+#include "agent/identity.h"
+#include "agent/settings.h"
+#include "proto/endpoint.h"
+
+typedef struct {
+    const settings *set;
+    const char *name;
+    identity *id;
+    endpoint controllers[MOST_OPTION_VALUES]; /* best first */
+    size_t controller_count;
+    device_list devices;
+} rig_description;
+
+/* Mines until SIGTERM or SIGINT. */
+bool supervisor_run(const rig_description *rig, error *err);

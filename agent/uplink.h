@@ -1,0 +1,41 @@
+/* The rig's link to one controller: it looks the name up, connects, says Hello, notices silence,
+ * and starts again with back-off, for as long as it is open. */
+#pragma once
+
+#include "agent/choice.h"
+#include "agent/identity.h"
+#include "common/clock.h"
+#include "proto/endpoint.h"
+
+typedef struct uplink uplink;
+
+/* Neither may close the uplink. */
+typedef struct {
+    /* A session began or ended. Either way, the leases of the one before are void. */
+    void (*session_changed)(void *context);
+    /* A Work, an Ack or a Pulse, within a session. */
+    void (*received)(void *context, const Wire__Down *message);
+    void *context;
+} uplink_events;
+
+/* The identity and the Hello must outlast it. The first uplink_advance() connects. */
+uplink *uplink_open(uv_loop_t *loop, const endpoint *where, identity *id, const Wire__Hello *hello,
+                    const uplink_events *events);
+
+/* Clears the pointer. The loop must run on to free it all. */
+void uplink_close(uplink **u);
+
+/* Does what is due. Call it several times a second. */
+void uplink_advance(uplink *u, instant now);
+
+/* Returns false, having dropped the message, outside a session or when the queue is full. */
+bool uplink_send(uplink *u, const Wire__Up *message);
+
+/* As tcp://HOST:PORT, for logs. */
+const char *uplink_name(const uplink *u);
+
+standing uplink_standing(const uplink *u);
+
+/* These two are the latest session's. */
+uint64_t uplink_start_number(const uplink *u);
+duration uplink_heartbeat_interval(const uplink *u);
