@@ -1,1 +1,2 @@
+add_subdirectory(icd)
 add_subdirectory(unit)

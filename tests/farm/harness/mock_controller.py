@@ -1,0 +1,142 @@
+"""A controller that speaks the real, encrypted protocol, and leases what a test tells it to."""
+
+import itertools
+import json
+import queue
+import threading
+
+import zmq
+from zmq.utils import z85
+
+from harness import VECTORS, wait_until
+from harness.mock_agent import format_token
+
+TICKET = b"the ticket"
+CREDENTIAL = b"the credential"
+ENDLESS = 2**63
+
+
+def solution_set(algorithm):
+    """A made-up pre_pow in Grin's layout, and every (nonce, proof) of its first nonces."""
+    found = next(each for each in json.loads((VECTORS / "cuckoo.json").read_text())["solution_sets"]
+                 if f"{each['variant']}{each['edge_bits']}" == algorithm)
+    return bytes.fromhex(found["pre_pow"]), [
+        (int(each["nonce"]), list(map(int, each["proof"]))) for each in found["solutions"]]
+
+
+PRE_POW, SOLUTIONS = solution_set("cuckatoo15")
+
+
+def solutions_in(first, last):
+    return sorted(each for each in SOLUTIONS if first <= each[0] <= last)
+
+
+class MockController:
+    """One thread owns the socket: it sends what is queued, and files and answers what arrives."""
+
+    def __init__(self, wire, port, token_file, keys=None, partition=(1, 1)):
+        self.wire = wire
+        self.address = f"tcp://127.0.0.1:{port}"
+        self.keys = keys or zmq.curve_keypair()
+        self.token_file = token_file
+        token_file.write_text(format_token(z85.decode(self.keys[0]), TICKET))
+        self.partition = partition
+        self.start_number = 0
+        self.has_work = True
+        self.acknowledges = True
+        self.silent = False
+        self.judge = lambda hello: None  # or the members of a Refuse
+        self.hellos, self.needs, self.finds, self.heartbeats = [], [], [], []
+        self._ids = itertools.count(1)
+        self._outbox = queue.SimpleQueue()
+        self._closing = threading.Event()
+        self._thread = None
+
+    def start(self):
+        self.start_number += 1
+        self._closing.clear()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def close(self):
+        self._closing.set()
+        if self._thread:
+            self._thread.join()
+
+    def send_raw(self, message):
+        self._outbox.put(message)
+
+    def send(self, **body):
+        self.send_raw(self.wire.Down(**body).SerializeToString())
+
+    def lease(self, first, last, algorithm="cuckatoo15", counter=None, **changes):
+        """Leases a range of PRE_POW's nonces, and returns the lease's id."""
+        lease = {"id": next(self._ids), "device": "cpu0", "first": first, "last": last,
+                 "target": b"\xff" * 32, "lifetime_ms": 600_000, **changes}
+        header = {"algorithm": algorithm, "content": PRE_POW + bytes(8), "counter": counter or [
+            {"offset": len(PRE_POW), "width": 8, "big_endian": True}]}
+        self.send(work={"headers": [header], "leases": [lease]})
+        return lease["id"]
+
+    def cancel(self, lease_id, abort_now):
+        self.send(work={"cancels": [{"lease": lease_id, "abort_now": abort_now}]})
+
+    def wait_for_need(self, newest_lease=0):
+        """Waits for a Want, from now on, of a device that has got that lease and no later one."""
+        __tracebackhide__ = True
+        seen = len(self.needs)
+        wait_until(lambda: newest_lease in [need.newest_lease for need in self.needs[seen:]],
+                   f"a Want after lease {newest_lease}")
+
+    def wait_for_report(self, condition, what, since=None):
+        """The first device report that meets the condition, from heartbeat `since` or now."""
+        __tracebackhide__ = True
+        seen = len(self.heartbeats) if since is None else since
+        return wait_until(lambda: next(
+            (report for beat in self.heartbeats[seen:] for report in beat.devices
+             if condition(report)), None), what)
+
+    def wait_for_state(self, name, since=None):
+        __tracebackhide__ = True
+        state = self.wire.DeviceState.Value(name)
+        return self.wait_for_report(
+            lambda report: report.state == state, f"a device to be {name}", since)
+
+    def found(self):
+        """(nonce, proof) for each find's number."""
+        return sorted({find.number: (find.counter, list(find.proof))
+                       for find in list(self.finds)}.values())
+
+    def _answer(self, message):
+        body = message.WhichOneof("body")
+        if body == "hello":
+            self.hellos.append(message.hello)
+            refusal = self.judge(message.hello)
+            self.send(**{"refuse": refusal} if refusal else {"welcome": {
+                "protocol_version": 1, "controller": "mock", "partition": self.partition[0],
+                "partition_count": self.partition[1], "start_number": self.start_number,
+                "credential": CREDENTIAL, "heartbeat_ms": 400, "has_work": self.has_work}})
+        elif body == "want":
+            self.needs.extend(message.want.needs)
+        elif body == "find":
+            if self.acknowledges:
+                self.send(ack={"numbers": [message.find.number]})
+            self.finds.append(message.find)
+        elif body == "heartbeat":
+            self.heartbeats.append(message.heartbeat)
+            self.send(pulse={"has_work": self.has_work})
+
+    def _run(self):
+        with zmq.Context() as context, context.socket(zmq.ROUTER) as link:
+            link.linger = 0
+            link.curve_server = True
+            link.curve_secretkey = self.keys[1]
+            link.bind(self.address)
+            route = None
+            while not self._closing.is_set():
+                while route and not self._outbox.empty():
+                    link.send_multipart([route, self._outbox.get()])
+                if link.poll(10):
+                    route, frame = link.recv_multipart()
+                    if not self.silent:
+                        self._answer(self.wire.Up.FromString(frame))

@@ -1,0 +1,77 @@
+"""solve and bench on PoCL, and how each subcommand takes wrong usage."""
+
+import json
+
+import pytest
+
+from harness import BIN
+from harness.cuckoo import Algorithm
+from harness.mock_controller import PRE_POW, solutions_in
+
+SMALL = "--devices", "cpu", "--algorithm", "cuckatoo15"
+SOLVE = "solve", *SMALL, "--header", PRE_POW.hex()
+RUN = "run", "--controller", "127.0.0.1:1"
+
+
+def solve(programs, first, last, *arguments):
+    run = programs.run("rookery-agent", *SOLVE, "--first", first, "--count", last - first + 1,
+                       *arguments)
+    return [(find["nonce"], find["proof"]) for find in map(json.loads, run.stdout.splitlines())]
+
+
+def test_solve_searches_both_ends_of_its_range_and_keeps_to_a_target(programs):
+    expected = [(str(nonce), proof) for nonce, proof in solutions_in(110, 125)]
+    assert [nonce for nonce, _ in expected] == ["110", "112", "125"]
+    assert solve(programs, 110, 125) == expected
+    assert solve(programs, 111, 124) == expected[1:2]
+
+    score = Algorithm("cuckatoo15").proof_hash
+    middle = sorted(score(proof) for _, proof in expected)[1]
+    assert solve(programs, 110, 125, "--target", middle.hex()) == [
+        find for find in expected if score(find[1]) <= middle]
+
+
+def test_bench_reports_its_fields_kernels_and_aborts(programs):
+    result = json.loads(programs.run(
+        "rookery-agent", "bench", *SMALL, "--seconds", 1, "--profile", "--aborts", 3,
+        "--json").stdout)
+    assert (result["device"], result["algorithm"]) == ("cpu0", "cuckatoo15")
+    assert (result["invalid"], result["overflows"]) == (0, 0) and "verified" in result
+    assert result["plan"] and result["seconds"] >= 1 and result["aborts"] >= 3
+    for key in "rate", "memory_bytes", "cpu_cores", "host_driver_bytes", "slowest_abort_ms":
+        assert result[key] > 0, key
+    assert result["kernels"]
+    for kernel in result["kernels"]:
+        assert kernel["count"] > 0
+        assert kernel["least_ms"] <= kernel["mean_ms"] <= kernel["greatest_ms"]
+
+
+def test_an_unknown_plan_is_refused(programs):
+    run = programs.run("rookery-agent", "bench", *SMALL, "--plan", "nonesuch", status=1)
+    assert "nonesuch" in run.stderr and not run.stdout
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    (["bench", "--algorithm", "cuckato32"], 'did you mean "cuckatoo32"'),
+    (["devices", "--devices", "1"], "PCI addresses"),
+    (["devices", "--memory-gib", 2**33], "counts GiB"),
+    ([*SOLVE, "--first", 0, "--count", 0], "at least 1"),
+    ([*SOLVE, "--first", 2**64 - 1, "--count", 2], "past the last nonce"),
+    (["solve", *SMALL, "--header", "abc", "--first", 0, "--count", 1], "odd number"),
+    (["run"], "--controller"),
+    (["run", "--controller", "tcp://127.0.0.1:99999"], "port up to 65535"),
+    ([*RUN, "--controller", "TCP://127.0.0.1:1/"], "given twice"),
+    ([*RUN, "--name", "two\nlines"], "control character"),
+    ([*RUN], "needs --token-file"),
+    ([*RUN, "--token-file", "/dev/null"], "is empty"),
+    ([*RUN, "--token-file", "rookery1_abc"], "is the token itself"),
+    (["worker", *SMALL], "only 'rookery-agent run'")])
+def test_wrong_usage_is_refused(programs, tmp_path, arguments, complaint):
+    run = programs.run("rookery-agent", *arguments, "--state-dir", tmp_path, status=2)
+    assert complaint in run.stderr
+
+
+def test_the_agent_links_no_pool_or_ledger_library(programs):
+    libraries = programs.run("/usr/bin/ldd", BIN / "rookery-agent").stdout
+    assert "libOpenCL" in libraries
+    assert "libcurl" not in libraries and "libsqlite" not in libraries

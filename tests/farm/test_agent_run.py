@@ -1,0 +1,250 @@
+"""rookery-agent run on PoCL, against controllers that do just what the test says."""
+
+import os
+import re
+import signal
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+from harness import wait_until
+from harness.fake_icd import amd, machine, needs_fake_icd
+from harness.mock_controller import CREDENTIAL, ENDLESS, TICKET, MockController, solutions_in
+
+
+@pytest.fixture
+def controllers(wire, free_port, tmp_path):
+    with ExitStack() as opened:
+        def open_controller(**options):
+            mock = MockController(wire, free_port(), tmp_path / "join-token", **options)
+            opened.enter_context(closing(mock)).start()
+            return mock
+
+        yield open_controller
+
+
+@pytest.fixture
+def controller(controllers):
+    return controllers()
+
+
+@pytest.fixture
+def command(tmp_path):
+    def make(*mocks, devices="cpu", token=True):
+        return ["rookery-agent", "run", "--name", "rig", "--devices", devices, "--state-dir",
+                tmp_path / "state", "--log-level", "debug",
+                *(["--token-file", mocks[0].token_file] if token else []),
+                *(f"--controller={mock.address}" for mock in mocks)]
+
+    return make
+
+
+@pytest.fixture
+def agent(controller, programs, command):
+    """An agent that has joined `controller` and asked for its first lease."""
+    process = programs.start(*command(controller))
+    controller.wait_for_need()
+    return process
+
+
+def finished(report, algorithm="cuckatoo15"):
+    return sum(total.finished for total in report.work if total.algorithm == algorithm)
+
+
+def wait_for_rest(controller, count, algorithm="cuckatoo15"):
+    """Waits until the device is idle, having finished that many graphs."""
+    __tracebackhide__ = True
+    idle = controller.wire.IDLE
+    return controller.wait_for_report(
+        lambda report: report.state == idle and finished(report, algorithm) == count,
+        f"the device to finish {count} graphs")
+
+
+def newest_worker(agent):
+    return int(re.findall(r"its worker is process (\d+)", agent.stderr)[-1])
+
+
+def test_it_searches_its_leases_and_reports_finds_and_totals(controller, agent):
+    [device] = controller.hellos[0].devices
+    assert device.id == "cpu0" and "cuckatoo32" in [each.algorithm for each in device.abilities]
+    first, second = controller.lease(100, 111), controller.lease(112, 125)
+    controller.lease(100, 125, target=bytes(32))
+    report = wait_for_rest(controller, 52)
+    assert controller.found() == solutions_in(100, 125)
+    assert {(find.number, find.lease, find.start_number) for find in controller.finds} == {
+        (1, first, 1), (2, second, 1), (3, second, 1)}
+    assert report.plan and report.algorithm == "cuckatoo15" and report.overflows == 0
+    assert {total.state: total.ms for total in report.states}[controller.wire.STARTING] > 0
+    assert re.search(rf"lease {second} from .* first=112 last=125$", agent.stderr, re.MULTILINE)
+
+    assert "pocl" in Path(f"/proc/{newest_worker(agent)}/maps").read_text()
+    assert "pocl" not in Path(f"/proc/{agent.pid}/maps").read_text()
+
+
+def test_it_asks_early_and_obeys_cancellations_and_lifetimes(controller, agent, wire):
+    first = controller.lease(0, ENDLESS)
+    controller.wait_for_need(first)
+    controller.wait_for_report(lambda report: report.rate > 0, "a rate")
+    second = controller.lease(ENDLESS + 1, 2**64 - 1)
+    controller.wait_for_state("MINING")
+    controller.wait_for_state("MINING")
+    assert second not in [need.newest_lease for need in controller.needs]
+
+    controller.cancel(first, abort_now=True)
+    controller.wait_for_need(second)
+    controller.cancel(second, abort_now=False)
+    before = finished(controller.wait_for_state("IDLE"))
+
+    controller.lease(2**32, ENDLESS, lifetime_ms=1000)
+    controller.wait_for_report(
+        lambda report: report.state == wire.IDLE and finished(report) > before,
+        "the lease to be searched until it expires")
+
+
+def test_finds_are_repeated_until_acknowledged_also_to_a_restarted_controller(controller, agent):
+    controller.acknowledges = False
+    lease = controller.lease(110, 110)
+    wait_until(lambda: len(controller.finds) >= 2, "a repeat")
+    controller.close()
+    agent.wait_for_log("the connection closed")
+    controller.finds.clear()
+    controller.acknowledges = True
+    controller.start()
+    find = wait_until(lambda: controller.finds, "the find")[0]
+    assert (find.number, find.lease, find.start_number, find.counter) == (1, lease, 1, 110)
+    assert len({hello.instance for hello in controller.hellos}) == 1
+    agent.stop()
+    assert "never acknowledged" not in agent.stderr
+
+
+def test_a_dead_worker_is_replaced_and_its_lease_is_not_searched_again(controller, agent):
+    controller.lease(110, 110)
+    wait_for_rest(controller, 1)
+    lost = controller.lease(2**32, ENDLESS)
+    controller.wait_for_state("MINING")
+    os.kill(newest_worker(agent), signal.SIGKILL)
+    failed = controller.wait_for_state("FAILED", since=0)
+    assert "signal 9" in failed.reason
+    controller.wait_for_need(lost)
+    controller.lease(112, 112)
+    wait_for_rest(controller, finished(failed) + 1)
+    assert [each for each in controller.found() if each[0] < 2**32] == solutions_in(110, 112)
+    agent.kill()
+
+
+def test_another_algorithm_gets_another_worker(controller, agent):
+    controller.lease(110, 112)
+    controller.lease(0, 1, algorithm="cuckaroo15")
+    report = wait_for_rest(controller, 2, "cuckaroo15")
+    assert finished(report) == 3 and report.algorithm == "cuckaroo15"
+    assert agent.descendants() == [newest_worker(agent)]
+    assert " error " not in agent.stderr
+
+
+def test_bad_messages_and_leases_are_logged_and_change_nothing(controller, agent):
+    controller.send_raw(b"\xff\xff")
+    controller.lease(2, 1)
+    controller.lease(0, 9, device="0000:99:00.0")
+    controller.lease(0, 9, algorithm="nonesuch")
+    controller.lease(0, 256, counter=[{"offset": 0, "width": 1}])
+    controller.lease(0, 9, counter=[{"offset": 0, "width": 4}, {"offset": 2, "width": 4}])
+    good = controller.lease(110, 110)
+    controller.lease(110, 110, id=good)
+    wait_for_rest(controller, 1)
+    assert controller.found() == solutions_in(110, 110)
+    for cause in ("not valid protobuf", "first is above", "no such device", "unknown algorithm",
+                  "past the end of its counter", "fields overlap", "may be a repeat"):
+        assert cause in agent.stderr
+
+
+def test_the_token_is_shown_once_and_again_if_the_credential_is_refused(
+        controller, agent, programs, command, tmp_path, wire):
+    def shown_at_next_start(**options):
+        controller.hellos.clear()
+        process = programs.start(*command(controller, **options))
+        process.wait_for_log("joined")
+        process.stop()
+        return [hello.ticket + hello.credential for hello in controller.hellos]
+
+    assert (controller.hellos[0].ticket, controller.hellos[0].credential) == (TICKET, b"")
+    assert "another agent" in programs.run(*command(controller), status=1).stderr
+    agent.stop()
+    identity = tmp_path / "state" / "identity"
+    stored = identity.read_text()
+    assert identity.stat().st_mode & 0o777 == 0o600 and TICKET.hex() not in stored
+
+    assert shown_at_next_start(token=False) == [CREDENTIAL]
+    controller.judge = lambda hello: hello.credential and {"reason": wire.Refuse.BAD_CREDENTIAL}
+    assert shown_at_next_start() == [CREDENTIAL, TICKET]
+    assert identity.read_text() == stored
+
+    for text, complaint in (stored[:40], "is damaged"), (stored.replace(": 1,", ": 2,"), "upgrade"):
+        identity.write_text(text)
+        assert complaint in programs.run(*command(controller), status=1).stderr
+        assert identity.read_text() == text
+
+
+def test_it_waits_for_its_token_and_follows_it_to_another_farm(controllers, programs, command):
+    for _ in range(2):
+        farm = controllers()
+        token = farm.token_file.read_text()
+        farm.token_file.unlink()
+        agent = programs.start(*command(farm))
+        agent.wait_for_log("join-token: No such file|another farm")
+        farm.token_file.write_text(token)
+        farm.wait_for_need()
+        assert (farm.hellos[0].ticket, farm.hellos[0].credential) == (TICKET, b"")
+        agent.stop()
+        assert token not in agent.stderr
+
+
+def test_it_works_for_the_first_controller_that_has_work(controllers, programs, command):
+    main = controllers(partition=(1, 2))
+    standby = controllers(partition=(2, 2), keys=main.keys)
+    main.has_work = False
+    agent = programs.start(*command(main, standby))
+    standby.wait_for_need()
+    standby.lease(2**32, ENDLESS)
+    standby.wait_for_state("MINING")
+
+    main.has_work = True
+    before = finished(main.wait_for_state("IDLE"))
+    main.lease(110, 110)
+    wait_for_rest(main, before + 1)
+    assert main.found() == solutions_in(110, 110)
+    assert all(nonce >= 2**32 for nonce, _ in standby.found())
+
+    main.silent = True
+    agent.wait_for_log("gone silent")
+    standby.wait_for_need(1)
+
+
+def test_a_second_controller_with_the_same_partition_is_refused(controllers, programs, command):
+    main = controllers()
+    twin = controllers(keys=main.keys)
+    agent = programs.start(*command(main, twin))
+    agent.wait_for_log(f"refusing to work for {twin.address}: its partition 1/1")
+    main.close()
+    agent.wait_for_log(f"{main.address}: cannot connect")
+    twin.needs.clear()
+    twin.lease(0, ENDLESS)
+    for _ in range(3):
+        twin.wait_for_state("IDLE")
+    assert not twin.needs and not agent.descendants()
+
+
+@needs_fake_icd
+def test_each_card_fails_on_its_own_and_backs_off(controller, programs, command):
+    cards = [amd("Baffin", "Radeon RX 560", 3, gib=1), amd("Ellesmere", "Radeon RX 580", 4)]
+    agent = programs.start(*command(controller, devices="gpu"), env=machine(AMD=cards))
+    controller.wait_for_need()
+    controller.lease(0, 9, algorithm="cuckatoo32", device="0000:03:00.0")
+    controller.lease(0, 9, device="0000:04:00.0")
+    agent.wait_for_log(r"passed over lease 1 .* needs \d+\.\d GiB and the device has 1.0 GiB")
+    failed = controller.wait_for_state("FAILED")
+    assert failed.device == "0000:04:00.0" and "build" in failed.reason
+    agent.wait_for_log("trying again in 2 s")
+    assert "trying again in 1 s" in agent.stderr
+    assert "the fake driver builds nothing" in agent.stderr
+    assert controller.wait_for_state("IDLE").device == "0000:03:00.0"
