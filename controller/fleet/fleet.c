@@ -212,12 +212,20 @@ static void on_malformed(void *context, const peer *from, const char *why) {
     refuse(f, from, WIRE__REFUSE__REASON__MALFORMED, why, 0);
 }
 
+/* A ROUTER tells of a closed connection only when it is asked to send on it. */
+static void check_silence(fleet *f, rig *r, instant now) {
+    if (now - r->heard_at > SESSION_TIMEOUT)
+        end_session(r, "it has been silent for 15 s");
+    else if (now - r->heard_at > 2 * HEARTBEAT_MS * MILLISECOND)
+        send_pulse(f, r);
+}
+
 size_t fleet_sweep(fleet *f, instant now) {
     size_t working = 0;
     for (size_t i = 0; i < f->roster.count && !f->winding_down; i++) {
         rig *r = f->roster.rigs[i];
-        if (r->connected && now - r->heard_at > SESSION_TIMEOUT)
-            end_session(r, "it has been silent for 15 s");
+        if (r->connected)
+            check_silence(f, r, now);
         /* Also without a session, when this orders nothing and lets old leases go. */
         for (size_t k = 0; k < r->gpu_count; k++) {
             serve(f, r, r->gpus[k], now);

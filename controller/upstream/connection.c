@@ -284,6 +284,5 @@ connection_view connection_look(const connection *conn) {
         .changes = conn->changes,
         .failures = conn->failures,
         .live_since = conn->live_since,
-        .awaited = conn->awaited_count,
     };
 }

@@ -56,7 +56,6 @@ typedef struct {
     uint64_t changes;   /* rises whenever a job comes or ends */
     uint64_t failures;
     instant live_since; /* NEVER without a job */
-    size_t awaited;     /* verdicts */
 } connection_view;
 
 /* Valid until the connection's next event. */

@@ -105,15 +105,6 @@ bool pools_have_work(const pool_set *set) {
     return false;
 }
 
-size_t pools_awaited_verdicts(const pool_set *set) {
-    size_t count = 0;
-    for (const pool *p = set->items; p < set->items + set->count; p++) {
-        for (size_t i = 0; i < p->connection_count; i++)
-            count += connection_look(p->connections[i]).awaited;
-    }
-    return count;
-}
-
 void pool_widen(pool_set *set, pool *p) {
     if (p->connection_count == MOST_CONNECTIONS)
         return;

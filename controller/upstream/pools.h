@@ -43,7 +43,6 @@ bool pools_review(pool_set *set, instant now);
 pool *pools_find(pool_set *set, const char *name);
 
 bool pools_have_work(const pool_set *set);
-size_t pools_awaited_verdicts(const pool_set *set);
 
 /* Asks for one more connection, for a counter space of its own. Does nothing at the cap, or while
  * one of the pool's connections has no job. */

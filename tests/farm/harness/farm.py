@@ -60,9 +60,9 @@ class Controller(Service):
         path.write_text(json.dumps(self.config, indent=2))
         return path
 
-    def start(self, env=None):
+    def start(self, env=None, log_level="debug"):
         self.runs.append(self._programs.start(
-            "rookery-controller", "--config", self.write_config(), "--log-level", "debug",
+            "rookery-controller", "--config", self.write_config(), "--log-level", log_level,
             label=self.name, env=env))
         wait_until(self._answers, f"{self.name} to answer /healthz")
 

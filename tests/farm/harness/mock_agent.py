@@ -45,7 +45,7 @@ def format_token(farm_key, ticket):
 class MockAgent:
     """One thread owns the socket: it sends what is queued, files what arrives, and beats."""
 
-    def __init__(self, wire, controller, name, algorithm="cuckatoo15"):
+    def __init__(self, wire, controller, name, algorithm="cuckatoo15", keys=None):
         self.wire = wire
         self.name = name
         self.algorithm = algorithm
@@ -55,7 +55,8 @@ class MockAgent:
         self.leases = []  # wire.Lease, oldest first
         self.headers = {}  # wire.Header by lease id
         self.greedy = False  # asks for another lease as soon as it has one
-        self._keys = zmq.curve_keypair()
+        self.state = wire.MINING  # as its heartbeats report it
+        self.keys = keys or zmq.curve_keypair()
         self._credential = b""
         self._newest_lease = 0
         self._find_number = 0
@@ -160,13 +161,13 @@ class MockAgent:
 
     def _beat(self):
         self.send(heartbeat={"devices": [
-            {"device": DEVICE, "state": self.wire.MINING, "algorithm": self.algorithm}]})
+            {"device": DEVICE, "state": self.state, "algorithm": self.algorithm}]})
 
     def _run(self, address):
         with zmq.Context() as context, context.socket(zmq.DEALER) as link:
             link.linger = 0
             link.curve_serverkey = self.farm_key
-            link.curve_publickey, link.curve_secretkey = self._keys
+            link.curve_publickey, link.curve_secretkey = self.keys
             link.connect(address)
             beat_at = 0
             while not self._closing.is_set():

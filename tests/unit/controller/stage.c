@@ -1,0 +1,153 @@
+#include "tests/unit/support.h"
+
+#include "tests/unit/controller/stage.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+static void *dial(void *context, const pool_config *settings, connection *caller) {
+    stage *s = context;
+    stage_line *line = s->lines;
+    while (line->caller)
+        line++;
+    *line = (stage_line){.caller = caller, .pool = settings};
+    s->dials++;
+    return line;
+}
+
+static bool send_line(void *channel, const char *text) {
+    stage_line *line = channel;
+    return text_copy(line->sent, sizeof line->sent, text);
+}
+
+static void hang_up(void *channel) {
+    ((stage_line *)channel)->caller = NULL;
+}
+
+static void take_verdict(void *context, void *receipt, outcome verdict, const char *reason) {
+    (void)receipt, (void)reason;
+    stage *s = context;
+    s->verdict = verdict;
+    s->verdicts++;
+}
+
+static bool reserve(void *context, const uint8_t key[32], counter_range block,
+                    ledger_reserved *done, void *done_context) {
+    (void)key;
+    stage *s = context;
+    if (s->disk_fails)
+        return false;
+    assert_true(s->request_count < COUNT_OF(s->requests));
+    s->requests[s->request_count++] = (stage_request){block, done, done_context};
+    return true;
+}
+
+stage *stage_new(const char *protocol) {
+    error err;
+    assert_true(sodium_init() >= 0 && log_configure("error", NULL, &err));
+    stage *s = must_alloc(1, sizeof *s);
+    s->now = 1000 * SECOND;
+    for (size_t i = 0; i < STAGE_POOLS; i++)
+        s->pool_configs[i] = (pool_config){.name = i == 0 ? "main" : "spare",
+                                           .algorithm = algorithm_find("cuckatoo15", &err),
+                                           .protocol = protocol,
+                                           .user = "wallet",
+                                           .password = "x",
+                                           .user_agent = "test",
+                                           .job_timeout = 300 * SECOND,
+                                           .submit_timeout = 30 * SECOND};
+    s->config =
+        (config){.failback = 60 * SECOND, .pools = s->pool_configs, .pool_count = STAGE_POOLS};
+    s->pools.hooks =
+        (connection_hooks){{dial, send_line, hang_up, s}, {take_verdict, s}, &s->faults};
+    pools_configure(&s->pools, &s->config, s->now);
+    counter_owner owner = {.partition = {1, 1}, .start_number = 1};
+    s->dispatcher = (dispatcher){.pools = &s->pools,
+                                 .spaces = spaces_new(&owner, &(reservation_desk){reserve, s}),
+                                 .faults = &s->faults,
+                                 .find_interval = 10 * SECOND};
+    stage_run(s, 0);
+    return s;
+}
+
+void stage_free(stage *s) {
+    pools_close(&s->pools, s->now);
+    spaces_free(s->dispatcher.spaces);
+    free(s);
+}
+
+void stage_run(stage *s, duration time) {
+    s->now += time;
+    pools_tick(&s->pools, s->now);
+    for (stage_line *line = s->lines; line < s->lines + STAGE_LINES; line++) {
+        if (line->caller && !line->answered) {
+            line->answered = true;
+            connection_opened(line->caller, s->now);
+        }
+    }
+    for (size_t i = 0; i < s->request_count; i++)
+        s->requests[i].done(s->requests[i].context, true, s->requests[i].block.first);
+    s->request_count = 0;
+    pools_review(&s->pools, s->now);
+}
+
+stage_line *stage_line_of(stage *s, size_t pool_index, size_t nth) {
+    const pool *p = &s->pools.items[pool_index];
+    for (size_t i = 0; i < STAGE_LINES && nth < p->connection_count; i++) {
+        if (s->lines[i].caller == p->connections[nth])
+            return &s->lines[i];
+    }
+    return NULL;
+}
+
+void stage_say(stage *s, stage_line *line, const char *format, ...) {
+    char text[4096];
+    va_list values;
+    va_start(values, format);
+    size_t size = (size_t)vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    assert_true(size < sizeof text);
+    text[size] = '\n';
+    connection_received(line->caller, text, size + 1, s->now);
+    pools_review(&s->pools, s->now);
+}
+
+void stage_job(stage *s, stage_line *line, unsigned height, unsigned id, unsigned content,
+               unsigned bits) {
+    stage_say(s, line,
+              "{\"method\":\"job\",\"params\":{\"height\":%u,\"job_id\":%u,\"difficulty\":4,"
+              "\"pre_pow\":\"%0476x\",\"xn\":\"%.*s\"}}",
+              height, id, content, (int)(64 - bits) / 4, "abababababababab");
+}
+
+seat stage_seat(void) {
+    seat gpu = {0};
+    algorithm_set_add(&gpu.able, algorithm_index("cuckatoo15"));
+    return gpu;
+}
+
+orders stage_dispatch(stage *s, seat *gpu, bool wants) {
+    if (wants)
+        seat_want(gpu, gpu->newest_lease, s->now);
+    orders given = {0};
+    dispatch(&s->dispatcher, gpu, s->now, &given);
+    return given;
+}
+
+static int by_first(const void *a, const void *b) {
+    uint64_t first = ((const counter_range *)a)->first;
+    uint64_t second = ((const counter_range *)b)->first;
+    return (first > second) - (first < second);
+}
+
+void assert_disjoint(counter_range *ranges, size_t count) {
+    assert_true(count > 1);
+    qsort(ranges, count, sizeof *ranges, by_first);
+    for (size_t i = 1; i < count; i++)
+        assert_true(ranges[i].first - ranges[i - 1].first >= ranges[i - 1].count);
+}

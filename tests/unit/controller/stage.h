@@ -1,0 +1,63 @@
+/* Pools, leasing and a disk for reservations, in simulated time and with no socket. */
+#pragma once
+
+#include "controller/work/dispatch.h"
+
+enum { STAGE_POOLS = 2, STAGE_LINES = 2 * MOST_CONNECTIONS };
+
+/* The pool's end of one connection. */
+typedef struct {
+    connection *caller; /* NULL once the controller has hung up */
+    const pool_config *pool;
+    bool answered;
+    char sent[2048]; /* the controller's last line */
+} stage_line;
+
+typedef struct {
+    counter_range block;
+    ledger_reserved *done;
+    void *context;
+} stage_request;
+
+typedef struct {
+    instant now;
+    pool_config pool_configs[STAGE_POOLS];
+    config config;
+    faults faults;
+    pool_set pools;
+    dispatcher dispatcher;
+
+    stage_line lines[STAGE_LINES];
+    unsigned dials;
+    outcome verdict; /* the last one */
+    unsigned verdicts;
+
+    bool disk_fails;
+    stage_request requests[MOST_CONNECTIONS];
+    size_t request_count;
+} stage;
+
+/* Pools "main" and "spare", of that protocol and of cuckatoo15, are connected and have no job. */
+stage *stage_new(const char *protocol);
+void stage_free(stage *s);
+
+/* Lets time pass, answers every dial and every reservation, and reviews the pools. */
+void stage_run(stage *s, duration time);
+
+/* The pool's nth open connection, or NULL. */
+stage_line *stage_line_of(stage *s, size_t pool_index, size_t nth);
+
+void stage_say(stage *s, stage_line *line, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Pushes a Grin job, whose pre_pow is made from `content`, and leaves `bits` of the nonce free. */
+void stage_job(stage *s, stage_line *line, unsigned height, unsigned id, unsigned content,
+               unsigned bits);
+
+/* A GPU that can run the pools' algorithm. */
+seat stage_seat(void);
+
+/* Dispatches, after a Want if `wants`. */
+orders stage_dispatch(stage *s, seat *gpu, bool wants);
+
+/* Fails if two of the ranges share a value. Sorts them. */
+void assert_disjoint(counter_range *ranges, size_t count);

@@ -1,0 +1,259 @@
+#include "tests/unit/support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "tests/unit/controller/stage.h"
+
+enum { MAIN, SPARE };
+
+static counter_range range_of(const grant *g) {
+    assert_non_null(g);
+    return (counter_range){g->first, g->last - g->first + 1};
+}
+
+static void push(stage *s, size_t which, unsigned height, unsigned id, unsigned bits) {
+    stage_job(s, stage_line_of(s, which, 0), height, id, 100 * height + id, bits);
+}
+
+static void end(stage *s, seat *gpu) {
+    seat_clear(gpu);
+    stage_free(s);
+}
+
+static void a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    seat gpu = stage_seat();
+    push(s, MAIN, 7, 0, 64);
+    assert_null(stage_dispatch(s, &gpu, false).lease);
+    const grant *running = stage_dispatch(s, &gpu, true).lease;
+    const grant *queued = stage_dispatch(s, &gpu, true).lease;
+    assert_true(queued->expires_at >= running->expires_at + LEASE_LIFETIME);
+    assert_null(stage_dispatch(s, &gpu, false).lease);
+
+    push(s, MAIN, 7, 1, 64);
+    orders given = stage_dispatch(s, &gpu, false);
+    assert_true(given.lease && given.cancel_count == 2);
+    assert_false(given.cancels[0].abort_now || given.cancels[1].abort_now);
+
+    push(s, MAIN, 8, 0, 64);
+    given = stage_dispatch(s, &gpu, false);
+    assert_true(given.lease && given.cancel_count == 3);
+    assert_true(given.cancels[0].abort_now && given.cancels[2].abort_now);
+
+    stage_run(s, 2 * LEASE_LIFETIME);
+    push(s, MAIN, 9, 0, 64);
+    assert_null(stage_dispatch(s, &gpu, false).lease); /* it has stopped asking */
+    end(s, &gpu);
+}
+
+static void a_want_that_crossed_a_lease_counts_only_if_the_lease_was_lost(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    seat gpu = stage_seat();
+    push(s, MAIN, 7, 0, 64);
+    assert_non_null(stage_dispatch(s, &gpu, true).lease);
+    seat_want(&gpu, 0, s->now);
+    assert_null(stage_dispatch(s, &gpu, false).lease);
+    stage_run(s, 3 * SECOND);
+    seat_want(&gpu, 0, s->now);
+    assert_non_null(stage_dispatch(s, &gpu, false).lease);
+    end(s, &gpu);
+}
+
+static void a_greedy_gpu_cannot_drain_a_counter_and_a_fast_chain_is_not_greed(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    seat gpu = stage_seat();
+    for (unsigned height = 1; height < 500; height++) {
+        push(s, MAIN, height, 0, 64);
+        stage_dispatch(s, &gpu, false);
+        assert_non_null(stage_dispatch(s, &gpu, true).lease);
+        stage_run(s, 10 * MILLISECOND);
+    }
+    uint64_t leased = 0;
+    for (int ms = 0; ms < 10000; ms++) {
+        if (ms % 2)
+            seat_end_session(&gpu);
+        gpu.claimed_rate = 1e18;
+        const grant *given = stage_dispatch(s, &gpu, true).lease;
+        leased += given ? range_of(given).count : 0;
+        stage_run(s, MILLISECOND);
+    }
+    assert_in_range(leased, 20 * 672, (LEASE_BURST + 21) * 672);
+    end(s, &gpu);
+}
+
+static void a_gpu_goes_only_to_a_pool_whose_algorithm_it_can_run(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    seat gpu = {0};
+    push(s, MAIN, 7, 0, 64);
+    assert_null(stage_dispatch(s, &gpu, true).lease);
+    assert_contains(gpu.obstacle, "algorithm");
+
+    error err;
+    pool_config reloaded[] = {s->pool_configs[MAIN], s->pool_configs[SPARE]};
+    reloaded[SPARE].algorithm = algorithm_find("cuckaroo29", &err);
+    pools_configure(&s->pools, &(config){.pools = reloaded, .pool_count = 2}, s->now);
+    stage_run(s, 0);
+    assert_int_equal(s->dials, 3);
+    algorithm_set_add(&gpu.able, algorithm_index("cuckaroo29"));
+    push(s, SPARE, 7, 0, 64);
+    assert_string_equal(stage_dispatch(s, &gpu, false).lease->job->pool, "spare");
+    end(s, &gpu);
+}
+
+/* Both pools serve one header all day, and the better one fails at random. */
+static void a_day_of_failovers_repeats_no_nonce_and_leaves_no_gap(void **state) {
+    (void)state;
+    enum { DAY = 86400 };
+    counter_range *ranges = must_alloc(DAY, sizeof *ranges);
+    size_t count = 0;
+    stage *s = stage_new("grin");
+    seat gpu = stage_seat();
+    uint64_t seed = 1;
+    instant main_since = 0;
+    unsigned on_main = 0;
+    for (unsigned second = 0; second < DAY; second++, stage_run(s, SECOND)) {
+        for (size_t which = MAIN; which <= SPARE; which++) {
+            stage_line *line = stage_line_of(s, which, 0);
+            if (line && (second % 15 == 0 || !connection_look(line->caller).job))
+                stage_job(s, line, 7, second + 1, 1, 64);
+        }
+        stage_line *line = stage_line_of(s, MAIN, 0);
+        if (line && random_below(&seed, 90) == 0)
+            connection_lost(line->caller, "gone", s->now);
+        pools_review(&s->pools, s->now);
+        if (!stage_line_of(s, MAIN, 0))
+            main_since = s->now + SECOND;
+
+        orders given = stage_dispatch(s, &gpu, second % 10 == 0);
+        if (given.lease)
+            ranges[count++] = range_of(given.lease);
+        assert_true(gpu.grants.newest->state == GRANT_OPEN && gpu.job->connection);
+        bool is_on_main = strcmp(gpu.job->pool, "main") == 0;
+        assert_int_equal(is_on_main, s->now - main_since >= s->config.failback);
+        on_main += is_on_main;
+    }
+    assert_in_range(on_main, DAY / 4, 3 * DAY / 4);
+    assert_disjoint(ranges, count);
+    free(ranges);
+    end(s, &gpu);
+}
+
+static void spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    seat gpu = stage_seat();
+    uint64_t leased = 0;
+    for (unsigned step = 0; step < 3000; step++, stage_run(s, LEASE_INTERVAL)) {
+        for (unsigned nth = 0; nth < MOST_CONNECTIONS; nth++) {
+            stage_line *line = stage_line_of(s, MAIN, nth);
+            if (line && (step % 100 == 0 || !connection_look(line->caller).job))
+                stage_job(s, line, 7, step + 1, nth, 8);
+        }
+        const grant *given = stage_dispatch(s, &gpu, true).lease;
+        leased += given ? range_of(given).count : 0;
+    }
+    assert_int_equal(leased, MOST_CONNECTIONS * 256);
+    assert_contains(gpu.obstacle, "every nonce");
+    assert_true(s->faults.kinds[FAULT_COUNTER_SPENT].total >= MOST_CONNECTIONS);
+    end(s, &gpu);
+}
+
+static void roll_first_byte(const job *j, uint64_t roll, header *hdr) {
+    (void)j;
+    hdr->bytes[0] = (uint8_t)roll;
+}
+
+static void a_job_with_many_headers_and_two_fields_spends_each_in_turn(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    job_offer offer = {.header = {.size = 8, .counter = {{6, 1, false}, {2, 1, false}}},
+                       .last_roll = 2,
+                       .roll = roll_first_byte};
+    job *j = job_new(&offer, &s->pool_configs[MAIN], NULL);
+    uint64_t next[3] = {0};
+    counter_range range;
+    for (take_result result;
+         (result = spaces_take(s->dispatcher.spaces, j, 999, &range)) != TAKE_SPENT;) {
+        if (result == TAKE_DONE) {
+            assert_int_equal(range.first, next[j->leasing.roll]);
+            next[j->leasing.roll] += range.count;
+        }
+        stage_run(s, 0);
+    }
+    assert_true(next[0] == 65536 && next[1] == 65536 && next[2] == 65536);
+    job_release(j);
+    stage_free(s);
+}
+
+static void older_work_goes_on_while_a_short_counter_awaits_the_disk(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    seat gpu = stage_seat();
+    push(s, MAIN, 7, 0, 32);
+    assert_null(stage_dispatch(s, &gpu, true).lease);
+    stage_run(s, 0);
+    assert_true(spaces_poll_news(s->dispatcher.spaces));
+    assert_non_null(stage_dispatch(s, &gpu, false).lease);
+
+    push(s, MAIN, 7, 1, 32);
+    orders given = stage_dispatch(s, &gpu, false);
+    assert_true(!given.lease && given.cancel_count == 0);
+    stage_run(s, 0);
+    given = stage_dispatch(s, &gpu, false);
+    assert_true(given.lease && given.cancel_count == 1);
+    end(s, &gpu);
+}
+
+static void without_a_disk_a_header_that_may_predate_the_start_is_skipped(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    seat gpu = stage_seat();
+    s->disk_fails = true;
+    for (unsigned height = 7; height <= 8; height++) {
+        push(s, MAIN, height, 0, 32);
+        stage_dispatch(s, &gpu, true);
+        assert_int_equal(spaces_poll_news(s->dispatcher.spaces), height == 8);
+        assert_int_equal(stage_dispatch(s, &gpu, true).lease != NULL, height == 8);
+    }
+    end(s, &gpu);
+}
+
+static void a_header_that_returns_after_it_was_forgotten_gets_new_nonces(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    seat gpu = stage_seat();
+    push(s, MAIN, 1, 0, 64);
+    counter_range ranges[2] = {range_of(stage_dispatch(s, &gpu, true).lease)};
+    for (unsigned height = 2; height < 2 + MOST_REMEMBERED_HEADERS; height++) {
+        push(s, MAIN, height, 0, 64);
+        assert_non_null(stage_dispatch(s, &gpu, false).lease);
+    }
+    push(s, MAIN, 1, 0, 64);
+    assert_null(stage_dispatch(s, &gpu, false).lease);
+    stage_run(s, 0);
+    ranges[1] = range_of(stage_dispatch(s, &gpu, false).lease);
+    assert_disjoint(ranges, COUNT_OF(ranges));
+    end(s, &gpu);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all),
+        cmocka_unit_test(a_want_that_crossed_a_lease_counts_only_if_the_lease_was_lost),
+        cmocka_unit_test(a_greedy_gpu_cannot_drain_a_counter_and_a_fast_chain_is_not_greed),
+        cmocka_unit_test(a_gpu_goes_only_to_a_pool_whose_algorithm_it_can_run),
+        cmocka_unit_test(a_day_of_failovers_repeats_no_nonce_and_leaves_no_gap),
+        cmocka_unit_test(spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap),
+        cmocka_unit_test(a_job_with_many_headers_and_two_fields_spends_each_in_turn),
+        cmocka_unit_test(older_work_goes_on_while_a_short_counter_awaits_the_disk),
+        cmocka_unit_test(without_a_disk_a_header_that_may_predate_the_start_is_skipped),
+        cmocka_unit_test(a_header_that_returns_after_it_was_forgotten_gets_new_nonces),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,153 @@
+#include "tests/unit/support.h"
+
+#include "common/memory.h"
+#include "controller/shares/judge.h"
+#include "controller/shares/verifier.h"
+#include "tests/unit/controller/stage.h"
+
+/* The stage's jobs have difficulty 4, and a new GPU's leases difficulty 1. */
+static const checked good = {.digest = {1}, .score = {{0x3f}}};
+static const checked also_good = {.digest = {2}, .score = {{0x01}}};
+static const checked weak = {.digest = {3}, .score = {{0x41}}};
+
+typedef struct {
+    stage *stage;
+    seat gpu;
+    grant *lease;
+} court;
+
+static court convene(unsigned job_id) {
+    court c = {.stage = stage_new("grin"), .gpu = stage_seat()};
+    stage_job(c.stage, stage_line_of(c.stage, 0, 0), 7, job_id, 1, 64);
+    stage_dispatch(c.stage, &c.gpu, true);
+    c.lease = c.gpu.grants.newest;
+    return c;
+}
+
+static void adjourn(court *c) {
+    seat_clear(&c->gpu);
+    stage_free(c->stage);
+}
+
+static void expect(court *c, uint64_t offset, const checked *proved, outcome result, int earned) {
+    ruling made = judge_proof(c->lease, c->lease->first + offset, VERIFY_OK, proved, c->stage->now);
+    assert_string_equal(outcome_name(made.outcome), outcome_name(result));
+    assert_int_equal(made.credit, earned);
+}
+
+static void a_graph_may_hold_several_cycles_but_each_counts_once(void **state) {
+    (void)state;
+    court c = convene(0);
+    expect(&c, 0, &good, OUTCOME_PENDING, 42);
+    expect(&c, 0, &also_good, OUTCOME_PENDING, 42);
+    expect(&c, 0, &weak, OUTCOME_LOCAL, 42);
+    expect(&c, 0, &good, OUTCOME_DUPLICATE, 0);
+    expect(&c, 0, &weak, OUTCOME_DUPLICATE, 0);
+    c.lease->target = c.lease->job->offer.target;
+    expect(&c, 1, &weak, OUTCOME_INVALID, 0);
+    expect(&c, 1, &good, OUTCOME_PENDING, 4 * 42);
+    adjourn(&c);
+}
+
+static void a_pool_with_hashed_job_ids_gets_one_share_from_a_graph(void **state) {
+    (void)state;
+    court c = convene(0x9e3779b9);
+    expect(&c, 0, &weak, OUTCOME_LOCAL, 42);
+    expect(&c, 0, &good, OUTCOME_PENDING, 42);
+    expect(&c, 0, &also_good, OUTCOME_LOCAL, 42);
+    adjourn(&c);
+}
+
+static void a_late_find_earns_credit_for_ten_seconds(void **state) {
+    (void)state;
+    court c = convene(0);
+    stage_job(c.stage, stage_line_of(c.stage, 0, 0), 8, 0, 2, 64);
+    stage_run(c.stage, LATEST_CREDIT);
+    expect(&c, 0, &good, OUTCOME_STALE, 42);
+    expect(&c, 1, &weak, OUTCOME_LOCAL, 42);
+    stage_run(c.stage, 1);
+    expect(&c, 2, &good, OUTCOME_STALE, 0);
+    expect(&c, 3, &weak, OUTCOME_STALE, 0);
+    adjourn(&c);
+}
+
+/* OUTCOME_PENDING when the claim goes on to the verifiers. */
+static outcome hear(const court *c, uint64_t start_number, uint64_t id, uint64_t counter) {
+    Wire__Find claim = {
+        .start_number = start_number, .lease = id, .counter = counter, .n_proof = 42};
+    grant *source = NULL;
+    ruling made;
+    return judge_claim(&claim, &c->gpu.grants, 1, &source, &made) ? OUTCOME_PENDING : made.outcome;
+}
+
+static void a_card_is_blamed_for_leaving_its_lease_and_never_for_a_forgotten_one(void **state) {
+    (void)state;
+    court c = convene(0);
+    grant given = *c.lease;
+    assert_int_equal(hear(&c, 1, given.id, given.first), OUTCOME_PENDING);
+    assert_int_equal(hear(&c, 1, given.id, given.last), OUTCOME_PENDING);
+    assert_int_equal(hear(&c, 1, given.id, given.first - 1), OUTCOME_INVALID);
+    assert_int_equal(hear(&c, 1, given.id, given.last + 1), OUTCOME_INVALID);
+    assert_int_equal(hear(&c, 1, given.id + 1, given.first), OUTCOME_INVALID);
+    assert_int_equal(hear(&c, 2, given.id, 0), OUTCOME_STALE);
+    seat_end_session(&c.gpu);
+    assert_int_equal(hear(&c, 1, given.id, given.first), OUTCOME_PENDING);
+    grants_prune(&c.gpu.grants, c.stage->now + 600 * SECOND);
+    assert_int_equal(hear(&c, 1, given.id, given.first), OUTCOME_STALE);
+    adjourn(&c);
+}
+
+/* The semaphore holds the thread back until every task is queued. */
+typedef struct {
+    algorithm algorithm;
+    uv_sem_t *gate;
+} gated_algorithm;
+
+static verify_result verify_at_gate(const algorithm *alg, const uint8_t *input, size_t size,
+                                    const uint32_t *proof, void *scratch, checked *out) {
+    (void)input, (void)size, (void)proof, (void)scratch, (void)out;
+    uv_sem_t *gate = ((const gated_algorithm *)alg)->gate;
+    uv_sem_wait(gate);
+    uv_sem_post(gate);
+    return VERIFY_OK;
+}
+
+static void note_place(void *context, verifier_task *task) {
+    task->proof[0] = ++*(uint32_t *)context;
+}
+
+static void a_flood_from_one_rig_does_not_delay_another(void **state) {
+    (void)state;
+    enum { FLOOD = 100 };
+    static verifier_task tasks[FLOOD + 1];
+    uv_sem_t gate;
+    uv_sem_init(&gate, 0);
+    gated_algorithm gated = {{.verify = verify_at_gate}, &gate};
+    uv_loop_t loop;
+    uv_loop_init(&loop);
+    uint32_t finished = 0;
+    error err;
+    verifier *v = verifier_open(&loop, 1, note_place, &finished, &err);
+    verifier_lane lanes[2] = {0};
+    for (size_t i = 0; i <= FLOOD; i++) {
+        tasks[i].algorithm = &gated.algorithm;
+        verifier_add(v, &lanes[i == FLOOD], &tasks[i]);
+    }
+    uv_sem_post(&gate);
+    verifier_close(v);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    assert_int_equal(uv_loop_close(&loop), 0);
+    assert_int_equal(finished, FLOOD + 1);
+    assert_in_range(tasks[FLOOD].proof[0], 2, 3);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_graph_may_hold_several_cycles_but_each_counts_once),
+        cmocka_unit_test(a_pool_with_hashed_job_ids_gets_one_share_from_a_graph),
+        cmocka_unit_test(a_late_find_earns_credit_for_ten_seconds),
+        cmocka_unit_test(a_card_is_blamed_for_leaving_its_lease_and_never_for_a_forgotten_one),
+        cmocka_unit_test(a_flood_from_one_rig_does_not_delay_another),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
