@@ -19,7 +19,16 @@ typedef struct {
     struct MHD_Daemon *daemon;
     uv_poll_t poll;
     uv_timer_t timer;
+    unsigned rendering; /* the library cannot be stopped while it has suspended clients */
+    bool closing;
 } door;
+
+typedef struct {
+    uv_work_t work;
+    door *door;
+    struct MHD_Connection *client;
+    http_reply reply;
+} late_reply;
 
 struct http_server {
     door tcp, control;
@@ -32,7 +41,7 @@ struct http_server {
 };
 
 http_reply http_text(unsigned status, const char *text) {
-    return (http_reply){status, "text/plain; charset=utf-8", must_copy(text)};
+    return (http_reply){status, "text/plain; charset=utf-8", .body = must_copy(text)};
 }
 
 http_reply http_json(unsigned status, json_t *value) {
@@ -40,7 +49,11 @@ http_reply http_json(unsigned status, json_t *value) {
     json_decref(value);
     if (!body)
         return http_text(MHD_HTTP_INTERNAL_SERVER_ERROR, "the reply could not be written\n");
-    return (http_reply){status, "application/json", body};
+    return (http_reply){status, "application/json", .body = body};
+}
+
+http_reply http_later(http_renderer *render, void *snapshot) {
+    return (http_reply){.render = render, .snapshot = snapshot};
 }
 
 /* Digests are compared, so that the time taken tells nothing of the token or its length. */
@@ -105,14 +118,7 @@ static http_reply answer(const door *d, struct MHD_Connection *client, const cha
     return route(server, method, path);
 }
 
-/* Answering at the first call, before any body, makes the library close the connection after the
- * reply. So no body is ever read, and a client holds its place for one request. */
-static enum MHD_Result on_request(void *context, struct MHD_Connection *client, const char *path,
-                                  const char *method, const char *version, const char *body,
-                                  // NOLINTNEXTLINE(readability-non-const-parameter): the library's
-                                  size_t *body_size, void **request) {
-    (void)version, (void)body, (void)body_size, (void)request;
-    http_reply reply = answer(context, client, method, path);
+static enum MHD_Result send_reply(struct MHD_Connection *client, http_reply reply) {
     struct MHD_Response *response =
         MHD_create_response_from_buffer(strlen(reply.body), reply.body, MHD_RESPMEM_MUST_FREE);
     if (!response) {
@@ -129,6 +135,47 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *client, 
     enum MHD_Result queued = MHD_queue_response(client, reply.status, response);
     MHD_destroy_response(response);
     return queued;
+}
+
+static void serve(door *d);
+static void close_door(door *d);
+
+static void render(uv_work_t *work) {
+    late_reply *late = work->data;
+    late->reply = late->reply.render(late->reply.snapshot);
+}
+
+static void on_rendered(uv_work_t *work, int status) {
+    (void)status;
+    late_reply *late = work->data;
+    door *d = late->door;
+    send_reply(late->client, late->reply);
+    MHD_resume_connection(late->client);
+    free(late);
+    d->rendering--;
+    if (d->closing)
+        close_door(d);
+    else
+        serve(d);
+}
+
+/* Answering at the first call, before any body, makes the library close the connection after the
+ * reply. So no body is ever read, and a client holds its place for one request. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *client, const char *path,
+                                  const char *method, const char *version, const char *body,
+                                  // NOLINTNEXTLINE(readability-non-const-parameter): the library's
+                                  size_t *body_size, void **request) {
+    (void)version, (void)body, (void)body_size, (void)request;
+    door *d = context;
+    http_reply reply = answer(d, client, method, path);
+    if (!reply.render)
+        return send_reply(client, reply);
+    late_reply *late = must_alloc(1, sizeof *late);
+    *late = (late_reply){.work.data = late, .door = d, .client = client, .reply = reply};
+    MHD_suspend_connection(client);
+    d->rendering++;
+    uv_queue_work(d->poll.loop, &late->work, render, on_rendered);
+    return MHD_YES;
 }
 
 static unsigned count_clients(const door *d) {
@@ -162,11 +209,11 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
 static bool open_door(door *d, uv_loop_t *loop, int listener, error *err) {
     if (listener < 0)
         return false;
-    d->daemon =
-        MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, d, MHD_OPTION_LISTEN_SOCKET,
-                         listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CLIENTS,
-                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
-                         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES, MHD_OPTION_END);
+    d->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, d,
+        MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CLIENTS,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        (size_t)REQUEST_BYTES, MHD_OPTION_END);
     if (!d->daemon)
         return FAIL(err, "cannot start the HTTP server: out of memory or file descriptors");
     uv_poll_init(loop, &d->poll,
@@ -186,6 +233,11 @@ static void on_closed(uv_handle_t *handle) {
 
 static void close_door(door *d) {
     if (!d->daemon)
+        return;
+    d->closing = true;
+    uv_poll_stop(&d->poll);
+    uv_timer_stop(&d->timer);
+    if (d->rendering > 0)
         return;
     uv_close((uv_handle_t *)&d->poll, on_closed);
     uv_close((uv_handle_t *)&d->timer, on_closed);

@@ -7,11 +7,18 @@
 
 #include "controller/config/config.h"
 
-typedef struct {
+typedef struct http_reply http_reply;
+
+/* Runs on another thread, so it may touch only the snapshot, which it frees. */
+typedef http_reply http_renderer(void *snapshot);
+
+struct http_reply {
     unsigned status;
     const char *content_type;
     char *body; /* text, which the server frees */
-} http_reply;
+    http_renderer *render;
+    void *snapshot;
+};
 
 /* `answer` runs on the loop, so it must be quick. A GET route also answers HEAD, and no other
  * method is served over TCP. */
@@ -29,6 +36,9 @@ http_server *http_open(uv_loop_t *loop, const config *cfg, const http_route *rou
 
 /* Drops every client. The loop must run once more to free the server. */
 void http_close(http_server *server);
+
+/* For a reply that grows with the farm, and would hold the loop up. */
+http_reply http_later(http_renderer *render, void *snapshot);
 
 /* Copies the text. */
 http_reply http_text(unsigned status, const char *text);

@@ -1,11 +1,13 @@
 #include "controller/api/status.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/version.h"
+#include "controller/api/census.h"
 #include "controller/upstream/target.h"
 
 /* For text from pools, libraries and the disk. A rig's was checked when it came. */
@@ -38,61 +40,37 @@ static json_t *fault_counts(const faults *all) {
     return out;
 }
 
-static const char *state_of(const rig *r, const gpu *g) {
-    if (!r->connected)
-        return "offline";
-    return g->present ? device_state_name(g->state) : "missing";
-}
-
-static const char *reason_of(const rig *r, const gpu *g) {
-    if (!r->connected || !g->present)
-        return "";
-    return g->state == WIRE__DEVICE_STATE__IDLE && g->seat.obstacle ? g->seat.obstacle : g->reason;
-}
-
-static json_t *agent_totals(const gpu *g) {
+static json_t *describe_totals(const gpu_totals *totals) {
     json_t *states = json_object();
     for (size_t i = 0; i < DEVICE_STATE_COUNT; i++)
-        json_object_set_new(states, device_state_name(i), modest(g->state_ms[i]));
-    return json_pack("{so so so so so}", "work", decimal(g->finished), "state_ms", states,
-                     "dead_work_ms", modest(g->dead_work_ms), "overflows", decimal(g->overflows),
-                     "slowest_abort_ms", modest(g->slowest_abort_ms));
+        json_object_set_new(states, device_state_name(i), modest(totals->state_ms[i]));
+    return json_pack("{so so so so so}", "work", decimal(totals->work), "state_ms", states,
+                     "dead_work_ms", modest(totals->dead_work_ms), "overflows",
+                     decimal(totals->overflows), "slowest_abort_ms",
+                     modest(totals->slowest_abort_ms));
 }
 
-static json_t *describe_gpu(const rig *r, const gpu *g, instant now) {
-    const seat *s = &g->seat;
-    const algorithm *alg = s->algorithm;
-    double proved = r->connected && g->present && alg ? meter_rate(&s->proved, now) : 0;
+static json_t *describe_gpu(const gpu_entry *g) {
+    const algorithm *alg = g->algorithm;
     return json_pack("{ss ss ss ss so ss ss ss? ss? ss? ss sf sf sb so so}", "id", g->id, "model",
                      g->model, "vendor", g->vendor, "driver", g->driver, "memory_bytes",
-                     modest(g->memory_bytes), "state", state_of(r, g), "reason", reason_of(r, g),
-                     "pool", s->job ? s->job->pool : NULL, "algorithm", alg ? alg->name : NULL,
-                     "unit", alg ? alg->unit : NULL, "plan", g->plan, "rate_claimed",
-                     s->claimed_rate, "rate_verified", proved, "hardened", seat_is_hardened(s),
-                     "totals", agent_totals(g), "shares", share_counts(g->shares));
+                     modest(g->memory_bytes), "state", g->state, "reason", g->reason, "pool",
+                     g->pool, "algorithm", alg ? alg->name : NULL, "unit", alg ? alg->unit : NULL,
+                     "plan", g->plan, "rate_claimed", g->rate_claimed, "rate_verified",
+                     g->rate_verified, "hardened", g->hardened, "totals",
+                     describe_totals(&g->totals), "shares", share_counts(g->shares));
 }
 
-static json_t *describe_rig(const rig *r, instant now) {
+static json_t *describe_rig(const rig_entry *r) {
     json_t *devices = json_array();
     for (size_t i = 0; i < r->gpu_count; i++)
-        json_array_append_new(devices, describe_gpu(r, r->gpus[i], now));
-    return json_pack("{so sb ss ss so so}", "name", printable(r->record.name), "connected",
-                     r->connected, "address", r->peer.address, "agent_version", r->agent_version,
-                     "finds_dropped", modest(r->finds_dropped), "devices", devices);
+        json_array_append_new(devices, describe_gpu(&r->gpus[i]));
+    return json_pack("{so sb ss ss so so}", "name", printable(r->name), "connected", r->connected,
+                     "address", r->address, "agent_version", r->agent_version, "finds_dropped",
+                     modest(r->finds_dropped), "devices", devices);
 }
 
-static size_t gpus_working_for(const pool *p, const roster *all) {
-    size_t count = 0;
-    for (size_t i = 0; i < all->count; i++) {
-        for (size_t k = 0; k < all->rigs[i]->gpu_count; k++) {
-            const job *j = all->rigs[i]->gpus[k]->seat.job;
-            count += j && strcmp(j->pool, p->config->name) == 0;
-        }
-    }
-    return count;
-}
-
-static json_t *describe_pool(const pool *p, const roster *all) {
+static json_t *describe_pool(const pool *p, const census *farm) {
     const pool_config *cfg = p->config;
     connection_view view = connection_look(p->connections[0]);
     for (size_t i = 1; i < p->connection_count && !view.job; i++)
@@ -100,7 +78,7 @@ static json_t *describe_pool(const pool *p, const roster *all) {
     json_t *difficulty =
         view.job ? json_sprintf("%.0f", target_difficulty(&view.job->offer.target)) : json_null();
     bool practice = cfg->url.scheme == SCHEME_PRACTICE;
-    size_t gpus = gpus_working_for(p, all);
+    size_t gpus = census_gpus_of_pool(farm, cfg->name);
     return json_pack("{ss so ss ss sb sb sb sb so so so so so}", "name", cfg->name, "url",
                      printable(cfg->url.text), "algorithm", cfg->algorithm->name, "protocol",
                      practice ? "practice" : cfg->protocol, "earns_nothing", practice, "healthy",
@@ -116,25 +94,59 @@ static json_t *describe_ledger(const ledger *books) {
                      "waiting", modest(health.waiting), "lost", modest(health.lost));
 }
 
+typedef struct {
+    json_t *summary; /* all but the rigs */
+    census *farm;
+} snapshot;
+
+/* One rig at a time, since a large farm's whole tree would take several times its text. */
+static bool write_document(const snapshot *shot, FILE *out) {
+    enum { FORMAT = JSON_COMPACT | JSON_REAL_PRECISION(12) };
+    fputc('{', out);
+    bool fine = json_dumpf(shot->summary, out, FORMAT | JSON_EMBED) == 0;
+    fputs(",\"rigs\":[", out);
+    for (size_t i = 0; fine && i < shot->farm->rig_count; i++) {
+        json_t *entry = describe_rig(&shot->farm->rigs[i]);
+        fputs(i > 0 ? "," : "", out);
+        fine = json_dumpf(entry, out, FORMAT) == 0;
+        json_decref(entry);
+    }
+    return fputs("]}", out) != EOF && fine;
+}
+
+static http_reply render_status(void *taken) {
+    snapshot *shot = taken;
+    char *body = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&body, &size);
+    bool fine = out && write_document(shot, out);
+    fine = out && fclose(out) == 0 && fine;
+    json_decref(shot->summary);
+    census_free(shot->farm);
+    free(shot);
+    if (fine)
+        return (http_reply){200, "application/json", .body = body};
+    free(body);
+    return http_text(500, "the status could not be written\n");
+}
+
 static http_reply answer_status(void *context) {
     const status_sources *from = context;
     const intake *in = from->intake;
-    const roster *all = fleet_roster(in->fleet);
     instant now = clock_now();
+    snapshot *shot = must_alloc(1, sizeof *shot);
+    shot->farm = census_take(fleet_roster(in->fleet), now);
     json_t *pools = json_array();
     for (size_t i = 0; i < in->pools->count; i++)
-        json_array_append_new(pools, describe_pool(&in->pools->items[i], all));
-    json_t *rigs = json_array();
-    for (size_t i = 0; i < all->count; i++)
-        json_array_append_new(rigs, describe_rig(all->rigs[i], now));
+        json_array_append_new(pools, describe_pool(&in->pools->items[i], shot->farm));
     const partition *part = &from->config->partition;
-    return http_json(200,
-                     json_pack("{ss so so so so so so so so}", "version", ROOKERY_VERSION,
-                               "partition", json_sprintf("%u/%u", part->number, part->count),
-                               "start_number", modest(ledger_start_number(in->ledger)),
-                               "uptime_seconds", modest((now - from->started) / SECOND), "pools",
-                               pools, "rigs", rigs, "shares", share_counts(in->shares), "faults",
-                               fault_counts(in->faults), "ledger", describe_ledger(in->ledger)));
+    shot->summary = json_pack("{ss so so so so so so so}", "version", ROOKERY_VERSION, "partition",
+                              json_sprintf("%u/%u", part->number, part->count), "start_number",
+                              modest(ledger_start_number(in->ledger)), "uptime_seconds",
+                              modest((now - from->started) / SECOND), "pools", pools, "shares",
+                              share_counts(in->shares), "faults", fault_counts(in->faults),
+                              "ledger", describe_ledger(in->ledger));
+    return http_later(render_status, shot);
 }
 
 static http_reply answer_health(void *context) {

@@ -101,20 +101,19 @@ void rig_end_session(rig *r) {
         seat_end_session(&r->gpus[i]->seat);
 }
 
-static void take_totals(gpu *g, const Wire__DeviceReport *report, const char *algorithm_name) {
-    g->finished = 0;
+static gpu_totals read_totals(const Wire__DeviceReport *report, const char *algorithm_name) {
+    gpu_totals totals = {.dead_work_ms = report->dead_work_ms,
+                         .overflows = report->overflows,
+                         .slowest_abort_ms = report->slowest_abort_ms};
     for (size_t i = 0; i < report->n_work; i++) {
         if (strcmp(report->work[i]->algorithm, algorithm_name) == 0)
-            g->finished = report->work[i]->finished;
+            totals.work = report->work[i]->finished;
     }
-    memset(g->state_ms, 0, sizeof g->state_ms);
     for (size_t i = 0; i < report->n_states; i++) {
         if ((unsigned)report->states[i]->state < DEVICE_STATE_COUNT)
-            g->state_ms[report->states[i]->state] = report->states[i]->ms;
+            totals.state_ms[report->states[i]->state] = report->states[i]->ms;
     }
-    g->dead_work_ms = report->dead_work_ms;
-    g->overflows = report->overflows;
-    g->slowest_abort_ms = report->slowest_abort_ms;
+    return totals;
 }
 
 static void take_report(const rig *r, gpu *g, const Wire__DeviceReport *report, instant now) {
@@ -129,7 +128,7 @@ static void take_report(const rig *r, gpu *g, const Wire__DeviceReport *report, 
     /* Building kernels can take a minute, which says nothing about the card's rate. */
     if (report->state == WIRE__DEVICE_STATE__STARTING)
         g->seat.proved = meter_start(now);
-    take_totals(g, report, leased);
+    g->totals = read_totals(report, leased);
 }
 
 void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now) {

@@ -9,6 +9,14 @@
 
 enum { DEVICE_STATE_COUNT = WIRE__DEVICE_STATE__FAILED + 1 };
 
+/* As the agent reports them, from its start. */
+typedef struct {
+    uint64_t work; /* finished, of the seat's algorithm */
+    uint64_t state_ms[DEVICE_STATE_COUNT];
+    uint64_t dead_work_ms, overflows;
+    uint32_t slowest_abort_ms;
+} gpu_totals;
+
 /* Texts are never NULL. */
 typedef struct {
     char id[WIRE_DEVICE_ID_SIZE];
@@ -16,13 +24,10 @@ typedef struct {
     uint64_t memory_bytes;
     bool present; /* in the rig's last Hello */
 
-    /* From its last report. The totals run from the agent's start. */
+    /* From its last report. */
     Wire__DeviceState state;
     char *reason, *plan;
-    uint64_t finished; /* of the seat's algorithm */
-    uint64_t state_ms[DEVICE_STATE_COUNT];
-    uint64_t dead_work_ms, overflows;
-    uint32_t slowest_abort_ms;
+    gpu_totals totals;
 
     seat seat;
     uint64_t shares[OUTCOME_COUNT];

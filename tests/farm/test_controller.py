@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 
 import pytest
 
@@ -141,3 +142,19 @@ def test_sigint_stops_it_cleanly_while_a_pool_is_down(farm, pools):
     assert "cannot connect" in controller.pool()["reason"]
     controller.process.send_signal(signal.SIGINT)
     assert controller.process.wait() == 0
+
+
+def test_clients_that_leave_before_their_status_is_written_do_no_harm(farm, mock_agents):
+    controller = farm.controller(PRACTICE)
+    mock_agents(controller).next_lease()
+
+    def ask_and_leave():
+        for _ in range(50):
+            with socket.create_connection(("127.0.0.1", controller.http_port)) as client:
+                client.sendall(b"GET /api/v1/status HTTP/1.0\r\n\r\n")
+
+    ask_and_leave()
+    assert list(controller.connected_rigs()) == ["mock"]
+    controller.process.send_signal(signal.SIGSTOP)
+    ask_and_leave()
+    controller.stop()

@@ -1,0 +1,89 @@
+#include "controller/api/census.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+
+/* Texts are packed into blocks: an allocation for each would be most of a census's cost. */
+typedef struct text_block {
+    struct text_block *older;
+    size_t used;
+    char bytes[64 * WIRE_REASON_SIZE];
+} text_block;
+
+static const char *keep(census *farm, const char *text) {
+    size_t size = strlen(text) + 1;
+    if (!farm->texts || size > sizeof farm->texts->bytes - farm->texts->used) {
+        text_block *block = must_alloc(1, sizeof *block);
+        block->older = farm->texts;
+        farm->texts = block;
+    }
+    char *copy = memcpy(farm->texts->bytes + farm->texts->used, text, size);
+    farm->texts->used += size;
+    return copy;
+}
+
+static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu_entry *out) {
+    const seat *s = &g->seat;
+    *out = (gpu_entry){.id = keep(farm, g->id),
+                       .model = keep(farm, g->model),
+                       .vendor = keep(farm, g->vendor),
+                       .driver = keep(farm, g->driver),
+                       .plan = keep(farm, g->plan),
+                       .state = r->connected ? "missing" : "offline",
+                       .reason = "",
+                       .algorithm = s->algorithm,
+                       .memory_bytes = g->memory_bytes,
+                       .totals = g->totals};
+    memcpy(out->shares, g->shares, sizeof out->shares);
+    if (!r->connected || !g->present)
+        return;
+    bool held_up = g->state == WIRE__DEVICE_STATE__IDLE && s->obstacle;
+    out->state = device_state_name(g->state);
+    out->reason = keep(farm, held_up ? s->obstacle : g->reason);
+    out->pool = s->job ? keep(farm, s->job->pool) : NULL;
+    out->rate_claimed = s->claimed_rate;
+    out->rate_verified = s->algorithm ? meter_rate(&s->proved, now) : 0;
+    out->hardened = seat_is_hardened(s);
+}
+
+census *census_take(const roster *all, instant now) {
+    census *farm = must_alloc(1, sizeof *farm);
+    farm->rig_count = all->count;
+    farm->rigs = must_alloc(all->count, sizeof *farm->rigs);
+    for (size_t i = 0; i < all->count; i++) {
+        const rig *r = all->rigs[i];
+        farm->rigs[i] = (rig_entry){.name = keep(farm, r->record.name),
+                                    .address = keep(farm, r->peer.address),
+                                    .agent_version = keep(farm, r->agent_version),
+                                    .connected = r->connected,
+                                    .finds_dropped = r->finds_dropped,
+                                    .gpus = must_alloc(r->gpu_count, sizeof(gpu_entry)),
+                                    .gpu_count = r->gpu_count};
+        for (size_t k = 0; k < r->gpu_count; k++)
+            count_gpu(farm, r, r->gpus[k], now, &farm->rigs[i].gpus[k]);
+    }
+    return farm;
+}
+
+void census_free(census *farm) {
+    for (size_t i = 0; i < farm->rig_count; i++)
+        free(farm->rigs[i].gpus);
+    while (farm->texts) {
+        text_block *block = farm->texts;
+        farm->texts = block->older;
+        free(block);
+    }
+    free(farm->rigs);
+    free(farm);
+}
+
+size_t census_gpus_of_pool(const census *farm, const char *name) {
+    size_t count = 0;
+    for (const rig_entry *r = farm->rigs; r < farm->rigs + farm->rig_count; r++) {
+        for (size_t i = 0; i < r->gpu_count; i++)
+            count += r->gpus[i].pool && strcmp(r->gpus[i].pool, name) == 0;
+    }
+    return count;
+}

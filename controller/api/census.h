@@ -1,0 +1,37 @@
+/* Every rig and GPU at one moment. It is quick to take, and shares nothing with the running
+ * controller, so another thread can write it out. */
+#pragma once
+
+#include "controller/fleet/roster.h"
+
+typedef struct {
+    const char *id, *model, *vendor, *driver, *plan;
+    const char *state;          /* a device_state_name(), "offline" or "missing" */
+    const char *reason;         /* for the state; may be empty */
+    const char *pool;           /* NULL without work */
+    const algorithm *algorithm; /* NULL before its first lease */
+    uint64_t memory_bytes;
+    double rate_claimed, rate_verified;
+    bool hardened;
+    gpu_totals totals;
+    uint64_t shares[OUTCOME_COUNT];
+} gpu_entry;
+
+typedef struct {
+    const char *name, *address, *agent_version;
+    bool connected;
+    uint64_t finds_dropped;
+    gpu_entry *gpus;
+    size_t gpu_count;
+} rig_entry;
+
+typedef struct {
+    rig_entry *rigs;
+    size_t rig_count;
+    struct text_block *texts;
+} census;
+
+census *census_take(const roster *all, instant now);
+void census_free(census *farm);
+
+size_t census_gpus_of_pool(const census *farm, const char *name);
