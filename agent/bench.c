@@ -54,6 +54,8 @@ static void print_json(const trial *t) {
         {"memory_bytes", t->memory_bytes},
         {"host_driver_bytes", t->host_driver_bytes},
         {"host_mining_bytes", t->host_mining_bytes},
+        {"host_extra_bytes",
+         t->host_mining_bytes - MIN(t->host_driver_bytes, t->host_mining_bytes)},
         {"host_peak_bytes", t->host_peak_bytes},
     };
     json_t *line = json_pack("{ss ss ss ss sf sf sf}", "device", t->dev.id, "model", t->dev.model,

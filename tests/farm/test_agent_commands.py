@@ -40,6 +40,7 @@ def test_bench_reports_its_fields_kernels_and_aborts(programs):
     assert result["plan"] and result["seconds"] >= 1 and result["aborts"] >= 3
     for key in "rate", "memory_bytes", "cpu_cores", "host_driver_bytes", "slowest_abort_ms":
         assert result[key] > 0, key
+    assert result["host_extra_bytes"] == result["host_mining_bytes"] - result["host_driver_bytes"]
     assert result["kernels"]
     for kernel in result["kernels"]:
         assert kernel["count"] > 0

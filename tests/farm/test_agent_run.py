@@ -11,6 +11,7 @@ import pytest
 from harness import wait_until
 from harness.fake_icd import amd, machine, needs_fake_icd
 from harness.mock_controller import CREDENTIAL, ENDLESS, TICKET, MockController, solutions_in
+from harness.sockets import listening_addresses
 
 
 @pytest.fixture
@@ -80,6 +81,7 @@ def test_it_searches_its_leases_and_reports_finds_and_totals(controller, agent):
 
     assert "pocl" in Path(f"/proc/{newest_worker(agent)}/maps").read_text()
     assert "pocl" not in Path(f"/proc/{agent.pid}/maps").read_text()
+    assert listening_addresses([agent.pid, *agent.descendants()]) == []
 
 
 def test_it_asks_early_and_obeys_cancellations_and_lifetimes(controller, agent, wire):
@@ -131,6 +133,17 @@ def test_a_dead_worker_is_replaced_and_its_lease_is_not_searched_again(controlle
     wait_for_rest(controller, finished(failed) + 1)
     assert [each for each in controller.found() if each[0] < 2**32] == solutions_in(110, 112)
     agent.kill()
+
+
+def test_a_hung_worker_is_replaced_and_cannot_keep_the_agent_from_stopping(controller, agent):
+    controller.lease(110, 110)
+    wait_for_rest(controller, 1)
+    os.kill(newest_worker(agent), signal.SIGSTOP)
+    assert "hangs" in controller.wait_for_state("FAILED", since=0).reason
+    controller.lease(112, 112)
+    wait_for_rest(controller, 2)
+    os.kill(newest_worker(agent), signal.SIGSTOP)
+    agent.stop()
 
 
 def test_another_algorithm_gets_another_worker(controller, agent):
