@@ -85,11 +85,15 @@ static bool sync_parent(const char *path) {
     return synced;
 }
 
+bool file_publish(int file, const char *draft, const char *path) {
+    return fsync(file) == 0 && rename(draft, path) == 0 && sync_parent(path);
+}
+
 bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode, error *err) {
     char *draft = must_format("%s.XXXXXX", path);
     int file = mkostemp(draft, O_CLOEXEC);
     bool done = file >= 0 && fchmod(file, mode) == 0 && write_all(file, bytes, size) &&
-                fsync(file) == 0 && rename(draft, path) == 0 && sync_parent(path);
+                file_publish(file, draft, path);
     if (!done)
         error_set(err, "cannot write %s: %s", path, strerror(errno));
     if (file >= 0) {

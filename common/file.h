@@ -13,5 +13,8 @@ bool file_make_directory(const char *path, mode_t mode, error *err);
  * file of more than `limit` bytes). `size` may be NULL. */
 char *file_read(const char *path, size_t limit, size_t *size, error *err);
 
+/* Syncs the open file named `draft`, and gives it the name `path` for good. Sets errno. */
+bool file_publish(int file, const char *draft, const char *path);
+
 /* Replaces the file in one step and syncs it: a reader finds the old bytes or the new. */
 bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode, error *err);

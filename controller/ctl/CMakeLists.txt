@@ -1,2 +1,3 @@
 target_sources(rookery_controller PRIVATE
-    client.c commands.c listing.c period.c report.c shares.c table.c verify.c)
+    audit.c backup.c client.c commands.c date.c listing.c period.c report.c shares.c table.c verify.c
+    zone.c)

@@ -6,6 +6,8 @@ typedef struct {
     const char *state_dir;
 } ctl_settings;
 
+int ctl_audit(int argc, char **argv, void *context);
+int ctl_backup(int argc, char **argv, void *context);
 int ctl_report(int argc, char **argv, void *context);
 int ctl_shares(int argc, char **argv, void *context);
 int ctl_verify(int argc, char **argv, void *context);

@@ -44,13 +44,16 @@ static int run_status(int argc, char **argv, void *context) {
 int main(int argc, char **argv) {
     static const subcommand subcommands[] = {
         {"status", "the farm at a glance", run_status},
-        {"report", "shares and proved work by farm, rig, GPU or pool", ctl_report},
+        {"report", "shares and proved work by farm, rig, GPU, owner or pool", ctl_report},
         {"shares", "every share in the ledger, with its proof", ctl_shares},
+        {"audit", "recompute the ledger's proofs and totals", ctl_audit},
+        {"backup", "copy the ledger to a file, also while mining", ctl_backup},
         {"verify", "check one proof of work", ctl_verify},
     };
     ctl_settings settings = {.state_dir = DEFAULT_STATE_DIR};
     const option options[] = {
-        {"state-dir", "DIR", "the controller's state directory (" DEFAULT_STATE_DIR ")",
+        {"state-dir", "DIR",
+         "the controller's state directory (" DEFAULT_STATE_DIR "), or a backup",
          .text = &settings.state_dir},
     };
     const command cmd = {

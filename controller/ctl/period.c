@@ -1,100 +1,57 @@
 #include "controller/ctl/period.h"
 
-#include <ctype.h>
-#include <string.h>
-#include <strings.h>
-#include <time.h>
+#include "controller/ctl/zone.h"
+#include "controller/ledger/schema.h"
 
-/* Each take_ function moves `at` past what it recognises, and otherwise leaves it. */
-
-static bool take_one_of(const char **at, const char *characters) {
-    bool found = **at && strchr(characters, **at);
-    *at += found;
-    return found;
-}
-
-static bool take_number(const char **at, int least_digits, int most_digits, int *number) {
-    int digits = 0;
-    for (*number = 0; digits < most_digits && isdigit((unsigned char)(*at)[digits]); digits++)
-        *number = 10 * *number + (*at)[digits] - '0';
-    *at += digits >= least_digits ? digits : 0;
-    return digits >= least_digits;
-}
-
-static bool take_date(const char **at, struct tm *parts) {
-    bool fine = take_number(at, 4, 4, &parts->tm_year) && take_one_of(at, "-/.") &&
-                take_number(at, 1, 2, &parts->tm_mon) && take_one_of(at, "-/.") &&
-                take_number(at, 1, 2, &parts->tm_mday);
-    parts->tm_year -= 1900;
-    parts->tm_mon -= 1;
-    return fine;
-}
-
-static bool take_clock(const char **at, struct tm *parts, int *milliseconds) {
-    if (!take_number(at, 1, 2, &parts->tm_hour) || !take_one_of(at, ":") ||
-        !take_number(at, 2, 2, &parts->tm_min))
+/* A zone in the text replaces `z`. */
+static bool read_date(const char *text, unix_time now, zone *z, typed_date *date, error *err) {
+    if (!date_parse(text, schema_period(zone_reading(z, now), DAY), date, err))
         return false;
-    if (!take_one_of(at, ":"))
+    if (*date->rest == '\0')
         return true;
-    if (!take_number(at, 2, 2, &parts->tm_sec))
+    /* Which day is today depends on the zone. */
+    return zone_parse(date->rest, z, err) &&
+           date_parse(text, schema_period(zone_reading(z, now), DAY), date, err);
+}
+
+static bool read_time(const char *text, unix_time now, zone z, unix_time *time, error *err) {
+    int64_t ago = 0;
+    if (date_parse_ago(text, &ago)) {
+        /* The totals can answer for a quarter hour, however long ago it was. */
+        *time = ago < DAY ? now - ago : schema_period(now - ago, QUARTER_HOUR);
+        return true;
+    }
+    typed_date date;
+    return read_date(text, now, &z, &date, err) && zone_moment(&z, &date, time, err);
+}
+
+static bool read_month(const char *text, unix_time now, zone z, period *when, error *err) {
+    typed_date date;
+    if (!read_date(text, now, &z, &date, err))
         return false;
-    if (take_one_of(at, ".,")) {
-        for (int worth = 100; isdigit((unsigned char)**at); worth /= 10)
-            *milliseconds += worth * (*(*at)++ - '0');
-    }
-    return true;
+    if (date.names != NAMES_MONTH)
+        return FAIL(err, "which is not a month; write one as 2026-01 or Jan 2026");
+    typed_date next = {.reading = date_next_month(date.reading), .names = NAMES_MONTH};
+    return zone_moment(&z, &date, &when->from, err) && zone_moment(&z, &next, &when->to, err);
 }
 
-/* Reads all that is left, as minutes east of UTC. */
-static bool read_zone(const char *at, int *east) {
-    at += strspn(at, " ");
-    if (strncasecmp(at, "UTC", 3) == 0 || strncasecmp(at, "GMT", 3) == 0)
-        at += 3;
-    int sign = *at == '-' ? -1 : 1;
-    int hours = 0;
-    int minutes = 0;
-    if (!take_one_of(&at, "Zz") && take_one_of(&at, "+-")) {
-        if (!take_number(&at, 1, 2, &hours))
-            return false;
-        bool colon = take_one_of(&at, ":");
-        if (!take_number(&at, 2, 2, &minutes) && colon)
-            return false;
-    }
-    *east = sign * (60 * hours + minutes);
-    return at[strspn(at, " ")] == '\0' && hours <= 14 && minutes < 60;
+static bool refuse(const char *flag, const char *text, error *err) {
+    return FAIL(err, "%s is \"%.100s\", %s", flag, text, err->text);
 }
 
-static bool parse_time(const char *flag, const char *text, unix_time *time, error *err) {
-    const char *at = text + strspn(text, " ");
-    struct tm parts = {0};
-    int milliseconds = 0;
-    int east = 0;
-    if (!take_date(&at, &parts))
-        return FAIL(err,
-                    "%s is \"%s\"; write the year, month and day in that order, as 2026-01-31, "
-                    "since other orders are ambiguous",
-                    flag, text);
-    bool has_clock = take_one_of(&at, "Tt _") && isdigit((unsigned char)*at);
-    if ((has_clock && !take_clock(&at, &parts, &milliseconds)) || !read_zone(at, &east))
-        return FAIL(
-            err,
-            "%s is \"%s\"; after the date may come a 24-hour time and a zone in numbers, as "
-            "2026-01-31T09:30:00+01:00",
-            flag, text);
-    struct tm typed = parts;
-    time_t seconds = timegm(&parts);
-    if (parts.tm_mon != typed.tm_mon || parts.tm_mday != typed.tm_mday ||
-        parts.tm_min != typed.tm_min)
-        return FAIL(err, "%s is \"%s\", which is not on the calendar", flag, text);
-    *time = (seconds - 60 * east) * 1000 + milliseconds;
-    return true;
-}
-
-bool period_parse(const char *from, const char *to, period *when, error *err) {
+bool period_parse(const period_options *given, unix_time now, period *when, error *err) {
+    zone z = {0};
     *when = ALL_TIME;
-    if ((from && !parse_time("--from", from, &when->from, err)) ||
-        (to && !parse_time("--to", to, &when->to, err)))
-        return false;
+    if (given->month && (given->from || given->to))
+        return FAIL(err, "--month stands for both --from and --to; give it or them");
+    if (given->zone && !zone_parse(given->zone, &z, err))
+        return refuse("--zone", given->zone, err);
+    if (given->month && !read_month(given->month, now, z, when, err))
+        return refuse("--month", given->month, err);
+    if (given->from && !read_time(given->from, now, z, &when->from, err))
+        return refuse("--from", given->from, err);
+    if (given->to && !read_time(given->to, now, z, &when->to, err))
+        return refuse("--to", given->to, err);
     return when->from < when->to ||
            FAIL(err, "--to must be later than --from; the period ends just before it, so for one "
                      "day give the next day's date");

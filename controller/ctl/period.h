@@ -1,10 +1,22 @@
-/* --from and --to. */
+/* The options that choose a period: --from, --to, --month and --zone. */
 #pragma once
 
 #include "controller/ledger/query.h"
 
-#define FROM_HELP "start here: 2026-01-31 or 2026-01-31T09:30, in UTC unless a zone follows"
-#define TO_HELP "end just before this time"
+/* NULL for each that was not given. */
+typedef struct {
+    const char *from, *to, *month, *zone;
+} period_options;
 
-/* Either text may be NULL, for no limit. */
-bool period_parse(const char *from, const char *to, period *when, error *err);
+/* Entries for a command's table of options. */
+// clang-format off
+#define PERIOD_OPTIONS(given)                                                                      \
+    {"from", "TIME", "start here: 2026-01-31, '31 Jan 2026 09:30', yesterday, 24h",                \
+     .text = &(given).from},                                                                       \
+    {"to", "TIME", "end just before this time", .text = &(given).to},                              \
+    {"month", "MONTH", "a whole month, as 2026-01", .text = &(given).month},                       \
+    {"zone", "ZONE", "of those times: UTC (the default), local, Europe/Berlin, +05:30",            \
+     .text = &(given).zone}
+// clang-format on
+
+bool period_parse(const period_options *given, unix_time now, period *when, error *err);

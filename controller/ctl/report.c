@@ -19,6 +19,7 @@ static const view views[] = {
     {"farm", 0, {NULL}},
     {"rig", GROUP_RIG, {"rig"}},
     {"gpu", GROUP_RIG | GROUP_DEVICE, {"rig", "gpu"}},
+    {"owner", GROUP_OWNER, {"owner"}},
     {"pool", GROUP_POOL, {"pool"}},
 };
 
@@ -56,6 +57,8 @@ static void add_group(void *context, const account *group, const tally *sum) {
         json_object_set_new(record, "gpu", listing_text(group->device));
         json_object_set_new(record, "device", listing_text(group->device));
     }
+    if (r->view->grouping & GROUP_OWNER)
+        json_object_set_new(record, "owner", listing_text(group->owner));
     if (r->view->grouping & GROUP_POOL)
         json_object_set_new(record, "pool", listing_text(group->pool));
     json_object_set_new(record, "algorithm", listing_text(group->algorithm));
@@ -73,7 +76,7 @@ static bool choose(report *r, const char *by, const char *format, error *err) {
             r->view = &views[i];
     }
     if (!r->view)
-        return FAIL(err, "--by is \"%s\"; it must be farm, rig, gpu or pool", by);
+        return FAIL(err, "--by is \"%s\"; it must be farm, rig, gpu, owner or pool", by);
     if (strcasecmp(format, "json") == 0)
         r->list.format = FORMAT_JSON_ARRAY;
     else if (strcasecmp(format, "csv") == 0)
@@ -86,13 +89,13 @@ static bool choose(report *r, const char *by, const char *format, error *err) {
 int ctl_report(int argc, char **argv, void *context) {
     const ctl_settings *settings = context;
     const char *by = "farm";
-    const char *from = NULL;
-    const char *to = NULL;
+    period_options given = {0};
+    selection which = {0};
     const char *format = "table";
     const option options[] = {
-        {"by", "GROUP", "farm (the default), rig, gpu or pool", .text = &by},
-        {"from", "TIME", FROM_HELP, .text = &from},
-        {"to", "TIME", TO_HELP, .text = &to},
+        {"by", "GROUP", "farm (the default), rig, gpu, owner or pool", .text = &by},
+        {"owner", "OWNER", "only this owner's shares", .text = &which.owner},
+        PERIOD_OPTIONS(given),
         {"format", "FORMAT", "table (the default), json or csv", .text = &format},
     };
     const command cmd = {
@@ -106,12 +109,12 @@ int ctl_report(int argc, char **argv, void *context) {
     if (!options_parse(&cmd, argc, argv, NULL, &status))
         return status;
     report r = {.list.format = FORMAT_TABLE};
-    period when;
     error err;
-    if (!choose(&r, by, format, &err) || !period_parse(from, to, &when, &err))
+    if (!choose(&r, by, format, &err) ||
+        !period_parse(&given, clock_unix_time(), &which.when, &err))
         return options_refuse(&cmd, "%s", err.text);
     lay_out(&r);
-    if (!query_totals(settings->state_dir, when, r.view->grouping, add_group, &r, &err))
+    if (!query_totals(settings->state_dir, &which, r.view->grouping, add_group, &r, &err))
         return ctl_fail(err.text);
     listing_finish(&r.list);
     return EXIT_DONE;

@@ -53,12 +53,12 @@ static bool add_share(void *context, const share_row *row) {
 
 int ctl_shares(int argc, char **argv, void *context) {
     const ctl_settings *settings = context;
-    const char *from = NULL;
-    const char *to = NULL;
+    period_options given = {0};
+    selection which = {0};
     const char *format = "json";
     const option options[] = {
-        {"from", "TIME", FROM_HELP, .text = &from},
-        {"to", "TIME", TO_HELP, .text = &to},
+        {"owner", "OWNER", "only this owner's shares", .text = &which.owner},
+        PERIOD_OPTIONS(given),
         {"format", "FORMAT", "json (the default; a line for each share) or csv", .text = &format},
     };
     const command cmd = {
@@ -73,13 +73,18 @@ int ctl_shares(int argc, char **argv, void *context) {
     bool csv = strcasecmp(format, "csv") == 0;
     if (!csv && strcasecmp(format, "json") != 0)
         return options_refuse(&cmd, "--format is \"%s\"; it must be json or csv", format);
-    period when;
     error err;
-    if (!period_parse(from, to, &when, &err))
+    if (!period_parse(&given, clock_unix_time(), &which.when, &err))
         return options_refuse(&cmd, "%s", err.text);
     listing list = {.format = csv ? FORMAT_CSV : FORMAT_JSON_LINES, .columns = columns};
-    if (!query_shares(settings->state_dir, when, add_share, &list, &err))
+    int64_t pruned = 0;
+    if (!query_shares(settings->state_dir, &which, add_share, &list, &pruned, &err))
         return ctl_fail(err.text);
     listing_finish(&list);
+    if (pruned > 0)
+        fprintf(stderr,
+                "rookeryctl: the single shares of %" PRId64 " of these days are pruned; "
+                "'report' still counts them\n",
+                pruned);
     return EXIT_DONE;
 }

@@ -1,2 +1,2 @@
 target_sources(rookery_controller PRIVATE
-    credit.c ledger.c outcome.c query.c schema.c sql.c store.c)
+    audit.c backup.c credit.c ledger.c outcome.c prune.c query.c schema.c sql.c store.c)

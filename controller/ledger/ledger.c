@@ -10,10 +10,11 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "controller/ledger/prune.h"
 #include "controller/ledger/schema.h"
 #include "controller/ledger/store.h"
 
-enum { BATCH_SIZE = 1024, RETRY_MS = 200 };
+enum { BATCH_SIZE = 1024, RETRY_MS = 200, PRUNE_PAUSE_MS = 20, PRUNE_INTERVAL_MS = 600000 };
 
 typedef enum { ADD_SHARE, SETTLE_SHARE, PUT_RIG, RESERVE } change_kind;
 
@@ -44,8 +45,11 @@ struct change {
 /* The writer's from `lent` being posted until it posts `returned`, and the loop's otherwise. */
 typedef struct {
     sql *db;
+    enum { APPLY_CHANGES, PRUNE, END_WRITER } task;
     change *changes[BATCH_SIZE];
-    size_t count; /* 0 ends the writer */
+    size_t count;
+    uint64_t days_kept;
+    bool pruned_any;
     bool committed;
     error failure;
 } batch;
@@ -63,10 +67,12 @@ struct ledger {
 
     batch batch;
     bool writing, resting, closing;
+    uint64_t days_kept;
+    bool pruning_due;
     uv_thread_t writer;
     uv_sem_t lent, returned;
     uv_async_t wake;
-    uv_timer_t patience, retry;
+    uv_timer_t patience, retry, pruning;
     int open_handles;
 };
 
@@ -91,10 +97,12 @@ static void apply(sql *db, change *c) {
 static void run_writer(void *context) {
     ledger *books = context;
     batch *b = &books->batch;
-    for (uv_sem_wait(&books->lent); b->count > 0; uv_sem_wait(&books->lent)) {
+    for (uv_sem_wait(&books->lent); b->task != END_WRITER; uv_sem_wait(&books->lent)) {
         sql_script(b->db, "BEGIN IMMEDIATE");
         for (size_t i = 0; i < b->count; i++)
             apply(b->db, b->changes[i]);
+        if (b->task == PRUNE)
+            b->pruned_any = prune_step(b->db, clock_unix_time(), b->days_kept);
         b->committed = sql_end(b->db, &b->failure);
         uv_sem_post(&books->returned);
         uv_async_send(&books->wake);
@@ -108,10 +116,14 @@ static bool start_writer(ledger *books, error *err) {
     return status == 0 || FAIL(err, "cannot start its thread: %s", uv_strerror(status));
 }
 
+/* Pruning has transactions of its own, so that its failure holds back no change. */
 static void lend_batch(ledger *books) {
     batch *b = &books->batch;
+    b->task = books->pruning_due && !books->closing ? PRUNE : APPLY_CHANGES;
+    b->days_kept = books->days_kept;
+    books->pruning_due = false;
     b->count = 0;
-    for (change *c = books->oldest; c && b->count < BATCH_SIZE; c = c->next)
+    for (change *c = books->oldest; b->task != PRUNE && c && b->count < BATCH_SIZE; c = c->next)
         b->changes[b->count++] = c;
     books->writing = true;
     uv_sem_post(&books->lent);
@@ -153,9 +165,30 @@ static bool is_overdue(const change *c) {
     return c && clock_now() - c->made >= LEDGER_PATIENCE;
 }
 
+static void schedule(ledger *books);
+
+static void on_pruning_due(uv_timer_t *timer) {
+    ledger *books = timer->data;
+    books->pruning_due = true;
+    schedule(books);
+}
+
+static void finish_pruning(ledger *books) {
+    const batch *b = &books->batch;
+    if (!b->committed)
+        log_warning("cannot prune old shares: %s; trying again in ten minutes", b->failure.text);
+    bool more = (b->committed && b->pruned_any) || b->days_kept != books->days_kept;
+    uv_timer_start(&books->pruning, on_pruning_due, more ? PRUNE_PAUSE_MS : PRUNE_INTERVAL_MS, 0);
+    books->writing = false;
+}
+
 /* Takes back the batch that the writer has returned. */
 static bool finish_batch(ledger *books) {
     const batch *b = &books->batch;
+    if (b->task == PRUNE) {
+        finish_pruning(books);
+        return true;
+    }
     if (!b->committed)
         raise_alarm(books, b->failure.text);
     for (size_t i = 0; b->committed && i < b->count; i++) {
@@ -178,7 +211,7 @@ static void on_patience(uv_timer_t *timer);
 static void schedule(ledger *books) {
     if (books->closing)
         return;
-    if (books->oldest && !books->writing && !books->resting)
+    if ((books->oldest || books->pruning_due) && !books->writing && !books->resting)
         lend_batch(books);
     /* The timer may be early, being set for a change since committed: then it is set again. */
     if (books->oldest && !books->alarmed && !uv_is_active((uv_handle_t *)&books->patience)) {
@@ -257,14 +290,15 @@ ledger *ledger_open(uv_loop_t *loop, const char *state_dir, error *err) {
     uv_async_init(loop, &books->wake, on_wake);
     uv_timer_init(loop, &books->patience);
     uv_timer_init(loop, &books->retry);
-    books->wake.data = books->patience.data = books->retry.data = books;
-    books->open_handles = 3;
+    uv_timer_init(loop, &books->pruning);
+    books->wake.data = books->patience.data = books->retry.data = books->pruning.data = books;
+    books->open_handles = 4;
     return books;
 }
 
 /* Commits the queue, and gives up at the second failure. */
 static void drain(ledger *books) {
-    for (int failures = 0; books->oldest && failures < 2;) {
+    for (int failures = 0; (books->oldest || books->writing) && failures < 2;) {
         if (!books->writing)
             lend_batch(books);
         uv_sem_wait(&books->returned);
@@ -282,7 +316,7 @@ static void on_closed(uv_handle_t *handle) {
 bool ledger_close(ledger *books) {
     books->closing = true;
     drain(books);
-    books->batch.count = 0;
+    books->batch.task = END_WRITER;
     uv_sem_post(&books->lent);
     uv_thread_join(&books->writer);
 
@@ -305,7 +339,13 @@ bool ledger_close(ledger *books) {
     uv_close((uv_handle_t *)&books->wake, on_closed);
     uv_close((uv_handle_t *)&books->patience, on_closed);
     uv_close((uv_handle_t *)&books->retry, on_closed);
+    uv_close((uv_handle_t *)&books->pruning, on_closed);
     return whole;
+}
+
+void ledger_keep(ledger *books, uint64_t days) {
+    books->days_kept = days;
+    uv_timer_start(&books->pruning, on_pruning_due, 0, 0);
 }
 
 uint64_t ledger_start_number(const ledger *books) {

@@ -23,6 +23,10 @@ ledger *ledger_open(uv_loop_t *loop, const char *state_dir, error *err);
  * Returns false, having logged it, if rows were lost. The loop must run once more to free it. */
 bool ledger_close(ledger *books);
 
+/* Starts, or changes, the deletion of old single shares: those of today stay, and those of the
+ * `days` latest earlier days that have any. It goes in small steps between commits. */
+void ledger_keep(ledger *books, uint64_t days);
+
 /* From 1, and never the same for two starts. */
 uint64_t ledger_start_number(const ledger *books);
 

@@ -30,7 +30,26 @@ static void add_rows(summing *s, const sql_call *query) {
     }
 }
 
+static int64_t count_pruned_days(sql *db, period when) {
+    int64_t count = 0;
+    sql_number(db,
+               SQL("SELECT count(*) FROM pruned_days WHERE time >= ? AND time < ?",
+                   SQL_INT(schema_period(when.from, DAY)), SQL_INT(when.to)),
+               &count);
+    return count;
+}
+
 static void add_single_shares(summing *s, period when) {
+    if (when.from < when.to && count_pruned_days(s->db, when) > 0) {
+        unix_time edge = when.from % QUARTER_HOUR ? when.from : when.to;
+        unix_time before = schema_period(edge, QUARTER_HOUR);
+        char texts[3][TIME_TEXT_SIZE];
+        sql_fail(s->db,
+                 "the single shares around %s are pruned, and totals are by the quarter hour; "
+                 "give %s or %s",
+                 clock_format(edge, texts[0]), clock_format(before, texts[1]),
+                 clock_format(before + QUARTER_HOUR, texts[2]));
+    }
     add_rows(s, SQL("SELECT account, outcome, 1, credit FROM shares WHERE time >= ? AND time < ?",
                     SQL_INT(when.from), SQL_INT(when.to)));
 }
@@ -38,7 +57,7 @@ static void add_single_shares(summing *s, period when) {
 /* Adds the whole periods of length `span` within `when`, and passes the two ends to `add_rest`. */
 static void add_spans(summing *s, period when, int64_t span, void (*add_rest)(summing *, period)) {
     period whole = {schema_period(when.from + span - 1, span), schema_period(when.to, span)};
-    if (whole.from >= whole.to) {
+    if (whole.from > whole.to) {
         add_rest(s, when);
         return;
     }
@@ -58,14 +77,17 @@ static account read_account(sqlite3_stmt *rows, int column) {
                      sql_text(rows, column + 3), sql_text(rows, column + 4)};
 }
 
-static void visit_groups(const summing *s, unsigned grouping, tally_visitor *visit, void *context) {
+static void visit_groups(const summing *s, const char *owner, unsigned grouping,
+                         tally_visitor *visit, void *context) {
     sqlite3_stmt *groups = sql_query(
-        s->db,
-        SQL("SELECT group_concat(accounts.id, ' '), iif(?, name, ''), iif(?, device, ''), '',"
-            " iif(?, pool, ''), algorithm FROM accounts LEFT JOIN rigs ON rigs.id = rig"
-            " WHERE accounts.id BETWEEN 1 AND ? GROUP BY 2, 3, 4, 5, 6 ORDER BY 2, 3, 4, 5, 6",
-            SQL_INT(grouping & GROUP_RIG), SQL_INT(grouping & GROUP_DEVICE),
-            SQL_INT(grouping & GROUP_POOL), SQL_INT(s->last_account)));
+        s->db, SQL("SELECT group_concat(accounts.id, ' '), iif(?1, name, ''), iif(?2, device, ''),"
+                   " iif(?3, accounts.owner, ''), iif(?4, pool, ''), algorithm"
+                   " FROM accounts LEFT JOIN rigs ON rigs.id = rig"
+                   " WHERE accounts.id BETWEEN 1 AND ?5 AND (?6 IS NULL OR accounts.owner = ?6)"
+                   " GROUP BY 2, 3, 4, 5, 6 ORDER BY 2, 3, 4, 5, 6",
+                   SQL_INT(grouping & GROUP_RIG), SQL_INT(grouping & GROUP_DEVICE),
+                   SQL_INT(grouping & GROUP_OWNER), SQL_INT(grouping & GROUP_POOL),
+                   SQL_INT(s->last_account), SQL_TEXT(owner)));
     while (sql_next(s->db, groups)) {
         tally sum = {0};
         bool any = false;
@@ -84,24 +106,31 @@ static void visit_groups(const summing *s, unsigned grouping, tally_visitor *vis
     }
 }
 
-static bool finish(sql *db, error *err) {
-    bool fine = sql_end(db, err);
-    sql_close(db);
-    return fine || FAIL(err, "cannot read the ledger %s", err->text);
+/* A misspelt name must not pass for a customer who mined nothing. */
+static void check_owner(sql *db, const char *owner) {
+    int64_t found = 0;
+    if (owner && *owner &&
+        !sql_number(db,
+                    SQL("SELECT 1 FROM accounts WHERE owner = ?1"
+                        " UNION SELECT 1 FROM rigs WHERE owner = ?1",
+                        SQL_TEXT(owner)),
+                    &found))
+        sql_fail(db, "it knows no owner \"%s\"; 'report --by owner' lists them", owner);
 }
 
-bool query_totals(const char *state_dir, period when, unsigned grouping, tally_visitor *visit,
-                  void *context, error *err) {
+bool query_totals(const char *state_dir, const selection *which, unsigned grouping,
+                  tally_visitor *visit, void *context, error *err) {
     summing s = {.db = schema_open_to_read(state_dir, err)};
     if (!s.db)
         return false;
     sql_script(s.db, "BEGIN");
+    check_owner(s.db, which->owner);
     sql_number(s.db, SQL("SELECT count(*) FROM accounts"), &s.last_account);
     s.accounts = must_alloc(s.last_account + 1, sizeof *s.accounts);
-    add_spans(&s, when, DAY, add_quarter_hours);
-    visit_groups(&s, grouping, visit, context);
+    add_spans(&s, which->when, DAY, add_quarter_hours);
+    visit_groups(&s, which->owner, grouping, visit, context);
     free(s.accounts);
-    return finish(s.db, err);
+    return schema_finish_reading(s.db, err);
 }
 
 static const u256 *read_target(sqlite3_stmt *rows, int column) {
@@ -132,21 +161,29 @@ static share_row read_share(sqlite3_stmt *rows) {
     return row;
 }
 
-bool query_shares(const char *state_dir, period when, share_visitor *visit, void *context,
-                  error *err) {
-    sql *db = schema_open_to_read(state_dir, err);
-    if (!db)
-        return false;
+void query_walk_shares(sql *db, const selection *which, share_visitor *visit, void *context) {
     sqlite3_stmt *rows = sql_query(
         db, SQL("SELECT (SELECT id FROM controller), sequence, start, time, nonce, input, proof,"
                 " lease_target, pool_target, credit, outcome, reason,"
                 " name, device, accounts.owner, pool, algorithm FROM shares"
                 " LEFT JOIN accounts ON accounts.id = account LEFT JOIN rigs ON rigs.id = rig"
-                " WHERE time >= ? AND time < ? ORDER BY time, sequence",
-                SQL_INT(when.from), SQL_INT(when.to)));
+                " WHERE time >= ?1 AND time < ?2 AND (?3 IS NULL OR accounts.owner = ?3)"
+                " ORDER BY time, sequence",
+                SQL_INT(which->when.from), SQL_INT(which->when.to), SQL_TEXT(which->owner)));
     for (bool wanted = true; wanted && sql_next(db, rows);) {
         share_row row = read_share(rows);
         wanted = visit(context, &row);
     }
-    return finish(db, err);
+}
+
+bool query_shares(const char *state_dir, const selection *which, share_visitor *visit,
+                  void *context, int64_t *pruned, error *err) {
+    sql *db = schema_open_to_read(state_dir, err);
+    if (!db)
+        return false;
+    sql_script(db, "BEGIN");
+    check_owner(db, which->owner);
+    *pruned = count_pruned_days(db, which->when);
+    query_walk_shares(db, which, visit, context);
+    return schema_finish_reading(db, err);
 }

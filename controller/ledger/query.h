@@ -2,6 +2,7 @@
 #pragma once
 
 #include "controller/ledger/records.h"
+#include "controller/ledger/sql.h"
 
 /* `from` is included, and `to` is not. */
 typedef struct {
@@ -9,6 +10,11 @@ typedef struct {
 } period;
 
 #define ALL_TIME ((period){INT64_MIN / 2, INT64_MAX / 2})
+
+typedef struct {
+    period when;
+    const char *owner; /* NULL for all, and empty for the farm's own */
+} selection;
 
 /* Whose shares they are. The texts last until the visitor returns. */
 typedef struct {
@@ -21,14 +27,15 @@ typedef struct {
 } tally;
 
 /* What a report tells apart, besides algorithms. With none of them, it is the whole farm's. */
-enum { GROUP_RIG = 1, GROUP_DEVICE = 2, GROUP_POOL = 4 };
+enum { GROUP_RIG = 1, GROUP_DEVICE = 2, GROUP_POOL = 4, GROUP_OWNER = 8 };
 
 /* The names that the group does not tell apart are empty. */
 typedef void tally_visitor(void *context, const account *group, const tally *sum);
 
-/* Visits each group that has shares in the period, in the order of their names. */
-bool query_totals(const char *state_dir, period when, unsigned grouping, tally_visitor *visit,
-                  void *context, error *err);
+/* Visits each group that has shares in the period, in the order of their names. It refuses a period
+ * that starts or ends inside a quarter hour whose single shares are pruned. */
+bool query_totals(const char *state_dir, const selection *which, unsigned grouping,
+                  tally_visitor *visit, void *context, error *err);
 
 typedef struct {
     const char *controller;
@@ -47,6 +54,10 @@ typedef struct {
 /* Returns whether to go on. */
 typedef bool share_visitor(void *context, const share_row *row);
 
-/* Visits the period's rows in the order of time. */
-bool query_shares(const char *state_dir, period when, share_visitor *visit, void *context,
-                  error *err);
+/* Visits the rows in the order of time. `pruned` is the number of the period's days that have lost
+ * rows to pruning. */
+bool query_shares(const char *state_dir, const selection *which, share_visitor *visit,
+                  void *context, int64_t *pruned, error *err);
+
+/* The same visit, on a connection that is open. */
+void query_walk_shares(sql *db, const selection *which, share_visitor *visit, void *context);

@@ -4,18 +4,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/memory.h"
 
 enum { APPLICATION_ID = 0x526f6f6b }; /* "Rook" */
 
-/* Step N turns format N into format N + 1, and an empty file is format 0. A released step never
- * changes: add another.
- *
- * Every index of `shares` grows at its end. One with a random or per-rig key would touch another
+/* Every index of `shares` grows at its end. One with a random or per-rig key would touch another
  * page for each row, so resends are told from `receipts`, which is small and outlasts pruning. */
-static const char *const migrations[] = {
+static const char first_tables[] =
     "CREATE TABLE controller (id TEXT NOT NULL);"
     "INSERT INTO controller VALUES (lower(hex(randomblob(8))));"
 
@@ -46,7 +44,18 @@ static const char *const migrations[] = {
     " PRIMARY KEY (rig, instance, first)) WITHOUT ROWID;"
 
     "CREATE TABLE reservations (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE,"
-    " next INTEGER NOT NULL);",
+    " next INTEGER NOT NULL);";
+
+/* Step N turns format N into format N + 1, and an empty file is format 0. A released step never
+ * changes: add another, and a sample of the new format in tests/vectors. */
+static const struct {
+    const char *change;
+    const char
+        *stand_in; /* lets a reader, which changes nothing, see the older file as the newer */
+} migrations[] = {
+    {first_tables, NULL},
+    {"CREATE TABLE pruned_days (time INTEGER PRIMARY KEY)",
+     "CREATE TEMP TABLE pruned_days (time INTEGER PRIMARY KEY)"},
 };
 
 #define FORMAT ((int64_t)COUNT_OF(migrations))
@@ -85,21 +94,26 @@ static bool migrate(sql *db, error *err) {
     for (; format < FORMAT; format++) {
         char *mark = must_format("PRAGMA application_id = %d; PRAGMA user_version = %" PRId64,
                                  APPLICATION_ID, format + 1);
-        sql_script(db, migrations[format]);
+        sql_script(db, migrations[format].change);
         sql_script(db, mark);
         free(mark);
     }
     return sql_end(db, err);
 }
 
-static bool is_current(sql *db, error *err) {
-    if (read_format(db) < FORMAT)
-        sql_fail(db, "it is empty or in an older format; start rookery-controller on it once");
+static bool prepare_to_read(sql *db, error *err) {
+    int64_t format = read_format(db);
+    if (format == 0)
+        sql_fail(db, "it is empty; start rookery-controller on it once");
+    for (; format > 0 && format < FORMAT; format++)
+        sql_script(db, migrations[format].stand_in);
     return sql_end(db, err);
 }
 
 static sql *open_ledger(const char *state_dir, bool to_write, error *err) {
-    char *path = must_format("%s/ledger.db", state_dir);
+    struct stat found;
+    bool is_backup = !to_write && stat(state_dir, &found) == 0 && S_ISREG(found.st_mode);
+    char *path = is_backup ? must_copy(state_dir) : must_format("%s/ledger.db", state_dir);
     sql *db = NULL;
     if (!to_write && access(path, R_OK) != 0)
         error_set(err, "%s: %s; %s", path, strerror(errno),
@@ -110,7 +124,7 @@ static sql *open_ledger(const char *state_dir, bool to_write, error *err) {
                       to_write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY,
                       err);
     free(path);
-    if (db && (to_write ? migrate(db, err) : is_current(db, err)))
+    if (db && (to_write ? migrate(db, err) : prepare_to_read(db, err)))
         return db;
     sql_close(db);
     error_set(err, "cannot open the ledger %s", err->text);
@@ -123,4 +137,10 @@ sql *schema_open_to_write(const char *state_dir, error *err) {
 
 sql *schema_open_to_read(const char *state_dir, error *err) {
     return open_ledger(state_dir, false, err);
+}
+
+bool schema_finish_reading(sql *db, error *err) {
+    bool fine = sql_end(db, err);
+    sql_close(db);
+    return fine || FAIL(err, "cannot read the ledger %s", err->text);
 }

@@ -16,5 +16,9 @@ unix_time schema_period(unix_time time, int64_t span);
 /* Makes the ledger, or brings an older format up to date. A newer one is refused, untouched. */
 sql *schema_open_to_write(const char *state_dir, error *err);
 
-/* Works beside a running controller, and never holds it up. */
+/* Works beside a running controller, and never holds it up. It reads every older format, and in
+ * place of the directory it takes the name of a backup. */
 sql *schema_open_to_read(const char *state_dir, error *err);
+
+/* Closes what schema_open_to_read() gave, and tells whether every statement worked. */
+bool schema_finish_reading(sql *db, error *err);

@@ -44,16 +44,20 @@ static bool check(sql *db, int status) {
 }
 
 /* SQLite's own arithmetic ends at 2^63, so credit is stored as decimal text. */
+static void give_credit(sqlite3_context *call, credit value) {
+    char text[CREDIT_TEXT_SIZE];
+    sqlite3_result_text(call, credit_format(value, text), -1,
+                        SQLITE_TRANSIENT); // NOLINT(performance-no-int-to-ptr): SQLite's
+}
+
 static void combine_credit(sqlite3_context *call, sqlite3_value **values, bool subtract) {
     const char *left = (const char *)sqlite3_value_text(values[0]);
     const char *right = (const char *)sqlite3_value_text(values[1]);
     credit a = 0;
     credit b = 0;
-    char text[CREDIT_TEXT_SIZE];
     /* A total that was tampered with must not stop the books. It stays as it is, to be found. */
     if (left && right && credit_parse(left, &a) && credit_parse(right, &b))
-        sqlite3_result_text(call, credit_format(subtract ? a - b : a + b, text), -1,
-                            SQLITE_TRANSIENT); // NOLINT(performance-no-int-to-ptr): SQLite's
+        give_credit(call, subtract ? a - b : a + b);
     else
         sqlite3_result_value(call, values[0]);
 }
@@ -68,15 +72,53 @@ static void subtract_credit(sqlite3_context *call, int count, sqlite3_value **va
     combine_credit(call, values, true);
 }
 
+typedef struct {
+    uint8_t sum[sizeof(credit)]; /* SQLite aligns its memory to 8 bytes only */
+    bool damaged;
+} credit_sum;
+
+static void sum_credit(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    credit_sum *state = sqlite3_aggregate_context(call, sizeof *state);
+    const char *text = (const char *)sqlite3_value_text(values[0]);
+    credit sum = 0;
+    credit value = 0;
+    if (!state)
+        return;
+    memcpy(&sum, state->sum, sizeof sum);
+    state->damaged |= !text || !credit_parse(text, &value);
+    sum += value;
+    memcpy(state->sum, &sum, sizeof sum);
+}
+
+static void finish_sum(sqlite3_context *call) {
+    const credit_sum *state = sqlite3_aggregate_context(call, sizeof *state);
+    credit sum = 0;
+    if (!state || state->damaged) {
+        sqlite3_result_text(call, "unreadable", -1, SQLITE_STATIC);
+        return;
+    }
+    memcpy(&sum, state->sum, sizeof sum);
+    give_credit(call, sum);
+}
+
+char *sql_file_name(const char *path) {
+    return must_format("%s%s", *path == '/' ? "" : "./", path);
+}
+
 sql *sql_open(const char *path, int flags, error *err) {
     sql *db = must_alloc(1, sizeof *db);
     db->path = must_copy(path);
-    if (check(db, sqlite3_open_v2(path, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL))) {
+    char *name = sql_file_name(path);
+    if (check(db, sqlite3_open_v2(name, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL))) {
         check(db, sqlite3_create_function(db->handle, "credit_add", 2, SQLITE_UTF8, NULL,
                                           add_credit, NULL, NULL));
         check(db, sqlite3_create_function(db->handle, "credit_subtract", 2, SQLITE_UTF8, NULL,
                                           subtract_credit, NULL, NULL));
+        check(db, sqlite3_create_function(db->handle, "credit_sum", 1, SQLITE_UTF8, NULL, NULL,
+                                          sum_credit, finish_sum));
     }
+    free(name);
     if (!db->failed)
         return db;
     error_set(err, "%s: %s", path, db->cause.text);

@@ -31,7 +31,11 @@ typedef struct {
 #define SQL(...) SQL_PADDED(__VA_ARGS__, {0})
 #define SQL_PADDED(text, ...) (&(sql_call){(text), {__VA_ARGS__}})
 
-/* `flags` are sqlite3_open_v2()'s. Adds the SQL functions credit_add() and credit_subtract(). */
+/* The path, for the caller to free, in a form that SQLite cannot take for a "file:" URI. */
+char *sql_file_name(const char *path);
+
+/* `flags` are sqlite3_open_v2()'s. Adds the SQL functions credit_add(), credit_subtract() and the
+ * aggregate credit_sum(). */
 sql *sql_open(const char *path, int flags, error *err);
 void sql_close(sql *db);
 

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/version.h"
+#include "controller/ledger/backup.h"
 #include "controller/ledger/schema.h"
 
 static const int64_t spans[] = {QUARTER_HOUR, DAY};
@@ -38,6 +39,7 @@ static void load_rigs(sql *db, store_start *start) {
 }
 
 store_start store_begin(sql *db) {
+    backup_adopt(db, clock_unix_time());
     sql_run(db, SQL("INSERT INTO starts (time, version) VALUES (?, ?)", SQL_INT(clock_unix_time()),
                     SQL_TEXT(ROOKERY_VERSION)));
     store_start start = {
@@ -138,7 +140,6 @@ void store_copy_share(stored_share *copy, const ledger_share *share) {
         .find_number = share->find_number,
         .counter = share->counter,
         .proof_bytes = MIN(share->proof_size, LONGEST_PROOF) * PROOF_NUMBER_SIZE,
-        .has_targets = share->lease_target && share->pool_target,
         .credit = share->credit,
         .outcome = share->outcome,
     };
@@ -154,7 +155,8 @@ void store_copy_share(stored_share *copy, const ledger_share *share) {
     for (size_t i = 0; i < copy->proof_bytes; i++)
         copy->proof[i] =
             (uint8_t)(share->proof[i / PROOF_NUMBER_SIZE] >> i % PROOF_NUMBER_SIZE * 8);
-    if (copy->has_targets) {
+    if (share->lease_target && share->pool_target) {
+        copy->has_targets = true;
         copy->lease_target = *share->lease_target;
         copy->pool_target = *share->pool_target;
     }

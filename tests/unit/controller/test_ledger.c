@@ -10,7 +10,9 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "controller/ledger/backup.h"
 #include "controller/ledger/ledger.h"
+#include "controller/ledger/prune.h"
 #include "controller/ledger/query.h"
 #include "controller/ledger/schema.h"
 #include "tests/unit/controller/scratch.h"
@@ -67,7 +69,7 @@ static void keep_sum(void *context, const account *group, const tally *sum) {
 static tally total(const bench *b, period when) {
     tally sum = {0};
     error err;
-    assert_true(query_totals(b->folder, when, 0, keep_sum, &sum, &err));
+    assert_true(query_totals(b->folder, &(selection){.when = when}, 0, keep_sum, &sum, &err));
     return sum;
 }
 
@@ -140,7 +142,9 @@ static void a_row_and_its_rig_come_back_after_a_restart(void **state) {
     assert_int_equal(ledger_start_number(b.books), 2);
     int rows = 0;
     error err;
-    assert_true(query_shares(b.folder, ALL_TIME, check_row, &rows, &err));
+    int64_t pruned = 0;
+    assert_true(
+        query_shares(b.folder, &(selection){.when = ALL_TIME}, check_row, &rows, &pruned, &err));
     assert_int_equal(rows, 1);
     assert_true(stop(&b));
 }
@@ -229,6 +233,100 @@ static void totals_equal_the_rows_for_any_period(void **state) {
     }
     assert_true(stop(&b));
     free(rows);
+}
+
+static int64_t ask(const char *folder, const char *question) {
+    int64_t answer = 0;
+    sql *db = intrude(folder, "PRAGMA busy_timeout = 60000");
+    assert_true(sql_number(db, SQL(question), &answer));
+    leave(db);
+    return answer;
+}
+
+static void add_at(bench *b, uint64_t number, unix_time time, outcome which) {
+    ledger_share share = {.time = time, .find_number = number, .credit = 42, .outcome = which};
+    ledger_add(b->books, &share, count_result, b);
+}
+
+/* The days are in 1970, so the real clock stands for one that has jumped far ahead. */
+static void pruning_keeps_the_latest_days_and_changes_no_total(void **state) {
+    enum { DAYS = 5, EACH = PRUNE_STEP + 100, QUARTERS = 96 };
+    bench b;
+    start(&b, *state);
+    add_at(&b, 0, 0, OUTCOME_PENDING);
+    for (int i = 0; i < DAYS * EACH; i++)
+        add_at(&b, i + 1, i / EACH * 3 * DAY + i % EACH * (DAY / EACH), OUTCOME_LOCAL);
+    flush(&b);
+    tally before[QUARTERS];
+    for (int i = 0; i < QUARTERS; i++)
+        before[i] = total(&b, (period){i * QUARTER_HOUR, 13 * i * QUARTER_HOUR + DAY});
+
+    ledger_keep(b.books, 2);
+    while (ask(*state, "SELECT count(*) FROM shares") > 2 * EACH + 1) {
+        uv_run(&b.loop, UV_RUN_NOWAIT);
+        clock_sleep(5 * MILLISECOND);
+    }
+    for (int i = 0; i < QUARTERS; i++) {
+        tally after = total(&b, (period){i * QUARTER_HOUR, 13 * i * QUARTER_HOUR + DAY});
+        assert_memory_equal(&after, &before[i], sizeof after);
+    }
+    ledger_settle(b.books, 1, OUTCOME_ACCEPTED, NULL);
+    add_at(&b, 1, 0, OUTCOME_LOCAL); /* a resend of a pruned share */
+    assert_true(stop(&b));
+    tally sum = total(&b, ALL_TIME);
+    assert_true(sum.shares[OUTCOME_ACCEPTED] == 1 && sum.shares[OUTCOME_LOCAL] == DAYS * EACH);
+
+    sql *db = intrude(*state, "BEGIN");
+    while (prune_step(db, clock_unix_time(), 2)) {
+    }
+    assert_false(prune_step(db, 0, 1));
+    assert_false(prune_step(db, 13 * DAY - 1, 1));
+    leave(db);
+    assert_int_equal(ask(*state, "SELECT count(*) FROM shares"), 2 * EACH);
+    assert_int_equal(ask(*state, "SELECT min(time) FROM shares"), 9 * DAY);
+    assert_int_equal(ask(*state, "SELECT count(*) FROM pruned_days"), DAYS - 2);
+}
+
+static void a_failure_to_prune_holds_back_no_share(void **state) {
+    bench b;
+    start(&b, *state);
+    add_at(&b, 1, 0, OUTCOME_LOCAL);
+    add_at(&b, 2, DAY, OUTCOME_LOCAL);
+    restart(&b);
+    leave(intrude(*state, "CREATE TRIGGER damage BEFORE DELETE ON shares"
+                          " BEGIN SELECT raise(ABORT, 'a bad page'); END"));
+    ledger_keep(b.books, 1);
+    uv_run(&b.loop, UV_RUN_NOWAIT);
+    add_at(&b, 3, DAY, OUTCOME_LOCAL);
+    flush(&b);
+    assert_true(stop(&b));
+    assert_int_equal(ask(*state, "SELECT count(*) FROM shares"), 3);
+    assert_int_equal(ask(*state, "SELECT count(*) FROM pruned_days"), 0);
+}
+
+static void a_restored_backup_repeats_no_start_or_sequence_number(void **state) {
+    char *folder = must_format("%s/restored", (char *)*state);
+    char *copy = must_format("%s/ledger.db", folder);
+    error err;
+    bench b;
+    start(&b, *state);
+    assert_true(file_make_directory(folder, 0700, &err));
+    assert_true(backup_write(*state, copy, &err));
+    restart(&b);
+    uint64_t sequence = add(&b, 1, OUTCOME_LOCAL);
+    uint64_t start_number = ledger_start_number(b.books);
+    assert_true(stop(&b));
+
+    start(&b, folder);
+    assert_true(add(&b, 2, OUTCOME_LOCAL) > sequence);
+    assert_true(ledger_start_number(b.books) > start_number);
+    start_number = ledger_start_number(b.books);
+    restart(&b);
+    assert_int_equal(ledger_start_number(b.books), start_number + 1);
+    assert_true(stop(&b));
+    assert_int_equal(ask(folder, "SELECT count(*) FROM sqlite_master WHERE name = 'backup'"), 0);
+    free(copy);
+    free(folder);
 }
 
 static void what_was_stored_outlasts_kill_9_as_unanswered(void **state) {
@@ -370,6 +468,9 @@ int main(void) {
         scratch_test(numbers_are_not_reused_after_rows_are_deleted),
         scratch_test(a_resend_adds_no_row_in_any_order_or_start),
         scratch_test(totals_equal_the_rows_for_any_period),
+        scratch_test(pruning_keeps_the_latest_days_and_changes_no_total),
+        scratch_test(a_failure_to_prune_holds_back_no_share),
+        scratch_test(a_restored_backup_repeats_no_start_or_sequence_number),
         scratch_test(what_was_stored_outlasts_kill_9_as_unanswered),
         scratch_test(blocks_of_a_counter_never_overlap),
         scratch_test(a_locked_ledger_holds_nothing_up_and_catches_up),

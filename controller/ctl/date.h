@@ -1,0 +1,24 @@
+/* Dates and times as people type them, before any zone is applied. A message continues a sentence
+ * that quotes the text. */
+#pragma once
+
+#include "common/clock.h"
+#include "common/error.h"
+
+typedef struct {
+    unix_time reading; /* what the calendar and clock show, counted as if they were in UTC */
+    enum { NAMES_MONTH, NAMES_DAY, NAMES_TIME } names;
+    const char *rest; /* what follows in the text, without the spaces before it */
+} typed_date;
+
+/* `today` is the reading at the start of the present day. */
+bool date_parse(const char *text, unix_time today, typed_date *date, error *err);
+
+/* Reads "now", "24h" or "7 days ago" as milliseconds before now. */
+bool date_parse_ago(const char *text, int64_t *ago);
+
+/* Reads "UTC", "Z", "+05:30" or "GMT-8" as milliseconds east of UTC. */
+bool date_parse_offset(const char *text, int64_t *east);
+
+/* The reading at the start of the next month. */
+unix_time date_next_month(unix_time reading);

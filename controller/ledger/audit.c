@@ -1,0 +1,192 @@
+#include "controller/ledger/audit.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "controller/ledger/schema.h"
+
+enum { FINGERPRINT_SIZE = 16 };
+
+typedef struct {
+    sql *db;
+    audit_visitor *visit;
+    void *context;
+    audit_counts *counts;
+    void *scratch;
+} auditor;
+
+static void report(auditor *a, const error *finding) {
+    a->counts->faults++;
+    a->visit(a->context, finding->text);
+}
+
+static bool check_proof(auditor *a, const share_row *row, outcome which, credit stated,
+                        error *err) {
+    const algorithm *alg = algorithm_find(row->account.algorithm, err);
+    if (!alg)
+        return false;
+    if (!row->input || !row->lease_target || !row->pool_target ||
+        row->proof_size != alg->proof_size)
+        return FAIL(err, "its input, proof or targets are missing or cut short");
+    checked out;
+    verify_result result =
+        alg->verify(alg, row->input, row->input_size, row->proof, a->scratch, &out);
+    a->counts->proofs++;
+    if (result != VERIFY_OK)
+        return FAIL(err, "its proof is false: %s", verify_result_text(result));
+    if (u256_compare(&out.score, row->lease_target) > 0)
+        return FAIL(err, "its proof misses the lease's target");
+    if (which != OUTCOME_LOCAL && which != OUTCOME_STALE &&
+        u256_compare(&out.score, row->pool_target) > 0)
+        return FAIL(err, "it is %s, but its proof misses the pool's target", row->outcome);
+    char text[CREDIT_TEXT_SIZE];
+    credit due = credit_for(alg, row->lease_target);
+    return stated == due || FAIL(err, "its credit is %s, and its target earns %s", row->credit,
+                                 credit_format(due, text));
+}
+
+/* Into a temporary table, since a ledger may have more rows than memory has room for. */
+static void remember(auditor *a, const share_row *row) {
+    uint8_t fingerprint[FINGERPRINT_SIZE];
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, sizeof fingerprint);
+    crypto_generichash_update(&state, row->input, row->input_size);
+    crypto_generichash_update(&state, (const uint8_t *)row->proof, sizeof row->proof);
+    crypto_generichash_final(&state, fingerprint, sizeof fingerprint);
+    sql_run(a->db,
+            SQL("INSERT INTO credited VALUES (?, ?, ?)", SQL_INT(row->sequence),
+                SQL_BLOB(fingerprint, sizeof fingerprint), SQL_TEXT(row->account.algorithm)));
+}
+
+static bool check_share(auditor *a, const share_row *row, error *err) {
+    outcome which = OUTCOME_LOCAL;
+    credit stated = 0;
+    if (!outcome_parse(row->outcome, &which))
+        return FAIL(err, "its outcome \"%s\" is unknown", row->outcome);
+    if (!credit_parse(row->credit, &stated))
+        return FAIL(err, "its credit \"%s\" is not a whole number", row->credit);
+    if (which == OUTCOME_INVALID || which == OUTCOME_DUPLICATE)
+        return stated == 0 || FAIL(err, "it is %s, but has credit %s", row->outcome, row->credit);
+    if (which == OUTCOME_STALE && stated == 0)
+        return true;
+    if (!check_proof(a, row, which, stated, err))
+        return false;
+    remember(a, row);
+    return true;
+}
+
+static bool audit_share(void *context, const share_row *row) {
+    auditor *a = context;
+    error finding;
+    char time[TIME_TEXT_SIZE];
+    a->counts->shares++;
+    if (!check_share(a, row, &finding)) {
+        error_set(&finding, "share %" PRIu64 " (%s, %s, %s): %s", row->sequence,
+                  clock_format(row->time, time), row->account.rig, row->account.device,
+                  finding.text);
+        report(a, &finding);
+    }
+    return true;
+}
+
+static void find_repeats(auditor *a) {
+    sqlite3_stmt *rows =
+        sql_query(a->db, SQL("SELECT group_concat(sequence, ', ') FROM credited"
+                             " GROUP BY fingerprint, algorithm HAVING count(*) > 1"));
+    while (sql_next(a->db, rows)) {
+        error finding;
+        error_set(&finding, "shares %.900s: each has credit for the same proof", sql_text(rows, 0));
+        report(a, &finding);
+    }
+}
+
+/* Sets the totals of span ?1, from ?2 to ?3, beside the sums of `parts`. A total without parts, and
+ * parts without a total, show against zero. */
+#define COMPARISON(parts, condition)                                                               \
+    "SELECT start, name, device, pool, outcome, stated, stated_credit, found, found_credit FROM"   \
+    " (SELECT time - (time % ?1 + ?1) % ?1 AS start, account, outcome,"                            \
+    "  sum(iif(whole, shares, 0)) AS stated, credit_sum(iif(whole, credit, 0)) AS stated_credit,"  \
+    "  sum(iif(whole, 0, shares)) AS found, credit_sum(iif(whole, 0, credit)) AS found_credit"     \
+    "  FROM (SELECT 1 AS whole, time, account, outcome, shares, credit FROM totals"                \
+    "   WHERE span = ?1 UNION ALL " parts ")"                                                      \
+    "  WHERE time >= ?2 AND time < ?3 " condition " GROUP BY 1, 2, 3)"                             \
+    " LEFT JOIN accounts ON accounts.id = account LEFT JOIN rigs ON rigs.id = rig"
+
+static void compare(auditor *a, const sql_call *comparison, const char *span, const char *parts) {
+    for (sqlite3_stmt *rows = sql_query(a->db, comparison); sql_next(a->db, rows);) {
+        a->counts->totals++;
+        credit work = 0;
+        if (strcmp(sql_text(rows, 5), sql_text(rows, 7)) == 0 &&
+            strcmp(sql_text(rows, 6), sql_text(rows, 8)) == 0 &&
+            credit_parse(sql_text(rows, 6), &work))
+            continue;
+        error finding;
+        char time[TIME_TEXT_SIZE];
+        error_set(&finding,
+                  "total of the %s from %s (%s, %s, %s, %s): it has count %s and credit %s, and "
+                  "its %s add up to %s and %s",
+                  span, clock_format(sqlite3_column_int64(rows, 0), time), sql_text(rows, 1),
+                  sql_text(rows, 2), sql_text(rows, 3), sql_text(rows, 4), sql_text(rows, 5),
+                  sql_text(rows, 6), parts, sql_text(rows, 7), sql_text(rows, 8));
+        report(a, &finding);
+    }
+}
+
+static void check_totals(auditor *a, period when) {
+    sqlite3_stmt *astray = sql_query(
+        a->db, SQL("SELECT time, account FROM totals WHERE span IN (?, ?)"
+                   " AND time >= ? AND time < ? AND time % span != 0",
+                   SQL_INT(QUARTER_HOUR), SQL_INT(DAY), SQL_INT(when.from), SQL_INT(when.to)));
+    while (sql_next(a->db, astray)) {
+        error finding;
+        error_set(&finding,
+                  "total with time %s and account %s: it starts at no quarter hour or day",
+                  sql_text(astray, 0), sql_text(astray, 1));
+        report(a, &finding);
+    }
+    compare(a,
+            SQL(COMPARISON("SELECT 0, time, account, outcome, 1, credit FROM shares",
+                           "AND time - (time % ?4 + ?4) % ?4 NOT IN pruned_days"),
+                SQL_INT(QUARTER_HOUR), SQL_INT(when.from), SQL_INT(when.to), SQL_INT(DAY)),
+            "quarter hour", "shares");
+    compare(a,
+            SQL(COMPARISON("SELECT 0, time, account, outcome, shares, credit FROM totals"
+                           " WHERE span = ?4",
+                           ""),
+                SQL_INT(DAY), SQL_INT(when.from), SQL_INT(when.to), SQL_INT(QUARTER_HOUR)),
+            "day", "quarter hours");
+}
+
+static void check_file(auditor *a) {
+    for (sqlite3_stmt *rows = sql_query(a->db, SQL("PRAGMA quick_check")); sql_next(a->db, rows);) {
+        error finding;
+        error_set(&finding, "the file is damaged: %s", sql_text(rows, 0));
+        if (strcmp(sql_text(rows, 0), "ok") != 0)
+            report(a, &finding);
+    }
+}
+
+bool audit_ledger(const char *state_dir, period when, audit_visitor *visit, void *context,
+                  audit_counts *counts, error *err) {
+    *counts = (audit_counts){0};
+    auditor a = {schema_open_to_read(state_dir, err), visit, context, counts, NULL};
+    if (!a.db)
+        return false;
+    size_t scratch_size = 1;
+    for (size_t i = 0; i < algorithm_count(); i++)
+        scratch_size = MAX(scratch_size, algorithm_at(i)->scratch_size);
+    a.scratch = must_alloc(scratch_size, 1);
+
+    sql_script(a.db, "CREATE TEMP TABLE credited (sequence, fingerprint, algorithm); BEGIN");
+    if (when.from == ALL_TIME.from && when.to == ALL_TIME.to)
+        check_file(&a);
+    period days = {schema_period(when.from, DAY), schema_period(when.to + DAY - 1, DAY)};
+    query_walk_shares(a.db, &(selection){.when = days}, audit_share, &a);
+    find_repeats(&a);
+    check_totals(&a, days);
+    free(a.scratch);
+    return schema_finish_reading(a.db, err);
+}

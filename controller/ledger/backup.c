@@ -1,0 +1,77 @@
+#include "controller/ledger/backup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "controller/ledger/schema.h"
+
+/* More than a controller can use: it starts less than once a second. */
+enum { SHARES_PER_MILLISECOND = 1000, MILLISECONDS_PER_START = 1000 };
+
+static bool mark_as_copy(const char *path, error *err) {
+    sql *copy = sql_open(path, SQLITE_OPEN_READWRITE, err);
+    if (!copy)
+        return false;
+    sql_script(copy, "BEGIN; CREATE TABLE IF NOT EXISTS backup (time INTEGER NOT NULL)");
+    sql_run(copy, SQL("INSERT INTO backup VALUES (?)", SQL_INT(clock_unix_time())));
+    bool marked = sql_end(copy, err);
+    sql_close(copy);
+    return marked;
+}
+
+static bool copy_to(sql *db, const char *path, error *err) {
+    char *draft = must_format("%s.partial-XXXXXX", path);
+    int file = mkostemp(draft, O_CLOEXEC);
+    bool done = file >= 0 || FAIL(err, "%s", strerror(errno));
+    if (done) {
+        char *name = sql_file_name(draft);
+        sql_run(db, SQL("VACUUM INTO ?", SQL_TEXT(name)));
+        done = sql_end(db, err) ? mark_as_copy(draft, err) : FAIL(err, "copying %s", err->text);
+        free(name);
+        if (done && !file_publish(file, draft, path))
+            done = FAIL(err, "%s", strerror(errno));
+        close(file);
+        if (!done)
+            unlink(draft);
+    }
+    free(draft);
+    return done || FAIL(err, "cannot write %s: %s", path, err->text);
+}
+
+bool backup_write(const char *state_dir, const char *path, error *err) {
+    sql *db = schema_open_to_read(state_dir, err);
+    if (!db)
+        return false;
+    struct stat found;
+    bool done = lstat(path, &found) == 0
+                    ? FAIL(err, "%s exists already; name a new file, or remove that one", path)
+                    : copy_to(db, path, err);
+    sql_close(db);
+    return done;
+}
+
+static void skip_to(sql *db, const char *table, int64_t least) {
+    sql_run(db, SQL("INSERT INTO sqlite_sequence SELECT ?1, 0"
+                    " WHERE ?1 NOT IN (SELECT name FROM sqlite_sequence)",
+                    SQL_TEXT(table)));
+    sql_run(db, SQL("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", SQL_INT(least),
+                    SQL_TEXT(table)));
+}
+
+void backup_adopt(sql *db, unix_time now) {
+    int64_t found = 0;
+    if (!sql_number(db, SQL("SELECT 1 FROM sqlite_master WHERE name = 'backup'"), &found))
+        return;
+    skip_to(db, "starts", now / MILLISECONDS_PER_START);
+    skip_to(db, "shares", now * SHARES_PER_MILLISECOND);
+    sql_script(db, "DROP TABLE backup");
+    log_info("the ledger is a restored backup; its start and sequence numbers skip ahead");
+}

@@ -1,0 +1,39 @@
+"""Ledgers made from the samples in tests/vectors, for rookeryctl to read without a controller."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+from harness import VECTORS
+
+FORMATS = sorted(int(path.stem.rpartition("-")[2]) for path in VECTORS.glob("ledger-format-*.sql"))
+
+
+class Books:
+    """A state directory with a sample ledger: ten shares from 30 January to 1 February 2026."""
+
+    def __init__(self, programs, state_dir, sample=1):
+        self.state_dir = state_dir
+        self.path = state_dir / "ledger.db"
+        self._programs = programs
+        state_dir.mkdir()
+        self.alter((VECTORS / f"ledger-format-{sample}.sql").read_text())
+
+    def alter(self, script):
+        with closing(sqlite3.connect(self.path)) as db:
+            db.executescript(script)
+
+    def ask(self, query, *values):
+        with closing(sqlite3.connect(self.path)) as db, db:
+            return db.execute(query, values).fetchall()
+
+    def run(self, *arguments, **options):
+        __tracebackhide__ = True
+        return self._programs.run(
+            "rookeryctl", "--state-dir", self.state_dir, *arguments, **options)
+
+    def report(self, *arguments):
+        return json.loads(self.run("report", "--format", "json", *arguments).stdout)
+
+    def shares(self, *arguments):
+        return [json.loads(line) for line in self.run("shares", *arguments).stdout.splitlines()]
