@@ -22,7 +22,7 @@ static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 typedef struct {
     const char *path;
-    config *started_with, *reloaded; /* only the pools and failback_seconds follow a reload */
+    config *started_with, *reloaded; /* a reload changes no key of key_for_restart() */
     int lock;
 
     faults faults;
@@ -98,6 +98,7 @@ static void reload(controller *c, instant now) {
         return;
     }
     pools_configure(&c->pools, next, now);
+    ledger_keep(c->intake.ledger, next->keep_shares_days);
     config_free(c->reloaded);
     c->reloaded = next;
     c->sweep_at = now;
@@ -154,6 +155,7 @@ static bool open_parts(controller *c, error *err) {
         return false;
     log_info("rookery-controller %s, start %" PRIu64 ", partition %u/%u", ROOKERY_VERSION,
              ledger_start_number(in->ledger), cfg->partition.number, cfg->partition.count);
+    ledger_keep(in->ledger, cfg->keep_shares_days);
     prepare_leasing(c);
     in->verifier = verifier_open(&c->loop, verifier_count(), intake_verified, in, err);
     fleet_parts parts = {cfg, in->ledger, &c->dispatcher, &c->faults, intake_find, in};

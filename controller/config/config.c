@@ -50,6 +50,7 @@ static const key keys[] = {
     {"state_dir", read_path, AT(state_dir), DEFAULT_STATE_DIR},
     {"partition", read_partition, AT(partition), "1/1"},
     {"failback_seconds", read_delay, AT(failback), "60"},
+    {"keep_shares_days", read_positive, AT(keep_shares_days), "7"},
     {"pools", NULL, 0, NULL},
 };
 

@@ -39,7 +39,8 @@ typedef struct {
     char *state_dir;
     partition partition;
     duration failback;
-    pool_config *pools; /* best first; at least one */
+    uint64_t keep_shares_days; /* at least 1 */
+    pool_config *pools;        /* best first; at least one */
     size_t pool_count;
 } config;
 
