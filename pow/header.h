@@ -25,6 +25,6 @@ bool header_is_sound(const header *hdr);
 unsigned header_counter_bits(const header *hdr);
 uint64_t header_last_counter(const header *hdr);
 
-/* Writes the counter, which is at most header_last_counter(), into its fields. */
+/* Writes as many of the counter's low bytes as its fields hold. */
 void header_set_counter(header *hdr, uint64_t counter);
 uint64_t header_get_counter(const header *hdr);

@@ -28,7 +28,8 @@ typedef struct {
     const char *pool;      /* NULL when the lease is forgotten */
     const char *algorithm; /* its name */
 
-    uint64_t counter;
+    uint64_t
+        counter; /* as the pool sees it: with a prefix of the pool's above the header's counter */
     const header *header; /* the counter need not be set. NULL when the lease is forgotten */
     const uint32_t *proof;
     size_t proof_size;                      /* cut to LONGEST_PROOF */

@@ -119,6 +119,7 @@ static void book(share *s) {
     };
     if (s->source) {
         row.pool = s->source->job->pool;
+        row.counter |= s->source->job->offer.nonce_base;
         row.header = &s->task.input;
         row.lease_target = &s->source->target;
         row.pool_target = &s->source->job->offer.target;
@@ -145,7 +146,7 @@ static void attach_source(share *s, const char *claimed_algorithm) {
     s->task.algorithm = s->source->job->algorithm;
     s->algorithm_name = s->task.algorithm->name;
     job_header(s->source->job, s->source->roll, &s->task.input);
-    header_set_counter(&s->task.input, s->counter & header_last_counter(&s->task.input));
+    header_set_counter(&s->task.input, s->counter);
 }
 
 void intake_find(void *context, rig *finder, const Wire__Find *claim, instant now) {

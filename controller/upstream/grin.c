@@ -1,5 +1,4 @@
 /* Grin's Stratum, as its node speaks it, and as MWC, grin-pool, BTC.com and NiceHash vary it. */
-#include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -109,7 +108,7 @@ static void take_job(grin_state *grin, const json_t *params, instant now, action
         .detail = &next,
     };
     memcpy(offer.header.bytes, next.pre_pow, PRE_POW_SIZE);
-    nonce_prefix_apply(&next.prefix, &offer.header);
+    nonce_prefix_apply(&next.prefix, &offer);
     actions_add_job(out, &offer, sizeof next);
     grin->last = next;
 }
@@ -172,13 +171,12 @@ static void grin_submit(void *state, const submission *share, uint32_t id, actio
     for (size_t i = 0, used = 0; i < alg->proof_size; i++)
         used += (size_t)snprintf(edges + used, sizeof edges - used, "%s%" PRIu32, i ? "," : "",
                                  share->proof[i]);
-    uint64_t nonce = 0;
-    memcpy(&nonce, share->header->bytes + PRE_POW_SIZE, sizeof nonce);
+    uint64_t nonce = share->job->offer.nonce_base | header_get_counter(share->header);
     actions_add(out, ACTION_SEND,
                 "{\"id\":\"%" PRIu32 "\",\"jsonrpc\":\"2.0\",\"method\":\"submit\",\"params\":{"
                 "\"edge_bits\":%u,\"height\":%" PRIu64 ",\"job_id\":%" PRIu64 ",\"nonce\":%" PRIu64
                 ",\"pow\":[%s]}}",
-                id, alg->variant, source->height, source->id, (uint64_t)be64toh(nonce), edges);
+                id, alg->variant, source->height, source->id, nonce, edges);
 }
 
 const dialect grin_dialect = {

@@ -13,6 +13,7 @@ typedef struct {
      * into another. */
     uint64_t last_roll;
     void (*roll)(const job *j, uint64_t roll, header *hdr);
+    uint64_t nonce_base; /* the pool's own bits of the nonce, which lie above the counter */
     u256 target;
     bool clean;                 /* the connection's earlier jobs are over */
     bool one_share_per_counter; /* the pool takes a second proof from one graph for a duplicate */

@@ -136,9 +136,10 @@ bool nonce_prefix_equal(const nonce_prefix *a, const nonce_prefix *b) {
     return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
 }
 
-void nonce_prefix_apply(const nonce_prefix *prefix, header *hdr) {
-    field *nonce = &hdr->counter[0];
-    memcpy(hdr->bytes + nonce->offset, prefix->bytes, prefix->size);
+void nonce_prefix_apply(const nonce_prefix *prefix, job_offer *offer) {
+    field *nonce = &offer->header.counter[0];
+    memcpy(offer->header.bytes + nonce->offset, prefix->bytes, prefix->size);
+    offer->nonce_base = header_get_counter(&offer->header);
     nonce->offset += prefix->size;
     nonce->width -= prefix->size;
 }

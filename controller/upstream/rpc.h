@@ -53,5 +53,5 @@ bool nonce_prefix_read(nonce_prefix *prefix, const json_t *object, error *err);
 
 bool nonce_prefix_equal(const nonce_prefix *a, const nonce_prefix *b);
 
-/* Writes the prefix into a header whose counter is the whole nonce, and narrows the counter. */
-void nonce_prefix_apply(const nonce_prefix *prefix, header *hdr);
+/* Writes the prefix into an offer whose counter is the whole nonce, and narrows the counter. */
+void nonce_prefix_apply(const nonce_prefix *prefix, job_offer *offer);

@@ -101,7 +101,7 @@ static void take_job(tari_state *tari, const json_t *params, actions *out) {
         .detail = &next,
     };
     memcpy(offer.header.bytes + NONCE_SIZE, next.mining_hash, MINING_HASH_SIZE);
-    nonce_prefix_apply(&next.prefix, &offer.header);
+    nonce_prefix_apply(&next.prefix, &offer);
     actions_add_job(out, &offer, sizeof next);
     tari->last = next;
 }

@@ -98,9 +98,9 @@ def run(folder, count, ports, programs, pool):
 
 def main(count=1000):
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
-    with tempfile.TemporaryDirectory() as folder, closing(Ports()) as ports, \
-            closing(GrinNode(ports.take())) as pool, closing(Programs(Path(folder), {})) as programs:
-        run(Path(folder), count, ports, programs, pool)
+    with tempfile.TemporaryDirectory() as name, closing(Ports()) as ports, \
+            closing(GrinNode(ports.take())) as pool, closing(Programs(Path(name), {})) as programs:
+        run(Path(name), count, ports, programs, pool)
 
 
 if __name__ == "__main__":
