@@ -12,6 +12,15 @@ static int line_of(const char *text, const char *at) {
     return line;
 }
 
+size_t jsonc_space_size(const char *at) {
+    static const char *const unseen[] = {"\xc2\xa0", "\xe2\x80\x8b", BYTE_ORDER_MARK};
+    for (size_t i = 0; i < COUNT_OF(unseen); i++) {
+        if (strncmp(at, unseen[i], strlen(unseen[i])) == 0)
+            return strlen(unseen[i]);
+    }
+    return isspace((unsigned char)*at) ? 1 : 0;
+}
+
 /* Keeps the line breaks, so that the parser counts the lines of the file. */
 static void blank(char *from, const char *to) {
     for (; from < to; from++)
@@ -24,7 +33,7 @@ static char *skip_string(char *at) {
     return at + (*at != '\0');
 }
 
-/* Turns comments and trailing commas into spaces. */
+/* Turns comments, trailing commas and unseen characters into spaces. */
 static bool make_strict(char *text, error *err) {
     char *comma = NULL; /* one that follows a value, with nothing after it so far */
     char previous = '[';
@@ -40,7 +49,10 @@ static bool make_strict(char *text, error *err) {
                             line_of(text, at));
             next += 2;
             blank(at, next);
-        } else if (!isspace((unsigned char)*at)) {
+        } else if (jsonc_space_size(at) > 0) {
+            next = at + jsonc_space_size(at);
+            blank(at, next);
+        } else {
             if (comma && (*at == '}' || *at == ']'))
                 *comma = ' ';
             comma = *at == ',' && !strchr("[{,:", previous) ? at : NULL;
@@ -62,6 +74,7 @@ static void explain(const char *text, const json_error_t *cause, error *err) {
         {"'[' or '{' expected", "the file must be a JSON object, starting with {"},
         {"unexpected newline", "a closing double quote is missing"},
         {"invalid escape", "a backslash in text must be doubled"},
+        {"\\u0000 is not allowed", "text may not hold the character \\u0000"},
         {"unable to decode byte", "this is not UTF-8; save the file as UTF-8"},
     };
     if (json_error_code(cause) == json_error_duplicate_key) {
@@ -87,8 +100,6 @@ json_t *jsonc_parse(char *text, size_t size, error *err) {
                   line_of(text, text + strlen(text)));
         return NULL;
     }
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
     if (!make_strict(text, err))
         return NULL;
     json_error_t cause;

@@ -1,6 +1,5 @@
 #include "controller/config/keys.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -23,11 +22,14 @@ static char *scalar_text(const json_t *json) {
     const char *text = json_string_value(json);
     if (!text)
         return NULL;
-    while (isspace((unsigned char)*text))
-        text++;
-    size_t size = strlen(text);
-    while (size > 0 && isspace((unsigned char)text[size - 1]))
-        size--;
+    while (jsonc_space_size(text) > 0)
+        text += jsonc_space_size(text);
+    size_t size = 0;
+    for (size_t at = 0; text[at];) {
+        size_t space = jsonc_space_size(text + at);
+        at += MAX(space, 1);
+        size = space ? size : at;
+    }
     return must_format("%.*s", (int)size, text);
 }
 

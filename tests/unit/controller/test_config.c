@@ -97,6 +97,13 @@ static void a_file_is_read_as_people_save_it(void **state) {
     config_free(cfg);
 }
 
+static void unseen_spaces_from_a_web_page_stay_out_of_a_wallet(void **state) {
+    config *cfg = load(*state, "{\u00a0'pools': [{'url': 'a:1\u00a0', 'coin': 'grin',\u200b"
+                               "'user': '\u200b \u00e0 b\u00a0\ufeff'}]}");
+    assert_string_equal(cfg->pools[0].user, "\u00e0 b");
+    config_free(cfg);
+}
+
 static void urls_are_read_as_pools_print_them(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -150,6 +157,7 @@ int main(void) {
         scratch_test(only_pools_is_required),
         scratch_test(coins_and_algorithms_choose_the_protocol),
         scratch_test(a_file_is_read_as_people_save_it),
+        scratch_test(unseen_spaces_from_a_web_page_stay_out_of_a_wallet),
         cmocka_unit_test(urls_are_read_as_pools_print_them),
         cmocka_unit_test(a_damaged_file_is_refused_without_its_secrets),
     };

@@ -1,0 +1,114 @@
+"""The configuration file, through rookery-controller --check, which connects to nothing."""
+
+import json
+import re
+
+import pytest
+
+from harness import ROOT
+
+SECRET = "hunter2-hunter2"
+POOL = {"url": "pool.example:3416", "coin": "grin", "password": SECRET}
+MANUAL = (ROOT / "docs" / "configuration.md").read_text()
+
+
+@pytest.fixture
+def check(programs, tmp_path):
+    """check(content, status) gives what was printed, which never holds the secret."""
+    def run(content, status):
+        path = tmp_path / "farm.json"
+        content = json.dumps(content) if isinstance(content, dict) else content
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        before = path.read_bytes()
+        done = programs.run("rookery-controller", "--config", path, "--check", status=status)
+        shown, silent = (done.stderr, done.stdout) if status else (done.stdout, done.stderr)
+        assert str(path) in shown and "hunter" not in shown and not silent
+        assert path.read_bytes() == before
+        return shown
+
+    return run
+
+
+@pytest.mark.parametrize("keys, cause", [
+    ({"lisen": "x"}, 'unknown key "lisen"; did you mean "listen"?'),
+    ({"Pools": []}, 'did you mean "pools"?'),
+    ({"pools": None}, '"pools" must be a list'),
+    ({"pools": POOL}, '"pools" must be a list'),
+    ({"pools": ["pool.example:3416"]}, '"pools[0]" must be an object'),
+    ({"pools": [POOL] * 65}, "1 to 64 pools"),
+    ({"pools": [POOL, POOL]}, '"pools[1].name" is "pool.example:3416", like that of pools[0]'),
+    ({"listen": 7420}, '"listen" has no port'),
+    ({"listen": "farm.example:7420"}, '"listen" must have an IP address'),
+    ({"http": "https://127.0.0.1:7421"}, '"http" must be HOST:PORT'),
+    ({"http": "0.0.0.0:7421"}, 'set "http_token"'),
+    ({"http": "127.0.0.1:1", "listen": "localhost:1"}, '"http" is the same as "listen"'),
+    ({"http_token": SECRET}, '"http_token" must have 16 or more'),
+    ({"state_dir": "~/rookery"}, '"state_dir" starts with ~'),
+    ({"partition": "3/2"}, '"partition" is "3/2"'),
+    ({"partition": "1/17"}, "M <= 16"),
+    ({"failback_seconds": "1m"}, '"failback_seconds" is "1m"; it must be a number of seconds'),
+    ({"failback_seconds": True}, "not true or false"),
+    ({"keep_shares_days": 0}, '"keep_shares_days" is "0"; it must be a whole number from 1')])
+def test_a_wrong_setting_is_refused_by_its_key(check, keys, cause):
+    assert cause in check({"pools": [POOL], **keys}, 2)
+
+
+@pytest.mark.parametrize("keys, cause", [
+    ({"pass": SECRET}, 'pass"; did you mean "password"?'),
+    ({"url": None}, 'url" is missing'),
+    ({"url": "stratum+tcp://pool.example"}, 'url" has no port'),
+    ({"url": "ftp://pool.example:21"}, 'url" has an unknown scheme'),
+    ({"url": f"stratum+tcp://me:{SECRET}@pool.example:1"}, 'url" holds a login'),
+    ({"coin": None}, 'coin" is missing'),
+    ({"coin": "grim"}, 'coin" is "grim"; did you mean "grin"?'),
+    ({"algorithm": "cuckatoo31"}, 'algorithm" is cuckatoo31, but the coin grin'),
+    ({"algorithm": "cukatoo32"}, 'algorithm" names an unknown algorithm'),
+    ({"protocol": "smtp"}, 'protocol" is "smtp"; it must be one of grin'),
+    ({"user": "a\nb"}, 'user" must be one line'),
+    ({"user": 1.10}, 'user" must be text in double quotes'),
+    ({"password_file": "farm.json"}, 'password_file" is given beside the secret'),
+    ({"password": None, "password_file": "absent"}, 'password_file" is of no use'),
+    ({"url": "ssl://pool.example:1", "ca_file": "absent"}, 'ca_file" is of no use'),
+    ({"ca_file": "farm.json"}, 'ca_file" works only with a stratum+tls:// URL'),
+    ({"practice_difficulty": 2}, 'practice_difficulty" works only with a practice:// URL'),
+    ({"job_timeout_seconds": 0}, 'job_timeout_seconds" is "0"')])
+def test_a_wrong_pool_is_refused_by_its_place_and_key(check, keys, cause):
+    assert f'"pools[1].{cause}' in check({"pools": [{**POOL, "name": "a"}, {**POOL, **keys}]}, 2)
+
+
+@pytest.mark.parametrize("content, cause", [
+    ("", "line 1: the file must be a JSON object"),
+    ("[]", "the file must be a JSON object"),
+    ('{\n"pools": [],\n"pools": []}', 'line 3: the key "pools" is repeated'),
+    (f'{{/* a\r\nb */\r\n"password": "{SECRET}" "user": 1}}', "line 3: a comma or } is missing"),
+    (f'{{\n"password": {SECRET}}}', "line 2: this is not a JSON value"),
+    (f'{{\n"password": "{SECRET}\n}}', "a closing double quote is missing"),
+    ("{\n“pools”: []}", "line 2: a key in straight double quotes"),
+    ('{"state_dir": "C:\\Users"}', "a backslash in text must be doubled"),
+    ('{"state_dir": "a\\u0000"}', "line 1: text may not hold the character"),
+    ("{\n/* never closed }", "line 2: this comment is never closed"),
+    ('{"name": "Zürich"}'.encode("latin-1"), "save the file as UTF-8"),
+    ("{}".encode("utf-16"), "save the file as UTF-8"),
+    pytest.param(" " * 2**20 + "{}", "larger than", id="huge"),
+    pytest.param("[" * 100000, "line 1: maximum parsing depth", id="deep")])
+def test_a_syntax_error_is_refused_by_its_line(check, content, cause):
+    assert cause in check(content, 2)
+
+
+def test_a_missing_file_is_named(programs, tmp_path):
+    path = tmp_path / "absent.json"
+    assert f"{path}: No such file" in programs.run(
+        "rookery-controller", "--config", path, status=2).stderr
+
+
+def test_the_manuals_examples_are_valid_also_as_windows_saves_them(check):
+    examples = re.findall(r"```jsonc\n(.*?)```", MANUAL, re.DOTALL)
+    assert examples
+    for example in examples:
+        assert check("\ufeff" + example.replace("\n", "\r\n"), 0) == check(example, 0)
+
+
+@pytest.mark.parametrize("content", [{"qqqqqqqq": 1}, {"pools": [{"qqqqqqqq": 1}]}])
+def test_the_manual_has_every_key(check, content):
+    keys = check(content, 2).strip().partition("the keys here are ")[2].split(", ")
+    assert [key for key in keys if f"`{key}`" not in MANUAL] == []
