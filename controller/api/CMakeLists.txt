@@ -1,1 +1,1 @@
-target_sources(rookery_controller PRIVATE http.c listener.c)
+target_sources(rookery_controller PRIVATE http.c listener.c metrics.c)

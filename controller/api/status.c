@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "common/version.h"
 #include "controller/api/census.h"
+#include "controller/api/metrics.h"
 #include "controller/upstream/target.h"
 
 /* For text from pools, libraries and the disk. A rig's was checked when it came. */
@@ -162,6 +163,7 @@ static http_reply answer_readiness(void *context) {
 
 const http_route status_routes[STATUS_ROUTE_COUNT] = {
     {"GET", "/api/v1/status", answer_status},
+    {"GET", "/metrics", metrics_answer},
     {"GET", "/healthz", answer_health},
     {"GET", "/readyz", answer_readiness},
 };

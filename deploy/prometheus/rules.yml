@@ -1,0 +1,89 @@
+# Alerts for the controllers that Prometheus scrapes under the job name "rookery".
+groups:
+  - name: rookery
+    rules:
+      - alert: RookeryControllerDown
+        expr: up{job="rookery"} == 0 or absent(up{job="rookery"})
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A controller does not answer.
+
+      - alert: RookeryNoWork
+        expr: rookery_ready == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No pool has work, so the controller's GPUs idle.
+
+      - alert: RookeryLedgerFailing
+        expr: >-
+          rookery_ledger_alarm == 1 or increase(rookery_ledger_lost_total[15m]) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Shares are not reaching the ledger. Check the controller's disk.
+
+      - alert: RookeryReloadRefused
+        expr: increase(rookery_faults_total{kind="reload_refused"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A reload was refused. The log says why.
+
+      - alert: RookeryPoolDown
+        expr: rookery_pool_healthy == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Pool {{ $labels.pool }} has no work.
+
+      - alert: RookeryPoolRejecting
+        expr: >-
+          sum without (outcome) (increase(rookery_pool_shares_total{outcome="rejected"}[15m])) >= 3
+          > 0.05 * sum without (outcome)
+          (increase(rookery_pool_shares_total{outcome=~"accepted|rejected"}[15m]))
+        labels: {severity: critical}
+        annotations:
+          summary: Pool {{ $labels.pool }} rejects over 5 % of the shares.
+
+      - alert: RookeryEarningNothing
+        expr: rookery_pool_gpus > 0 and rookery_pool_earns_nothing == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: GPUs have been on the practice pool for an hour.
+
+      # One alert for all the rigs of a tripped breaker. A rig at a standby controller is not
+      # offline, and one that has been gone for a day is taken as retired.
+      - alert: RookeryRigsOffline
+        expr: >-
+          count(max by (rig) (max_over_time(rookery_rig_connected[3m])) == 0
+          and max by (rig) (max_over_time(rookery_rig_connected[1d])) == 1)
+        labels: {severity: warning}
+        annotations:
+          summary: "Rigs offline: {{ $value }}."
+
+      # A card that keeps failing passes through "starting" each time.
+      - alert: RookeryGpuNotMining
+        expr: max without (state) (rookery_gpu_state{state!~"mining|idle|offline"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} of {{ $labels.rig }} has failed or is missing."
+
+      - alert: RookeryGpuWrong
+        expr: increase(rookery_gpu_shares_total{outcome="invalid"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} of {{ $labels.rig }} sends false proofs."
+
+      # 600 finds give a rate to about 4 %, so luck alone does not cost a fifth.
+      - alert: RookeryGpuSlow
+        expr: >-
+          avg_over_time(rookery_gpu_rate_verified[6h])
+          < 0.8 * avg_over_time(rookery_gpu_rate_claimed[6h])
+          and ignoring (algorithm) sum without (outcome)
+          (increase(rookery_gpu_shares_total[6h])) >= 600
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} of {{ $labels.rig }} proves under 80 % of its claimed rate."

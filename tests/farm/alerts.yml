@@ -1,0 +1,97 @@
+# For 'promtool test rules'. Each case has series that must fire, and near misses that must not.
+rule_files: [../../deploy/prometheus/rules.yml]
+evaluation_interval: 1m
+tests:
+  - name: controller
+    interval: 1m
+    input_series:
+      - {series: 'up{job="rookery",instance="a"}', values: 1 0 1 0x9}
+      - {series: 'rookery_ready{instance="a"}', values: 0 0 1 0x9}
+      - {series: 'rookery_ledger_alarm{instance="a"}', values: 1 0 0 1x9}
+      - {series: 'rookery_ledger_lost_total{instance="b"}', values: 0 0 0 5x9}
+      - {series: 'rookery_faults_total{kind="reload_refused"}', values: 0 0 0 1x9}
+      - {series: 'rookery_faults_total{kind="rig_greedy"}', values: 0+1x12}
+    promql_expr_test:
+      - {expr: &firing 'sum without (alertstate, severity, job) (ALERTS{alertstate="firing"})',
+         eval_time: 1m, exp_samples: []}
+      - expr: *firing
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{alertname="RookeryControllerDown",instance="a"}', value: 1}
+          - {labels: '{alertname="RookeryNoWork",instance="a"}', value: 1}
+          - {labels: '{alertname="RookeryLedgerFailing",instance="a"}', value: 1}
+          - {labels: '{alertname="RookeryLedgerFailing",instance="b"}', value: 1}
+          - {labels: '{alertname="RookeryReloadRefused",kind="reload_refused"}', value: 1}
+
+  - name: no target at all
+    interval: 1m
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 2m
+        exp_samples: [{labels: '{alertname="RookeryControllerDown"}', value: 1}]
+
+  - name: pools
+    interval: 1m
+    input_series:
+      - &up {series: 'up{job="rookery"}', values: 1x400}
+      - {series: 'rookery_pool_healthy{pool="down"}', values: 0x70}
+      - {series: 'rookery_pool_healthy{pool="blinks"}', values: 1x61 0x8}
+      - {series: 'rookery_pool_shares_total{pool="bad",outcome="accepted"}', values: 0+9x70}
+      - {series: 'rookery_pool_shares_total{pool="bad",outcome="rejected"}', values: 0+1x70}
+      - {series: 'rookery_pool_shares_total{pool="busy",outcome="accepted"}', values: 0+99x70}
+      - {series: 'rookery_pool_shares_total{pool="busy",outcome="rejected"}', values: 0+1x70}
+      - {series: 'rookery_pool_shares_total{pool="once",outcome="rejected"}', values: 0x60 1x9}
+      - {series: 'rookery_pool_gpus{pool="practice"}', values: 2x70}
+      - {series: 'rookery_pool_earns_nothing{pool="practice"}', values: 1x70}
+      - {series: 'rookery_pool_gpus{pool="busy"}', values: 2x70}
+      - {series: 'rookery_pool_earns_nothing{pool="busy"}', values: 0x70}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 65m
+        exp_samples:
+          - {labels: '{alertname="RookeryPoolDown",pool="down"}', value: 1}
+          - {labels: '{alertname="RookeryPoolRejecting",pool="bad"}', value: 1}
+          - {labels: '{alertname="RookeryEarningNothing",pool="practice"}', value: 1}
+
+  - name: rigs
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'rookery_rig_connected{instance="a",rig="one"}', values: 1 0x9}
+      - {series: 'rookery_rig_connected{instance="a",rig="two"}', values: 1 0x9}
+      - {series: 'rookery_rig_connected{instance="a",rig="retired"}', values: 0x10}
+      - {series: 'rookery_rig_connected{instance="a",rig="moved"}', values: 1 0x9}
+      - {series: 'rookery_rig_connected{instance="b",rig="moved"}', values: 0 1x9}
+    alert_rule_test:
+      - {alertname: RookeryRigsOffline, eval_time: 2m, exp_alerts: []}
+      - alertname: RookeryRigsOffline
+        eval_time: 5m
+        exp_alerts:
+          - {exp_labels: {severity: warning}, exp_annotations: {summary: "Rigs offline: 2."}}
+
+  - name: GPUs
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'rookery_gpu_state{rig="loops",state="failed"}', values: _x350 1x4 stale}
+      - {series: 'rookery_gpu_state{rig="loops",state="starting"}', values: _x355 1x10}
+      - {series: 'rookery_gpu_state{rig="builds",state="starting"}', values: _x355 1x10}
+      - {series: 'rookery_gpu_state{rig="waits",state="idle"}', values: 1x370}
+      - {series: 'rookery_gpu_shares_total{rig="wrong",outcome="invalid"}', values: 0x355 1x10}
+      - {series: 'rookery_gpu_shares_total{rig="mended",outcome="invalid"}', values: 0 1x370}
+      - {series: 'rookery_gpu_shares_total{rig="slow",outcome="local"}', values: 0+3x370}
+      - {series: 'rookery_gpu_rate_claimed{rig="slow",algorithm="c"}', values: 10x370}
+      - {series: 'rookery_gpu_rate_verified{rig="slow",algorithm="c"}', values: 7x370}
+      - {series: 'rookery_gpu_shares_total{rig="fine",outcome="local"}', values: 0+3x370}
+      - {series: 'rookery_gpu_rate_claimed{rig="fine",algorithm="c"}', values: 10x370}
+      - {series: 'rookery_gpu_rate_verified{rig="fine",algorithm="c"}', values: 9x370}
+      - {series: 'rookery_gpu_shares_total{rig="unsure",outcome="local"}', values: 0+1x370}
+      - {series: 'rookery_gpu_rate_claimed{rig="unsure",algorithm="c"}', values: 10x370}
+      - {series: 'rookery_gpu_rate_verified{rig="unsure",algorithm="c"}', values: 7x370}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 362m
+        exp_samples:
+          - {labels: '{alertname="RookeryGpuNotMining",rig="loops"}', value: 1}
+          - {labels: '{alertname="RookeryGpuWrong",rig="wrong",outcome="invalid"}', value: 1}
+          - {labels: '{alertname="RookeryGpuSlow",rig="slow",algorithm="c"}', value: 1}

@@ -1,0 +1,143 @@
+"""The rules of the HTTP server, on TCP and on the control socket."""
+
+import http.client
+import json
+import socket
+from contextlib import ExitStack, closing, suppress
+
+import pytest
+
+from harness import DEADLINE, ROOT, wait_until
+
+PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
+ROUTES = ["/api/v1/status", "/metrics", "/healthz", "/readyz"]
+TOKEN = "0123456789abcdef0123"
+MOST_CLIENTS = 64
+
+
+def request(controller, route, method="GET", **headers):
+    """The response, and its body."""
+    client = http.client.HTTPConnection("127.0.0.1", controller.http_port, timeout=DEADLINE)
+    with closing(client):
+        client.request(method, route, headers=headers)
+        response = client.getresponse()
+        return response, response.read()
+
+
+def connect(controller):
+    return socket.create_connection(("127.0.0.1", controller.http_port), timeout=DEADLINE)
+
+
+def exchange(controller, sent):
+    """What comes back before the server hangs up, which it may do before reading it all."""
+    with connect(controller) as client, suppress(ConnectionError):
+        client.sendall(sent)
+        return client.makefile("rb").read()
+    return b""
+
+
+@pytest.fixture
+def controller(farm):
+    started = farm.controller(PRACTICE)
+    wait_until(started.is_ready, "work")
+    return started
+
+
+def test_each_route_answers_get_and_head_and_nothing_else(controller):
+    for route in ROUTES:
+        response, body = request(controller, route + "?ignored=1")
+        assert response.status == 200 and body
+        assert response.headers["X-Content-Type-Options"] == "nosniff"
+        assert response.headers["Access-Control-Allow-Origin"] is None
+        assert request(controller, route, "HEAD")[0].status == 200
+        for method in ("POST", "PUT", "DELETE"):
+            response, _ = request(controller, route, method)
+            assert (response.status, response.headers["Allow"]) == (405, "GET, HEAD")
+    assert request(controller, ROUTES[0])[0].headers["Content-Type"] == "application/json"
+    for route in ("/api/v2/status", "/identity", "/../join-token"):
+        assert request(controller, route)[0].status == 404
+
+
+def test_it_is_healthy_but_not_ready_until_a_pool_has_work(farm, pools):
+    pool = pools(started=False)
+    controller = farm.controller(pool)
+    assert (controller.get("/healthz")[0], controller.get("/readyz")[0]) == (200, 503)
+    pool.start()
+    wait_until(controller.is_ready, "work")
+
+
+def test_without_a_token_the_host_must_be_loopback(controller):
+    for host in ("localhost", "LOCALHOST:80", "127.0.0.1:7421", "[::1]:7421"):
+        assert request(controller, ROUTES[0], Host=host)[0].status == 200
+    for host in ("farm.example", "localhost.example:7421", "127.0.0.1.example", "", "a" * 1000):
+        assert request(controller, ROUTES[0], Host=host)[0].status == 403
+    assert b" 200 " in exchange(controller, b"GET /healthz HTTP/1.0\r\n\r\n")
+
+
+def test_a_token_guards_tcp_and_no_secret_is_shown(farm, pools, tmp_path):
+    (tmp_path / "token").write_text(TOKEN + "\r\n")
+    controller = farm.controller(pools().config(password="hunter2"),
+                                 started=False, http_token_file=str(tmp_path / "token"))
+
+    def get(route):
+        response, body = request(controller, route, Authorization=f"Bearer {TOKEN}")
+        return response.status, body
+
+    controller.get = get
+    controller.start()
+    wait_until(controller.is_ready, "work")
+    shown = controller.ctl("status")
+    for route in ROUTES:
+        for wrong in ("", TOKEN, f"Basic {TOKEN}", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}0"):
+            response, _ = request(controller, route, Authorization=wrong)
+            assert (response.status, response.headers["WWW-Authenticate"]) == (401, "Bearer")
+        assert request(controller, route)[0].status == 401
+        response, body = request(controller, route, Authorization=f"bearer {TOKEN}", Host="farm")
+        assert response.status == 200
+        shown += body.decode()
+    assert request(controller, ROUTES[0], "POST", Authorization=f"Bearer {TOKEN}")[0].status == 405
+    for secret in (TOKEN, "hunter2", controller.token_file.read_text().strip()):
+        assert secret not in shown + controller.log
+
+
+def test_a_broken_or_huge_request_ends_only_its_own_connection(controller):
+    for sent in (b"\x16\x03\x01 not HTTP\r\n\r\n", b"GET /" + b"a" * 100000 + b" HTTP/1.1\r\n\r\n",
+                 b"GET /healthz HTTP/1.1\r\nX: " + b"a" * 100000 + b"\r\n\r\n",
+                 b"POST /healthz HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999999999\r\n\r\n"):
+        assert b" 200 " not in exchange(controller, sent)
+        assert controller.is_ready()
+
+
+def test_a_crowd_of_idle_clients_holds_up_neither_rookeryctl_nor_rigs(controller, mock_agents):
+    with ExitStack() as crowd:
+        for _ in range(2 * MOST_CLIENTS):
+            crowd.enter_context(connect(controller))
+        mock_agents(controller).next_lease()
+        assert json.loads(controller.ctl("status", "--json"))["rigs"][0]["connected"]
+    assert controller.is_ready()
+
+
+def test_the_control_socket_is_private_and_works_at_any_depth_and_after_a_crash(farm, tmp_path):
+    controller = farm.controller(PRACTICE, started=False)
+    controller.state_dir = tmp_path / ("deep" * 40)
+    controller.config["state_dir"] = str(controller.state_dir)
+    for start in (1, 2):
+        controller.start()
+        assert json.loads(controller.ctl("status", "--json"))["start_number"] == start
+        assert (controller.state_dir / "control.sock").stat().st_mode & 0o777 == 0o600
+        controller.kill()
+        controller.ctl("status", status=1)
+
+
+def names_in(value):
+    if isinstance(value, dict):
+        return set(value) | names_in(list(value.values()))
+    return set().union(*map(names_in, value)) if isinstance(value, list) else set()
+
+
+def test_the_manual_has_every_field_of_the_status(controller, mock_agents):
+    mock_agents(controller).next_lease()
+    manual = (ROOT / "docs" / "api.md").read_text()
+    names = names_in(controller.status())
+    assert "rate_verified" in names
+    assert {name for name in names if f"`{name}`" not in manual} == set()
