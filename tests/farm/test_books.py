@@ -1,0 +1,86 @@
+"""The ledger of a running controller: upgrades, pruning, and backups while it mines."""
+
+import json
+import shutil
+
+import pytest
+
+from harness import wait_until
+from harness.books import FORMATS, Books
+from harness.invariants import assert_sound
+
+PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
+SCHEMA = "SELECT name, sql FROM sqlite_master ORDER BY name"
+LONG_AGO = 10000 * 86400000  # milliseconds, in whole days
+
+
+def sample_controller(programs, farm, sample=1, **keys):
+    controller = farm.controller(PRACTICE, started=False, **keys)
+    return controller, Books(programs, controller.state_dir, sample)
+
+
+@pytest.mark.parametrize("sample", FORMATS)
+def test_every_format_is_upgraded_to_the_newest_sample_and_loses_nothing(
+        programs, farm, tmp_path, sample):
+    controller, books = sample_controller(programs, farm, sample)
+    before = books.shares(), books.report("--by", "gpu")
+    controller.start()
+    assert controller.status()["start_number"] == 2
+    assert [rig["name"] for rig in controller.status()["rigs"]] == ["rig1", "rig2"]
+    controller.stop()
+    assert (books.shares(), books.report("--by", "gpu")) == before
+    assert books.ask("PRAGMA user_version") == [(FORMATS[-1],)]
+    assert books.ask(SCHEMA) == Books(programs, tmp_path / "newest", FORMATS[-1]).ask(SCHEMA)
+
+
+def test_an_upgrade_that_fails_changes_nothing(programs, farm):
+    controller, books = sample_controller(programs, farm)
+    books.alter("CREATE TABLE pruned_days (in_the_way)")
+    before = books.path.read_bytes()
+    refused = programs.run("rookery-controller", "--config", controller.write_config(), status=1)
+    assert "cannot open the ledger" in refused.stderr
+    assert books.path.read_bytes() == before
+
+
+def test_pruning_follows_the_setting_and_changes_no_report(programs, farm):
+    controller, books = sample_controller(programs, farm, keep_shares_days=2)
+    books.alter(f"UPDATE shares SET time = time - {LONG_AGO};"
+                f"UPDATE totals SET time = time - {LONG_AGO}")
+    before = [books.report("--by", by) for by in ("gpu", "owner", "pool")]
+    controller.start()
+    wait_until(lambda: len(books.shares()) == 8, "the first day to go")
+    controller.config["keep_shares_days"] = 1
+    controller.reload()
+    wait_until(lambda: len(books.shares()) == 4, "the second day to go")
+    assert [books.report("--by", by) for by in ("gpu", "owner", "pool")] == before
+    books.run("audit")
+
+
+def test_a_backup_made_while_mining_passes_the_audit_and_restores(programs, farm, pools, tmp_path):
+    pool = pools()
+    controller = farm.controller(pool)
+    farm.agent(controller)
+    controller.wait_for_count("shares", "accepted", 3)
+    copy = tmp_path / "copy.db"
+    controller.ctl("backup", copy)
+    controller.ctl("audit")
+    controller.wait_for_count("shares", "accepted", controller.status()["shares"]["accepted"] + 2)
+    rows = assert_sound(farm, pool)
+
+    programs.run("rookeryctl", "--state-dir", copy, "audit")
+    saved = [json.loads(line) for line in
+             programs.run("rookeryctl", "--state-dir", copy, "shares").stdout.splitlines()]
+    assert 3 <= len(saved) < len(rows)
+    assert {row["sequence"] for row in saved} < {row["sequence"] for row in rows}
+
+    for path in controller.state_dir.glob("ledger.db*"):
+        path.unlink()
+    shutil.copy(copy, controller.state_dir / "ledger.db")
+    pool.new_block()
+    controller.start()
+    farm.agents[0].start()
+    controller.wait_for_count("shares", "accepted", 1)
+    farm.stop()
+    added = controller.shares()[len(saved):]
+    assert min(int(row["sequence"]) for row in added) > max(int(row["sequence"]) for row in rows)
+    controller.ctl("audit")
