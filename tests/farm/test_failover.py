@@ -1,6 +1,10 @@
-"""A second pool, and a second controller."""
+"""A second pool, a second controller, and a ledger that is out of reach."""
 
-from harness import wait_until
+import sqlite3
+from contextlib import closing
+
+from harness import DEADLINE, wait_until
+from harness.grin_pools import GrinXnPool
 from harness.invariants import assert_sound
 from harness.tari_pools import TariPool
 
@@ -66,3 +70,17 @@ def test_a_standby_takes_over_with_a_partition_of_its_own(farm, pools):
     assert_sound(farm, pool, unanswered=True)
     assert max(lease.last for lease in first.leases()) < min(
         lease.first for lease in standby.leases())
+
+
+def test_shares_reach_the_pool_while_the_ledger_cannot_be_written(farm, pools):
+    pool = pools(GrinXnPool)
+    pool.change_prefixes(4)  # a counter so short that it is reserved in the ledger
+    controller = farm.controller(pool)
+    farm.agent(controller)
+    pool.wait_for_accepted(1)
+    with closing(sqlite3.connect(controller.state_dir / "ledger.db", timeout=DEADLINE)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        wait_until(lambda: "ALARM" in controller.ctl("status"), "the alarm")
+        pool.wait_for_accepted(2, pool.new_block())
+    wait_until(lambda: controller.status()["ledger"]["alarm"] is None, "the ledger to catch up")
+    assert_sound(farm, pool)
