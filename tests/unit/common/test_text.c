@@ -38,14 +38,14 @@ static void any_bytes_become_utf_8_that_fits(void **state) {
     uint64_t seed = 8;
     for (int i = 0; i < 20000; i++) {
         uint64_t bytes[2] = {random_next(&seed) | (i % 2 ? UINT64_C(0x8080808080808080) : 0), 0};
-        char out[40];
+        char shown[40];
         char again[40];
-        size_t capacity = 1 + random_below(&seed, sizeof out);
-        assert_true(strlen(text_printable(out, capacity, (const char *)bytes)) < capacity);
-        json_t *utf_8 = json_string(out);
+        size_t capacity = 1 + random_below(&seed, sizeof shown);
+        assert_true(strlen(text_printable(shown, capacity, (const char *)bytes)) < capacity);
+        json_t *utf_8 = json_string(shown);
         assert_non_null(utf_8);
         json_decref(utf_8);
-        assert_string_equal(text_printable(again, sizeof again, out), out);
+        assert_string_equal(text_printable(again, sizeof again, shown), shown);
     }
 }
 
