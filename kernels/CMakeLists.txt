@@ -8,5 +8,6 @@ add_library(rookery_kernels STATIC
 target_link_libraries(rookery_kernels PUBLIC rookery_pow OpenCL::OpenCL m)
 
 rookery_embed(rookery_kernels cuckoo_source
-    cuckoo/step.h cuckoo/graph.cl cuckoo/siphash.cl cuckoo/tile.cl cuckoo/seed.cl cuckoo/split.cl
-    cuckoo/trim.cl cuckoo/walk.cl cuckoo/recover.cl)
+    cuckoo/step.h cuckoo/graph.cl cuckoo/siphash.cl cuckoo/tile.cl cuckoo/bins.cl cuckoo/seed.cl
+    cuckoo/split.cl cuckoo/marks.cl cuckoo/exact.cl cuckoo/trim.cl cuckoo/fold.cl cuckoo/walk.cl
+    cuckoo/recover.cl)

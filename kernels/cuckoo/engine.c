@@ -128,7 +128,7 @@ bool engine_open(engine *e, const algorithm *alg, const opencl_context *c, uint6
     if (!geometry_check(&e->g, &c->dev, fault->err) ||
         !plan_choose(&e->chosen, &e->g, bytes, options->plan, fault->err))
         return false;
-    char *flags = geometry_build_options(&e->g, &c->dev);
+    char *flags = geometry_build_options(&e->g);
     e->program = program_build(c, cuckoo_source, flags, options->cache_dir, fault);
     free(flags);
     return e->program && settle_on_plan(e, c, options, fault);

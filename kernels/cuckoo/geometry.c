@@ -1,7 +1,5 @@
 #include "kernels/cuckoo/geometry.h"
 
-#include <string.h>
-
 #include "common/memory.h"
 
 /* Exact buckets store a node in 16 bits. With fewer than 2^11 nodes, tiles would be mostly empty.
@@ -10,11 +8,12 @@ static const unsigned MOST_NODE_BITS = 16;
 static const unsigned LEAST_NODE_BITS = 11;
 /* Enough fine buckets that a batch of them fills a large GPU. */
 static const unsigned WANTED_BUCKET_BITS = 12;
-static const unsigned MOST_THREADS = 512;
+static const unsigned GPU_THREADS = 256;
 static const unsigned CPU_THREADS = 64;
-static const unsigned ITEMS = 8;
+static const unsigned MOST_ITEMS = 16;
+static const unsigned LEAST_ITEMS = 8;
 
-/* A tile and its bookkeeping (tile.cl), and an exact bucket's marks (trim.cl). */
+/* A tile and its bookkeeping (tile.cl), and an exact bucket's marks (exact.cl). */
 static uint32_t local_memory_needed(const geometry *g) {
     unsigned mark_bits = g->edge_bits - g->coarse_bits - g->fine_bits + (g->kind == CUCKAROO);
     return g->threads * g->items * 8 + g->coarse * 16 + 64 + (1U << mark_bits) / 8;
@@ -27,7 +26,6 @@ static bool fits(const geometry *g, const device *dev) {
 geometry geometry_choose(const algorithm *alg, const device *dev) {
     geometry g = {.kind = cuckoo_kind_of(alg),
                   .edge_bits = alg->variant,
-                  .items = ITEMS,
                   .edges = UINT64_C(1) << alg->variant,
                   .compute_units = MAX(dev->compute_units, 1),
                   .largest_buffer = dev->largest_buffer};
@@ -41,7 +39,11 @@ geometry geometry_choose(const algorithm *alg, const device *dev) {
     g.fine = 1U << g.fine_bits;
 
     /* A work-item looks after one bucket at most. */
-    g.threads = MAX(dev->kind == DEVICE_CPU ? CPU_THREADS : MOST_THREADS, g.coarse);
+    bool cpu = dev->kind == DEVICE_CPU;
+    g.threads = MAX(cpu ? CPU_THREADS : GPU_THREADS, g.coarse);
+    g.items = cpu ? LEAST_ITEMS : MOST_ITEMS;
+    if (!fits(&g, dev))
+        g.items = LEAST_ITEMS;
     while (!fits(&g, dev) && g.threads > MAX(g.coarse, CPU_THREADS))
         g.threads /= 2;
     g.tile = g.threads * g.items;
@@ -57,9 +59,9 @@ bool geometry_check(const geometry *g, const device *dev, error *err) {
                 g->threads, local_memory_needed(g), dev->largest_group, dev->local_memory);
 }
 
-char *geometry_build_options(const geometry *g, const device *dev) {
-    return must_format("-cl-std=CL1.2 -DCUCKAROO=%d -DEDGE_BITS=%u -DCOARSE_BITS=%u -DFINE_BITS=%u "
-                       "-DTHREADS=%u -DITEMS=%u%s",
+char *geometry_build_options(const geometry *g) {
+    return must_format("-DCUCKAROO=%d -DEDGE_BITS=%u -DCOARSE_BITS=%u -DFINE_BITS=%u -DTHREADS=%u "
+                       "-DITEMS=%u",
                        g->kind == CUCKAROO, g->edge_bits, g->coarse_bits, g->fine_bits, g->threads,
-                       g->items, strcmp(dev->vendor, "nvidia") == 0 ? " -DVENDOR_NVIDIA" : "");
+                       g->items);
 }

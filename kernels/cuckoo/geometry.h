@@ -23,4 +23,4 @@ geometry geometry_choose(const algorithm *alg, const device *dev);
 bool geometry_check(const geometry *g, const device *dev, error *err);
 
 /* The compiler's options, for the caller to free. */
-char *geometry_build_options(const geometry *g, const device *dev);
+char *geometry_build_options(const geometry *g);

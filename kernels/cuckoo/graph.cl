@@ -99,7 +99,7 @@ INLINE void clear_words(__global uint *words, uint count) {
 
 /* Forgets the last graph, which may have been abandoned at any step. */
 KERNEL(begin_graph) {
-    clear_words(counts, step.fine_counters + COARSE * COARSE);
+    clear_words(counts, step.fine_counters + 2 * COARSE * COARSE);
     clear_words(dead, step.words);
     if (get_global_id(0) == 0)
         report->overflows = report->survivors = report->suspect_count = report->edge_count = 0;

@@ -13,6 +13,7 @@ typedef enum {
     SPLIT_EXACT,
     SPLIT_FOLDED,
     SPLIT_INDICES,
+    SPLIT_LOSERS,
     TRIM_EXACT,
     TRIM_FOLDED,
     TRIM_TO_PAIRS,

@@ -64,6 +64,5 @@ KERNEL(recover) {
     synchronise();
 
     for (uint i = get_global_id(0); i < step.capacity / BLOCK_EDGES; i += get_global_size(0))
-        recover_block(report, suspects, filter, sip_start(keys, &step),
-                      step.first_edge + i * BLOCK_EDGES);
+        recover_block(report, suspects, filter, sip_start(keys), step.first_edge + i * BLOCK_EDGES);
 }

@@ -15,9 +15,14 @@ static const unsigned GROUPS_PER_UNIT = 16;
 static const unsigned MOST_TILES_PER_GROUP = 8;
 static const unsigned RESIDENT_ITEMS_PER_UNIT = 2048;
 static const unsigned SLOTS_PER_SURVIVOR = 2;
-static const unsigned ROUNDS_SHORT = 22;
+static const unsigned ROUNDS_SHORT = 13;
+/* Exact buckets are the faster, until they shrink to this much of a tile. */
+static const double FOLD_BELOW = 0.6;
+static const unsigned FOLD_GROUPS = 48;
+static const unsigned BIN_TILES = 48;
+static const unsigned BIN_GROUPS = 24;
 
-enum { INDEX_SIZE = 4, PAIR_SIZE = 8, LINK_SIZE = 16, EXACT_ALIGNMENT = 32 };
+enum { INDEX_SIZE = 4, PAIR_SIZE = 8, LINK_SIZE = 16 };
 
 /* Consecutive rows of segments, which together hold a round's input. */
 typedef struct {
@@ -33,6 +38,7 @@ typedef struct {
     uint32_t fine_count, fine_capacity;
     uint32_t batch_columns; /* coarse buckets that the scratch buffer takes at once */
     uint32_t second_array;
+    uint32_t chunks;
 } round_shape;
 
 typedef struct {
@@ -49,17 +55,21 @@ static uint64_t divide_up(uint64_t amount, uint64_t by) {
 
 /* Where one more pair of rounds costs what it saves the walk. */
 static unsigned round_count(const geometry *g) {
-    return 2 * g->edge_bits - ROUNDS_SHORT;
+    return 2 * (g->edge_bits * 5 / 4 - ROUNDS_SHORT);
 }
 
-static uint32_t exact_capacity(const geometry *g, double rounds) {
-    uint32_t room = survival_room(g, rounds, 1.0 / g->coarse / g->fine);
-    return (uint32_t)divide_up(room, EXACT_ALIGNMENT) * EXACT_ALIGNMENT;
+static uint32_t exact_room(const geometry *g, double rounds) {
+    return survival_room(g, rounds, 1.0 / g->coarse / g->fine);
+}
+
+static uint32_t exact_capacity(const geometry *g, uint32_t room) {
+    uint32_t unit = MAX(g->tile / g->fine, 32); /* whole bins (bins.cl), and whole cache lines */
+    return (uint32_t)divide_up(room, unit) * unit;
 }
 
 /* The first array of exact buckets, in units. The second is half as large. */
 static uint32_t exact_units(const geometry *g, uint32_t columns, uint32_t capacity) {
-    uint64_t bytes = g->margin + (uint64_t)columns * g->fine * capacity * INDEX_SIZE;
+    uint64_t bytes = (uint64_t)columns * g->fine * capacity * INDEX_SIZE;
     return (uint32_t)divide_up(bytes, PLACE_UNIT);
 }
 
@@ -81,7 +91,7 @@ uint64_t schedule_scratch_bytes(const geometry *g, unsigned batches) {
     uint64_t walk_bytes = (uint64_t)walk.second_array * PLACE_UNIT +
                           (2 * (uint64_t)walk.slots + walk.capacity) * sizeof(uint32_t);
     uint32_t columns = (uint32_t)divide_up(g->coarse, batches);
-    return MAX(exact_bytes(g, columns, exact_capacity(g, 0)), walk_bytes);
+    return MAX(exact_bytes(g, columns, exact_capacity(g, exact_room(g, 0))), walk_bytes);
 }
 
 uint64_t schedule_bitmap_bytes(const geometry *g, const recipe *how) {
@@ -132,6 +142,25 @@ static uint32_t folded_count(const geometry *g, double rounds) {
     return 0;
 }
 
+/* As many as nearly always fit (trim.cl). */
+static uint32_t chunks_to_fill_tile(const geometry *g, const round_shape *r) {
+    double surviving = survival_fraction(r->after) / survival_fraction(r->before);
+    double kept = r->trim == TRIM_TO_LOSERS ? 1 - surviving : surviving;
+    double records = (g->tile - 2.5 * sqrt(g->tile)) / kept;
+    uint32_t least = g->items / CHUNK;
+    return MIN(MAX((uint32_t)(records / CHUNK / g->threads), least), 2 * least);
+}
+
+static void use_exact_buckets(const builder *b, round_shape *r, uint32_t room) {
+    r->fine_count = b->g->fine;
+    r->fine_capacity = exact_capacity(b->g, room);
+    r->batch_columns = b->g->coarse;
+    while (r->batch_columns > 1 &&
+           exact_bytes(b->g, r->batch_columns, r->fine_capacity) > b->s->scratch_bytes)
+        r->batch_columns--;
+    r->second_array = exact_units(b->g, r->batch_columns, r->fine_capacity);
+}
+
 static round_shape shape_round(const builder *b, unsigned number, double before) {
     const geometry *g = b->g;
     bool pairs_in = number > b->how->pairs_after || (number == 1 && b->how->seed == SEED_PAIRS);
@@ -140,25 +169,21 @@ static round_shape shape_round(const builder *b, unsigned number, double before)
                      .after = before + 1,
                      .seed = seed_kernel(b->how, number),
                      .split = pairs_in ? SPLIT_EXACT : SPLIT_INDICES,
-                     .trim = trim_kernel(b->how, number),
-                     .fine_count = g->fine,
-                     .fine_capacity = exact_capacity(g, before),
-                     .batch_columns = g->coarse};
+                     .trim = trim_kernel(b->how, number)};
 
-    uint32_t folded = r.trim == TRIM_EXACT ? folded_count(g, before) : 0;
+    bool sparse = r.trim == TRIM_EXACT && exact_room(g, before) < FOLD_BELOW * g->tile;
+    uint32_t folded = sparse ? folded_count(g, before) : 0;
     uint64_t folded_column = (uint64_t)folded * g->tile * PAIR_SIZE;
     if (folded > 0 && g->margin + folded_column <= b->s->scratch_bytes) {
         r.after = before + survival_folded_round(g);
         r.split = SPLIT_FOLDED;
         r.trim = TRIM_FOLDED;
         r.fine_count = folded;
-        r.fine_capacity = g->tile;
         r.batch_columns = MIN((b->s->scratch_bytes - g->margin) / folded_column, g->coarse);
+    } else {
+        use_exact_buckets(b, &r, exact_room(g, before));
+        r.chunks = chunks_to_fill_tile(g, &r);
     }
-    while (r.trim != TRIM_FOLDED && r.batch_columns > 1 &&
-           exact_bytes(g, r.batch_columns, r.fine_capacity) > b->s->scratch_bytes)
-        r.batch_columns--;
-    r.second_array = exact_units(g, r.batch_columns, r.fine_capacity);
     return r;
 }
 
@@ -185,8 +210,10 @@ static void add_reading(builder *b, kernel_id kernel, step_parameters step,
                         const generation *from) {
     const geometry *g = b->g;
     double records = from->records * step.columns / g->coarse;
-    uint64_t tiles = (uint64_t)records / g->tile / g->compute_units / GROUPS_PER_UNIT;
-    uint64_t share = MIN(MAX(tiles, 1), MOST_TILES_PER_GROUP) * g->tile;
+    bool binned = kernel != SPLIT_FOLDED && kernel != CHAIN_EDGES;
+    uint64_t tiles =
+        (uint64_t)records / g->tile / g->compute_units / (binned ? BIN_GROUPS : GROUPS_PER_UNIT);
+    uint64_t share = MIN(MAX(tiles, 1), binned ? BIN_TILES : MOST_TILES_PER_GROUP) * g->tile;
     step.source = from->first_segment;
     uint32_t groups = (uint32_t)divide_up(from->most_capacity, share);
     add_launch(b, (launch){kernel, {groups, from->rows, step.columns}, step, 0}, records);
@@ -251,6 +278,17 @@ static uint32_t place_output(builder *b, const round_shape *r, generation *to, u
     return 0;
 }
 
+static step_parameters batch_step(const round_shape *r, uint32_t first, uint32_t columns) {
+    return (step_parameters){.side = (r->number - 1) % 2,
+                             .salt = (0x9e3779b9U * r->number) | 1,
+                             .first_column = first,
+                             .columns = columns,
+                             .fine_count = r->fine_count,
+                             .capacity = r->fine_capacity,
+                             .second_array = r->second_array,
+                             .chunks = r->chunks};
+}
+
 /* Splits and trims `count` columns, a batch at a time. */
 static bool add_batches(builder *b, const round_shape *r, const generation *from, generation *to,
                         uint32_t first, uint32_t count) {
@@ -259,13 +297,7 @@ static bool add_batches(builder *b, const round_shape *r, const generation *from
     const uint32_t batch = (uint32_t)divide_up(count, divide_up(count, r->batch_columns));
     uint32_t housed = first; /* the columns before this have a row for their output */
     for (uint32_t column = first; column < end; column += batch) {
-        step_parameters step = {.side = (r->number - 1) % 2,
-                                .salt = (0x9e3779b9U * r->number) | 1,
-                                .first_column = column,
-                                .columns = MIN(batch, end - column),
-                                .fine_count = r->fine_count,
-                                .capacity = r->fine_capacity,
-                                .second_array = r->second_array};
+        step_parameters step = batch_step(r, column, MIN(batch, end - column));
         add_reading(b, r->split, step, from);
         release_columns(b, from, column, step.columns);
         if (housed == column)
@@ -273,7 +305,10 @@ static bool add_batches(builder *b, const round_shape *r, const generation *from
         if (housed == column)
             return false;
         step.sink = to->first_segment + (to->rows - 1) * g->coarse;
-        add_launch(b, (launch){r->trim, {step.columns * r->fine_count}, step, 0},
+        uint32_t groups = step.columns * r->fine_count;
+        if (r->trim == TRIM_FOLDED)
+            groups = MIN(groups, g->compute_units * FOLD_GROUPS);
+        add_launch(b, (launch){r->trim, {groups}, step, 0},
                    from->records * step.columns / g->coarse);
     }
     return true;
@@ -299,15 +334,18 @@ static void add_seeding_pass(builder *b, const round_shape *r, const generation 
     b->s->passes++;
 }
 
-static void add_burial(builder *b, const round_shape *r, generation *losers, uint32_t columns) {
+/* Splits the losers of a pass over that many columns by index, and marks them dead. */
+static void add_burial(builder *b, round_shape r, generation *losers, uint32_t columns) {
     const geometry *g = b->g;
-    losers->records = (double)g->edges * columns / g->coarse *
-                      (survival_fraction(r->before) - survival_fraction(r->after));
-    uint32_t each =
-        (uint32_t)divide_up(g->coarse, (uint64_t)ceil(losers->records / LARGEST_LAUNCH));
-    for (uint32_t column = 0; column < g->coarse; column += each) {
-        step_parameters step = {.first_column = column, .columns = MIN(each, g->coarse - column)};
-        add_reading(b, BURY, step, losers);
+    const double share = (double)columns / g->coarse;
+    losers->records =
+        (double)g->edges * share * (survival_fraction(r.before) - survival_fraction(r.after));
+    use_exact_buckets(b, &r, survival_room_for_losers(g, r.number, share / g->coarse / g->fine));
+    for (uint32_t column = 0; column < g->coarse; column += r.batch_columns) {
+        step_parameters step = batch_step(&r, column, MIN(r.batch_columns, g->coarse - column));
+        add_reading(b, SPLIT_LOSERS, step, losers);
+        add_launch(b, (launch){BURY, {step.columns * g->fine}, step, 0},
+                   losers->records * step.columns / g->coarse);
     }
     release_columns(b, losers, 0, g->coarse);
     *losers = begin_generation(b, 0);
@@ -329,7 +367,7 @@ static bool add_seeded_round(builder *b, const round_shape *r, generation *to) {
         if (!add_batches(b, r, &seeded, to, first, count))
             return false;
         if (r->trim == TRIM_TO_LOSERS)
-            add_burial(b, r, to, count);
+            add_burial(b, *r, to, count);
         first += count;
     }
     return true;
@@ -386,11 +424,9 @@ bool schedule_make(schedule *s, const geometry *g, const recipe *how, uint64_t s
     }
     for (size_t i = 0; i < ARENA_BUFFERS; i++)
         s->arena_bytes[i] = (uint64_t)b.memory.reach[i] * PLACE_UNIT;
-    for (size_t i = 0; i < s->launch_count; i++) {
+    for (size_t i = 0; i < s->launch_count; i++)
         s->launches[i].step.fine_counters = (uint32_t)s->segment_count;
-        s->launches[i].step.one = 1;
-    }
-    s->counter_count = s->segment_count + (size_t)g->coarse * g->coarse;
+    s->counter_count = s->segment_count + 2 * (size_t)g->coarse * g->coarse;
     return true;
 }
 

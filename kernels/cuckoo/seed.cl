@@ -3,15 +3,31 @@
  * only a range of the buckets, and further passes hash the edges again. SipHash bounds the speed.
  */
 
+/* The groups take their edges in a scrambled order. Otherwise every bucket would be nearly sorted
+ * by index, and a tile of losers would crowd into a few buckets. */
+INLINE uint own_block(const step_parameters *step) {
+    uint in_order = step->first_edge + get_group_id(0) * THREADS * BLOCK_EDGES;
+    return (in_order * 0x9e3779b9u & NODE_MASK) + item() * BLOCK_EDGES;
+}
+
 INLINE uint in_this_pass(const step_parameters *step, uint node) {
     return coarse_bucket(node) - step->first_column < step->columns;
 }
 
-#if CUCKAROO
+INLINE void file_seeds(__local tile *t, const memory *m, const step_parameters *step,
+                       const sink *to, const uint2 *records) {
+    uint present = ALL_ITEMS;
+    if (step->columns < COARSE) {
+        UNROLL
+        for (int i = 0; i < ITEMS; i++)
+            present ^= !in_this_pass(step, records[i].x) << i;
+        tile_file(t, m, to, records, present, true);
+    } else {
+        tile_file(t, m, to, records, ALL_ITEMS, false);
+    }
+}
 
-#ifndef KEPT
-#define KEPT 64
-#endif
+#if CUCKAROO
 
 /* Files (U, V). No edge is known until its block's last hash is, so the outputs wait in private
  * memory. */
@@ -22,39 +38,22 @@ KERNEL(seed_pairs) {
     tile_begin(&t);
     synchronise();
 
-    uint block = step.first_edge + get_global_id(0) * BLOCK_EDGES;
-    sip_state chain = sip_start(keys, &step);
-    ulong outputs[KEPT];
+    uint block = own_block(&step);
+    sip_state chain = sip_start(keys);
+    ulong outputs[BLOCK_EDGES];
     ROLLED
-    for (uint i = 0; i < BLOCK_EDGES - KEPT; i++)
-        sip_step(&chain, block + i);
-    ROLLED
-    for (uint i = 0; i < KEPT; i++)
-        outputs[i] = sip_step(&chain, block + BLOCK_EDGES - KEPT + i);
-    ulong last = outputs[KEPT - 1];
+    for (uint i = 0; i < BLOCK_EDGES; i++)
+        outputs[i] = sip_step(&chain, block + i);
+    ulong last = outputs[BLOCK_EDGES - 1];
 
+    /* Backwards, since the latest outputs are the likeliest to be in the cache. */
     ROLLED
-    for (int first = KEPT - ITEMS; first >= 0; first -= ITEMS) {
+    for (int first = BLOCK_EDGES - ITEMS; first >= 0; first -= ITEMS) {
         uint2 records[ITEMS];
-        uint present = 0;
         UNROLL
-        for (int i = 0; i < ITEMS; i++) {
-            records[i] = cuckaroo_nodes(outputs[first + i], last, BLOCK_EDGES - KEPT + first + i);
-            present |= in_this_pass(&step, records[i].x) << i;
-        }
-        tile_file(&t, &m, &step, &to, records, present);
-    }
-    chain = sip_start(keys, &step);
-    ROLLED
-    for (uint first = 0; first < BLOCK_EDGES - KEPT; first += ITEMS) {
-        uint2 records[ITEMS];
-        uint present = 0;
-        UNROLL
-        for (int i = 0; i < ITEMS; i++) {
-            records[i] = cuckaroo_nodes(sip_step(&chain, block + first + i), last, 0);
-            present |= in_this_pass(&step, records[i].x) << i;
-        }
-        tile_file(&t, &m, &step, &to, records, present);
+        for (int i = 0; i < ITEMS; i++)
+            records[i] = cuckaroo_nodes(outputs[first + i], last, first + i);
+        file_seeds(&t, &m, &step, &to, records);
     }
 }
 
@@ -66,18 +65,16 @@ INLINE void seed_every_edge(__local tile *t, const memory *m, const step_paramet
     tile_begin(t);
     synchronise();
 
-    uint block = step->first_edge + get_global_id(0) * BLOCK_EDGES;
+    uint block = own_block(step);
     ROLLED
     for (uint first = 0; first < BLOCK_EDGES; first += ITEMS) {
         uint2 records[ITEMS];
-        uint present = 0;
         UNROLL
         for (int i = 0; i < ITEMS; i++) {
-            uint edge = block + first + i;
+            uint edge = block | first | i;
             records[i] = (uint2)(cuckatoo_node(keyed, edge, 0), edge);
-            present |= in_this_pass(step, records[i].x) << i;
         }
-        tile_file(t, m, step, &to, records, present);
+        file_seeds(t, m, step, &to, records);
     }
 }
 
@@ -85,14 +82,14 @@ INLINE void seed_every_edge(__local tile *t, const memory *m, const step_paramet
 KERNEL(seed_pairs) {
     __local tile t;
     const memory m = MEMORY;
-    seed_every_edge(&t, &m, &step, sip_start(keys, &step), TO_PAIRS);
+    seed_every_edge(&t, &m, &step, sip_start(keys), TO_PAIRS);
 }
 
 /* Files the index alone, in half the memory. */
 KERNEL(seed_indices) {
     __local tile t;
     const memory m = MEMORY;
-    seed_every_edge(&t, &m, &step, sip_start(keys, &step), TO_INDICES);
+    seed_every_edge(&t, &m, &step, sip_start(keys), TO_INDICES);
 }
 
 /* Files the indices of the edges that are not marked dead. They are packed into the tile before
@@ -107,7 +104,7 @@ KERNEL(seed_living) {
         living_count = 0;
     synchronise();
 
-    uint block = step.first_edge + get_global_id(0) * BLOCK_EDGES;
+    uint block = own_block(&step);
     uint2 living = ~((__global const uint2 *)dead)[block / BLOCK_EDGES];
     uint rank = atomic_add(&living_count, popcount(living.x) + popcount(living.y));
     synchronise();
@@ -130,14 +127,14 @@ KERNEL(seed_living) {
         uint present = 0;
         UNROLL
         for (int i = 0; i < ITEMS; i++) {
-            records[i] = 0;
+            records[i] = absent_record();
             if (filled >> i & 1) {
                 uint edge = packed[i * THREADS + item()];
-                records[i] = (uint2)(cuckatoo_node(sip_start(keys, &step), edge, step.side), edge);
+                records[i] = (uint2)(cuckatoo_node(sip_start(keys), edge, step.side), edge);
                 present |= in_this_pass(&step, records[i].x) << i;
             }
         }
-        tile_file(&t, &m, &step, &to, records, present);
+        tile_file(&t, &m, &to, records, present, false);
         synchronise();
     }
 }

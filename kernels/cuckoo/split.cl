@@ -1,61 +1,108 @@
 /* Splitting a batch of coarse buckets into fine ones, in the scratch buffer. Memory traffic bounds
  * the speed, except where the nodes must be hashed again. */
 
-INLINE void load_records(uint2 *records, source from, uint first, bool indices_only) {
+typedef enum { PAIRS, INDICES_BY_NODE, INDICES_BY_INDEX } split_kind;
+
+INLINE uint2 load_record(source from, size_t at, bool indices_only) {
+    return indices_only ? (uint2)(0, ((__global const uint *)from.records)[at])
+                        : ((__global const uint2 *)from.records)[at];
+}
+
+/* Loads a step's records: half a tile. */
+INLINE void load_step(uint2 *records, source from, uint first, bool indices_only) {
+    size_t own = first + item();
+    if (first + STEP <= from.count) {
+        UNROLL
+        for (int i = 0; i < STEP_ITEMS; i++)
+            records[i] = load_record(from, own + i * THREADS, indices_only);
+        return;
+    }
     UNROLL
-    for (int i = 0; i < ITEMS; i++) {
-        uint at = first + i * THREADS + item();
-        records[i] = 0;
-        if (at < from.count && indices_only)
-            records[i].y = ((__global const uint *)from.records)[at];
-        else if (at < from.count)
-            records[i] = ((__global const uint2 *)from.records)[at];
+    for (int i = 0; i < STEP_ITEMS; i++) {
+        records[i] = absent_record();
+        if (first + item() + i * THREADS < from.count)
+            records[i] = load_record(from, own + i * THREADS, indices_only);
     }
 }
 
-INLINE void split(__local tile *t, const memory *m, const step_parameters *step, sip_state keyed,
-                  bool indices_only, sink_kind kind) {
+INLINE void load_tile(uint2 *records, source from, uint first) {
+    load_step(records, from, first, false);
+    load_step(records + STEP_ITEMS, from, first + STEP, false);
+}
+
+INLINE void split_exactly(__local bins *b, const memory *m, const step_parameters *step,
+                          sip_state keyed, split_kind kind) {
+    const bool indices_only = kind != PAIRS;
     const source from = own_segment(m, step);
-    const sink to = fine_sink(m, step, kind, get_group_id(2));
-    const uint stride = get_num_groups(0) * TILE;
-    uint first = get_group_id(0) * TILE;
-    uint2 records[ITEMS];
-    load_records(records, from, first, indices_only);
-    tile_begin(t);
-    synchronise();
+    const uint first_bucket = get_group_id(2) * FINE;
+    const uint stride = get_num_groups(0) * STEP;
+    uint first = get_group_id(0) * STEP;
+    uint2 next[STEP_ITEMS];
+    load_step(next, from, first, indices_only);
+    bins_begin(b);
 
     ROLLED
-    for (; first < from.count; first += stride) {
+    for (uint turn = 0; first < from.count; first += stride) {
+        uint2 records[STEP_ITEMS];
+        UNROLL
+        for (int i = 0; i < STEP_ITEMS; i++)
+            records[i] = next[i];
+        /* The next step's records arrive during this one. */
+        load_step(next, from, first + stride, indices_only);
         if (indices_only) {
             UNROLL
-            for (int i = 0; i < ITEMS; i++)
-                records[i].x = cuckatoo_node(keyed, records[i].y, step->side);
+            for (int i = 0; i < STEP_ITEMS; i++)
+                records[i].x = kind == INDICES_BY_INDEX
+                                   ? records[i].y
+                                   : cuckatoo_node(keyed, records[i].y, step->side);
         }
-        uint total = tile_sort(t, m, &to, records, slots_below(from.count - first));
-        /* The next tile arrives while this one leaves. */
-        load_records(records, from, first + stride, indices_only);
-        tile_write(t, m, step, &to, total);
+        if (first + STEP <= from.count)
+            bins_add(b, m, step, first_bucket, records, ALL_ITEMS, &turn);
+        else
+            bins_add(b, m, step, first_bucket, records, slots_below(from.count - first), &turn);
     }
+    bins_end(b, m, step, first_bucket);
 }
 
 KERNEL(split_exact) {
-    __local tile t;
+    __local bins b;
     const memory m = MEMORY;
-    split(&t, &m, &step, sip_start(keys, &step), false, TO_EXACT);
-}
-
-KERNEL(split_folded) {
-    __local tile t;
-    const memory m = MEMORY;
-    split(&t, &m, &step, sip_start(keys, &step), false, TO_FOLDED);
+    split_exactly(&b, &m, &step, sip_start(keys), PAIRS);
 }
 
 #if !CUCKAROO
 
 KERNEL(split_indices) {
-    __local tile t;
+    __local bins b;
     const memory m = MEMORY;
-    split(&t, &m, &step, sip_start(keys, &step), true, TO_EXACT);
+    split_exactly(&b, &m, &step, sip_start(keys), INDICES_BY_NODE);
+}
+
+KERNEL(split_losers) {
+    __local bins b;
+    const memory m = MEMORY;
+    split_exactly(&b, &m, &step, sip_start(keys), INDICES_BY_INDEX);
 }
 
 #endif
+
+KERNEL(split_folded) {
+    __local tile t;
+    const memory m = MEMORY;
+    const source from = own_segment(&m, &step);
+    const sink to = folded_sink(&m, &step, get_group_id(2));
+    const uint stride = get_num_groups(0) * TILE;
+    uint first = get_group_id(0) * TILE;
+    uint2 records[ITEMS];
+    load_tile(records, from, first);
+    tile_begin(&t);
+    synchronise();
+
+    ROLLED
+    for (; first < from.count; first += stride) {
+        uint total = tile_sort(&t, &m, &to, records, slots_below(from.count - first), false);
+        /* The next tile arrives while this one leaves. */
+        load_tile(records, from, first + stride);
+        tile_write(&t, &to, total);
+    }
+}

@@ -13,6 +13,7 @@ enum {
     ARENA_BUFFERS = 16,   /* the arena is cut up, since many drivers cap a buffer at 4 GB */
     PLACE_UNIT = 256,     /* segments begin at multiples of this many bytes */
     PLACE_BITS = 28,      /* a place is a buffer's number above this many bits of units */
+    CHUNK = 4,            /* records that a work-item loads at once from an exact bucket */
     BLOCK_EDGES = 64,     /* edges that one work-item seeds; also Cuckaroo's chain of hashes */
     MOST_SUSPECTS = 1024, /* edges of one graph that can reach the host */
 };
@@ -37,9 +38,9 @@ typedef struct {
     uint32_t capacity;      /* records that a fine bucket holds, or edges that the walk does */
     uint32_t fine_counters; /* the number of the first fine bucket's counter */
     uint32_t second_array;  /* where the scratch buffer's second array begins, in PLACE_UNITs */
+    uint32_t chunks;        /* that a work-item reads to fill a tile with survivors */
     uint32_t slots;         /* of the walk's table, on each side */
     uint32_t words;         /* to clear in the bitmap of dead edges */
-    uint32_t one;           /* 1, which the compiler cannot see */
 } step_parameters;
 
 typedef struct {

@@ -7,15 +7,14 @@
 typedef enum {
     TO_PAIRS,   /* coarse buckets of whole records */
     TO_INDICES, /* coarse buckets of y alone */
-    TO_EXACT,   /* FINE fine buckets: an array of y, and one of the low 16 bits of x */
-    TO_FOLDED,  /* any number of fine buckets, of whole records */
+    TO_FOLDED,  /* folded fine buckets of whole records */
 } sink_kind;
 
 typedef struct {
     uint2 records[TILE];
     address runs[COARSE]; /* a bucket's record in slot i goes to element i from here */
     uint counts[COARSE];
-    uint cursors[COARSE];
+    uint starts[COARSE];
     uint total;
 } tile;
 
@@ -29,7 +28,7 @@ typedef struct {
 } sink;
 
 INLINE uint record_size(sink_kind kind) {
-    return kind == TO_PAIRS || kind == TO_FOLDED ? sizeof(uint2) : sizeof(uint);
+    return kind == TO_INDICES ? sizeof(uint) : sizeof(uint2);
 }
 
 INLINE uint coarse_bucket(uint node) {
@@ -37,8 +36,6 @@ INLINE uint coarse_bucket(uint node) {
 }
 
 INLINE uint bucket_of(const sink *to, uint node) {
-    if (to->kind == TO_EXACT)
-        return node >> NODE_BITS & (FINE - 1);
     if (to->kind == TO_FOLDED)
         return mul_hi((node & ~TWIN) << (32 - EDGE_BITS + COARSE_BITS), to->buckets);
     return coarse_bucket(node);
@@ -54,22 +51,21 @@ INLINE sink coarse_sink(const memory *m, const step_parameters *step, sink_kind 
     return to;
 }
 
-INLINE address fine_records(const memory *m, const step_parameters *step, sink_kind kind,
-                            uint bucket) {
-    return m->scratch + MARGIN + (size_t)bucket * step->capacity * record_size(kind);
+INLINE address folded_records(const memory *m, uint bucket) {
+    return m->scratch + MARGIN + (size_t)bucket * TILE * sizeof(uint2);
 }
 
-/* An exact bucket's array of nodes lies in the scratch buffer's second array as its array of y
- * does in the first. */
-INLINE __global ushort *exact_node(const memory *m, const step_parameters *step, address y) {
-    return (__global ushort *)(second_array(m, step) + (size_t)(y - m->scratch) / 2);
-}
-
-/* The fine buckets of the batch's `column`th coarse one. */
-INLINE sink fine_sink(const memory *m, const step_parameters *step, sink_kind kind, uint column) {
+/* The folded buckets of the batch's `column`th coarse one. */
+INLINE sink folded_sink(const memory *m, const step_parameters *step, uint column) {
     uint bucket = column * step->fine_count + min(item(), step->fine_count - 1);
-    return (sink){kind, step->fine_count, fine_records(m, step, kind, bucket), step->capacity,
+    return (sink){TO_FOLDED, step->fine_count, folded_records(m, bucket), TILE,
                   step->fine_counters + bucket};
+}
+
+/* A record that is absent may still go through the atomics, adding nothing. So it needs a node, and
+ * one that its neighbours do not share. */
+INLINE uint2 absent_record(void) {
+    return (uint2)(item() * 0x9e3779b9u & NODE_MASK);
 }
 
 /* The group must synchronise between this and its first sort. */
@@ -91,25 +87,32 @@ INLINE address place_run(const memory *m, const sink *to, uint at, uint size, ui
     return m->scratch;
 }
 
+/* Local atomics bound a sort. When many records are absent it pays to branch round theirs. */
+INLINE uint count_in(__local uint *counter, uint present, bool sparse) {
+    if (!sparse)
+        return atomic_add(counter, present);
+    return present ? atomic_inc(counter) : 0;
+}
+
 /* Sorts the records whose bit is set in `present` into the tile, and reserves their room. Returns
  * how many the group has. The tile's records are not touched until all work-items have entered. */
 INLINE uint tile_sort(__local tile *t, const memory *m, const sink *to, const uint2 *records,
-                      uint present) {
+                      uint present, bool sparse) {
+    uint ranks[ITEMS];
     UNROLL
-    for (int i = 0; i < ITEMS; i++) {
-        if (present >> i & 1)
-            atomic_inc(&t->counts[bucket_of(to, records[i].x)]);
-    }
+    for (int i = 0; i < ITEMS; i++)
+        ranks[i] = count_in(&t->counts[bucket_of(to, records[i].x)], present >> i & 1, sparse);
     synchronise();
 
     /* Runs may lie in the tile in any order, so an atomic does the work of a prefix sum. */
-    uint size = item() < to->buckets ? t->counts[item()] : 0;
+    uint size = 0;
     uint first_slot = 0;
     uint at = 0;
-    if (size > 0) {
-        at = atomic_add(&m->counts[to->counter], size);
-        first_slot = atomic_add(&t->total, size);
-        t->cursors[item()] = first_slot;
+    if (item() < COARSE) {
+        size = t->counts[item()];
+        if (size > 0)
+            at = atomic_add(&m->counts[to->counter], size);
+        t->starts[item()] = first_slot = atomic_add(&t->total, size);
         t->counts[item()] = 0;
     }
     synchronise();
@@ -118,7 +121,7 @@ INLINE uint tile_sort(__local tile *t, const memory *m, const sink *to, const ui
     UNROLL
     for (int i = 0; i < ITEMS; i++) {
         if (present >> i & 1)
-            t->records[atomic_inc(&t->cursors[bucket_of(to, records[i].x)])] = records[i];
+            t->records[t->starts[bucket_of(to, records[i].x)] + ranks[i]] = records[i];
     }
     /* Only now is the global atomic's slow answer needed. */
     if (size > 0)
@@ -130,28 +133,34 @@ INLINE uint tile_sort(__local tile *t, const memory *m, const sink *to, const ui
     return total;
 }
 
-INLINE void tile_write(__local const tile *t, const memory *m, const step_parameters *step,
-                       const sink *to, uint total) {
-    UNROLL
-    for (int i = 0; i < ITEMS; i++) {
-        uint slot = i * THREADS + item();
-        if (slot < total) {
-            uint2 record = t->records[slot];
-            address target = t->runs[bucket_of(to, record.x)] + slot * record_size(to->kind);
-            if (record_size(to->kind) == sizeof record)
-                *(__global uint2 *)target = record;
-            else
-                *(__global uint *)target = record.y;
-            if (to->kind == TO_EXACT)
-                *exact_node(m, step, target) = record.x;
-        }
-    }
+INLINE void write_slot(__local const tile *t, const sink *to, uint slot) {
+    uint2 record = t->records[slot];
+    address run = t->runs[bucket_of(to, record.x)];
+    if (to->kind == TO_INDICES)
+        ((__global uint *)run)[slot] = record.y;
+    else
+        ((__global uint2 *)run)[slot] = record;
 }
 
-INLINE void tile_file(__local tile *t, const memory *m, const step_parameters *step, const sink *to,
-                      const uint2 *records, uint present) {
-    tile_write(t, m, step, to, tile_sort(t, m, to, records, present));
+INLINE void tile_write(__local const tile *t, const sink *to, uint total) {
+    uint slot = item();
+    ROLLED
+    for (; slot + 3 * THREADS < total; slot += 4 * THREADS) {
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            write_slot(t, to, slot + i * THREADS);
+    }
+    ROLLED
+    for (; slot < total; slot += THREADS)
+        write_slot(t, to, slot);
 }
+
+INLINE void tile_file(__local tile *t, const memory *m, const sink *to, const uint2 *records,
+                      uint present, bool sparse) {
+    tile_write(t, to, tile_sort(t, m, to, records, present, sparse));
+}
+
+#define ALL_ITEMS ((1u << ITEMS) - 1)
 
 /* A bit for each of the first `count`, which may be negative or more than `most`. */
 INLINE uint first_bits(int count, int most) {

@@ -1,279 +1,189 @@
-/* Trimming: a work-group marks the nodes of one fine bucket in local memory, drops the edges that
- * meet no other, and files the rest in coarse buckets by their other end.
- *
- * The marks come in pairs of bits. In Cuckatoo these are a node and its twin; in Cuckaroo, "seen"
- * and "seen again". Either way an edge sets its own bit, and lives if the other is set. */
+/* Trimming an exact fine bucket. A work-group marks its nodes, reads it again, and files the edges
+ * that meet another in coarse buckets by their other end. */
 
-#define EXACT_WORDS ((1u << (NODE_BITS + CUCKAROO)) / 32)
-#define CHUNK 8 /* records that a work-item loads at once from an exact bucket */
+#define ROW (THREADS * CHUNK) /* records that the group loads at once */
+#define TILE_CHUNKS (ITEMS / CHUNK)
+#define MOST_CHUNKS (2 * TILE_CHUNKS)
 
-INLINE void mark(__local uint *marks, uint position) {
-    uint bit = 1u << (position % 32);
-    uint before = atomic_or(&marks[position / 32], bit);
-    if (CUCKAROO && (before & bit))
-        atomic_or(&marks[position / 32], bit << 1);
-}
-
-INLINE uint is_met(__local const uint *marks, uint position) {
-    return marks[position / 32] >> ((position ^ 1) % 32) & 1;
-}
-
-/* Takes the bucket's size, and leaves its counter ready for the next batch. Synchronises. */
-INLINE uint take_fine_count(const memory *m, const step_parameters *step, __local uint *shared) {
-    if (item() == 0) {
-        uint counter = step->fine_counters + get_group_id(0);
-        *shared = records_held(m, counter, step->capacity);
-        m->counts[counter] = 0;
-    }
-    synchronise();
-    return *shared;
-}
+typedef enum {
+    KEEP_PAIRS,      /* y is the other end */
+    HASH_TO_PAIRS,   /* y is the index, for the last time */
+    HASH_TO_INDICES, /* y is the index, and stays so */
+    KEEP_LOSERS,     /* y is the index, and the edges that meet none are filed by it */
+} trim_kind;
 
 typedef struct {
-    __global const ushort8 *nodes;
-    __global const uint8 *others;
-    uint count;
-    uint high_bits; /* of each node in the bucket */
-} exact_bucket;
+    tile t;
+    uint marks[EXACT_WORDS];
+    uint packed; /* slots of the tile that were asked for */
+} trimmer;
 
-INLINE uint exact_position(uint node) {
-    return (node & ((1u << NODE_BITS) - 1)) << CUCKAROO;
+/* Loads the work-item's chunk of each of `count` rows. */
+INLINE void load_rows(chunk *own, const exact_bucket *b, uint first, uint count) {
+    const uint start = first + item() * CHUNK;
+    const bool in_front = first + count * ROW <= min(b->front, b->count);
+    UNROLL
+    for (int j = 0; j < MOST_CHUNKS; j++) {
+        if (j < count && in_front)
+            own[j] = chunk_at(b, (size_t)start + j * ROW);
+    }
+    if (in_front)
+        return;
+    UNROLL
+    for (int j = 0; j < MOST_CHUNKS; j++) {
+        if (j < count && first + j * ROW < b->count)
+            own[j] = chunk_at(b, position_of(b, start + j * ROW));
+    }
 }
 
-INLINE void unpack(uint *words, uint8 packed) {
-    vstore8(packed, 0, words);
-}
-
-INLINE uint chunk_bits(const exact_bucket *b, uint chunk) {
-    return first_bits(b->count - chunk * CHUNK, CHUNK);
-}
-
-/* Opens the group's bucket, and marks its nodes. */
-INLINE exact_bucket mark_exact(__local tile *t, __local uint *marks, const memory *m,
-                               const step_parameters *step) {
-    tile_begin(t);
-    for (uint i = item(); i < EXACT_WORDS; i += THREADS)
-        marks[i] = 0;
-    address others = fine_records(m, step, TO_EXACT, get_group_id(0));
-    exact_bucket b = {(__global const ushort8 *)exact_node(m, step, others),
-                      (__global const uint8 *)others, take_fine_count(m, step, t->cursors),
-                      (step->first_column * FINE + (uint)get_group_id(0)) << NODE_BITS};
-
-    uint chunks = (b.count + CHUNK - 1) / CHUNK;
-    ushort8 next = item() < chunks ? b.nodes[item()] : (ushort8)0;
-    for (uint chunk = item(); chunk < chunks; chunk += THREADS) {
-        uint nodes[CHUNK];
-        unpack(nodes, convert_uint8(next));
-        if (chunk + THREADS < chunks)
-            next = b.nodes[chunk + THREADS];
-        uint present = chunk_bits(&b, chunk);
+/* A bit for each record of those chunks that is to be filed. */
+INLINE uint choose(__local const uint *marks, const chunk *own, const exact_bucket *b, uint first,
+                   uint count, trim_kind kind) {
+    uint chosen = 0;
+    UNROLL
+    for (int j = 0; j < MOST_CHUNKS; j++) {
+        if (j >= count || first + j * ROW >= b->count)
+            continue;
+        uint met = 0;
         UNROLL
-        for (int i = 0; i < CHUNK; i++) {
-            if (present >> i & 1)
-                mark(marks, exact_position(nodes[i]));
+        for (int i = 0; i < CHUNK; i++)
+            met |= is_met(marks, node_of(own[j].nodes.xyxy, i) << CUCKAROO) << i;
+        uint filled = first_bits(b->count - first - j * ROW - item() * CHUNK, CHUNK);
+        chosen |= ((kind == KEEP_LOSERS ? ~met : met) & filled) << j * CHUNK;
+    }
+    return chosen;
+}
+
+INLINE uint2 y_and_node(const chunk *own, int i) {
+    return (uint2)(word_of(own[i / CHUNK].others, i % CHUNK),
+                   node_of(own[i / CHUNK].nodes.xyxy, i % CHUNK));
+}
+
+INLINE uint2 to_file(uint2 held, trim_kind kind, const step_parameters *step, sip_state keyed) {
+    uint node = (step->first_column * FINE + (uint)get_group_id(0)) << NODE_BITS | held.y;
+    if (kind == KEEP_PAIRS || kind == KEEP_LOSERS)
+        return (uint2)(held.x, kind == KEEP_PAIRS ? node : held.x);
+    return (uint2)(cuckatoo_node(keyed, held.x, step->side ^ 1),
+                   kind == HASH_TO_PAIRS ? node : held.x);
+}
+
+/* Memory traffic bounds this way, which sorts each tile of the bucket as it comes. */
+INLINE void file_directly(__local trimmer *w, const memory *m, const step_parameters *step,
+                          const exact_bucket *b, const sink *to, chunk *own, sip_state keyed,
+                          trim_kind kind) {
+    ROLLED
+    for (uint first = 0; first < b->count; first += TILE) {
+        uint chosen = choose(w->marks, own, b, first, TILE_CHUNKS, kind);
+        uint2 records[ITEMS];
+        UNROLL
+        for (int i = 0; i < ITEMS; i++)
+            records[i] = to_file(y_and_node(own, i), kind, step, keyed);
+        uint total = tile_sort(&w->t, m, to, records, chosen, true);
+        load_rows(own, b, first + TILE, TILE_CHUNKS);
+        tile_write(&w->t, to, total);
+    }
+}
+
+/* Returns how many records the group chose. If that is over a tile, not all are in it. */
+INLINE uint pack(__local trimmer *w, const chunk *own, uint chosen) {
+    uint slot = atomic_add(&w->packed, popcount(chosen));
+    chosen = slot + popcount(chosen) <= TILE ? chosen : 0;
+    UNROLL
+    for (int j = 0; j < MOST_CHUNKS; j++) {
+        if (j >= TILE_CHUNKS && chosen >> j * CHUNK == 0)
+            continue;
+        UNROLL
+        for (int i = j * CHUNK; i < (j + 1) * CHUNK; i++) {
+            if (chosen >> i & 1)
+                w->t.records[slot++] = y_and_node(own, i);
         }
     }
     synchronise();
-    return b;
+    return w->packed;
 }
 
-/* Loads a chunk as (what rode along, node). Past the bucket's end the records mean nothing. */
-INLINE void load_chunk(uint2 *records, const exact_bucket *b, uint chunk) {
-    uint nodes[CHUNK];
-    uint others[CHUNK];
-    bool inside = chunk * CHUNK < b->count;
-    unpack(nodes, convert_uint8(inside ? b->nodes[chunk] : (ushort8)0));
-    unpack(others, inside ? b->others[chunk] : (uint8)0);
-    UNROLL
-    for (int i = 0; i < CHUNK; i++)
-        records[i] = (uint2)(others[i], b->high_bits | nodes[i]);
-}
-
-INLINE uint chunk_met(const uint2 *records, __local const uint *marks) {
-    uint met = 0;
-    UNROLL
-    for (int i = 0; i < CHUNK; i++)
-        met |= is_met(marks, exact_position(records[i].y)) << i;
-    return met;
-}
-
-/* Files the survivors by what rode along; or, with `losers`, the others' indices by index. */
-INLINE void trim_plainly(__local tile *t, __local uint *marks, const memory *m,
-                         const step_parameters *step, bool losers) {
-    const sink to = coarse_sink(m, step, losers ? TO_INDICES : TO_PAIRS);
-    const exact_bucket b = mark_exact(t, marks, m, step);
-    uint2 records[ITEMS];
-    UNROLL
-    for (int j = 0; j < ITEMS / CHUNK; j++)
-        load_chunk(records + j * CHUNK, &b, j * THREADS + item());
-
+/* This way first packs the chosen records of as many rows as nearly fill a tile, so that no
+ * work-item sits out a hash, and runs are long. If they overfill it, it takes fewer rows. */
+INLINE void file_packed(__local trimmer *w, const memory *m, const step_parameters *step,
+                        const exact_bucket *b, const sink *to, chunk *own, sip_state keyed,
+                        trim_kind kind) {
+    uint rows = step->chunks;
     ROLLED
-    for (uint first = 0; first < b.count; first += TILE) {
-        uint present = 0;
+    for (uint first = 0; first < b->count;) {
+        uint count = pack(w, own, choose(w->marks, own, b, first, rows, kind));
+        bool fits = count <= TILE;
+        count = fits ? count : 0;
+        uint2 records[ITEMS];
         UNROLL
-        for (int j = 0; j < ITEMS / CHUNK; j++) {
-            uint filled = chunk_bits(&b, first / CHUNK + j * THREADS + item());
-            if (filled) {
-                uint met = chunk_met(records + j * CHUNK, marks);
-                present |= ((losers ? ~met : met) & filled) << j * CHUNK;
+        for (int i = 0; i < ITEMS; i += 2) {
+            uint slot = i * THREADS + item();
+            records[i] = records[i + 1] = absent_record();
+            if (slot < count) {
+                records[i] = to_file(w->t.records[slot], kind, step, keyed);
+                records[i + 1] =
+                    to_file(w->t.records[slot + THREADS < count ? slot + THREADS : slot], kind,
+                            step, keyed);
             }
         }
-        if (losers) {
-            UNROLL
-            for (int i = 0; i < ITEMS; i++)
-                records[i].y = records[i].x;
-        }
-        uint total = tile_sort(t, m, &to, records, present);
+        uint total = tile_sort(&w->t, m, to, records, slots_below(count), false);
+        first += fits ? rows * ROW : 0;
+        rows = fits ? step->chunks : TILE_CHUNKS;
         UNROLL
-        for (int j = 0; j < ITEMS / CHUNK; j++)
-            load_chunk(records + j * CHUNK, &b, (first + TILE) / CHUNK + j * THREADS + item());
-        tile_write(t, m, step, &to, total);
+        for (int j = 0; j < MOST_CHUNKS; j++)
+            own[j] = (chunk){0, 0};
+        load_rows(own, b, first, rows);
+        tile_write(&w->t, to, total);
+        if (item() == 0)
+            w->packed = 0;
+        synchronise();
     }
 }
 
-/* For buckets that hold both ends of each edge. Memory traffic bounds it. */
-KERNEL(trim_exact) {
-    __local tile t;
-    __local uint marks[EXACT_WORDS];
-    const memory m = MEMORY;
-    trim_plainly(&t, marks, &m, &step, false);
-}
-
-/* In late rounds a bucket of one tile spans more nodes than there are marks, so the nodes are
- * hashed onto them. A collision only spares an edge for now: the next round has another salt. */
-INLINE uint folded_position(uint node, uint salt) {
-    uint pair = mul_hi((node >> TWIN) * salt, (uint)(TILE * sizeof(uint2) * 8 / 2));
-    return 2 * pair | (node & TWIN);
-}
-
-/* The bucket stays in registers, so the tile's own memory can hold the marks. */
-KERNEL(trim_folded) {
-    __local tile t __attribute__((aligned(16)));
-    __local uint *marks = (__local uint *)t.records;
-    const memory m = MEMORY;
-    const sink to = coarse_sink(&m, &step, TO_PAIRS);
-    tile_begin(&t);
-    UNROLL
-    for (int i = 0; i < ITEMS / 2; i++)
-        ((__local uint4 *)marks)[i * THREADS + item()] = 0;
-    const source from = {fine_records(&m, &step, TO_FOLDED, get_group_id(0)),
-                         take_fine_count(&m, &step, t.cursors)};
-    uint2 records[ITEMS];
-    load_records(records, from, 0, false);
-
-    uint filled = slots_below(from.count);
-    UNROLL
-    for (int i = 0; i < ITEMS; i++) {
-        if (filled >> i & 1)
-            mark(marks, folded_position(records[i].x, step.salt));
-    }
+INLINE void trim(__local trimmer *w, const memory *m, const step_parameters *step, sip_state keyed,
+                 trim_kind kind) {
+    const exact_bucket b = open_bucket(m, step);
+    const bool to_pairs = kind == KEEP_PAIRS || kind == HASH_TO_PAIRS;
+    const bool direct = kind == KEEP_PAIRS;
+    const sink to = coarse_sink(m, step, to_pairs ? TO_PAIRS : TO_INDICES);
+    chunk own[MOST_CHUNKS] = {0};
+    load_rows(own, &b, 0, direct ? TILE_CHUNKS : step->chunks);
+    tile_begin(&w->t);
+    if (item() == 0)
+        w->packed = 0;
+    mark_bucket(w->marks, &b, m, step);
     synchronise();
-
-    uint met = 0;
-    UNROLL
-    for (int i = 0; i < ITEMS; i++) {
-        met |= is_met(marks, folded_position(records[i].x, step.salt)) << i;
-        records[i] = records[i].yx;
-    }
-    tile_file(&t, &m, &step, &to, records, met & filled);
+    if (direct)
+        file_directly(w, m, step, &b, &to, own, keyed, kind);
+    else
+        file_packed(w, m, step, &b, &to, own, keyed, kind);
 }
+
+#define TRIM_KERNEL(name, kind)                                                                    \
+    KERNEL(name) {                                                                                 \
+        __local trimmer w;                                                                         \
+        const memory m = MEMORY;                                                                   \
+        trim(&w, &m, &step, sip_start(keys), kind);                                                \
+    }
+
+TRIM_KERNEL(trim_exact, KEEP_PAIRS)
 
 #if !CUCKAROO
 
-/* A work-item's way through an exact bucket. */
-typedef struct {
-    uint chunk;
-    uint waiting; /* survivors of that chunk for which the last tile had no room */
-} reading;
+TRIM_KERNEL(trim_to_pairs, HASH_TO_PAIRS)
+TRIM_KERNEL(trim_to_indices, HASH_TO_INDICES)
+TRIM_KERNEL(trim_to_losers, KEEP_LOSERS)
 
-/* Packs survivors into the tile until it is full or this work-item's chunks are spent. */
-INLINE void pack_survivors(__local tile *t, __local uint *offered, __local const uint *marks,
-                           const exact_bucket *b, reading *at) {
-    for (; at->chunk * CHUNK < b->count; at->chunk += THREADS) {
-        uint2 records[CHUNK];
-        load_chunk(records, b, at->chunk);
-        if (!at->waiting)
-            at->waiting = chunk_met(records, marks) & chunk_bits(b, at->chunk);
-        uint slot = atomic_add(offered, popcount(at->waiting));
-        UNROLL
-        for (int i = 0; i < CHUNK; i++) {
-            if ((at->waiting >> i & 1) && slot < TILE) {
-                t->records[slot++] = records[i];
-                at->waiting &= ~(1u << i);
-            }
-        }
-        if (at->waiting)
-            return;
-    }
-}
-
-/* For buckets that hold indices: the survivors' other end must be hashed, which bounds the speed.
- * They are packed first, so that no work-item sits out a hash. */
-INLINE void trim_and_hash(__local tile *t, __local uint *marks, __local uint *offered,
-                          const memory *m, const step_parameters *step, sip_state keyed,
-                          sink_kind kind) {
-    const sink to = coarse_sink(m, step, kind);
-    if (item() == 0)
-        *offered = 0;
-    const exact_bucket b = mark_exact(t, marks, m, step);
-    reading at = {item(), 0};
-    uint count;
-    do {
-        pack_survivors(t, offered, marks, &b, &at);
-        synchronise();
-
-        count = *offered;
-        uint present = slots_below(count);
-        uint2 records[ITEMS];
-        UNROLL
-        for (int i = 0; i < ITEMS; i++) {
-            records[i] = 0;
-            if (present >> i & 1) {
-                uint2 packed = t->records[i * THREADS + item()];
-                records[i] = (uint2)(cuckatoo_node(keyed, packed.x, step->side ^ 1),
-                                     kind == TO_PAIRS ? packed.y : packed.x);
-            }
-        }
-        tile_file(t, m, step, &to, records, present);
-        if (item() == 0)
-            *offered = 0;
-        synchronise();
-    } while (count > TILE);
-}
-
-KERNEL(trim_to_pairs) {
-    __local tile t;
-    __local uint marks[EXACT_WORDS];
-    __local uint offered;
-    const memory m = MEMORY;
-    trim_and_hash(&t, marks, &offered, &m, &step, sip_start(keys, &step), TO_PAIRS);
-}
-
-KERNEL(trim_to_indices) {
-    __local tile t;
-    __local uint marks[EXACT_WORDS];
-    __local uint offered;
-    const memory m = MEMORY;
-    trim_and_hash(&t, marks, &offered, &m, &step, sip_start(keys, &step), TO_INDICES);
-}
-
-/* With no room for the survivors, the losers are filed by index for bury(). */
-KERNEL(trim_to_losers) {
-    __local tile t;
-    __local uint marks[EXACT_WORDS];
-    const memory m = MEMORY;
-    trim_plainly(&t, marks, &m, &step, true);
-}
-
-/* Marks the losers dead. A coarse bucket's share of the bitmap stays in the cache, where atomics
- * are six times as fast. */
+/* A bucket of losers that were split by index: its marks are a piece of the bitmap of dead edges.
+ */
 KERNEL(bury) {
+    __local uint marks[EXACT_WORDS];
     const memory m = MEMORY;
-    const source from = own_segment(&m, &step);
-    for (uint i = get_global_id(0); i < from.count; i += get_global_size(0)) {
-        uint edge = ((__global const uint *)from.records)[i];
-        atomic_or(&dead[edge / 32], 1u << (edge % 32));
-    }
+    const exact_bucket b = open_bucket(&m, &step);
+    mark_bucket(marks, &b, &m, &step);
+    synchronise();
+    __global uint *piece = dead + (step.first_column * FINE + get_group_id(0)) * EXACT_WORDS;
+    for (uint i = item(); i < EXACT_WORDS; i += THREADS)
+        piece[i] |= marks[i];
 }
 
 #endif

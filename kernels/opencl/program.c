@@ -18,7 +18,7 @@
  * one. The format's version is part of the file's name. */
 #define CACHE_FORMAT "1"
 #define LARGEST_BINARY (256 * MIB)
-enum { DIGEST_SIZE = 16 };
+enum { DIGEST_SIZE = 16, QUERY_GENERATION_NV = 0x4000 };
 
 static char *cache_path(const char *cache_dir, const device *dev, const char *source,
                         const char *options) {
@@ -119,10 +119,8 @@ static int wait_for_turn(const char *cache_dir) {
     return directory;
 }
 
-cl_program program_build(const opencl_context *c, const char *source, const char *options,
-                         const char *cache_dir, opencl_fault *fault) {
-    if (!cache_dir)
-        return compile(c, source, options, fault);
+static cl_program load_or_compile(const opencl_context *c, const char *source, const char *options,
+                                  const char *cache_dir, opencl_fault *fault) {
     char *path = cache_path(cache_dir, &c->dev, source, options);
     int turn = wait_for_turn(cache_dir);
     cl_program program = load(c, path, options);
@@ -134,5 +132,17 @@ cl_program program_build(const opencl_context *c, const char *source, const char
     if (turn >= 0)
         close(turn);
     free(path);
+    return program;
+}
+
+cl_program program_build(const opencl_context *c, const char *source, const char *definitions,
+                         const char *cache_dir, opencl_fault *fault) {
+    cl_uint generation = 0;
+    if (strcmp(c->dev.vendor, "nvidia") == 0)
+        clGetDeviceInfo(c->dev.handle, QUERY_GENERATION_NV, sizeof generation, &generation, NULL);
+    char *options = must_format("-cl-std=CL1.2 %s -DNVIDIA_GENERATION=%u", definitions, generation);
+    cl_program program = cache_dir ? load_or_compile(c, source, options, cache_dir, fault)
+                                   : compile(c, source, options, fault);
+    free(options);
     return program;
 }
