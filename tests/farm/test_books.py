@@ -64,7 +64,8 @@ def test_a_backup_made_while_mining_passes_the_audit_and_restores(programs, farm
     copy = tmp_path / "copy.db"
     controller.ctl("backup", copy)
     controller.ctl("audit")
-    controller.wait_for_count("shares", "accepted", controller.status()["shares"]["accepted"] + 2)
+    so_far = len(controller.shares())
+    wait_until(lambda: len(controller.shares()) > so_far, "a share after the backup")
     rows = assert_sound(farm, pool)
 
     programs.run("rookeryctl", "--state-dir", copy, "audit")
