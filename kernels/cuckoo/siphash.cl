@@ -30,7 +30,7 @@ INLINE ulong turn(ulong word, uint bits) {
 #else
 
 INLINE ulong turn(ulong word, uint bits) {
-    return word << bits | word >> (64 - bits);
+    return rotate(word, (ulong)bits);
 }
 
 #endif

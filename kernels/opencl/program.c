@@ -141,7 +141,9 @@ cl_program program_build(const opencl_context *c, const char *source, const char
     if (strcmp(c->dev.vendor, "nvidia") == 0)
         clGetDeviceInfo(c->dev.handle, QUERY_GENERATION_NV, sizeof generation, &generation, NULL);
     char *options = must_format("-cl-std=CL1.2 %s -DNVIDIA_GENERATION=%u", definitions, generation);
-    cl_program program = cache_dir ? load_or_compile(c, source, options, cache_dir, fault)
+    /* PoCL has a cache of its own, and compiles everything a second time to give a binary. */
+    bool cached = cache_dir && c->dev.kind != DEVICE_CPU;
+    cl_program program = cached ? load_or_compile(c, source, options, cache_dir, fault)
                                    : compile(c, source, options, fault);
     free(options);
     return program;

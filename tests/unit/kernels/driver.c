@@ -1,0 +1,76 @@
+#include "tests/unit/kernels/driver.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "kernels/cuckoo/step.h"
+#include "kernels/opencl/api.h"
+#include "tests/unit/support.h"
+
+/* The program's own definitions of these functions come before the loader's. */
+#define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
+static driver_habits habits; /* NOLINT(*-non-const-global-variables): the API has no context */
+static uint64_t allocated;   /* NOLINT(*-non-const-global-variables) */
+
+driver_habits *driver_reset(device *cpu) {
+    device_list found;
+    error err;
+    if (!device_discover("cpu", &found, &err))
+        fail_msg("%s", err.text);
+    *cpu = found.items[0];
+    habits = (driver_habits){0};
+    return &habits;
+}
+
+static bool is_over(uint64_t bytes) {
+    bool over = habits.free_bytes > 0 && bytes > habits.free_bytes;
+    habits.refusals += over;
+    return over;
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
+                      cl_int *errcode_ret) {
+    if (!habits.refuses_late && is_over(allocated + size)) {
+        *errcode_ret = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        return NULL;
+    }
+    segment *segments = host_ptr;
+    for (size_t i = 0; habits.shrinks_coarse && segments && i < size / sizeof *segments; i++)
+        segments[i].capacity /= 2;
+    allocated += size;
+    return REAL(clCreateBuffer)(context, flags, size, host_ptr, errcode_ret);
+}
+
+cl_int clReleaseMemObject(cl_mem memobj) {
+    size_t size = 0;
+    clGetMemObjectInfo(memobj, CL_MEM_SIZE, sizeof size, &size, NULL);
+    allocated -= size;
+    return REAL(clReleaseMemObject)(memobj);
+}
+
+cl_int clFlush(cl_command_queue command_queue) {
+    cl_int status = REAL(clFlush)(command_queue);
+    return habits.refuses_late && is_over(allocated) ? CL_OUT_OF_RESOURCES : status;
+}
+
+cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, const void *arg_value) {
+    static const uint64_t other_keys[4] = {1, 2, 3, 4};
+    step_parameters step;
+    if (arg_index == 0 && habits.garbles_keys)
+        arg_value = other_keys;
+    if (arg_index == 1 && habits.shrinks_fine) {
+        step = *(const step_parameters *)arg_value;
+        if (step.chunks > 0)
+            step.capacity = MAX(step.capacity / 1024, 1) * 512;
+        arg_value = &step;
+    }
+    return REAL(clSetKernelArg)(kernel, arg_index, arg_size, arg_value);
+}
+
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
+                                     const size_t *lengths, cl_int *errcode_ret) {
+    habits.source_builds++;
+    return REAL(clCreateProgramWithSource)(context, count, strings, lengths, errcode_ret);
+}

@@ -1,0 +1,17 @@
+/* The CPU's OpenCL device, behind a layer that can make it behave as a full or a sick card does. */
+#pragma once
+
+#include "kernels/opencl/device.h"
+
+typedef struct {
+    uint64_t free_bytes; /* the buffers that exist at once may not pass this; 0 for no limit */
+    bool refuses_late;   /* it says so at the first launch, not when asked for the buffer */
+    bool shrinks_fine;   /* exact buckets hold half of what was planned */
+    bool shrinks_coarse; /* and so do segments */
+    bool garbles_keys;   /* the kernels see another graph than the host meant */
+    unsigned source_builds;
+    unsigned refusals;
+} driver_habits;
+
+/* Clears the habits, which then apply until the next call, and finds the device. */
+driver_habits *driver_reset(device *cpu);

@@ -1,0 +1,167 @@
+/* Plans for cards of every size, which need no card to make. */
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "common/number.h"
+#include "kernels/cuckoo/plan.h"
+#include "kernels/solver.h"
+#include "tests/unit/support.h"
+
+static const device cards[] = {
+    {.largest_buffer = 20 * GIB,
+     .local_memory = 49152,
+     .largest_group = 1024,
+     .compute_units = 132},
+    {.largest_buffer = 4 * GIB, .local_memory = 32768, .largest_group = 256, .compute_units = 36},
+    {.largest_buffer = 1 * GIB, .local_memory = 65536, .largest_group = 256, .compute_units = 20},
+    {.kind = DEVICE_CPU, .largest_buffer = 2 * GIB, .local_memory = 32768, .largest_group = 4096},
+};
+
+/* The launches from the first that fills a segment to the last that reads it. */
+typedef struct {
+    size_t born, read;
+    uint64_t start, end; /* bytes, with the buffer's number on top */
+} lifetime;
+
+static uint32_t size_filed(kernel_id kernel) {
+    switch (kernel) {
+    case SEED_PAIRS:
+    case TRIM_EXACT:
+    case TRIM_FOLDED:
+    case TRIM_TO_PAIRS:
+        return 8;
+    case SEED_INDICES:
+    case SEED_LIVING:
+    case TRIM_TO_INDICES:
+    case TRIM_TO_LOSERS:
+        return 4;
+    default:
+        return 0;
+    }
+}
+
+static void note_filling(lifetime *lives, const schedule *s, const geometry *g, size_t when) {
+    const launch *l = &s->launches[when];
+    bool seeding = l->kernel <= SEED_LIVING;
+    uint32_t first = l->step.sink + (seeding ? l->step.first_column : 0);
+    for (uint32_t i = first; i < first + (seeding ? l->step.columns : g->coarse); i++) {
+        segment own = s->segments[i];
+        uint64_t buffer = own.place >> PLACE_BITS;
+        uint64_t start = (uint64_t)(own.place - (buffer << PLACE_BITS)) * PLACE_UNIT;
+        uint64_t end = start + (uint64_t)own.capacity * size_filed(l->kernel);
+        assert_true(start >= g->margin && end <= s->arena_bytes[buffer]);
+        assert_int_equal(lives[i].read, 0);
+        if (lives[i].born == 0)
+            lives[i] = (lifetime){when, 0, buffer << 40 | start, buffer << 40 | end};
+    }
+}
+
+static void note_reading(lifetime *lives, const launch *l, const geometry *g, size_t when) {
+    for (uint32_t i = 0; i < l->groups[1] * l->groups[2]; i++) {
+        lifetime *own = &lives[l->step.source + i / l->groups[2] * g->coarse +
+                               l->step.first_column + i % l->groups[2]];
+        assert_true(own->born > 0 && own->read == 0);
+        own->read = when;
+    }
+}
+
+static int by_start(const void *a, const void *b) {
+    uint64_t left = ((const lifetime *)a)->start;
+    uint64_t right = ((const lifetime *)b)->start;
+    return (left > right) - (left < right);
+}
+
+/* Every segment is read once, after its last writing, and no two share bytes while they live. */
+static void assert_sound(const schedule *s, const geometry *g) {
+    lifetime *lives = must_alloc(s->segment_count, sizeof *lives);
+    for (size_t i = 0; i < s->launch_count; i++) {
+        kernel_id kernel = s->launches[i].kernel;
+        if (size_filed(kernel) > 0)
+            note_filling(lives, s, g, i);
+        if ((kernel >= SPLIT_EXACT && kernel <= SPLIT_LOSERS) || kernel == CHAIN_EDGES)
+            note_reading(lives, &s->launches[i], g, i);
+    }
+    qsort(lives, s->segment_count, sizeof *lives, by_start);
+    for (size_t i = 0; i < s->segment_count; i++) {
+        assert_true(lives[i].born > 0 && lives[i].read > lives[i].born);
+        for (size_t j = i + 1; j < s->segment_count && lives[j].start < lives[i].end; j++)
+            assert_true(lives[i].read < lives[j].born || lives[j].read < lives[i].born);
+    }
+    free(lives);
+}
+
+static void every_budget_from_the_least_gets_a_sound_plan(void **state) {
+    (void)state;
+    uint64_t seed = 3;
+    for (size_t i = 0; i < algorithm_count() * COUNT_OF(cards); i++) {
+        const device *card = &cards[i % COUNT_OF(cards)];
+        geometry g = geometry_choose(algorithm_at(i / COUNT_OF(cards)), card);
+        error err;
+        assert_true(geometry_check(&g, card, &err));
+        const uint64_t least = plan_least_memory(&g);
+        for (uint64_t spread = 0; spread <= 8; spread = 7 * spread + 1) {
+            uint64_t bytes = least + random_below(&seed, spread * least + 1);
+            plan p;
+            if (!plan_choose(&p, &g, bytes, NULL, &err))
+                fail_msg("%s: %s", algorithm_at(i / COUNT_OF(cards))->name, err.text);
+            assert_true(schedule_memory(&p.work) <= bytes);
+            assert_true(p.work.scratch_bytes <= card->largest_buffer);
+            for (size_t buffer = 0; buffer < ARENA_BUFFERS; buffer++)
+                assert_true(p.work.arena_bytes[buffer] <= card->largest_buffer);
+            assert_sound(&p.work, &g);
+            schedule_free(&p.work);
+        }
+    }
+}
+
+static void less_memory_takes_a_leaner_plan(void **state) {
+    (void)state;
+    static const struct {
+        uint64_t gib;
+        const char *plan;
+    } steps[] = {
+        {48, "wide, 1 pass"}, {22, "narrow, 1 pass"}, {14, "slim"}, {8, "lean"}, {6, "tight"}};
+    error err;
+    geometry g = geometry_choose(algorithm_find("cuckatoo32", &err), &cards[1]);
+    double faster = 0;
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        plan p;
+        assert_true(plan_choose(&p, &g, steps[i].gib * GIB, NULL, &err));
+        assert_contains(p.description, steps[i].plan);
+        assert_true(p.work.cost > faster);
+        faster = p.work.cost;
+        schedule_free(&p.work);
+    }
+}
+
+static void what_cannot_run_is_refused_with_the_reason(void **state) {
+    (void)state;
+    error err;
+    const algorithm *alg = algorithm_find("cuckatoo32", &err);
+    device card = cards[1];
+    card.memory_bytes = 4 * GIB;
+    assert_null(solver_open(alg, &card, &(solver_options){0}, &err));
+    assert_contains(err.text, "cuckatoo32 needs 5.");
+    assert_contains(err.text, "the device has 4.0 GiB");
+
+    geometry g = geometry_choose(alg, &card);
+    plan p;
+    assert_false(plan_choose(&p, &g, 8 * GIB, "wide", &err));
+    assert_contains(err.text, "the plan wide does not fit 8.0 GiB");
+    assert_false(plan_choose(&p, &g, 8 * GIB, "fat", &err));
+    assert_contains(err.text, "wide, narrow, slim, lean, tight");
+
+    card.largest_group = 128;
+    g = geometry_choose(alg, &card);
+    assert_false(geometry_check(&g, &card, &err));
+    assert_contains(err.text, "work-groups of 256");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_budget_from_the_least_gets_a_sound_plan),
+        cmocka_unit_test(less_memory_takes_a_leaner_plan),
+        cmocka_unit_test(what_cannot_run_is_refused_with_the_reason),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,182 @@
+/* The solver on PoCL, where a card would be small, full or sick. */
+#include <sodium.h>
+
+#include "common/memory.h"
+#include "common/number.h"
+#include "kernels/solver.h"
+#include "tests/unit/kernels/driver.h"
+#include "tests/unit/support.h"
+
+enum { NONCES = 200 };
+
+/* The start of the first solution set, which is for cuckatoo15. */
+typedef struct {
+    const algorithm *alg;
+    lease work;
+    unsigned expected[NONCES], found[NONCES];
+    device dev;
+    driver_habits *driver;
+    solver *s;
+} bench;
+
+static int set_up(void **state) {
+    bench *b = test_calloc(1, sizeof *b);
+    error err;
+    b->alg = algorithm_find("cuckatoo15", &err);
+    b->driver = driver_reset(&b->dev);
+    json_t *vectors = vectors_load("cuckoo.json");
+    const json_t *set = json_array_get(json_object_get(vectors, "solution_sets"), 0);
+    uint8_t bytes[HEADER_CAPACITY];
+    size_t size = vector_bytes(set, "pre_pow", bytes, sizeof bytes);
+    b->work = (lease){.id = 1, .last = NONCES - 1, .target = u256_max()};
+    assert_true(b->alg->lay_out(NULL, bytes, size, &b->work.header, &err));
+    const json_t *solutions = json_object_get(set, "solutions");
+    for (size_t i = 0; i < json_array_size(solutions); i++) {
+        uint64_t nonce = vector_number(json_object_get(json_array_get(solutions, i), "nonce"));
+        if (nonce < NONCES)
+            b->expected[nonce]++;
+    }
+    assert_true(b->expected[110] > 0);
+    json_decref(vectors);
+    *state = b;
+    return 0;
+}
+
+static int tear_down(void **state) {
+    solver_close(&((bench *)*state)->s);
+    test_free(*state);
+    return 0;
+}
+
+static void open_with(bench *b, solver_options options) {
+    error err;
+    solver_close(&b->s);
+    b->s = solver_open(b->alg, &b->dev, &options, &err);
+    if (!b->s)
+        fail_msg("%s", err.text);
+}
+
+static void take(void *context, const find *result) {
+    bench *b = context;
+    checked out;
+    assert_int_equal(result->lease, b->work.id);
+    assert_int_equal(
+        algorithm_verify(b->alg, &b->work.header, result->counter, result->proof, NULL, &out),
+        VERIFY_OK);
+    b->found[result->counter]++;
+}
+
+static solver_progress step(bench *b) {
+    error err;
+    if (!solver_step(b->s, &(find_sink){take, b}, &err))
+        fail_msg("%s", err.text);
+    return solver_get_progress(b->s);
+}
+
+static solver_progress search(bench *b) {
+    sodium_memzero(b->found, sizeof b->found);
+    assert_true(solver_add(b->s, &b->work));
+    while (!step(b).idle)
+        continue;
+    return solver_get_progress(b->s);
+}
+
+static void assert_finds_all(bench *b) {
+    assert_int_equal(search(b).overflows, 0);
+    assert_memory_equal(b->found, b->expected, sizeof b->found);
+}
+
+/* The same tiles as on a card, in an arena of several buffers. */
+static void it_runs_within_a_small_cards_limits(void **state) {
+    bench *b = *state;
+    b->dev.kind = DEVICE_DISCRETE;
+    b->dev.local_memory = 32768;
+    b->dev.largest_group = 256;
+    b->dev.largest_buffer = 96 * 1024ULL;
+    open_with(b, (solver_options){.plan = "lean"});
+    assert_finds_all(b);
+}
+
+static void it_seeds_in_several_passes_when_memory_is_short(void **state) {
+    bench *b = *state;
+    b->dev.largest_buffer = 1 * MIB;
+    uint64_t least = solver_least_memory(b->alg, &b->dev);
+    open_with(b, (solver_options){.plan = "tight", .memory_cap = least});
+    assert_true(solver_get_progress(b->s).memory_bytes <= least);
+    assert_string_not_equal(solver_get_progress(b->s).plan, "tight, 3 passes");
+    assert_finds_all(b);
+}
+
+static void it_backs_off_when_memory_is_refused(void **state) {
+    bench *b = *state;
+    open_with(b, (solver_options){0});
+    uint64_t wanted = solver_get_progress(b->s).memory_bytes;
+    solver_close(&b->s);
+    for (int late = 0; late <= 1; late++) {
+        *b->driver = (driver_habits){.free_bytes = wanted, .refuses_late = late};
+        open_with(b, (solver_options){0});
+        assert_true(b->driver->refusals > 0);
+        assert_true(solver_get_progress(b->s).memory_bytes < wanted);
+        assert_finds_all(b);
+        solver_close(&b->s);
+
+        b->driver->free_bytes = 1;
+        error err;
+        assert_null(solver_open(b->alg, &b->dev, &(solver_options){0}, &err));
+        assert_contains(err.text, "of the device's memory is free");
+    }
+}
+
+static void full_buckets_are_counted(void **state) {
+    bench *b = *state;
+    b->work.last = 9;
+    for (int fine = 0; fine <= 1; fine++) {
+        *b->driver = (driver_habits){.shrinks_fine = fine, .shrinks_coarse = !fine};
+        open_with(b, (solver_options){0});
+        solver_progress progress = search(b);
+        assert_int_equal(progress.finished, 10);
+        assert_in_range(progress.overflows / 10, 32768 / 4, 32768);
+    }
+}
+
+static void the_self_test_catches_a_sick_card(void **state) {
+    bench *b = *state;
+    error err;
+    open_with(b, (solver_options){0});
+    assert_true(solver_self_test(b->s, &err));
+    assert_int_equal(solver_get_progress(b->s).finished, 0);
+    b->driver->garbles_keys = true;
+    assert_false(solver_self_test(b->s, &err));
+    assert_contains(err.text, "missed a known result");
+}
+
+/* An abandoned graph leaves its counters and buckets in any state. */
+static void cancelling_loses_nothing_of_other_leases(void **state) {
+    bench *b = *state;
+    open_with(b, (solver_options){.plan = "tight"});
+    const lease endless = {.id = 2, .last = UINT64_MAX, .header = b->work.header};
+    for (int now = 0; now <= 1; now++) {
+        assert_true(solver_add(b->s, &endless));
+        assert_false(step(b).idle);
+        solver_progress before = solver_get_progress(b->s);
+        solver_cancel(b->s, endless.id, now);
+        assert_finds_all(b);
+        solver_progress after = solver_get_progress(b->s);
+        assert_int_equal(after.aborts, now);
+        assert_int_equal(after.finished - before.finished == NONCES, now);
+    }
+}
+
+#define SOLVER_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SOLVER_TEST(it_runs_within_a_small_cards_limits),
+        SOLVER_TEST(it_seeds_in_several_passes_when_memory_is_short),
+        SOLVER_TEST(it_backs_off_when_memory_is_refused),
+        SOLVER_TEST(full_buckets_are_counted),
+        SOLVER_TEST(the_self_test_catches_a_sick_card),
+        SOLVER_TEST(cancelling_loses_nothing_of_other_leases),
+    };
+    return sodium_init() < 0 ? 1 : cmocka_run_group_tests(tests, NULL, NULL);
+}
