@@ -3,7 +3,7 @@
  * The host defines CUCKAROO (0 or 1), EDGE_BITS, COARSE_BITS, FINE_BITS, THREADS and ITEMS.
  * From its top, a node's number is its coarse bucket, its fine bucket, and NODE_BITS more. */
 
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE static inline __attribute__((always_inline, unused))
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 

@@ -2,8 +2,7 @@
 
 #include "pow/cuckoo.h"
 
-/* For each size from the least, the first nonce with a cycle when the header is the nonce alone:
- * rookery-agent solve --algorithm A --header '' --first 0 --count 300 */
+/* For each size from the least, the first nonce with a cycle when the header is the nonce alone. */
 static const uint16_t cuckatoo_nonces[CUCKATOO_MOST_BITS - CUCKOO_LEAST_BITS + 1] = {
     2, 11, 9, 35, 7, 15, 15, 44, 28, 46, 117, 26, 47, 37, 5, 48, 44, 7};
 static const uint16_t cuckaroo_nonces[CUCKAROO_MOST_BITS - CUCKOO_LEAST_BITS + 1] = {

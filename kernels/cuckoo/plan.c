@@ -21,7 +21,7 @@ static const unsigned MOST_BATCHES = 64;
 /* Batches of more records would make single launches too long to abort. */
 static const unsigned LARGEST_BATCH_BITS = 29;
 /* For what is lost between segments, and to each row's margin against chance. */
-static const double ARENA_EXCESS = 1.2;
+static const double ARENA_EXCESS = 1.1;
 
 /* The segments' table and the counters. */
 static uint64_t table_allowance(const geometry *g) {

@@ -1,0 +1,61 @@
+"""The kernels on devices that the tests do not have: a simulator, and AMD's compiler."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT
+from harness.solutions import solution_sets
+
+OCLGRIND = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+SOURCES = re.findall(r"cuckoo/\w+\.(?:cl|h)\b", (ROOT / "kernels" / "CMakeLists.txt").read_text())
+
+
+def simulate(programs, tmp_path, algorithm, plan, **settings):
+    """Solves the first graph with a cycle. Returns whether that was found, and any complaints."""
+    if not OCLGRIND.exists():
+        pytest.skip("needs Oclgrind")
+    known = next(known for known in solution_sets("cuckoo.json") if known.algorithm == algorithm)
+    (tmp_path / "oclgrind.icd").write_text(f"{OCLGRIND}\n")
+    log = tmp_path / "complaints"
+    settings.update(DATA_RACES=1, UNIFORM_WRITES=1, CHECK_API=1, LOCAL_MEM_SIZE=32768,
+                    MAX_WGSIZE=256, MAX_ERRORS=5, LOG=log)
+    env = {f"OCLGRIND_{name}": value for name, value in settings.items()}
+    found = known.solve(programs, known.cycles[0][0], 1, "--devices", "cpu", "--plan", plan,
+                        env={"OCL_ICD_VENDORS": tmp_path, **env})
+    return found == known.cycles[:1], log.read_text()
+
+
+# Between them, these launch every kernel.
+@pytest.mark.parametrize("algorithm, plan", [
+    ("cuckatoo15", "wide"), ("cuckatoo15", "tight"), ("cuckaroo15", "wide")])
+def test_no_race_and_no_stray_access(programs, tmp_path, algorithm, plan):
+    assert simulate(programs, tmp_path, algorithm, plan) == (True, "")
+
+
+def test_the_simulator_would_see_a_race(programs, tmp_path):
+    _, complaints = simulate(programs, tmp_path, "cuckatoo15", "wide", QUICK=1,
+                             BUILD_OPTIONS="-Datomic_or(p,v)=(*(p)|=(v))")
+    assert "data race" in complaints
+
+
+# The options are those of geometry.c, for a card with that much local memory.
+@pytest.mark.parametrize("card, local_memory, items", [
+    ("gfx803", 32768, 8), ("gfx1030", 65536, 16)])
+@pytest.mark.parametrize("cuckaroo, edge_bits, bucket_bits", [(0, 32, 8), (1, 29, 7)])
+def test_amd_cards_can_build_them(card, local_memory, items, cuckaroo, edge_bits, bucket_bits):
+    if not shutil.which("clang"):
+        pytest.skip("needs clang")
+    source = "".join((ROOT / "kernels" / name).read_text() for name in SOURCES)
+    options = dict(CUCKAROO=cuckaroo, EDGE_BITS=edge_bits, COARSE_BITS=bucket_bits,
+                   FINE_BITS=bucket_bits, THREADS=256, ITEMS=items, NVIDIA_GENERATION=0)
+    build = subprocess.run(
+        ["clang", "-x", "cl", "-cl-std=CL1.2", "-Wall", "-Werror", "-O1", "-nogpulib", "-target",
+         "amdgcn-amd-amdhsa", f"-mcpu={card}", *(f"-D{name}={n}" for name, n in options.items()),
+         "-S", "-o", "-", "-"], input=source, capture_output=True, text=True)
+    assert build.returncode == 0, build.stderr
+    sizes = [int(size) for size in re.findall(r"\.group_segment_fixed_size: +(\d+)", build.stdout)]
+    assert len(sizes) >= 11 and 256 * items * 8 < max(sizes) <= local_memory

@@ -1,0 +1,52 @@
+"""Every plan of the Cuckoo solver against known solutions: small graphs on PoCL, and those that
+coins use on a GPU."""
+
+import json
+
+import pytest
+
+from harness.solutions import solution_sets
+
+FULL_SIZE = solution_sets("cuckoo-full-size.json")
+
+# The --memory-gib at which a GPU takes each plan, or the same one in more passes.
+CAPS = {
+    "cuckatoo32": [("narrow", 22), ("slim", 14.5), ("lean", 8.5), ("tight", 7.3), ("tight", 5.9)],
+    "cuckatoo31": [("narrow", 11.5), ("slim", 7.3), ("lean", 4.7), ("tight", 3.8)],
+    "cuckaroo29": [("wide", 7.3), ("wide", 3.8)],
+}
+
+
+@pytest.fixture
+def gpu(programs):
+    """The memory of the first GPU, in GiB."""
+    run = programs.run("rookery-agent", "devices", "--json", status=None)
+    if run.returncode != 0:
+        pytest.skip("needs a GPU")
+    return int(json.loads(run.stdout.splitlines()[0])["memory_bytes"]) / 2**30
+
+
+@pytest.mark.parametrize("known, plan", [
+    pytest.param(known, plan, id=f"{known.name}-{plan}")
+    for known in solution_sets("cuckoo.json") for plan in known.plans])
+def test_exactly_the_known_cycles_on_the_cpu(programs, known, plan):
+    found = known.solve(programs, known.first, known.count, "--devices", "cpu", "--plan", plan)
+    assert found == known.cycles
+
+
+@pytest.mark.parametrize("known", FULL_SIZE, ids=lambda known: known.name)
+def test_every_known_cycle_on_a_gpu(programs, gpu, known):
+    found = known.solve(programs, known.first, known.count)
+    print(f"{known.count} graphs: {len(found)} cycles found, {len(known.cycles)} known")
+    assert [cycle for cycle in known.cycles if cycle not in found] == []
+
+
+@pytest.mark.parametrize("known, plan, gib", [
+    pytest.param(known, plan, gib, id=f"{known.name}-{plan}-{gib}")
+    for known in FULL_SIZE for plan, gib in CAPS[known.algorithm]])
+def test_every_known_cycle_within_a_cap(programs, gpu, known, plan, gib):
+    if gpu < gib:
+        pytest.skip(f"needs a GPU with {gib} GiB")
+    for nonce, proof in known.cycles:
+        found = known.solve(programs, nonce, 1, "--plan", plan, "--memory-gib", gib)
+        assert (nonce, proof) in found
