@@ -4,7 +4,7 @@ add_library(rookery_kernels STATIC
     backlog.c solver.c
     opencl/api.c opencl/context.c opencl/device.c opencl/program.c opencl/stream.c
     cuckoo/arena.c cuckoo/cycles.c cuckoo/engine.c cuckoo/geometry.c cuckoo/known.c cuckoo/launch.c
-    cuckoo/plan.c cuckoo/schedule.c cuckoo/search.c cuckoo/survival.c)
+    cuckoo/plan.c cuckoo/rounds.c cuckoo/schedule.c cuckoo/search.c cuckoo/survival.c)
 target_link_libraries(rookery_kernels PUBLIC rookery_pow OpenCL::OpenCL m)
 
 rookery_embed(rookery_kernels cuckoo_source

@@ -7,51 +7,37 @@ INLINE uint folded_position(uint node, uint salt) {
     return 2 * pair | (node & TWIN);
 }
 
-INLINE source folded_bucket(const memory *m, const step_parameters *step, uint bucket) {
-    bool exists = bucket < step->columns * step->fine_count;
-    return (source){folded_records(m, exists ? bucket : 0),
-                    exists ? records_held(m, step->fine_counters + bucket, TILE) : 0};
-}
-
-/* A work-group takes several buckets, and loads one while it writes out another. A bucket stays in
- * registers, so the tile's own memory can hold the marks. */
+/* The bucket stays in registers, so the tile's own memory can hold the marks. */
 KERNEL(trim_folded) {
     __local tile t __attribute__((aligned(16)));
     __local uint *marks = (__local uint *)t.records;
     const memory m = MEMORY;
+    const uint counter = step.fine_counters + get_group_id(0);
+    const source from = {folded_records(&m, get_group_id(0)), records_held(&m, counter, TILE)};
     const sink to = coarse_sink(&m, &step, TO_PAIRS);
-    source from = folded_bucket(&m, &step, get_group_id(0));
     uint2 records[ITEMS];
     load_tile(records, from, 0);
     tile_begin(&t);
+    UNROLL
+    for (int i = 0; i < ITEMS / 2; i++)
+        ((__local uint4 *)marks)[i * THREADS + item()] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (item() == 0)
+        counts[counter] = 0;
 
-    ROLLED
-    for (uint bucket = get_group_id(0); bucket < step.columns * step.fine_count;
-         bucket += get_num_groups(0)) {
-        const uint filled = slots_below(from.count);
-        from = folded_bucket(&m, &step, bucket + get_num_groups(0));
-        UNROLL
-        for (int i = 0; i < ITEMS / 2; i++)
-            ((__local uint4 *)marks)[i * THREADS + item()] = 0;
-        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-        if (item() == 0)
-            counts[step.fine_counters + bucket] = 0;
-
-        UNROLL
-        for (int i = 0; i < ITEMS; i++)
-            if (filled >> i & 1)
-                mark(marks, folded_position(records[i].x, step.salt));
-        synchronise();
-
-        uint met = 0;
-        UNROLL
-        for (int i = 0; i < ITEMS; i++) {
-            met |= is_met(marks, folded_position(records[i].x, step.salt)) << i;
-            records[i] = records[i].yx;
-        }
-        uint total = tile_sort(&t, &m, &to, records, met & filled, true);
-        load_tile(records, from, 0);
-        tile_write(&t, &to, total);
-        synchronise();
+    const uint filled = slots_below(from.count);
+    UNROLL
+    for (int i = 0; i < ITEMS; i++) {
+        if (filled >> i & 1)
+            mark(marks, folded_position(records[i].x, step.salt));
     }
+    synchronise();
+
+    uint met = 0;
+    UNROLL
+    for (int i = 0; i < ITEMS; i++) {
+        met |= is_met(marks, folded_position(records[i].x, step.salt)) << i;
+        records[i] = records[i].yx;
+    }
+    tile_file(&t, &m, &to, records, met & filled, true);
 }

@@ -12,6 +12,10 @@ static const unsigned GPU_THREADS = 256;
 static const unsigned CPU_THREADS = 64;
 static const unsigned MOST_ITEMS = 16;
 static const unsigned LEAST_ITEMS = 8;
+/* A launch cannot be stopped for a new block, so it takes no more records than a few milliseconds'
+ * worth. The scratch buffer's positions must also fit in 32 bits. */
+static const unsigned LAUNCH_PER_UNIT = 1 << 23;
+static const unsigned LARGEST_LAUNCH = 1 << 30;
 
 /* A tile and its bookkeeping (tile.cl), and an exact bucket's marks (exact.cl). */
 static uint32_t local_memory_needed(const geometry *g) {
@@ -46,6 +50,9 @@ geometry geometry_choose(const algorithm *alg, const device *dev) {
         g.items = LEAST_ITEMS;
     while (!fits(&g, dev) && g.threads > MAX(g.coarse, CPU_THREADS))
         g.threads /= 2;
+    g.largest_launch = MIN(g.edges, LARGEST_LAUNCH);
+    while (g.largest_launch > (uint64_t)g.compute_units * LAUNCH_PER_UNIT)
+        g.largest_launch /= 2;
     g.tile = g.threads * g.items;
     g.margin = g.tile * 8;
     return g;

@@ -15,6 +15,7 @@ typedef struct {
 
     uint32_t compute_units;
     uint64_t largest_buffer;
+    uint64_t largest_launch; /* in records: a power of two, and at most the edges */
 } geometry;
 
 geometry geometry_choose(const algorithm *alg, const device *dev);

@@ -18,8 +18,6 @@ static const recipe recipes[] = {
 };
 
 static const unsigned MOST_BATCHES = 64;
-/* Batches of more records would make single launches too long to abort. */
-static const unsigned LARGEST_BATCH_BITS = 29;
 /* For what is lost between segments, and to each row's margin against chance. */
 static const double ARENA_EXCESS = 1.1;
 
@@ -29,7 +27,7 @@ static uint64_t table_allowance(const geometry *g) {
 }
 
 static uint64_t beside_arena(const geometry *g, const recipe *how, unsigned batches) {
-    return schedule_scratch_bytes(g, batches) + schedule_bitmap_bytes(g, how) + table_allowance(g);
+    return rounds_scratch_bytes(g, batches) + rounds_bitmap_bytes(g, how) + table_allowance(g);
 }
 
 static uint64_t with_excess(const geometry *g, uint64_t arena_bytes) {
@@ -41,7 +39,7 @@ uint64_t plan_least_memory(const geometry *g) {
     for (size_t i = 0; i < COUNT_OF(recipes); i++) {
         const recipe *how = &recipes[i];
         if (how->kind == g->kind)
-            least = MIN(least, with_excess(g, schedule_arena_bytes(g, how, false)) +
+            least = MIN(least, with_excess(g, rounds_arena_bytes(g, how, false)) +
                                    beside_arena(g, how, MOST_BATCHES));
     }
     return least;
@@ -50,13 +48,13 @@ uint64_t plan_least_memory(const geometry *g) {
 /* Keeps in `best` the cheapest of its own schedule and the recipe's. Fewer batches mean fewer
  * launches, but their scratch buffer leaves less for the arena. */
 static void consider(plan *best, const geometry *g, const recipe *how, uint64_t bytes) {
-    unsigned fewest = (unsigned)MAX(g->edges >> LARGEST_BATCH_BITS, 1);
+    unsigned fewest = (unsigned)MIN(g->edges / g->largest_launch, MOST_BATCHES);
     for (unsigned batches = fewest; batches <= MIN(MOST_BATCHES, g->coarse); batches *= 2) {
-        uint64_t scratch = schedule_scratch_bytes(g, batches);
+        uint64_t scratch = rounds_scratch_bytes(g, batches);
         uint64_t beside = beside_arena(g, how, batches);
-        if (scratch > g->largest_buffer || beside + schedule_arena_bytes(g, how, false) > bytes)
+        if (scratch > g->largest_buffer || beside + rounds_arena_bytes(g, how, false) > bytes)
             continue;
-        uint64_t arena = MIN(bytes - beside, with_excess(g, schedule_arena_bytes(g, how, true)));
+        uint64_t arena = MIN(bytes - beside, with_excess(g, rounds_arena_bytes(g, how, true)));
         schedule tried;
         if (!schedule_make(&tried, g, how, scratch, arena))
             continue;

@@ -134,7 +134,7 @@ KERNEL(seed_living) {
                 present |= in_this_pass(&step, records[i].x) << i;
             }
         }
-        tile_file(&t, &m, &to, records, present, false);
+        tile_file(&t, &m, &to, records, present, true);
         synchronise();
     }
 }

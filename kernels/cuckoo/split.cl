@@ -86,23 +86,16 @@ KERNEL(split_losers) {
 
 #endif
 
+/* A work-group takes one tile. */
 KERNEL(split_folded) {
     __local tile t;
     const memory m = MEMORY;
     const source from = own_segment(&m, &step);
     const sink to = folded_sink(&m, &step, get_group_id(2));
-    const uint stride = get_num_groups(0) * TILE;
-    uint first = get_group_id(0) * TILE;
+    const uint first = min((uint)get_group_id(0) * TILE, from.count);
     uint2 records[ITEMS];
     load_tile(records, from, first);
     tile_begin(&t);
     synchronise();
-
-    ROLLED
-    for (; first < from.count; first += stride) {
-        uint total = tile_sort(&t, &m, &to, records, slots_below(from.count - first), false);
-        /* The next tile arrives while this one leaves. */
-        load_tile(records, from, first + stride);
-        tile_write(&t, &to, total);
-    }
+    tile_file(&t, &m, &to, records, slots_below(from.count - first), false);
 }

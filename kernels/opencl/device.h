@@ -17,11 +17,11 @@ typedef struct {
     char vendor[16]; /* nvidia, amd, intel or other */
     char driver[96];
     device_kind kind;
-    uint64_t memory_bytes;
-    uint64_t largest_buffer;
     uint32_t local_memory;
     uint32_t largest_group;
     uint32_t compute_units;
+    uint64_t memory_bytes;
+    uint64_t largest_buffer;
     void *handle; /* the cl_device_id, good in this process only */
 } device;
 

@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/hex.h"
 #include "common/log.h"
@@ -109,13 +110,16 @@ static cl_program compile(const opencl_context *c, const char *source, const cha
     return NULL;
 }
 
-/* Returns the descriptor whose closing ends this process's turn, or -1. */
+/* Returns the descriptor whose closing ends this process's turn, or -1. It waits only so long,
+ * because the build of another card may have hung. */
 static int wait_for_turn(const char *cache_dir) {
     error ignored;
     file_make_directory(cache_dir, 0700, &ignored);
     int directory = open(cache_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    while (directory >= 0 && flock(directory, LOCK_EX) != 0 && errno == EINTR)
-        continue;
+    const instant deadline = clock_now() + 300 * SECOND;
+    while (directory >= 0 && flock(directory, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           clock_now() < deadline)
+        clock_sleep(50 * MILLISECOND);
     return directory;
 }
 
@@ -144,7 +148,7 @@ cl_program program_build(const opencl_context *c, const char *source, const char
     /* PoCL has a cache of its own, and compiles everything a second time to give a binary. */
     bool cached = cache_dir && c->dev.kind != DEVICE_CPU;
     cl_program program = cached ? load_or_compile(c, source, options, cache_dir, fault)
-                                   : compile(c, source, options, fault);
+                                : compile(c, source, options, fault);
     free(options);
     return program;
 }
