@@ -2,6 +2,7 @@
 coins use on a GPU."""
 
 import json
+import os
 
 import pytest
 
@@ -30,6 +31,8 @@ def gpu(programs):
     pytest.param(known, plan, id=f"{known.name}-{plan}")
     for known in solution_sets("cuckoo.json") for plan in known.plans])
 def test_exactly_the_known_cycles_on_the_cpu(programs, known, plan):
+    if known.algorithm == "cuckatoo19" and plan != "wide" and "ROOKERY_TEST_SLOW" not in os.environ:
+        pytest.skip("takes 90 s, so it needs ROOKERY_TEST_SLOW=1; a unit test has its cycles")
     found = known.solve(programs, known.first, known.count, "--devices", "cpu", "--plan", plan)
     assert found == known.cycles
 

@@ -7,37 +7,44 @@
 #include "tests/unit/kernels/driver.h"
 #include "tests/unit/support.h"
 
-enum { NONCES = 200 };
+enum { NONCES = 200, ALL_NONCES = 2000 };
 
-/* The start of the first solution set, which is for cuckatoo15. */
 typedef struct {
     const algorithm *alg;
     lease work;
-    unsigned expected[NONCES], found[NONCES];
+    unsigned expected[ALL_NONCES], found[ALL_NONCES]; /* cycles at each nonce */
     device dev;
     driver_habits *driver;
     solver *s;
 } bench;
 
-static int set_up(void **state) {
-    bench *b = test_calloc(1, sizeof *b);
+/* Takes the first `count` nonces of one of the solution sets. */
+static void load_set(bench *b, size_t number, const char *name, uint64_t count) {
     error err;
-    b->alg = algorithm_find("cuckatoo15", &err);
-    b->driver = driver_reset(&b->dev);
+    b->alg = algorithm_find(name, &err);
     json_t *vectors = vectors_load("cuckoo.json");
-    const json_t *set = json_array_get(json_object_get(vectors, "solution_sets"), 0);
+    const json_t *set = json_array_get(json_object_get(vectors, "solution_sets"), number);
+    assert_contains(vector_text(set, "name"), name);
     uint8_t bytes[HEADER_CAPACITY];
     size_t size = vector_bytes(set, "pre_pow", bytes, sizeof bytes);
-    b->work = (lease){.id = 1, .last = NONCES - 1, .target = u256_max()};
+    b->work = (lease){.id = 1, .last = count - 1, .target = u256_max()};
     assert_true(b->alg->lay_out(NULL, bytes, size, &b->work.header, &err));
+    sodium_memzero(b->expected, sizeof b->expected);
     const json_t *solutions = json_object_get(set, "solutions");
+    unsigned cycles = 0;
     for (size_t i = 0; i < json_array_size(solutions); i++) {
         uint64_t nonce = vector_number(json_object_get(json_array_get(solutions, i), "nonce"));
-        if (nonce < NONCES)
-            b->expected[nonce]++;
+        if (nonce < count)
+            cycles += ++b->expected[nonce];
     }
-    assert_true(b->expected[110] > 0);
+    assert_true(cycles > 0);
     json_decref(vectors);
+}
+
+static int set_up(void **state) {
+    bench *b = test_calloc(1, sizeof *b);
+    b->driver = driver_reset(&b->dev);
+    load_set(b, 0, "cuckatoo15", NONCES);
     *state = b;
     return 0;
 }
@@ -84,6 +91,23 @@ static solver_progress search(bench *b) {
 static void assert_finds_all(bench *b) {
     assert_int_equal(search(b).overflows, 0);
     assert_memory_equal(b->found, b->expected, sizeof b->found);
+}
+
+/* tests/farm/test_solver.py searches the graphs without a cycle too, where there is time. */
+static void every_plan_finds_every_cycle_of_19_bits(void **state) {
+    bench *b = *state;
+    load_set(b, 2, "cuckatoo19", ALL_NONCES);
+    static const char *const plans[] = {"wide", "narrow", "slim", "lean", "tight"};
+    for (size_t i = 0; i < COUNT_OF(plans); i++) {
+        open_with(b, (solver_options){.plan = plans[i]});
+        for (uint64_t nonce = 0; nonce < ALL_NONCES; nonce++) {
+            if (b->expected[nonce] == 0)
+                continue;
+            b->work.first = b->work.last = nonce;
+            assert_int_equal(search(b).overflows, 0);
+            assert_int_equal(b->found[nonce], b->expected[nonce]);
+        }
+    }
 }
 
 /* The same tiles as on a card, in an arena of several buffers. */
@@ -171,6 +195,7 @@ static void cancelling_loses_nothing_of_other_leases(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        SOLVER_TEST(every_plan_finds_every_cycle_of_19_bits),
         SOLVER_TEST(it_runs_within_a_small_cards_limits),
         SOLVER_TEST(it_seeds_in_several_passes_when_memory_is_short),
         SOLVER_TEST(it_backs_off_when_memory_is_refused),
