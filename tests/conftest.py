@@ -1,4 +1,4 @@
-"""Fixtures for tests/farm and tests/interop."""
+"""Fixtures for every pytest suite."""
 
 import os
 from contextlib import ExitStack, closing

@@ -93,7 +93,7 @@ static void assert_finds_all(bench *b) {
     assert_memory_equal(b->found, b->expected, sizeof b->found);
 }
 
-/* tests/farm/test_solver.py searches the graphs without a cycle too, where there is time. */
+/* tests/solver/test_cycles.py searches the graphs without a cycle too, where there is time. */
 static void every_plan_finds_every_cycle_of_19_bits(void **state) {
     bench *b = *state;
     load_set(b, 2, "cuckatoo19", ALL_NONCES);
