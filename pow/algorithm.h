@@ -39,6 +39,9 @@ struct algorithm {
     verify_result (*verify)(const algorithm *alg, const uint8_t *input, size_t size,
                             const uint32_t *proof, void *scratch, checked *out);
 
+    /* The score that the proof has if it is true, where that is cheap to tell. May be NULL. */
+    u256 (*claimed_score)(const algorithm *alg, const uint32_t *proof);
+
     /* Builds the header for a command line's --header bytes and --layout (NULL for the usual one),
      * with the nonce as its counter. */
     bool (*lay_out)(const char *layout, const uint8_t *bytes, size_t size, header *out, error *err);

@@ -108,6 +108,12 @@ static verify_result verify(const algorithm *alg, const uint8_t *input, size_t s
     return VERIFY_OK;
 }
 
+static u256 claimed_score(const algorithm *alg, const uint32_t *proof) {
+    checked claim;
+    cuckoo_score(alg->variant, proof, &claim);
+    return claim.score;
+}
+
 /* Grin puts the big-endian nonce after the given bytes, and Tari before them. */
 static bool lay_out(const char *layout, const uint8_t *bytes, size_t size, header *out,
                     error *err) {
@@ -159,7 +165,7 @@ void cuckoo_score(unsigned edge_bits, const uint32_t proof[CUCKOO_CYCLE], checke
     {                                                                                              \
         .name = #prefix #bits, .family = "cuckoo", .unit = "graphs", .variant = (bits),            \
         .proof_size = CUCKOO_CYCLE, .work_per_find = CUCKOO_CYCLE, .verify = verify,               \
-        .lay_out = lay_out                                                                         \
+        .claimed_score = claimed_score, .lay_out = lay_out                                         \
     }
 
 const algorithm cuckatoo_algorithms[] = {

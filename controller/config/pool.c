@@ -25,6 +25,13 @@ static bool read_name(const key_value *value, void *target, error *err) {
     return read_text(value, target, err);
 }
 
+/* Sent as it is today, it could never be given its meaning without changing a farm's login. */
+static bool read_user(const key_value *value, void *target, error *err) {
+    if (strstr(value->text, "{rig}"))
+        return FAIL(err, "holds {rig}, but the pool sees the farm as one worker; give it one name");
+    return read_text(value, target, err);
+}
+
 static bool read_url(const key_value *value, void *target, error *err) {
     return address_parse_pool(value->text, target, err);
 }
@@ -80,7 +87,7 @@ static const key keys[] = {
     {"coin", read_coin, AT(coin), NULL},
     {"algorithm", read_algorithm, AT(pool.algorithm), NULL},
     {"protocol", read_protocol, AT(protocol), NULL},
-    {"user", read_text, AT(pool.user), ""},
+    {"user", read_user, AT(pool.user), ""},
     {"password", read_secret, AT(pool.password), NULL},
     {"password_file", read_secret_file, AT(pool.password), NULL},
     {"user_agent", read_text, AT(pool.user_agent), "rookery/" ROOKERY_VERSION},

@@ -7,12 +7,8 @@
 #include "common/options.h"
 #include "controller/ctl/client.h"
 #include "controller/ctl/commands.h"
-#include "controller/state_dir.h"
-#if __has_include("controller/ctl/status.h")
 #include "controller/ctl/status.h"
-#else
-#define status_print(farm, out) json_dumpf(farm, out, JSON_INDENT(2))
-#endif
+#include "controller/state_dir.h"
 
 static int run_status(int argc, char **argv, void *context) {
     const ctl_settings *settings = context;

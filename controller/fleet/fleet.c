@@ -119,6 +119,18 @@ static uint32_t wait_after(Wire__Refuse__Reason reason) {
     return reason == WIRE__REFUSE__REASON__KEY_IN_USE ? RETRY_SOON_MS : RETRY_LATER_MS;
 }
 
+/* ZeroMQ hangs up on an oversized frame without saying so, or why. All that shows is that the same
+ * start of an agent is back on another connection. */
+static void note_broken_link(fleet *f, const rig *r, const peer *from, const Wire__Hello *hello,
+                             instant now) {
+    if (r->heard_at != 0 && r->instance == hello->instance &&
+        !peer_route_equal(&r->peer.route, &from->route))
+        faults_report(f->parts.faults, FAULT_RIG_RECONNECTED, now,
+                      "rig %s had to connect again: the network failed, either end stalled, or it "
+                      "sent a message of over 512 KiB",
+                      r->record.name);
+}
+
 static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, instant now) {
     refusal no;
     if (!roster_admits(&f->roster, &f->identity, from->key, hello, &no) ||
@@ -132,6 +144,7 @@ static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, ins
     rig *r = roster_enrol(&f->roster, from->key, hello->name, &changed);
     if (changed)
         ledger_put_rig(f->parts.ledger, &r->record);
+    note_broken_link(f, r, from, hello, now);
     bool repeated = r->connected && peer_route_equal(&r->peer.route, &from->route);
     log_write(repeated ? LOG_DEBUG : LOG_INFO, "rig %s joined from %s with %zu device%s",
               hello->name, from->address, hello->n_devices, hello->n_devices == 1 ? "" : "s");

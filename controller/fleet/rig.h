@@ -40,7 +40,7 @@ typedef struct {
     bool connected;
     peer peer;         /* of its last session */
     uint64_t instance; /* likewise */
-    instant heard_at;
+    instant heard_at;  /* 0 before its first session */
     char agent_version[WIRE_LABEL_SIZE];
     uint64_t finds_dropped;
 

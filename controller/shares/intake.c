@@ -149,6 +149,14 @@ static void attach_source(share *s, const char *claimed_algorithm) {
     header_set_counter(&s->task.input, s->counter);
 }
 
+static bool claims_pool_target(const share *s) {
+    const algorithm *alg = s->task.algorithm;
+    if (!alg->claimed_score)
+        return false;
+    u256 score = alg->claimed_score(alg, s->task.proof);
+    return u256_compare(&score, &s->source->job->offer.target) <= 0;
+}
+
 void intake_find(void *context, rig *finder, const Wire__Find *claim, instant now) {
     intake *in = context;
     size_t room = in->in_hand < MOST_FINDS_IN_HAND ? MOST_FINDS_OF_A_RIG : 1;
@@ -175,6 +183,7 @@ void intake_find(void *context, rig *finder, const Wire__Find *claim, instant no
     bool plausible = judge_claim(claim, s->gpu ? &s->gpu->seat.grants : NULL,
                                  ledger_start_number(in->ledger), &s->source, &s->ruling);
     attach_source(s, claim->algorithm);
+    s->task.urgent = plausible && claims_pool_target(s);
     if (plausible)
         verifier_add(in->verifier, &finder->lane, &s->task);
     else

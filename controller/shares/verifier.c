@@ -36,6 +36,10 @@ static void push_lane(verifier *v, verifier_lane *lane) {
     v->last_lane = lane;
 }
 
+static bool has_tasks(const verifier_lane *lane) {
+    return lane->urgent.first || lane->others.first;
+}
+
 /* With the lock held. NULL when it is time to end. */
 static verifier_task *await_task(verifier *v) {
     while (!v->first_lane && !v->closing)
@@ -44,9 +48,10 @@ static verifier_task *await_task(verifier *v) {
     if (!lane)
         return NULL;
     v->first_lane = lane->next;
-    verifier_task *task = lane->tasks.first;
-    lane->tasks.first = task->next;
-    if (lane->tasks.first)
+    task_queue *queue = lane->urgent.first ? &lane->urgent : &lane->others;
+    verifier_task *task = queue->first;
+    queue->first = task->next;
+    if (has_tasks(lane))
         push_lane(v, lane);
     return task;
 }
@@ -107,9 +112,9 @@ verifier *verifier_open(uv_loop_t *loop, size_t thread_count, verifier_done *don
 
 void verifier_add(verifier *v, verifier_lane *lane, verifier_task *task) {
     uv_mutex_lock(&v->lock);
-    if (!lane->tasks.first)
+    if (!has_tasks(lane))
         push_lane(v, lane);
-    push_task(&lane->tasks, task);
+    push_task(task->urgent ? &lane->urgent : &lane->others, task);
     uv_cond_signal(&v->has_work);
     uv_mutex_unlock(&v->lock);
 }

@@ -12,6 +12,7 @@ struct verifier_task {
     const algorithm *algorithm;
     header input; /* with the counter set */
     uint32_t proof[LONGEST_PROOF];
+    bool urgent; /* it goes ahead of its lane's other tasks */
     verify_result result;
     checked checked; /* on VERIFY_OK */
     verifier_task *next;
@@ -24,7 +25,7 @@ typedef struct {
 /* One rig's queue. It starts zeroed, and only the verifier looks inside. */
 typedef struct verifier_lane verifier_lane;
 struct verifier_lane {
-    task_queue tasks;
+    task_queue urgent, others;
     verifier_lane *next;
 };
 

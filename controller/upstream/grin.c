@@ -8,7 +8,7 @@
 #include "controller/upstream/target.h"
 
 enum { LOGIN_REQUEST = 1, JOB_REQUEST, KEEPALIVE_REQUEST };
-enum { PRE_POW_SIZE = 238, NONCE_SIZE = 8 };
+enum { PRE_POW_SIZE = 238, NONCE_SIZE = 8, TIP_OFFSET = 18, TIP_SIZE = 32 };
 enum { NOT_LOGGED_IN = -32500, TOO_LATE = -32503, MWC_NOT_LOGGED_IN = -32504 };
 
 /* No node has counted this many templates, and hardly any 32-bit hash is this small. */
@@ -69,12 +69,13 @@ static bool read_job(const json_t *params, grin_job *out, uint64_t *difficulty, 
     return out->prefix.size > 0 || nonce_prefix_read(&out->prefix, params, err);
 }
 
-/* MWC's ids never restart, so the height tells a new block. Grin's restart at 0 when the tip
- * changes at an equal height, and its node would check old shares against the new templates. */
+/* A reorganisation changes the tip, which is the previous block's hash, and not the height. Only a
+ * Grin node shows that in its ids too. An id that comes again takes the earlier job's shares. */
 static bool ends_earlier_jobs(const grin_job *next, const grin_job *last) {
     bool repeated = next->id == last->id && memcmp(next->pre_pow, last->pre_pow, PRE_POW_SIZE) == 0;
     bool reused_id = !repeated && (next->id == 0 || next->id == last->id);
-    return next->height != last->height || reused_id ||
+    bool other_tip = memcmp(next->pre_pow + TIP_OFFSET, last->pre_pow + TIP_OFFSET, TIP_SIZE) != 0;
+    return next->height != last->height || other_tip || reused_id ||
            !nonce_prefix_equal(&next->prefix, &last->prefix);
 }
 

@@ -161,8 +161,24 @@ def test_an_oversized_rig_message_costs_only_that_connection(controller, mock_ag
     rig = mock_agents(controller)
     rig.send_raw(bytes(16 * 2**20))
     rig.welcome = None
-    wait_until(lambda: rig.welcome or rig.hello(), "a new session")
+    assert_fault(controller, "rig_reconnected", "512 KiB",
+                 lambda: wait_until(lambda: rig.welcome or rig.hello(), "a new session"))
     assert rig.next_lease()
+
+
+def test_a_rig_that_stops_reading_loses_its_session(controller, mock_agents):
+    rig = mock_agents(controller)
+    rig.reading = False
+
+    def overflowed():
+        for _ in range(1000):  # The refusals quote the name, and so fill the buffers soon.
+            rig.send(hello={"name": "\x01" * 50})
+        rig.send(heartbeat={})
+        return controller.status()["faults"]["rig_backlog"]
+
+    assert wait_until(overflowed, "the controller's queue to fill") == 1
+    assert "rig mock has stopped reading" in controller.log
+    assert rig.name not in controller.connected_rigs()
 
 
 def rows_of(controller, rig):

@@ -65,6 +65,7 @@ def test_a_wrong_setting_is_refused_by_its_key(check, keys, cause):
     ({"algorithm": "cukatoo32"}, 'algorithm" names an unknown algorithm'),
     ({"protocol": "smtp"}, 'protocol" is "smtp"; it must be one of grin'),
     ({"user": "a\nb"}, 'user" must be one line'),
+    ({"user": "WALLET.{rig}"}, 'user" holds {rig}'),
     ({"user": 1.10}, 'user" must be text in double quotes'),
     ({"password_file": "farm.json"}, 'password_file" is given beside the secret'),
     ({"password": None, "password_file": "absent"}, 'password_file" is of no use'),

@@ -63,6 +63,8 @@ def test_a_new_block_aborts_a_lease_and_a_refreshed_job_lets_it_finish(
     assert lease.id in {cancel.lease for cancel in rig.cancels}
     assert is_aborted_by(pool.new_block)[0]
     assert not is_aborted_by(pool.refresh)[0]
+    if pool.protocol == "grin":
+        assert is_aborted_by(lambda: pool.new_block(height_step=0))[0]
 
 
 def test_a_node_that_is_syncing_is_asked_again(farm, pools):

@@ -6,6 +6,7 @@ from harness import cuckoo
 from harness.pool import Job, Pool, is_unsigned, require
 
 PRE_POW_SIZE = 238
+TIP = slice(18, 50)  # the previous block's hash
 CANNOT_VALIDATE = (-32502, "Failed to validate solution")
 
 
@@ -29,7 +30,10 @@ class GrinNode(Pool):
     has_template = False  # it builds none until a miner comes
 
     def make_header(self):
-        return struct.pack(">HQ", 5, self.height) + self.random.randbytes(PRE_POW_SIZE - 10)
+        """A refreshed job has another time and other roots, and builds on the same tip."""
+        tip = self.jobs[-1].header[TIP] if self.jobs else self.random.randbytes(32)
+        return (struct.pack(">HQq", 5, self.height, self.job_count) + tip
+                + self.random.randbytes(PRE_POW_SIZE - TIP.stop))
 
     def make_job_id(self):
         return len(self.jobs)

@@ -19,6 +19,7 @@ DEVICE = "0000:01:00.0"
 TOKEN_PREFIX = "rookery1_"
 KEY_SIZE = 32
 CHECKSUM_SIZE = 4
+POLL_MS = 5
 
 
 def generate_messages(folder):
@@ -55,6 +56,7 @@ class MockAgent:
         self.leases = []  # wire.Lease, oldest first
         self.headers = {}  # wire.Header by lease id
         self.greedy = False  # asks for another lease as soon as it has one
+        self.reading = True
         self.state = wire.MINING  # as its heartbeats report it
         self.keys = keys or zmq.curve_keypair()
         self._credential = b""
@@ -166,6 +168,7 @@ class MockAgent:
     def _run(self, address):
         with zmq.Context() as context, context.socket(zmq.DEALER) as link:
             link.linger = 0
+            link.rcvhwm, link.rcvbuf = 16, 4096  # so that it soon shows when it stops reading
             link.curve_serverkey = self.farm_key
             link.curve_publickey, link.curve_secretkey = self.keys
             link.connect(address)
@@ -176,7 +179,9 @@ class MockAgent:
                     self._beat()
                 while not self._outbox.empty() and link.poll(0, zmq.POLLOUT):
                     link.send_multipart(self._outbox.get())
-                if link.poll(20):
+                if not self.reading:
+                    time.sleep(POLL_MS / 1000)
+                elif link.poll(POLL_MS):
                     self._file(self.wire.Down.FromString(link.recv()))
                 elif self.greedy and self.welcome:
                     self.want()

@@ -22,7 +22,7 @@ static void *dial(void *context, const pool_config *settings, connection *caller
 
 static bool send_line(void *channel, const char *text) {
     stage_line *line = channel;
-    return text_copy(line->sent, sizeof line->sent, text);
+    return !line->deaf && text_copy(line->sent, sizeof line->sent, text);
 }
 
 static void hang_up(void *channel) {

@@ -10,6 +10,7 @@ typedef struct {
     connection *caller; /* NULL once the controller has hung up */
     const pool_config *pool;
     bool answered;
+    bool deaf;       /* it takes no more lines */
     char sent[2048]; /* the controller's last line */
 } stage_line;
 

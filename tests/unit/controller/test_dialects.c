@@ -211,6 +211,26 @@ static void a_pool_that_goes_quiet_is_left_at_its_time_out(void **state) {
     stage_free(s);
 }
 
+static void a_pool_that_falls_behind_is_dropped_and_every_share_gets_a_verdict(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    for (size_t which = 0; which < STAGE_POOLS; which++) {
+        stage_line *line = stage_line_of(s, which, 0);
+        stage_job(s, line, 7, 0, 1, 64);
+        unsigned room = which == 0 ? MOST_AWAITED_VERDICTS : 3;
+        s->verdicts = 0;
+        for (unsigned i = 0; i < room; i++)
+            submit(s, line, i);
+        assert_true(s->verdicts == 0 && s->faults.kinds[FAULT_POOL_BACKLOG].total == which);
+        line->deaf = which == 1;
+        submit(s, line, room);
+        assert_null(line->caller);
+        assert_true(s->verdicts == room + 1 && s->verdict == OUTCOME_UNANSWERED);
+        assert_int_equal(s->faults.kinds[FAULT_POOL_BACKLOG].total, which + 1);
+    }
+    stage_free(s);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(grins_numbers_keep_all_64_bits_both_ways),
@@ -220,6 +240,7 @@ int main(void) {
         cmocka_unit_test(damaged_lines_in_any_pieces_give_only_sound_jobs),
         cmocka_unit_test(the_back_off_doubles_to_its_cap_and_a_good_spell_resets_it),
         cmocka_unit_test(a_pool_that_goes_quiet_is_left_at_its_time_out),
+        cmocka_unit_test(a_pool_that_falls_behind_is_dropped_and_every_share_gets_a_verdict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

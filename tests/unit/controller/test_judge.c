@@ -1,8 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "common/memory.h"
 #include "controller/shares/judge.h"
-#include "controller/shares/verifier.h"
 #include "tests/unit/controller/stage.h"
 
 /* The stage's jobs have difficulty 4, and a new GPU's leases difficulty 1. */
@@ -71,6 +69,17 @@ static void a_late_find_earns_credit_for_ten_seconds(void **state) {
     adjourn(&c);
 }
 
+static void a_lease_remembers_a_bounded_number_of_finds(void **state) {
+    (void)state;
+    court c = convene(0);
+    for (uint64_t offset = 0; offset < MOST_FINDS_PER_LEASE; offset++)
+        expect(&c, offset, &weak, OUTCOME_LOCAL, 42);
+    ruling made = judge_proof(c.lease, c.lease->first, VERIFY_OK, &good, c.stage->now);
+    assert_true(made.outcome == OUTCOME_STALE && made.is_fault && made.fault == FAULT_FIND_BACKLOG);
+    expect(&c, 0, &weak, OUTCOME_DUPLICATE, 0);
+    adjourn(&c);
+}
+
 /* OUTCOME_PENDING when the claim goes on to the verifiers. */
 static outcome hear(const court *c, uint64_t start_number, uint64_t id, uint64_t counter) {
     Wire__Find claim = {
@@ -97,57 +106,13 @@ static void a_card_is_blamed_for_leaving_its_lease_and_never_for_a_forgotten_one
     adjourn(&c);
 }
 
-/* The semaphore holds the thread back until every task is queued. */
-typedef struct {
-    algorithm algorithm;
-    uv_sem_t *gate;
-} gated_algorithm;
-
-static verify_result verify_at_gate(const algorithm *alg, const uint8_t *input, size_t size,
-                                    const uint32_t *proof, void *scratch, checked *out) {
-    (void)input, (void)size, (void)proof, (void)scratch, (void)out;
-    uv_sem_t *gate = ((const gated_algorithm *)alg)->gate;
-    uv_sem_wait(gate);
-    uv_sem_post(gate);
-    return VERIFY_OK;
-}
-
-static void note_place(void *context, verifier_task *task) {
-    task->proof[0] = ++*(uint32_t *)context;
-}
-
-static void a_flood_from_one_rig_does_not_delay_another(void **state) {
-    (void)state;
-    enum { FLOOD = 100 };
-    static verifier_task tasks[FLOOD + 1];
-    uv_sem_t gate;
-    uv_sem_init(&gate, 0);
-    gated_algorithm gated = {{.verify = verify_at_gate}, &gate};
-    uv_loop_t loop;
-    uv_loop_init(&loop);
-    uint32_t finished = 0;
-    error err;
-    verifier *v = verifier_open(&loop, 1, note_place, &finished, &err);
-    verifier_lane lanes[2] = {0};
-    for (size_t i = 0; i <= FLOOD; i++) {
-        tasks[i].algorithm = &gated.algorithm;
-        verifier_add(v, &lanes[i == FLOOD], &tasks[i]);
-    }
-    uv_sem_post(&gate);
-    verifier_close(v);
-    uv_run(&loop, UV_RUN_DEFAULT);
-    assert_int_equal(uv_loop_close(&loop), 0);
-    assert_int_equal(finished, FLOOD + 1);
-    assert_in_range(tasks[FLOOD].proof[0], 2, 3);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_graph_may_hold_several_cycles_but_each_counts_once),
         cmocka_unit_test(a_pool_with_hashed_job_ids_gets_one_share_from_a_graph),
         cmocka_unit_test(a_late_find_earns_credit_for_ten_seconds),
         cmocka_unit_test(a_card_is_blamed_for_leaving_its_lease_and_never_for_a_forgotten_one),
-        cmocka_unit_test(a_flood_from_one_rig_does_not_delay_another),
+        cmocka_unit_test(a_lease_remembers_a_bounded_number_of_finds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,141 @@
+/* Finds that queue behind one verifier thread, which a gate holds back until all have come. */
+#include "tests/unit/support.h"
+
+#include "common/memory.h"
+#include "controller/shares/intake.h"
+#include "tests/unit/controller/scratch.h"
+#include "tests/unit/controller/stage.h"
+
+enum { RIGS = 2, MARK = 0xfffff };
+
+typedef struct {
+    algorithm gated; /* first, so that the verifier's argument is the office */
+    uv_sem_t gate;
+    uv_loop_t loop;
+    stage *stage;
+    intake intake;
+    rig *rigs[RIGS];
+    uint64_t finds;
+    size_t verified, place_of_marked;
+} office;
+
+static verify_result verify_at_gate(const algorithm *alg, const uint8_t *input, size_t size,
+                                    const uint32_t *proof, void *scratch, checked *out) {
+    (void)input, (void)size, (void)proof, (void)scratch, (void)out;
+    uv_sem_t *gate = &((office *)alg)->gate;
+    uv_sem_wait(gate);
+    uv_sem_post(gate);
+    return VERIFY_DEAD_END;
+}
+
+static void note_place(void *context, verifier_task *task) {
+    office *o = context;
+    o->verified++;
+    if (task->proof[1] == MARK)
+        o->place_of_marked = o->verified;
+    intake_verified(&o->intake, task);
+}
+
+static rig *leased_rig(office *o) {
+    rig *r = must_alloc(1, sizeof *r);
+    gpu *g = r->gpus[r->gpu_count++] = must_alloc(1, sizeof *g);
+    *g = (gpu){.id = "gpu", .seat = stage_seat()};
+    assert_non_null(stage_dispatch(o->stage, &g->seat, true).lease);
+    ledger_put_rig(o->intake.ledger, &r->record);
+    return r;
+}
+
+static void open_office(office *o, const char *state_dir) {
+    *o = (office){.stage = stage_new("grin")};
+    o->gated = *o->stage->pool_configs[0].algorithm;
+    o->gated.verify = verify_at_gate;
+    o->stage->pool_configs[0].algorithm = &o->gated;
+    stage_job(o->stage, stage_line_of(o->stage, 0, 0), 7, 0, 1, 64);
+    uv_sem_init(&o->gate, 0);
+    uv_loop_init(&o->loop);
+    error err;
+    o->intake = (intake){.verifier = verifier_open(&o->loop, 1, note_place, o, &err),
+                         .ledger = ledger_open(&o->loop, state_dir, &err),
+                         .pools = &o->stage->pools,
+                         .faults = &o->stage->faults};
+    assert_true(o->intake.verifier && o->intake.ledger);
+    for (size_t i = 0; i < RIGS; i++)
+        o->rigs[i] = leased_rig(o);
+}
+
+/* Opens the gate, and lets every find come to its end. */
+static void close_office(office *o) {
+    uv_sem_post(&o->gate);
+    verifier_close(o->intake.verifier);
+    assert_true(ledger_close(o->intake.ledger));
+    uv_run(&o->loop, UV_RUN_DEFAULT);
+    assert_int_equal(uv_loop_close(&o->loop), 0);
+    assert_int_equal(o->intake.in_hand, 0);
+    assert_int_equal(o->intake.shares[OUTCOME_INVALID], o->verified);
+    for (size_t i = 0; i < RIGS; i++)
+        rig_free(o->rigs[i]);
+    stage_free(o->stage);
+}
+
+static void send_finds(office *o, rig *finder, size_t count, bool for_pool, uint32_t mark) {
+    const grant *lease = finder->gpus[0]->seat.grants.newest;
+    uint32_t proof[LONGEST_PROOF] = {[1] = mark};
+    for (;; proof[0]++) {
+        u256 score = o->gated.claimed_score(&o->gated, proof);
+        if ((u256_compare(&score, &lease->job->offer.target) <= 0) == for_pool)
+            break;
+    }
+    for (size_t i = 0; i < count; i++) {
+        Wire__Find claim = {.number = ++o->finds,
+                            .start_number = ledger_start_number(o->intake.ledger),
+                            .lease = lease->id,
+                            .device = "gpu",
+                            .counter = lease->first,
+                            .proof = proof,
+                            .n_proof = LONGEST_PROOF};
+        intake_find(&o->intake, finder, &claim, o->stage->now);
+    }
+}
+
+static void a_flood_from_one_rig_does_not_delay_another(void **state) {
+    office o;
+    open_office(&o, *state);
+    send_finds(&o, o.rigs[0], 100, true, 0);
+    send_finds(&o, o.rigs[1], 1, false, MARK);
+    close_office(&o);
+    assert_int_equal(o.verified, 101);
+    assert_in_range(o.place_of_marked, 2, 3);
+}
+
+static void a_share_for_the_pool_passes_its_rigs_local_finds(void **state) {
+    office o;
+    open_office(&o, *state);
+    send_finds(&o, o.rigs[0], 100, false, 0);
+    send_finds(&o, o.rigs[0], 1, true, MARK);
+    close_office(&o);
+    assert_in_range(o.place_of_marked, 1, 2);
+}
+
+static void finds_beyond_the_bounds_are_counted_and_left_for_a_resend(void **state) {
+    office o;
+    open_office(&o, *state);
+    const uint64_t *dropped = &o.stage->faults.kinds[FAULT_FIND_BACKLOG].total;
+    send_finds(&o, o.rigs[0], MOST_FINDS_OF_A_RIG + 5, false, 0);
+    assert_int_equal(*dropped, 5);
+
+    o.intake.in_hand += MOST_FINDS_IN_HAND; /* as if other rigs had sent them */
+    send_finds(&o, o.rigs[1], 3, false, 0);
+    o.intake.in_hand -= MOST_FINDS_IN_HAND;
+    assert_int_equal(*dropped, 5 + 2);
+    close_office(&o);
+    assert_int_equal(o.verified, MOST_FINDS_OF_A_RIG + 1);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        scratch_test(a_flood_from_one_rig_does_not_delay_another),
+        scratch_test(a_share_for_the_pool_passes_its_rigs_local_finds),
+        scratch_test(finds_beyond_the_bounds_are_counted_and_left_for_a_resend),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
