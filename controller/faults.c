@@ -11,6 +11,7 @@ const char *fault_name(fault kind) {
         [FAULT_POOL_OVERSIZED] = "pool_oversized",
         [FAULT_POOL_BACKLOG] = "pool_backlog",
         [FAULT_POOL_REJECTED] = "pool_rejected",
+        [FAULT_POOL_SUSPENDED] = "pool_suspended",
         [FAULT_RIG_MALFORMED] = "rig_malformed",
         [FAULT_RIG_REFUSED] = "rig_refused",
         [FAULT_RIG_BACKLOG] = "rig_backlog",

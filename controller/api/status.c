@@ -71,7 +71,7 @@ static json_t *describe_rig(const rig_entry *r) {
                      modest(r->finds_dropped), "devices", devices);
 }
 
-static json_t *describe_pool(const pool *p, const census *farm) {
+static json_t *describe_pool(const pool *p, const census *farm, instant now) {
     const pool_config *cfg = p->config;
     connection_view view = connection_look(p->connections[0]);
     for (size_t i = 1; i < p->connection_count && !view.job; i++)
@@ -80,12 +80,13 @@ static json_t *describe_pool(const pool *p, const census *farm) {
         view.job ? json_sprintf("%.0f", target_difficulty(&view.job->offer.target)) : json_null();
     bool practice = cfg->url.scheme == SCHEME_PRACTICE;
     size_t gpus = census_gpus_of_pool(farm, cfg->name);
-    return json_pack("{ss so ss ss sb sb sb sb so so so so so}", "name", cfg->name, "url",
+    return json_pack("{ss so ss ss sb sb sb sb sb so so so so so}", "name", cfg->name, "url",
                      printable(cfg->url.text), "algorithm", cfg->algorithm->name, "protocol",
                      practice ? "practice" : cfg->protocol, "earns_nothing", practice, "healthy",
-                     p->health != POOL_DOWN, "recovering", p->health == POOL_RECOVERING, "active",
-                     gpus > 0, "reason", printable(view.reason), "gpus", modest(gpus),
-                     "connections", modest(p->connection_count), "difficulty", difficulty, "shares",
+                     p->health != POOL_DOWN, "recovering", p->health == POOL_RECOVERING,
+                     "suspended", standing_is_suspended(p->standing, now), "active", gpus > 0,
+                     "reason", printable(view.reason), "gpus", modest(gpus), "connections",
+                     modest(p->connection_count), "difficulty", difficulty, "shares",
                      share_counts(p->shares));
 }
 
@@ -139,7 +140,7 @@ static http_reply answer_status(void *context) {
     shot->farm = census_take(fleet_roster(in->fleet), now);
     json_t *pools = json_array();
     for (size_t i = 0; i < in->pools->count; i++)
-        json_array_append_new(pools, describe_pool(&in->pools->items[i], shot->farm));
+        json_array_append_new(pools, describe_pool(&in->pools->items[i], shot->farm, now));
     const partition *part = &from->config->partition;
     shot->summary = json_pack("{ss so so so so so so so}", "version", ROOKERY_VERSION, "partition",
                               json_sprintf("%u/%u", part->number, part->count), "start_number",

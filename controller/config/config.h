@@ -21,6 +21,7 @@ typedef struct {
     char *user_agent;     /* never NULL */
     char *ca_file;        /* NULL for the system's certificates */
     duration job_timeout, submit_timeout;
+    duration suspension;              /* the first, after a run of refusals; 0 for none */
     uint64_t practice_difficulty;     /* at least 1 */
     duration practice_block_interval; /* between the practice pool's new blocks */
 } pool_config;

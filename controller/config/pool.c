@@ -94,6 +94,7 @@ static const key keys[] = {
     {"ca_file", read_readable_path, AT(pool.ca_file), NULL},
     {"job_timeout_seconds", read_seconds, AT(pool.job_timeout), NULL},
     {"submit_timeout_seconds", read_seconds, AT(pool.submit_timeout), "30"},
+    {"suspend_seconds", read_delay, AT(pool.suspension), "60"},
     {"practice_difficulty", read_positive, AT(pool.practice_difficulty), "1"},
     {"practice_block_seconds", read_seconds, AT(pool.practice_block_interval), "60"},
 };

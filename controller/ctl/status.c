@@ -32,6 +32,8 @@ static const char *pool_state(const json_t *pool) {
         return "active";
     if (flag_at(pool, "recovering"))
         return "recovering";
+    if (flag_at(pool, "suspended"))
+        return "suspended";
     return flag_at(pool, "healthy") ? "ready" : "down";
 }
 

@@ -15,10 +15,12 @@ typedef struct {
     uint32_t request;
     void *receipt;
     instant sent_at;
+    uint64_t block;
 } awaited_verdict;
 
 struct connection {
     const pool_config *pool;
+    standing *standing;
     const connection_hooks *hooks;
     const dialect *dialect;
     void *dialect_state;
@@ -32,7 +34,7 @@ struct connection {
 
     job *jobs[MOST_LIVE_JOBS]; /* oldest first */
     size_t job_count;
-    bool saw_new_block;
+    uint64_t block; /* how many have begun since its first job */
 
     awaited_verdict awaited[MOST_AWAITED_VERDICTS]; /* oldest first */
     size_t awaited_count;
@@ -42,9 +44,11 @@ struct connection {
     size_t line_size;
 };
 
-connection *connection_new(const pool_config *pool, const connection_hooks *hooks) {
+connection *connection_new(const pool_config *pool, standing *record,
+                           const connection_hooks *hooks) {
     connection *conn = must_alloc(1, sizeof *conn);
     conn->pool = pool;
+    conn->standing = record;
     conn->hooks = hooks;
     conn->dialect = dialect_of(pool);
     conn->dialect_state = must_alloc(1, conn->dialect->state_size);
@@ -82,7 +86,7 @@ static void hang_up(connection *conn, const char *reason, instant now) {
     conn->phase = PHASE_DOWN;
     conn->live_since = NEVER;
     conn->line_size = 0;
-    conn->saw_new_block = false;
+    conn->block = 0;
     end_oldest_jobs(conn, conn->job_count, now);
     for (size_t i = 0; i < conn->awaited_count; i++)
         give_verdict(conn, conn->awaited[i].receipt, OUTCOME_UNANSWERED, reason);
@@ -99,8 +103,9 @@ void connection_lost(connection *conn, const char *reason, instant now) {
     if (conn->live_since != NEVER && now - conn->live_since >= STEADY_AFTER)
         conn->back_off = FIRST_BACK_OFF;
     error_set(&conn->reason, "%s", reason);
+    duration wait = MAX(conn->back_off, conn->standing->suspended_until - now);
     log_warning("pool %s (%s): %s; trying again in %.2f s", conn->pool->name, conn->pool->url.text,
-                conn->reason.text, (double)conn->back_off / SECOND);
+                conn->reason.text, (double)wait / SECOND);
     hang_up(conn, conn->reason.text, now);
     conn->failures++;
     conn->dial_at = now + conn->back_off;
@@ -114,12 +119,12 @@ static void take_job(connection *conn, job_offer *offer, instant now) {
                  conn->pool->algorithm->name,
                  conn->dialect == &practice_dialect ? "; practice earns nothing" : "");
     } else if (offer->clean) {
-        conn->saw_new_block = true;
+        conn->block++;
     }
     end_oldest_jobs(conn, offer->clean ? conn->job_count : conn->job_count == MOST_LIVE_JOBS, now);
     job *added = job_new(offer, conn->pool, conn);
     offer->detail = NULL;
-    added->fresh = conn->saw_new_block;
+    added->fresh = conn->block > 0;
     conn->jobs[conn->job_count++] = added;
     conn->job_seen_at = now;
     log_debug("pool %s: %s", conn->pool->name, offer->clean ? "new block" : "refreshed job");
@@ -128,6 +133,19 @@ static void take_job(connection *conn, job_offer *offer, instant now) {
 static void refuse_line(const connection *conn, const char *cause, instant now) {
     faults_report(conn->hooks->faults, FAULT_POOL_MALFORMED, now,
                   "pool %s: skipped a malformed line: %s", conn->pool->name, cause);
+}
+
+static void drop_for(connection *conn, fault kind, const char *reason, instant now) {
+    faults_report(conn->hooks->faults, kind, now, "pool %s: %s", conn->pool->name, reason);
+    connection_lost(conn, reason, now);
+}
+
+/* Returns whether it has hung up. */
+static bool suspend_if_due(connection *conn, outcome verdict, const char *reason, instant now) {
+    bool due = standing_note(conn->standing, verdict, reason, conn->pool->suspension, now);
+    if (due)
+        drop_for(conn, FAULT_POOL_SUSPENDED, conn->standing->cause.text, now);
+    return due;
 }
 
 static void take_verdict(connection *conn, const action *act, instant now) {
@@ -139,6 +157,7 @@ static void take_verdict(connection *conn, const action *act, instant now) {
         return;
     }
     void *receipt = conn->awaited[at].receipt;
+    bool overtaken = conn->awaited[at].block != conn->block;
     conn->awaited_count--;
     memmove(&conn->awaited[at], &conn->awaited[at + 1],
             (conn->awaited_count - at) * sizeof *conn->awaited);
@@ -146,11 +165,9 @@ static void take_verdict(connection *conn, const action *act, instant now) {
         faults_report(conn->hooks->faults, FAULT_POOL_REJECTED, now,
                       "pool %s rejected a verified share: %s", conn->pool->name, act->text);
     give_verdict(conn, receipt, act->verdict, act->text);
-}
-
-static void drop_for(connection *conn, fault kind, const char *reason, instant now) {
-    faults_report(conn->hooks->faults, kind, now, "pool %s: %s", conn->pool->name, reason);
-    connection_lost(conn, reason, now);
+    /* A share that a new block overtook may be refused in any words, and is nobody's fault. */
+    if (!overtaken || act->verdict == OUTCOME_ACCEPTED)
+        suspend_if_due(conn, act->verdict, act->text, now);
 }
 
 static void carry_out(connection *conn, action *act, instant now) {
@@ -235,29 +252,31 @@ static void dial(connection *conn, instant now) {
     conn->channel = carrier->dial(carrier->context, conn->pool, conn);
 }
 
-static bool check_time_outs(const connection *conn, instant now, error *err) {
+static void check_time_outs(connection *conn, instant now) {
     const pool_config *pool = conn->pool;
-    if (conn->dialect == &practice_dialect)
-        return true;
-    if (now - conn->job_seen_at >= pool->job_timeout)
-        return FAIL(err, "it sent no job for %g s (job_timeout_seconds)",
-                    (double)pool->job_timeout / SECOND);
-    if (conn->awaited_count > 0 && now - conn->awaited[0].sent_at >= pool->submit_timeout)
-        return FAIL(err, "it left a share unanswered for %g s (submit_timeout_seconds)",
-                    (double)pool->submit_timeout / SECOND);
-    return true;
+    error why;
+    if (now - conn->job_seen_at >= pool->job_timeout) {
+        error_set(&why, "it sent no job for %g s (job_timeout_seconds)",
+                  (double)pool->job_timeout / SECOND);
+        connection_lost(conn, why.text, now);
+    } else if (conn->awaited_count > 0 && now - conn->awaited[0].sent_at >= pool->submit_timeout &&
+               !suspend_if_due(conn, OUTCOME_UNANSWERED, "", now)) {
+        error_set(&why, "it left a share unanswered for %g s (submit_timeout_seconds)",
+                  (double)pool->submit_timeout / SECOND);
+        connection_lost(conn, why.text, now);
+    }
 }
 
 void connection_tick(connection *conn, instant now) {
-    if (conn->phase == PHASE_DOWN && now >= conn->dial_at)
+    bool suspended = standing_is_suspended(conn->standing, now);
+    if (suspended && conn->phase != PHASE_DOWN)
+        connection_lost(conn, conn->standing->cause.text, now);
+    if (!suspended && conn->phase == PHASE_DOWN && now >= conn->dial_at)
         dial(conn, now);
+    if (conn->phase == PHASE_OPEN && conn->dialect != &practice_dialect)
+        check_time_outs(conn, now);
     if (conn->phase != PHASE_OPEN)
         return;
-    error err;
-    if (!check_time_outs(conn, now, &err)) {
-        connection_lost(conn, err.text, now);
-        return;
-    }
     actions list = {0};
     conn->dialect->tick(conn->dialect_state, now, &list);
     carry_out_all(conn, &list, now);
@@ -271,7 +290,7 @@ void connection_submit(connection *conn, const submission *share, void *receipt,
     }
     uint32_t request = conn->next_request;
     conn->next_request = request < INT32_MAX ? request + 1 : FIRST_SUBMIT_REQUEST;
-    conn->awaited[conn->awaited_count++] = (awaited_verdict){request, receipt, now};
+    conn->awaited[conn->awaited_count++] = (awaited_verdict){request, receipt, now, conn->block};
     actions list = {0};
     conn->dialect->submit(conn->dialect_state, share, request, &list);
     carry_out_all(conn, &list, now);

@@ -4,6 +4,7 @@
 
 #include "controller/faults.h"
 #include "controller/upstream/dialect.h"
+#include "controller/upstream/standing.h"
 
 enum { LONGEST_POOL_LINE = 64 * 1024, MOST_LIVE_JOBS = 32, MOST_AWAITED_VERDICTS = 4096 };
 
@@ -33,11 +34,13 @@ typedef struct {
     faults *faults;
 } connection_hooks;
 
-/* Dials at its first tick. `pool` must outlast it, or be replaced by connection_rebind(). */
-connection *connection_new(const pool_config *pool, const connection_hooks *hooks);
+/* Dials at its first tick. `pool` must outlast it, or be replaced by connection_rebind(). So
+ * must `record`, which a pool's connections share: while it is suspended, they stay closed. */
+connection *connection_new(const pool_config *pool, standing *record,
+                           const connection_hooks *hooks);
 void connection_free(connection *conn, instant now);
 
-/* Takes another copy of the settings, in which only the time-outs may differ. */
+/* Takes another copy of the settings, in which only those that the pool never sees may differ. */
 void connection_rebind(connection *conn, const pool_config *pool);
 
 /* Call it several times a second. */

@@ -1,5 +1,6 @@
 #include "controller/upstream/pools.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/log.h"
@@ -25,14 +26,18 @@ static pool keep_or_make(pool_set *set, const pool_config *wanted) {
             continue;
         pool kept = *old;
         old->connection_count = 0;
+        old->standing = NULL;
         kept.config = wanted;
+        kept.standing->suspended_until = 0;
         for (size_t i = 0; i < kept.connection_count; i++)
             connection_rebind(kept.connections[i], wanted);
         return kept;
     }
+    standing *record = must_alloc(1, sizeof *record);
     return (pool){.config = wanted,
+                  .standing = record,
                   .algorithm_index = algorithm_index(wanted->algorithm->name),
-                  .connections = {connection_new(wanted, &set->hooks)},
+                  .connections = {connection_new(wanted, record, &set->hooks)},
                   .connection_count = 1};
 }
 
@@ -50,6 +55,7 @@ void pools_close(pool_set *set, instant now) {
     for (pool *p = set->items; p < set->items + set->count; p++) {
         for (size_t i = 0; i < p->connection_count; i++)
             connection_free(p->connections[i], now);
+        free(p->standing);
     }
     set->count = 0;
 }
@@ -112,7 +118,7 @@ void pool_widen(pool_set *set, pool *p) {
         if (!connection_look(p->connections[i]).job)
             return;
     }
-    p->connections[p->connection_count++] = connection_new(p->config, &set->hooks);
+    p->connections[p->connection_count++] = connection_new(p->config, p->standing, &set->hooks);
     log_info("pool %s: its nonces are spent, so connection %zu opens", p->config->name,
              p->connection_count);
 }

@@ -13,6 +13,7 @@ typedef enum {
 
 typedef struct {
     const pool_config *config;
+    standing *standing;
     connection *connections[MOST_CONNECTIONS];
     size_t connection_count; /* at least 1 */
     pool_health health;      /* as of the last pools_review() */
@@ -30,7 +31,8 @@ typedef struct {
 } pool_set;
 
 /* Starts from a set that is zeroed but for its hooks, or follows a reload: a pool that is still
- * reached and logged in to as before keeps its connections. `cfg` must last until the next call. */
+ * reached and logged in to as before keeps its connections, and a suspension ends. `cfg` must last
+ * until the next call. */
 void pools_configure(pool_set *set, const config *cfg, instant now);
 
 void pools_close(pool_set *set, instant now);

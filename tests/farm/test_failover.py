@@ -1,5 +1,6 @@
 """A second pool, a second controller, and a ledger that is out of reach."""
 
+import re
 import sqlite3
 from contextlib import closing
 
@@ -51,6 +52,24 @@ def test_a_pool_that_stops_answering_shares_is_left(farm, pools):
     spare.wait_for_accepted(2)
     rows = assert_sound(farm, main, spare, unanswered=True)
     assert "accepted" not in {row["outcome"] for row in rows if row["pool"] == "main"}
+
+
+def test_a_pool_that_rejects_every_share_is_suspended_until_a_reload(farm, pools):
+    main, spare = pools(), pools()
+    main.hashed = lambda header, nonce: b"another coin's input"
+    controller = farm.controller(main.config(suspend_seconds=3600), failback_seconds=0)
+    farm.agent(controller)
+    wait_until(lambda: controller.pool()["suspended"], "the suspension")
+    wait_until(lambda: controller.device_states() == {"idle"}, "the device to idle")
+    assert re.search(r"main +suspended .*Failed to validate", controller.ctl("status"))
+    assert controller.pool()["shares"]["rejected"] == 5 and len(main.logins) == 1
+
+    controller.config["pools"].append(spare.config("spare"))
+    controller.reload()
+    controller.wait_for_count("faults", "pool_suspended", 2)
+    spare.wait_for_accepted(1)
+    assert controller.pool()["shares"]["rejected"] == 6 and len(main.logins) == 2
+    assert_sound(farm, main, spare, unanswered=True, refusals=("bad proof",))
 
 
 def test_a_standby_takes_over_with_a_partition_of_its_own(farm, pools):

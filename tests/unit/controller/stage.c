@@ -60,7 +60,8 @@ stage *stage_new(const char *protocol) {
                                            .password = "x",
                                            .user_agent = "test",
                                            .job_timeout = 300 * SECOND,
-                                           .submit_timeout = 30 * SECOND};
+                                           .submit_timeout = 30 * SECOND,
+                                           .suspension = 60 * SECOND};
     s->config =
         (config){.failback = 60 * SECOND, .pools = s->pool_configs, .pool_count = STAGE_POOLS};
     s->pools.hooks =
@@ -123,6 +124,15 @@ void stage_job(stage *s, stage_line *line, unsigned height, unsigned id, unsigne
               "{\"method\":\"job\",\"params\":{\"height\":%u,\"job_id\":%u,\"difficulty\":4,"
               "\"pre_pow\":\"%0476x\",\"xn\":\"%.*s\"}}",
               height, id, content, (int)(64 - bits) / 4, "abababababababab");
+}
+
+void stage_submit(stage *s, stage_line *line, uint64_t counter) {
+    const job *newest = connection_look(line->caller).job;
+    header hdr = newest->offer.header;
+    header_set_counter(&hdr, counter);
+    const uint32_t proof[LONGEST_PROOF] = {[41] = UINT32_MAX};
+    connection_submit(line->caller, &(submission){newest, &hdr, proof, &(checked){.digest = {0}}},
+                      NULL, s->now);
 }
 
 seat stage_seat(void) {

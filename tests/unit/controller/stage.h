@@ -54,6 +54,9 @@ void stage_say(stage *s, stage_line *line, const char *format, ...) PRINTF_LIKE(
 void stage_job(stage *s, stage_line *line, unsigned height, unsigned id, unsigned content,
                unsigned bits);
 
+/* Submits a share for the line's newest job. */
+void stage_submit(stage *s, stage_line *line, uint64_t counter);
+
 /* A GPU that can run the pools' algorithm. */
 seat stage_seat(void);
 

@@ -16,15 +16,6 @@ static job *newest_job(const stage_line *line) {
     return connection_look(line->caller).job;
 }
 
-static void submit(stage *s, stage_line *line, uint64_t counter) {
-    header hdr = newest_job(line)->offer.header;
-    header_set_counter(&hdr, counter);
-    const uint32_t proof[LONGEST_PROOF] = {[41] = UINT32_MAX};
-    connection_submit(line->caller,
-                      &(submission){newest_job(line), &hdr, proof, &(checked){.digest = {0}}}, NULL,
-                      s->now);
-}
-
 static void grins_numbers_keep_all_64_bits_both_ways(void **state) {
     (void)state;
     stage *s = stage_new("grin");
@@ -40,7 +31,7 @@ static void grins_numbers_keep_all_64_bits_both_ways(void **state) {
                   id, height, id, id, 0);
         u256 target = target_of_grin_difficulty(id);
         assert_memory_equal(&newest_job(line)->offer.target, &target, sizeof target);
-        submit(s, line, nonce);
+        stage_submit(s, line, nonce);
         char expected[128];
         snprintf(expected, sizeof expected,
                  "\"height\":%" PRIu64 ",\"job_id\":%" PRIu64 ",\"nonce\":%" PRIu64 ",", height, id,
@@ -86,7 +77,7 @@ static void a_tari_job_keeps_the_last_prefix_and_target(void **state) {
     stage_say(s, line, TARI_JOB, "b", 5, 2, "");
     u256 target = target_of_difficulty(16);
     assert_memory_equal(&newest_job(line)->offer.target, &target, sizeof target);
-    submit(s, line, 0x0102);
+    stage_submit(s, line, 0x0102);
     assert_contains(line->sent, "\"id\":\"s\",\"job_id\":\"b\",\"nonce\":\"beef000000000102\"");
     stage_say(s, line, "{\"id\":16,\"result\":true}");
     stage_run(s, 30 * SECOND);
@@ -117,7 +108,7 @@ static void verdicts_are_read_in_every_shape(void **state) {
             stage_job(s, line, 7, 0, 1, 64);
         else
             stage_say(s, line, TARI_JOB, "a", 5, 1, ",\"target\":\"ffffffffffffffff\"");
-        submit(s, line, 1);
+        stage_submit(s, line, 1);
         for (int times = 0; times < 2; times++)
             stage_say(s, line, "{\"id\":\"16\",%s}", cases[i].members);
         assert_int_equal(s->verdict, cases[i].verdict);
@@ -197,7 +188,7 @@ static void a_pool_that_goes_quiet_is_left_at_its_time_out(void **state) {
     stage *s = stage_new("grin");
     stage_line *line = stage_line_of(s, 0, 0);
     stage_job(s, line, 7, 0, 1, 64);
-    submit(s, line, 1);
+    stage_submit(s, line, 1);
     stage_run(s, 30 * SECOND - 1);
     assert_int_equal(s->pools.items[0].health, POOL_STEADY);
     stage_run(s, 1);
@@ -220,10 +211,10 @@ static void a_pool_that_falls_behind_is_dropped_and_every_share_gets_a_verdict(v
         unsigned room = which == 0 ? MOST_AWAITED_VERDICTS : 3;
         s->verdicts = 0;
         for (unsigned i = 0; i < room; i++)
-            submit(s, line, i);
+            stage_submit(s, line, i);
         assert_true(s->verdicts == 0 && s->faults.kinds[FAULT_POOL_BACKLOG].total == which);
         line->deaf = which == 1;
-        submit(s, line, room);
+        stage_submit(s, line, room);
         assert_null(line->caller);
         assert_true(s->verdicts == room + 1 && s->verdict == OUTCOME_UNANSWERED);
         assert_int_equal(s->faults.kinds[FAULT_POOL_BACKLOG].total, which + 1);

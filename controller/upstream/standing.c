@@ -1,0 +1,50 @@
+#include "controller/upstream/standing.h"
+
+#include "common/memory.h"
+
+static void remember(standing *s, bool rejected) {
+    s->recent = (s->recent << 1 | rejected) % (1U << RECENT_VERDICTS);
+}
+
+static bool bears_rejection(standing *s, const char *reason) {
+    remember(s, true);
+    int recent = __builtin_popcount(s->recent);
+    if (++s->rejections >= MOST_REJECTIONS_IN_A_ROW)
+        return FAIL(&s->cause, "it rejected %u shares in a row (%s); check its coin and user",
+                    s->rejections, reason);
+    return recent < MOST_RECENT_REJECTIONS ||
+           FAIL(&s->cause, "it rejected %d of the last %d shares (%s)", recent, RECENT_VERDICTS,
+                reason);
+}
+
+static bool bears(standing *s, outcome verdict, const char *reason) {
+    if (verdict == OUTCOME_REJECTED)
+        return bears_rejection(s, reason);
+    if (verdict == OUTCOME_STALE)
+        return ++s->stale < MOST_STALE_IN_A_ROW ||
+               FAIL(&s->cause,
+                    "it called %u shares in a row stale, while their jobs were live (%s)", s->stale,
+                    reason);
+    if (verdict == OUTCOME_UNANSWERED)
+        return ++s->time_outs < MOST_TIME_OUTS_IN_A_ROW ||
+               FAIL(&s->cause, "it left shares unanswered on %u connections in a row",
+                    s->time_outs);
+    remember(s, false);
+    s->rejections = s->stale = s->time_outs = 0;
+    if (s->recent == 0)
+        s->doublings = 0;
+    return true;
+}
+
+bool standing_note(standing *s, outcome verdict, const char *reason, duration suspension,
+                   instant now) {
+    if (suspension == 0 || standing_is_suspended(s, now) || bears(s, verdict, reason))
+        return false;
+    s->suspended_until = now + (suspension << s->doublings);
+    s->doublings = MIN(s->doublings + 1, MOST_DOUBLINGS);
+    return true;
+}
+
+bool standing_is_suspended(const standing *s, instant now) {
+    return now < s->suspended_until;
+}
