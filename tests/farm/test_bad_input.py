@@ -58,7 +58,20 @@ def pool(pools):
 
 
 @pytest.fixture
-def controller(farm, pool):
+def controller(farm, pool, mock_agents):
+    """With another rig, which must keep its session and its lease, and get the next job."""
+    controller = farm.controller(pool)
+    bystander = mock_agents(controller, "rig1")
+    bystander.next_lease()
+    yield controller
+    assert not bystander.refusals and not bystander.cancels
+    job = pool.refresh()
+    wait_until(lambda: bystander.pre_pow(bystander.next_lease()) == job.header, "the next job")
+    assert not pool.shares and len(pool.logins) == 1
+
+
+@pytest.fixture
+def mining_controller(farm, pool):
     """With a real rig at work, which must go on mining in the same session whatever is done."""
     controller = farm.controller(pool)
     bystander = farm.agent(controller)
@@ -138,7 +151,8 @@ def test_malformed_rig_messages_are_refused_and_the_session_goes_on(controller, 
     assert "\x1b" not in controller.log
 
 
-def test_damaged_rig_messages_crash_nothing(controller, mock_agents, wire):
+def test_damaged_rig_messages_crash_nothing(mining_controller, mock_agents, wire):
+    controller = mining_controller
     rig = mock_agents(controller)
     lease = rig.next_lease()
     samples = [wire.Up(**body).SerializeToString() for body in (
@@ -185,7 +199,8 @@ def rows_of(controller, rig):
     return [row for row in controller.shares() if row["rig"] == rig.name]
 
 
-def test_a_false_proof_earns_nothing_and_goes_nowhere(controller, mock_agents):
+def test_a_false_proof_earns_nothing_and_goes_nowhere(mining_controller, mock_agents):
+    controller = mining_controller
     rig = mock_agents(controller)
     lease = rig.next_lease()
     cases = [(FALSE_PROOF, "edge"), (FALSE_PROOF[::-1], "ascending"), (FALSE_PROOF[:41], "41"),

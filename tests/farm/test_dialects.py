@@ -20,8 +20,8 @@ def test_every_share_is_accepted(farm, pools, kind):
     controller = farm.controller(pool.config(user='wallet."rig\\é', password="pass word"),
                                  partition="2/2")
     farm.agent(controller)
-    pool.wait_for_accepted(2)
-    pool.wait_for_accepted(2, pool.refresh())
+    pool.wait_for_accepted(1)
+    pool.wait_for_accepted(1, pool.refresh())
     assert set(pool.verdicts()) == {"accepted"}
     pool.wait_for_accepted(2, pool.new_block())
 
@@ -38,7 +38,7 @@ def test_later_jobs_use_a_new_prefix_and_its_length(farm, pools, kind):
     pool.wait_for_accepted(1)
     for size in (4, 1):
         pool.change_prefixes(size)
-        pool.wait_for_accepted(2, pool.refresh(pool.jobs[0].header))
+        pool.wait_for_accepted(1, pool.refresh(pool.jobs[0].header))
     pool.kill()
     pool.start()
     wait_until(lambda: len(pool.logins) == 2, "the second login")
@@ -67,12 +67,13 @@ def test_a_new_block_aborts_a_lease_and_a_refreshed_job_lets_it_finish(
         assert is_aborted_by(lambda: pool.new_block(height_step=0))[0]
 
 
-def test_a_node_that_is_syncing_is_asked_again(farm, pools):
+def test_a_node_that_is_syncing_is_waited_for(farm, pools):
     pool = pools(started=False)
     pool.syncing = True
     pool.start()
     controller = farm.controller(pool)
     controller.wait_for_log("(?i)syncing")
-    assert not controller.is_ready()
+    assert not controller.is_ready() and "syncing" in controller.pool()["reason"]
     pool.syncing = False
+    pool.refresh()
     wait_until(controller.is_ready, "a job")

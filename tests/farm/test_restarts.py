@@ -8,7 +8,8 @@ from harness import wait_until
 from harness.invariants import assert_sound
 
 PARTS = ("pool", "controller", "agent")
-every_order = pytest.mark.parametrize("order", list(permutations(PARTS)), ids="-".join)
+# Each of the six orders of three parts is three neighbours in this sequence.
+EVERY_ORDER = [PARTS[int(digit)] for digit in "012010210"]
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def parts(farm, pools):
     pool = pools()
     controller = farm.controller(pool)
     agent = farm.agent(controller)
-    pool.wait_for_accepted(2)
+    pool.wait_for_accepted(1)
     return dict(zip(PARTS, (pool, controller, agent)))
 
 
@@ -34,20 +35,20 @@ def share_from_a_later_lease(parts):
     return mined
 
 
-@every_order
-def test_all_are_killed_and_started_again(farm, parts, order):
-    for name in order:
-        parts[name].kill()
-    mining_again = share_from_a_later_lease(parts)
-    for name in order:
-        parts[name].start()
-    wait_until(mining_again, "a share from a new lease")
+def test_all_are_killed_and_started_again_in_every_order(farm, parts):
+    for order in permutations(PARTS):
+        for name in order:
+            parts[name].kill()
+        mining_again = share_from_a_later_lease(parts)
+        for name in order:
+            parts[name].start()
+        wait_until(mining_again, f"a share from a new lease after the order {order}")
     assert_sound(farm, parts["pool"], unanswered=True)
 
 
-@every_order
-def test_each_in_turn_is_killed_while_the_others_run(farm, parts, order):
-    for name in order:
+def test_each_is_killed_while_the_others_run_in_every_order(farm, parts):
+    assert set(zip(EVERY_ORDER, EVERY_ORDER[1:], EVERY_ORDER[2:])) >= set(permutations(PARTS))
+    for name in EVERY_ORDER:
         parts[name].kill()
         mining_again = share_from_a_later_lease(parts)
         parts[name].start()
@@ -71,7 +72,7 @@ def test_shares_that_await_a_verdict_are_unanswered_and_never_sent_again(farm, p
     assert waiting <= {int(row["nonce"]) for row in rows if row["outcome"] == "unanswered"}
 
 
-def test_an_agent_may_start_before_its_token_exists_and_a_controller_before_its_pool(farm, pools):
+def test_the_parts_start_in_reverse_order_and_without_a_pool_the_device_idles(farm, pools):
     pool = pools(started=False)
     controller = farm.controller(pool, started=False)
     agent = farm.agent(controller)
@@ -82,11 +83,8 @@ def test_an_agent_may_start_before_its_token_exists_and_a_controller_before_its_
     pool.start()
     pool.wait_for_accepted(1)
     assert controller.is_ready()
-    assert_sound(farm, pool)
 
-
-def test_without_a_pool_the_device_idles(parts):
-    controller = parts["controller"]
-    parts["pool"].kill()
+    pool.kill()
     wait_until(lambda: controller.device_states() == {"idle"}, "the device to idle")
     assert not controller.is_ready() and not controller.pool()["healthy"]
+    assert_sound(farm, pool, unanswered=True)

@@ -22,7 +22,7 @@ def wait_until(condition, what, timeout=DEADLINE):
         if time.monotonic() > end:
             raise AssertionError(f"waited {timeout} s in vain for {what}")
         time.sleep(pause)
-        pause = min(pause * 1.5, 0.25)
+        pause = min(pause * 1.3, 0.1)
     return value
 
 

@@ -202,6 +202,23 @@ static void a_pool_that_goes_quiet_is_left_at_its_time_out(void **state) {
     stage_free(s);
 }
 
+static void a_node_that_is_syncing_is_asked_again(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    stage_line *line = stage_line_of(s, 0, 0);
+    for (int times = 0; times < 2; times++) {
+        stage_say(s, line, "{\"id\":\"2\",\"error\":{\"code\":-32000}}");
+        line->sent[0] = '\0';
+        stage_run(s, 5 * SECOND - 1);
+        assert_string_equal(line->sent, "");
+        stage_run(s, 1);
+        assert_contains(line->sent, "getjobtemplate");
+        stage_run(s, 5 * SECOND);
+        assert_contains(line->sent, "keepalive");
+    }
+    stage_free(s);
+}
+
 static void a_pool_that_falls_behind_is_dropped_and_every_share_gets_a_verdict(void **state) {
     (void)state;
     stage *s = stage_new("grin");
@@ -232,6 +249,7 @@ int main(void) {
         cmocka_unit_test(the_back_off_doubles_to_its_cap_and_a_good_spell_resets_it),
         cmocka_unit_test(a_pool_that_goes_quiet_is_left_at_its_time_out),
         cmocka_unit_test(a_pool_that_falls_behind_is_dropped_and_every_share_gets_a_verdict),
+        cmocka_unit_test(a_node_that_is_syncing_is_asked_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
