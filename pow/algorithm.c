@@ -7,6 +7,8 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "pow/cuckoo.h"
+#include "pow/decred.h"
+#include "pow/tribus.h"
 
 typedef struct {
     const algorithm *members;
@@ -16,15 +18,21 @@ typedef struct {
 static const algorithm_group groups[] = {
     {cuckatoo_algorithms, COUNT_OF(cuckatoo_algorithms)},
     {cuckaroo_algorithms, COUNT_OF(cuckaroo_algorithms)},
+    {decred_algorithms, COUNT_OF(decred_algorithms)},
+    {&tribus_algorithm, 1},
 };
 
 /* Other miners' spellings. */
 static const struct {
     const char *spelling, *name;
 } aliases[] = {
-    {"c32", "cuckatoo32"}, {"grin-c32", "cuckatoo32"}, {"grin32", "cuckatoo32"},
-    {"c31", "cuckatoo31"}, {"mwc-c31", "cuckatoo31"},  {"cuckatoo", "cuckatoo31"},
-    {"c29", "cuckaroo29"}, {"cr29", "cuckaroo29"},     {"cuckaroo", "cuckaroo29"},
+    {"c32", "cuckatoo32"},           {"grin-c32", "cuckatoo32"},
+    {"grin32", "cuckatoo32"},        {"c31", "cuckatoo31"},
+    {"mwc-c31", "cuckatoo31"},       {"cuckatoo", "cuckatoo31"},
+    {"c29", "cuckaroo29"},           {"cr29", "cuckaroo29"},
+    {"cuckaroo", "cuckaroo29"},      {"blake3", "blake3-decred"},
+    {"blake3d", "blake3-decred"},    {"blake3_decred", "blake3-decred"},
+    {"blake256", "blake256-decred"}, {"blake256r14", "blake256-decred"},
 };
 
 size_t algorithm_count(void) {
@@ -90,6 +98,7 @@ const char *verify_result_text(verify_result result) {
         [VERIFY_DEAD_END] = "an edge meets no other edge of the proof",
         [VERIFY_BRANCH] = "more than two edges of the proof share a node",
         [VERIFY_SHORT_CYCLE] = "the cycle closes before it has used every edge",
+        [VERIFY_HEADER_SIZE] = "the header is not of the size that the algorithm hashes",
     };
     return texts[result];
 }

@@ -18,6 +18,7 @@ typedef enum {
     VERIFY_DEAD_END,
     VERIFY_BRANCH,
     VERIFY_SHORT_CYCLE,
+    VERIFY_HEADER_SIZE,
 } verify_result;
 
 typedef struct {
@@ -33,6 +34,7 @@ struct algorithm {
     unsigned variant;       /* the family's own parameter; Cuckoo's edge bits */
     unsigned proof_size;    /* numbers that a find carries besides its counter */
     unsigned work_per_find; /* units of work per find, on average, at the easiest target */
+    size_t header_size;     /* the bytes that `lay_out` is given; Cuckoo takes other sizes too */
     size_t scratch_size;    /* bytes that `verify` needs, per thread */
 
     /* Recomputes the work on `input`, a header with its counter set. Fills `out` on VERIFY_OK. */

@@ -4,27 +4,25 @@
 #include <string.h>
 #include <strings.h>
 
-enum { SIDES = 2, BLOCK_EDGES = 64, NONCE_SIZE = 8 };
+#include "pow/words.h"
+
+enum { SIDES = 2, BLOCK_EDGES = 64, NONCE_SIZE = 8, GRIN_PRE_POW_SIZE = 238 };
 
 typedef struct {
     uint64_t a, b, c, d;
 } sip_state;
 
-static uint64_t rotate_left(uint64_t word, unsigned bits) {
-    return word << bits | word >> (64 - bits);
-}
-
 static void sip_rounds(sip_state *s, int count) {
     for (int i = 0; i < count; i++) {
         s->a += s->b;
-        s->b = rotate_left(s->b, 13) ^ s->a;
+        s->b = rotate_left64(s->b, 13) ^ s->a;
         s->c += s->d;
-        s->d = rotate_left(s->d, 16) ^ s->c;
-        s->a = rotate_left(s->a, 32) + s->d;
-        s->d = rotate_left(s->d, 21) ^ s->a;
+        s->d = rotate_left64(s->d, 16) ^ s->c;
+        s->a = rotate_left64(s->a, 32) + s->d;
+        s->d = rotate_left64(s->d, 21) ^ s->a;
         s->c += s->b;
-        s->b = rotate_left(s->b, 17) ^ s->c;
-        s->c = rotate_left(s->c, 32);
+        s->b = rotate_left64(s->b, 17) ^ s->c;
+        s->c = rotate_left64(s->c, 32);
     }
 }
 
@@ -164,8 +162,9 @@ void cuckoo_score(unsigned edge_bits, const uint32_t proof[CUCKOO_CYCLE], checke
 #define CUCKOO(prefix, bits)                                                                       \
     {                                                                                              \
         .name = #prefix #bits, .family = "cuckoo", .unit = "graphs", .variant = (bits),            \
-        .proof_size = CUCKOO_CYCLE, .work_per_find = CUCKOO_CYCLE, .verify = verify,               \
-        .claimed_score = claimed_score, .lay_out = lay_out                                         \
+        .proof_size = CUCKOO_CYCLE, .work_per_find = CUCKOO_CYCLE,                                 \
+        .header_size = GRIN_PRE_POW_SIZE, .verify = verify, .claimed_score = claimed_score,        \
+        .lay_out = lay_out                                                                         \
     }
 
 const algorithm cuckatoo_algorithms[] = {

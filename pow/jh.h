@@ -1,0 +1,10 @@
+/* JH-512, as in the last round of the SHA-3 competition: 42 rounds. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+void jh512(const uint8_t *bytes, size_t size, uint8_t digest[64]);
+
+/* The state after the first block of a message. */
+void jh512_midstate(const uint8_t block[64], uint8_t state[128]);
