@@ -1,13 +1,13 @@
 find_package(OpenCL REQUIRED)
 
 add_library(rookery_kernels STATIC
-    backlog.c solver.c
+    backlog.c flight.c solver.c
     opencl/api.c opencl/context.c opencl/device.c opencl/program.c opencl/stream.c
     cuckoo/arena.c cuckoo/cycles.c cuckoo/engine.c cuckoo/geometry.c cuckoo/known.c cuckoo/launch.c
     cuckoo/plan.c cuckoo/rounds.c cuckoo/schedule.c cuckoo/search.c cuckoo/survival.c)
 target_link_libraries(rookery_kernels PUBLIC rookery_pow OpenCL::OpenCL m)
 
-rookery_embed(rookery_kernels cuckoo_source
+rookery_embed(rookery_kernels cuckoo_source opencl/prelude.cl
     cuckoo/step.h cuckoo/graph.cl cuckoo/siphash.cl cuckoo/tile.cl cuckoo/bins.cl cuckoo/seed.cl
     cuckoo/split.cl cuckoo/marks.cl cuckoo/exact.cl cuckoo/trim.cl cuckoo/fold.cl cuckoo/walk.cl
     cuckoo/recover.cl)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 bool backlog_add(backlog *b, const lease *work) {
-    if (b->count == SOLVER_MOST_LEASES)
+    if (b->count >= SOLVER_MOST_LEASES)
         return false;
     b->leases[b->count++] = *work;
     return true;
@@ -21,14 +21,24 @@ void backlog_remove(backlog *b, uint64_t lease_id) {
     }
 }
 
-bool backlog_take(backlog *b, uint64_t most, lease *batch) {
+void backlog_put_back(backlog *b, const lease *part) {
+    lease *next = b->leases;
+    if (b->count > 0 && next->id == part->id && next->first == part->last + 1) {
+        next->first = part->first;
+        return;
+    }
+    memmove(next + 1, next, b->count++ * sizeof *next);
+    *next = *part;
+}
+
+bool backlog_take(backlog *b, uint64_t most, lease *part) {
     if (b->count == 0)
         return false;
-    *batch = b->leases[0];
-    if (batch->last - batch->first < most) {
+    *part = b->leases[0];
+    if (part->last - part->first < most) {
         remove_at(b, 0);
     } else {
-        batch->last = batch->first + most - 1;
+        part->last = part->first + most - 1;
         b->leases[0].first += most;
     }
     return true;

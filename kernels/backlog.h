@@ -3,8 +3,10 @@
 
 #include "kernels/solver.h"
 
+enum { MOST_IN_FLIGHT = 8 };
+
 typedef struct {
-    lease leases[SOLVER_MOST_LEASES]; /* `first` moves up as a lease is begun */
+    lease leases[SOLVER_MOST_LEASES + MOST_IN_FLIGHT]; /* `first` moves up as a lease is begun */
     size_t count;
 } backlog;
 
@@ -13,5 +15,8 @@ bool backlog_add(backlog *b, const lease *work);
 
 void backlog_remove(backlog *b, uint64_t lease_id);
 
+/* Undoes the latest backlog_take() that has not been undone. */
+void backlog_put_back(backlog *b, const lease *part);
+
 /* Cuts up to `most` counter values from the oldest lease. Returns false when there is none. */
-bool backlog_take(backlog *b, uint64_t most, lease *batch);
+bool backlog_take(backlog *b, uint64_t most, lease *part);

@@ -67,21 +67,29 @@ static bool queue_launch(engine *e, const launch *next, const cuckoo_keys *keys,
            stream_launch(e->launches, &queued, ends_slice, fault);
 }
 
-/* Ends with one launch, which is when some drivers first look for the memory. */
+/* Some drivers look for a buffer's memory, or a kernel's stack, only when it is first used. */
+static bool try_one_graph(engine *e, opencl_fault *fault) {
+    for (size_t next = 0; next < e->chosen.work.launch_count;) {
+        if (!engine_queue_slice(e, &(cuckoo_keys){{1, 2, 3, 4}}, &next, e->reports, fault) ||
+            (!stream_is_hungry(e->launches) && !stream_drain(e->launches, fault)))
+            return false;
+    }
+    return stream_drain(e->launches, fault);
+}
+
 static bool set_up(engine *e, const opencl_context *c, bool profile, opencl_fault *fault) {
     const schedule *s = &e->chosen.work;
     e->launches = stream_open(c, profile, FIRST_GUESS, fault);
     if (!e->launches || !allocate(e, c, fault))
         return false;
-    e->reports = stream_pin(e->launches, GRAPHS_IN_FLIGHT * sizeof *e->reports, fault);
+    e->reports = stream_pin(e->launches, MOST_IN_FLIGHT * sizeof *e->reports, fault);
     if (!e->reports)
         return false;
     for (size_t i = 0; i < s->launch_count; i++) {
         if (!e->kernels[s->launches[i].kernel] && !make_kernel(e, s->launches[i].kernel, fault))
             return false;
     }
-    return queue_launch(e, &s->launches[0], &(cuckoo_keys){0}, true, fault) &&
-           stream_drain(e->launches, fault);
+    return c->dev.kind == DEVICE_CPU || try_one_graph(e, fault);
 }
 
 static void tear_down(engine *e) {

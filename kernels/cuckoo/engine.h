@@ -1,13 +1,11 @@
 /* A plan made real on a device: its kernels, its buffers and a stream to run them on. */
 #pragma once
 
+#include "kernels/backlog.h"
 #include "kernels/cuckoo/plan.h"
 #include "kernels/opencl/stream.h"
 
-enum {
-    GRAPHS_IN_FLIGHT = 8,
-    ENGINE_BUFFERS = ARENA_BUFFERS + 6, /* the kernels' arguments after the keys and the step */
-};
+enum { ENGINE_BUFFERS = ARENA_BUFFERS + 6 }; /* the kernels' arguments after the keys and step */
 
 typedef struct {
     geometry g;

@@ -3,10 +3,6 @@
  * The host defines CUCKAROO (0 or 1), EDGE_BITS, COARSE_BITS, FINE_BITS, THREADS and ITEMS.
  * From its top, a node's number is its coarse bucket, its fine bucket, and NODE_BITS more. */
 
-#define INLINE static inline __attribute__((always_inline, unused))
-#define UNROLL _Pragma("unroll")
-#define ROLLED _Pragma("unroll 1")
-
 #define CYCLE 42
 #define NODE_MASK (0xffffffffu >> (32 - EDGE_BITS))
 #define NODE_BITS (EDGE_BITS - COARSE_BITS - FINE_BITS)
@@ -19,7 +15,8 @@
 /* A work-group sorts a tile of records at a time, each work-item holding ITEMS of them. */
 #define TILE (THREADS * ITEMS)
 
-/* Every buffer that tiles are written to begins with this many unused bytes. */
+/* Tiles are written no nearer than this to a buffer's start, since a run's address is kept less its
+ * first slot. */
 #define MARGIN (TILE * sizeof(uint2))
 
 typedef __global uchar *address;

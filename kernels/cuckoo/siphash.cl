@@ -9,31 +9,13 @@ INLINE ulong swap_halves(ulong word) {
     return as_ulong(as_uint2(word).yx);
 }
 
-#if NVIDIA_GENERATION >= 7
-
-/* `high` shifted up by `bits`, with the top of `low` following it. Shifts and logic
- * share one pipe, which bounds the hash, so a shift by 16 goes to the idle multiplier instead. */
-INLINE uint funnel(uint high, uint low, uint bits) {
-    uint result;
-    if (bits == 16)
-        __asm__("dp2a.lo.u32.u32 %0, %1, 256, %2;" : "=r"(result) : "r"(low), "r"(high * 65536));
-    else
-        __asm__("shf.l.wrap.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(bits));
-    return result;
-}
-
 INLINE ulong turn(ulong word, uint bits) {
-    uint2 halves = as_uint2(word);
-    return as_ulong((uint2)(funnel(halves.x, halves.y, bits), funnel(halves.y, halves.x, bits)));
+    uint2 w = as_uint2(word);
+    if (!HAS_IDLE_MULTIPLIER)
+        return rotate(word, (ulong)bits);
+    return as_ulong(bits == 16 ? (uint2)(join_halves(w.x, w.y), join_halves(w.y, w.x))
+                               : (uint2)(funnel(w.x, w.y, bits), funnel(w.y, w.x, bits)));
 }
-
-#else
-
-INLINE ulong turn(ulong word, uint bits) {
-    return rotate(word, (ulong)bits);
-}
-
-#endif
 
 INLINE void sip_round(sip_state *s) {
     s->a += s->b;

@@ -31,11 +31,11 @@ typedef struct {
     uint32_t salt;          /* odd, and different in each round */
     uint32_t first_edge;    /* of those to hash */
     uint32_t first_column;  /* of the coarse buckets to seed or to read */
-    uint32_t columns;       /* how many to seed */
+    uint32_t columns;       /* how many of them */
     uint32_t source;        /* the first segment of the first row to read */
     uint32_t sink;          /* the first segment of the row to fill */
     uint32_t fine_count;    /* fine buckets to a coarse one */
-    uint32_t capacity;      /* records that a fine bucket holds, or edges that the walk does */
+    uint32_t capacity;      /* records of a fine bucket; edges of the walk, or to recover */
     uint32_t fine_counters; /* the number of the first fine bucket's counter */
     uint32_t second_array;  /* where the scratch buffer's second array begins, in PLACE_UNITs */
     uint32_t chunks;        /* that a work-item reads to fill a tile with survivors */
@@ -49,7 +49,7 @@ typedef struct {
 } graph_edge;
 
 typedef struct {
-    uint32_t overflows;     /* records that found their bucket full */
+    uint32_t overflows;     /* records that found their bucket full; more may be spoilt */
     uint32_t survivors;     /* of the last round */
     uint32_t suspect_count; /* survivors that lie on a closed walk of 42 steps */
     uint32_t edge_count;    /* edges of the graph that join the same nodes as a suspect */

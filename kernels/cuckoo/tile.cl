@@ -77,7 +77,8 @@ INLINE void tile_begin(__local tile *t) {
 }
 
 /* Where a run that was given room at `at` goes. One that does not fit is counted, and dumped in
- * the scratch buffer's margin; so writing needs no test for each record. */
+ * the scratch buffer's start, so that writing needs no test for each record. That may spoil
+ * more of a graph that is already reported as incomplete. */
 INLINE address place_run(const memory *m, const sink *to, uint at, uint size, uint first_slot) {
     if (at + size <= to->capacity)
         return to->records + ((long)at - first_slot) * record_size(to->kind);

@@ -1,7 +1,7 @@
 /* Trimming an exact fine bucket. A work-group marks its nodes, reads it again, and files the edges
  * that meet another in coarse buckets by their other end. */
 
-#define ROW (THREADS * CHUNK) /* records that the group loads at once */
+#define STRIPE (THREADS * CHUNK) /* records that the group loads at once */
 #define TILE_CHUNKS (ITEMS / CHUNK)
 #define MOST_CHUNKS (2 * TILE_CHUNKS)
 
@@ -18,21 +18,21 @@ typedef struct {
     uint packed; /* slots of the tile that were asked for */
 } trimmer;
 
-/* Loads the work-item's chunk of each of `count` rows. */
-INLINE void load_rows(chunk *own, const exact_bucket *b, uint first, uint count) {
+/* Loads the work-item's chunk of each of `count` stripes. */
+INLINE void load_stripes(chunk *own, const exact_bucket *b, uint first, uint count) {
     const uint start = first + item() * CHUNK;
-    const bool in_front = first + count * ROW <= min(b->front, b->count);
+    const bool in_front = first + count * STRIPE <= min(b->front, b->count);
     UNROLL
     for (int j = 0; j < MOST_CHUNKS; j++) {
         if (j < count && in_front)
-            own[j] = chunk_at(b, (size_t)start + j * ROW);
+            own[j] = chunk_at(b, (size_t)start + j * STRIPE);
     }
     if (in_front)
         return;
     UNROLL
     for (int j = 0; j < MOST_CHUNKS; j++) {
-        if (j < count && first + j * ROW < b->count)
-            own[j] = chunk_at(b, position_of(b, start + j * ROW));
+        if (j < count && first + j * STRIPE < b->count)
+            own[j] = chunk_at(b, position_of(b, start + j * STRIPE));
     }
 }
 
@@ -42,13 +42,13 @@ INLINE uint choose(__local const uint *marks, const chunk *own, const exact_buck
     uint chosen = 0;
     UNROLL
     for (int j = 0; j < MOST_CHUNKS; j++) {
-        if (j >= count || first + j * ROW >= b->count)
+        if (j >= count || first + j * STRIPE >= b->count)
             continue;
         uint met = 0;
         UNROLL
         for (int i = 0; i < CHUNK; i++)
             met |= is_met(marks, node_of(own[j].nodes.xyxy, i) << CUCKAROO) << i;
-        uint filled = first_bits(b->count - first - j * ROW - item() * CHUNK, CHUNK);
+        uint filled = first_bits(b->count - first - j * STRIPE - item() * CHUNK, CHUNK);
         chosen |= ((kind == KEEP_LOSERS ? ~met : met) & filled) << j * CHUNK;
     }
     return chosen;
@@ -79,7 +79,7 @@ INLINE void file_directly(__local trimmer *w, const memory *m, const step_parame
         for (int i = 0; i < ITEMS; i++)
             records[i] = to_file(y_and_node(own, i), kind, step, keyed);
         uint total = tile_sort(&w->t, m, to, records, chosen, true);
-        load_rows(own, b, first + TILE, TILE_CHUNKS);
+        load_stripes(own, b, first + TILE, TILE_CHUNKS);
         tile_write(&w->t, to, total);
     }
 }
@@ -102,15 +102,15 @@ INLINE uint pack(__local trimmer *w, const chunk *own, uint chosen) {
     return w->packed;
 }
 
-/* This way first packs the chosen records of as many rows as nearly fill a tile, so that no
- * work-item sits out a hash, and runs are long. If they overfill it, it takes fewer rows. */
+/* This way first packs the chosen records of as many stripes as nearly fill a tile, so that no
+ * work-item sits out a hash, and runs are long. If they overfill it, it takes fewer stripes. */
 INLINE void file_packed(__local trimmer *w, const memory *m, const step_parameters *step,
                         const exact_bucket *b, const sink *to, chunk *own, sip_state keyed,
                         trim_kind kind) {
-    uint rows = step->chunks;
+    uint stripes = step->chunks;
     ROLLED
     for (uint first = 0; first < b->count;) {
-        uint count = pack(w, own, choose(w->marks, own, b, first, rows, kind));
+        uint count = pack(w, own, choose(w->marks, own, b, first, stripes, kind));
         bool fits = count <= TILE;
         count = fits ? count : 0;
         uint2 records[ITEMS];
@@ -126,12 +126,12 @@ INLINE void file_packed(__local trimmer *w, const memory *m, const step_paramete
             }
         }
         uint total = tile_sort(&w->t, m, to, records, slots_below(count), false);
-        first += fits ? rows * ROW : 0;
-        rows = fits ? step->chunks : TILE_CHUNKS;
+        first += fits ? stripes * STRIPE : 0;
+        stripes = fits ? step->chunks : TILE_CHUNKS;
         UNROLL
         for (int j = 0; j < MOST_CHUNKS; j++)
             own[j] = (chunk){0, 0};
-        load_rows(own, b, first, rows);
+        load_stripes(own, b, first, stripes);
         tile_write(&w->t, to, total);
         if (item() == 0)
             w->packed = 0;
@@ -146,7 +146,7 @@ INLINE void trim(__local trimmer *w, const memory *m, const step_parameters *ste
     const bool direct = kind == KEEP_PAIRS;
     const sink to = coarse_sink(m, step, to_pairs ? TO_PAIRS : TO_INDICES);
     chunk own[MOST_CHUNKS] = {0};
-    load_rows(own, &b, 0, direct ? TILE_CHUNKS : step->chunks);
+    load_stripes(own, &b, 0, direct ? TILE_CHUNKS : step->chunks);
     tile_begin(&w->t);
     if (item() == 0)
         w->packed = 0;

@@ -202,7 +202,10 @@ static device describe(cl_device_id handle) {
         .compute_units = query_uint(handle, CL_DEVICE_MAX_COMPUTE_UNITS),
         .handle = handle,
     };
-    text_copy(dev.vendor, sizeof dev.vendor, vendor_name(vendor));
+    text_copy(dev.vendor, sizeof dev.vendor, vendor_name(dev.kind == DEVICE_CPU ? 0 : vendor));
+    /* Intel counts its vector engines, of which 16 are about the size of another maker's unit. */
+    if (vendor == VENDOR_INTEL && dev.kind != DEVICE_CPU)
+        dev.compute_units = MAX(dev.compute_units / 16, 1);
     query_text(handle, CL_DRIVER_VERSION, dev.driver, sizeof dev.driver);
     /* AMD's device name is the chip's, such as gfx1030 or Ellesmere. */
     if (vendor != VENDOR_AMD ||

@@ -23,7 +23,9 @@ enum { DIGEST_SIZE = 16, QUERY_GENERATION_NV = 0x4000 };
 
 static char *cache_path(const char *cache_dir, const device *dev, const char *source,
                         const char *options) {
-    const char *parts[] = {source, options, dev->model, dev->driver};
+    char chip[256] = ""; /* AMD gives one model's name to many */
+    clGetDeviceInfo(dev->handle, CL_DEVICE_NAME, sizeof chip - 1, chip, NULL);
+    const char *parts[] = {source, options, dev->model, chip, dev->driver};
     crypto_generichash_state state;
     crypto_generichash_init(&state, NULL, 0, DIGEST_SIZE);
     for (size_t i = 0; i < COUNT_OF(parts); i++)

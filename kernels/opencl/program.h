@@ -5,9 +5,9 @@
 
 /* Builds OpenCL C 1.2, adding NVIDIA_GENERATION (0 on other cards) to the -D definitions.
  *
- * A GPU's cache in `cache_dir`, unless that is NULL, is keyed by the source, the options, the card's
- * model and the driver. Processes that share it build one at a time, since a compiler can take a
- * gigabyte. A cache that cannot be read or written only costs time. A failed build's log goes to
- * the process's log. */
+ * A GPU's cache in `cache_dir`, unless that is NULL, is keyed by the source, the options, the
+ * card's model and the driver. Processes that share it build one at a time, since a compiler can
+ * take a gigabyte. A cache that cannot be read or written only costs time. A failed build's log
+ * goes to the process's log. */
 cl_program program_build(const opencl_context *c, const char *source, const char *definitions,
                          const char *cache_dir, opencl_fault *fault);

@@ -92,6 +92,10 @@ static double time_of(const stream *s, double cost) {
     return cost * s->recent_time / s->recent_cost;
 }
 
+double stream_cost_within(const stream *s, duration time) {
+    return (double)time / time_of(s, 1);
+}
+
 static size_t position(const stream *s, size_t age) {
     return (s->oldest + age) % MOST_SLICES;
 }
@@ -206,7 +210,8 @@ bool stream_drain(stream *s, opencl_fault *fault) {
 }
 
 void stream_rest(const stream *s) {
-    clock_sleep(MAX(MILLISECOND / 10, MIN(MILLISECOND, (duration)time_queued(s) / 4)));
+    duration slice_time = (duration)(time_queued(s) / (double)MAX(s->queued, 1));
+    clock_sleep(MAX(MILLISECOND / 10, MIN(5 * MILLISECOND, slice_time / 4)));
 }
 
 size_t stream_get_timings(const stream *s, kernel_timing *timings, size_t capacity) {

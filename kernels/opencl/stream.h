@@ -27,6 +27,9 @@ void stream_close(stream **s);
 /* Host memory that reads can fill without blocking. There is one such block, until the close. */
 void *stream_pin(stream *s, size_t size, opencl_fault *fault);
 
+/* The cost that the device gets through in that time, at its latest pace. */
+double stream_cost_within(const stream *s, duration time);
+
 /* Whether to begin another slice. */
 bool stream_is_hungry(const stream *s);
 

@@ -11,7 +11,8 @@ from harness import ROOT
 from harness.solutions import solution_sets
 
 OCLGRIND = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
-SOURCES = re.findall(r"cuckoo/\w+\.(?:cl|h)\b", (ROOT / "kernels" / "CMakeLists.txt").read_text())
+SOURCES = re.findall(
+    r"(?:cuckoo/\w+|opencl/prelude)\.(?:cl|h)\b", (ROOT / "kernels" / "CMakeLists.txt").read_text())
 
 
 def simulate(programs, tmp_path, algorithm, plan, **settings):

@@ -50,14 +50,11 @@ cl_int clReleaseMemObject(cl_mem memobj) {
     return REAL(clReleaseMemObject)(memobj);
 }
 
-cl_int clFlush(cl_command_queue command_queue) {
-    cl_int status = REAL(clFlush)(command_queue);
-    return habits.refuses_late && is_over(allocated) ? CL_OUT_OF_RESOURCES : status;
-}
-
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, const void *arg_value) {
     static const uint64_t other_keys[4] = {1, 2, 3, 4};
     step_parameters step;
+    if (arg_index == 0 && habits.refuses_late && ++habits.launches % 10 == 0 && is_over(allocated))
+        return CL_OUT_OF_RESOURCES;
     if (arg_index == 0 && habits.garbles_keys)
         arg_value = other_keys;
     if (arg_index == 1 && habits.shrinks_fine) {

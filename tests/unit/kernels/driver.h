@@ -5,7 +5,9 @@
 
 typedef struct {
     uint64_t free_bytes; /* the buffers that exist at once may not pass this; 0 for no limit */
-    bool refuses_late;   /* it says so at the first launch, not when asked for the buffer */
+    bool refuses_late;   /* it says so some launches into the first graph, not when asked for the
+                            buffer */
+    unsigned launches;
     bool shrinks_fine;   /* exact buckets hold half of what was planned */
     bool shrinks_coarse; /* and so do segments */
     bool garbles_keys;   /* the kernels see another graph than the host meant */

@@ -1,8 +1,9 @@
 /* The solver on PoCL, where a card would be small, full or sick. */
 #include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
-#include "common/number.h"
 #include "kernels/solver.h"
 #include "tests/unit/kernels/driver.h"
 #include "tests/unit/support.h"
@@ -110,29 +111,39 @@ static void every_plan_finds_every_cycle_of_19_bits(void **state) {
     }
 }
 
-/* The same tiles as on a card, in an arena of several buffers. */
-static void it_runs_within_a_small_cards_limits(void **state) {
-    bench *b = *state;
+static void pose_as_card(bench *b, uint32_t local_memory) {
     b->dev.kind = DEVICE_DISCRETE;
-    b->dev.local_memory = 32768;
+    b->dev.local_memory = local_memory;
     b->dev.largest_group = 256;
-    b->dev.largest_buffer = 96 * 1024ULL;
-    open_with(b, (solver_options){.plan = "lean"});
-    assert_finds_all(b);
+}
+
+/* The same tiles as on a card, in an arena of several buffers. */
+static void it_runs_within_a_cards_limits(void **state) {
+    bench *b = *state;
+    b->dev.largest_buffer = 128 * 1024ULL;
+    for (uint32_t local_memory = 32768; local_memory <= 49152; local_memory += 16384) {
+        pose_as_card(b, local_memory);
+        open_with(b, (solver_options){.plan = "slim"});
+        assert_finds_all(b);
+    }
 }
 
 static void it_seeds_in_several_passes_when_memory_is_short(void **state) {
     bench *b = *state;
-    b->dev.largest_buffer = 1 * MIB;
-    uint64_t least = solver_least_memory(b->alg, &b->dev);
-    open_with(b, (solver_options){.plan = "tight", .memory_cap = least});
-    assert_true(solver_get_progress(b->s).memory_bytes <= least);
-    assert_string_not_equal(solver_get_progress(b->s).plan, "tight, 3 passes");
-    assert_finds_all(b);
+    for (int cuckaroo = 0; cuckaroo <= 1; cuckaroo++) {
+        load_set(b, cuckaroo, cuckaroo ? "cuckaroo15" : "cuckatoo15", NONCES);
+        uint64_t least = solver_least_memory(b->alg, &b->dev);
+        open_with(b, (solver_options){.plan = cuckaroo ? "wide" : "tight", .memory_cap = least});
+        const solver_progress progress = solver_get_progress(b->s);
+        assert_true(progress.memory_bytes <= least);
+        assert_true(strtol(strchr(progress.plan, ',') + 1, NULL, 10) > (cuckaroo ? 1 : 3));
+        assert_finds_all(b);
+    }
 }
 
 static void it_backs_off_when_memory_is_refused(void **state) {
     bench *b = *state;
+    pose_as_card(b, 32768);
     open_with(b, (solver_options){0});
     uint64_t wanted = solver_get_progress(b->s).memory_bytes;
     solver_close(&b->s);
@@ -196,7 +207,7 @@ static void cancelling_loses_nothing_of_other_leases(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SOLVER_TEST(every_plan_finds_every_cycle_of_19_bits),
-        SOLVER_TEST(it_runs_within_a_small_cards_limits),
+        SOLVER_TEST(it_runs_within_a_cards_limits),
         SOLVER_TEST(it_seeds_in_several_passes_when_memory_is_short),
         SOLVER_TEST(it_backs_off_when_memory_is_refused),
         SOLVER_TEST(full_buckets_are_counted),
