@@ -4,10 +4,17 @@ add_library(rookery_kernels STATIC
     backlog.c flight.c solver.c
     opencl/api.c opencl/context.c opencl/device.c opencl/program.c opencl/stream.c
     cuckoo/arena.c cuckoo/cycles.c cuckoo/engine.c cuckoo/geometry.c cuckoo/known.c cuckoo/launch.c
-    cuckoo/plan.c cuckoo/rounds.c cuckoo/schedule.c cuckoo/search.c cuckoo/survival.c)
+    cuckoo/plan.c cuckoo/rounds.c cuckoo/schedule.c cuckoo/search.c cuckoo/survival.c
+    scan/scan.c decred/decred.c tribus/tribus.c)
 target_link_libraries(rookery_kernels PUBLIC rookery_pow OpenCL::OpenCL m)
 
 rookery_embed(rookery_kernels cuckoo_source opencl/prelude.cl
     cuckoo/step.h cuckoo/graph.cl cuckoo/siphash.cl cuckoo/tile.cl cuckoo/bins.cl cuckoo/seed.cl
     cuckoo/split.cl cuckoo/marks.cl cuckoo/exact.cl cuckoo/trim.cl cuckoo/fold.cl cuckoo/walk.cl
     cuckoo/recover.cl)
+foreach(hash blake3 blake256)
+    rookery_embed(rookery_kernels ${hash}_source opencl/prelude.cl
+        scan/launch.h decred/round.cl decred/${hash}.cl scan/scan.cl)
+endforeach()
+rookery_embed(rookery_kernels tribus_source opencl/prelude.cl
+    scan/launch.h tribus/jh.cl tribus/keccak.cl tribus/echo.cl tribus/tribus.cl scan/scan.cl)

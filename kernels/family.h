@@ -28,4 +28,4 @@ typedef struct {
     void (*close)(void *state);
 } solver_family;
 
-extern const solver_family cuckoo_family;
+extern const solver_family cuckoo_family, decred_family, tribus_family;

@@ -7,7 +7,7 @@
 #include "common/number.h"
 #include "kernels/family.h"
 
-static const solver_family *const families[] = {&cuckoo_family};
+static const solver_family *const families[] = {&cuckoo_family, &decred_family, &tribus_family};
 
 static const duration STEP_TIME = 5 * MILLISECOND;
 

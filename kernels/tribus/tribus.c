@@ -1,0 +1,37 @@
+/* The host's part of the Tribus kernel: JH's midstate, and the words that follow it. */
+#include "kernels/scan/scan.h"
+#include "pow/jh.h"
+
+extern const char tribus_source[];
+
+enum { JH_BLOCK = 64, JH_STATE_WORDS = 32, TAIL_WORDS = 3 };
+
+static void prepare(const uint8_t *bytes, uint32_t job[JOB_WORDS]) {
+    uint8_t midstate[4 * JH_STATE_WORDS];
+    jh512_midstate(bytes, midstate);
+    for (size_t i = 0; i < JH_STATE_WORDS; i++)
+        job[i] = scan_word(midstate, i);
+    for (size_t i = 0; i < TAIL_WORDS; i++)
+        job[JH_STATE_WORDS + i] = scan_word(bytes + JH_BLOCK, i);
+}
+
+/* A copy of the AES table takes 1 KiB, and there are 32 banks at most. */
+static const char *table_copies(const device *dev) {
+    if (dev->kind == DEVICE_CPU)
+        return "-DCOPIES=1";
+    return dev->local_memory > 33 * 1024 ? "-DCOPIES=32" : "-DCOPIES=8";
+}
+
+static const scan_algorithm tribus = {.source = tribus_source,
+                                      .nonce_offset = JH_BLOCK + 4 * TAIL_WORDS,
+                                      .prepare = prepare,
+                                      .definitions = table_copies};
+
+static void *open_tribus(const algorithm *alg, const opencl_context *c, uint64_t budget,
+                         const solver_options *options, solver_progress *progress,
+                         opencl_fault *fault) {
+    (void)budget;
+    return scan_open(&tribus, alg, c, options, progress, fault);
+}
+
+const solver_family tribus_family = {.name = "tribus", .open = open_tribus, SCAN_FAMILY};
