@@ -1,16 +1,46 @@
-/* The host's part of the Decred kernels: the midstate, and the last block's words. */
+/* The host's part of the Decred kernels: all that does not depend on the nonce. */
+#include <string.h>
+
 #include "kernels/scan/scan.h"
 #include "pow/blake256.h"
 #include "pow/blake3.h"
 
 extern const char blake3_source[], blake256_source[];
 
-enum { MIDSTATE_BYTES = 128, TAIL_WORDS = 13, NONCE_OFFSET = 140 };
+enum {
+    MIDSTATE_BYTES = 128,
+    TAIL_WORDS = 13,
+    NONCE_WORD = 3,
+    NONCE_OFFSET = MIDSTATE_BYTES + 4 * NONCE_WORD,
+    HEADER_BITS = 8 * (MIDSTATE_BYTES + 4 * TAIL_WORDS),
+    BLAKE3_LAST_BLOCK = 0x0a,
+};
+
+static uint32_t turn_right(uint32_t word, unsigned bits) {
+    return word >> bits | word << (32 - bits);
+}
+
+/* The first round's columns, but for the half of a G that takes the nonce. The job holds the state,
+ * and then that round's inputs. */
+static void mix_columns(uint32_t job[JOB_WORDS]) {
+    for (size_t i = 0; i < 8; i++) {
+        uint32_t *column = job + i / 2;
+        if (i == NONCE_WORD)
+            continue;
+        column[0] += column[4] + job[16 + i];
+        column[12] = turn_right(column[12] ^ column[0], i % 2 ? 8 : 16);
+        column[8] += column[12];
+        column[4] = turn_right(column[4] ^ column[8], i % 2 ? 7 : 12);
+    }
+}
 
 static void prepare_blake3(const uint8_t *bytes, uint32_t job[JOB_WORDS]) {
+    static const uint32_t lower[8] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0, 0, 4 * TAIL_WORDS, BLAKE3_LAST_BLOCK};
     blake3_midstate(bytes, job);
+    memcpy(job + 8, lower, sizeof lower);
     for (size_t i = 0; i < TAIL_WORDS; i++)
-        job[8 + i] = scan_word(bytes + MIDSTATE_BYTES, i);
+        job[16 + i] = scan_word(bytes + MIDSTATE_BYTES, i);
+    mix_columns(job);
 }
 
 /* Hex digit i, from the left, is the word that is input i of that round. */
@@ -29,11 +59,16 @@ static size_t word_for(size_t round, size_t input) {
 
 static void prepare_blake256(const uint8_t *bytes, uint32_t job[JOB_WORDS]) {
     blake256_midstate(bytes, job);
-    uint32_t m[16] = {[TAIL_WORDS] = 0x80000001, 0, 8 * (MIDSTATE_BYTES + 4 * TAIL_WORDS)};
+    job[16 + 160] = job[7];
+    memcpy(job + 8, pi, 8 * sizeof *pi);
+    job[12] ^= HEADER_BITS;
+    job[13] ^= HEADER_BITS;
+    uint32_t m[16] = {[TAIL_WORDS] = 0x80000001, 0, HEADER_BITS};
     for (size_t i = 0; i < TAIL_WORDS; i++)
         m[i] = __builtin_bswap32(scan_word(bytes + MIDSTATE_BYTES, i));
     for (size_t i = 0; i < 160; i++)
-        job[8 + i] = m[word_for(i / 16, i % 16)] ^ pi[word_for(i / 16, (i % 16) ^ 1)];
+        job[16 + i] = m[word_for(i / 16, i % 16)] ^ pi[word_for(i / 16, (i % 16) ^ 1)];
+    mix_columns(job);
 }
 
 static const scan_algorithm blake3_kernel = {

@@ -6,13 +6,19 @@
 #define MULTIPLIED_TURNS 0x55
 #endif
 
+#define NONCE_WORD 3
+
 typedef uint tables;
 
 INLINE void tables_fill(__local tables *unused) {
 }
 
+#ifndef FUSED
+#define FUSED 0
+#endif
+
 INLINE uint add(uint a, uint b, uint one) {
-#if HAS_IDLE_MULTIPLIER && !defined(PLAIN)
+#if HAS_IDLE_MULTIPLIER
     __asm__("mad.lo.u32 %0, %0, %1, %2;" : "+r"(a) : "r"(one), "r"(b));
     return a;
 #else
@@ -24,25 +30,25 @@ INLINE uint turn_right(uint word, uint bits) {
     return rotate(word, 32 - bits);
 }
 
-/* `zeros` has a bit for each input that is known to be 0. */
-INLINE void blake_round(uint *v, const uint *inputs, uint zeros, uint one) {
-    UNROLL
-    for (int g = 0; g < 8; g++) {
-        const int slant = g / 4;
-        uint *a = v + g % 4;
-        uint *b = v + 4 + (g + slant) % 4;
-        uint *c = v + 8 + (g + 2 * slant) % 4;
-        uint *d = v + 12 + (g + 3 * slant) % 4;
-        UNROLL
-        for (int late = 0; late < 2; late++) {
-            if (!(zeros >> (2 * g + late) & 1))
-                *a = add(*a, inputs[2 * g + late], one);
-            *a = add(*b, *a, one);
-            *d ^= *a;
-            bool multiplied = HAS_IDLE_MULTIPLIER && !late && (MULTIPLIED_TURNS >> g & 1);
-            *d = multiplied ? join_halves(*d, *d) : turn_right(*d, late ? 8 : 16);
-            *c = add(*d, *c, one);
-            *b = turn_right(*b ^ *c, late ? 7 : 12);
-        }
-    }
+/* Half of a G, which takes the round's input of that number. */
+INLINE void blake_mix(uint *v, int number, uint input, bool is_zero, uint one) {
+    const int g = number / 2, late = number % 2, slant = g / 4;
+    uint *a = v + g % 4;
+    uint *b = v + 4 + (g + slant) % 4;
+    uint *c = v + 8 + (g + 2 * slant) % 4;
+    uint *d = v + 12 + (g + 3 * slant) % 4;
+    if (!is_zero && (FUSED >> number & 1))
+        *a += *b + input;
+    else
+        *a = add(*b, is_zero ? *a : add(*a, input, one), one);
+    *d ^= *a;
+    bool multiplied = HAS_IDLE_MULTIPLIER && !late && (MULTIPLIED_TURNS >> g & 1);
+    *d = multiplied ? join_halves(*d, *d) : turn_right(*d, late ? 8 : 16);
+    *c = add(*d, *c, one);
+    *b = turn_right(*b ^ *c, late ? 7 : 12);
+}
+
+/* Whether the host has done that half of a G, since the nonce has not reached it. */
+INLINE bool is_prepared(int round, int number) {
+    return round == 0 && number < 8 && number != NONCE_WORD;
 }

@@ -8,14 +8,14 @@ typedef uint uint32_t;
 #include <stdint.h>
 #endif
 
-enum { JOB_WORDS = 168, MOST_CANDIDATES = 254 };
+enum { JOB_WORDS = 177, MOST_CANDIDATES = 254 };
 
 typedef struct {
     uint32_t job[JOB_WORDS]; /* what the algorithm's host code makes of the header */
     uint32_t first, count;   /* nonces */
     uint32_t target;         /* its top 32 bits */
     uint32_t parity;         /* of the launch's number */
-    uint32_t one;            /* 1, which the compiler cannot see */
+    uint32_t one; /* 1, which the compiler cannot see */
 } scan_launch;
 
 /* A launch counts in one counter and clears the other for the next, which saves a command. */
