@@ -48,22 +48,34 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
     out->hardened = seat_is_hardened(s);
 }
 
+static void count_rig(census *farm, const rig *r, instant now, rig_entry *out) {
+    char key[KEY_TEXT_SIZE];
+    *out = (rig_entry){.name = keep(farm, r->record.name),
+                       .owner = keep(farm, r->record.owner),
+                       .key = keep(farm, rig_key_text(r->record.key, key)),
+                       .address = keep(farm, r->peer.address),
+                       .agent_version = keep(farm, r->agent_version),
+                       .connected = r->connected,
+                       .revoked = r->revoked,
+                       .finds_dropped = r->finds_dropped,
+                       .gpus = must_alloc(r->gpu_count, sizeof(gpu_entry)),
+                       .gpu_count = r->gpu_count};
+    for (const applicant *a = r->applicants; a < r->applicants + MOST_APPLICANTS; a++) {
+        if (now < a->waits_until)
+            out->applicants[out->applicant_count++] =
+                (applicant_entry){keep(farm, rig_key_text(a->key, key)), keep(farm, a->address),
+                                  keep(farm, a->owner)};
+    }
+    for (size_t i = 0; i < r->gpu_count; i++)
+        count_gpu(farm, r, r->gpus[i], now, &out->gpus[i]);
+}
+
 census *census_take(const roster *all, instant now) {
     census *farm = must_alloc(1, sizeof *farm);
     farm->rig_count = all->count;
     farm->rigs = must_alloc(all->count, sizeof *farm->rigs);
-    for (size_t i = 0; i < all->count; i++) {
-        const rig *r = all->rigs[i];
-        farm->rigs[i] = (rig_entry){.name = keep(farm, r->record.name),
-                                    .address = keep(farm, r->peer.address),
-                                    .agent_version = keep(farm, r->agent_version),
-                                    .connected = r->connected,
-                                    .finds_dropped = r->finds_dropped,
-                                    .gpus = must_alloc(r->gpu_count, sizeof(gpu_entry)),
-                                    .gpu_count = r->gpu_count};
-        for (size_t k = 0; k < r->gpu_count; k++)
-            count_gpu(farm, r, r->gpus[k], now, &farm->rigs[i].gpus[k]);
-    }
+    for (size_t i = 0; i < all->count; i++)
+        count_rig(farm, all->rigs[i], now, &farm->rigs[i]);
     return farm;
 }
 

@@ -18,8 +18,14 @@ typedef struct {
 } gpu_entry;
 
 typedef struct {
-    const char *name, *address, *agent_version;
-    bool connected;
+    const char *key, *address, *owner;
+} applicant_entry;
+
+typedef struct {
+    const char *name, *owner, *key, *address, *agent_version;
+    bool connected, revoked;
+    applicant_entry applicants[MOST_APPLICANTS];
+    size_t applicant_count;
     uint64_t finds_dropped;
     gpu_entry *gpus;
     size_t gpu_count;

@@ -19,16 +19,16 @@ typedef struct {
     struct MHD_Daemon *daemon;
     uv_poll_t poll;
     uv_timer_t timer;
-    unsigned rendering; /* the library cannot be stopped while it has suspended clients */
+    unsigned suspended; /* the library cannot be stopped while it has suspended clients */
     bool closing;
 } door;
 
-typedef struct {
+struct http_request {
     uv_work_t work;
     door *door;
     struct MHD_Connection *client;
     http_reply reply;
-} late_reply;
+};
 
 struct http_server {
     door tcp, control;
@@ -54,6 +54,14 @@ http_reply http_json(unsigned status, json_t *value) {
 
 http_reply http_later(http_renderer *render, void *snapshot) {
     return (http_reply){.render = render, .snapshot = snapshot};
+}
+
+http_reply http_pending(void) {
+    return (http_reply){0};
+}
+
+const char *http_parameter(const http_request *request, const char *name) {
+    return MHD_lookup_connection_value(request->client, MHD_GET_ARGUMENT_KIND, name);
 }
 
 /* Digests are compared, so that the time taken tells nothing of the token or its length. */
@@ -83,27 +91,34 @@ static bool names_loopback(const char *host) {
     return address_is_loopback(&named);
 }
 
-static http_reply route(const http_server *server, const char *method, const char *path) {
-    bool known = false;
+static http_reply refuse_method(const char *allow, const char *text) {
+    http_reply reply = http_text(MHD_HTTP_METHOD_NOT_ALLOWED, text);
+    reply.allow = strcmp(allow, "GET") == 0 ? "GET, HEAD" : allow;
+    return reply;
+}
+
+static http_reply route(http_request *request, const char *method, const char *path) {
+    const http_server *server = request->door->server;
+    const char *allow = NULL;
     for (size_t i = 0; i < server->route_count; i++) {
         const http_route *candidate = &server->routes[i];
         if (strcmp(candidate->path, path) != 0)
             continue;
         if (strcmp(candidate->method, method) == 0)
-            return candidate->answer(server->context);
-        known = true;
+            return candidate->answer(server->context, request);
+        allow = candidate->method;
     }
-    return known ? http_text(MHD_HTTP_METHOD_NOT_ALLOWED, "this route takes another method\n")
+    return allow ? refuse_method(allow, "this route takes another method\n")
                  : http_text(MHD_HTTP_NOT_FOUND, "no such route; try /api/v1/status\n");
 }
 
-static http_reply answer(const door *d, struct MHD_Connection *client, const char *method,
-                         const char *path) {
-    const http_server *server = d->server;
+static http_reply answer(http_request *request, const char *method, const char *path) {
+    const http_server *server = request->door->server;
+    struct MHD_Connection *client = request->client;
     if (strcmp(method, "HEAD") == 0)
         method = "GET";
-    if (d->trusted)
-        return route(server, method, path);
+    if (request->door->trusted)
+        return route(request, method, path);
 
     const char *host = MHD_lookup_connection_value(client, MHD_HEADER_KIND, "Host");
     const char *token = MHD_lookup_connection_value(client, MHD_HEADER_KIND, "Authorization");
@@ -114,8 +129,8 @@ static http_reply answer(const door *d, struct MHD_Connection *client, const cha
         return http_text(MHD_HTTP_FORBIDDEN, "the Host header must be localhost or a loopback "
                                              "address, unless http_token is configured\n");
     if (strcmp(method, "GET") != 0)
-        return http_text(MHD_HTTP_METHOD_NOT_ALLOWED, "HTTP over TCP is read-only\n");
-    return route(server, method, path);
+        return refuse_method("GET", "HTTP over TCP is read-only\n");
+    return route(request, method, path);
 }
 
 static enum MHD_Result send_reply(struct MHD_Connection *client, http_reply reply) {
@@ -130,33 +145,37 @@ static enum MHD_Result send_reply(struct MHD_Connection *client, http_reply repl
     MHD_add_response_header(response, "Cache-Control", "no-store");
     if (reply.status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
-    if (reply.status == MHD_HTTP_METHOD_NOT_ALLOWED)
-        MHD_add_response_header(response, "Allow", "GET, HEAD");
+    if (reply.allow)
+        MHD_add_response_header(response, "Allow", reply.allow);
     enum MHD_Result queued = MHD_queue_response(client, reply.status, response);
     MHD_destroy_response(response);
     return queued;
 }
 
-static void serve(door *d);
+static void on_timer(uv_timer_t *timer);
 static void close_door(door *d);
 
 static void render(uv_work_t *work) {
-    late_reply *late = work->data;
-    late->reply = late->reply.render(late->reply.snapshot);
+    http_request *request = work->data;
+    request->reply = request->reply.render(request->reply.snapshot);
 }
 
 static void on_rendered(uv_work_t *work, int status) {
     (void)status;
-    late_reply *late = work->data;
-    door *d = late->door;
-    send_reply(late->client, late->reply);
-    MHD_resume_connection(late->client);
-    free(late);
-    d->rendering--;
+    http_request *request = work->data;
+    http_finish(request, request->reply);
+}
+
+void http_finish(http_request *request, http_reply reply) {
+    door *d = request->door;
+    send_reply(request->client, reply);
+    MHD_resume_connection(request->client);
+    free(request);
+    d->suspended--;
     if (d->closing)
         close_door(d);
-    else
-        serve(d);
+    else /* Not at once: the caller may be in the middle of something that a route would change. */
+        uv_timer_start(&d->timer, on_timer, 0, 0);
 }
 
 /* Answering at the first call, before any body, makes the library close the connection after the
@@ -164,25 +183,27 @@ static void on_rendered(uv_work_t *work, int status) {
 static enum MHD_Result on_request(void *context, struct MHD_Connection *client, const char *path,
                                   const char *method, const char *version, const char *body,
                                   // NOLINTNEXTLINE(readability-non-const-parameter): the library's
-                                  size_t *body_size, void **request) {
-    (void)version, (void)body, (void)body_size, (void)request;
+                                  size_t *body_size, void **own) {
+    (void)version, (void)body, (void)body_size, (void)own;
     door *d = context;
-    http_reply reply = answer(d, client, method, path);
-    if (!reply.render)
+    http_request *request = must_alloc(1, sizeof *request);
+    *request = (http_request){.work.data = request, .door = d, .client = client};
+    http_reply reply = answer(request, method, path);
+    if (reply.body) {
+        free(request);
         return send_reply(client, reply);
-    late_reply *late = must_alloc(1, sizeof *late);
-    *late = (late_reply){.work.data = late, .door = d, .client = client, .reply = reply};
+    }
+    request->reply = reply;
     MHD_suspend_connection(client);
-    d->rendering++;
-    uv_queue_work(d->poll.loop, &late->work, render, on_rendered);
+    d->suspended++;
+    if (reply.render)
+        uv_queue_work(d->poll.loop, &request->work, render, on_rendered);
     return MHD_YES;
 }
 
 static unsigned count_clients(const door *d) {
     return MHD_get_daemon_info(d->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
 }
-
-static void on_timer(uv_timer_t *timer);
 
 static void serve(door *d) {
     unsigned before = count_clients(d);
@@ -237,7 +258,7 @@ static void close_door(door *d) {
     d->closing = true;
     uv_poll_stop(&d->poll);
     uv_timer_stop(&d->timer);
-    if (d->rendering > 0)
+    if (d->suspended > 0)
         return;
     uv_close((uv_handle_t *)&d->poll, on_closed);
     uv_close((uv_handle_t *)&d->timer, on_closed);

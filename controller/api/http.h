@@ -8,6 +8,7 @@
 #include "controller/config/config.h"
 
 typedef struct http_reply http_reply;
+typedef struct http_request http_request;
 
 /* Runs on another thread, so it may touch only the snapshot, which it frees. */
 typedef http_reply http_renderer(void *snapshot);
@@ -15,7 +16,8 @@ typedef http_reply http_renderer(void *snapshot);
 struct http_reply {
     unsigned status;
     const char *content_type;
-    char *body; /* text, which the server frees */
+    char *body;        /* text, which the server frees */
+    const char *allow; /* with status 405 */
     http_renderer *render;
     void *snapshot;
 };
@@ -24,7 +26,7 @@ struct http_reply {
  * method is served over TCP. */
 typedef struct {
     const char *method, *path;
-    http_reply (*answer)(void *context);
+    http_reply (*answer)(void *context, http_request *request);
 } http_route;
 
 typedef struct http_server http_server;
@@ -39,6 +41,13 @@ void http_close(http_server *server);
 
 /* For a reply that grows with the farm, and would hold the loop up. */
 http_reply http_later(http_renderer *render, void *snapshot);
+
+/* A parameter of the query, or NULL. It lasts until the reply. */
+const char *http_parameter(const http_request *request, const char *name);
+
+/* For a reply that http_finish() gives on a later turn of the loop, after http_close() too. */
+http_reply http_pending(void);
+void http_finish(http_request *request, http_reply reply);
 
 /* Copies the text. */
 http_reply http_text(unsigned status, const char *text);

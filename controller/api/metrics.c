@@ -165,7 +165,7 @@ static void write_fleet(page *p) {
         for (size_t i = 0; i < r->gpu_count; i++)
             count_gpu(p, r, &r->gpus[i]);
     }
-    begin(p, "rigs", "Rigs that have ever joined.");
+    begin(p, "rigs", "Rigs that have joined, and are not forgotten.");
     sample(p, "", "state", "connected", (double)connected);
     sample(p, "", "state", "offline", (double)(p->farm->rig_count - connected));
     begin(p, "gpus", "GPUs seen since the controller started.");
@@ -227,7 +227,8 @@ static http_reply finish_page(void *begun) {
     return http_text(500, "out of memory\n");
 }
 
-http_reply metrics_answer(void *context) {
+http_reply metrics_answer(void *context, http_request *request) {
+    (void)request;
     const status_sources *from = context;
     page *p = must_alloc(1, sizeof *p);
     p->out = open_memstream(&p->text, &p->size);

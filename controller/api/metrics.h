@@ -7,4 +7,4 @@
 enum { MOST_LISTED_GPUS = 2048 };
 
 /* The context is a status_sources. */
-http_reply metrics_answer(void *context);
+http_reply metrics_answer(void *context, http_request *request);

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "common/version.h"
 #include "controller/api/census.h"
+#include "controller/api/control.h"
 #include "controller/api/metrics.h"
 #include "controller/upstream/target.h"
 
@@ -66,9 +67,15 @@ static json_t *describe_rig(const rig_entry *r) {
     json_t *devices = json_array();
     for (size_t i = 0; i < r->gpu_count; i++)
         json_array_append_new(devices, describe_gpu(&r->gpus[i]));
-    return json_pack("{so sb ss ss so so}", "name", printable(r->name), "connected", r->connected,
-                     "address", r->address, "agent_version", r->agent_version, "finds_dropped",
-                     modest(r->finds_dropped), "devices", devices);
+    json_t *applicants = json_array();
+    for (const applicant_entry *a = r->applicants; a < r->applicants + r->applicant_count; a++)
+        json_array_append_new(applicants, json_pack("{ss ss so}", "key", a->key, "address",
+                                                    a->address, "owner", printable(a->owner)));
+    return json_pack("{so so ss sb sb ss ss so so so}", "name", printable(r->name), "owner",
+                     printable(r->owner), "key", r->key, "revoked", r->revoked, "connected",
+                     r->connected, "address", r->address, "agent_version", r->agent_version,
+                     "finds_dropped", modest(r->finds_dropped), "applicants", applicants, "devices",
+                     devices);
 }
 
 static json_t *describe_pool(const pool *p, const census *farm, instant now) {
@@ -132,7 +139,8 @@ static http_reply render_status(void *taken) {
     return http_text(500, "the status could not be written\n");
 }
 
-static http_reply answer_status(void *context) {
+static http_reply answer_status(void *context, http_request *request) {
+    (void)request;
     const status_sources *from = context;
     const intake *in = from->intake;
     instant now = clock_now();
@@ -151,12 +159,13 @@ static http_reply answer_status(void *context) {
     return http_later(render_status, shot);
 }
 
-static http_reply answer_health(void *context) {
-    (void)context;
+static http_reply answer_health(void *context, http_request *request) {
+    (void)context, (void)request;
     return http_text(200, "ok\n");
 }
 
-static http_reply answer_readiness(void *context) {
+static http_reply answer_readiness(void *context, http_request *request) {
+    (void)request;
     const status_sources *from = context;
     return pools_have_work(from->intake->pools) ? http_text(200, "ok\n")
                                                 : http_text(503, "no pool has work\n");
@@ -167,4 +176,9 @@ const http_route status_routes[STATUS_ROUTE_COUNT] = {
     {"GET", "/metrics", metrics_answer},
     {"GET", "/healthz", answer_health},
     {"GET", "/readyz", answer_readiness},
+    {"POST", "/api/v1/rig/forget", control_forget},
+    {"POST", "/api/v1/rig/rename", control_rename},
+    {"POST", "/api/v1/rig/replace", control_replace},
+    {"POST", "/api/v1/rig/revoke", control_revoke},
+    {"POST", "/api/v1/token/rotate", control_rotate},
 };

@@ -1,4 +1,4 @@
-/* /api/v1/status, /metrics, /healthz and /readyz. */
+/* The table of routes, and those of them that give the status. */
 #pragma once
 
 #include "controller/api/http.h"
@@ -11,6 +11,6 @@ typedef struct {
     instant started;
 } status_sources;
 
-enum { STATUS_ROUTE_COUNT = 4 };
+enum { STATUS_ROUTE_COUNT = 9 };
 
 extern const http_route status_routes[STATUS_ROUTE_COUNT];

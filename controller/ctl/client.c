@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "controller/ctl/commands.h"
 #include "controller/state_dir.h"
 
 static const long timeout_seconds = 15;
@@ -26,7 +28,9 @@ static void explain(CURL *curl, CURLcode result, const char *state_dir, error *e
                   curl_easy_strerror(result));
 }
 
-static bool fetch(const char *state_dir, const char *route, FILE *body, error *err) {
+/* Gives the reply's status, or 0 when there is none. */
+static long exchange(const char *state_dir, const char *method, const char *route, FILE *body,
+                     error *err) {
     struct sockaddr_un address;
     int directory = state_dir_socket(state_dir, &address, err);
     if (directory < 0)
@@ -34,21 +38,25 @@ static bool fetch(const char *state_dir, const char *route, FILE *body, error *e
     char *url = must_format("http://localhost%s", route);
     CURL *curl = curl_easy_init();
     curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
     curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, address.sun_path);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, timeout_seconds);
-    curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, body);
+    long status = 0;
     CURLcode result = curl_easy_perform(curl);
-    if (result != CURLE_OK)
+    if (result == CURLE_OK)
+        curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    else
         explain(curl, result, state_dir, err);
     curl_easy_cleanup(curl);
     free(url);
     close(directory);
-    return result == CURLE_OK;
+    return status;
 }
 
-json_t *client_get(const char *state_dir, const char *route, error *err) {
+/* The body of a success, for the caller to free; or NULL. */
+static char *fetch(const char *state_dir, const char *method, const char *route, error *err) {
     char *text = NULL;
     size_t size = 0;
     FILE *body = open_memstream(&text, &size);
@@ -56,12 +64,43 @@ json_t *client_get(const char *state_dir, const char *route, error *err) {
         error_set(err, "out of memory");
         return NULL;
     }
-    bool fetched = fetch(state_dir, route, body, err);
+    long status = exchange(state_dir, method, route, body, err);
     fclose(body);
+    if (status / 100 == 2)
+        return text;
+    if (status != 0)
+        error_set(err, "%.*s", (int)strcspn(text, "\n"), text);
+    free(text);
+    return NULL;
+}
+
+json_t *client_get(const char *state_dir, const char *route, error *err) {
+    char *text = fetch(state_dir, "GET", route, err);
     json_error_t cause;
-    json_t *reply = fetched ? json_loadb(text, size, 0, &cause) : NULL;
-    if (fetched && !reply)
+    json_t *reply = text ? json_loads(text, 0, &cause) : NULL;
+    if (text && !reply)
         error_set(err, "the controller's reply to %s is not JSON: %s", route, cause.text);
     free(text);
     return reply;
+}
+
+int client_command(const char *state_dir, const char *route, const char *const *parameters) {
+    char *target = must_format("%s?", route);
+    for (; *parameters; parameters += 2) {
+        char *value = parameters[1] ? curl_easy_escape(NULL, parameters[1], 0) : NULL;
+        if (!value)
+            continue;
+        char *longer = must_format("%s%s=%s&", target, parameters[0], value);
+        curl_free(value);
+        free(target);
+        target = longer;
+    }
+    error err;
+    char *answer = fetch(state_dir, "POST", target, &err);
+    free(target);
+    if (!answer)
+        return ctl_fail(err.text);
+    fputs(answer, stdout);
+    free(answer);
+    return EXIT_DONE;
 }

@@ -9,7 +9,9 @@ typedef struct {
 int ctl_audit(int argc, char **argv, void *context);
 int ctl_backup(int argc, char **argv, void *context);
 int ctl_report(int argc, char **argv, void *context);
+int ctl_rig(int argc, char **argv, void *context);
 int ctl_shares(int argc, char **argv, void *context);
+int ctl_token(int argc, char **argv, void *context);
 int ctl_verify(int argc, char **argv, void *context);
 
 /* Prints why a command failed, and returns EXIT_FAILED. */

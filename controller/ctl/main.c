@@ -27,12 +27,10 @@ static int run_status(int argc, char **argv, void *context) {
     json_t *farm = client_get(settings->state_dir, "/api/v1/status", &err);
     if (!farm)
         return ctl_fail(err.text);
-    if (json) {
-        json_dumpf(farm, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
-        putchar('\n');
-    } else {
+    if (json)
+        status_print_json(farm, stdout);
+    else
         status_print(farm, stdout);
-    }
     json_decref(farm);
     return EXIT_DONE;
 }
@@ -40,6 +38,8 @@ static int run_status(int argc, char **argv, void *context) {
 int main(int argc, char **argv) {
     static const subcommand subcommands[] = {
         {"status", "the farm at a glance", run_status},
+        {"rig", "list, replace, revoke, rename or forget rigs", ctl_rig},
+        {"token", "create or rotate join tokens", ctl_token},
         {"report", "shares and proved work by farm, rig, GPU, owner or pool", ctl_report},
         {"shares", "every share in the ledger, with its proof", ctl_shares},
         {"audit", "recompute the ledger's proofs and totals", ctl_audit},
@@ -55,7 +55,7 @@ int main(int argc, char **argv) {
     const command cmd = {
         .name = "rookeryctl",
         .operands = "COMMAND",
-        .help = "Looks at a Rookery controller and its ledger, on the controller's machine.",
+        .help = "Manages a Rookery controller and reads its ledger, on the controller's machine.",
         .options = options,
         .option_count = COUNT_OF(options),
         .subcommands = subcommands,

@@ -63,13 +63,19 @@ static void add_rate(table *t, const json_t *device, const char *key) {
     table_add(t, "%s", rate > 0 ? number_format_rate(rate, text_at(device, "unit"), text) : "-");
 }
 
+static const char *rig_state(const json_t *rig) {
+    if (flag_at(rig, "revoked"))
+        return "revoked";
+    return flag_at(rig, "connected") ? "connected" : "offline";
+}
+
 static void add_device(table *t, const json_t *rig, const json_t *device) {
     const char *reason = text_at(device, "reason");
     bool only_hardened = !*reason && flag_at(device, "hardened");
     table_add(t, "%s", text_at(rig, "name"));
     table_add(t, "%s", text_at(device, "id"));
     table_add(t, "%.28s", text_at(device, "model"));
-    table_add(t, "%s", text_at(device, "state"));
+    table_add(t, "%s", flag_at(rig, "revoked") ? "revoked" : text_at(device, "state"));
     table_add(t, "%s", text_at(device, "pool"));
     add_rate(t, device, "rate_claimed");
     add_rate(t, device, "rate_verified");
@@ -101,6 +107,15 @@ static void print_rigs(const json_t *rigs, FILE *out) {
     table_finish(t, out);
 }
 
+static void print_applicants(const json_t *rigs, FILE *out) {
+    for (size_t i = 0; i < json_array_size(rigs); i++) {
+        const json_t *rig = json_array_get(rigs, i);
+        if (json_array_size(json_object_get(rig, "applicants")) > 0)
+            fprintf(out, "A new key asks for the name %s; see 'rookeryctl rig list'.\n",
+                    text_at(rig, "name"));
+    }
+}
+
 /* Lists the counts above 0, and returns whether there was one. */
 static bool print_counts(const char *title, json_t *counts, FILE *out) {
     const char *name = NULL;
@@ -125,6 +140,7 @@ void status_print(const json_t *farm, FILE *out) {
     fputc('\n', out);
     print_rigs(json_object_get(farm, "rigs"), out);
     fputc('\n', out);
+    print_applicants(json_object_get(farm, "rigs"), out);
     if (!print_counts("Shares since the start: ", json_object_get(farm, "shares"), out))
         fputs("No shares since the start.\n", out);
     print_counts("Faults (the log has their causes): ", json_object_get(farm, "faults"), out);
@@ -134,4 +150,32 @@ void status_print(const json_t *farm, FILE *out) {
                 number_at(books, "waiting"), text_at(books, "alarm"));
     if (number_at(books, "lost") > 0)
         fprintf(out, "ALARM: the ledger has lost %.0f rows\n", number_at(books, "lost"));
+}
+
+static void add_member(table *t, const json_t *rig, const json_t *holder, const char *state) {
+    table_add(t, "%s", text_at(rig, "name"));
+    table_add(t, "%s", state);
+    table_add(t, "%s", text_at(holder, "owner"));
+    table_add(t, "%s", text_at(holder, "key"));
+    table_add(t, "%s", text_at(holder, "address"));
+    table_add(t, "%s", holder == rig ? text_at(rig, "agent_version") : "");
+}
+
+void status_print_roster(const json_t *farm, FILE *out) {
+    static const char *const headings[] = {"RIG", "STATE", "OWNER", "KEY", "ADDRESS", "AGENT"};
+    const json_t *rigs = json_object_get(farm, "rigs");
+    table *t = table_with("llllll", headings);
+    for (size_t i = 0; i < json_array_size(rigs); i++) {
+        const json_t *rig = json_array_get(rigs, i);
+        const json_t *applicants = json_object_get(rig, "applicants");
+        add_member(t, rig, rig, rig_state(rig));
+        for (size_t k = 0; k < json_array_size(applicants); k++)
+            add_member(t, rig, json_array_get(applicants, k), "waits for 'rig replace'");
+    }
+    table_finish(t, out);
+}
+
+void status_print_json(const json_t *part, FILE *out) {
+    json_dumpf(part, out, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    fputc('\n', out);
 }

@@ -6,3 +6,9 @@
 
 /* A member that is missing, as from another release, shows as empty or 0. */
 void status_print(const json_t *farm, FILE *out);
+
+/* One line for each rig, and one for each key that asks for its name. */
+void status_print_roster(const json_t *farm, FILE *out);
+
+/* The document or a part of it, on one line. */
+void status_print_json(const json_t *part, FILE *out);

@@ -68,15 +68,15 @@ static void send_pulse(fleet *f, rig *r) {
 }
 
 static void send_welcome(fleet *f, rig *r, uint32_t agents_version) {
-    uint8_t credential[SEAL_SIZE];
-    identity_credential(&f->identity, r->record.key, r->record.name, credential);
+    seal credential =
+        identity_credential(&f->identity, r->record.key, r->record.agent_name, r->record.owner);
     Wire__Welcome body = WIRE__WELCOME__INIT;
     body.protocol_version = MIN(agents_version, WIRE_VERSION);
     body.controller = f->name;
     body.partition = f->parts.config->partition.number;
     body.partition_count = f->parts.config->partition.count;
     body.start_number = ledger_start_number(f->parts.ledger);
-    body.credential = (ProtobufCBinaryData){sizeof credential, credential};
+    body.credential = (ProtobufCBinaryData){credential.size, credential.bytes};
     body.heartbeat_ms = HEARTBEAT_MS;
     body.has_work = has_work_for(f, r);
     Wire__Down down = WIRE__DOWN__INIT;
@@ -99,7 +99,7 @@ void fleet_acknowledge(fleet *f, rig *r, uint64_t instance, uint64_t number) {
 
 /* A restarted agent and a rig cloned from its disk look alike, but only the clone's original is
  * still connected. Sending to it is the one way to find out. */
-static bool key_is_free(fleet *f, const peer *from, const Wire__Hello *hello, refusal *out) {
+static bool key_is_free(fleet *f, const peer *from, const Wire__Hello *hello, admission *out) {
     rig *r = roster_find(&f->roster, from->key);
     if (!r || !r->connected || r->instance == hello->instance ||
         peer_route_equal(&r->peer.route, &from->route))
@@ -132,22 +132,22 @@ static void note_broken_link(fleet *f, const rig *r, const peer *from, const Wir
 }
 
 static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, instant now) {
-    refusal no;
-    if (!roster_admits(&f->roster, &f->identity, from->key, hello, &no) ||
-        !key_is_free(f, from, hello, &no)) {
+    admission check;
+    if (!roster_admits(&f->roster, &f->identity, from, hello, now, &check) ||
+        !key_is_free(f, from, hello, &check)) {
         faults_report(f->parts.faults, FAULT_RIG_REFUSED, now, "refused rig %s at %s: %s",
-                      hello->name, from->address, no.why.text);
-        refuse(f, from, no.reason, no.why.text, wait_after(no.reason));
+                      hello->name, from->address, check.why.text);
+        refuse(f, from, check.reason, check.why.text, wait_after(check.reason));
         return;
     }
     bool changed = false;
-    rig *r = roster_enrol(&f->roster, from->key, hello->name, &changed);
+    rig *r = roster_enrol(&f->roster, from->key, hello->name, check.terms.owner, &changed);
     if (changed)
         ledger_put_rig(f->parts.ledger, &r->record);
     note_broken_link(f, r, from, hello, now);
     bool repeated = r->connected && peer_route_equal(&r->peer.route, &from->route);
     log_write(repeated ? LOG_DEBUG : LOG_INFO, "rig %s joined from %s with %zu device%s",
-              hello->name, from->address, hello->n_devices, hello->n_devices == 1 ? "" : "s");
+              r->record.name, from->address, hello->n_devices, hello->n_devices == 1 ? "" : "s");
     rig_end_session(r);
     rig_begin_session(r, from, hello, now);
     send_welcome(f, r, hello->protocol_version);
@@ -262,7 +262,9 @@ fleet *fleet_open(uv_loop_t *loop, const fleet_parts *parts, error *err) {
     choose_name(f->name);
     size_t count = 0;
     const ledger_rig *known = ledger_known_rigs(parts->ledger, &count);
-    roster_open(&f->roster, known, count);
+    size_t revoked_count = 0;
+    const void *revoked = ledger_revoked_keys(parts->ledger, &revoked_count);
+    roster_open(&f->roster, known, count, revoked, revoked_count);
 
     const config *cfg = parts->config;
     char *address = must_format("tcp://%s:%u", cfg->listen.host, cfg->listen.port);
@@ -291,6 +293,17 @@ void fleet_close(fleet *f) {
     free(f);
 }
 
-const roster *fleet_roster(const fleet *f) {
+void fleet_dismiss(fleet *f, rig *r, const char *cause) {
+    if (!r->connected)
+        return;
+    refuse(f, &r->peer, WIRE__REFUSE__REASON__OTHER, cause, RETRY_LATER_MS);
+    end_session(r, cause);
+}
+
+roster *fleet_roster(fleet *f) {
     return &f->roster;
+}
+
+identity *fleet_identity(fleet *f) {
+    return &f->identity;
 }

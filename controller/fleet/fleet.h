@@ -35,4 +35,8 @@ size_t fleet_sweep(fleet *f, instant now);
 /* Does nothing if that start of the agent has no session now; it will send the find again. */
 void fleet_acknowledge(fleet *f, rig *r, uint64_t instance, uint64_t number);
 
-const roster *fleet_roster(const fleet *f);
+/* Ends the rig's session, if it has one, and tells it why. */
+void fleet_dismiss(fleet *f, rig *r, const char *cause);
+
+roster *fleet_roster(fleet *f);
+identity *fleet_identity(fleet *f);

@@ -2,24 +2,49 @@
  * join tokens and credentials. Controllers that share the file `identity` honour the same ones. */
 #pragma once
 
-#include "proto/message.h"
-
-/* A format byte, then a keyed BLAKE2b-256. Tickets and credentials both have this shape. */
-enum { SEAL_SIZE = 33 };
+#include "proto/token.h"
 
 typedef struct {
+    uint8_t seed[32];
     uint8_t public_key[WIRE_KEY_SIZE], secret_key[WIRE_KEY_SIZE];
     uint8_t signing_key[32];
+    uint32_t rotations; /* a token that was made after fewer is no longer honoured */
 } identity;
 
-/* Reads the identity of a claimed state directory, or makes one, and writes `join-token`. */
+identity identity_of_seed(const uint8_t seed[32]);
+
+/* Reads the identity of a state directory. On failure, errno is ENOENT only if there is none. */
+bool identity_read(const char *state_dir, identity *farm, error *err);
+
+/* Writes `identity` and `join-token`, unless they have seen more rotations. From any thread. */
+bool identity_save(const char *state_dir, const identity *farm, error *err);
+
+/* Reads the identity of a claimed state directory, or makes one, and saves it. */
 bool identity_load(const char *state_dir, identity *farm, error *err);
 
-identity identity_of_seed(const uint8_t seed[32]);
-void identity_ticket(const identity *farm, uint8_t ticket[SEAL_SIZE]);
+/* A ticket or a credential. */
+typedef struct {
+    uint8_t bytes[128];
+    size_t size;
+} seal;
 
-void identity_credential(const identity *farm, const uint8_t rig_key[WIRE_KEY_SIZE],
-                         const char *name, uint8_t credential[SEAL_SIZE]);
+/* What a genuine seal says. */
+typedef struct {
+    uint32_t rotations;
+    char owner[WIRE_NAME_SIZE]; /* empty for the farm's own */
+} seal_terms;
 
-/* Compares in constant time. */
-bool seal_matches(const uint8_t expected[SEAL_SIZE], const ProtobufCBinaryData *shown);
+/* An owner is shorter than WIRE_NAME_SIZE. */
+seal identity_ticket(const identity *farm, const char *owner);
+seal identity_credential(const identity *farm, const uint8_t rig_key[WIRE_KEY_SIZE],
+                         const char *name, const char *owner);
+
+/* These fill `terms` when the seal is genuine. */
+bool identity_check_ticket(const identity *farm, const ProtobufCBinaryData *shown,
+                           seal_terms *terms);
+bool identity_check_credential(const identity *farm, const uint8_t rig_key[WIRE_KEY_SIZE],
+                               const char *name, const ProtobufCBinaryData *shown,
+                               seal_terms *terms);
+
+/* Writes the join token for that owner's rigs, and returns `text`. */
+char *identity_token(const identity *farm, const char *owner, char text[TOKEN_TEXT_SIZE]);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/hex.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -31,6 +32,10 @@ void rig_free(rig *r) {
         free(g);
     }
     free(r);
+}
+
+char *rig_key_text(const ledger_key key, char text[KEY_TEXT_SIZE]) {
+    return hex_encode(key, KEY_TEXT_SIZE / 2, text);
 }
 
 gpu *rig_find_gpu(const rig *r, const char *id) {

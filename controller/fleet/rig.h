@@ -33,9 +33,25 @@ typedef struct {
     uint64_t shares[OUTCOME_COUNT];
 } gpu;
 
+enum { MOST_APPLICANTS = 4, KEY_TEXT_SIZE = 17 };
+
+/* Agents ask again every ten seconds or so. */
+#define APPLICANT_PATIENCE (60 * SECOND)
+
+/* A new key that has shown a token and asked for a rig's name, as a replaced disk does. */
 typedef struct {
+    ledger_key key;
+    char owner[WIRE_NAME_SIZE];
+    char address[sizeof((peer *)NULL)->address];
+    instant waits_until;
+} applicant;
+
+typedef struct rig {
     ledger_rig record;
     uint8_t name_key[MAP_KEY_SIZE];
+    bool revoked;
+    applicant applicants[MOST_APPLICANTS];
+    struct rig *next_forgotten;
 
     bool connected;
     peer peer;         /* of its last session */
@@ -52,6 +68,9 @@ typedef struct {
 } rig;
 
 void rig_free(rig *r);
+
+/* Writes the first eight bytes in hex, which is how people see a key, and returns `text`. */
+char *rig_key_text(const ledger_key key, char text[KEY_TEXT_SIZE]);
 
 /* NULL when it has none with this id. */
 gpu *rig_find_gpu(const rig *r, const char *id);

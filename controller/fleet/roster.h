@@ -1,4 +1,5 @@
-/* Every rig that has ever joined, by key and by name, and the rules for joining. */
+/* The farm's rigs, by key and by name, and the rules for joining. The caller stores each changed
+ * record, and each revoked key, in the ledger. */
 #pragma once
 
 #include "controller/fleet/identity.h"
@@ -6,26 +7,49 @@
 
 enum { MOST_RIGS = 32768 };
 
+#define REASON_REVOKED "its key has been revoked; only a new state directory and a token let it in"
+
 typedef struct {
     rig **rigs; /* in the order of joining */
     size_t count;
     key_map *by_key, *by_name;
+    ledger_key *revoked; /* sorted; only the operator adds to them */
+    size_t revoked_count;
+    rig *forgotten; /* kept, since shares that await a verdict point to them */
 } roster;
 
-void roster_open(roster *all, const ledger_rig *known, size_t count);
+void roster_open(roster *all, const ledger_rig *known, size_t count, const void *revoked_keys,
+                 size_t revoked_count);
 void roster_close(roster *all);
 
-/* NULL for a key that has never joined. */
-rig *roster_find(const roster *all, const uint8_t key[WIRE_KEY_SIZE]);
+/* NULL for a key or a name that no rig has. */
+rig *roster_find(const roster *all, const ledger_key key);
+rig *roster_find_name(const roster *all, const char *name);
 
 typedef struct {
+    seal_terms terms; /* of its token or credential */
     Wire__Refuse__Reason reason;
     error why; /* for both ends' logs */
-} refusal;
+} admission;
 
-/* Whether this Hello, from the holder of that key, may open a session. Changes nothing. */
-bool roster_admits(const roster *all, const identity *farm, const uint8_t key[WIRE_KEY_SIZE],
-                   const Wire__Hello *hello, refusal *out);
+/* Whether this Hello may open a session. A new key that lacks only a free name is noted as an
+ * applicant for it; nothing else changes. */
+bool roster_admits(roster *all, const identity *farm, const peer *from, const Wire__Hello *hello,
+                   instant now, admission *out);
 
-/* Adds or renames an admitted rig, and says whether its record has changed. */
-rig *roster_enrol(roster *all, const uint8_t key[WIRE_KEY_SIZE], const char *name, bool *changed);
+/* Adds an admitted rig, or follows its agent's new name, and says whether its record has changed.
+ * A known rig keeps its owner, whatever it shows. */
+rig *roster_enrol(roster *all, const ledger_key key, const char *agent_name, const char *owner,
+                  bool *changed);
+
+/* Bars the rig's key for good. The rig keeps its name. */
+void roster_revoke(roster *all, rig *r);
+
+/* Revokes the key of a rig that has no session, and gives it an applicant's: the one with that
+ * rig_key_text(), or with NULL the only one. */
+bool roster_replace(roster *all, rig *r, const char *key_text, instant now, error *err);
+
+bool roster_rename(roster *all, rig *r, const char *name, error *err);
+
+/* Frees the name and the place of a rig that has no session. */
+bool roster_forget(roster *all, rig *r, error *err);

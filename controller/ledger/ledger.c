@@ -16,7 +16,7 @@
 
 enum { BATCH_SIZE = 1024, RETRY_MS = 200, PRUNE_PAUSE_MS = 20, PRUNE_INTERVAL_MS = 600000 };
 
-typedef enum { ADD_SHARE, SETTLE_SHARE, PUT_RIG, RESERVE } change_kind;
+typedef enum { ADD_SHARE, SETTLE_SHARE, PUT_RIG, REVOKE, CONFIRM, RESERVE } change_kind;
 
 typedef struct change change;
 struct change {
@@ -24,6 +24,7 @@ struct change {
     union {
         stored_share share; /* of a verdict, only the sequence, outcome and reason */
         ledger_rig rig;
+        ledger_key key;
         struct {
             uint8_t digest[32];
             uint64_t least, count;
@@ -86,6 +87,12 @@ static void apply(sql *db, change *c) {
         break;
     case PUT_RIG:
         store_put_rig(db, &c->rig);
+        break;
+    case REVOKE:
+        store_revoke(db, c->key);
+        break;
+    case CONFIRM:
+        c->took_effect = true;
         break;
     case RESERVE:
         c->took_effect =
@@ -284,6 +291,7 @@ ledger *ledger_open(uv_loop_t *loop, const char *state_dir, error *err) {
         error_set(err, "cannot record this start in the ledger: %s", err->text);
         sql_close(db);
         free(books->start.rigs);
+        free(books->start.revoked);
         free(books);
         return NULL;
     }
@@ -334,6 +342,7 @@ bool ledger_close(ledger *books) {
         drop_oldest(books);
     sql_close(books->batch.db);
     free(books->start.rigs);
+    free(books->start.revoked);
     uv_sem_destroy(&books->lent);
     uv_sem_destroy(&books->returned);
     uv_close((uv_handle_t *)&books->wake, on_closed);
@@ -357,11 +366,29 @@ const ledger_rig *ledger_known_rigs(const ledger *books, size_t *count) {
     return books->start.rigs;
 }
 
+const void *ledger_revoked_keys(const ledger *books, size_t *count) {
+    *count = books->start.revoked_count;
+    return books->start.revoked;
+}
+
 void ledger_put_rig(ledger *books, ledger_rig *rig) {
     if (rig->id == 0)
         rig->id = ++books->last_rig;
     change *c = new_change(PUT_RIG);
     c->rig = *rig;
+    enqueue(books, c);
+}
+
+void ledger_revoke(ledger *books, const ledger_key key) {
+    change *c = new_change(REVOKE);
+    memcpy(c->key, key, sizeof c->key);
+    enqueue(books, c);
+}
+
+void ledger_confirm(ledger *books, ledger_added *done, void *context) {
+    change *c = new_change(CONFIRM);
+    c->added = done;
+    c->context = context;
     enqueue(books, c);
 }
 

@@ -30,12 +30,15 @@ void ledger_keep(ledger *books, uint64_t days);
 /* From 1, and never the same for two starts. */
 uint64_t ledger_start_number(const ledger *books);
 
-/* The rigs that were known at the start, valid until ledger_close(). */
+/* As they were at the start, without the forgotten rigs. Valid until ledger_close(). */
 const ledger_rig *ledger_known_rigs(const ledger *books, size_t *count);
+const void *ledger_revoked_keys(const ledger *books, size_t *count); /* each a ledger_key */
 
 /* Stores a rig, or changes the one with this id. An id of 0 is replaced by a new one, which shares
  * may use at once. The caller keeps keys and names unique, and bounds their number. */
 void ledger_put_rig(ledger *books, ledger_rig *rig);
+
+void ledger_revoke(ledger *books, const ledger_key key);
 
 typedef enum {
     LEDGER_STORED, /* on the disk: submit and acknowledge */
@@ -49,6 +52,10 @@ typedef void ledger_added(void *context, ledger_result result);
  * `done` within LEDGER_PATIENCE. When LEDGER_MOST_WAITING changes wait already, it counts the row
  * as lost, returns 0 and never calls `done`: go on as after LEDGER_LATE. */
 uint64_t ledger_add(ledger *books, const ledger_share *share, ledger_added *done, void *context);
+
+/* Calls `done` within LEDGER_PATIENCE: with LEDGER_STORED if every earlier change is on the disk,
+ * and else with LEDGER_LATE. */
+void ledger_confirm(ledger *books, ledger_added *done, void *context);
 
 /* Completes a row that is `pending`, or `unanswered` when the verdict came late after all. Any
  * other row is left alone, and sequence 0 is ignored. The credit stays. */

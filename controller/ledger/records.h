@@ -16,8 +16,12 @@ typedef struct {
     uint64_t id; /* from 1. Shares refer to it, so a rig's history outlasts its key and name */
     uint8_t key[LEDGER_KEY_SIZE];
     char name[LEDGER_NAME_SIZE];
-    char owner[LEDGER_NAME_SIZE]; /* empty for the farm's own */
+    char owner[LEDGER_NAME_SIZE];      /* empty for the farm's own */
+    char agent_name[LEDGER_NAME_SIZE]; /* its agent's --name, which a rename leaves as it is */
+    bool forgotten;                    /* only its history remains */
 } ledger_rig;
+
+typedef uint8_t ledger_key[LEDGER_KEY_SIZE];
 
 /* One find. Texts are copied, and cut to the sizes above; NULL is as good as empty. */
 typedef struct {

@@ -56,6 +56,11 @@ static const struct {
     {first_tables, NULL},
     {"CREATE TABLE pruned_days (time INTEGER PRIMARY KEY)",
      "CREATE TEMP TABLE pruned_days (time INTEGER PRIMARY KEY)"},
+    {"ALTER TABLE rigs ADD COLUMN agent_name TEXT NOT NULL DEFAULT '';"
+     "ALTER TABLE rigs ADD COLUMN forgotten INTEGER NOT NULL DEFAULT 0;"
+     "UPDATE rigs SET agent_name = name;"
+     "CREATE TABLE revoked_keys (key BLOB PRIMARY KEY) WITHOUT ROWID",
+     ""},
 };
 
 #define FORMAT ((int64_t)COUNT_OF(migrations))

@@ -27,7 +27,8 @@ static void load_rigs(sql *db, store_start *start) {
     int64_t count = 0;
     sql_number(db, SQL("SELECT count(*) FROM rigs"), &count);
     start->rigs = must_alloc(count + 1, sizeof *start->rigs);
-    sqlite3_stmt *rows = sql_query(db, SQL("SELECT id, key, name, owner FROM rigs"));
+    sqlite3_stmt *rows =
+        sql_query(db, SQL("SELECT id, key, name, owner, agent_name FROM rigs WHERE NOT forgotten"));
     while (sql_next(db, rows)) {
         ledger_rig *rig = &start->rigs[start->rig_count++];
         rig->id = (uint64_t)sqlite3_column_int64(rows, 0);
@@ -35,6 +36,19 @@ static void load_rigs(sql *db, store_start *start) {
             memcpy(rig->key, sqlite3_column_blob(rows, 1), sizeof rig->key);
         text_copy(rig->name, sizeof rig->name, sql_text(rows, 2));
         text_copy(rig->owner, sizeof rig->owner, sql_text(rows, 3));
+        text_copy(rig->agent_name, sizeof rig->agent_name, sql_text(rows, 4));
+    }
+}
+
+static void load_revoked(sql *db, store_start *start) {
+    int64_t count = 0;
+    sql_number(db, SQL("SELECT count(*) FROM revoked_keys"), &count);
+    start->revoked = must_alloc(count + 1, sizeof *start->revoked);
+    sqlite3_stmt *rows = sql_query(db, SQL("SELECT key FROM revoked_keys"));
+    while (sql_next(db, rows)) {
+        if (sqlite3_column_bytes(rows, 0) == LEDGER_KEY_SIZE)
+            memcpy(start->revoked[start->revoked_count++], sqlite3_column_blob(rows, 0),
+                   LEDGER_KEY_SIZE);
     }
 }
 
@@ -48,13 +62,19 @@ store_start store_begin(sql *db) {
         .last_rig = last_id(db, "rigs"),
     };
     load_rigs(db, &start);
+    load_revoked(db, &start);
     return start;
 }
 
 void store_put_rig(sql *db, const ledger_rig *rig) {
-    sql_run(db,
-            SQL("REPLACE INTO rigs (id, key, name, owner) VALUES (?, ?, ?, ?)", SQL_INT(rig->id),
-                SQL_BLOB(rig->key, sizeof rig->key), SQL_TEXT(rig->name), SQL_TEXT(rig->owner)));
+    sql_run(db, SQL("REPLACE INTO rigs (id, key, name, owner, agent_name, forgotten)"
+                    " VALUES (?, ?, ?, ?, ?, ?)",
+                    SQL_INT(rig->id), SQL_BLOB(rig->key, sizeof rig->key), SQL_TEXT(rig->name),
+                    SQL_TEXT(rig->owner), SQL_TEXT(rig->agent_name), SQL_INT(rig->forgotten)));
+}
+
+void store_revoke(sql *db, const ledger_key key) {
+    sql_run(db, SQL("REPLACE INTO revoked_keys (key) VALUES (?)", SQL_BLOB(key, LEDGER_KEY_SIZE)));
 }
 
 /* Enters the find's number in the runs of numbers received, joining those that it touches. Returns

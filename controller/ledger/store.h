@@ -28,12 +28,15 @@ typedef struct {
     uint64_t start_number, last_sequence, last_rig;
     ledger_rig *rigs; /* for the caller to free */
     size_t rig_count;
+    ledger_key *revoked; /* likewise */
+    size_t revoked_count;
 } store_start;
 
 /* Takes the next start number, and reads what the loop's thread needs at hand. */
 store_start store_begin(sql *db);
 
 void store_put_rig(sql *db, const ledger_rig *rig);
+void store_revoke(sql *db, const ledger_key key);
 
 /* Fills all but the sequence and the start. This one does not block. */
 void store_copy_share(stored_share *copy, const ledger_share *share);

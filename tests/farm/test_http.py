@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import socket
 from contextlib import ExitStack, closing, suppress
 
@@ -56,6 +57,18 @@ def test_each_route_answers_get_and_head_and_nothing_else(controller):
     assert request(controller, ROUTES[0])[0].headers["Content-Type"] == "application/json"
     for route in ("/api/v2/status", "/identity", "/../join-token"):
         assert request(controller, route)[0].status == 404
+
+
+def test_no_call_over_tcp_changes_anything(controller, mock_agents):
+    mock_agents(controller)
+    token = controller.token_file.read_text()
+    routes = re.findall(r"`POST (/\S+?)[?`]", (ROOT / "docs" / "api.md").read_text())
+    assert len(routes) == 5
+    for route in routes:
+        for method in ("GET", "POST"):
+            assert request(controller, f"{route}?name=mock&new_name=b", method)[0].status == 405
+    assert list(controller.connected_rigs()) == ["mock"]
+    assert controller.token_file.read_text() == token
 
 
 def test_it_is_healthy_but_not_ready_until_a_pool_has_work(farm, pools):

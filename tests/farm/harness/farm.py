@@ -119,6 +119,11 @@ class Controller(Service):
         return self._programs.run(
             "rookeryctl", "--state-dir", self.state_dir, *arguments, **options).stdout
 
+    def refusal(self, *arguments, status=1):
+        """What rookeryctl says as it fails."""
+        return self._programs.run(
+            "rookeryctl", "--state-dir", self.state_dir, *arguments, status=status).stderr
+
     def shares(self):
         return [json.loads(line) for line in self.ctl("shares", "--format", "json").splitlines()]
 

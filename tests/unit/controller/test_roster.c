@@ -11,7 +11,7 @@ static roster empty_roster(void) {
     error err;
     assert_true(sodium_init() >= 0 && log_configure("error", NULL, &err));
     roster all;
-    roster_open(&all, NULL, 0);
+    roster_open(&all, NULL, 0, NULL, 0);
     return all;
 }
 
@@ -38,60 +38,126 @@ static void a_map_agrees_with_an_array_through_any_changes(void **state) {
     key_map_free(map);
 }
 
-static void a_credential_is_good_for_one_farm_key_and_name(void **state) {
+static peer holder_of(int number) {
+    peer from = {0};
+    memcpy(from.key, &number, sizeof number);
+    from.key[WIRE_KEY_SIZE - 1] = 1;
+    return from;
+}
+
+static void a_credential_is_good_for_one_farm_key_name_and_owner(void **state) {
     (void)state;
     roster all = empty_roster();
-    const uint8_t key[WIRE_KEY_SIZE] = {1};
-    const uint8_t other[WIRE_KEY_SIZE] = {2};
-    identity farm = identity_of_seed(key);
-    identity other_farm = identity_of_seed(other);
-    uint8_t credential[SEAL_SIZE];
-    identity_credential(&farm, key, "rig", credential);
+    const peer from = holder_of(1);
+    const peer other = holder_of(2);
+    identity farm = identity_of_seed(from.key);
+    identity other_farm = identity_of_seed(other.key);
+    seal credential = identity_credential(&farm, from.key, "rig", "ann");
     Wire__Hello hello = {
-        .protocol_version = 7, .name = "rig", .credential = {SEAL_SIZE, credential}};
-    refusal no;
-    assert_true(roster_admits(&all, &farm, key, &hello, &no));
-    assert_false(roster_admits(&all, &other_farm, key, &hello, &no));
-    assert_false(roster_admits(&all, &farm, other, &hello, &no));
+        .protocol_version = 7, .name = "rig", .credential = {credential.size, credential.bytes}};
+    admission check;
+    farm.rotations++;
+    assert_true(roster_admits(&all, &farm, &from, &hello, 0, &check));
+    assert_string_equal(check.terms.owner, "ann");
+    assert_false(roster_admits(&all, &other_farm, &from, &hello, 0, &check));
+    assert_false(roster_admits(&all, &farm, &other, &hello, 0, &check));
     hello.name = "rig2";
-    assert_false(roster_admits(&all, &farm, key, &hello, &no));
-    assert_int_equal(no.reason, WIRE__REFUSE__REASON__BAD_CREDENTIAL);
+    assert_false(roster_admits(&all, &farm, &from, &hello, 0, &check));
+    assert_int_equal(check.reason, WIRE__REFUSE__REASON__BAD_CREDENTIAL);
     roster_close(&all);
 }
 
-static void the_roster_fills_to_its_bound_and_a_rename_frees_a_name(void **state) {
+static void no_bit_of_a_ticket_can_be_changed_and_none_left_out(void **state) {
+    (void)state;
+    identity farm = identity_of_seed(holder_of(1).key);
+    farm.rotations = 0x01020304;
+    char owner[WIRE_NAME_SIZE] = "";
+    memset(owner, 'o', sizeof owner - 1);
+    seal ticket = identity_ticket(&farm, owner);
+    seal_terms terms;
+    assert_true(
+        identity_check_ticket(&farm, &(ProtobufCBinaryData){ticket.size, ticket.bytes}, &terms));
+    assert_true(terms.rotations == farm.rotations && strcmp(terms.owner, owner) == 0);
+    for (size_t bit = 0; bit < 8 * ticket.size; bit++) {
+        seal changed = ticket;
+        changed.bytes[bit / 8] ^= 1U << bit % 8;
+        assert_false(identity_check_ticket(
+            &farm, &(ProtobufCBinaryData){ticket.size, changed.bytes}, &terms));
+    }
+    for (size_t size = 0; size <= sizeof ticket.bytes; size++)
+        assert_int_equal(
+            identity_check_ticket(&farm, &(ProtobufCBinaryData){size, ticket.bytes}, &terms),
+            size == ticket.size);
+}
+
+/* The holder of key `number` shows the farm's token. Returns the refusal's reason, or -1. */
+static int join(roster *all, const identity *farm, int number, char *name, instant now) {
+    const peer from = holder_of(number);
+    seal ticket = identity_ticket(farm, "");
+    Wire__Hello hello = {
+        .protocol_version = 1, .name = name, .ticket = {ticket.size, ticket.bytes}};
+    admission check;
+    bool changed = false;
+    if (!roster_admits(all, farm, &from, &hello, now, &check))
+        return (int)check.reason;
+    roster_enrol(all, from.key, name, check.terms.owner, &changed);
+    return -1;
+}
+
+static void the_roster_fills_to_its_bound_and_forgetting_makes_room(void **state) {
     (void)state;
     roster all = empty_roster();
-    uint8_t key[WIRE_KEY_SIZE] = {0};
-    identity farm = identity_of_seed(key);
-    uint8_t ticket[SEAL_SIZE];
-    identity_ticket(&farm, ticket);
+    identity farm = identity_of_seed(holder_of(0).key);
     char name[32];
-    Wire__Hello hello = {.protocol_version = 1, .name = name, .ticket = {SEAL_SIZE, ticket}};
-    refusal no;
-    bool changed = false;
     for (int i = 0; i <= MOST_RIGS; i++) {
-        memcpy(key, &i, sizeof i);
         snprintf(name, sizeof name, "rig%d", i);
-        assert_int_equal(roster_admits(&all, &farm, key, &hello, &no), i < MOST_RIGS);
-        if (i < MOST_RIGS)
-            roster_enrol(&all, key, name, &changed);
+        assert_int_equal(join(&all, &farm, i, name, 0),
+                         i < MOST_RIGS ? -1 : WIRE__REFUSE__REASON__FULL);
     }
-    assert_int_equal(no.reason, WIRE__REFUSE__REASON__FULL);
+    assert_int_equal(join(&all, &farm, 0, "rig1", 0), WIRE__REFUSE__REASON__NAME_TAKEN);
+    assert_int_equal(join(&all, &farm, 1, "new", 0), -1);
+    assert_int_equal(join(&all, &farm, 0, "rig1", 0), -1);
+    assert_ptr_equal(roster_find_name(&all, "rig1"), all.rigs[0]);
 
-    hello.name = "rig1";
-    assert_false(roster_admits(&all, &farm, all.rigs[0]->record.key, &hello, &no));
-    assert_int_equal(no.reason, WIRE__REFUSE__REASON__NAME_TAKEN);
-    assert_ptr_equal(roster_enrol(&all, all.rigs[1]->record.key, "new", &changed), all.rigs[1]);
-    assert_true(changed && roster_admits(&all, &farm, all.rigs[0]->record.key, &hello, &no));
+    error err;
+    assert_true(roster_forget(&all, all.rigs[5], &err));
+    assert_int_equal(join(&all, &farm, MOST_RIGS, "rig5", 0), -1);
+    assert_string_equal(all.rigs[5]->record.name, "rig6");
+    roster_close(&all);
+}
+
+static void only_a_key_that_still_waits_and_is_no_rigs_can_replace_one(void **state) {
+    (void)state;
+    roster all = empty_roster();
+    identity farm = identity_of_seed(holder_of(0).key);
+    error err;
+    join(&all, &farm, 0, "rig", 0);
+    rig *r = all.rigs[0];
+    for (int i = 1; i <= 2 * MOST_APPLICANTS; i++)
+        assert_int_equal(join(&all, &farm, i, "rig", i), WIRE__REFUSE__REASON__NAME_TAKEN);
+    assert_false(roster_replace(&all, r, NULL, SECOND, &err));
+    assert_contains(err.text, "4 keys");
+
+    instant later = 2 * APPLICANT_PATIENCE;
+    assert_false(roster_replace(&all, r, NULL, later, &err));
+    join(&all, &farm, 1, "rig", later);
+    join(&all, &farm, 1, "another", later);
+    assert_false(roster_replace(&all, r, NULL, later, &err));
+    join(&all, &farm, 2, "rig", later);
+    join(&all, &farm, 2, "rig", later);
+    assert_true(roster_replace(&all, r, NULL, later, &err));
+    assert_ptr_equal(roster_find(&all, holder_of(2).key), r);
+    assert_int_equal(join(&all, &farm, 0, "free", later), WIRE__REFUSE__REASON__OTHER);
     roster_close(&all);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_map_agrees_with_an_array_through_any_changes),
-        cmocka_unit_test(a_credential_is_good_for_one_farm_key_and_name),
-        cmocka_unit_test(the_roster_fills_to_its_bound_and_a_rename_frees_a_name),
+        cmocka_unit_test(a_credential_is_good_for_one_farm_key_name_and_owner),
+        cmocka_unit_test(no_bit_of_a_ticket_can_be_changed_and_none_left_out),
+        cmocka_unit_test(the_roster_fills_to_its_bound_and_forgetting_makes_room),
+        cmocka_unit_test(only_a_key_that_still_waits_and_is_no_rigs_can_replace_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
