@@ -21,10 +21,11 @@ def _by_proof(pairs, where):
     return dict(pairs)
 
 
-def assert_records_agree(rows, pools, unanswered=False):
+def assert_records_agree(rows, pools, unanswered=False, lost=False):
     """The ledger's rows and the pools' records are the same, each share once.
 
     With `unanswered`, a row may say so in place of the pool's verdict, or of never having arrived.
+    With `lost`, a share may have no row.
     """
     seen = _by_proof([((share.nonce, share.proof), OUTCOMES.get(share.verdict, "rejected"))
                       for pool in pools for share in pool.shares], "the pools' records")
@@ -32,11 +33,17 @@ def assert_records_agree(rows, pools, unanswered=False):
                        "the ledger")
     excused = {"unanswered"} if unanswered else set()
     for key, verdict in seen.items():
-        assert booked.get(key) in {verdict} | excused, (
+        assert booked.get(key) in {verdict} | excused or (lost and key not in booked), (
             f"nonce {key[0]} is {verdict} at the pool and {booked.get(key)} in the ledger")
     for key in booked.keys() - seen.keys():
         assert booked[key] in {"local", "stale"} | excused, (
             f"nonce {key[0]} is {booked[key]} in the ledger, and no pool saw it")
+
+
+def _died_behind(run):
+    """A slow disk does not hold shares back, so kill -9 under the ledger's alarm may lose rows."""
+    return run.returncode < 0 and (
+        run.stderr.rfind("the ledger is behind") > run.stderr.rfind("the ledger has caught up"))
 
 
 def assert_sound(farm, *pools, unanswered=False, refusals=("stale",)):
@@ -44,7 +51,8 @@ def assert_sound(farm, *pools, unanswered=False, refusals=("stale",)):
     farm.stop()
     assert_disjoint([lease for controller in farm.controllers for lease in controller.leases()])
     rows = [row for controller in farm.controllers for row in controller.shares()]
-    assert_records_agree(rows, pools, unanswered)
+    lost = any(_died_behind(run) for controller in farm.controllers for run in controller.runs)
+    assert_records_agree(rows, pools, unanswered, lost)
     for pool in pools:
         assert set(pool.verdicts()) <= {"accepted", *refusals}
     return rows
