@@ -98,6 +98,9 @@ static void reload(controller *c, instant now) {
         return;
     }
     pools_configure(&c->pools, next, now);
+    const roster *all = fleet_roster(c->intake.fleet);
+    for (size_t i = 0; i < all->count; i++)
+        rig_match_pools(all->rigs[i], &c->pools);
     ledger_keep(c->intake.ledger, next->keep_shares_days);
     config_free(c->reloaded);
     c->reloaded = next;

@@ -23,8 +23,9 @@ static void describe(const char *path, const config *cfg) {
     printf("%s is valid. Its pools, best first:\n", path);
     for (const pool_config *pool = cfg->pools; pool < cfg->pools + cfg->pool_count; pool++) {
         bool practice = pool->url.scheme == SCHEME_PRACTICE;
-        printf("  %s: %s, %s, %s%s\n", pool->name, pool->url.text, pool->algorithm->name,
-               practice ? "earns nothing" : "protocol ", practice ? "" : pool->protocol);
+        printf("  %s: %s, %s, %s%s%s\n", pool->name, pool->url.text, pool->algorithm->name,
+               practice ? "earns nothing" : "protocol ", practice ? "" : pool->protocol,
+               pool->match.given ? ", for the GPUs that it matches" : "");
     }
 }
 

@@ -51,6 +51,7 @@ static const key keys[] = {
     {"partition", read_partition, AT(partition), "1/1"},
     {"failback_seconds", read_delay, AT(failback), "60"},
     {"keep_shares_days", read_positive, AT(keep_shares_days), "7"},
+    {"labels", NULL, 0, NULL},
     {"pools", NULL, 0, NULL},
 };
 
@@ -77,9 +78,11 @@ static bool check_http(const config *cfg, error *err) {
 static bool read_config(json_t *root, const char *directory, config *cfg, error *err) {
     if (!json_is_object(root))
         return FAIL(err, "the file must be a JSON object: {\"pools\": [...]}");
+    json_t *labels = json_object_get(root, "labels");
     return keys_read(root, keys, COUNT_OF(keys), "", directory, cfg, err) && check_http(cfg, err) &&
-           pools_read(json_object_get(root, "pools"), directory, &cfg->pools, &cfg->pool_count,
-                      err);
+           match_check_labels(labels, err) &&
+           pools_read(json_object_get(root, "pools"), labels, directory, &cfg->pools,
+                      &cfg->pool_count, err);
 }
 
 config *config_load(const char *path, error *err) {

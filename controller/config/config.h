@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "controller/config/address.h"
+#include "controller/config/match.h"
 #include "pow/algorithm.h"
 
 enum { MOST_POOLS = 64, POOL_NAME_SIZE = 64 };
@@ -20,6 +21,7 @@ typedef struct {
     char *password;       /* never NULL; from "password" or "password_file"; a secret */
     char *user_agent;     /* never NULL */
     char *ca_file;        /* NULL for the system's certificates */
+    gpu_match match;
     duration job_timeout, submit_timeout;
     duration suspension;              /* the first, after a run of refusals; 0 for none */
     uint64_t practice_difficulty;     /* at least 1 */

@@ -43,6 +43,17 @@ static bool read_key(const key *k, const json_t *json, const char *directory, vo
     return fine;
 }
 
+bool keys_read_each(const json_t *values, key_reader *read, void *target, error *err) {
+    const key each = {.read = read};
+    if (values && !json_is_null(values) && !json_is_array(values))
+        return read_key(&each, values, NULL, target, err);
+    for (size_t i = 0; i < json_array_size(values); i++) {
+        if (!read_key(&each, json_array_get(values, i), NULL, target, err))
+            return false;
+    }
+    return true;
+}
+
 static bool check_name(const char *name, const key *keys, size_t count, const char *prefix,
                        error *err) {
     for (size_t i = 0; i < count; i++) {

@@ -25,6 +25,9 @@ typedef struct {
 bool keys_read(json_t *object, const key *keys, size_t count, const char *prefix,
                const char *directory, void *out, error *err);
 
+/* Reads one value, or each of a list, and none from NULL or null. No value may be a path. */
+bool keys_read_each(const json_t *values, key_reader *read, void *target, error *err);
+
 /* Whether the object gives this key a value. */
 bool keys_given(const json_t *object, const char *name);
 

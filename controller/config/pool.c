@@ -92,6 +92,7 @@ static const key keys[] = {
     {"password_file", read_secret_file, AT(pool.password), NULL},
     {"user_agent", read_text, AT(pool.user_agent), "rookery/" ROOKERY_VERSION},
     {"ca_file", read_readable_path, AT(pool.ca_file), NULL},
+    {"match", NULL, 0, NULL},
     {"job_timeout_seconds", read_seconds, AT(pool.job_timeout), NULL},
     {"submit_timeout_seconds", read_seconds, AT(pool.submit_timeout), "30"},
     {"suspend_seconds", read_delay, AT(pool.suspension), "60"},
@@ -168,8 +169,8 @@ static bool settle_name(pool_config *pools, size_t index, error *err) {
     return true;
 }
 
-static bool read_pool(json_t *object, size_t index, const char *directory, pool_config *pool,
-                      error *err) {
+static bool read_pool(json_t *object, size_t index, json_t *labels, const char *directory,
+                      pool_config *pool, error *err) {
     if (!json_is_object(object))
         return FAIL(err, "\"pools[%zu]\" must be an object: {\"url\": ..., \"coin\": ...}", index);
     char prefix[32];
@@ -177,15 +178,16 @@ static bool read_pool(json_t *object, size_t index, const char *directory, pool_
     draft d = {0};
     bool fine = keys_read(object, keys, COUNT_OF(keys), prefix, directory, &d, err) &&
                 check_url(object, &d.pool.url, prefix, err) && settle_algorithm(&d, prefix, err) &&
-                settle_protocol(&d, prefix, err);
+                settle_protocol(&d, prefix, err) &&
+                match_read(object, prefix, labels, &d.pool.match, err);
     *pool = d.pool;
     if (!pool->password)
         pool->password = must_copy("");
     return fine;
 }
 
-bool pools_read(const json_t *list, const char *directory, pool_config **pools, size_t *count,
-                error *err) {
+bool pools_read(const json_t *list, json_t *labels, const char *directory, pool_config **pools,
+                size_t *count, error *err) {
     if (json_array_size(list) < 1 || json_array_size(list) > MOST_POOLS)
         return FAIL(err,
                     "\"pools\" must be a list of 1 to %d pools, such as "
@@ -194,7 +196,7 @@ bool pools_read(const json_t *list, const char *directory, pool_config **pools, 
     *count = json_array_size(list);
     *pools = must_alloc(*count, sizeof **pools);
     for (size_t i = 0; i < *count; i++) {
-        if (!read_pool(json_array_get(list, i), i, directory, &(*pools)[i], err) ||
+        if (!read_pool(json_array_get(list, i), i, labels, directory, &(*pools)[i], err) ||
             !settle_name(*pools, i, err))
             return false;
     }
@@ -208,6 +210,7 @@ void pools_free(pool_config *pools, size_t count) {
         free(pools[i].password);
         free(pools[i].user_agent);
         free(pools[i].ca_file);
+        match_free(&pools[i].match);
     }
     free(pools);
 }

@@ -150,6 +150,7 @@ static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, ins
               r->record.name, from->address, hello->n_devices, hello->n_devices == 1 ? "" : "s");
     rig_end_session(r);
     rig_begin_session(r, from, hello, now);
+    rig_match_pools(r, f->parts.dispatcher->pools);
     send_welcome(f, r, hello->protocol_version);
 }
 

@@ -72,11 +72,11 @@ static void describe(gpu *g, const Wire__Device *dev) {
     g->memory_bytes = dev->memory_bytes;
     g->present = true;
     g->state = WIRE__DEVICE_STATE__STARTING;
-    g->seat.able = (algorithm_set){0};
+    g->seat.able = (fitness){0};
     for (size_t i = 0; i < dev->n_abilities; i++) {
         size_t index = algorithm_index(dev->abilities[i]->algorithm);
         if (index < algorithm_count() && dev->abilities[i]->least_memory_bytes <= dev->memory_bytes)
-            algorithm_set_add(&g->seat.able, index);
+            fitness_add(&g->seat.able, index);
     }
 }
 
@@ -104,6 +104,14 @@ void rig_end_session(rig *r) {
     r->connected = false;
     for (size_t i = 0; i < r->gpu_count; i++)
         seat_end_session(&r->gpus[i]->seat);
+}
+
+void rig_match_pools(rig *r, const pool_set *pools) {
+    for (size_t i = 0; i < r->gpu_count; i++) {
+        gpu *g = r->gpus[i];
+        const gpu_traits traits = {r->record.name, g->model, g->vendor, g->id, g->memory_bytes};
+        fitness_match(&g->seat.able, pools, &traits);
+    }
 }
 
 static gpu_totals read_totals(const Wire__DeviceReport *report, const char *algorithm_name) {

@@ -77,6 +77,10 @@ gpu *rig_find_gpu(const rig *r, const char *id);
 
 void rig_begin_session(rig *r, const peer *from, const Wire__Hello *hello, instant now);
 void rig_end_session(rig *r);
+
+/* Works out which pools want each GPU. Call it after a Hello, a rename or a reload. */
+void rig_match_pools(rig *r, const pool_set *pools);
+
 void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now);
 
 /* "starting", "idle", "mining" or "failed"; "unknown" for a newer release's. */

@@ -69,9 +69,10 @@ static bool is_current(const job *j, const pool *p) {
     return false;
 }
 
+/* With no pool, all of it is. */
 static void retire_outdated_work(seat *s, const pool *p, orders *out) {
     for (grant *g = s->grants.newest; g; g = g->older) {
-        if (g->state == GRANT_OPEN && !is_current(g->job, p))
+        if (g->state == GRANT_OPEN && !(p && is_current(g->job, p)))
             cancel(g, false, out);
     }
 }
@@ -162,6 +163,7 @@ void dispatch(dispatcher *d, seat *s, instant now, orders *out) {
     if (p) {
         supply(d, s, p, now, out);
     } else {
+        retire_outdated_work(s, NULL, out);
         set_job(s, NULL);
         s->obstacle = route_obstacle(d->pools, &s->able);
     }

@@ -16,7 +16,7 @@ enum { LEASE_BURST = 32 };
 
 /* One GPU, as leasing knows it. Starts zeroed. */
 typedef struct {
-    algorithm_set able;
+    fitness able;
     double claimed_rate;
     rate_meter proved;
     const algorithm *algorithm; /* of its newest lease, and of both rates; NULL before the first */

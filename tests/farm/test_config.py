@@ -44,6 +44,10 @@ def check(programs, tmp_path):
     ({"http": "127.0.0.1:1", "listen": "localhost:1"}, '"http" is the same as "listen"'),
     ({"http_token": SECRET}, '"http_token" must have 16 or more'),
     ({"state_dir": "~/rookery"}, '"state_dir" starts with ~'),
+    ({"labels": ["a"]}, '"labels" must be an object'),
+    ({"labels": {"a": [""]}}, '"labels.a" has an empty pattern'),
+    ({"labels": {"hall": "a*"}, "pools": [{**POOL, "match": {"label": "hal"}}]},
+     '"pools[0].match.label" is "hal", which "labels" does not define; did you mean "hall"?'),
     ({"partition": "3/2"}, '"partition" is "3/2"'),
     ({"partition": "1/17"}, "M <= 16"),
     ({"failback_seconds": "1m"}, '"failback_seconds" is "1m"; it must be a number of seconds'),
@@ -72,6 +76,13 @@ def test_a_wrong_setting_is_refused_by_its_key(check, keys, cause):
     ({"url": "ssl://pool.example:1", "ca_file": "absent"}, 'ca_file" is of no use'),
     ({"ca_file": "farm.json"}, 'ca_file" works only with a stratum+tls:// URL'),
     ({"practice_difficulty": 2}, 'practice_difficulty" works only with a practice:// URL'),
+    ({"match": "rig1"}, 'match" must be an object'),
+    ({"match": {"modle": "x"}}, 'match.modle"; did you mean "model"?'),
+    ({"match": {"rig": ["a", ["b"]]}}, 'match.rig" must be text in double quotes'),
+    ({"match": {"vendor": "nvida"}}, 'match.vendor" is "nvida"; did you mean "nvidia"?'),
+    ({"match": {"device": 0}}, 'match.device" is "0"; it must be a PCI address'),
+    ({"match": {"label": "a"}}, 'match.label" is "a", which "labels" does not define'),
+    ({"match": {"min_memory_gib": "8 GB"}}, 'match.min_memory_gib" is "8 GB"'),
     ({"job_timeout_seconds": 0}, 'job_timeout_seconds" is "0"')])
 def test_a_wrong_pool_is_refused_by_its_place_and_key(check, keys, cause):
     assert f'"pools[1].{cause}' in check({"pools": [{**POOL, "name": "a"}, {**POOL, **keys}]}, 2)
@@ -109,7 +120,8 @@ def test_the_manuals_examples_are_valid_also_as_windows_saves_them(check):
         assert check("\ufeff" + example.replace("\n", "\r\n"), 0) == check(example, 0)
 
 
-@pytest.mark.parametrize("content", [{"qqqqqqqq": 1}, {"pools": [{"qqqqqqqq": 1}]}])
+@pytest.mark.parametrize("content", [
+    {"qqqqqqqq": 1}, {"pools": [{"qqqqqqqq": 1}]}, {"pools": [{**POOL, "match": {"qqqqqqqq": 1}}]}])
 def test_the_manual_has_every_key(check, content):
     keys = check(content, 2).strip().partition("the keys here are ")[2].split(", ")
     assert [key for key in keys if f"`{key}`" not in MANUAL] == []

@@ -137,7 +137,7 @@ void stage_submit(stage *s, stage_line *line, uint64_t counter) {
 
 seat stage_seat(void) {
     seat gpu = {0};
-    algorithm_set_add(&gpu.able, algorithm_index("cuckatoo15"));
+    fitness_add(&gpu.able, algorithm_index("cuckatoo15"));
     return gpu;
 }
 

@@ -100,7 +100,7 @@ static void a_gpu_goes_only_to_a_pool_whose_algorithm_it_can_run(void **state) {
     pools_configure(&s->pools, &(config){.pools = reloaded, .pool_count = 2}, s->now);
     stage_run(s, 0);
     assert_int_equal(s->dials, 3);
-    algorithm_set_add(&gpu.able, algorithm_index("cuckaroo29"));
+    fitness_add(&gpu.able, algorithm_index("cuckaroo29"));
     push(s, SPARE, 7, 0, 64);
     assert_string_equal(stage_dispatch(s, &gpu, false).lease->job->pool, "spare");
     end(s, &gpu);

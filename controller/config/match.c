@@ -1,0 +1,167 @@
+#include "controller/config/match.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "common/number.h"
+#include "common/text.h"
+#include "controller/config/keys.h"
+
+static bool fits_one(const pattern_list *list, const char *text) {
+    for (size_t i = 0; i < list->count; i++) {
+        if (fnmatch(list->items[i], text, FNM_CASEFOLD) == 0)
+            return true;
+    }
+    return !list->given;
+}
+
+/* Drivers report a little less than the size on the box, which is the one that people write. */
+bool match_selects(const gpu_match *m, const gpu_traits *g) {
+    uint64_t gib = g->memory_bytes / GIB + (g->memory_bytes % GIB > 0);
+    return gib >= m->least_memory_gib && fits_one(&m->rigs, g->rig) &&
+           fits_one(&m->labelled_rigs, g->rig) && fits_one(&m->models, g->model) &&
+           fits_one(&m->vendors, g->vendor) && fits_one(&m->devices, g->device);
+}
+
+/* Takes over the text. */
+static void append(pattern_list *list, char *text) {
+    list->items = must_resize(list->items, list->count + 1, sizeof *list->items);
+    list->items[list->count++] = text;
+}
+
+static void free_list(pattern_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+}
+
+static bool read_pattern(const key_value *value, void *target, error *err) {
+    char *text = NULL;
+    if (*value->text == '\0')
+        return FAIL(err, "has an empty pattern; \"*\" stands for any text");
+    if (!read_text(value, &text, err))
+        return false;
+    append(target, text);
+    return true;
+}
+
+static bool read_vendor(const key_value *value, void *target, error *err) {
+    static const char *const vendors[] = {"nvidia", "amd", "intel", "other"};
+    size_t chosen = 0;
+    if (!keys_choose(value, vendors, COUNT_OF(vendors), &chosen, err))
+        return false;
+    append(target, must_copy(vendors[chosen]));
+    return true;
+}
+
+/* lspci leaves the domain out, and nvidia-smi gives it eight digits. */
+static bool read_device(const key_value *value, void *target, error *err) {
+#define HEX "[0-9a-f]"
+#define SLOT HEX HEX ":" HEX HEX ".[0-7]"
+    static const struct {
+        const char *shape, *added;
+        size_t dropped;
+    } forms[] = {{HEX HEX HEX HEX ":" SLOT, "", 0},
+                 {SLOT, "0000:", 0},
+                 {"0000" HEX HEX HEX HEX ":" SLOT, "", 4},
+                 {"[1-9a-f]" HEX HEX HEX HEX ":" SLOT, "", 0}};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        if (fnmatch(forms[i].shape, value->text, FNM_CASEFOLD) == 0) {
+            append(target, must_format("%s%s", forms[i].added, value->text + forms[i].dropped));
+            return true;
+        }
+    }
+    return FAIL(err, "is \"%.64s\"; it must be a PCI address, such as 0000:03:00.0", value->text);
+}
+
+bool match_check_labels(json_t *labels, error *err) {
+    if (labels && !json_is_null(labels) && !json_is_object(labels))
+        return FAIL(err, "\"labels\" must be an object, such as {\"hall-a\": [\"a-*\"]}");
+    for (void *at = json_object_iter(labels); at; at = json_object_iter_next(labels, at)) {
+        pattern_list list = {0};
+        bool fine = keys_read_each(json_object_iter_value(at), read_pattern, &list, err);
+        free_list(&list);
+        if (!fine)
+            return FAIL(err, "\"labels.%.64s\" %s", json_object_iter_key(at), err->text);
+    }
+    return true;
+}
+
+typedef struct {
+    json_t *labels;
+    pattern_list *rigs;
+} label_lookup;
+
+/* Adds the patterns of the rigs that carry the label. */
+static bool read_label(const key_value *value, void *target, error *err) {
+    const label_lookup *lookup = target;
+    const json_t *patterns = json_object_get(lookup->labels, value->text);
+    if (patterns)
+        return keys_read_each(patterns, read_pattern, lookup->rigs, err);
+    size_t count = 0;
+    const char **names = must_alloc(json_object_size(lookup->labels) + 1, sizeof *names);
+    for (void *at = json_object_iter(lookup->labels); at;
+         at = json_object_iter_next(lookup->labels, at))
+        names[count++] = json_object_iter_key(at);
+    const char *nearest = text_nearest(value->text, names, count);
+    error_set(err, "is \"%.64s\", which \"labels\" does not define", value->text);
+    if (nearest)
+        error_set(err, "%s; did you mean \"%s\"?", err->text, nearest);
+    free(names);
+    return false;
+}
+
+static const key keys[] = {
+    {.name = "rig"},
+    {.name = "label"},
+    {.name = "model"},
+    {.name = "vendor"},
+    {.name = "device"},
+    {"min_memory_gib", read_positive, offsetof(gpu_match, least_memory_gib), NULL},
+};
+
+static bool read_lists(const json_t *object, const char *prefix, json_t *labels, gpu_match *out,
+                       error *err) {
+    label_lookup lookup = {labels, &out->labelled_rigs};
+    const struct {
+        const char *name;
+        key_reader *read;
+        pattern_list *list;
+        void *target;
+    } lists[] = {{"rig", read_pattern, &out->rigs, &out->rigs},
+                 {"label", read_label, &out->labelled_rigs, &lookup},
+                 {"model", read_pattern, &out->models, &out->models},
+                 {"vendor", read_vendor, &out->vendors, &out->vendors},
+                 {"device", read_device, &out->devices, &out->devices}};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        lists[i].list->given = keys_given(object, lists[i].name);
+        if (!keys_read_each(json_object_get(object, lists[i].name), lists[i].read, lists[i].target,
+                            err))
+            return FAIL(err, "\"%s%s\" %s", prefix, lists[i].name, err->text);
+    }
+    return true;
+}
+
+bool match_read(const json_t *object, const char *prefix, json_t *labels, gpu_match *out,
+                error *err) {
+    json_t *given = json_object_get(object, "match");
+    out->given = keys_given(object, "match");
+    if (!out->given)
+        return true;
+    if (!json_is_object(given))
+        return FAIL(err, "\"%smatch\" must be an object, such as {\"model\": \"*4090*\"}", prefix);
+    char *inner = must_format("%smatch.", prefix);
+    bool fine = keys_read(given, keys, COUNT_OF(keys), inner, NULL, out, err) &&
+                read_lists(given, inner, labels, out, err);
+    free(inner);
+    return fine;
+}
+
+void match_free(gpu_match *m) {
+    free_list(&m->rigs);
+    free_list(&m->labelled_rigs);
+    free_list(&m->models);
+    free_list(&m->vendors);
+    free_list(&m->devices);
+}

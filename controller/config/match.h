@@ -1,0 +1,38 @@
+/* Which GPUs something is meant for: the `match` key, and the `labels` that it can name. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+/* Shell patterns, of which one must fit. When the key is not given, anything does. */
+typedef struct {
+    bool given;
+    char **items;
+    size_t count;
+} pattern_list;
+
+/* All of these must hold. Zeroed, it selects every GPU. */
+typedef struct {
+    bool given;
+    pattern_list rigs, labelled_rigs, models, vendors, devices;
+    uint64_t least_memory_gib;
+} gpu_match;
+
+typedef struct {
+    const char *rig, *model, *vendor, *device;
+    uint64_t memory_bytes;
+} gpu_traits;
+
+bool match_selects(const gpu_match *m, const gpu_traits *g);
+
+/* `labels` may be NULL, here and below. */
+bool match_check_labels(json_t *labels, error *err);
+
+/* Reads the member "match" of an object whose keys have that prefix, if it has one. Call
+ * match_free() also after a failure. */
+bool match_read(const json_t *object, const char *prefix, json_t *labels, gpu_match *out,
+                error *err);
+
+void match_free(gpu_match *m);
