@@ -27,7 +27,7 @@ typedef struct {
     bool polling;
     unsigned open_handles;
 
-    char *unsent;
+    char *unsent; /* never moved: OpenSSL fails a write that is tried again from elsewhere */
     size_t unsent_size;
 } stream;
 
@@ -100,6 +100,7 @@ static bool start_polling(stream *s) {
         return false;
     s->poll.data = s;
     s->polling = true;
+    s->unsent = must_alloc(MOST_UNSENT_BYTES, 1);
     s->open_handles++;
     uv_poll_start(&s->poll, UV_READABLE | UV_WRITABLE, on_ready);
     return true;
@@ -178,7 +179,6 @@ static bool send_line(void *channel, const char *line) {
     size_t size = strlen(line) + 1;
     if (size > MOST_UNSENT_BYTES - s->unsent_size)
         return false;
-    s->unsent = must_resize(s->unsent, s->unsent_size + size, 1);
     memcpy(s->unsent + s->unsent_size, line, size);
     s->unsent_size += size;
     s->unsent[s->unsent_size - 1] = '\n';
