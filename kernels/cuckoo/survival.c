@@ -24,10 +24,11 @@ double survival_fraction(double rounds) {
 
 /* A count varies in two ways. Between buckets it is Poisson, with about twice the variance once
  * the edges that are left come in twos at a node. Between graphs it varies more with each round,
- * as whole paths live or die together. The constant covers the skew of small counts. */
+ * as whole paths live or die together; that term is a bound on what simulations give. The constant
+ * covers the skew of small counts. */
 static uint32_t room(const geometry *g, double rounds, double mean) {
     double between_buckets = (rounds < 1 ? 1 : 2.2) * mean;
-    double between_graphs = 0.7 * (rounds + 1) * mean / sqrt((double)g->edges);
+    double between_graphs = 0.85 * pow(rounds + 0.2, 1.5) * mean / sqrt((double)g->edges);
     double deviation = sqrt(between_buckets + between_graphs * between_graphs);
     return (uint32_t)(mean + DEVIATIONS * deviation) + 32;
 }
