@@ -33,9 +33,25 @@ typedef struct {
     uint64_t shares[OUTCOME_COUNT];
 } gpu;
 
+enum { MOST_APPLICANTS = 4, KEY_TEXT_SIZE = 17 };
+
+/* Agents ask again every ten seconds or so. */
+#define APPLICANT_PATIENCE (60 * SECOND)
+
+/* A new key that has shown a token and asked for a rig's name, as a replaced disk does. */
 typedef struct {
+    ledger_key key;
+    char owner[WIRE_NAME_SIZE];
+    char address[sizeof((peer *)NULL)->address];
+    instant waits_until;
+} applicant;
+
+typedef struct rig {
     ledger_rig record;
     uint8_t name_key[MAP_KEY_SIZE];
+    bool revoked;
+    applicant applicants[MOST_APPLICANTS];
+    struct rig *next_forgotten;
 
     bool connected;
     peer peer;         /* of its last session */
@@ -53,11 +69,18 @@ typedef struct {
 
 void rig_free(rig *r);
 
+/* Writes the first eight bytes in hex, which is how people see a key, and returns `text`. */
+char *rig_key_text(const ledger_key key, char text[KEY_TEXT_SIZE]);
+
 /* NULL when it has none with this id. */
 gpu *rig_find_gpu(const rig *r, const char *id);
 
 void rig_begin_session(rig *r, const peer *from, const Wire__Hello *hello, instant now);
 void rig_end_session(rig *r);
+
+/* Works out which pools want each GPU. Call it after a Hello, a rename or a reload. */
+void rig_match_pools(rig *r, const pool_set *pools);
+
 void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now);
 
 /* "starting", "idle", "mining" or "failed"; "unknown" for a newer release's. */
