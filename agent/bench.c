@@ -27,6 +27,10 @@ static double rate_of(const trial *t) {
     return (double)t->finished / seconds_of(t);
 }
 
+static double verified_rate_of(const trial *t) {
+    return t->proved / seconds_of(t);
+}
+
 static double slowest_abort_ms(const trial *t) {
     return (double)t->slowest_abort / MILLISECOND;
 }
@@ -61,6 +65,7 @@ static void print_json(const trial *t) {
     json_t *line = json_pack("{ss ss ss ss sf sf sf}", "device", t->dev.id, "model", t->dev.model,
                              "algorithm", t->plan->alg->name, "plan", t->plan_text, "rate",
                              rate_of(t), "seconds", seconds_of(t), "cpu_cores", t->cpu_cores);
+    json_object_set_new(line, "rate_verified", json_real(verified_rate_of(t)));
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         json_object_set_new(line, counts[i].key, json_integer((json_int_t)counts[i].value));
     if (t->plan->aborts > 0) {
@@ -92,8 +97,10 @@ static void print_text(const trial *t) {
     printf("  %s: %s over %.1f s\n", t->plan->alg->name,
            number_format_rate(rate_of(t), t->plan->alg->unit, text[0]), seconds_of(t));
     printf("  device: %s; %s\n", number_format_bytes(t->memory_bytes, text[0]), t->plan_text);
-    printf("  finds: %" PRIu64 " verified, %" PRIu64 " invalid; %" PRIu64 " overflows\n",
-           t->verified, t->invalid, t->overflows);
+    printf("  finds: %" PRIu64 " verified, %" PRIu64 " invalid; %" PRIu64
+           " overflows; they prove %s\n",
+           t->verified, t->invalid, t->overflows,
+           number_format_rate(verified_rate_of(t), t->plan->alg->unit, text[0]));
     printf("  host: %.2f cores; %s with the driver alone, %s while mining, %s at the peak\n",
            t->cpu_cores, number_format_bytes(t->host_driver_bytes, text[0]),
            number_format_bytes(t->host_mining_bytes, text[1]),

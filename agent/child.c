@@ -12,7 +12,7 @@
 #include "common/memory.h"
 #include "common/number.h"
 
-enum { MESSAGES_PER_TURN = 64, MOST_ARGUMENTS = 20 };
+enum { MESSAGES_PER_TURN = 64, MOST_ARGUMENTS = 24 };
 
 struct child {
     uv_process_t process;
@@ -76,11 +76,13 @@ static int spawn(child *c, uv_loop_t *loop, const settings *set, const char *dev
                  const algorithm *alg, int its_end) {
     char cap[64]; /* A GiB has 30 binary places, so 30 decimal ones are exact. */
     snprintf(cap, sizeof cap, "%.30f", (double)set->memory_cap / (double)GIB);
+    char launch[32];
+    snprintf(launch, sizeof launch, "%.3f", (double)set->launch_time / MILLISECOND);
     const char *const flags[][2] = {
         {"--devices", device_id},        {"--algorithm", alg->name},
         {"--state-dir", set->state_dir}, {"--cache-dir", set->cache_dir},
         {"--log-level", set->log_level}, {"--memory-gib", set->memory_cap ? cap : NULL},
-        {"--plan", set->plan},
+        {"--plan", set->plan},           {"--launch-ms", set->launch_time ? launch : NULL},
     };
     const char *arguments[MOST_ARGUMENTS] = {"rookery-agent", "worker"};
     for (size_t i = 0, count = 2; i < COUNT_OF(flags); i++) {

@@ -14,10 +14,11 @@
 #define SYSTEM_STATE_DIR "/var/lib/rookery-agent"
 #define LONGEST_SECONDS 1e9
 #define LARGEST_CAP_GIB 1048576.0
+#define LONGEST_LAUNCH_MS 1000.0
 
 typedef struct {
     const char *state_dir, *cache_dir, *log_file;
-    double memory_gib, discovery_seconds;
+    double memory_gib, launch_ms, discovery_seconds;
 } typed_settings;
 
 static const char *absolute_variable(const char *name) {
@@ -59,6 +60,10 @@ static bool apply(settings *set, const typed_settings *typed, error *err) {
         return FAIL(err, "--memory-gib is %.0f; it counts GiB, not bytes", typed->memory_gib);
     if (typed->memory_gib > 0)
         set->memory_cap = MAX(1, (uint64_t)(typed->memory_gib * (double)GIB));
+    if (typed->launch_ms > LONGEST_LAUNCH_MS || (typed->launch_ms > 0 && typed->launch_ms < 1))
+        return FAIL(err, "--launch-ms is %g; it must be from 1 to %g", typed->launch_ms,
+                    LONGEST_LAUNCH_MS);
+    set->launch_time = (duration)(typed->launch_ms * MILLISECOND);
     set->discovery_limit = settings_seconds(typed->discovery_seconds);
     char *state_dir = typed->state_dir ? must_copy(typed->state_dir) : usual_state_dir();
     bool fine =
@@ -79,6 +84,8 @@ bool settings_parse(settings *set, const command *cmd, int argc, char **argv, in
         {"memory-gib", "N", "use at most this much memory of each device",
          .decimal = &typed.memory_gib},
         {"plan", "NAME", "use this memory plan, not the fastest that fits", .text = &set->plan},
+        {"launch-ms", "N", "how long one launch of a hash kernel should take (20)",
+         .decimal = &typed.launch_ms},
         {"state-dir", "DIR",
          "for the rig's key (" SYSTEM_STATE_DIR " for root, else in ~/.local/state)",
          .text = &typed.state_dir},
@@ -107,8 +114,10 @@ bool settings_parse(settings *set, const command *cmd, int argc, char **argv, in
 }
 
 solver_options settings_solver_options(const settings *set) {
-    solver_options options = {
-        .memory_cap = set->memory_cap, .cache_dir = set->cache_dir, .plan = set->plan};
+    solver_options options = {.memory_cap = set->memory_cap,
+                              .cache_dir = set->cache_dir,
+                              .plan = set->plan,
+                              .launch_time = set->launch_time};
     error err;
     if (!file_make_directory(set->cache_dir, 0700, &err)) {
         log_warning("%s; kernels will be built at each start, unless you pass --cache-dir",

@@ -11,6 +11,7 @@ typedef struct {
     const char *log_level; /* NULL when not given */
     const char *plan;      /* NULL when not given */
     uint64_t memory_cap;   /* for each device; 0 for none */
+    duration launch_time;  /* 0 when not given */
     duration discovery_limit;
     char state_dir[PATH_MAX];
     char cache_dir[PATH_MAX];

@@ -15,6 +15,8 @@
 #include "common/memory.h"
 #include "common/number.h"
 
+enum { MOST_HASHES_WITHOUT_TARGET = 65536 };
+
 typedef struct {
     const char *algorithm, *header, *target, *layout;
     uint64_t first, count;
@@ -49,6 +51,9 @@ static bool read_request(const request *asked, search *s, error *err) {
     uint64_t last = header_last_counter(&s->work.header);
     if (asked->first > last || asked->count - 1 > last - asked->first)
         return FAIL(err, "--first and --count run past the last nonce, %" PRIu64, last);
+    if (s->alg->hash && !asked->target && asked->count > MOST_HASHES_WITHOUT_TARGET)
+        return FAIL(err, "without --target every nonce is printed; give one, or a --count up to %d",
+                    MOST_HASHES_WITHOUT_TARGET);
     s->work.last = asked->first + (asked->count - 1);
     return true;
 }
@@ -60,26 +65,47 @@ static void keep_find(void *context, const find *result) {
         return;
     }
     s->waiting = must_resize(s->waiting, s->waiting_count + 1, sizeof *s->waiting);
-    size_t at = s->waiting_count++;
-    for (; at > 0 && s->waiting[at - 1].counter > result->counter; at--)
-        s->waiting[at] = s->waiting[at - 1];
-    s->waiting[at] = *result;
+    s->waiting[s->waiting_count++] = *result;
 }
 
-static void print_find(const algorithm *alg, const find *result) {
-    char nonce[NUMBER_TEXT_SIZE];
-    snprintf(nonce, sizeof nonce, "%" PRIu64, result->counter);
+static int by_nonce(const void *a, const void *b) {
+    const find *first = a;
+    const find *second = b;
+    return (first->counter > second->counter) - (first->counter < second->counter);
+}
+
+static json_t *proof_json(const algorithm *alg, const find *result) {
     json_t *proof = json_array();
     for (size_t i = 0; i < alg->proof_size; i++)
         json_array_append_new(proof, json_integer(result->proof[i]));
-    output_json(json_pack("{ss so}", "nonce", nonce, "proof", proof));
+    return proof;
+}
+
+static json_t *hash_json(const search *s, const find *result) {
+    header input = s->work.header;
+    header_set_counter(&input, result->counter);
+    uint8_t digest[32];
+    char text[2 * sizeof digest + 1];
+    s->alg->hash(input.bytes, input.size, digest);
+    return json_string(hex_encode(digest, sizeof digest, text));
+}
+
+static void print_find(const search *s, const find *result) {
+    char nonce[NUMBER_TEXT_SIZE];
+    snprintf(nonce, sizeof nonce, "%" PRIu64, result->counter);
+    if (s->alg->hash)
+        output_json(json_pack("{ss so}", "nonce", nonce, "hash", hash_json(s, result)));
+    else
+        output_json(json_pack("{ss so}", "nonce", nonce, "proof", proof_json(s->alg, result)));
 }
 
 /* Prints the finds among the range's first `searched` nonces. */
 static void print_finds(search *s, uint64_t searched) {
+    if (s->waiting_count > 1)
+        qsort(s->waiting, s->waiting_count, sizeof *s->waiting, by_nonce);
     size_t printed = 0;
     while (printed < s->waiting_count && s->waiting[printed].counter - s->work.first < searched)
-        print_find(s->alg, &s->waiting[printed++]);
+        print_find(s, &s->waiting[printed++]);
     s->waiting_count -= printed;
     if (printed > 0)
         memmove(s->waiting, s->waiting + printed, s->waiting_count * sizeof *s->waiting);
@@ -144,11 +170,12 @@ int command_solve(int argc, char **argv, void *context) {
     request asked = {0};
     const option options[] = {
         {"algorithm", "NAME", "such as cuckatoo32", true, .text = &asked.algorithm},
-        {"header", "HEX", "the pre_pow or mining hash", true, .text = &asked.header},
+        {"header", "HEX", "Cuckoo's pre_pow or mining hash; else the whole header", true,
+         .text = &asked.header},
         {"first", "N", "the first nonce", true, .integer = &asked.first},
         {"count", "N", "how many nonces", true, .integer = &asked.count},
         {"target", "HEX", "print only scores up to these 64 hex digits", .text = &asked.target},
-        {"layout", "NAME", "grin (nonce last; the default) or tari (nonce first)",
+        {"layout", "NAME", "for Cuckoo: grin (nonce last; the default) or tari (nonce first)",
          .text = &asked.layout},
     };
     const command cmd = {

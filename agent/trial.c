@@ -10,13 +10,20 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "pow/words.h"
 
-enum { HEADER_SIZE = 238, LONGEST_STATUS_FILE = 64 * 1024, TRIES_PER_ABORT = 8 };
+enum { LONGEST_STATUS_FILE = 64 * 1024, TRIES_PER_ABORT = 8 };
+
+/* In 20 s these prove the rate to within 1 %, and rechecking them takes under 1 % of a core. */
+enum { FINDS_PER_SECOND = 600 };
+
+#define SETTLING_TIME (400 * MILLISECOND)
 
 typedef struct {
     trial *out;
     solver *engine;
     lease work;
+    uint64_t difficulty; /* of its target: one score in so many meets it */
     solver_progress progress;
 } runner;
 
@@ -63,14 +70,26 @@ static bool step(runner *r, error *err) {
 
 /* All leases share one header, the same in every run, so that runs search the same graphs. */
 static bool start_lease(runner *r, error *err) {
-    static const uint8_t bytes[HEADER_SIZE] = "Rookery bench";
-    if (!r->out->plan->alg->lay_out(NULL, bytes, sizeof bytes, &r->work.header, err))
+    static const uint8_t bytes[HEADER_CAPACITY] = "Rookery bench";
+    const algorithm *alg = r->out->plan->alg;
+    if (!alg->lay_out(NULL, bytes, alg->header_size, &r->work.header, err))
         return false;
+    header_widen_counter(&r->work.header);
     r->work.first = r->work.id << 32;
     r->work.id++;
     r->work.last = header_last_counter(&r->work.header);
     r->work.target = u256_max();
+    store_be64(r->work.target.bytes, UINT64_MAX / r->difficulty);
     return solver_add(r->engine, &r->work) || FAIL(err, "the solver refused a lease");
+}
+
+static bool replace_lease(runner *r, error *err) {
+    solver_cancel(r->engine, r->work.id, true);
+    do {
+        if (!step(r, err))
+            return false;
+    } while (!r->progress.idle);
+    return start_lease(r, err);
 }
 
 static bool search_until_finish(runner *r, error *err) {
@@ -93,21 +112,46 @@ static bool wait_for_others(runner *r, trial_stage stage, error *err) {
 }
 
 /* From one finish to another, so that no part of a batch is counted or left out. */
-static bool measure_rate(runner *r, error *err) {
+static bool measure_rate(runner *r, duration length, error *err) {
     if (!search_until_finish(r, err))
         return false;
     const solver_progress start = r->progress;
+    uint64_t verified_before = r->out->verified;
     instant began = clock_now();
     duration cpu_before = clock_cpu_time();
     do {
         if (!search_until_finish(r, err))
             return false;
-    } while (r->progress.finished_at - start.finished_at < MAX(r->out->plan->length, 1));
+    } while (r->progress.finished_at - start.finished_at < MAX(length, 1));
     r->out->finished = r->progress.finished - start.finished;
+    r->out->proved = (double)(r->out->verified - verified_before) * (double)r->difficulty *
+                     r->out->plan->alg->work_per_find;
     r->out->elapsed = r->progress.finished_at - start.finished_at;
     r->out->cpu_cores = (double)(clock_cpu_time() - cpu_before) / (double)(clock_now() - began);
     r->out->host_mining_bytes = host_memory("VmRSS:");
     return true;
+}
+
+static void aim_at(runner *r, double rate) {
+    r->difficulty = MAX(1, (uint64_t)(rate / r->out->plan->alg->work_per_find / FINDS_PER_SECOND));
+}
+
+/* Where finds are too many to take them all, the target follows from the device's own rate. That
+ * is taken twice, since the first launches are still finding their size. */
+static bool warm_up(runner *r, error *err) {
+    aim_at(r, r->out->plan->alg->card_rate);
+    if (!start_lease(r, err))
+        return false;
+    if (r->difficulty > 1) {
+        for (int turn = 0; turn < 2; turn++) {
+            if (!measure_rate(r, SETTLING_TIME, err))
+                return false;
+        }
+        aim_at(r, (double)r->out->finished * SECOND / (double)r->out->elapsed);
+        if (!replace_lease(r, err))
+            return false;
+    }
+    return search_until_finish(r, err);
 }
 
 static void record_timings(runner *r) {
@@ -129,30 +173,26 @@ static bool measure_aborts(runner *r, error *err) {
     duration batch = r->out->elapsed / (duration)r->out->finished;
     duration spread = MIN(MAX(2 * batch, 50 * MILLISECOND), 60 * SECOND);
     duration longest_wait = 0;
-    for (uint64_t tries = 0; r->progress.aborts < wanted && tries / TRIES_PER_ABORT < wanted;
-         tries++) {
+    uint64_t before = r->progress.aborts;
+    for (uint64_t tries = 0;
+         r->progress.aborts - before < wanted && tries / TRIES_PER_ABORT < wanted; tries++) {
         instant block = clock_now() + randombytes_uniform((uint32_t)spread);
         while (clock_now() < block) {
             if (!step(r, err))
                 return false;
         }
         longest_wait = MAX(longest_wait, clock_now() - block);
-        solver_cancel(r->engine, r->work.id, true);
-        do {
-            if (!step(r, err))
-                return false;
-        } while (!r->progress.idle);
-        if (!start_lease(r, err))
+        if (!replace_lease(r, err))
             return false;
     }
-    r->out->aborts = r->progress.aborts;
+    r->out->aborts = r->progress.aborts - before;
     r->out->slowest_abort = r->progress.slowest_abort + longest_wait;
     return true;
 }
 
 static bool measure(runner *r, error *err) {
-    if (!solver_self_test(r->engine, err) || !start_lease(r, err) || !search_until_finish(r, err) ||
-        !wait_for_others(r, TRIAL_WARM, err) || !measure_rate(r, err))
+    if (!solver_self_test(r->engine, err) || !warm_up(r, err) ||
+        !wait_for_others(r, TRIAL_WARM, err) || !measure_rate(r, r->out->plan->length, err))
         return false;
     if (r->out->plan->options.profile)
         record_timings(r);

@@ -35,6 +35,7 @@ typedef struct {
     error err;
     char plan_text[128];
     uint64_t finished; /* in `elapsed` */
+    double proved;     /* the work that the finds of that time stand for */
     duration elapsed;
     double cpu_cores;
     uint64_t verified, invalid, overflows, memory_bytes;

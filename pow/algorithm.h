@@ -9,7 +9,7 @@
 #include "common/u256.h"
 #include "pow/header.h"
 
-enum { LONGEST_PROOF = 42 };
+enum { LONGEST_PROOF = 42, LONGEST_HASH_INPUT = 1024 };
 
 typedef enum {
     VERIFY_OK,
@@ -36,6 +36,12 @@ struct algorithm {
     unsigned work_per_find; /* units of work per find, on average, at the easiest target */
     size_t header_size;     /* the bytes that `lay_out` is given; Cuckoo takes other sizes too */
     size_t scratch_size;    /* bytes that `verify` needs, per thread */
+    /* Units of work a second of a fast card, to size work until a device has shown its own rate.
+     * 0 where the work of a few finds keeps any card busy that long. */
+    double card_rate;
+
+    /* The digest of up to LONGEST_HASH_INPUT bytes. NULL where the work is more than a hash. */
+    void (*hash)(const uint8_t *bytes, size_t size, uint8_t digest[32]);
 
     /* Recomputes the work on `input`, a header with its counter set. Fills `out` on VERIFY_OK. */
     verify_result (*verify)(const algorithm *alg, const uint8_t *input, size_t size,

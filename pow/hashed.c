@@ -2,11 +2,12 @@
 
 #include <string.h>
 
-verify_result hashed_verify(const algorithm *alg, hash_function *hash, const uint8_t *input,
-                            size_t size, checked *out) {
+verify_result hashed_verify(const algorithm *alg, const uint8_t *input, size_t size,
+                            const uint32_t *proof, void *scratch, checked *out) {
+    (void)proof, (void)scratch;
     if (size != alg->header_size)
         return VERIFY_HEADER_SIZE;
-    hash(input, size, out->digest);
+    alg->hash(input, size, out->digest);
     for (size_t i = 0; i < sizeof out->digest; i++)
         out->score.bytes[i] = out->digest[sizeof out->digest - 1 - i];
     return VERIFY_OK;

@@ -28,6 +28,15 @@ uint64_t header_last_counter(const header *hdr) {
     return UINT64_MAX >> (64 - header_counter_bits(hdr));
 }
 
+void header_widen_counter(header *hdr) {
+    const field *low = &hdr->counter[0];
+    uint8_t width = (uint8_t)(sizeof(uint64_t) - low->width);
+    bool fits_after = field_end(low) + width <= hdr->size;
+    unsigned offset = fits_after ? field_end(low) : (unsigned)low->offset - width;
+    if (width > 0)
+        hdr->counter[1] = (field){.offset = (uint16_t)offset, .width = width};
+}
+
 void header_set_counter(header *hdr, uint64_t counter) {
     for (size_t i = 0; i < COUNT_OF(hdr->counter); i++) {
         for (unsigned byte = 0; byte < hdr->counter[i].width; byte++) {

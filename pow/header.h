@@ -25,6 +25,10 @@ bool header_is_sound(const header *hdr);
 unsigned header_counter_bits(const header *hdr);
 uint64_t header_last_counter(const header *hdr);
 
+/* Makes a counter of one field 64 bits wide, with the bytes after that field, or else those before
+ * it. For made-up headers of 16 bytes or more, in which no byte has a meaning. */
+void header_widen_counter(header *hdr);
+
 /* Writes as many of the counter's low bytes as its fields hold. */
 void header_set_counter(header *hdr, uint64_t counter);
 uint64_t header_get_counter(const header *hdr);

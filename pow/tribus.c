@@ -15,12 +15,6 @@ static void tribus(const uint8_t *bytes, size_t size, uint8_t digest[32]) {
     memcpy(digest, stages[2], 32);
 }
 
-static verify_result verify(const algorithm *alg, const uint8_t *input, size_t size,
-                            const uint32_t *proof, void *scratch, checked *out) {
-    (void)proof, (void)scratch;
-    return hashed_verify(alg, tribus, input, size, out);
-}
-
 static bool lay_out(const char *layout, const uint8_t *bytes, size_t size, header *out,
                     error *err) {
     return hashed_lay_out(TRIBUS_HEADER_SIZE, TRIBUS_NONCE_AT, layout, bytes, size, out, err);
@@ -32,6 +26,8 @@ const algorithm tribus_algorithm = {
     .unit = "H",
     .work_per_find = 1,
     .header_size = TRIBUS_HEADER_SIZE,
-    .verify = verify,
+    .card_rate = 400e6,
+    .hash = tribus,
+    .verify = hashed_verify,
     .lay_out = lay_out,
 };

@@ -45,6 +45,7 @@ int main(int argc, char **argv) {
         {"audit", "recompute the ledger's proofs and totals", ctl_audit},
         {"backup", "copy the ledger to a file, also while mining", ctl_backup},
         {"verify", "check one proof of work", ctl_verify},
+        {"hash", "hash some bytes as the controller does", ctl_hash},
     };
     ctl_settings settings = {.state_dir = DEFAULT_STATE_DIR};
     const option options[] = {
