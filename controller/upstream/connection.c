@@ -99,7 +99,17 @@ void connection_free(connection *conn, instant now) {
     free(conn);
 }
 
+static bool begins_suspension(connection *conn, outcome verdict, const char *reason, instant now) {
+    if (!standing_note(conn->standing, verdict, reason, conn->pool->suspension, now))
+        return false;
+    faults_report(conn->hooks->faults, FAULT_POOL_SUSPENDED, now, "pool %s is suspended: %s",
+                  conn->pool->name, conn->standing->cause.text);
+    return true;
+}
+
 void connection_lost(connection *conn, const char *reason, instant now) {
+    if (conn->awaited_count > 0 && begins_suspension(conn, OUTCOME_UNANSWERED, reason, now))
+        reason = conn->standing->cause.text;
     if (conn->live_since != NEVER && now - conn->live_since >= STEADY_AFTER)
         conn->back_off = FIRST_BACK_OFF;
     error_set(&conn->reason, "%s", reason);
@@ -135,19 +145,6 @@ static void refuse_line(const connection *conn, const char *cause, instant now) 
                   "pool %s: skipped a malformed line: %s", conn->pool->name, cause);
 }
 
-static void drop_for(connection *conn, fault kind, const char *reason, instant now) {
-    faults_report(conn->hooks->faults, kind, now, "pool %s: %s", conn->pool->name, reason);
-    connection_lost(conn, reason, now);
-}
-
-/* Returns whether it has hung up. */
-static bool suspend_if_due(connection *conn, outcome verdict, const char *reason, instant now) {
-    bool due = standing_note(conn->standing, verdict, reason, conn->pool->suspension, now);
-    if (due)
-        drop_for(conn, FAULT_POOL_SUSPENDED, conn->standing->cause.text, now);
-    return due;
-}
-
 static void take_verdict(connection *conn, const action *act, instant now) {
     size_t at = 0;
     while (at < conn->awaited_count && conn->awaited[at].request != act->request)
@@ -166,8 +163,14 @@ static void take_verdict(connection *conn, const action *act, instant now) {
                       "pool %s rejected a verified share: %s", conn->pool->name, act->text);
     give_verdict(conn, receipt, act->verdict, act->text);
     /* A share that a new block overtook may be refused in any words, and is nobody's fault. */
-    if (!overtaken || act->verdict == OUTCOME_ACCEPTED)
-        suspend_if_due(conn, act->verdict, act->text, now);
+    if ((!overtaken || act->verdict == OUTCOME_ACCEPTED) &&
+        begins_suspension(conn, act->verdict, act->text, now))
+        connection_lost(conn, conn->standing->cause.text, now);
+}
+
+static void drop_for(connection *conn, fault kind, const char *reason, instant now) {
+    faults_report(conn->hooks->faults, kind, now, "pool %s: %s", conn->pool->name, reason);
+    connection_lost(conn, reason, now);
 }
 
 static void carry_out(connection *conn, action *act, instant now) {
@@ -259,8 +262,7 @@ static void check_time_outs(connection *conn, instant now) {
         error_set(&why, "it sent no job for %g s (job_timeout_seconds)",
                   (double)pool->job_timeout / SECOND);
         connection_lost(conn, why.text, now);
-    } else if (conn->awaited_count > 0 && now - conn->awaited[0].sent_at >= pool->submit_timeout &&
-               !suspend_if_due(conn, OUTCOME_UNANSWERED, "", now)) {
+    } else if (conn->awaited_count > 0 && now - conn->awaited[0].sent_at >= pool->submit_timeout) {
         error_set(&why, "it left a share unanswered for %g s (submit_timeout_seconds)",
                   (double)pool->submit_timeout / SECOND);
         connection_lost(conn, why.text, now);

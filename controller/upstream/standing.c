@@ -26,11 +26,11 @@ static bool bears(standing *s, outcome verdict, const char *reason) {
                     "it called %u shares in a row stale, while their jobs were live (%s)", s->stale,
                     reason);
     if (verdict == OUTCOME_UNANSWERED)
-        return ++s->time_outs < MOST_TIME_OUTS_IN_A_ROW ||
-               FAIL(&s->cause, "it left shares unanswered on %u connections in a row",
-                    s->time_outs);
+        return ++s->silences < MOST_SILENCES_IN_A_ROW ||
+               FAIL(&s->cause, "it left shares unanswered on %u connections in a row (%s)",
+                    s->silences, reason);
     remember(s, false);
-    s->rejections = s->stale = s->time_outs = 0;
+    s->rejections = s->stale = s->silences = 0;
     if (s->recent == 0)
         s->doublings = 0;
     return true;

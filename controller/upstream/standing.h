@@ -11,7 +11,7 @@ enum {
     MOST_REJECTIONS_IN_A_ROW = 5,
     MOST_RECENT_REJECTIONS = 10, /* among RECENT_VERDICTS */
     MOST_STALE_IN_A_ROW = 20,
-    MOST_TIME_OUTS_IN_A_ROW = 3,
+    MOST_SILENCES_IN_A_ROW = 3, /* connections that ended with shares unanswered */
 };
 
 enum { RECENT_VERDICTS = 20, MOST_DOUBLINGS = 5 };
@@ -19,14 +19,14 @@ enum { RECENT_VERDICTS = 20, MOST_DOUBLINGS = 5 };
 /* Starts zeroed. Only an accepted share ends a run, so after a suspension one more refusal brings
  * the next. */
 typedef struct {
-    uint32_t recent;                       /* a bit for each recent verdict, set for a rejection */
-    unsigned rejections, stale, time_outs; /* in a row */
+    uint32_t recent;                      /* a bit for each recent verdict, set for a rejection */
+    unsigned rejections, stale, silences; /* in a row */
     unsigned doublings;
     instant suspended_until;
     error cause;
 } standing;
 
-/* Notes a verdict on a share whose job is still live, or OUTCOME_UNANSWERED for a time-out. Returns
+/* Notes a verdict on a share whose job is still live, or OUTCOME_UNANSWERED for a silence. Returns
  * whether that begins a suspension. The first lasts `suspension`, which is 0 for none ever. */
 bool standing_note(standing *s, outcome verdict, const char *reason, duration suspension,
                    instant now);

@@ -95,16 +95,25 @@ static void shares_that_a_new_block_overtook_do_not_count(void **state) {
     stage_free(s);
 }
 
-static void a_pool_that_never_answers_does_not_win_the_farm_back_each_minute(void **state) {
+static void a_pool_that_times_out_or_hangs_up_on_every_share_is_suspended(void **state) {
     (void)state;
-    stage *s = stage_new("grin");
-    for (int times = 1; times <= MOST_TIME_OUTS_IN_A_ROW; times++) {
-        stage_run(s, SECOND);
-        submit(s);
-        stage_run(s, 30 * SECOND);
+    for (int hangs_up = 0; hangs_up < 2; hangs_up++) {
+        stage *s = stage_new("grin");
+        for (int times = 0; times < 2 * MOST_SILENCES_IN_A_ROW; times++) {
+            stage_run(s, LONGEST_BACK_OFF);
+            if (times < MOST_SILENCES_IN_A_ROW) { /* with no share at stake, these do not count */
+                connection_lost(stage_line_of(s, 0, 0)->caller, "closed", s->now);
+                continue;
+            }
+            submit(s);
+            if (hangs_up)
+                connection_lost(stage_line_of(s, 0, 0)->caller, "closed", s->now);
+            else
+                stage_run(s, 30 * SECOND);
+        }
+        expect_suspension(s, 60 * SECOND);
+        stage_free(s);
     }
-    expect_suspension(s, 60 * SECOND);
-    stage_free(s);
 }
 
 static void a_suspension_closes_every_connection_of_that_pool_alone(void **state) {
@@ -133,7 +142,7 @@ int main(void) {
         cmocka_unit_test(runs_of_refusals_suspend_a_pool_and_scattered_ones_do_not),
         cmocka_unit_test(suspensions_double_to_their_cap_until_the_pool_has_mended),
         cmocka_unit_test(shares_that_a_new_block_overtook_do_not_count),
-        cmocka_unit_test(a_pool_that_never_answers_does_not_win_the_farm_back_each_minute),
+        cmocka_unit_test(a_pool_that_times_out_or_hangs_up_on_every_share_is_suspended),
         cmocka_unit_test(a_suspension_closes_every_connection_of_that_pool_alone),
         cmocka_unit_test(zero_seconds_turns_suspensions_off),
     };
