@@ -5,7 +5,6 @@
 
 #include "common/memory.h"
 #include "common/options.h"
-#include "controller/ctl/client.h"
 #include "controller/ctl/commands.h"
 #include "controller/ctl/status.h"
 #include "controller/state_dir.h"
@@ -23,16 +22,7 @@ static int run_status(int argc, char **argv, void *context) {
     int status = EXIT_DONE;
     if (!options_parse(&cmd, argc, argv, NULL, &status))
         return status;
-    error err;
-    json_t *farm = client_get(settings->state_dir, "/api/v1/status", &err);
-    if (!farm)
-        return ctl_fail(err.text);
-    if (json)
-        status_print_json(farm, stdout);
-    else
-        status_print(farm, stdout);
-    json_decref(farm);
-    return EXIT_DONE;
+    return status_show(settings->state_dir, json ? status_print_json : status_print);
 }
 
 int main(int argc, char **argv) {

@@ -4,6 +4,10 @@
 #include "controller/ctl/commands.h"
 #include "controller/ctl/status.h"
 
+static void print_rigs_as_json(const json_t *farm, FILE *out) {
+    status_print_json(json_object_get(farm, "rigs"), out);
+}
+
 static int run_list(int argc, char **argv, void *context) {
     const ctl_settings *settings = context;
     bool json = false;
@@ -16,16 +20,7 @@ static int run_list(int argc, char **argv, void *context) {
     int status = EXIT_DONE;
     if (!options_parse(&cmd, argc, argv, NULL, &status))
         return status;
-    error err;
-    json_t *farm = client_get(settings->state_dir, "/api/v1/status", &err);
-    if (!farm)
-        return ctl_fail(err.text);
-    if (json)
-        status_print_json(json_object_get(farm, "rigs"), stdout);
-    else
-        status_print_roster(farm, stdout);
-    json_decref(farm);
-    return EXIT_DONE;
+    return status_show(settings->state_dir, json ? print_rigs_as_json : status_print_roster);
 }
 
 /* Returns true to go on, as options_parse() does. */

@@ -1,6 +1,8 @@
 #include "controller/ctl/status.h"
 
 #include "common/number.h"
+#include "controller/ctl/client.h"
+#include "controller/ctl/commands.h"
 #include "controller/ctl/table.h"
 
 static const char *text_at(const json_t *object, const char *key) {
@@ -178,4 +180,14 @@ void status_print_roster(const json_t *farm, FILE *out) {
 void status_print_json(const json_t *part, FILE *out) {
     json_dumpf(part, out, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
     fputc('\n', out);
+}
+
+int status_show(const char *state_dir, void (*print)(const json_t *farm, FILE *out)) {
+    error err;
+    json_t *farm = client_get(state_dir, "/api/v1/status", &err);
+    if (!farm)
+        return ctl_fail(err.text);
+    print(farm, stdout);
+    json_decref(farm);
+    return EXIT_DONE;
 }

@@ -12,3 +12,6 @@ void status_print_roster(const json_t *farm, FILE *out);
 
 /* The document or a part of it, on one line. */
 void status_print_json(const json_t *part, FILE *out);
+
+/* Prints the running controller's status with one of these, and returns the exit status. */
+int status_show(const char *state_dir, void (*print)(const json_t *farm, FILE *out));
