@@ -80,7 +80,7 @@ static bool is_at_work(const card *c) {
 static void take_report(card *c, const Wire__DeviceReport *report, instant now) {
     if (report->overflows > 0 && c->totals.worker_overflows == 0)
         log_warning("%s (%s): a full buffer lost %" PRIu64 " items, which may cost finds; the "
-                    "controller's status counts any more",
+                    "controller's status keeps the count",
                     c->dev.id, c->dev.model, report->overflows);
     tally_count(&c->totals, report);
     if (!is_at_work(c))

@@ -11,6 +11,7 @@
 
 #include "common/file.h"
 #include "common/hex.h"
+#include "common/log.h"
 #include "common/memory.h"
 
 enum { FORMAT = 1, LARGEST_FILE = 16 * 1024 };
@@ -124,8 +125,13 @@ bool identity_check_token(const identity *id, error *err) {
         return FAIL(err, "--token-file is the token itself; put it in a file, and name that file");
     join_token token;
     bool absent = false;
-    return (!id->token_file && id->member.credential_size > 0) ||
-           read_token(id, &token, &absent, err) || absent;
+    if (read_token(id, &token, &absent, err) || absent)
+        return true;
+    if (id->member.credential_size == 0)
+        return false;
+    if (id->token_file)
+        log_warning("%s; going on with the credential in %s", err->text, id->path);
+    return true;
 }
 
 bool identity_get_papers(const identity *id, papers *out, error *err) {

@@ -12,6 +12,7 @@
 #include "agent/meter.h"
 #include "agent/orders.h"
 #include "agent/settings.h"
+#include "agent/stall.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -129,9 +130,15 @@ static bool read_orders(worker *w, error *err) {
 }
 
 static bool mine(worker *w, error *err) {
+    const instant began = clock_now();
+    if (!solver_self_test(w->engine, err))
+        return false;
+    stall watch = stall_begin(clock_now() - began, clock_now());
     const find_sink sink = {send_find, w};
     while (!w->dismissed) {
         take_stock(w);
+        if (!stall_check(&watch, &w->progress, clock_now(), err))
+            return false;
         if (w->progress.idle)
             poll(&(struct pollfd){.fd = CHANNEL_WORKER_DESCRIPTOR, .events = POLLIN}, 1,
                  REPORT_INTERVAL / MILLISECOND);
@@ -151,7 +158,7 @@ static int work(const settings *set, const algorithm *alg) {
     error err;
     if (device_discover(set->devices, &list, &err))
         w.engine = solver_open(alg, &list.items[0], &options, &err);
-    bool fine = w.engine && solver_self_test(w.engine, &err) && mine(&w, &err);
+    bool fine = w.engine && mine(&w, &err);
     if (!fine)
         report(&w, WIRE__DEVICE_STATE__FAILED, err.text);
     if (w.engine)
@@ -165,7 +172,10 @@ int command_worker(int argc, char **argv, void *context) {
     /* Had the supervisor died before this, the first use of its socket would tell. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "rookery-worker");
-    signal(SIGINT, SIG_IGN); /* Ctrl-C reaches the supervisor too, which ends its workers. */
+    /* It shares the supervisor's terminal and log, and leaves it to say what their loss means. */
+    signal(SIGINT, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
     const char *name = NULL;
     const option options[] = {{"algorithm", "NAME", "such as cuckatoo32", true, .text = &name}};
     const command cmd = {

@@ -3,13 +3,14 @@
 import os
 import re
 import signal
+import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
-from harness import wait_until
-from harness.fake_icd import amd, machine, needs_fake_icd
+from harness import BIN, wait_until
+from harness.fake_icd import amd, machine, needs_fake_icd, sick_card
 from harness.mock_controller import CREDENTIAL, ENDLESS, TICKET, MockController, solutions_in
 from harness.sockets import listening_addresses
 
@@ -146,6 +147,57 @@ def test_a_hung_worker_is_replaced_and_cannot_keep_the_agent_from_stopping(contr
     agent.stop()
 
 
+@needs_fake_icd
+def test_a_card_that_fails_its_self_test_gets_no_lease_until_it_passes(
+        controller, programs, command, tmp_path):
+    sickness = tmp_path / "sickness"
+    sickness.touch()
+    agent = programs.start(*command(controller), env=sick_card(programs, MISCALCULATES=sickness))
+    controller.wait_for_need()
+    controller.lease(110, 110)
+    failed = controller.wait_for_state("FAILED", since=0)
+    assert "self-test of cuckatoo15 missed a known result" in failed.reason
+    assert finished(failed) == 0 and not controller.finds
+
+    sickness.unlink()
+    agent.wait_for_log("passed its self-test")
+    wait_for_rest(controller, 1)
+    assert controller.found() == solutions_in(110, 110)
+
+
+@needs_fake_icd
+def test_a_card_whose_kernels_never_end_is_started_again(controller, programs, command, tmp_path):
+    sickness = tmp_path / "sickness"
+    # The limit grows with the self-test, in which PoCL compiles whatever it has not cached.
+    programs.run("rookery-agent", "bench", "--devices", "cpu", "--algorithm", "cuckatoo15",
+                 "--seconds", 0.01)
+    programs.start(*command(controller), env=sick_card(programs, HANGS=sickness))
+    controller.wait_for_need()
+    controller.lease(2**32, ENDLESS)
+    controller.wait_for_report(lambda report: report.rate > 0, "a rate")
+    sickness.touch()
+    failed = controller.wait_for_state("FAILED", since=0)
+    assert "has finished nothing" in failed.reason and failed.rate == 0
+
+    sickness.unlink()
+    controller.lease(110, 110)
+    wait_for_rest(controller, finished(failed) + 1)
+
+
+def test_under_nohup_workers_outlive_the_terminal_and_the_logs_reader(
+        controller, programs, command):
+    without_reader = ("import os, sys; os.dup2(os.pipe()[1], 2); "
+                      "os.execvp('nohup', ['nohup', *sys.argv[1:]])")
+    program, *arguments = command(controller)
+    agent = programs.start(sys.executable, "-c", without_reader, BIN / program, *arguments)
+    controller.wait_for_need()
+    for count in 1, 2:
+        controller.lease(count, count)
+        assert not controller.wait_for_report(
+            lambda report: report.reason or finished(report) == count, "a graph", since=0).reason
+        os.killpg(agent.pid, signal.SIGHUP)
+
+
 def test_another_algorithm_gets_another_worker(controller, agent):
     controller.lease(110, 112)
     controller.lease(0, 1, algorithm="cuckaroo15")
@@ -191,6 +243,10 @@ def test_the_token_is_shown_once_and_again_if_the_credential_is_refused(
     controller.judge = lambda hello: hello.credential and {"reason": wire.Refuse.BAD_CREDENTIAL}
     assert shown_at_next_start() == [CREDENTIAL, TICKET]
     assert identity.read_text() == stored
+
+    controller.judge = lambda hello: None
+    controller.token_file.write_text("")
+    assert shown_at_next_start() == [CREDENTIAL]
 
     for text, complaint in (stored[:40], "is damaged"), (stored.replace(": 1,", ": 2,"), "upgrade"):
         identity.write_text(text)

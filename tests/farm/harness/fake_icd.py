@@ -66,3 +66,11 @@ def machine(fault=None, **platforms):
         for vendor, devices in platforms.items()]
     return {"OCL_ICD_VENDORS": LIBRARY,
             "FAKE_ICD": json.dumps({"platforms": described, "fault": fault})}
+
+
+def sick_card(programs, **switches):
+    """The environment in which a real device has each sickness of tests/icd/sick_card.c while the
+    file given for it exists."""
+    return {"LD_PRELOAD": LIBRARY.with_name("libsick_card.so"),
+            "ASAN_OPTIONS": programs.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
+            **{f"SICK_CARD_{name}": path for name, path in switches.items()}}

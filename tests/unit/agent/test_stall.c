@@ -1,0 +1,52 @@
+#include "tests/unit/support.h"
+
+#include "agent/stall.h"
+
+/* Checks every 10 ms, and returns whether every check passed. */
+static bool passes_for(stall *s, const solver_progress *progress, duration length) {
+    error err;
+    bool fine = true;
+    for (instant end = s->checked_at + length; fine && s->checked_at < end;)
+        fine = stall_check(s, progress, s->checked_at + 10 * MILLISECOND, &err);
+    return fine;
+}
+
+static void a_slow_device_gets_longer_but_not_for_ever(void **state) {
+    (void)state;
+    stall s = stall_begin(100 * SECOND, 5000 * SECOND);
+    const solver_progress busy = {0};
+    assert_true(passes_for(&s, &busy, 400 * SECOND));
+    assert_false(passes_for(&s, &busy, 20 * SECOND));
+}
+
+static void finishing_aborting_and_idling_each_start_the_wait_anew(void **state) {
+    (void)state;
+    stall s = stall_begin(0, 0);
+    solver_progress progress = {0};
+    assert_true(passes_for(&s, &progress, 10 * SECOND));
+    progress.finished++;
+    assert_true(passes_for(&s, &progress, 10 * SECOND));
+    progress.dead_work++;
+    assert_true(passes_for(&s, &progress, 10 * SECOND));
+    progress.idle = true;
+    assert_true(passes_for(&s, &progress, 60 * SECOND));
+    progress.idle = false;
+    assert_true(passes_for(&s, &progress, 10 * SECOND));
+    assert_false(passes_for(&s, &progress, 10 * SECOND));
+}
+
+static void a_stopped_process_does_not_blame_its_device(void **state) {
+    (void)state;
+    stall s = stall_begin(0, 0);
+    error err;
+    assert_true(stall_check(&s, &(solver_progress){0}, 3600 * SECOND, &err));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_slow_device_gets_longer_but_not_for_ever),
+        cmocka_unit_test(finishing_aborting_and_idling_each_start_the_wait_anew),
+        cmocka_unit_test(a_stopped_process_does_not_blame_its_device),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
