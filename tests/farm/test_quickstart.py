@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from contextlib import suppress
 
 import pytest
 
@@ -20,6 +21,11 @@ def env(tmp_path):
 
 def accepted_in(summary):
     return int(re.search(r"^Accepted shares: (\d+)$", summary, re.MULTILINE)[1])
+
+
+def is_controller(pid):
+    with suppress(OSError):
+        return os.readlink(f"/proc/{pid}/exe").endswith("rookery-controller")
 
 
 def test_it_mines_on_the_practice_pool_and_cleans_up(programs, env, tmp_path):
@@ -42,6 +48,17 @@ def test_it_mines_on_a_pool_from_loopback_until_ctrl_c(programs, pools, env):
     assert 2 <= accepted_in(run.stdout) <= len(pool.accepted())
     assert pool.logins[0]["login"] == user
     wait_until(lambda: not run.descendants(), "both programs to end")
+
+
+@pytest.mark.parametrize("number, status", [(signal.SIGINT, 0), (signal.SIGKILL, 1)])
+def test_a_program_that_ends_is_a_failure_unless_it_was_told_to(programs, env, number, status):
+    run = programs.start(QUICKSTART, env=env)
+    wait_until(lambda: "Logs:" in run.stdout, "both programs to start")
+    [controller] = [pid for pid in run.descendants() if is_controller(pid)]
+    os.kill(controller, number)
+    assert run.wait() == status
+    assert ("the controller has stopped" in run.stderr) == bool(status)
+    wait_until(lambda: not run.descendants(), "the agent to end")
 
 
 def test_a_pool_that_is_down_is_explained_with_the_logs(programs, free_port, env):
