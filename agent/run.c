@@ -1,4 +1,5 @@
 /* rookery-agent run */
+#include <fcntl.h>
 #include <signal.h>
 #include <strings.h>
 #include <unistd.h>
@@ -59,8 +60,17 @@ static int run_rig(const command *cmd, rig_description *rig) {
     return supervisor_run(rig, &err) ? EXIT_DONE : output_failure(&err);
 }
 
+/* Else a file or a socket would take a closed stream's number, and the log would go into it. */
+static void fill_standard_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+    }
+}
+
 int command_run(int argc, char **argv, void *context) {
     (void)context;
+    fill_standard_streams();
     signal(SIGTERM, leave);
     signal(SIGINT, leave);
     signal(SIGPIPE, SIG_IGN); /* A log that nobody reads any more is no reason to stop mining. */

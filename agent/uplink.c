@@ -246,7 +246,10 @@ void uplink_advance(uplink *u, instant now) {
     if (u->phase == PAUSING && now >= u->retry_at)
         begin_attempt(u);
     else if (u->phase == GREETING && u->patience <= 0)
-        give_up(u, "no answer: a firewall may be in the way", 0);
+        give_up(u,
+                "no answer: a firewall may be in the way, or that port is not a controller's "
+                "\"listen\" port",
+                0);
     else if (u->phase == GREETING && now >= u->hello_at)
         say_hello(u);
     else if (u->phase == IN_SESSION && u->patience <= 0)

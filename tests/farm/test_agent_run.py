@@ -198,6 +198,16 @@ def test_under_nohup_workers_outlive_the_terminal_and_the_logs_reader(
         os.killpg(agent.pid, signal.SIGHUP)
 
 
+def test_it_mines_and_stops_cleanly_with_its_standard_streams_closed(controller, programs, command):
+    program, *arguments = command(controller)
+    closed = 'exec "$0" "$@" <&- >&- 2>&-'
+    agent = programs.start("/bin/sh", "-c", closed, BIN / program, *arguments)
+    controller.wait_for_need()
+    controller.lease(110, 110)
+    wait_for_rest(controller, 1)
+    agent.stop()
+
+
 def test_another_algorithm_gets_another_worker(controller, agent):
     controller.lease(110, 112)
     controller.lease(0, 1, algorithm="cuckaroo15")
