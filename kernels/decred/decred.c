@@ -35,7 +35,8 @@ static void mix_columns(uint32_t job[JOB_WORDS]) {
 }
 
 static void prepare_blake3(const uint8_t *bytes, uint32_t job[JOB_WORDS]) {
-    static const uint32_t lower[8] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0, 0, 4 * TAIL_WORDS, BLAKE3_LAST_BLOCK};
+    static const uint32_t lower[8] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372,     0xa54ff53a,
+                                      0,          0,          4 * TAIL_WORDS, BLAKE3_LAST_BLOCK};
     blake3_midstate(bytes, job);
     memcpy(job + 8, lower, sizeof lower);
     for (size_t i = 0; i < TAIL_WORDS; i++)

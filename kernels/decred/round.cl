@@ -1,10 +1,9 @@
 /* The round that BLAKE3 and BLAKE-256 share. Its eight rotations and exclusive ors to a G bound the
  * speed, once the additions have gone to the multiplier. */
 
-/* A bit for each G of a round whose rotation by 16 goes to the multiplier too. */
-#ifndef MULTIPLIED_TURNS
+/* A bit for each G of a round whose rotation by 16 goes to the multiplier too. Half of them
+ * balances the two pipes. */
 #define MULTIPLIED_TURNS 0x55
-#endif
 
 #define NONCE_WORD 3
 
@@ -12,10 +11,6 @@ typedef uint tables;
 
 INLINE void tables_fill(__local tables *unused) {
 }
-
-#ifndef FUSED
-#define FUSED 0
-#endif
 
 INLINE uint add(uint a, uint b, uint one) {
 #if HAS_IDLE_MULTIPLIER
@@ -37,10 +32,7 @@ INLINE void blake_mix(uint *v, int number, uint input, bool is_zero, uint one) {
     uint *b = v + 4 + (g + slant) % 4;
     uint *c = v + 8 + (g + 2 * slant) % 4;
     uint *d = v + 12 + (g + 3 * slant) % 4;
-    if (!is_zero && (FUSED >> number & 1))
-        *a += *b + input;
-    else
-        *a = add(*b, is_zero ? *a : add(*a, input, one), one);
+    *a = add(*b, is_zero ? *a : add(*a, input, one), one);
     *d ^= *a;
     bool multiplied = HAS_IDLE_MULTIPLIER && !late && (MULTIPLIED_TURNS >> g & 1);
     *d = multiplied ? join_halves(*d, *d) : turn_right(*d, late ? 8 : 16);

@@ -15,7 +15,7 @@ typedef struct {
     uint32_t first, count;   /* nonces */
     uint32_t target;         /* its top 32 bits */
     uint32_t parity;         /* of the launch's number */
-    uint32_t one; /* 1, which the compiler cannot see */
+    uint32_t one;            /* 1, which the compiler cannot see */
 } scan_launch;
 
 /* A launch counts in one counter and clears the other for the next, which saves a command. */

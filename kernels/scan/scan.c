@@ -171,12 +171,13 @@ static bool collect(scanner *s, backlog *waiting, const find_sink *sink, opencl_
     }
 }
 
-/* As many nonces as take the launch time at the device's latest pace, within one header. */
+/* As many nonces as take the launch time at the device's latest pace, within one header.
+ * There is one for each work-item at least, or a slow host would shrink launches to nothing. */
 static uint64_t batch_size(const scanner *s, const lease *next) {
-    double timely = stream_cost_within(s->launches, s->launch_time);
+    const uint64_t items = (uint64_t)s->groups * s->threads;
+    double timely = MAX(stream_cost_within(s->launches, s->launch_time), (double)items);
     double listed = LIST_FILL * MOST_CANDIDATES * 0x1p32 / (top_of(&next->target) + 1.0);
     uint64_t size = (uint64_t)MIN(MIN(timely, listed), (double)LARGEST_BATCH);
-    uint64_t items = (uint64_t)s->groups * s->threads;
     if (size > items)
         size -= size % items;
     if (s->smaller > 0)

@@ -5,7 +5,7 @@
  *   tables_fill(tables)        called by every work-item
  *   score_top(launch, tables, nonce)   the top 32 bits of the score
  *
- * Each work-item takes many nonces, so that the compiler hoists whatever does not depend on one. */
+ * A work-item takes many nonces, so that filling the tables costs little. */
 
 __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 scan(const scan_launch launch, __global scan_results *results) {

@@ -42,8 +42,9 @@ INLINE uint look_up(__local const tables *t, uint column, int row) {
 #if HAS_IDLE_MULTIPLIER
     uint entry; /* a dot product picks the byte, scales it and adds the copy's address */
     __asm__ volatile("{ .reg .u32 at; dp4a.u32.u32 at, %1, %2, %3; ld.shared.u32 %0, [at]; }"
-            : "=r"(entry)
-            : "r"(column), "r"(4u * COPIES << 8 * row), "r"((uint)(size_t)&t->aes[0][own]));
+                     : "=r"(entry)
+                     : "r"(column), "r"(4u * COPIES << 8 * row),
+                       "r"((uint)(size_t)&t->aes[0][own]));
     return entry;
 #else
     return t->aes[column >> 8 * row & 0xff][own];

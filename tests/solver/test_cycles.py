@@ -1,7 +1,6 @@
 """Every plan of the Cuckoo solver against known solutions: small graphs on PoCL, and those that
 coins use on a GPU."""
 
-import json
 import os
 
 import pytest
@@ -16,15 +15,6 @@ CAPS = {
     "cuckatoo31": [("narrow", 11.5), ("slim", 7.3), ("lean", 4.7), ("tight", 3.8)],
     "cuckaroo29": [("wide", 7.3), ("wide", 3.8)],
 }
-
-
-@pytest.fixture
-def gpu(programs):
-    """The memory of the first GPU, in GiB."""
-    run = programs.run("rookery-agent", "devices", "--json", status=None)
-    if "OpenCL lists no" in run.stderr:
-        pytest.skip("needs a GPU")
-    return int(json.loads(run.stdout.splitlines()[0])["memory_bytes"]) / 2**30
 
 
 @pytest.mark.parametrize("known, plan", [

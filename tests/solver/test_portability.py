@@ -11,8 +11,23 @@ from harness import ROOT
 from harness.solutions import solution_sets
 
 OCLGRIND = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
-SOURCES = re.findall(
-    r"(?:cuckoo/\w+|opencl/prelude)\.(?:cl|h)\b", (ROOT / "kernels" / "CMakeLists.txt").read_text())
+CMAKE = (ROOT / "kernels" / "CMakeLists.txt").read_text()
+
+
+def build_for_amd(card, symbol, **definitions):
+    """Compiles one of the embedded sources, and returns each kernel's bytes of local memory."""
+    if not shutil.which("clang"):
+        pytest.skip("needs clang")
+    names = re.search(rf" {symbol} ([^)]+)", CMAKE)[1].split()
+    options = [f"-D{name}={value}" for name, value in definitions.items()]
+    build = subprocess.run(
+        ["clang", "-x", "cl", "-cl-std=CL1.2", "-Wall", "-Werror", "-O1", "-nogpulib", "-target",
+         "amdgcn-amd-amdhsa", f"-mcpu={card}", "-DTHREADS=256", "-DNVIDIA_GENERATION=0", *options,
+         "-S", "-o", "-", "-"],
+        input="".join((ROOT / "kernels" / name).read_text() for name in names),
+        capture_output=True, text=True)
+    assert build.returncode == 0, build.stderr
+    return [int(size) for size in re.findall(r"\.group_segment_fixed_size: +(\d+)", build.stdout)]
 
 
 def simulate(programs, tmp_path, algorithm, plan, **settings):
@@ -48,15 +63,14 @@ def test_the_simulator_would_see_a_race(programs, tmp_path):
     ("gfx803", 32768, 8), ("gfx1030", 65536, 16)])
 @pytest.mark.parametrize("cuckaroo, edge_bits, bucket_bits", [(0, 32, 8), (1, 29, 7)])
 def test_amd_cards_can_build_them(card, local_memory, items, cuckaroo, edge_bits, bucket_bits):
-    if not shutil.which("clang"):
-        pytest.skip("needs clang")
-    source = "".join((ROOT / "kernels" / name).read_text() for name in SOURCES)
-    options = dict(CUCKAROO=cuckaroo, EDGE_BITS=edge_bits, COARSE_BITS=bucket_bits,
-                   FINE_BITS=bucket_bits, THREADS=256, ITEMS=items, NVIDIA_GENERATION=0)
-    build = subprocess.run(
-        ["clang", "-x", "cl", "-cl-std=CL1.2", "-Wall", "-Werror", "-O1", "-nogpulib", "-target",
-         "amdgcn-amd-amdhsa", f"-mcpu={card}", *(f"-D{name}={n}" for name, n in options.items()),
-         "-S", "-o", "-", "-"], input=source, capture_output=True, text=True)
-    assert build.returncode == 0, build.stderr
-    sizes = [int(size) for size in re.findall(r"\.group_segment_fixed_size: +(\d+)", build.stdout)]
+    sizes = build_for_amd(card, "cuckoo_source", CUCKAROO=cuckaroo, EDGE_BITS=edge_bits,
+                          COARSE_BITS=bucket_bits, FINE_BITS=bucket_bits, ITEMS=items)
     assert len(sizes) >= 11 and 256 * items * 8 < max(sizes) <= local_memory
+
+
+@pytest.mark.parametrize("card, local_memory, copies", [
+    ("gfx803", 32768, 8), ("gfx1030", 65536, 32)])
+@pytest.mark.parametrize("symbol", ["blake3_source", "blake256_source", "tribus_source"])
+def test_amd_cards_can_build_the_hash_kernels(card, local_memory, copies, symbol):
+    [size] = build_for_amd(card, symbol, COPIES=copies)
+    assert size <= local_memory

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "kernels/cuckoo/step.h"
 #include "kernels/opencl/api.h"
+#include "kernels/scan/launch.h"
 #include "tests/unit/support.h"
 
 /* The program's own definitions of these functions come before the loader's. */
@@ -51,6 +52,12 @@ cl_int clReleaseMemObject(cl_mem memobj) {
 }
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, const void *arg_value) {
+    if (arg_size == sizeof(scan_launch)) {
+        scan_launch launch = *(const scan_launch *)arg_value;
+        habits.nonces_launched += launch.count;
+        launch.job[0] ^= habits.garbles_keys;
+        return REAL(clSetKernelArg)(kernel, arg_index, arg_size, &launch);
+    }
     static const uint64_t other_keys[4] = {1, 2, 3, 4};
     step_parameters step;
     if (arg_index == 0 && habits.refuses_late && ++habits.launches % 10 == 0 && is_over(allocated))

@@ -10,9 +10,10 @@ typedef struct {
     unsigned launches;
     bool shrinks_fine;   /* exact buckets hold half of what was planned */
     bool shrinks_coarse; /* and so do segments */
-    bool garbles_keys;   /* the kernels see another graph than the host meant */
+    bool garbles_keys;   /* the kernels see another graph or header than the host meant */
     unsigned source_builds;
     unsigned refusals;
+    uint64_t nonces_launched;
 } driver_habits;
 
 /* Clears the habits, which then apply until the next call, and finds the device. */
