@@ -2,6 +2,8 @@
  * as the host could take it; the sixteen inputs of each of the ten different rounds, for a nonce of
  * 0; and the midstate's last word. */
 
+#define BLAKE256_TURNS 0x33
+
 /* Hex digit r, from the right, is the input of round r that holds the nonce. */
 #define NONCE_PLACES 0xc56b7e2af3UL
 
@@ -18,7 +20,8 @@ INLINE uint score_top(const scan_launch *launch, __local const tables *unused, u
         for (int i = 0; i < 16; i++) {
             const uint input = launch->job[16 + round % 10 * 16 + i];
             if (!is_prepared(round, i))
-                blake_mix(v, i, i == nonce_place ? input ^ word : input, false, launch->one);
+                blake_mix(v, i, i == nonce_place ? input ^ word : input, false, BLAKE256_TURNS,
+                          launch->one);
         }
     }
     return swap_bytes(launch->job[16 + 160] ^ v[7] ^ v[15]);

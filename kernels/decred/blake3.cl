@@ -2,6 +2,7 @@
  * the host could take it, then those 13 words. */
 
 #define MESSAGE_WORDS 13
+#define BLAKE3_TURNS 0x55
 
 /* Hex digit i, from the right, is the input that moves to place i in the next round. */
 #define PERMUTATION 0x8fe95cb1d407a362UL
@@ -21,7 +22,7 @@ INLINE uint score_top(const scan_launch *launch, __local const tables *unused, u
             const bool is_zero = word >= MESSAGE_WORDS;
             const uint input = word == NONCE_WORD ? nonce : is_zero ? 0 : launch->job[16 + word];
             if (!is_prepared(round, i))
-                blake_mix(v, i, input, is_zero, launch->one);
+                blake_mix(v, i, input, is_zero, BLAKE3_TURNS, launch->one);
             next_order |= (order >> 4 * (PERMUTATION >> 4 * i & 15) & 15) << 4 * i;
         }
         order = next_order;

@@ -1,10 +1,6 @@
 /* The round that BLAKE3 and BLAKE-256 share. Its eight rotations and exclusive ors to a G bound the
  * speed, once the additions have gone to the multiplier. */
 
-/* A bit for each G of a round whose rotation by 16 goes to the multiplier too. Half of them
- * balances the two pipes. */
-#define MULTIPLIED_TURNS 0x55
-
 #define NONCE_WORD 3
 
 typedef uint tables;
@@ -25,8 +21,10 @@ INLINE uint turn_right(uint word, uint bits) {
     return rotate(word, 32 - bits);
 }
 
-/* Half of a G, which takes the round's input of that number. */
-INLINE void blake_mix(uint *v, int number, uint input, bool is_zero, uint one) {
+/* Half of a G, which takes the round's input of that number. `turns` has a bit for each G whose
+ * rotation by 16 goes to the multiplier too. Half of them balances the two pipes; which half is
+ * best depends on how the compiler then orders the instructions, and is found by measurement. */
+INLINE void blake_mix(uint *v, int number, uint input, bool is_zero, uint turns, uint one) {
     const int g = number / 2, late = number % 2, slant = g / 4;
     uint *a = v + g % 4;
     uint *b = v + 4 + (g + slant) % 4;
@@ -34,7 +32,7 @@ INLINE void blake_mix(uint *v, int number, uint input, bool is_zero, uint one) {
     uint *d = v + 12 + (g + 3 * slant) % 4;
     *a = add(*b, is_zero ? *a : add(*a, input, one), one);
     *d ^= *a;
-    bool multiplied = HAS_IDLE_MULTIPLIER && !late && (MULTIPLIED_TURNS >> g & 1);
+    bool multiplied = HAS_IDLE_MULTIPLIER && !late && (turns >> g & 1);
     *d = multiplied ? join_halves(*d, *d) : turn_right(*d, late ? 8 : 16);
     *c = add(*d, *c, one);
     *b = turn_right(*b ^ *c, late ? 7 : 12);
