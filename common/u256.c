@@ -10,6 +10,13 @@ u256 u256_max(void) {
     return value;
 }
 
+u256 u256_from_little_endian(const uint8_t bytes[32]) {
+    u256 value;
+    for (size_t i = 0; i < sizeof value.bytes; i++)
+        value.bytes[i] = bytes[sizeof value.bytes - 1 - i];
+    return value;
+}
+
 int u256_compare(const u256 *a, const u256 *b) {
     return memcmp(a->bytes, b->bytes, sizeof a->bytes);
 }

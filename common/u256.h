@@ -15,6 +15,8 @@ enum { U256_TEXT_SIZE = 65 };
 /* 2^256 - 1: the target that every score meets. */
 u256 u256_max(void);
 
+u256 u256_from_little_endian(const uint8_t bytes[32]);
+
 /* Negative, zero or positive as `a` is below, equal to or above `b`. */
 int u256_compare(const u256 *a, const u256 *b);
 

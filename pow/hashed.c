@@ -8,8 +8,7 @@ verify_result hashed_verify(const algorithm *alg, const uint8_t *input, size_t s
     if (size != alg->header_size)
         return VERIFY_HEADER_SIZE;
     alg->hash(input, size, out->digest);
-    for (size_t i = 0; i < sizeof out->digest; i++)
-        out->score.bytes[i] = out->digest[sizeof out->digest - 1 - i];
+    out->score = u256_from_little_endian(out->digest);
     return VERIFY_OK;
 }
 

@@ -27,6 +27,15 @@ json_t *vectors_load(const char *name) {
     return vectors;
 }
 
+void vectors_each(const char *name, const char *list, void (*check)(const json_t *entry)) {
+    json_t *vectors = vectors_load(name);
+    const json_t *entries = json_object_get(vectors, list);
+    assert_true(json_array_size(entries) > 0);
+    for (size_t i = 0; i < json_array_size(entries); i++)
+        check(json_array_get(entries, i));
+    json_decref(vectors);
+}
+
 const char *vector_text(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
     assert_non_null(text);

@@ -16,6 +16,9 @@ uint64_t random_below(uint64_t *seed, uint64_t bound);
 /* Loads a file of tests/vectors, for the caller to json_decref(). */
 json_t *vectors_load(const char *name);
 
+/* Checks each entry of one of the file's lists, which must not be empty. */
+void vectors_each(const char *name, const char *list, void (*check)(const json_t *entry));
+
 const char *vector_text(const json_t *object, const char *key);
 
 /* A number, which the files write as a decimal string when it may need 64 bits. */

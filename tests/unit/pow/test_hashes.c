@@ -24,15 +24,6 @@ static void assert_words(const json_t *entry, const char *key, const uint32_t wo
     }
 }
 
-static void each(const char *file, const char *list, void (*check)(const json_t *entry)) {
-    json_t *vectors = vectors_load(file);
-    const json_t *entries = json_object_get(vectors, list);
-    assert_true(json_array_size(entries) > 0);
-    for (size_t i = 0; i < json_array_size(entries); i++)
-        check(json_array_get(entries, i));
-    json_decref(vectors);
-}
-
 static const algorithm *lay_out(const char *name, const json_t *entry, header *hdr) {
     error err;
     const algorithm *alg = algorithm_find(name, &err);
@@ -148,18 +139,18 @@ static void check_scan(const json_t *entry) {
 
 static void decred_vectors_hold(void **state) {
     (void)state;
-    each("decred.json", "primitives", check_primitive);
-    each("decred.json", "computed", check_decred_header);
-    each("decred.json", "chain", check_decred_block);
-    each("decred.json", "scans", check_scan);
+    vectors_each("decred.json", "primitives", check_primitive);
+    vectors_each("decred.json", "computed", check_decred_header);
+    vectors_each("decred.json", "chain", check_decred_block);
+    vectors_each("decred.json", "scans", check_scan);
 }
 
 static void tribus_vectors_hold(void **state) {
     (void)state;
-    each("tribus.json", "primitives", check_primitive);
-    each("tribus.json", "computed", check_tribus_header);
-    each("tribus.json", "chain", check_tribus_block);
-    each("tribus.json", "scans", check_scan);
+    vectors_each("tribus.json", "primitives", check_primitive);
+    vectors_each("tribus.json", "computed", check_tribus_header);
+    vectors_each("tribus.json", "chain", check_tribus_block);
+    vectors_each("tribus.json", "scans", check_scan);
 }
 
 static void a_header_of_another_size_is_refused(void **state) {
