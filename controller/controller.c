@@ -10,6 +10,7 @@
 #include "common/version.h"
 #include "controller/api/status.h"
 #include "controller/state_dir.h"
+#include "controller/upstream/post.h"
 #include "controller/upstream/stream.h"
 #include "controller/work/sizing.h"
 
@@ -136,6 +137,7 @@ static void prepare_leasing(controller *c) {
                                  .faults = &c->faults,
                                  .find_interval = sizing_find_interval(0, 0)};
     c->pools.hooks = (connection_hooks){.transport = stream_transport(&c->loop),
+                                        .http = post_transport(&c->loop),
                                         .verdicts = {intake_verdict, &c->intake},
                                         .faults = &c->faults};
     pools_configure(&c->pools, c->started_with, clock_now());

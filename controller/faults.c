@@ -12,6 +12,7 @@ const char *fault_name(fault kind) {
         [FAULT_POOL_BACKLOG] = "pool_backlog",
         [FAULT_POOL_REJECTED] = "pool_rejected",
         [FAULT_POOL_SUSPENDED] = "pool_suspended",
+        [FAULT_POOL_REDIRECT_REFUSED] = "pool_redirect_refused",
         [FAULT_RIG_MALFORMED] = "rig_malformed",
         [FAULT_RIG_REFUSED] = "rig_refused",
         [FAULT_RIG_BACKLOG] = "rig_backlog",

@@ -22,6 +22,8 @@ static const struct {
     {"stratum+tcp", SCHEME_TCP},
     {"stratum+tls", SCHEME_TLS},
     {"practice", SCHEME_PRACTICE},
+    {"http", SCHEME_HTTP},
+    {"https", SCHEME_HTTPS},
     {"stratum+ssl", SCHEME_TLS},
     {"stratum+tcps", SCHEME_TLS},
     {"stratums", SCHEME_TLS},
@@ -86,8 +88,8 @@ bool address_parse_pool(const char *text, pool_url *url, error *err) {
     while (found < COUNT_OF(schemes) && strcmp(parts.scheme, schemes[found].spelling) != 0)
         found++;
     if (found == COUNT_OF(schemes))
-        return FAIL(err, "has an unknown scheme; it must start with stratum+tcp:// or "
-                         "stratum+tls://, or be practice://");
+        return FAIL(err, "has an unknown scheme; it must start with stratum+tcp://, "
+                         "stratum+tls://, https:// or http://, or be practice://");
     *url = (pool_url){.scheme = schemes[found].scheme};
     if (url->scheme == SCHEME_PRACTICE) {
         text_copy(url->text, sizeof url->text, "practice://");
@@ -95,14 +97,27 @@ bool address_parse_pool(const char *text, pool_url *url, error *err) {
     }
 
     endpoint *server = &url->server;
-    struct sockaddr_storage address;
     if (!parse_endpoint(parts.rest, server, err))
         return false;
-    if (server->host[strspn(server->host, HOST_CHARACTERS)] && !address_to_socket(server, &address))
+    if (!address_has_sound_host(server))
         return FAIL(err, "has a host that is not a name, an IPv4 address or an [IPv6] address");
     snprintf(url->text, sizeof url->text, "%s://%s:%u", schemes[url->scheme].spelling, server->host,
              server->port);
     return true;
+}
+
+bool address_is_http(const pool_url *url) {
+    return url->scheme == SCHEME_HTTP || url->scheme == SCHEME_HTTPS;
+}
+
+bool address_is_encrypted(const pool_url *url) {
+    return url->scheme == SCHEME_TLS || url->scheme == SCHEME_HTTPS;
+}
+
+bool address_has_sound_host(const endpoint *at) {
+    struct sockaddr_storage address;
+    return *at->host &&
+           (!at->host[strspn(at->host, HOST_CHARACTERS)] || address_to_socket(at, &address));
 }
 
 bool address_parse_local(const char *text, const char *scheme, endpoint *local, error *err) {

@@ -14,7 +14,7 @@ typedef struct {
     uint16_t port;
 } endpoint;
 
-typedef enum { SCHEME_TCP, SCHEME_TLS, SCHEME_PRACTICE } url_scheme;
+typedef enum { SCHEME_TCP, SCHEME_TLS, SCHEME_PRACTICE, SCHEME_HTTP, SCHEME_HTTPS } url_scheme;
 
 typedef struct {
     url_scheme scheme;
@@ -23,6 +23,12 @@ typedef struct {
 } pool_url;
 
 bool address_parse_pool(const char *text, pool_url *url, error *err);
+
+bool address_is_http(const pool_url *url);
+bool address_is_encrypted(const pool_url *url);
+
+/* Whether it is a name, an IPv4 address or an [IPv6] address, in lower case. */
+bool address_has_sound_host(const endpoint *at);
 
 /* Reads an address to listen on, with or without "`scheme`://". The host becomes an IP address. */
 bool address_parse_local(const char *text, const char *scheme, endpoint *local, error *err);

@@ -11,6 +11,9 @@
 #include "pow/algorithm.h"
 
 enum { MOST_POOLS = 64, POOL_NAME_SIZE = 64 };
+enum { USUAL_MOST_CONNECTIONS = 8, MOST_CONNECTIONS = 256, MOST_REDIRECT_HOSTS = 16 };
+
+typedef enum { NETWORK_MAIN, NETWORK_TEST, NETWORK_SIM } coin_network;
 
 typedef struct {
     char *name; /* unique, printable, and shorter than POOL_NAME_SIZE */
@@ -22,6 +25,12 @@ typedef struct {
     char *user_agent;     /* never NULL */
     char *ca_file;        /* NULL for the system's certificates */
     gpu_match match;
+    coin_network network;
+    uint64_t most_connections; /* from 1 to MOST_CONNECTIONS */
+    char *redirect_hosts[MOST_REDIRECT_HOSTS];
+    size_t redirect_host_count;
+    double suggested_difficulty; /* 0 for none */
+    bool extranonce_subscribe;
     duration job_timeout, submit_timeout;
     duration suspension;              /* the first, after a run of refusals; 0 for none */
     uint64_t practice_difficulty;     /* at least 1 */

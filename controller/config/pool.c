@@ -1,11 +1,15 @@
 #include "controller/config/pool.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/number.h"
+#include "common/text.h"
 #include "common/version.h"
 #include "controller/config/keys.h"
 #include "controller/upstream/catalog.h"
@@ -79,6 +83,59 @@ static bool read_readable_path(const key_value *value, void *target, error *err)
     return readable;
 }
 
+static bool read_network(const key_value *value, void *target, error *err) {
+    static const char *const names[] = {
+        [NETWORK_MAIN] = "mainnet", [NETWORK_TEST] = "testnet", [NETWORK_SIM] = "simnet"};
+    size_t chosen = 0;
+    if (!keys_choose(value, names, COUNT_OF(names), &chosen, err))
+        return false;
+    *(coin_network *)target = (coin_network)chosen;
+    return true;
+}
+
+static bool read_connections(const key_value *value, void *target, error *err) {
+    return (read_positive(value, target, err) && *(uint64_t *)target <= MOST_CONNECTIONS) ||
+           FAIL(err, "is \"%.64s\"; it must be a whole number from 1 to %d", value->text,
+                MOST_CONNECTIONS);
+}
+
+static bool read_difficulty(const key_value *value, void *target, error *err) {
+    double *difficulty = target;
+    *difficulty = json_number_value(value->json);
+    bool is_number = json_is_number(value->json) || number_parse_decimal(value->text, difficulty);
+    return (is_number && *difficulty > 0 && isfinite(*difficulty)) ||
+           FAIL(err, "is \"%.64s\"; it must be a number above zero", value->text);
+}
+
+static bool read_extranonce_subscribe(const json_t *object, pool_config *pool, const char *prefix,
+                                      error *err) {
+    const json_t *value = json_object_get(object, "extranonce_subscribe");
+    pool->extranonce_subscribe = !json_is_false(value);
+    return !keys_given(object, "extranonce_subscribe") || json_is_boolean(value) ||
+           FAIL(err, "\"%sextranonce_subscribe\" must be true or false, without quotes", prefix);
+}
+
+static bool read_redirect_host(const key_value *value, void *target, error *err) {
+    pool_config *pool = target;
+    endpoint at = {0};
+    bool fits = text_copy(at.host, sizeof at.host, value->text);
+    for (char *letter = at.host; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    if (!fits || !address_has_sound_host(&at))
+        return FAIL(err, "must list hosts alone, such as [\"eu.pool.example\"]");
+    if (pool->redirect_host_count == MOST_REDIRECT_HOSTS)
+        return FAIL(err, "lists more than %d hosts", MOST_REDIRECT_HOSTS);
+    pool->redirect_hosts[pool->redirect_host_count++] = must_copy(at.host);
+    return true;
+}
+
+static bool read_redirect_hosts(const json_t *object, pool_config *pool, const char *prefix,
+                                error *err) {
+    return keys_read_each(json_object_get(object, "redirect_hosts"), read_redirect_host, pool,
+                          err) ||
+           FAIL(err, "\"%sredirect_hosts\" %s", prefix, err->text);
+}
+
 #define AT(member) offsetof(draft, member)
 
 static const key keys[] = {
@@ -90,7 +147,12 @@ static const key keys[] = {
     {"user", read_user, AT(pool.user), ""},
     {"password", read_secret, AT(pool.password), NULL},
     {"password_file", read_secret_file, AT(pool.password), NULL},
-    {"user_agent", read_text, AT(pool.user_agent), "rookery/" ROOKERY_VERSION},
+    {"user_agent", read_text, AT(pool.user_agent), NULL},
+    {"network", read_network, AT(pool.network), "mainnet"},
+    {"max_connections", read_connections, AT(pool.most_connections), NULL},
+    {"suggest_difficulty", read_difficulty, AT(pool.suggested_difficulty), NULL},
+    {"extranonce_subscribe", NULL, 0, NULL},
+    {"redirect_hosts", NULL, 0, NULL},
     {"ca_file", read_readable_path, AT(pool.ca_file), NULL},
     {"match", NULL, 0, NULL},
     {"job_timeout_seconds", read_seconds, AT(pool.job_timeout), NULL},
@@ -103,19 +165,19 @@ static const key keys[] = {
 /* Keys that would do nothing with another kind of URL, while seeming to. */
 static const struct {
     const char *key;
-    url_scheme scheme;
+    unsigned schemes; /* a bit for each */
     const char *url;
 } scheme_keys[] = {
-    {"ca_file", SCHEME_TLS, "stratum+tls://"},
-    {"practice_difficulty", SCHEME_PRACTICE, "practice://"},
-    {"practice_block_seconds", SCHEME_PRACTICE, "practice://"},
+    {"ca_file", 1U << SCHEME_TLS | 1U << SCHEME_HTTPS, "stratum+tls:// or https://"},
+    {"practice_difficulty", 1U << SCHEME_PRACTICE, "practice://"},
+    {"practice_block_seconds", 1U << SCHEME_PRACTICE, "practice://"},
 };
 
 static bool check_url(const json_t *object, const pool_url *url, const char *prefix, error *err) {
     if (!keys_given(object, "url"))
         return FAIL(err, "\"%surl\" is missing; give one such as stratum+tcp://HOST:PORT", prefix);
     for (size_t i = 0; i < COUNT_OF(scheme_keys); i++) {
-        if (keys_given(object, scheme_keys[i].key) && url->scheme != scheme_keys[i].scheme)
+        if (keys_given(object, scheme_keys[i].key) && !(scheme_keys[i].schemes >> url->scheme & 1))
             return FAIL(err, "\"%s%s\" works only with a %s URL; change the URL, or remove the key",
                         prefix, scheme_keys[i].key, scheme_keys[i].url);
     }
@@ -135,18 +197,41 @@ static bool settle_algorithm(draft *d, const char *prefix, error *err) {
     return true;
 }
 
+static bool is_default(const protocol_entry *entry, const draft *d) {
+    const algorithm *alg = d->pool.algorithm;
+    if (entry->over_http != address_is_http(&d->pool.url))
+        return false;
+    if (d->coin && !entry->over_http)
+        return strcmp(entry->name, d->coin->protocol) == 0;
+    return strcmp(entry->family, alg->family) == 0 &&
+           (!entry->default_for || strcmp(entry->default_for, alg->name) == 0);
+}
+
+static void take_defaults(pool_config *pool, const protocol_entry *protocol) {
+    pool->protocol = protocol->name;
+    if (pool->job_timeout == 0)
+        pool->job_timeout = protocol->job_timeout;
+    if (pool->most_connections == 0)
+        pool->most_connections = MAX(protocol->most_connections, USUAL_MOST_CONNECTIONS);
+    if (!pool->user_agent)
+        pool->user_agent =
+            must_copy(protocol->user_agent ? protocol->user_agent : "rookery/" ROOKERY_VERSION);
+}
+
 static bool settle_protocol(draft *d, const char *prefix, error *err) {
     const algorithm *alg = d->pool.algorithm;
     for (const protocol_entry *entry = catalog_protocols; entry->name && !d->protocol; entry++) {
-        if (d->coin ? strcmp(entry->name, d->coin->protocol) == 0
-                    : strcmp(entry->family, alg->family) == 0)
+        if (is_default(entry, d))
             d->protocol = entry;
     }
-    if (!d->protocol || strcmp(d->protocol->family, alg->family) != 0)
+    if (d->protocol && strcmp(d->protocol->family, alg->family) != 0)
         return FAIL(err, "\"%sprotocol\" must be one that carries %s", prefix, alg->name);
-    d->pool.protocol = d->protocol->name;
-    if (d->pool.job_timeout == 0)
-        d->pool.job_timeout = d->protocol->job_timeout;
+    if (!d->protocol || d->protocol->over_http != address_is_http(&d->pool.url))
+        return FAIL(err, "\"%surl\" must start with %s for %s", prefix,
+                    address_is_http(&d->pool.url) ? "stratum+tcp:// or stratum+tls://"
+                                                  : "https:// or http://",
+                    d->protocol ? d->protocol->name : alg->name);
+    take_defaults(&d->pool, d->protocol);
     return true;
 }
 
@@ -179,6 +264,8 @@ static bool read_pool(json_t *object, size_t index, json_t *labels, const char *
     bool fine = keys_read(object, keys, COUNT_OF(keys), prefix, directory, &d, err) &&
                 check_url(object, &d.pool.url, prefix, err) && settle_algorithm(&d, prefix, err) &&
                 settle_protocol(&d, prefix, err) &&
+                read_extranonce_subscribe(object, &d.pool, prefix, err) &&
+                read_redirect_hosts(object, &d.pool, prefix, err) &&
                 match_read(object, prefix, labels, &d.pool.match, err);
     *pool = d.pool;
     if (!pool->password)
@@ -210,6 +297,8 @@ void pools_free(pool_config *pools, size_t count) {
         free(pools[i].password);
         free(pools[i].user_agent);
         free(pools[i].ca_file);
+        for (size_t k = 0; k < pools[i].redirect_host_count; k++)
+            free(pools[i].redirect_hosts[k]);
         match_free(&pools[i].match);
     }
     free(pools);

@@ -65,8 +65,11 @@ static void submit(share *s, instant now) {
         intake_verdict(s->home, s, OUTCOME_STALE, REASON_JOB_OVER);
         return;
     }
-    submission out = {
-        .job = j, .header = &s->task.input, .proof = s->task.proof, .result = &s->task.checked};
+    submission out = {.job = j,
+                      .header = &s->task.input,
+                      .proof = s->task.proof,
+                      .result = &s->task.checked,
+                      .roll = s->source->roll};
     connection_submit(j->connection, &out, s, now);
 }
 

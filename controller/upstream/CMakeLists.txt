@@ -1,3 +1,4 @@
 target_sources(rookery_controller PRIVATE
-    catalog.c connection.c dialect.c grin.c job.c pools.c practice.c rpc.c standing.c stream.c
+    bitcoin.c catalog.c connection.c dcrpool.c decred_header.c decred_legacy.c dialect.c getwork.c
+    grin.c job.c pacer.c pools.c post.c practice.c reach.c rpc.c standing.c stratum.c stream.c
     target.c tari.c)

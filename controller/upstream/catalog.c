@@ -3,14 +3,19 @@
 #include "controller/upstream/dialect.h"
 
 const protocol_entry catalog_protocols[] = {
-    {"grin", "cuckoo", 300 * SECOND, &grin_dialect},
-    {"tari", "cuckoo", 600 * SECOND, &tari_dialect},
+    {"grin", "cuckoo", 300 * SECOND, .dialect = &grin_dialect},
+    {"tari", "cuckoo", 600 * SECOND, .dialect = &tari_dialect},
+    /* It knows three miners by name, and allows one host 100 connections. */
+    {"dcrpool", "decred", 300 * SECOND, .dialect = &dcrpool_dialect, .default_for = "blake3-decred",
+     .user_agent = "decred-gominer/2.1.0+rookery", .most_connections = 100},
+    {"decred-legacy", "decred", 600 * SECOND, .dialect = &decred_legacy_dialect},
+    {"getwork", "decred", 120 * SECOND, .dialect = &getwork_dialect, .over_http = true},
+    {"bitcoin", "tribus", 300 * SECOND, .dialect = &bitcoin_dialect},
     {0},
 };
 
 const coin_entry catalog_coins[] = {
-    {"grin", "cuckatoo32", "grin"},
-    {"mwc", "cuckatoo31", "grin"},
-    {"tari", "cuckaroo29", "tari"},
-    {0},
+    {"grin", "cuckatoo32", "grin"},    {"mwc", "cuckatoo31", "grin"},
+    {"tari", "cuckaroo29", "tari"},    {"decred", "blake3-decred", "dcrpool"},
+    {"denarius", "tribus", "bitcoin"}, {0},
 };

@@ -1,18 +1,23 @@
 /* The names of protocols and coins: all that the configuration knows about dialects. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "common/clock.h"
 
 struct dialect;
 
-/* The first protocol of an algorithm's family is its default. */
+/* An algorithm's default is the first protocol of its family that suits the URL. */
 typedef struct {
     const char *name;
     const char *family;   /* of the algorithms that it carries */
     duration job_timeout; /* the default: several times the longest usual wait for a job */
     const struct dialect *dialect;
+    bool over_http;
+    const char *default_for;   /* the one algorithm that may default to it; NULL for any */
+    const char *user_agent;    /* the default, where the pool insists; NULL for our own */
+    uint64_t most_connections; /* the default, where more than the usual are needed */
 } protocol_entry;
 
 typedef struct {

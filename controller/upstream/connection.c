@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/text.h"
 
 /* A connection that lasted this long was a good one, so its back-off starts afresh. */
 #define STEADY_AFTER (5 * SECOND)
@@ -22,11 +24,14 @@ struct connection {
     const pool_config *pool;
     standing *standing;
     const connection_hooks *hooks;
+    const transport *carrier;
     const dialect *dialect;
     void *dialect_state;
     void *channel; /* NULL while down, and for the practice pool */
     phase phase;
     error reason;
+
+    endpoint server; /* the configured one, or until the next failure where it redirected to */
 
     instant dial_at, job_seen_at, live_since;
     duration back_off;
@@ -50,6 +55,8 @@ connection *connection_new(const pool_config *pool, standing *record,
     conn->pool = pool;
     conn->standing = record;
     conn->hooks = hooks;
+    conn->carrier = address_is_http(&pool->url) ? &hooks->http : &hooks->transport;
+    conn->server = pool->url.server;
     conn->dialect = dialect_of(pool);
     conn->dialect_state = must_alloc(1, conn->dialect->state_size);
     conn->live_since = NEVER;
@@ -81,7 +88,7 @@ static void give_verdict(const connection *conn, void *receipt, outcome verdict,
 
 static void hang_up(connection *conn, const char *reason, instant now) {
     if (conn->channel)
-        conn->hooks->transport.hang_up(conn->channel);
+        conn->carrier->hang_up(conn->channel);
     conn->channel = NULL;
     conn->phase = PHASE_DOWN;
     conn->live_since = NEVER;
@@ -107,19 +114,58 @@ static bool begins_suspension(connection *conn, outcome verdict, const char *rea
     return true;
 }
 
+static duration take_back_off(connection *conn, instant now) {
+    if (conn->live_since != NEVER && now - conn->live_since >= STEADY_AFTER)
+        conn->back_off = FIRST_BACK_OFF;
+    duration back_off = conn->back_off;
+    conn->back_off = MIN(2 * back_off, LONGEST_BACK_OFF);
+    return back_off;
+}
+
 void connection_lost(connection *conn, const char *reason, instant now) {
     if (conn->awaited_count > 0 && begins_suspension(conn, OUTCOME_UNANSWERED, reason, now))
         reason = conn->standing->cause.text;
-    if (conn->live_since != NEVER && now - conn->live_since >= STEADY_AFTER)
-        conn->back_off = FIRST_BACK_OFF;
+    duration back_off = take_back_off(conn, now);
     error_set(&conn->reason, "%s", reason);
-    duration wait = MAX(conn->back_off, conn->standing->suspended_until - now);
+    duration wait = MAX(back_off, conn->standing->suspended_until - now);
     log_warning("pool %s (%s): %s; trying again in %.2f s", conn->pool->name, conn->pool->url.text,
                 conn->reason.text, (double)wait / SECOND);
     hang_up(conn, conn->reason.text, now);
     conn->failures++;
-    conn->dial_at = now + conn->back_off;
-    conn->back_off = MIN(2 * conn->back_off, LONGEST_BACK_OFF);
+    conn->dial_at = now + back_off;
+    conn->server = conn->pool->url.server;
+}
+
+/* The pool's own spelling of that host, or NULL when a redirect may not name it. */
+static const char *allowed_host(const pool_config *pool, const char *host) {
+    if (strcasecmp(host, pool->url.server.host) == 0)
+        return pool->url.server.host;
+    for (size_t i = 0; i < pool->redirect_host_count; i++) {
+        if (strcasecmp(host, pool->redirect_hosts[i]) == 0)
+            return pool->redirect_hosts[i];
+    }
+    return NULL;
+}
+
+/* Anyone on the path to a pool without TLS can send one, and take the farm's work. Following it is
+ * no failure, but waits like one, so that two servers cannot pass the farm to and fro. */
+static void redirect(connection *conn, const action *act, instant now) {
+    const char *host = allowed_host(conn->pool, *act->text ? act->text : conn->server.host);
+    if (!host) {
+        faults_report(conn->hooks->faults, FAULT_POOL_REDIRECT_REFUSED, now,
+                      "pool %s: refused a redirect to %.255s; if that host is the pool's, add it "
+                      "to redirect_hosts",
+                      conn->pool->name, act->text);
+        return;
+    }
+    text_copy(conn->server.host, sizeof conn->server.host, host);
+    if (act->port > 0)
+        conn->server.port = act->port;
+    duration back_off = take_back_off(conn, now);
+    conn->dial_at = now + MAX(act->wait, back_off);
+    error_set(&conn->reason, "following its redirect to %s:%u", host, conn->server.port);
+    log_info("pool %s: %s", conn->pool->name, conn->reason.text);
+    hang_up(conn, conn->reason.text, now);
 }
 
 static void take_job(connection *conn, job_offer *offer, instant now) {
@@ -163,7 +209,7 @@ static void take_verdict(connection *conn, const action *act, instant now) {
                       "pool %s rejected a verified share: %s", conn->pool->name, act->text);
     give_verdict(conn, receipt, act->verdict, act->text);
     /* A share that a new block overtook may be refused in any words, and is nobody's fault. */
-    if ((!overtaken || act->verdict == OUTCOME_ACCEPTED) &&
+    if ((!(overtaken || act->blameless) || act->verdict == OUTCOME_ACCEPTED) &&
         begins_suspension(conn, act->verdict, act->text, now))
         connection_lost(conn, conn->standing->cause.text, now);
 }
@@ -176,7 +222,7 @@ static void drop_for(connection *conn, fault kind, const char *reason, instant n
 static void carry_out(connection *conn, action *act, instant now) {
     switch (act->kind) {
     case ACTION_SEND:
-        if (!conn->hooks->transport.send_line(conn->channel, act->text))
+        if (!conn->carrier->send_line(conn->channel, act->text))
             drop_for(conn, FAULT_POOL_BACKLOG, "it has stopped reading", now);
         break;
     case ACTION_JOB:
@@ -192,6 +238,12 @@ static void carry_out(connection *conn, action *act, instant now) {
         break;
     case ACTION_MALFORMED:
         refuse_line(conn, act->text, now);
+        break;
+    case ACTION_NOTICE:
+        log_info("pool %s says: %.500s", conn->pool->name, act->text);
+        break;
+    case ACTION_REDIRECT:
+        redirect(conn, act, now);
         break;
     case ACTION_FAIL:
         connection_lost(conn, act->text, now);
@@ -209,7 +261,8 @@ void connection_opened(connection *conn, instant now) {
     conn->phase = PHASE_OPEN;
     conn->job_seen_at = now;
     error_set(&conn->reason, "connected, and waiting for its first job");
-    memset(conn->dialect_state, 0, conn->dialect->state_size);
+    size_t kept = conn->dialect->kept_size;
+    memset((char *)conn->dialect_state + kept, 0, conn->dialect->state_size - kept);
     actions list = {0};
     conn->dialect->open(conn->dialect_state, conn->pool, now, &list);
     carry_out_all(conn, &list, now);
@@ -250,9 +303,10 @@ static void dial(connection *conn, instant now) {
         connection_opened(conn, now);
         return;
     }
-    const transport *carrier = &conn->hooks->transport;
+    pool_config way = *conn->pool;
+    way.url.server = conn->server;
     conn->phase = PHASE_DIALLING;
-    conn->channel = carrier->dial(carrier->context, conn->pool, conn);
+    conn->channel = conn->carrier->dial(conn->carrier->context, &way, conn);
 }
 
 static void check_time_outs(connection *conn, instant now) {

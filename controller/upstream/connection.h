@@ -6,7 +6,7 @@
 #include "controller/upstream/dialect.h"
 #include "controller/upstream/standing.h"
 
-enum { LONGEST_POOL_LINE = 64 * 1024, MOST_LIVE_JOBS = 32, MOST_AWAITED_VERDICTS = 4096 };
+enum { MOST_LIVE_JOBS = 32, MOST_AWAITED_VERDICTS = 4096 };
 
 #define FIRST_BACK_OFF (250 * MILLISECOND)
 #define LONGEST_BACK_OFF (30 * SECOND)
@@ -14,6 +14,7 @@ enum { LONGEST_POOL_LINE = 64 * 1024, MOST_LIVE_JOBS = 32, MOST_AWAITED_VERDICTS
 /* Carries a connection's bytes. It answers with connection_opened(), connection_received() and
  * connection_lost(), never from inside one of these calls, and never after hang_up(). */
 typedef struct {
+    /* `pool` is valid during the call alone. */
     void *(*dial)(void *context, const pool_config *pool, connection *caller);
     /* Adds the line's end. Returns false when too much is waiting to be sent already. */
     bool (*send_line)(void *channel, const char *line);
@@ -32,6 +33,7 @@ typedef struct {
     transport transport;
     verdict_sink verdicts;
     faults *faults;
+    transport http; /* in place of `transport`, for a node's URL */
 } connection_hooks;
 
 /* Dials at its first tick. `pool` must outlast it, or be replaced by connection_rebind(). So

@@ -31,10 +31,11 @@ void actions_add_job(actions *out, const job_offer *offer, size_t detail_size) {
     added->offer.detail = memcpy(must_alloc(1, detail_size), offer->detail, detail_size);
 }
 
-void actions_add_verdict(actions *out, uint32_t request, outcome verdict, const char *reason) {
+action *actions_add_verdict(actions *out, uint32_t request, outcome verdict, const char *reason) {
     action *added = actions_add(out, ACTION_VERDICT, "%s", reason);
     added->request = request;
     added->verdict = verdict;
+    return added;
 }
 
 void actions_clear(actions *list) {

@@ -5,12 +5,16 @@
 #include "controller/ledger/outcome.h"
 #include "controller/upstream/job.h"
 
+enum { LONGEST_POOL_LINE = 64 * 1024 };
+
 typedef enum {
     ACTION_SEND,      /* `text` is a line, without its end */
     ACTION_JOB,       /* `offer` */
     ACTION_VERDICT,   /* on `request`: `verdict`, with the pool's reason in `text` */
     ACTION_WAITING,   /* `text` is why there is no job yet */
     ACTION_MALFORMED, /* the line was skipped, for the reason in `text` */
+    ACTION_NOTICE,    /* `text` is the pool's message to its miners */
+    ACTION_REDIRECT,  /* to the host in `text` and `port`, if given, after `wait` */
     ACTION_FAIL,      /* hang up, for the reason in `text` */
 } action_kind;
 
@@ -20,6 +24,9 @@ typedef struct {
     job_offer offer;
     uint32_t request;
     outcome verdict;
+    bool blameless; /* the verdict says nothing about the farm's standing with the pool */
+    uint16_t port;
+    duration wait;
 } action;
 
 /* Starts zeroed. */
@@ -33,7 +40,7 @@ action *actions_add(actions *out, action_kind kind, const char *format, ...) PRI
 /* Copies the offer, and `detail_size` bytes of its detail. */
 void actions_add_job(actions *out, const job_offer *offer, size_t detail_size);
 
-void actions_add_verdict(actions *out, uint32_t request, outcome verdict, const char *reason);
+action *actions_add_verdict(actions *out, uint32_t request, outcome verdict, const char *reason);
 
 /* Frees the texts, and the details that no job took over. */
 void actions_clear(actions *list);
@@ -47,10 +54,12 @@ typedef struct {
     const header *header; /* with the counter set */
     const uint32_t *proof;
     const checked *result;
+    uint64_t roll; /* which of the job's headers it is */
 } submission;
 
 typedef struct dialect {
     size_t state_size; /* each connection gets a zeroed state, which must hold no allocation */
+    size_t kept_size;  /* so many of its first bytes stay as they are when it dials again */
     /* `pool` is valid during the call alone. */
     void (*open)(void *state, const pool_config *pool, instant now, actions *out);
     void (*receive)(void *state, const char *line, size_t size, instant now, actions *out);
@@ -59,6 +68,7 @@ typedef struct dialect {
     void (*submit)(void *state, const submission *share, uint32_t request, actions *out);
 } dialect;
 
-extern const dialect grin_dialect, tari_dialect, practice_dialect;
+extern const dialect bitcoin_dialect, dcrpool_dialect, decred_legacy_dialect, getwork_dialect,
+    grin_dialect, practice_dialect, tari_dialect;
 
 const dialect *dialect_of(const pool_config *pool);

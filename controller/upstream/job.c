@@ -28,6 +28,10 @@ void job_release(job *j) {
     free(j);
 }
 
+unsigned job_bits(const job *j) {
+    return header_counter_bits(&j->offer.header) + j->offer.roll_bits;
+}
+
 void job_header(const job *j, uint64_t roll, header *out) {
     *out = j->offer.header;
     if (roll > 0)

@@ -9,13 +9,15 @@ typedef struct job job;
 /* What a dialect knows about a job. */
 typedef struct {
     header header; /* of roll 0 */
-    /* A job with many headers numbers them from 0 to `last_roll`, and `roll` turns the first one
-     * into another. */
-    uint64_t last_roll;
+    /* A job may have 2^roll_bits headers, and `roll` turns the first into another. The roll is
+     * leased as the counter's high bits, so together they have at most 64. */
+    unsigned roll_bits;
     void (*roll)(const job *j, uint64_t roll, header *hdr);
     uint64_t nonce_base; /* the pool's own bits of the nonce, which lie above the counter */
     u256 target;
-    bool clean;                 /* the connection's earlier jobs are over */
+    double shares_per_second; /* that its connection can carry; 0 for any number */
+    bool is_private; /* its header holds so many random bits that nothing else can lease it */
+    bool clean;      /* the connection's earlier jobs are over */
     bool one_share_per_counter; /* the pool takes a second proof from one graph for a duplicate */
     void *detail;               /* the dialect's own; one allocation, which the job frees */
 } job_offer;
@@ -31,10 +33,10 @@ struct job {
 
     /* How far leasing has come. */
     struct {
-        uint64_t roll; /* the headers before this one are spent */
-        bool spent;    /* all of them are */
+        bool spent;
+        double load; /* the shares a second that the GPUs which are on it will find */
         bool has_key;
-        uint8_t key[32]; /* under which that header's used counter values are remembered */
+        uint8_t key[32]; /* under which its used counter values are remembered */
     } leasing;
 };
 
@@ -43,5 +45,8 @@ job *job_new(const job_offer *offer, const pool_config *pool, connection *source
 
 job *job_hold(job *j);
 void job_release(job *j);
+
+/* Those of its counter and of its rolls. */
+unsigned job_bits(const job *j);
 
 void job_header(const job *j, uint64_t roll, header *out);

@@ -15,6 +15,8 @@ static bool same_session(const pool_config *a, const pool_config *b) {
            a->algorithm == b->algorithm && same_text(a->protocol, b->protocol) &&
            same_text(a->user, b->user) && same_text(a->password, b->password) &&
            same_text(a->user_agent, b->user_agent) && same_text(a->ca_file, b->ca_file) &&
+           a->network == b->network && a->suggested_difficulty == b->suggested_difficulty &&
+           a->extranonce_subscribe == b->extranonce_subscribe &&
            a->practice_difficulty == b->practice_difficulty &&
            a->practice_block_interval == b->practice_block_interval;
 }
@@ -22,7 +24,7 @@ static bool same_session(const pool_config *a, const pool_config *b) {
 /* Moves the pool that `wanted` describes out of the set, or else makes one. */
 static pool keep_or_make(pool_set *set, const pool_config *wanted) {
     for (pool *old = set->items; old < set->items + set->count; old++) {
-        if (!same_session(old->config, wanted))
+        if (!same_session(old->config, wanted) || old->connection_count > wanted->most_connections)
             continue;
         pool kept = *old;
         old->connection_count = 0;
@@ -111,14 +113,14 @@ bool pools_have_work(const pool_set *set) {
     return false;
 }
 
-void pool_widen(pool_set *set, pool *p) {
-    if (p->connection_count == MOST_CONNECTIONS)
+void pool_widen(pool_set *set, pool *p, const char *cause) {
+    if (p->connection_count >= p->config->most_connections)
         return;
-    for (size_t i = 0; i < p->connection_count; i++) {
-        if (!connection_look(p->connections[i]).job)
-            return;
-    }
+    size_t jobless = 0;
+    for (size_t i = 0; i < p->connection_count; i++)
+        jobless += !connection_look(p->connections[i]).job;
+    if (jobless >= MAX(1, p->connection_count / 5))
+        return;
     p->connections[p->connection_count++] = connection_new(p->config, p->standing, &set->hooks);
-    log_info("pool %s: its nonces are spent, so connection %zu opens", p->config->name,
-             p->connection_count);
+    log_info("pool %s: %s, so connection %zu opens", p->config->name, cause, p->connection_count);
 }

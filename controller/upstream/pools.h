@@ -3,8 +3,6 @@
 
 #include "controller/upstream/connection.h"
 
-enum { MOST_CONNECTIONS = 8 }; /* of one pool */
-
 typedef enum {
     POOL_DOWN,
     POOL_RECOVERING, /* it has work, but failed less than failback_seconds ago */
@@ -46,6 +44,6 @@ pool *pools_find(pool_set *set, const char *name);
 
 bool pools_have_work(const pool_set *set);
 
-/* Asks for one more connection, for a counter space of its own. Does nothing at the cap, or while
- * one of the pool's connections has no job. */
-void pool_widen(pool_set *set, pool *p);
+/* Asks for one more connection, for nonces or requests of its own. Does nothing at the pool's cap,
+ * or while a fifth of its connections have no job. `cause` is for the log. */
+void pool_widen(pool_set *set, pool *p, const char *cause);

@@ -1,11 +1,8 @@
 /* practice://, a pool inside the controller. Its jobs are random bytes, and earn nothing. */
 #include <sodium.h>
-#include <string.h>
 
 #include "controller/upstream/dialect.h"
 #include "controller/upstream/target.h"
-
-enum { TEMPLATE_SIZE = 238 };
 
 #define REFRESH_INTERVAL (15 * SECOND)
 
@@ -16,13 +13,6 @@ typedef struct {
     uint64_t height;
     instant block_at, refresh_at;
 } practice_state;
-
-/* Stirs the roll into the template's middle, which no algorithm's counter touches. */
-static void practice_roll(const job *j, uint64_t roll, header *hdr) {
-    (void)j;
-    for (size_t i = 0; i < sizeof roll; i++)
-        hdr->bytes[TEMPLATE_SIZE / 2 + i] ^= (uint8_t)(roll >> 8 * i);
-}
 
 static void practice_tick(void *state, instant now, actions *out) {
     practice_state *practice = state;
@@ -35,18 +25,20 @@ static void practice_tick(void *state, instant now, actions *out) {
     }
     practice->refresh_at = now + REFRESH_INTERVAL;
 
-    job_offer offer = {.last_roll = UINT32_MAX,
-                       .roll = practice_roll,
-                       .target = practice->target,
+    job_offer offer = {.target = practice->target,
+                       .is_private = true,
                        .clean = new_block,
                        .detail = &practice->height};
-    uint8_t template[TEMPLATE_SIZE];
-    randombytes_buf(template, sizeof template);
+    const algorithm *alg = practice->algorithm;
+    uint8_t template[HEADER_CAPACITY];
+    randombytes_buf(template, alg->header_size);
     error err;
-    if (practice->algorithm->lay_out(NULL, template, sizeof template, &offer.header, &err))
-        actions_add_job(out, &offer, sizeof practice->height);
-    else
+    if (!alg->lay_out(NULL, template, alg->header_size, &offer.header, &err)) {
         actions_add(out, ACTION_FAIL, "it cannot make a job: %s", err.text);
+        return;
+    }
+    header_widen_counter(&offer.header);
+    actions_add_job(out, &offer, sizeof practice->height);
 }
 
 static void practice_open(void *state, const pool_config *pool, instant now, actions *out) {

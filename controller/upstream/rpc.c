@@ -66,14 +66,19 @@ bool rpc_member_u64(const json_t *object, const char *key, uint64_t *number, err
            FAIL(err, "\"%s\" is missing, or not a whole number from 0 to 2^64 - 1", key);
 }
 
+bool rpc_hex(const json_t *value, const char *name, uint8_t *bytes, size_t least, size_t most,
+             size_t *size, error *err) {
+    const char *text = json_string_value(value);
+    if (!text)
+        return FAIL(err, "\"%s\" is missing, or not a string", name);
+    if (!hex_decode(text, bytes, most, size, err))
+        return FAIL(err, "\"%s\" %s", name, err->text);
+    return *size >= least || FAIL(err, "\"%s\" has %zu bytes, and needs %zu", name, *size, least);
+}
+
 bool rpc_member_hex(const json_t *object, const char *key, uint8_t *bytes, size_t least,
                     size_t most, size_t *size, error *err) {
-    const char *text = json_string_value(json_object_get(object, key));
-    if (!text)
-        return FAIL(err, "\"%s\" is missing, or not a string", key);
-    if (!hex_decode(text, bytes, most, size, err))
-        return FAIL(err, "\"%s\" %s", key, err->text);
-    return *size >= least || FAIL(err, "\"%s\" has %zu bytes, and needs %zu", key, *size, least);
+    return rpc_hex(json_object_get(object, key), key, bytes, least, most, size, err);
 }
 
 bool rpc_has(const json_t *object, const char *key) {
@@ -104,7 +109,8 @@ bool rpc_failed(const json_t *reply, rpc_error *failure) {
 
 outcome rpc_refusal(const char *text) {
     static const char *const stale_words[] = {"stale",         "too late",       "expired",
-                                              "job not found", "invalid job id", "unknown job"};
+                                              "job not found", "invalid job id", "unknown job",
+                                              "no job found"};
     for (size_t i = 0; i < COUNT_OF(stale_words); i++) {
         if (strcasestr(text, stale_words[i]))
             return OUTCOME_STALE;

@@ -15,7 +15,11 @@ bool rpc_u64(const json_t *value, uint64_t *number);
 /* The same for a member that must be there. */
 bool rpc_member_u64(const json_t *object, const char *key, uint64_t *number, error *err);
 
-/* Decodes a member of `least` to `most` bytes in hex. */
+/* Decodes `least` to `most` bytes in hex. `name` is for the message. */
+bool rpc_hex(const json_t *value, const char *name, uint8_t *bytes, size_t least, size_t most,
+             size_t *size, error *err);
+
+/* The same for a member. */
 bool rpc_member_hex(const json_t *object, const char *key, uint8_t *bytes, size_t least,
                     size_t most, size_t *size, error *err);
 

@@ -3,23 +3,21 @@
  */
 #include "controller/upstream/stream.h"
 
-#include <curl/curl.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
+#include "controller/upstream/reach.h"
 
-enum { DIAL_SECONDS = 15, READ_SIZE = 16 * 1024, READS_PER_TURN = 4 };
+enum { READ_SIZE = 16 * 1024, READS_PER_TURN = 4 };
 
 typedef struct {
     connection *caller; /* NULL once it has hung up */
     CURL *curl;
-    char curl_reason[CURL_ERROR_SIZE];
+    reach_watch watch;
 
     uv_thread_t dialler;
     bool has_dialler;
-    atomic_bool abandoned;
     CURLcode dial_result;
     uv_async_t dialled;
 
@@ -42,11 +40,7 @@ static void on_closed(uv_handle_t *handle) {
 
 static void lose(stream *s, const char *doing, CURLcode code) {
     error reason;
-    error_set(&reason, "%s: %s%s", doing,
-              s->curl_reason[0] ? s->curl_reason : curl_easy_strerror(code),
-              code == CURLE_PEER_FAILED_VERIFICATION
-                  ? " (if the pool has its own certificate, name it in ca_file)"
-                  : "");
+    reach_explain(&s->watch, doing, code, &reason);
     connection_lost(s->caller, reason.text, clock_now());
 }
 
@@ -127,35 +121,6 @@ static void run_dialler(void *argument) {
     uv_async_send(&s->dialled);
 }
 
-static int is_abandoned(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d) {
-    (void)a, (void)b, (void)c, (void)d;
-    stream *s = context;
-    return atomic_load(&s->abandoned);
-}
-
-static void set_options(stream *s, const pool_config *pool) {
-    /* libcurl has no scheme for a bare stream. HTTP's sends nothing while ALPN is off. */
-    char *url = must_format("%s://%s:%u", pool->url.scheme == SCHEME_TLS ? "https" : "http",
-                            pool->url.server.host, pool->url.server.port);
-    curl_easy_setopt(s->curl, CURLOPT_URL, url);
-    free(url);
-    curl_easy_setopt(s->curl, CURLOPT_CONNECT_ONLY, 1L);
-    curl_easy_setopt(s->curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
-    curl_easy_setopt(s->curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(s->curl, CURLOPT_PROXY, ""); /* or the environment could choose one */
-    curl_easy_setopt(s->curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(s->curl, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(s->curl, CURLOPT_CONNECTTIMEOUT, (long)DIAL_SECONDS);
-    curl_easy_setopt(s->curl, CURLOPT_ERRORBUFFER, s->curl_reason);
-    curl_easy_setopt(s->curl, CURLOPT_XFERINFOFUNCTION, is_abandoned);
-    curl_easy_setopt(s->curl, CURLOPT_XFERINFODATA, s);
-    curl_easy_setopt(s->curl, CURLOPT_NOPROGRESS, 0L);
-    if (pool->ca_file) {
-        curl_easy_setopt(s->curl, CURLOPT_CAINFO, pool->ca_file);
-        curl_easy_setopt(s->curl, CURLOPT_CAPATH, NULL);
-    }
-}
-
 static void *dial(void *context, const pool_config *pool, connection *caller) {
     stream *s = must_alloc(1, sizeof *s);
     s->caller = caller;
@@ -165,7 +130,9 @@ static void *dial(void *context, const pool_config *pool, connection *caller) {
     s->dial_result = CURLE_OUT_OF_MEMORY;
     s->curl = curl_easy_init();
     if (s->curl) {
-        set_options(s, pool);
+        reach_prepare(s->curl, pool);
+        reach_watch_over(s->curl, &s->watch);
+        curl_easy_setopt(s->curl, CURLOPT_CONNECT_ONLY, 1L);
         s->has_dialler = uv_thread_create(&s->dialler, run_dialler, s) == 0;
     }
     if (!s->has_dialler)
@@ -189,7 +156,7 @@ static bool send_line(void *channel, const char *line) {
 static void hang_up(void *channel) {
     stream *s = channel;
     s->caller = NULL;
-    atomic_store(&s->abandoned, true);
+    atomic_store(&s->watch.abandoned, true);
     if (s->polling)
         uv_close((uv_handle_t *)&s->poll, on_closed);
 }

@@ -39,6 +39,21 @@ u256 target_of_grin_difficulty(uint64_t difficulty) {
     return target;
 }
 
+u256 target_divide(const u256 *limit, double difficulty) {
+    mpq_t divisor;
+    mpq_init(divisor);
+    mpq_set_d(divisor, difficulty);
+    mpz_t value;
+    mpz_init(value);
+    mpz_import(value, sizeof limit->bytes, 1, 1, 0, 0, limit->bytes);
+    mpz_mul(value, value, mpq_denref(divisor));
+    mpz_fdiv_q(value, value, mpq_numref(divisor));
+    u256 target = mpz_sizeinbase(value, 2) > 256 ? u256_max() : to_u256(value);
+    mpz_clear(value);
+    mpq_clear(divisor);
+    return target;
+}
+
 double target_difficulty(const u256 *target) {
     double value = 0;
     for (size_t i = 0; i < sizeof target->bytes; i++)

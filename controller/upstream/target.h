@@ -9,5 +9,8 @@ u256 target_of_difficulty(uint64_t difficulty);
 /* Grin compares only a score's first 64 bits, with floor(2^64 / difficulty). */
 u256 target_of_grin_difficulty(uint64_t difficulty);
 
+/* floor(limit / difficulty), exactly, and at most 2^256 - 1. `difficulty` is finite and above 0. */
+u256 target_divide(const u256 *limit, double difficulty);
+
 /* The nearest double to the target's difficulty, for sizing and for showing. */
 double target_difficulty(const u256 *target);

@@ -34,13 +34,31 @@ counter_space counter_space_make(unsigned bits, const counter_owner *owner, bool
     return space;
 }
 
+void counter_space_own(counter_space *space) {
+    space->open = space->beyond;
+    drop_front(&space->beyond, space->beyond.count);
+}
+
+uint64_t counter_space_most(const counter_space *space, uint64_t wanted) {
+    return MIN(MIN(wanted, space->largest_take), space->period ? space->period : UINT64_MAX);
+}
+
+void counter_space_expect(counter_space *space, uint64_t wanted) {
+    uint64_t most = counter_space_most(space, wanted);
+    space->block = MAX(space->block, most);
+    if (space->open.count < most)
+        space->open.count = 0;
+}
+
 bool counter_space_take(counter_space *space, uint64_t wanted, counter_range *range) {
     if (space->open.count == 0) {
         space->open = space->spare;
         space->spare.count = 0;
         space->low_water = space->open.count / 2;
     }
-    uint64_t count = MIN(MIN(wanted, space->largest_take), space->open.count);
+    uint64_t count = MIN(counter_space_most(space, wanted), space->open.count);
+    if (space->period > 0)
+        count = MIN(count, space->period - space->open.first % space->period);
     if (count == 0)
         return false;
     *range = (counter_range){space->open.first, count};

@@ -28,10 +28,20 @@ typedef struct {
     uint64_t block;            /* the size of the next reservation */
     uint64_t low_water;        /* which is due when `open` is down to this */
     uint64_t largest_take;
+    uint64_t period; /* no range crosses a multiple of it; 0 for none */
 } counter_space;
 
 /* `bits` is from 8 to 64. Without `use_lane`, every value needs a reservation. */
 counter_space counter_space_make(unsigned bits, const counter_owner *owner, bool use_lane);
+
+/* The whole partition is this start's, without reservations. */
+void counter_space_own(counter_space *space);
+
+/* Before the first take: fits a short counter's lane and blocks to takes of this size. */
+void counter_space_expect(counter_space *space, uint64_t wanted);
+
+/* The most that one take can give. */
+uint64_t counter_space_most(const counter_space *space, uint64_t wanted);
 
 /* Takes up to `wanted` unused values. Returns false, and leaves `range` alone, when it has none at
  * hand: it never wraps, because pools ban a farm for one repeated share. */

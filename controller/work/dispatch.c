@@ -1,17 +1,38 @@
 #include "controller/work/dispatch.h"
 
+#include <string.h>
+
 #include "common/memory.h"
 #include "controller/work/sizing.h"
 
 /* A Want that still knows nothing of a lease this old did not cross it: the lease was lost. */
 #define LONGEST_CROSSING (2 * SECOND)
 
-static void set_job(seat *s, job *j) {
+/* A GPU is slow, beside the fast card that its first leases are made for, at this much less. */
+enum { SLOW_DIVISOR = 4 };
+
+/* However small its leases are, a GPU pays this part of LEASE_INTERVAL for each. */
+#define LEAST_COST (1.0 / 16)
+
+/* One lease, while it is being worked out. */
+typedef struct {
+    double rate;
+    uint64_t wanted;
+    job *job;
+    size_t connection_index;
+    double load;
+    counter_range range;
+} draft;
+
+static void set_job(seat *s, job *j, double load) {
     if (j)
-        job_hold(j);
-    if (s->job)
+        job_hold(j)->leasing.load += load;
+    if (s->job) {
+        s->job->leasing.load -= s->load;
         job_release(s->job);
+    }
     s->job = j;
+    s->load = load;
 }
 
 void seat_want(seat *s, uint64_t newest_lease, instant now) {
@@ -22,7 +43,7 @@ void seat_want(seat *s, uint64_t newest_lease, instant now) {
 }
 
 static void disengage(seat *s) {
-    set_job(s, NULL);
+    set_job(s, NULL, 0);
     s->obstacle = NULL;
     s->wanting = false;
     s->engaged_until = 0;
@@ -37,7 +58,7 @@ void seat_end_session(seat *s) {
 }
 
 void seat_clear(seat *s) {
-    set_job(s, NULL);
+    set_job(s, NULL, 0);
     grants_clear(&s->grants);
     *s = (seat){.grants = s->grants};
 }
@@ -62,68 +83,112 @@ static void abort_dead_work(seat *s, orders *out) {
 
 /* Whether it is the newest job of one of the pool's connections. */
 static bool is_current(const job *j, const pool *p) {
-    for (size_t i = 0; i < p->connection_count; i++) {
-        if (j->connection == p->connections[i])
-            return connection_look(j->connection).job == j;
-    }
-    return false;
+    return j->connection && connection_look(j->connection).job == j &&
+           strcmp(j->pool, p->config->name) == 0;
+}
+
+/* A slow device would take minutes over such a lease, and never meet its target. */
+static bool is_oversized(const grant *g, const seat *s) {
+    return g->guessed && s->claimed_rate > 0 &&
+           s->claimed_rate < g->job->algorithm->card_rate / SLOW_DIVISOR;
 }
 
 /* With no pool, all of it is. */
 static void retire_outdated_work(seat *s, const pool *p, orders *out) {
     for (grant *g = s->grants.newest; g; g = g->older) {
-        if (g->state == GRANT_OPEN && !(p && is_current(g->job, p)))
+        if (g->state == GRANT_OPEN && (!p || !is_current(g->job, p) || is_oversized(g, s)))
             cancel(g, false, out);
     }
 }
 
-/* The job that the range is from; or NULL, having noted why. */
-static job *take_range(dispatcher *d, seat *s, pool *p, uint64_t wanted, instant now,
-                       counter_range *range) {
+/* Whether the job's connection can carry this GPU's shares too. Sets the draft's load. */
+static bool has_room(const job *j, const seat *s, draft *next) {
+    double limit = j->offer.shares_per_second;
+    next->load = 0;
+    if (limit == 0)
+        return true;
+    next->load = MIN(sizing_share_rate(j->algorithm, next->rate, &j->offer.target), limit);
+    double others = j->leasing.load - (s->job == j ? s->load : 0);
+    return others + next->load <= limit * (1 + 1e-9);
+}
+
+static void note_obstacle(dispatcher *d, seat *s, pool *p, bool waiting, bool crowded) {
+    if (waiting) {
+        s->obstacle = "waiting for the ledger to reserve nonces";
+    } else if (crowded) {
+        pool_widen(d->pools, p, "its limit on shares is reached");
+        s->obstacle = "its pool's connections carry all the shares that the pool allows; waiting "
+                      "for another, up to max_connections";
+    } else {
+        pool_widen(d->pools, p, "its nonces are spent");
+        s->obstacle = "every nonce of its pool's jobs is leased; waiting for the next job";
+    }
+}
+
+/* Tries the GPU's own connection first. Returns false, having noted why, when none will do. */
+static bool take_range(dispatcher *d, seat *s, pool *p, instant now, draft *next) {
     bool waiting = false;
+    bool crowded = false;
     for (size_t i = 0; i < p->connection_count; i++) {
-        job *j = connection_look(p->connections[i]).job;
+        next->connection_index = (s->connection_index + i) % p->connection_count;
+        job *j = next->job = connection_look(p->connections[next->connection_index]).job;
         if (!j || j->leasing.spent)
             continue;
-        take_result result = spaces_take(d->spaces, j, wanted, range);
+        if (!has_room(j, s, next)) {
+            crowded = true;
+            continue;
+        }
+        take_result result = spaces_take(d->spaces, j, next->wanted, &next->range);
         if (result == TAKE_DONE)
-            return j;
+            return true;
         waiting |= result == TAKE_WAITING;
         if (result == TAKE_SPENT)
             faults_report(d->faults, FAULT_COUNTER_SPENT, now,
                           "pool %s: every nonce of a job is leased; the pool leaves %u bits free",
-                          j->pool, header_counter_bits(&j->offer.header));
+                          j->pool, job_bits(j));
     }
-    if (!waiting)
-        pool_widen(d->pools, p);
-    s->obstacle = waiting ? "waiting for the ledger to reserve nonces"
-                          : "every nonce of its pool's jobs is leased; waiting for the next job";
-    return NULL;
+    note_obstacle(d, s, p, waiting, crowded);
+    return false;
 }
 
-static const grant *issue(dispatcher *d, seat *s, pool *p, duration lifetime, instant now) {
-    const algorithm *alg = p->config->algorithm;
+/* On a new job the whole farm needs a lease at once. Short ones fit in this start's lane, and give
+ * the disk time to reserve more. */
+static draft size_lease(seat *s, const algorithm *alg, bool starts_job, instant now) {
     if (alg != s->algorithm) {
         s->algorithm = alg;
         s->claimed_rate = 0;
         s->proved = meter_start(now);
     }
     double rate = sizing_trusted_rate(alg, s->claimed_rate, meter_rate(&s->proved, now));
-    counter_range range;
-    job *j = take_range(d, s, p, sizing_lease_count(alg, rate), now, &range);
-    if (!j)
-        return NULL;
+    bool is_short = starts_job || s->claimed_rate == 0;
+    return (draft){.rate = rate,
+                   .wanted = sizing_lease_count(alg, is_short ? rate / SHORT_LEASE_DIVISOR : rate)};
+}
+
+static u256 lease_target(const dispatcher *d, const draft *next) {
+    const job *j = next->job;
+    if (next->load > 0 && next->load == j->offer.shares_per_second)
+        return sizing_target_for(j->algorithm, next->rate, next->load);
+    return sizing_lease_target(j->algorithm, next->rate, d->find_interval, &j->offer.target);
+}
+
+static const grant *issue(dispatcher *d, seat *s, const draft *next, duration lifetime,
+                          instant now) {
+    job *j = next->job;
+    uint64_t first = next->range.first & header_last_counter(&j->offer.header);
     grant values = {
         .id = ++d->last_lease_id,
-        .first = range.first,
-        .last = range.first + range.count - 1,
+        .first = first,
+        .last = first + next->range.count - 1,
         .job = j,
-        .roll = j->leasing.roll,
-        .target = sizing_lease_target(alg, rate, d->find_interval, &j->offer.target),
+        .roll = j->offer.roll_bits ? next->range.first >> header_counter_bits(&j->offer.header) : 0,
+        .target = lease_target(d, next),
         .issued_at = now,
         .expires_at = now + lifetime,
+        .guessed = s->claimed_rate == 0,
     };
-    set_job(s, j);
+    set_job(s, j, next->load);
+    s->connection_index = next->connection_index;
     s->obstacle = NULL;
     s->wanting = false;
     s->newest_lease = values.id;
@@ -133,18 +198,22 @@ static const grant *issue(dispatcher *d, seat *s, pool *p, duration lifetime, in
 static void supply(dispatcher *d, seat *s, pool *p, instant now, orders *out) {
     const grant *newest = s->grants.newest;
     bool outdated = newest && !is_current(newest->job, p);
-    bool supplied = newest && !outdated && newest->state == GRANT_OPEN && now < newest->expires_at;
+    bool supplied = newest && !outdated && newest->state == GRANT_OPEN &&
+                    now < newest->expires_at && !is_oversized(newest, s);
     if (supplied && !s->wanting)
         return;
     s->debt_until = MAX(s->debt_until, now);
     out->held_back = !outdated && s->debt_until - now >= LEASE_BURST * LEASE_INTERVAL;
     if (out->held_back)
         return;
-    out->lease = issue(d, s, p, supplied ? 2 * LEASE_LIFETIME : LEASE_LIFETIME, now);
-    if (!out->lease)
+    draft next = size_lease(s, p->config->algorithm, outdated, now);
+    if (!take_range(d, s, p, now, &next))
         return;
-    /* A new job is not the GPU's doing: it is free, and pays for the Want that will follow. */
-    s->debt_until += outdated ? -LEASE_INTERVAL : LEASE_INTERVAL;
+    out->lease = issue(d, s, &next, supplied ? 2 * LEASE_LIFETIME : LEASE_LIFETIME, now);
+    /* A new job is not the GPU's doing: it is free, and pays for the Want that will follow. Nor is
+     * a short counter, whose small leases cost less. */
+    double cost = MAX((double)next.range.count / (double)next.wanted, LEAST_COST);
+    s->debt_until += outdated ? -LEASE_INTERVAL : (duration)(cost * LEASE_INTERVAL);
     /* Only now, so that a GPU keeps its older work for as long as nothing replaces it. */
     retire_outdated_work(s, p, out);
 }
@@ -164,7 +233,7 @@ void dispatch(dispatcher *d, seat *s, instant now, orders *out) {
         supply(d, s, p, now, out);
     } else {
         retire_outdated_work(s, NULL, out);
-        set_job(s, NULL);
+        set_job(s, NULL, 0);
         s->obstacle = route_obstacle(d->pools, &s->able);
     }
 }

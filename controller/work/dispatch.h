@@ -22,8 +22,10 @@ typedef struct {
     const algorithm *algorithm; /* of its newest lease, and of both rates; NULL before the first */
     grant_list grants;
 
-    job *job;             /* that it works on; NULL when it has none */
-    const char *obstacle; /* why it was last left without the lease that it needed, or NULL */
+    job *job;                /* that it works on; NULL when it has none */
+    double load;             /* its part of that job's */
+    size_t connection_index; /* in its pool, of that job */
+    const char *obstacle;    /* why it was last left without the lease that it needed, or NULL */
     bool wanting;
     instant engaged_until; /* it gets leases unasked until then */
     uint64_t newest_lease; /* of this session */

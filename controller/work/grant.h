@@ -25,6 +25,7 @@ struct grant {
     uint64_t roll;
     u256 target;
     instant issued_at, expires_at;
+    bool guessed; /* it was sized for a fast card, since the GPU had not told its rate */
     grant_state state;
     unsigned holders;
     sighting *sightings;

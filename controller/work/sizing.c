@@ -16,7 +16,8 @@ static uint64_t least_count(const algorithm *alg) {
 }
 
 double sizing_trusted_rate(const algorithm *alg, double claimed, double proved) {
-    return MIN(claimed, TRUST_FACTOR * proved + (double)least_count(alg) / LEASE_SECONDS);
+    double unproved = MAX(alg->card_rate, (double)least_count(alg) / LEASE_SECONDS);
+    return claimed > 0 ? MIN(claimed, TRUST_FACTOR * proved + unproved) : alg->card_rate;
 }
 
 uint64_t sizing_lease_count(const algorithm *alg, double rate) {
@@ -29,13 +30,20 @@ duration sizing_find_interval(size_t gpu_count, size_t finds_waiting) {
     return interval * (duration)(1 + finds_waiting / BUSY_BACKLOG);
 }
 
+double sizing_share_rate(const algorithm *alg, double rate, const u256 *target) {
+    return rate / alg->work_per_find / target_difficulty(target);
+}
+
+u256 sizing_target_for(const algorithm *alg, double rate, double finds_per_second) {
+    return target_of_difficulty(whole(rate / alg->work_per_find / finds_per_second) + 1);
+}
+
 u256 sizing_lease_target(const algorithm *alg, double rate, duration find_interval,
                          const u256 *pool_target) {
     double finds_per_second = rate / alg->work_per_find;
     double pool_difficulty = target_difficulty(pool_target);
-    double least = finds_per_second / MOST_FINDS_PER_SECOND;
-    if (pool_difficulty < least)
-        return target_of_difficulty(whole(least) + 1);
+    if (pool_difficulty < finds_per_second / MOST_FINDS_PER_SECOND)
+        return sizing_target_for(alg, rate, MOST_FINDS_PER_SECOND);
     uint64_t farm = whole(finds_per_second * (double)find_interval / SECOND);
     if ((double)farm > pool_difficulty)
         return *pool_target;

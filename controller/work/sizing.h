@@ -6,11 +6,13 @@
 
 enum {
     LEASE_SECONDS = 10,
+    SHORT_LEASE_DIVISOR = 10,    /* for the first of a job, and while the rate is a guess */
     LEAST_LEASE_FINDS = 16,      /* the smallest lease holds this many, at the easiest target */
     TRUST_FACTOR = 4,            /* a claim is believed up to this multiple of the proved rate */
     MOST_FINDS_PER_SECOND = 100, /* of one GPU; a pool's target that gives more is hardened */
 };
 
+/* Without a claim it is the rate of a fast card, and that much is always believed. */
 double sizing_trusted_rate(const algorithm *alg, double claimed, double proved);
 
 uint64_t sizing_lease_count(const algorithm *alg, double rate);
@@ -22,3 +24,9 @@ duration sizing_find_interval(size_t gpu_count, size_t finds_waiting);
 /* The easier of the pool's target and the farm's, unless that must be hardened. */
 u256 sizing_lease_target(const algorithm *alg, double rate, duration find_interval,
                          const u256 *pool_target);
+
+/* The shares a second that a GPU finds at this target. */
+double sizing_share_rate(const algorithm *alg, double rate, const u256 *target);
+
+/* The target at which it finds that many. */
+u256 sizing_target_for(const algorithm *alg, double rate, double finds_per_second);

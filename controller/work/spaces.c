@@ -9,6 +9,9 @@
 
 enum { FILTER_BITS = 1 << 24, FILTER_PROBES = 3 };
 
+/* A range this many times smaller than asked for could run out before the next one arrived. */
+enum { SLIVER_DIVISOR = 8 };
+
 typedef struct {
     spaces *home; /* NULL while unused */
     uint8_t key[MAP_KEY_SIZE];
@@ -71,7 +74,7 @@ static bool may_be_forgotten(const spaces *all, const uint8_t *key) {
 }
 
 /* NULL when the oldest entry still awaits the disk. */
-static entry *remember(spaces *all, const job *j) {
+static entry *remember(spaces *all, const job *j, uint64_t wanted) {
     entry *e = &all->entries[all->oldest];
     if (e->reserving)
         return NULL;
@@ -79,26 +82,28 @@ static entry *remember(spaces *all, const job *j) {
     if (e->home)
         forget(all, e);
     bool is_new = !may_be_forgotten(all, j->leasing.key);
-    unsigned bits = header_counter_bits(&j->offer.header);
     *e = (entry){.home = all,
-                 .space = counter_space_make(bits, &all->owner, is_new),
+                 .space = counter_space_make(job_bits(j), &all->owner, is_new),
                  .fresh = j->fresh && is_new};
+    if (j->offer.roll_bits > 0)
+        e->space.period = header_last_counter(&j->offer.header) + 1;
+    counter_space_expect(&e->space, wanted);
+    if (j->offer.is_private && is_new)
+        counter_space_own(&e->space);
     memcpy(e->key, j->leasing.key, sizeof e->key);
     key_map_put(all->by_key, e->key, e);
     return e;
 }
 
-static entry *entry_of(spaces *all, job *j) {
+static entry *entry_of(spaces *all, job *j, uint64_t wanted) {
     if (!j->leasing.has_key) {
-        header hdr;
-        job_header(j, j->leasing.roll, &hdr);
-        header_digest(&hdr, j->leasing.key);
+        header_digest(&j->offer.header, j->leasing.key);
         /* A pool's prefix of zeros leaves the same bytes with a narrower counter. */
-        j->leasing.key[MAP_KEY_SIZE - 1] = (uint8_t)header_counter_bits(&hdr);
+        j->leasing.key[MAP_KEY_SIZE - 1] = (uint8_t)job_bits(j);
         j->leasing.has_key = true;
     }
     entry *known = key_map_get(all->by_key, j->leasing.key);
-    return known ? known : remember(all, j);
+    return known ? known : remember(all, j, wanted);
 }
 
 /* Without the disk, only a header that began after this start is safe to go on with. */
@@ -121,21 +126,19 @@ static void reserve_ahead(spaces *all, entry *e) {
 }
 
 take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *range) {
-    while (!j->leasing.spent) {
-        entry *e = entry_of(all, j);
-        if (!e)
-            return TAKE_WAITING;
-        bool taken = counter_space_take(&e->space, wanted, range);
+    entry *e = entry_of(all, j, wanted);
+    if (!e)
+        return TAKE_WAITING;
+    uint64_t least = counter_space_most(&e->space, wanted) / SLIVER_DIVISOR;
+    bool taken = false;
+    do {
+        taken = counter_space_take(&e->space, wanted, range);
         reserve_ahead(all, e);
-        if (taken)
-            return TAKE_DONE;
-        if (!counter_space_is_spent(&e->space))
-            return TAKE_WAITING;
-        j->leasing.spent = j->leasing.roll == j->offer.last_roll;
-        j->leasing.roll += !j->leasing.spent;
-        j->leasing.has_key = false;
-    }
-    return TAKE_SPENT;
+    } while (taken && range->count < least && !counter_space_is_spent(&e->space));
+    if (taken)
+        return TAKE_DONE;
+    j->leasing.spent = counter_space_is_spent(&e->space);
+    return j->leasing.spent ? TAKE_SPENT : TAKE_WAITING;
 }
 
 bool spaces_poll_news(spaces *all) {

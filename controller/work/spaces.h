@@ -29,7 +29,8 @@ typedef enum {
     TAKE_SPENT,   /* every header of the job */
 } take_result;
 
-/* Takes up to `wanted` values of the header that `leasing.roll` of the job then names. */
+/* Takes up to `wanted` values of one of the job's headers. The bits above that header's counter
+ * are its roll. */
 take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *range);
 
 /* Whether a block has been reserved since the last call. */

@@ -15,13 +15,14 @@ static void *dial(void *context, const pool_config *settings, connection *caller
     stage_line *line = s->lines;
     while (line->caller)
         line++;
-    *line = (stage_line){.caller = caller, .pool = settings};
+    *line = (stage_line){.caller = caller, .url = settings->url};
     s->dials++;
     return line;
 }
 
 static bool send_line(void *channel, const char *text) {
     stage_line *line = channel;
+    line->sent_count++;
     return !line->deaf && text_copy(line->sent, sizeof line->sent, text);
 }
 
@@ -47,25 +48,38 @@ static bool reserve(void *context, const uint8_t key[32], counter_range block,
     return true;
 }
 
+pool_config stage_settings(const char *protocol, const char *algorithm_name) {
+    error err;
+    return (pool_config){.url = {.server = {"pool.example", 3333}},
+                         .algorithm = algorithm_find(algorithm_name, &err),
+                         .protocol = protocol,
+                         .user = "wallet",
+                         .password = "x",
+                         .user_agent = "test",
+                         .most_connections = USUAL_MOST_CONNECTIONS,
+                         .job_timeout = 300 * SECOND,
+                         .submit_timeout = 30 * SECOND,
+                         .suspension = 60 * SECOND};
+}
+
 stage *stage_new(const char *protocol) {
+    pool_config settings = stage_settings(protocol, "cuckatoo15");
+    return stage_open(&settings);
+}
+
+stage *stage_open(const pool_config *settings) {
     error err;
     assert_true(sodium_init() >= 0 && log_configure("error", NULL, &err));
     stage *s = must_alloc(1, sizeof *s);
     s->now = 1000 * SECOND;
-    for (size_t i = 0; i < STAGE_POOLS; i++)
-        s->pool_configs[i] = (pool_config){.name = i == 0 ? "main" : "spare",
-                                           .algorithm = algorithm_find("cuckatoo15", &err),
-                                           .protocol = protocol,
-                                           .user = "wallet",
-                                           .password = "x",
-                                           .user_agent = "test",
-                                           .job_timeout = 300 * SECOND,
-                                           .submit_timeout = 30 * SECOND,
-                                           .suspension = 60 * SECOND};
+    for (size_t i = 0; i < STAGE_POOLS; i++) {
+        s->pool_configs[i] = *settings;
+        s->pool_configs[i].name = i == 0 ? "main" : "spare";
+    }
     s->config =
         (config){.failback = 60 * SECOND, .pools = s->pool_configs, .pool_count = STAGE_POOLS};
-    s->pools.hooks =
-        (connection_hooks){{dial, send_line, hang_up, s}, {take_verdict, s}, &s->faults};
+    const transport carrier = {dial, send_line, hang_up, s};
+    s->pools.hooks = (connection_hooks){carrier, {take_verdict, s}, &s->faults, carrier};
     pools_configure(&s->pools, &s->config, s->now);
     counter_owner owner = {.partition = {1, 1}, .start_number = 1};
     s->dispatcher = (dispatcher){.pools = &s->pools,
@@ -131,8 +145,9 @@ void stage_submit(stage *s, stage_line *line, uint64_t counter) {
     header hdr = newest->offer.header;
     header_set_counter(&hdr, counter);
     const uint32_t proof[LONGEST_PROOF] = {[41] = UINT32_MAX};
-    connection_submit(line->caller, &(submission){newest, &hdr, proof, &(checked){.digest = {0}}},
-                      NULL, s->now);
+    connection_submit(line->caller,
+                      &(submission){newest, &hdr, proof, &(checked){.digest = {0}}, 0}, NULL,
+                      s->now);
 }
 
 seat stage_seat(void) {

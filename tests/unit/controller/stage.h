@@ -8,9 +8,10 @@ enum { STAGE_POOLS = 2, STAGE_LINES = 2 * MOST_CONNECTIONS };
 /* The pool's end of one connection. */
 typedef struct {
     connection *caller; /* NULL once the controller has hung up */
-    const pool_config *pool;
+    pool_url url;
     bool answered;
-    bool deaf;       /* it takes no more lines */
+    bool deaf; /* it takes no more lines */
+    unsigned sent_count;
     char sent[2048]; /* the controller's last line */
 } stage_line;
 
@@ -40,6 +41,11 @@ typedef struct {
 
 /* Pools "main" and "spare", of that protocol and of cuckatoo15, are connected and have no job. */
 stage *stage_new(const char *protocol);
+
+/* The same with other settings, which start from stage_settings(). */
+pool_config stage_settings(const char *protocol, const char *algorithm_name);
+stage *stage_open(const pool_config *settings);
+
 void stage_free(stage *s);
 
 /* Lets time pass, answers every dial and every reservation, and reviews the pools. */
@@ -53,6 +59,13 @@ void stage_say(stage *s, stage_line *line, const char *format, ...) PRINTF_LIKE(
 /* Pushes a Grin job, whose pre_pow is made from `content`, and leaves `bits` of the nonce free. */
 void stage_job(stage *s, stage_line *line, unsigned height, unsigned id, unsigned content,
                unsigned bits);
+
+/* Answers a Stratum v1 subscription and login. */
+void stage_log_in(stage *s, stage_line *line, const char *extranonce1, unsigned extranonce2_size);
+
+/* Push a job on the parent `block`. The ids 2n and 2n + 1 name the same work. */
+void stage_bitcoin_job(stage *s, stage_line *line, unsigned block, unsigned id, bool clean);
+void stage_dcrpool_job(stage *s, stage_line *line, unsigned block, unsigned id, bool clean);
 
 /* Submits a share for the line's newest job. */
 void stage_submit(stage *s, stage_line *line, uint64_t counter);

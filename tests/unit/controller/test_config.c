@@ -63,6 +63,10 @@ static void coins_and_algorithms_choose_the_protocol(void **state) {
         {"'coin': ' Tari '", "cuckaroo29", "tari"},
         {"'algorithm': 'Cuckaroo29'", "cuckaroo29", "grin"},
         {"'algorithm': 'cuckaroo15', 'protocol': 'TARI'", "cuckaroo15", "tari"},
+        {"'coin': 'decred'", "blake3-decred", "dcrpool"},
+        {"'coin': 'decred', 'protocol': 'decred-legacy'", "blake3-decred", "decred-legacy"},
+        {"'algorithm': 'blake256-decred'", "blake256-decred", "decred-legacy"},
+        {"'coin': 'Denarius'", "tribus", "bitcoin"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *text = must_format("{'pools': [{'url': 'a:1', %s}]}", cases[i][0]);
@@ -122,7 +126,7 @@ static void urls_are_read_as_pools_print_them(void **state) {
     }
     static const char *const bad[] = {"",        "a",           "a:",      ":1",      "a:0",
                                       "a:65536", "a:1/b",       "a:34 16", "a  b:1",  "::1:1",
-                                      "[::1]",   "[a]:1",       "[:1",     "a:1,b:2", "http://a:1",
+                                      "[::1]",   "[a]:1",       "[:1",     "a:1,b:2", "ftp://a:1",
                                       "u:p@a:1", "practice://a"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         assert_false(address_parse_pool(bad[i], &url, &err));

@@ -49,6 +49,19 @@ static void a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all(vo
     end(s, &gpu);
 }
 
+static void a_gpu_that_no_pool_matches_any_more_gives_up_its_live_job(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    seat gpu = stage_seat();
+    push(s, MAIN, 7, 0, 64);
+    assert_non_null(stage_dispatch(s, &gpu, true).lease);
+    gpu.able.unmatched = UINT64_MAX;
+    orders given = stage_dispatch(s, &gpu, false);
+    assert_true(!given.lease && given.cancel_count == 1 && !given.cancels[0].abort_now);
+    assert_contains(gpu.obstacle, "match");
+    end(s, &gpu);
+}
+
 static void a_want_that_crossed_a_lease_counts_only_if_the_lease_was_lost(void **state) {
     (void)state;
     stage *s = stage_new("grin");
@@ -150,7 +163,7 @@ static void spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap(void
     seat gpu = stage_seat();
     uint64_t leased = 0;
     for (unsigned step = 0; step < 3000; step++, stage_run(s, LEASE_INTERVAL)) {
-        for (unsigned nth = 0; nth < MOST_CONNECTIONS; nth++) {
+        for (unsigned nth = 0; nth < USUAL_MOST_CONNECTIONS; nth++) {
             stage_line *line = stage_line_of(s, MAIN, nth);
             if (line && (step % 100 == 0 || !connection_look(line->caller).job))
                 stage_job(s, line, 7, step + 1, nth, 8);
@@ -158,9 +171,9 @@ static void spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap(void
         const grant *given = stage_dispatch(s, &gpu, true).lease;
         leased += given ? range_of(given).count : 0;
     }
-    assert_int_equal(leased, MOST_CONNECTIONS * 256);
+    assert_int_equal(leased, USUAL_MOST_CONNECTIONS * 256);
     assert_contains(gpu.obstacle, "every nonce");
-    assert_true(s->faults.kinds[FAULT_COUNTER_SPENT].total >= MOST_CONNECTIONS);
+    assert_true(s->faults.kinds[FAULT_COUNTER_SPENT].total >= USUAL_MOST_CONNECTIONS);
     end(s, &gpu);
 }
 
@@ -173,20 +186,22 @@ static void a_job_with_many_headers_and_two_fields_spends_each_in_turn(void **st
     (void)state;
     stage *s = stage_new("grin");
     job_offer offer = {.header = {.size = 8, .counter = {{6, 1, false}, {2, 1, false}}},
-                       .last_roll = 2,
+                       .roll_bits = 2,
                        .roll = roll_first_byte};
     job *j = job_new(&offer, &s->pool_configs[MAIN], NULL);
-    uint64_t next[3] = {0};
+    uint64_t next = 0, leased = 0;
     counter_range range;
     for (take_result result;
          (result = spaces_take(s->dispatcher.spaces, j, 999, &range)) != TAKE_SPENT;) {
         if (result == TAKE_DONE) {
-            assert_int_equal(range.first, next[j->leasing.roll]);
-            next[j->leasing.roll] += range.count;
+            assert_true(range.first >= next && range.count >= 999 / 8);
+            next = range.first + range.count;
+            assert_int_equal(range.first >> 16, (next - 1) >> 16);
+            leased += range.count;
         }
         stage_run(s, 0);
     }
-    assert_true(next[0] == 65536 && next[1] == 65536 && next[2] == 65536);
+    assert_true(next == 4 * 65536 && leased > next - 999);
     job_release(j);
     stage_free(s);
 }
@@ -245,6 +260,7 @@ static void a_header_that_returns_after_it_was_forgotten_gets_new_nonces(void **
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all),
+        cmocka_unit_test(a_gpu_that_no_pool_matches_any_more_gives_up_its_live_job),
         cmocka_unit_test(a_want_that_crossed_a_lease_counts_only_if_the_lease_was_lost),
         cmocka_unit_test(a_greedy_gpu_cannot_drain_a_counter_and_a_fast_chain_is_not_greed),
         cmocka_unit_test(a_gpu_goes_only_to_a_pool_whose_algorithm_it_can_run),

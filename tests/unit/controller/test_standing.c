@@ -120,7 +120,7 @@ static void a_suspension_closes_every_connection_of_that_pool_alone(void **state
     (void)state;
     stage *s = stage_new("grin");
     assert_int_equal(play(s, "rrrr"), 0);
-    pool_widen(&s->pools, &s->pools.items[0]);
+    pool_widen(&s->pools, &s->pools.items[0], "a test asks");
     stage_run(s, 0);
     assert_non_null(stage_line_of(s, 0, 1));
     play(s, "r");

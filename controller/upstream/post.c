@@ -1,0 +1,171 @@
+/* A request blocks, and a node may hold one for seconds, so each has a thread: a block never waits
+ * behind a poll. */
+#include "controller/upstream/post.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "controller/upstream/reach.h"
+
+enum { REQUEST_SECONDS = 30, HTTP_OK = 200, HTTP_UNAUTHORIZED = 401 };
+
+typedef struct post post;
+
+typedef struct {
+    connection *caller; /* NULL once it has hung up */
+    CURL *pattern;      /* that each request copies */
+    struct curl_slist *headers;
+    uv_timer_t opening;
+    post *posts[MOST_POSTS];
+    unsigned open_handles;
+} channel;
+
+struct post {
+    channel *home;
+    size_t slot;
+    CURL *curl;
+    reach_watch watch;
+    uv_thread_t thread;
+    bool has_thread;
+    uv_async_t ended;
+    CURLcode result;
+    size_t reply_size;
+    char reply[LONGEST_POOL_LINE + 1];
+};
+
+static void release(channel *c) {
+    if (--c->open_handles > 0)
+        return;
+    curl_easy_cleanup(c->pattern);
+    curl_slist_free_all(c->headers);
+    free(c);
+}
+
+static void on_post_closed(uv_handle_t *handle) {
+    post *p = handle->data;
+    curl_easy_cleanup(p->curl);
+    release(p->home);
+    free(p);
+}
+
+static size_t keep_reply(const char *bytes, size_t size, size_t count, void *context) {
+    post *p = context;
+    if (size * count > LONGEST_POOL_LINE - p->reply_size)
+        return 0;
+    for (size_t i = 0; i < size * count; i++)
+        p->reply[p->reply_size++] = (char)(bytes[i] == '\n' ? ' ' : bytes[i]);
+    return size * count;
+}
+
+static bool succeeded(const post *p, error *why) {
+    if (p->result == CURLE_WRITE_ERROR)
+        return FAIL(why, "it sent an oversized reply, of more than 64 KiB");
+    if (p->result != CURLE_OK) {
+        reach_explain(&p->watch, "a request failed", p->result, why);
+        return false;
+    }
+    long status = 0;
+    curl_easy_getinfo(p->curl, CURLINFO_RESPONSE_CODE, &status);
+    if (status == HTTP_UNAUTHORIZED)
+        return FAIL(why, "it refused the login; user and password must be its RPC credentials");
+    if (status != HTTP_OK)
+        return FAIL(why, "it answered with HTTP status %ld (%.100s)", status, p->reply);
+    return strspn(p->reply, " \t\r") < p->reply_size || FAIL(why, "its reply is empty");
+}
+
+static void on_ended(uv_async_t *async) {
+    post *p = async->data;
+    connection *caller = p->home->caller;
+    if (p->has_thread)
+        uv_thread_join(&p->thread);
+    p->home->posts[p->slot] = NULL;
+    uv_close((uv_handle_t *)async, on_post_closed);
+    if (!caller)
+        return;
+    error why;
+    if (!succeeded(p, &why)) {
+        connection_lost(caller, why.text, clock_now());
+        return;
+    }
+    p->reply[p->reply_size++] = '\n';
+    connection_received(caller, p->reply, p->reply_size, clock_now());
+}
+
+static void run_post(void *argument) {
+    post *p = argument;
+    p->result = curl_easy_perform(p->curl);
+    uv_async_send(&p->ended);
+}
+
+static bool send_line(void *context, const char *line) {
+    channel *c = context;
+    size_t slot = 0;
+    while (slot < MOST_POSTS && c->posts[slot])
+        slot++;
+    if (slot == MOST_POSTS)
+        return false;
+    post *p = c->posts[slot] = must_alloc(1, sizeof *p);
+    p->home = c;
+    p->slot = slot;
+    p->result = CURLE_OUT_OF_MEMORY;
+    p->ended.data = p;
+    uv_async_init(c->opening.loop, &p->ended, on_ended);
+    c->open_handles++;
+    p->curl = curl_easy_duphandle(c->pattern);
+    if (p->curl) {
+        reach_watch_over(p->curl, &p->watch);
+        curl_easy_setopt(p->curl, CURLOPT_COPYPOSTFIELDS, line);
+        curl_easy_setopt(p->curl, CURLOPT_WRITEDATA, p);
+        p->has_thread = uv_thread_create(&p->thread, run_post, p) == 0;
+    }
+    if (!p->has_thread)
+        uv_async_send(&p->ended);
+    return true;
+}
+
+static void on_opening(uv_timer_t *timer) {
+    const channel *c = timer->data;
+    connection_opened(c->caller, clock_now());
+}
+
+/* There is nothing to connect before the first request. */
+static void *dial(void *context, const pool_config *pool, connection *caller) {
+    channel *c = must_alloc(1, sizeof *c);
+    c->caller = caller;
+    c->headers = curl_slist_append(NULL, "Content-Type: application/json");
+    c->pattern = curl_easy_init();
+    if (c->pattern) {
+        reach_prepare(c->pattern, pool);
+        curl_easy_setopt(c->pattern, CURLOPT_HTTPHEADER, c->headers);
+        curl_easy_setopt(c->pattern, CURLOPT_USERNAME, pool->user);
+        curl_easy_setopt(c->pattern, CURLOPT_PASSWORD, pool->password);
+        curl_easy_setopt(c->pattern, CURLOPT_USERAGENT, pool->user_agent);
+        curl_easy_setopt(c->pattern, CURLOPT_TIMEOUT, (long)REQUEST_SECONDS);
+        curl_easy_setopt(c->pattern, CURLOPT_FORBID_REUSE, 1L);
+        curl_easy_setopt(c->pattern, CURLOPT_WRITEFUNCTION, keep_reply);
+    }
+    c->open_handles = 1;
+    c->opening.data = c;
+    uv_timer_init(context, &c->opening);
+    uv_timer_start(&c->opening, on_opening, 0, 0);
+    return c;
+}
+
+static void on_channel_closed(uv_handle_t *handle) {
+    release(handle->data);
+}
+
+static void hang_up(void *context) {
+    channel *c = context;
+    c->caller = NULL;
+    for (size_t i = 0; i < MOST_POSTS; i++) {
+        if (c->posts[i])
+            atomic_store(&c->posts[i]->watch.abandoned, true);
+    }
+    uv_close((uv_handle_t *)&c->opening, on_channel_closed);
+}
+
+transport post_transport(uv_loop_t *loop) {
+    return (transport){.dial = dial, .send_line = send_line, .hang_up = hang_up, .context = loop};
+}

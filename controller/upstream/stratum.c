@@ -1,0 +1,357 @@
+#include "controller/upstream/stratum.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/hex.h"
+#include "common/memory.h"
+#include "common/number.h"
+#include "common/text.h"
+#include "controller/upstream/target.h"
+#include "pow/words.h"
+
+enum { SUBSCRIBE_REQUEST = 1, AUTHORIZE_REQUEST, EXTRANONCE_REQUEST, SUGGEST_REQUEST };
+enum {
+    CLEAN_PARAMETER = 8,
+    PARENT_AT = 4,
+    PARENT_SIZE = 32,
+    METHOD_NOT_FOUND = 20,
+    JOB_NOT_FOUND = 21
+};
+
+/* A pool that hangs up on `mining.extranonce.subscribe` has done so by then. */
+#define QUERY_SURVIVED_AFTER (5 * SECOND)
+#define NOTICE_INTERVAL (10 * SECOND)
+#define NOTICE_BURST 5
+#define LONGEST_REDIRECT_WAIT 60
+
+static json_t *call(uint32_t id, const char *method, json_t *params) {
+    return json_pack("{sI ss so}", "id", (json_int_t)id, "method", method, "params", params);
+}
+
+bool stratum_bytes(const json_t *params, size_t index, const char *name, uint8_t *bytes,
+                   size_t size, error *err) {
+    return rpc_hex(json_array_get(params, index), name, bytes, size, size, &size, err);
+}
+
+bool stratum_words(const json_t *params, size_t index, const char *name, uint8_t *bytes,
+                   size_t size, error *err) {
+    if (!stratum_bytes(params, index, name, bytes, size, err))
+        return false;
+    for (size_t at = 0; at < size; at += sizeof(uint32_t))
+        store_le32(bytes + at, load_be32(bytes + at));
+    return true;
+}
+
+void stratum_write_roll(uint64_t roll, uint8_t *extranonce2, size_t size) {
+    for (; size > 0; roll >>= 8)
+        extranonce2[--size] = (uint8_t)roll;
+}
+
+stratum_difficulty stratum_bitcoin_difficulty(const stratum *session, double difficulty) {
+    (void)session;
+    u256 target = target_divide(&(u256){{[4] = 0xff, 0xff}}, difficulty);
+    return (stratum_difficulty){target, target};
+}
+
+void stratum_open(stratum *s, const stratum_flavour *flavour, const pool_config *pool,
+                  actions *out) {
+    s->flavour = flavour;
+    text_copy(s->user, sizeof s->user, pool->user);
+    text_copy(s->password, sizeof s->password, pool->password);
+    text_copy(s->agent, sizeof s->agent, pool->user_agent);
+    s->network = pool->network;
+    s->suggested_difficulty = pool->suggested_difficulty;
+    s->lessons.shuns_extranonce_query |= s->lessons.extranonce_query_open;
+    s->asks_for_extranonces = pool->extranonce_subscribe && !s->lessons.shuns_extranonce_query;
+    s->keepalive_at = NEVER;
+    s->difficulty = flavour->read_difficulty(s, 1);
+    s->pace.per_second = flavour->requests_per_second;
+    rpc_send(out, call(SUBSCRIBE_REQUEST, "mining.subscribe", json_pack("[s]", s->agent)));
+}
+
+/* From `index` on: extranonce1, and the size of extranonce2. */
+static bool read_extranonces(const json_t *list, size_t index, extranonces *out, error *err) {
+    extranonces read = {0};
+    uint64_t size = 0;
+    if (!rpc_hex(json_array_get(list, index), "extranonce1", read.first, 0, sizeof read.first,
+                 &read.first_size, err))
+        return false;
+    if (!rpc_u64(json_array_get(list, index + 1), &size) || size > LONGEST_EXTRANONCE)
+        return FAIL(err, "\"extranonce2_size\" is not a number from 0 to %d", LONGEST_EXTRANONCE);
+    read.second_size = size;
+    *out = read;
+    return true;
+}
+
+/* Besides what the pool calls clean: a share names its job by the id alone, a pool judges it by the
+ * newest extranonce1, and work on another parent block is worth nothing. */
+static bool ends_earlier_jobs(const stratum *s, const stratum_job *next, const header *hdr) {
+    const uint8_t *last = s->last.header.bytes;
+    bool reused_id = strcmp(next->id, s->last.id) == 0 && memcmp(hdr->bytes, last, hdr->size) != 0;
+    return reused_id || memcmp(&next->extra, &s->last.extra, sizeof next->extra) != 0 ||
+           memcmp(hdr->bytes + PARENT_AT, last + PARENT_AT, PARENT_SIZE) != 0;
+}
+
+static bool read_job(const stratum *s, const json_t *params, stratum_job *next, job_offer *offer,
+                     error *err) {
+    const char *id = json_string_value(json_array_get(params, 0));
+    if (!id || !text_copy(next->id, sizeof next->id, id))
+        return FAIL(err, "id is missing, or not a string of at most %d bytes", STRATUM_ID_SIZE - 1);
+    next->extra = s->extra;
+    return s->flavour->read_job(params, next, offer, err);
+}
+
+static void offer_job(stratum *s, const json_t *params, const u256 *target, actions *out) {
+    stratum_job *next =
+        must_alloc(1, sizeof *next + LONGEST_POOL_LINE / 2 + 2 * LONGEST_EXTRANONCE);
+    job_offer offer = {
+        .target = *target, .shares_per_second = pacer_steady_rate(&s->pace), .detail = next};
+    error err;
+    if (read_job(s, params, next, &offer, &err)) {
+        offer.clean = json_is_true(json_array_get(params, CLEAN_PARAMETER)) ||
+                      ends_earlier_jobs(s, next, &offer.header);
+        actions_add_job(out, &offer, sizeof *next + next->coinbase_size + 32 * next->branch_count);
+        if (offer.clean)
+            pacer_drop_waiting(&s->pace, out);
+        text_copy(s->last.id, sizeof s->last.id, next->id);
+        s->last.extra = next->extra;
+        s->last.header = offer.header;
+    } else {
+        actions_add(out, ACTION_MALFORMED, "its job's %s", err.text);
+    }
+    free(next);
+}
+
+static void take_job(stratum *s, const json_t *params, actions *out) {
+    if (s->authorized) {
+        offer_job(s, params, &s->difficulty.target, out);
+        return;
+    }
+    size_t size = json_dumpb(params, s->early_line, sizeof s->early_line - 1, JSON_COMPACT);
+    s->early_line[size < sizeof s->early_line ? size : 0] = '\0';
+    s->early_target = s->difficulty.target;
+}
+
+static void take_difficulty(stratum *s, const json_t *params, actions *out) {
+    const json_t *value = json_array_get(params, 0);
+    double difficulty = json_number_value(value);
+    if (json_is_string(value) && !number_parse_decimal(json_string_value(value), &difficulty))
+        difficulty = 0;
+    if (difficulty > 0 && isfinite(difficulty))
+        s->difficulty = s->flavour->read_difficulty(s, difficulty);
+    else
+        actions_add(out, ACTION_MALFORMED, "its difficulty is not a number above zero");
+}
+
+/* An empty host and a port of 0 stand for the present ones. */
+static void take_redirect(const json_t *params, actions *out) {
+    const json_t *host = json_array_get(params, 0);
+    const json_t *port = json_array_get(params, 1);
+    uint64_t port_number = 0;
+    uint64_t seconds = 0;
+    if ((host && !json_is_null(host) && !json_is_string(host)) ||
+        (port && !json_is_null(port) && (!rpc_u64(port, &port_number) || port_number > 65535))) {
+        actions_add(out, ACTION_MALFORMED, "its client.reconnect names no host and port");
+        return;
+    }
+    if (!rpc_u64(json_array_get(params, 2), &seconds))
+        seconds = 0;
+    action *added = actions_add(out, ACTION_REDIRECT, "%s",
+                                json_is_string(host) ? json_string_value(host) : "");
+    added->port = (uint16_t)port_number;
+    added->wait = (duration)MIN(seconds, LONGEST_REDIRECT_WAIT) * SECOND;
+}
+
+static void take_notice(stratum *s, const json_t *params, instant now, actions *out) {
+    const char *text = json_string_value(json_array_get(params, 0));
+    s->notice_at = MAX(s->notice_at, now - (NOTICE_BURST - 1) * NOTICE_INTERVAL);
+    if (!text || s->notice_at > now)
+        return;
+    s->notice_at += NOTICE_INTERVAL;
+    actions_add(out, ACTION_NOTICE, "%s", text);
+}
+
+/* Answers a call that has an id. A NULL result stands for an unknown method. */
+static void answer(const stratum *s, const json_t *message, json_t *result, actions *out) {
+    if (!s->flavour->takes_replies || !rpc_has(message, "id")) {
+        json_decref(result);
+        return;
+    }
+    json_t *failure = result ? NULL : json_pack("[isn]", METHOD_NOT_FOUND, "Unknown method");
+    rpc_send(out, json_pack("{sO so? so?}", "id", json_object_get(message, "id"), "result", result,
+                            "error", failure));
+}
+
+static void take_call(stratum *s, const char *method, const json_t *message, instant now,
+                      actions *out) {
+    const json_t *params = json_object_get(message, "params");
+    error err;
+    if (strcmp(method, "mining.notify") == 0) {
+        take_job(s, params, out);
+    } else if (strcmp(method, "mining.set_difficulty") == 0) {
+        take_difficulty(s, params, out);
+    } else if (strcmp(method, "mining.set_extranonce") == 0) {
+        /* Going on with the old one would only earn rejections. */
+        if (!read_extranonces(params, 0, &s->extra, &err))
+            actions_add(out, ACTION_FAIL, "its new %s", err.text);
+    } else if (strcmp(method, "client.reconnect") == 0) {
+        take_redirect(params, out);
+    } else if (strcmp(method, "client.show_message") == 0) {
+        take_notice(s, params, now, out);
+        answer(s, message, json_true(), out);
+    } else if (strcmp(method, "client.get_version") == 0) {
+        answer(s, message, json_string(s->agent), out);
+    } else {
+        answer(s, message, strcmp(method, "mining.ping") == 0 ? json_string("pong") : NULL, out);
+    }
+}
+
+static void take_subscription(stratum *s, const json_t *reply, actions *out) {
+    rpc_error failure;
+    error err;
+    if (rpc_failed(reply, &failure))
+        actions_add(out, ACTION_FAIL, "it refused the subscription (%s); check user_agent",
+                    failure.text);
+    else if (!read_extranonces(json_object_get(reply, "result"), 1, &s->extra, &err))
+        actions_add(out, ACTION_FAIL, "its subscription's %s; check the protocol", err.text);
+    else
+        rpc_send(out, call(AUTHORIZE_REQUEST, "mining.authorize",
+                           json_pack("[ss]", s->user, s->password)));
+    s->subscribed = true;
+}
+
+static bool succeeded(const json_t *reply, rpc_error *failure) {
+    *failure = (rpc_error){.text = "the pool gave no reason"};
+    return !rpc_failed(reply, failure) && json_is_true(json_object_get(reply, "result"));
+}
+
+static void ask_for_extranonces(actions *out) {
+    rpc_send(out, call(EXTRANONCE_REQUEST, "mining.extranonce.subscribe", json_array()));
+}
+
+static void take_authorization(stratum *s, const json_t *reply, instant now, actions *out) {
+    rpc_error failure;
+    if (!succeeded(reply, &failure)) {
+        actions_add(out, ACTION_FAIL, "it refused the login (%s); check user and password",
+                    failure.text);
+        return;
+    }
+    s->authorized = true;
+    s->authorized_at = now;
+    pacer_start(&s->pace, now);
+    if (s->flavour->keepalive > 0)
+        s->keepalive_at = now + s->flavour->keepalive;
+    else if (s->suggested_difficulty > 0)
+        rpc_send(out, call(SUGGEST_REQUEST, "mining.suggest_difficulty",
+                           json_pack("[f]", s->suggested_difficulty)));
+    if (s->flavour->keepalive == 0 && s->asks_for_extranonces) {
+        s->lessons.extranonce_query_open = true;
+        ask_for_extranonces(out);
+    }
+    json_t *early = json_loads(s->early_line, 0, NULL);
+    if (early)
+        offer_job(s, early, &s->early_target, out);
+    json_decref(early);
+}
+
+static bool is_doubtful(const stratum *s, const u256 *score) {
+    return u256_compare(score, &s->difficulty.certain) > 0;
+}
+
+/* Only one code means the same at every pool, so otherwise the words decide. */
+static void take_verdict(stratum *s, uint32_t request, const json_t *reply, actions *out) {
+    rpc_error failure;
+    pacer_answered(&s->pace);
+    if (succeeded(reply, &failure)) {
+        actions_add_verdict(out, request, OUTCOME_ACCEPTED, "");
+        return;
+    }
+    outcome verdict = failure.code == JOB_NOT_FOUND ? OUTCOME_STALE : rpc_refusal(failure.text);
+    size_t slot = request % STRATUM_DOUBTS;
+    bool explained = verdict == OUTCOME_REJECTED && s->sent[slot].request == request &&
+                     is_doubtful(s, &s->sent[slot].score);
+    actions_add_verdict(out, request, verdict, failure.text)->blameless = explained;
+    s->lessons.refuses_doubtful |= explained;
+    if (strcasestr(failure.text, "unauthorized") || strcasestr(failure.text, "not subscribed"))
+        actions_add(out, ACTION_FAIL, "it has forgotten the login (%s)", failure.text);
+}
+
+static void take_reply(stratum *s, const json_t *reply, instant now, actions *out) {
+    uint32_t id = rpc_request_of(reply);
+    if (id == SUBSCRIBE_REQUEST && !s->subscribed)
+        take_subscription(s, reply, out);
+    else if (id == AUTHORIZE_REQUEST && s->subscribed && !s->authorized)
+        take_authorization(s, reply, now, out);
+    else if (id == EXTRANONCE_REQUEST)
+        s->lessons.extranonce_query_open = false;
+    else if (id >= FIRST_SUBMIT_REQUEST)
+        take_verdict(s, id, reply, out);
+    else if (id != SUGGEST_REQUEST)
+        actions_add(out, ACTION_MALFORMED, "it is neither a call nor an answer to a request");
+}
+
+void stratum_receive(void *state, const char *line, size_t size, instant now, actions *out) {
+    json_t *message = rpc_parse(line, size, out);
+    if (!message)
+        return;
+    const char *method = json_string_value(json_object_get(message, "method"));
+    if (method)
+        take_call(state, method, message, now, out);
+    else
+        take_reply(state, message, now, out);
+    json_decref(message);
+}
+
+static void send_share(void *context, const paced_share *share, actions *out) {
+    const stratum *s = context;
+    rpc_send(out, call(share->request, "mining.submit",
+                       json_pack("[sssss]", s->user, share->job, share->extranonce2, share->time,
+                                 share->nonce)));
+}
+
+void stratum_tick(void *state, instant now, actions *out) {
+    stratum *s = state;
+    if (!s->authorized)
+        return;
+    if (now - s->authorized_at >= QUERY_SURVIVED_AFTER)
+        s->lessons.extranonce_query_open = false;
+    pacer_advance(&s->pace, now);
+    pacer_release(&s->pace, send_share, s, out);
+    if (now >= s->keepalive_at) {
+        s->keepalive_at = now + s->flavour->keepalive;
+        if (pacer_take_turn(&s->pace))
+            ask_for_extranonces(out);
+    }
+}
+
+static void write_word(const stratum *s, const uint8_t *in_header, char text[9]) {
+    uint8_t bytes[4];
+    (s->flavour->submits_numbers ? store_be32 : store_le32)(bytes, load_le32(in_header));
+    hex_encode(bytes, sizeof bytes, text);
+}
+
+void stratum_submit(void *state, const submission *share, uint32_t request, actions *out) {
+    stratum *s = state;
+    if (s->lessons.refuses_doubtful && is_doubtful(s, &share->result->score)) {
+        actions_add_verdict(out, request, OUTCOME_LOCAL, "not sent: the pool now wants more")
+            ->blameless = true;
+        return;
+    }
+    s->sent[request % STRATUM_DOUBTS].request = request;
+    s->sent[request % STRATUM_DOUBTS].score = share->result->score;
+
+    const stratum_job *source = share->job->offer.detail;
+    const uint8_t *bytes = share->header->bytes;
+    uint8_t rolled[LONGEST_EXTRANONCE];
+    stratum_write_roll(share->roll, rolled, source->extra.second_size);
+    paced_share next = {.request = request};
+    text_copy(next.job, sizeof next.job, source->id);
+    hex_encode(share->job->offer.roll ? rolled : bytes + source->extranonce2_at,
+               source->extra.second_size, next.extranonce2);
+    write_word(s, bytes + s->flavour->time_at, next.time);
+    write_word(s, bytes + share->header->counter[0].offset, next.nonce);
+    pacer_add(&s->pace, &next, out);
+    pacer_release(&s->pace, send_share, s, out);
+}
