@@ -12,7 +12,7 @@ from harness.grin_pools import GrinNode
 from harness.mock_agent import MockAgent, generate_messages
 from harness.processes import Programs
 
-pytest.register_assert_rewrite("harness.invariants")
+pytest.register_assert_rewrite("harness.hash_pools", "harness.invariants")
 
 
 @pytest.fixture(scope="session")

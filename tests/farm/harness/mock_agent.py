@@ -58,6 +58,7 @@ class MockAgent:
         self.greedy = False  # asks for another lease as soon as it has one
         self.reading = True
         self.state = wire.MINING  # as its heartbeats report it
+        self.rate = 0  # likewise
         self.keys = keys or zmq.curve_keypair()
         self._credential = b""
         self._newest_lease = 0
@@ -161,9 +162,10 @@ class MockAgent:
                 self._newest_lease = lease.id
                 self.leases.append(lease)
 
-    def _beat(self):
+    def beat(self):
         self.send(heartbeat={"devices": [
-            {"device": DEVICE, "state": self.state, "algorithm": self.algorithm}]})
+            {"device": DEVICE, "state": self.state, "algorithm": self.algorithm,
+             "rate": self.rate}]})
 
     def _run(self, address):
         with zmq.Context() as context, context.socket(zmq.DEALER) as link:
@@ -176,7 +178,7 @@ class MockAgent:
             while not self._closing.is_set():
                 if self.welcome and time.monotonic() >= beat_at:
                     beat_at = time.monotonic() + self.welcome.heartbeat_ms / 1000
-                    self._beat()
+                    self.beat()
                 while not self._outbox.empty() and link.poll(0, zmq.POLLOUT):
                     link.send_multipart(self._outbox.get())
                 if not self.reading:

@@ -80,11 +80,12 @@ class Pool:
 
     protocol = None
     default_algorithm = None
+    algorithm_kind = Algorithm
     prefix_size = 0
 
     def __init__(self, port, algorithm=None, difficulty=1, tls=None):
         self.port = port
-        self.algorithm = Algorithm(algorithm or self.default_algorithm)
+        self.algorithm = self.algorithm_kind(algorithm or self.default_algorithm)
         self.difficulty = difficulty  # of the jobs to come
         self.answers_shares = True
         self.height = 1000
