@@ -13,8 +13,8 @@ rookery_embed(rookery_kernels cuckoo_source opencl/prelude.cl
     cuckoo/split.cl cuckoo/marks.cl cuckoo/exact.cl cuckoo/trim.cl cuckoo/fold.cl cuckoo/walk.cl
     cuckoo/recover.cl)
 rookery_embed(rookery_kernels blake3_source opencl/prelude.cl
-    scan/launch.h decred/round.cl decred/blake3.cl scan/scan.cl)
+    scan/launch.h decred/inputs.h decred/round.cl decred/blake3.cl scan/scan.cl)
 rookery_embed(rookery_kernels blake256_source opencl/prelude.cl
-    scan/launch.h decred/round.cl decred/blake256.cl scan/scan.cl)
+    scan/launch.h decred/inputs.h decred/round.cl decred/blake256.cl scan/scan.cl)
 rookery_embed(rookery_kernels tribus_source opencl/prelude.cl
     scan/launch.h tribus/jh.cl tribus/keccak.cl tribus/echo.cl tribus/tribus.cl scan/scan.cl)

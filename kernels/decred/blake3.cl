@@ -1,7 +1,6 @@
 /* BLAKE3 of a Decred header: one compression of its last 52 bytes. The job is the state as far as
  * the host could take it, then those 13 words. */
 
-#define MESSAGE_WORDS 13
 #define BLAKE3_TURNS 0x55
 
 /* Hex digit i, from the right, is the input that moves to place i in the next round. */
@@ -19,7 +18,7 @@ INLINE uint score_top(const scan_launch *launch, __local const tables *unused, u
         UNROLL
         for (int i = 0; i < 16; i++) {
             const uint word = order >> 4 * i & 15;
-            const bool is_zero = word >= MESSAGE_WORDS;
+            const bool is_zero = word >= TAIL_WORDS;
             const uint input = word == NONCE_WORD ? nonce : is_zero ? 0 : launch->job[16 + word];
             if (!is_prepared(round, i))
                 blake_mix(v, i, input, is_zero, BLAKE3_TURNS, launch->one);

@@ -1,8 +1,6 @@
 /* The round that BLAKE3 and BLAKE-256 share. Its eight rotations and exclusive ors to a G bound the
  * speed, once the additions have gone to the multiplier. */
 
-#define NONCE_WORD 3
-
 typedef uint tables;
 
 INLINE void tables_fill(__local tables *unused) {

@@ -8,7 +8,7 @@ typedef uint uint32_t;
 #include <stdint.h>
 #endif
 
-enum { JOB_WORDS = 177, MOST_CANDIDATES = 254 };
+enum { JOB_WORDS = 137, MOST_CANDIDATES = 254 };
 
 typedef struct {
     uint32_t job[JOB_WORDS]; /* what the algorithm's host code makes of the header */
