@@ -171,7 +171,8 @@ static void record_timings(runner *r) {
 static bool measure_aborts(runner *r, error *err) {
     uint64_t wanted = r->out->plan->aborts;
     duration batch = r->out->elapsed / (duration)r->out->finished;
-    duration spread = MIN(MAX(2 * batch, 50 * MILLISECOND), 60 * SECOND);
+    /* Every moment of a batch, and the handing over to the next. */
+    duration spread = MIN(MAX(batch + batch / 4, 50 * MILLISECOND), 60 * SECOND);
     duration longest_wait = 0;
     uint64_t before = r->progress.aborts;
     for (uint64_t tries = 0;
