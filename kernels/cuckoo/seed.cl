@@ -22,6 +22,8 @@ INLINE void file_seeds(__local tile *t, const memory *m, const step_parameters *
         for (int i = 0; i < ITEMS; i++)
             present ^= !in_this_pass(step, records[i].x) << i;
         tile_file(t, m, to, records, present, true);
+        /* Without this, PoCL 3.1 sends every work-item through tile_write() as it did the first. */
+        synchronise();
     } else {
         tile_file(t, m, to, records, ALL_ITEMS, false);
     }
