@@ -7,8 +7,9 @@ import pytest
 
 from harness import VECTORS, wait_until
 from harness.certificates import Authority
-from harness.hash_pools import (BitcoinPool, Dcrd, Dcrpool, NiceHashDecredPool, YiimpDecredPool,
-                                assert_hashes_sound)
+from harness.fake_icd import needs_fake_icd, sick_card
+from harness.hash_pools import (BitcoinPool, Dcrd, Dcrpool, NiceHashDecredPool, YiimpBitcoinPool,
+                                YiimpDecredPool, assert_hashes_sound)
 from harness.hashes import HASHES, Hash
 from harness.invariants import assert_disjoint
 
@@ -56,6 +57,19 @@ def test_the_finds_of_bench_prove_its_rate(programs):
         1, "--launch-ms", 5, "--json").stdout)
     assert result["invalid"] == 0 and result["verified"] > 0
     assert result["rate_verified"] == pytest.approx(result["rate"], rel=7 / result["verified"]**.5)
+
+
+@needs_fake_icd
+def test_the_host_sleeps_while_it_waits_for_the_card(programs, tmp_path):
+    calls = tmp_path / "calls"
+    calls.touch()
+    programs.run("rookery-agent", "solve", "--devices", "cpu", "--algorithm", "blake3-decred",
+                 "--header", "00" * 180, "--first", 0, "--count", 2**21, "--target", "00" * 32,
+                 env=sick_card(programs, SPINS=calls))
+    record = calls.read_text()
+    mining = record[record.index("L"):record.rindex("P")]
+    assert mining.count("L") > 1 and "S" in mining
+    assert "W" not in mining and "P" * 100 not in mining
 
 
 slow = pytest.mark.skipif("ROOKERY_TEST_SLOW" not in os.environ, reason=(
@@ -176,6 +190,42 @@ def test_a_share_is_judged_and_credited_by_its_own_job(farm, pools, mock_agents)
     rig.agent.report(rig.agent.find(lease, lease.last, []))
     wait_until(lambda: len(pool.accepted()) == 2, "the old job's share")
     assert [row["credit"] for row in assert_hashes_sound(farm, pool)] == ["1", "1"]
+
+
+def test_a_pool_that_judges_by_its_newest_difficulty_refuses_one_share(farm, pools, mock_agents):
+    pool = pools(YiimpBitcoinPool, difficulty=1)
+    controller = farm.controller(pool)
+    rig = SlowRig(mock_agents, controller)
+    lease = rig.find()
+    wait_until(pool.accepted, "the first share")
+    pool.difficulty = 2**40
+    pool.refresh()
+    wait_until(lambda: int(controller.pool()["difficulty"]) == 2**40, "the harder job")
+    for counter, outcome in (lease.last, "rejected"), (lease.last - 1, "local"):
+        rig.agent.report(rig.agent.find(lease, counter, []))
+        controller.wait_for_count("shares", outcome, 1)
+    farm.stop()
+    assert pool.verdicts() == {"accepted": 1, "low difficulty": 1}
+    assert [(row["outcome"], row["credit"]) for row in controller.shares()] == [
+        ("accepted", "1"), ("rejected", "1"), ("local", "1")]
+    controller.ctl("audit")
+
+
+def test_without_an_extranonce2_more_connections_open_and_then_the_gpu_says_why_it_idles(
+        farm, pools, mock_agents):
+    pool = pools(BitcoinPool)
+    pool.extranonce2_size = 0
+    controller = farm.controller(pool.config(max_connections=2))
+    agent = mock_agents(controller, algorithm="tribus")
+    agent.state, agent.greedy = agent.wire.IDLE, True
+    agent.want()
+    wait_until(lambda: sum(lease.last - lease.first + 1 for lease in agent.ranges()) == 2**33,
+               "both connections' nonces")
+    wait_until(lambda: "every nonce" in controller.status()["rigs"][0]["devices"][0]["reason"],
+               "the reason")
+    assert controller.pool()["connections"] == len(pool.logins) == 2
+    assert_disjoint(agent.ranges())
+    assert max(lease.last for lease in agent.leases) < 2**32
 
 
 def test_a_redirect_keeps_tls_and_may_name_no_other_host(farm, pools, mock_agents, tmp_path):

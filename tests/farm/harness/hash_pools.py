@@ -80,6 +80,9 @@ class StratumPool(HashPool):
     def announced(self, hashes):
         return hashes / self.hashes_per_difficulty
 
+    def required(self, job):
+        return job.difficulty
+
     def call(self, miner, method, *params):
         miner.send({"id": None, "method": method, "params": params})
 
@@ -124,7 +127,7 @@ class StratumPool(HashPool):
         header = self.rebuild(job, miner.prefixes[job_id],
                               read_hex(extranonce2, self.extranonce2_size), read_hex(ntime, 4),
                               read_hex(nonce, 4))
-        verdict = self.judge_header(job, header, job.difficulty)
+        verdict = self.judge_header(job, header, self.required(job))
         return verdict == "accepted", self.refusals.get(verdict)
 
 
@@ -154,6 +157,15 @@ class BitcoinPool(StratumPool):
         for branch in branches:
             root = sha256d(root + branch)
         return job.header[:36] + root + ntime[::-1] + job.header[72:76] + nonce[::-1]
+
+
+class YiimpBitcoinPool(BitcoinPool):
+    """It judges every share by its newest difficulty."""
+
+    refusals = {**StratumPool.refusals, "low difficulty": [26, "Low difficulty share", None]}
+
+    def required(self, job):
+        return self.difficulty
 
 
 class YiimpDecredPool(StratumPool):
