@@ -37,6 +37,10 @@ class Node:
         wait_until(lambda: "RPC server listening" in self.process.stdout, "dcrd to start")
         assert listening_addresses([self.process.pid]) == [LOOPBACK]
 
+    def config(self):
+        return {"url": f"https://{self.address}", "algorithm": "blake3-decred", "user": "farm",
+                "password": "secret", "ca_file": str(self.certificate)}
+
     def call(self, method, *params):
         request = urllib.request.Request(
             f"https://{self.address}",
@@ -73,9 +77,18 @@ def mine(farm, node, pool, is_enough):
 
 def test_dcrd_accepts_twenty_blocks(programs, free_port, farm, tmp_path):
     node = Node(programs, tmp_path / "node", free_port)
-    mine(farm, node, {"url": f"https://{node.address}", "coin": "decred", "user": "farm",
-                      "password": "secret", "ca_file": str(node.certificate)},
-         lambda _: node.call("getblockcount") >= ENOUGH)
+    mine(farm, node, node.config(), lambda _: node.call("getblockcount") >= ENOUGH)
+
+
+def test_dcrd_needs_its_certificate_and_its_credentials(programs, free_port, farm, tmp_path):
+    pool = Node(programs, tmp_path / "node", free_port).config()
+    controller = farm.controller({**pool, "name": "untrusted", "ca_file": None},
+                                 {**pool, "name": "unknown", "password": "wrong"},
+                                 {**pool, "name": "outdated", "algorithm": "blake256-decred"})
+    controller.wait_for_log("untrusted.*name it in ca_file")
+    controller.wait_for_log("unknown.*RPC credentials")
+    controller.wait_for_log("outdated.*is mined with blake3-decred")
+    assert not controller.is_ready()
 
 
 @pytest.mark.skipif(not (DCRPOOL and DCRPOOL_GUI), reason=(
@@ -95,7 +108,8 @@ def test_dcrpool_accepts_twenty_shares(programs, free_port, farm, tmp_path):
     pool = {"name": "main", "url": stratum, "coin": "decred", "network": "simnet", "user": "farm"}
 
     # The default user agent is admitted, and a share is a second's work of the GPU it stands for.
-    usual = farm.controller(pool)
+    usual = farm.controller(pool, {**pool, "name": "stranger", "user_agent": "rookery/1.0.0"})
+    usual.wait_for_log("stranger.*is unsupported.*check user_agent")
     wait_until(usual.is_ready, "a job")
     assert usual.pool()["difficulty"] == str(5 * 10**9)
 

@@ -207,11 +207,11 @@ static void end_without_repeats(farm *f) {
     qsort(f->leases, f->lease_count, sizeof *f->leases, by_header_and_first);
     for (const leased *l = f->leases + 1; l < f->leases + f->lease_count; l++)
         assert_true(l->header != l[-1].header || l->first > l[-1].last);
-    print_message("%s, %zu GPUs, %.0f s: %zu leases on %zu connections, none repeated; GPUs waited "
-                  "%.3f s in all\n",
+    print_message("%s, %zu GPUs, %.0f s: %zu leases on %zu connections, none repeated; the last "
+                  "start was after %.3f s; GPUs waited %.3f s in all\n",
                   f->protocol, f->card_count, (double)(f->stage->now - f->began) / SECOND,
                   f->lease_count, f->stage->pools.items[0].connection_count,
-                  (double)f->waited / SECOND);
+                  (double)(f->last_start - f->began) / SECOND, (double)f->waited / SECOND);
     for (size_t i = 0; i < f->card_count; i++)
         seat_clear(&f->cards[i].seat);
     stage_free(f->stage);
@@ -282,6 +282,9 @@ static void past_the_cap_on_connections_gpus_idle_and_say_why(void **state) {
     run_to_the_cap(&(farm){"bitcoin", "tribus", 20, 400e6, .extranonce2_size = 0}, "every nonce");
     run_to_the_cap(&(farm){"bitcoin", "tribus", LARGE_FARM, 400e6, .extranonce2_size = 1},
                    "every nonce");
+    for (unsigned size = 0; size <= 1; size++)
+        run_to_the_cap(&(farm){"dcrpool", "blake3-decred", 20, 37e9, .extranonce2_size = size},
+                       "every nonce");
     run_to_the_cap(&(farm){"dcrpool", "blake3-decred", 100, 37e9, .extranonce2_size = 4},
                    "max_connections");
 }
