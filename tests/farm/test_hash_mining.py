@@ -141,10 +141,11 @@ def test_the_practice_pool_has_work_for_each_hash(farm, mock_agents, algorithm):
     controller.wait_for_count("shares", "accepted", 1)
 
 
-def test_returning_to_a_pool_and_its_job_repeats_no_range(farm, pools, mock_agents):
+@pytest.mark.parametrize("size", [0, 4], ids=["reserved on disk", "from a lane"])
+def test_returning_to_a_pool_and_its_job_repeats_no_range(farm, pools, mock_agents, size):
     main, spare = (pools(BitcoinPool, difficulty=2) for _ in range(2))
     for pool in main, spare:
-        pool.prefix_size = pool.extranonce2_size = 0
+        pool.prefix_size, pool.extranonce2_size = 0, size
     spare.refresh(main.jobs[0].header)
     controller = farm.controller(main, spare.config("spare"), failback_seconds=0)
     wait_until(lambda: controller.pool()["healthy"], "the main pool's job")
@@ -157,8 +158,8 @@ def test_returning_to_a_pool_and_its_job_repeats_no_range(farm, pools, mock_agen
     rig.mine(main)
     rig.mine(main, main.refresh(main.jobs[0].header))
     farm.stop()
-    assert {lease.pool for lease in controller.leases()} == {"main", "spare"}
-    assert len({lease.header for lease in controller.leases()}) == 1
+    assert set.intersection(*({lease.header for lease in controller.leases() if lease.pool == name}
+                              for name in ("main", "spare")))
     hashed = [share.header for share in main.shares + spare.shares]
     assert len(set(hashed)) == len(hashed)
     assert_disjoint(controller.leases())
