@@ -9,6 +9,7 @@
 #include "common/memory.h"
 #include "common/version.h"
 #include "controller/api/status.h"
+#include "controller/fleet/timekeeper.h"
 #include "controller/state_dir.h"
 #include "controller/upstream/post.h"
 #include "controller/upstream/stream.h"
@@ -30,6 +31,7 @@ typedef struct {
     pool_set pools;
     dispatcher dispatcher;
     intake intake; /* it holds the ledger, the verifiers and the fleet */
+    timekeeper timekeeper;
     status_sources status;
     http_server *http;
 
@@ -64,6 +66,7 @@ static void on_before_sleep(uv_prepare_t *handle) {
 static void on_tick(uv_timer_t *handle) {
     controller *c = handle->data;
     pools_tick(&c->pools, clock_now());
+    timekeeper_tick(&c->timekeeper, fleet_roster(c->intake.fleet), c->intake.ledger, clock_now());
 }
 
 static bool same_endpoint(const endpoint *a, const endpoint *b) {
@@ -182,6 +185,8 @@ static bool close_parts(controller *c) {
     if (in->verifier)
         verifier_close(in->verifier);
     pools_close(&c->pools, clock_now());
+    if (in->fleet)
+        timekeeper_finish(fleet_roster(in->fleet), in->ledger);
     bool whole = !in->ledger || ledger_close(in->ledger);
     if (in->fleet)
         fleet_close(in->fleet);

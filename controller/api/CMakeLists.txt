@@ -1,1 +1,2 @@
-target_sources(rookery_controller PRIVATE census.c control.c http.c listener.c metrics.c status.c)
+target_sources(rookery_controller PRIVATE
+    census.c control.c http.c listener.c metrics.c reports.c status.c)

@@ -10,6 +10,7 @@
 #include "controller/api/census.h"
 #include "controller/api/control.h"
 #include "controller/api/metrics.h"
+#include "controller/api/reports.h"
 #include "controller/upstream/target.h"
 
 /* For text from pools, libraries and the disk. A rig's was checked when it came. */
@@ -173,6 +174,7 @@ static http_reply answer_readiness(void *context, http_request *request) {
 
 const http_route status_routes[STATUS_ROUTE_COUNT] = {
     {"GET", "/api/v1/status", answer_status},
+    {"GET", "/api/v1/losses", reports_losses},
     {"GET", "/metrics", metrics_answer},
     {"GET", "/healthz", answer_health},
     {"GET", "/readyz", answer_readiness},

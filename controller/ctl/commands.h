@@ -9,6 +9,7 @@ typedef struct {
 int ctl_audit(int argc, char **argv, void *context);
 int ctl_backup(int argc, char **argv, void *context);
 int ctl_hash(int argc, char **argv, void *context);
+int ctl_losses(int argc, char **argv, void *context);
 int ctl_report(int argc, char **argv, void *context);
 int ctl_rig(int argc, char **argv, void *context);
 int ctl_shares(int argc, char **argv, void *context);

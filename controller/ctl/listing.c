@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "common/memory.h"
 #include "common/text.h"
@@ -32,19 +33,19 @@ static char *cell_text(const json_t *value) {
     return list ? list : must_copy("");
 }
 
-static void print_csv_cell(const char *text, bool first) {
+static void print_csv_cell(const char *text, bool first, FILE *out) {
     /* A spreadsheet runs what starts like a formula, even in quotes, unless an apostrophe leads. */
     char lead = text[strspn(text, " ")];
     bool formula = lead && strchr("=+-@", lead);
     bool quoted = strpbrk(text, "\",;") != NULL;
-    printf("%s%s%s", first ? "" : ",", quoted ? "\"" : "", formula ? "'" : "");
+    fprintf(out, "%s%s%s", first ? "" : ",", quoted ? "\"" : "", formula ? "'" : "");
     for (; *text; text++) {
         if (*text == '"')
-            putchar('"');
-        putchar(*text);
+            fputc('"', out);
+        fputc(*text, out);
     }
     if (quoted)
-        putchar('"');
+        fputc('"', out);
 }
 
 /* Prints the record's cells, or the headings for NULL. */
@@ -56,11 +57,11 @@ static void print_row(listing *list, const json_t *record) {
         if (list->table)
             table_add(list->table, "%s", *text ? text : "-");
         else
-            print_csv_cell(text, column == list->columns);
+            print_csv_cell(text, column == list->columns, list->out);
         free(text);
     }
     if (!list->table)
-        putchar('\n');
+        fputc('\n', list->out);
 }
 
 /* Nothing is printed before the first record, so a command that fails early prints nothing. */
@@ -68,7 +69,7 @@ static void begin(listing *list) {
     if (list->format == FORMAT_TABLE)
         list->table = table_new(list->alignment);
     if (list->format == FORMAT_JSON_ARRAY)
-        putchar('[');
+        fputc('[', list->out);
     else if (list->format != FORMAT_JSON_LINES)
         print_row(list, NULL);
 }
@@ -77,13 +78,13 @@ void listing_add(listing *list, json_t *record) {
     if (list->count++ == 0)
         begin(list);
     if (list->format == FORMAT_JSON_ARRAY)
-        fputs(list->count == 1 ? "\n" : ",\n", stdout);
+        fputs(list->count == 1 ? "\n" : ",\n", list->out);
     if (list->format == FORMAT_JSON_ARRAY || list->format == FORMAT_JSON_LINES)
-        json_dumpf(record, stdout, JSON_ENSURE_ASCII);
+        json_dumpf(record, list->out, JSON_ENSURE_ASCII);
     else
         print_row(list, record);
     if (list->format == FORMAT_JSON_LINES)
-        putchar('\n');
+        fputc('\n', list->out);
     json_decref(record);
 }
 
@@ -91,7 +92,19 @@ void listing_finish(listing *list) {
     if (list->count == 0)
         begin(list);
     if (list->format == FORMAT_JSON_ARRAY)
-        puts(list->count ? "\n]" : "]");
+        fputs(list->count ? "\n]\n" : "]\n", list->out);
     if (list->table)
-        table_finish(list->table, stdout);
+        table_finish(list->table, list->out);
+}
+
+bool listing_parse_format(const char *name, listing_format *format, error *err) {
+    if (strcasecmp(name, "json") == 0)
+        *format = FORMAT_JSON_ARRAY;
+    else if (strcasecmp(name, "csv") == 0)
+        *format = FORMAT_CSV;
+    else if (strcasecmp(name, "table") == 0)
+        *format = FORMAT_TABLE;
+    else
+        return FAIL(err, "--format is \"%.100s\"; it must be table, json or csv", name);
+    return true;
 }

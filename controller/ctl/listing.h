@@ -8,11 +8,12 @@
 
 typedef enum { FORMAT_TABLE, FORMAT_JSON_ARRAY, FORMAT_JSON_LINES, FORMAT_CSV } listing_format;
 
-/* Set the first three members, and leave the rest zero. */
+/* Set the first four members, and leave the rest zero. */
 typedef struct {
     listing_format format;
     const char *const *columns; /* ended by NULL */
     const char *alignment;      /* as for table_new(); for FORMAT_TABLE alone */
+    FILE *out;
     table *table;
     size_t count;
 } listing;
@@ -22,6 +23,9 @@ void listing_add(listing *list, json_t *record);
 
 /* Completes the output, also when there was no record. */
 void listing_finish(listing *list);
+
+/* Reads a report's --format. */
+bool listing_parse_format(const char *name, listing_format *format, error *err);
 
 /* A JSON string for any bytes: those that are not UTF-8 become \xNN. */
 json_t *listing_text(const char *text);

@@ -3,6 +3,13 @@
 #include "controller/ctl/zone.h"
 #include "controller/ledger/schema.h"
 
+static bool read_zone(const char *text, zone *z, error *err) {
+    if (!z->stays_fixed)
+        return zone_parse(text, z, err);
+    return date_parse_offset(text, &z->east) ||
+           FAIL(err, "whose zone must here be UTC or an offset, as +05:30");
+}
+
 /* A zone in the text replaces `z`. */
 static bool read_date(const char *text, unix_time now, zone *z, typed_date *date, error *err) {
     if (!date_parse(text, schema_period(zone_reading(z, now), DAY), date, err))
@@ -10,7 +17,7 @@ static bool read_date(const char *text, unix_time now, zone *z, typed_date *date
     if (*date->rest == '\0')
         return true;
     /* Which day is today depends on the zone. */
-    return zone_parse(date->rest, z, err) &&
+    return read_zone(date->rest, z, err) &&
            date_parse(text, schema_period(zone_reading(z, now), DAY), date, err);
 }
 
@@ -40,11 +47,11 @@ static bool refuse(const char *flag, const char *text, error *err) {
 }
 
 bool period_parse(const period_options *given, unix_time now, period *when, error *err) {
-    zone z = {0};
+    zone z = {.stays_fixed = given->offsets_only};
     *when = ALL_TIME;
     if (given->month && (given->from || given->to))
         return FAIL(err, "--month stands for both --from and --to; give it or them");
-    if (given->zone && !zone_parse(given->zone, &z, err))
+    if (given->zone && !read_zone(given->zone, &z, err))
         return refuse("--zone", given->zone, err);
     if (given->month && !read_month(given->month, now, z, when, err))
         return refuse("--month", given->month, err);

@@ -6,6 +6,7 @@
 /* NULL for each that was not given. */
 typedef struct {
     const char *from, *to, *month, *zone;
+    bool offsets_only; /* refuses named zones, which a program with threads cannot look up */
 } period_options;
 
 /* Entries for a command's table of options. */

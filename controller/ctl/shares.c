@@ -76,7 +76,8 @@ int ctl_shares(int argc, char **argv, void *context) {
     error err;
     if (!period_parse(&given, clock_unix_time(), &which.when, &err))
         return options_refuse(&cmd, "%s", err.text);
-    listing list = {.format = csv ? FORMAT_CSV : FORMAT_JSON_LINES, .columns = columns};
+    listing list = {
+        .format = csv ? FORMAT_CSV : FORMAT_JSON_LINES, .columns = columns, .out = stdout};
     int64_t pruned = 0;
     if (!query_shares(settings->state_dir, &which, add_share, &list, &pruned, &err))
         return ctl_fail(err.text);

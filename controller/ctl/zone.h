@@ -9,7 +9,8 @@ enum { ZONE_PATH_SIZE = 256 };
 /* Zeroed, it is UTC. */
 typedef struct {
     enum { ZONE_FIXED, ZONE_NAMED, ZONE_LOCAL } kind;
-    int64_t east; /* milliseconds, of ZONE_FIXED */
+    int64_t east;     /* milliseconds, of ZONE_FIXED */
+    bool stays_fixed; /* its user takes no other kind in its place */
     char path[ZONE_PATH_SIZE];
 } zone;
 

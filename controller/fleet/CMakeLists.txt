@@ -1,1 +1,2 @@
-target_sources(rookery_controller PRIVATE fleet.c identity.c rig.c roster.c work_message.c)
+target_sources(rookery_controller PRIVATE
+    fleet.c identity.c rig.c roster.c timekeeper.c timesheet.c work_message.c)

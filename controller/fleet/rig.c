@@ -55,6 +55,7 @@ static gpu *make_room(rig *r) {
         at++;
     gpu *g = r->gpus[at];
     seat_clear(&g->seat);
+    g->sheet = (timesheet){0};
     for (size_t i = 0; i < OUTCOME_COUNT; i++) {
         if (i != OUTCOME_PENDING) /* their verdicts will still come */
             g->shares[i] = 0;
@@ -71,6 +72,7 @@ static void describe(gpu *g, const Wire__Device *dev) {
     set_text(&g->plan, "");
     g->memory_bytes = dev->memory_bytes;
     g->present = true;
+    g->sheet.running = false;
     g->state = WIRE__DEVICE_STATE__STARTING;
     g->seat.able = (fitness){0};
     for (size_t i = 0; i < dev->n_abilities; i++) {
@@ -114,12 +116,13 @@ void rig_match_pools(rig *r, const pool_set *pools) {
     }
 }
 
-static gpu_totals read_totals(const Wire__DeviceReport *report, const char *algorithm_name) {
-    gpu_totals totals = {.dead_work_ms = report->dead_work_ms,
+static gpu_totals read_totals(const Wire__DeviceReport *report, const algorithm *alg) {
+    gpu_totals totals = {.algorithm = alg,
+                         .dead_work_ms = report->dead_work_ms,
                          .overflows = report->overflows,
                          .slowest_abort_ms = report->slowest_abort_ms};
     for (size_t i = 0; i < report->n_work; i++) {
-        if (strcmp(report->work[i]->algorithm, algorithm_name) == 0)
+        if (alg && strcmp(report->work[i]->algorithm, alg->name) == 0)
             totals.work = report->work[i]->finished;
     }
     for (size_t i = 0; i < report->n_states; i++) {
@@ -127,6 +130,36 @@ static gpu_totals read_totals(const Wire__DeviceReport *report, const char *algo
             totals.state_ms[report->states[i]->state] = report->states[i]->ms;
     }
     return totals;
+}
+
+static time_use use_of(const gpu *g, instant now) {
+    switch (g->state) {
+    case WIRE__DEVICE_STATE__STARTING:
+        return SPENT_STARTING;
+    case WIRE__DEVICE_STATE__FAILED:
+        return SPENT_FAILED;
+    case WIRE__DEVICE_STATE__MINING: /* A GPU asks for leases only where it works. */
+        return now < g->seat.engaged_until ? SPENT_MINING : SPENT_ELSEWHERE;
+    default:
+        return SPENT_NO_WORK;
+    }
+}
+
+/* An agent's totals wrap at 2^64, and never fall unless it lies. */
+static uint64_t growth(uint64_t before, uint64_t after) {
+    return after - before <= INT64_MAX ? after - before : 0;
+}
+
+/* The first report of a session only sets the mark: its totals may hold anything. */
+static void take_totals(gpu *g, const gpu_totals *totals, instant now) {
+    timesheet_entry entry = {use_of(g, now), totals->algorithm, 0, 0};
+    if (g->sheet.running && g->sheet.use != SPENT_ELSEWHERE) {
+        entry.dead_ms = growth(g->totals.dead_work_ms, totals->dead_work_ms);
+        if (totals->algorithm == g->totals.algorithm)
+            entry.work = growth(g->totals.work, totals->work);
+    }
+    timesheet_note(&g->sheet, &entry, clock_unix_time());
+    g->totals = *totals;
 }
 
 static void take_report(const rig *r, gpu *g, const Wire__DeviceReport *report, instant now) {
@@ -141,7 +174,8 @@ static void take_report(const rig *r, gpu *g, const Wire__DeviceReport *report, 
     /* Building kernels can take a minute, which says nothing about the card's rate. */
     if (report->state == WIRE__DEVICE_STATE__STARTING)
         g->seat.proved = meter_start(now);
-    g->totals = read_totals(report, leased);
+    gpu_totals totals = read_totals(report, g->seat.algorithm);
+    take_totals(g, &totals, now);
 }
 
 void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now) {

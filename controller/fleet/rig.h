@@ -2,6 +2,7 @@
  * keep their addresses until the controller stops. */
 #pragma once
 
+#include "controller/fleet/timesheet.h"
 #include "controller/key_map.h"
 #include "controller/shares/verifier.h"
 #include "controller/work/dispatch.h"
@@ -11,7 +12,8 @@ enum { DEVICE_STATE_COUNT = WIRE__DEVICE_STATE__FAILED + 1 };
 
 /* As the agent reports them, from its start. */
 typedef struct {
-    uint64_t work; /* finished, of the seat's algorithm */
+    const algorithm *algorithm; /* the seat's, at that report */
+    uint64_t work;              /* finished, of that algorithm */
     uint64_t state_ms[DEVICE_STATE_COUNT];
     uint64_t dead_work_ms, overflows;
     uint32_t slowest_abort_ms;
@@ -28,6 +30,7 @@ typedef struct {
     Wire__DeviceState state;
     char *reason, *plan;
     gpu_totals totals;
+    timesheet sheet;
 
     seat seat;
     uint64_t shares[OUTCOME_COUNT];

@@ -16,7 +16,7 @@
 
 enum { BATCH_SIZE = 1024, RETRY_MS = 200, PRUNE_PAUSE_MS = 20, PRUNE_INTERVAL_MS = 600000 };
 
-typedef enum { ADD_SHARE, SETTLE_SHARE, PUT_RIG, REVOKE, CONFIRM, RESERVE } change_kind;
+typedef enum { ADD_SHARE, SETTLE_SHARE, PUT_RIG, REVOKE, CONFIRM, RESERVE, ADD_SPELLS } change_kind;
 
 typedef struct change change;
 struct change {
@@ -29,6 +29,11 @@ struct change {
             uint8_t digest[32];
             uint64_t least, count;
         } block;
+        struct {
+            spell *spells;
+            size_t count;
+            unix_time until;
+        } time;
     };
 
     /* The writer's answers. */
@@ -98,6 +103,12 @@ static void apply(sql *db, change *c) {
         c->took_effect =
             store_reserve(db, c->block.digest, c->block.least, c->block.count, &c->first);
         break;
+    case ADD_SPELLS:
+        for (size_t i = 0; i < c->time.count; i++)
+            spell_store(db, &c->time.spells[i]);
+        if (c->time.until != 0)
+            spell_close_round(db, c->time.until);
+        break;
     }
 }
 
@@ -156,6 +167,8 @@ static void drop_oldest(ledger *books) {
     change *c = books->oldest;
     books->oldest = c->next;
     books->waiting--;
+    if (c->kind == ADD_SPELLS)
+        free(c->time.spells);
     free(c);
 }
 
@@ -419,6 +432,14 @@ void ledger_settle(ledger *books, uint64_t sequence, outcome verdict, const char
     c->share.sequence = sequence;
     c->share.outcome = verdict;
     text_copy(c->share.reason, sizeof c->share.reason, reason ? reason : "");
+    enqueue(books, c);
+}
+
+void ledger_add_spells(ledger *books, spell *spells, size_t count, unix_time counted_until) {
+    change *c = new_change(ADD_SPELLS);
+    c->time.spells = spells;
+    c->time.count = count;
+    c->time.until = counted_until;
     enqueue(books, c);
 }
 

@@ -8,6 +8,7 @@
 
 #include "common/error.h"
 #include "controller/ledger/records.h"
+#include "controller/ledger/spell.h"
 
 #define LEDGER_PATIENCE (250 * MILLISECOND)
 
@@ -60,6 +61,11 @@ void ledger_confirm(ledger *books, ledger_added *done, void *context);
 /* Completes a row that is `pending`, or `unanswered` when the verdict came late after all. Any
  * other row is left alone, and sequence 0 is ignored. The credit stays. */
 void ledger_settle(ledger *books, uint64_t sequence, outcome verdict, const char *reason);
+
+/* Takes over the array, and frees it. Unless `counted_until` is 0, these complete a round: every
+ * GPU's time up to then has been added. The caller adds none while the alarm is up, which bounds
+ * them. */
+void ledger_add_spells(ledger *books, spell *spells, size_t count, unix_time counted_until);
 
 /* When `reserved`, the values from `first` are the caller's alone, across restarts too. */
 typedef void ledger_reserved(void *context, bool reserved, uint64_t first);

@@ -14,17 +14,28 @@ typedef struct {
     int64_t last_account;
 } summing;
 
+sqlite3_stmt *query_span_totals(sql *db, int64_t span, period when) {
+    return sql_query(db, SQL("SELECT account, outcome, shares, credit FROM totals"
+                             " WHERE span = ? AND time >= ? AND time < ?",
+                             SQL_INT(span), SQL_INT(when.from), SQL_INT(when.to)));
+}
+
+int64_t query_read_total(sql *db, sqlite3_stmt *rows, int64_t last_account, outcome *which,
+                         credit *work) {
+    int64_t id = sqlite3_column_int64(rows, 0);
+    if (id >= 1 && id <= last_account && outcome_parse(sql_text(rows, 1), which) &&
+        credit_parse(sql_text(rows, 3), work))
+        return id;
+    sql_fail(db, "an entry of account %" PRId64 " is damaged; restore a backup", id);
+    return 0;
+}
+
 /* Adds rows of account, outcome, count and credit. */
-static void add_rows(summing *s, const sql_call *query) {
-    for (sqlite3_stmt *rows = sql_query(s->db, query); sql_next(s->db, rows);) {
-        int64_t id = sqlite3_column_int64(rows, 0);
+static void add_rows(summing *s, sqlite3_stmt *rows) {
+    while (sql_next(s->db, rows)) {
         outcome which = OUTCOME_LOCAL;
         credit work = 0;
-        if (id < 1 || id > s->last_account || !outcome_parse(sql_text(rows, 1), &which) ||
-            !credit_parse(sql_text(rows, 3), &work)) {
-            sql_fail(s->db, "an entry of account %" PRId64 " is damaged; restore a backup", id);
-            return;
-        }
+        int64_t id = query_read_total(s->db, rows, s->last_account, &which, &work);
         s->accounts[id].shares[which] += (uint64_t)sqlite3_column_int64(rows, 2);
         s->accounts[id].work += work;
     }
@@ -50,8 +61,11 @@ static void add_single_shares(summing *s, period when) {
                  clock_format(edge, texts[0]), clock_format(before, texts[1]),
                  clock_format(before + QUARTER_HOUR, texts[2]));
     }
-    add_rows(s, SQL("SELECT account, outcome, 1, credit FROM shares WHERE time >= ? AND time < ?",
-                    SQL_INT(when.from), SQL_INT(when.to)));
+    add_rows(
+        s,
+        sql_query(s->db,
+                  SQL("SELECT account, outcome, 1, credit FROM shares WHERE time >= ? AND time < ?",
+                      SQL_INT(when.from), SQL_INT(when.to))));
 }
 
 /* Adds the whole periods of length `span` within `when`, and passes the two ends to `add_rest`. */
@@ -61,9 +75,7 @@ static void add_spans(summing *s, period when, int64_t span, void (*add_rest)(su
         add_rest(s, when);
         return;
     }
-    add_rows(s, SQL("SELECT account, outcome, shares, credit FROM totals"
-                    " WHERE span = ? AND time >= ? AND time < ?",
-                    SQL_INT(span), SQL_INT(whole.from), SQL_INT(whole.to)));
+    add_rows(s, query_span_totals(s->db, span, whole));
     add_rest(s, (period){when.from, whole.from});
     add_rest(s, (period){whole.to, when.to});
 }
@@ -106,16 +118,17 @@ static void visit_groups(const summing *s, const char *owner, unsigned grouping,
     }
 }
 
-/* A misspelt name must not pass for a customer who mined nothing. */
-static void check_owner(sql *db, const char *owner) {
+bool query_check_owner(sql *db, const char *owner) {
     int64_t found = 0;
-    if (owner && *owner &&
-        !sql_number(db,
-                    SQL("SELECT 1 FROM accounts WHERE owner = ?1"
-                        " UNION SELECT 1 FROM rigs WHERE owner = ?1",
-                        SQL_TEXT(owner)),
-                    &found))
-        sql_fail(db, "it knows no owner \"%s\"; 'report --by owner' lists them", owner);
+    if (!owner || !*owner ||
+        sql_number(db,
+                   SQL("SELECT 1 FROM accounts WHERE owner = ?1"
+                       " UNION SELECT 1 FROM rigs WHERE owner = ?1",
+                       SQL_TEXT(owner)),
+                   &found))
+        return true;
+    sql_fail(db, "it knows no owner \"%s\"; 'report --by owner' lists them", owner);
+    return false;
 }
 
 bool query_totals(const char *state_dir, const selection *which, unsigned grouping,
@@ -124,7 +137,7 @@ bool query_totals(const char *state_dir, const selection *which, unsigned groupi
     if (!s.db)
         return false;
     sql_script(s.db, "BEGIN");
-    check_owner(s.db, which->owner);
+    query_check_owner(s.db, which->owner);
     sql_number(s.db, SQL("SELECT count(*) FROM accounts"), &s.last_account);
     s.accounts = must_alloc(s.last_account + 1, sizeof *s.accounts);
     add_spans(&s, which->when, DAY, add_quarter_hours);
@@ -182,7 +195,7 @@ bool query_shares(const char *state_dir, const selection *which, share_visitor *
     if (!db)
         return false;
     sql_script(db, "BEGIN");
-    check_owner(db, which->owner);
+    query_check_owner(db, which->owner);
     *pruned = count_pruned_days(db, which->when);
     query_walk_shares(db, which, visit, context);
     return schema_finish_reading(db, err);

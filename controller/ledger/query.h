@@ -61,3 +61,14 @@ bool query_shares(const char *state_dir, const selection *which, share_visitor *
 
 /* The same visit, on a connection that is open. */
 void query_walk_shares(sql *db, const selection *which, share_visitor *visit, void *context);
+
+/* Fails the connection for an unknown owner: a misspelt name must not pass for a customer who mined
+ * nothing. */
+bool query_check_owner(sql *db, const char *owner);
+
+/* Rows of account, outcome, count and credit. */
+sqlite3_stmt *query_span_totals(sql *db, int64_t span, period when);
+
+/* The account of such a row; or 0, having failed the connection, if the row is damaged. */
+int64_t query_read_total(sql *db, sqlite3_stmt *rows, int64_t last_account, outcome *which,
+                         credit *work);

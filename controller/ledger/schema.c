@@ -46,6 +46,17 @@ static const char first_tables[] =
     "CREATE TABLE reservations (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE,"
     " next INTEGER NOT NULL);";
 
+#define TIME_TABLES(kind)                                                                          \
+    "CREATE " kind "TABLE stints (id INTEGER PRIMARY KEY, rig INTEGER NOT NULL REFERENCES rigs,"   \
+    " device TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,"                        \
+    " retires INTEGER NOT NULL);"                                                                  \
+    "CREATE " kind "TABLE gpu_time (span INTEGER NOT NULL, time INTEGER NOT NULL,"                 \
+    " stint INTEGER NOT NULL REFERENCES stints, algorithm TEXT NOT NULL,"                          \
+    " failed INTEGER NOT NULL, starting INTEGER NOT NULL, no_work INTEGER NOT NULL,"               \
+    " elsewhere INTEGER NOT NULL, dead_jobs INTEGER NOT NULL, mining INTEGER NOT NULL,"            \
+    " claimed TEXT NOT NULL, PRIMARY KEY (span, time, stint, algorithm)) WITHOUT ROWID;"           \
+    "CREATE " kind "TABLE counted (id INTEGER PRIMARY KEY, until INTEGER NOT NULL);"
+
 /* Step N turns format N into format N + 1, and an empty file is format 0. A released step never
  * changes: add another, and a sample of the new format in tests/vectors. */
 static const struct {
@@ -61,6 +72,7 @@ static const struct {
      "UPDATE rigs SET agent_name = name;"
      "CREATE TABLE revoked_keys (key BLOB PRIMARY KEY) WITHOUT ROWID",
      ""},
+    {TIME_TABLES("") "CREATE INDEX stints_by_gpu ON stints (rig, device)", TIME_TABLES("TEMP ")},
 };
 
 #define FORMAT ((int64_t)COUNT_OF(migrations))

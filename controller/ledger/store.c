@@ -7,6 +7,7 @@
 #include "common/version.h"
 #include "controller/ledger/backup.h"
 #include "controller/ledger/schema.h"
+#include "controller/ledger/spell.h"
 
 static const int64_t spans[] = {QUARTER_HOUR, DAY};
 
@@ -71,6 +72,8 @@ void store_put_rig(sql *db, const ledger_rig *rig) {
                     " VALUES (?, ?, ?, ?, ?, ?)",
                     SQL_INT(rig->id), SQL_BLOB(rig->key, sizeof rig->key), SQL_TEXT(rig->name),
                     SQL_TEXT(rig->owner), SQL_TEXT(rig->agent_name), SQL_INT(rig->forgotten)));
+    if (rig->forgotten)
+        spell_retire_rig(db, rig->id, clock_unix_time());
 }
 
 void store_revoke(sql *db, const ledger_key key) {

@@ -147,6 +147,7 @@ def test_every_format_is_read_and_left_as_it_is(programs, tmp_path, books, sampl
         {**share, "controller": old.ask("SELECT id FROM controller")[0][0]}
         for share in books.shares("--from", "2026-01-31")]
     old.run("audit")
+    assert bool(old.losses()) == (sample >= 4)
     assert old.path.read_bytes() == before
 
 

@@ -11,7 +11,7 @@ import pytest
 from harness import DEADLINE, ROOT, wait_until
 
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
-ROUTES = ["/api/v1/status", "/metrics", "/healthz", "/readyz"]
+ROUTES = ["/api/v1/status", "/api/v1/losses", "/metrics", "/healthz", "/readyz"]
 TOKEN = "0123456789abcdef0123"
 MOST_CLIENTS = 64
 

@@ -35,5 +35,8 @@ class Books:
     def report(self, *arguments):
         return json.loads(self.run("report", "--format", "json", *arguments).stdout)
 
+    def losses(self, *arguments):
+        return json.loads(self.run("losses", "--format", "json", *arguments).stdout)
+
     def shares(self, *arguments):
         return [json.loads(line) for line in self.run("shares", *arguments).stdout.splitlines()]

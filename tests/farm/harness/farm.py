@@ -106,6 +106,10 @@ class Controller(Service):
     def connected_rigs(self):
         return {rig["name"]: rig for rig in self.status()["rigs"] if rig["connected"]}
 
+    def device(self, rig):
+        """The first of that rig's devices."""
+        return self.connected_rigs()[rig]["devices"][0]
+
     def device_states(self):
         """The set of states that the connected rigs' devices are in."""
         return {dev["state"] for rig in self.connected_rigs().values() for dev in rig["devices"]}

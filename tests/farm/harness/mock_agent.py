@@ -59,6 +59,7 @@ class MockAgent:
         self.reading = True
         self.state = wire.MINING  # as its heartbeats report it
         self.rate = 0  # likewise
+        self.claims = {}  # further members of their DeviceReport
         self.keys = keys or zmq.curve_keypair()
         self._credential = b""
         self._newest_lease = 0
@@ -108,6 +109,12 @@ class MockAgent:
 
     def want(self):
         self.send(want={"needs": [{"device": DEVICE, "newest_lease": self._newest_lease}]})
+
+    def claim(self, controller, work, **members):
+        """Reports that much work finished since its start, and waits until the controller knows."""
+        self.claims = {"work": [{"algorithm": self.algorithm, "finished": work}], **members}
+        self.beat()
+        wait_until(lambda: controller.device(self.name)["totals"]["work"] == str(work), "a claim")
 
     def next_lease(self):
         count = len(self.leases)
@@ -165,7 +172,7 @@ class MockAgent:
     def beat(self):
         self.send(heartbeat={"devices": [
             {"device": DEVICE, "state": self.state, "algorithm": self.algorithm,
-             "rate": self.rate}]})
+             "rate": self.rate, **self.claims}]})
 
     def _run(self, address):
         with zmq.Context() as context, context.socket(zmq.DEALER) as link:
@@ -189,13 +196,17 @@ class MockAgent:
                     self.want()
 
 
+def cycles(programs, pre_pow, first, count, algorithm="cuckatoo15"):
+    """(nonce, proof) for each cycle in a range of nonces, from the product's own solver."""
+    lines = programs.run("rookery-agent", "solve", "--devices", "cpu", "--algorithm", algorithm,
+                         "--header", pre_pow.hex(), "--first", first, "--count", count).stdout
+    return sorted((int(find["nonce"]), find["proof"])
+                  for find in map(json.loads, lines.splitlines()))
+
+
 def solve(programs, pre_pow, first, algorithm="cuckatoo15"):
-    """(nonce, proof) for the first cycle at or above a nonce, from the product's own solver."""
+    """The first cycle at or above a nonce."""
     step = 100
-    while True:
-        lines = programs.run("rookery-agent", "solve", "--devices", "cpu", "--algorithm", algorithm,
-                             "--header", pre_pow.hex(), "--first", first, "--count", step).stdout
-        finds = [json.loads(line) for line in lines.splitlines()]
-        if finds:
-            return min((int(find["nonce"]), find["proof"]) for find in finds)
+    while not (finds := cycles(programs, pre_pow, first, step, algorithm)):
         first += step
+    return finds[0]

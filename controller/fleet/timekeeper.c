@@ -1,0 +1,58 @@
+#include "controller/fleet/timekeeper.h"
+
+#include <assert.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+
+enum { GPUS_PER_STEP = 256 };
+
+#define ROUND_INTERVAL (5 * SECOND)
+
+/* A GPU's sheet ends at its last report, so the time since then is not yet known to be offline. */
+enum { UNREPORTED_MS = 2000 };
+
+static_assert((int)SPELL_DEVICE_SIZE >= (int)WIRE_DEVICE_ID_SIZE, "a spell holds any device's id");
+
+static size_t take_sheets(const rig *r, spell *out) {
+    size_t count = 0;
+    for (size_t i = 0; i < r->gpu_count; i++) {
+        if (!timesheet_take(&r->gpus[i]->sheet, &out[count]))
+            continue;
+        out[count].rig = r->record.id;
+        text_copy(out[count++].device, sizeof out->device, r->gpus[i]->id);
+    }
+    return count;
+}
+
+static timekeeper begin_round(const roster *all, instant now) {
+    return (timekeeper){now + ROUND_INTERVAL, clock_unix_time(), all->count};
+}
+
+/* From the last rig to the first, so that forgetting one makes it skip no other. */
+static void step(timekeeper *keeper, const roster *all, ledger *books) {
+    spell *spells = must_alloc(GPUS_PER_STEP + WIRE_MOST_DEVICES, sizeof *spells);
+    size_t count = 0;
+    keeper->rigs_left = MIN(keeper->rigs_left, all->count);
+    while (keeper->rigs_left > 0 && count < GPUS_PER_STEP)
+        count += take_sheets(all->rigs[--keeper->rigs_left], spells + count);
+    bool last = keeper->rigs_left == 0;
+    ledger_add_spells(books, spells, count, last ? keeper->began - UNREPORTED_MS : 0);
+    if (last)
+        keeper->began = 0;
+}
+
+void timekeeper_tick(timekeeper *keeper, const roster *all, ledger *books, instant now) {
+    if (ledger_get_health(books).alarm || all->count == 0)
+        return;
+    if (keeper->began == 0 && now >= keeper->next_round)
+        *keeper = begin_round(all, now);
+    if (keeper->began != 0)
+        step(keeper, all, books);
+}
+
+void timekeeper_finish(const roster *all, ledger *books) {
+    timekeeper keeper = begin_round(all, 0);
+    while (all->count > 0 && keeper.began != 0)
+        step(&keeper, all, books);
+}

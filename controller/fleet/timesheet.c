@@ -1,0 +1,52 @@
+#include "controller/fleet/timesheet.h"
+
+#include "common/memory.h"
+
+enum {
+    LONGEST_STEP_MS = 60000, /* a session ends well before this, so the clock has jumped */
+    LONGEST_DEBT_MS = 60000,
+    LONGEST_SPELL_MS = 86400000,
+};
+
+static void restart(timesheet *sheet, unix_time now) {
+    sheet->spell = (spell){.algorithm = sheet->spell.algorithm, .from = now, .to = now};
+}
+
+/* An aborted batch is reported at its end, and may be longer than the time since the last report.
+ * The rest is taken from the mining that follows. */
+static void count_time(timesheet *sheet, int64_t elapsed, uint64_t dead_ms) {
+    spell *s = &sheet->spell;
+    s->ms[sheet->use] += elapsed;
+    if (sheet->use == SPENT_ELSEWHERE)
+        return;
+    int64_t owed = sheet->dead_owed_ms + (int64_t)MIN(dead_ms, LONGEST_DEBT_MS);
+    int64_t paid = MIN(owed, s->ms[SPENT_MINING]);
+    s->ms[SPENT_MINING] -= paid;
+    s->ms[SPENT_DEAD_JOBS] += paid;
+    sheet->dead_owed_ms = MIN(owed - paid, LONGEST_DEBT_MS);
+}
+
+void timesheet_note(timesheet *sheet, const timesheet_entry *entry, unix_time now) {
+    spell *s = &sheet->spell;
+    int64_t elapsed = now - s->to;
+    if (elapsed < 0 || elapsed > LONGEST_STEP_MS || now - s->from > LONGEST_SPELL_MS)
+        restart(sheet, now);
+    else if (sheet->running)
+        count_time(sheet, elapsed, entry->dead_ms);
+    /* A spell has one unit of work, so a few seconds of the old algorithm's claim are let go. */
+    if (entry->algorithm != s->algorithm)
+        s->claimed = 0;
+    s->algorithm = entry->algorithm;
+    s->claimed += entry->work;
+    s->to = now;
+    sheet->use = entry->use;
+    sheet->running = true;
+}
+
+bool timesheet_take(timesheet *sheet, spell *out) {
+    if (sheet->spell.from == sheet->spell.to)
+        return false;
+    *out = sheet->spell;
+    restart(sheet, out->to);
+    return true;
+}

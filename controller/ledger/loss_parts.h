@@ -1,0 +1,38 @@
+/* The parts of a GPU's time, from being offline to accepted work, and how finds divide the time
+ * that it mined. It touches no file. */
+#pragma once
+
+#include "controller/ledger/outcome.h"
+#include "controller/ledger/spell.h"
+
+/* Those before PART_UNPROVED are measured, and equal their time_use. */
+typedef enum {
+    PART_UNPROVED = SPENT_MINING,
+    PART_INVALID,
+    PART_STALE,
+    PART_REJECTED,
+    PART_UNANSWERED,
+    PART_UNJUDGED,
+    PART_ACCEPTED,
+    PART_OFFLINE,
+} loss_part;
+
+enum { PART_COUNT = PART_OFFLINE + 1 };
+
+/* One GPU's finds for one pool. */
+typedef struct {
+    double credit[OUTCOME_COUNT], count[OUTCOME_COUNT];
+} find_sums;
+
+/* Some GPUs' mining of one algorithm. Starts zeroed. */
+typedef struct {
+    int64_t mining_ms;
+    double claimed;
+    double proved[PART_COUNT]; /* work */
+    double valid_finds, invalid_finds;
+} effort;
+
+void effort_add_finds(effort *e, const find_sums *finds);
+
+/* Adds exactly `mining_ms` to the parts. */
+void effort_divide(const effort *e, int64_t ms[PART_COUNT]);

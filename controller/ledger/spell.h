@@ -1,0 +1,41 @@
+/* A stretch of one GPU's time, and what it was spent on. */
+#pragma once
+
+#include "common/clock.h"
+#include "controller/ledger/credit.h"
+#include "controller/ledger/sql.h"
+
+/* In the order of the columns of `gpu_time`. */
+typedef enum {
+    SPENT_FAILED,
+    SPENT_STARTING,
+    SPENT_NO_WORK,
+    SPENT_ELSEWHERE, /* mining for another controller */
+    SPENT_DEAD_JOBS,
+    SPENT_MINING,
+} time_use;
+
+enum { TIME_USE_COUNT = SPENT_MINING + 1, SPELL_DEVICE_SIZE = 16 };
+
+/* A GPU that is gone counts as offline for this long, and then as retired. */
+#define RETIRED_AFTER (7 * INT64_C(86400000))
+
+/* What `ms` leaves of the stretch, the GPU was offline. */
+typedef struct {
+    uint64_t rig; /* a ledger_rig's id */
+    char device[SPELL_DEVICE_SIZE];
+    const algorithm *algorithm; /* of the claim; NULL before the GPU's first lease */
+    unix_time from, to;
+    int64_t ms[TIME_USE_COUNT];
+    credit claimed; /* the work that its agent says it finished */
+} spell;
+
+/* These block, and belong inside a transaction that the caller checks with sql_end(). */
+
+void spell_store(sql *db, const spell *whole);
+
+/* Every GPU's time up to then is stored, so one that has none was offline. */
+void spell_close_round(sql *db, unix_time until);
+
+/* Its GPUs are no longer missed. */
+void spell_retire_rig(sql *db, uint64_t rig, unix_time now);

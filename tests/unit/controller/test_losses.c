@@ -1,0 +1,162 @@
+#include "tests/unit/support.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+#include "controller/fleet/timesheet.h"
+#include "controller/ledger/losses.h"
+#include "controller/ledger/schema.h"
+#include "controller/ledger/store.h"
+#include "tests/unit/controller/scratch.h"
+
+#define MIDNIGHT (20000 * DAY)
+
+static void keep_parts(void *context, const account *group, const int64_t ms[PART_COUNT]) {
+    (void)group;
+    memcpy(context, ms, PART_COUNT * sizeof *ms);
+}
+
+/* Commits, and returns the whole. */
+static int64_t read_parts(const char *folder, sql *db, period when, int64_t ms[PART_COUNT]) {
+    error err;
+    assert_true(sql_end(db, &err));
+    memset(ms, 0, PART_COUNT * sizeof *ms);
+    assert_int_equal(
+        losses_query(folder, &(selection){.when = when}, NULL, 0, keep_parts, ms, &err),
+        LOSSES_DONE);
+    int64_t whole = 0;
+    for (size_t i = 0; i < PART_COUNT; i++)
+        whole += ms[i];
+    return whole;
+}
+
+static sql *open_with_rig(const char *folder) {
+    error err;
+    sql *db = schema_open_to_write(folder, &err);
+    assert_non_null(db);
+    sql_script(db, "BEGIN");
+    store_put_rig(db, &(ledger_rig){.id = 1, .name = "rig1"});
+    return db;
+}
+
+static void book(sql *db, timesheet *sheet) {
+    spell taken;
+    if (!timesheet_take(sheet, &taken))
+        return;
+    taken.rig = 1;
+    spell_store(db, &taken);
+}
+
+static void every_millisecond_of_two_days_is_booked_once(void **state) {
+    sql *db = open_with_rig(*state);
+    uint64_t seed = 7;
+    timesheet sheet = {0};
+    int64_t expected[PART_COUNT] = {0};
+    const unix_time began = MIDNIGHT - 1234567;
+    unix_time now = began;
+    for (bool away = false; now < MIDNIGHT + 2 * DAY;) {
+        timesheet_entry entry = {.use = random_next(&seed) % (SPENT_ELSEWHERE + 1)};
+        timesheet_note(&sheet, &entry, now);
+        if (random_next(&seed) % 8 == 0)
+            book(db, &sheet);
+        int64_t step = (int64_t)(random_next(&seed) % 50000);
+        away = random_next(&seed) % 10 == 0;
+        sheet.running = !away;
+        expected[away ? PART_OFFLINE : (int)entry.use] += step;
+        now += step;
+    }
+    timesheet_note(&sheet, &(timesheet_entry){0}, now);
+    book(db, &sheet);
+    int64_t ms[PART_COUNT];
+    assert_int_equal(read_parts(*state, db, ALL_TIME, ms), now - began);
+    assert_memory_equal(ms, expected, sizeof ms);
+    for (unix_time from = MIDNIGHT - QUARTER_HOUR; from < MIDNIGHT + DAY;
+         from += 9 * QUARTER_HOUR) {
+        assert_int_equal(read_parts(*state, db, (period){from, from + 1}, ms), QUARTER_HOUR);
+        assert_int_equal(read_parts(*state, db, (period){from, MIDNIGHT + 2 * DAY}, ms),
+                         MIDNIGHT + 2 * DAY - from);
+    }
+    sql_close(db);
+}
+
+static void a_return_within_a_week_is_one_stint_and_forgetting_ends_it(void **state) {
+    sql *db = open_with_rig(*state);
+    unix_time now = clock_unix_time();
+    const int days_ago[] = {30, 28, 1};
+    for (size_t i = 0; i < COUNT_OF(days_ago); i++) {
+        unix_time to = now - days_ago[i] * DAY;
+        spell_store(db, &(spell){.rig = 1, .from = to - 1000, .to = to, .ms[SPENT_FAILED] = 1000});
+    }
+    store_put_rig(db, &(ledger_rig){.id = 1, .forgotten = true});
+    spell_close_round(db, now + 30 * DAY);
+    int64_t ms[PART_COUNT];
+    read_parts(*state, db, ALL_TIME, ms);
+    assert_int_equal(ms[SPENT_FAILED], 3000);
+    int64_t least = (2 + 7 + 1) * DAY - 1000;
+    assert_in_range(ms[PART_OFFLINE], least, least + clock_unix_time() - now);
+    sql_close(db);
+}
+
+static void no_report_and_no_jump_of_the_clock_makes_time(void **state) {
+    (void)state;
+    timesheet sheet = {0};
+    timesheet_entry mining = {.use = SPENT_MINING};
+    spell taken;
+    timesheet_note(&sheet, &mining, MIDNIGHT);
+    timesheet_note(&sheet, &(timesheet_entry){.use = SPENT_MINING, .dead_ms = UINT64_MAX},
+                   MIDNIGHT + 1000);
+    assert_true(timesheet_take(&sheet, &taken));
+    assert_int_equal(taken.ms[SPENT_DEAD_JOBS], 1000);
+    assert_int_equal(taken.ms[SPENT_MINING], 0);
+    timesheet_note(&sheet, &mining, MIDNIGHT + 1000 * DAY);
+    assert_false(timesheet_take(&sheet, &taken));
+    timesheet_note(&sheet, &mining, MIDNIGHT);
+    assert_false(timesheet_take(&sheet, &taken));
+}
+
+static void local_finds_fare_as_their_pools_shares_did(void **state) {
+    (void)state;
+    effort e = {.mining_ms = 1000, .claimed = 1000};
+    effort_add_finds(&e, &(find_sums){.credit = {[OUTCOME_LOCAL] = 499, [OUTCOME_REJECTED] = 1}});
+    effort_add_finds(&e, &(find_sums){.credit[OUTCOME_ACCEPTED] = 250});
+    effort_add_finds(&e, &(find_sums){.credit[OUTCOME_LOCAL] = 125});
+    int64_t ms[PART_COUNT] = {0};
+    effort_divide(&e, ms);
+    const int64_t expected[PART_COUNT] = {
+        [PART_REJECTED] = 500, [PART_ACCEPTED] = 250, [PART_UNJUDGED] = 125, [PART_UNPROVED] = 125};
+    assert_memory_equal(ms, expected, sizeof ms);
+}
+
+static void any_finds_divide_exactly_the_time_mined(void **state) {
+    (void)state;
+    uint64_t seed = 11;
+    for (int round = 0; round < 10000; round++) {
+        effort e = {.mining_ms = (int64_t)(random_next(&seed) >> 14),
+                    .claimed = (double)(random_next(&seed) % 2 * random_next(&seed))};
+        find_sums finds;
+        for (size_t i = 0; i < OUTCOME_COUNT; i++) {
+            finds.count[i] = (double)(random_next(&seed) % 2);
+            finds.credit[i] = finds.count[i] * (double)(random_next(&seed) >> round % 64);
+        }
+        effort_add_finds(&e, &finds);
+        int64_t ms[PART_COUNT] = {0};
+        effort_divide(&e, ms);
+        int64_t left = e.mining_ms;
+        for (size_t i = 0; i < PART_COUNT; i++) {
+            assert_true(ms[i] >= 0);
+            left -= ms[i];
+        }
+        assert_int_equal(left, 0);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        scratch_test(every_millisecond_of_two_days_is_booked_once),
+        scratch_test(a_return_within_a_week_is_one_stint_and_forgetting_ends_it),
+        cmocka_unit_test(no_report_and_no_jump_of_the_clock_makes_time),
+        cmocka_unit_test(local_finds_fare_as_their_pools_shares_did),
+        cmocka_unit_test(any_finds_divide_exactly_the_time_mined),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
