@@ -24,6 +24,17 @@ static const char *keep(census *farm, const char *text) {
     return copy;
 }
 
+static void count_proof(const gpu *g, instant now, gpu_entry *out) {
+    const seat *s = &g->seat;
+    double each = gpu_work_per_find(g);
+    out->rate_verified = meter_rate(&s->proved, now);
+    out->interval = meter_interval(&s->proved, MAX(each, s->algorithm->work_per_find), now);
+    out->slow = g->suspicion.slow;
+    if (each > 0 && s->claimed_rate > 0)
+        out->detection_seconds =
+            FINDS_TO_NOTICE * (suspicion_unit(each, s->claimed_rate) / s->claimed_rate);
+}
+
 static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu_entry *out) {
     const seat *s = &g->seat;
     *out = (gpu_entry){.id = keep(farm, g->id),
@@ -44,8 +55,9 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
     out->reason = keep(farm, held_up ? s->obstacle : g->reason);
     out->pool = s->job ? keep(farm, s->job->pool) : NULL;
     out->rate_claimed = s->claimed_rate;
-    out->rate_verified = s->algorithm ? meter_rate(&s->proved, now) : 0;
     out->hardened = seat_is_hardened(s);
+    if (s->algorithm)
+        count_proof(g, now, out);
 }
 
 static void count_rig(census *farm, const rig *r, instant now, rig_entry *out) {

@@ -12,7 +12,9 @@ typedef struct {
     const algorithm *algorithm; /* NULL before its first lease */
     uint64_t memory_bytes;
     double rate_claimed, rate_verified;
-    bool hardened;
+    rate_interval interval;   /* of rate_verified */
+    double detection_seconds; /* for it to be found slow; 0 when that is unknown */
+    bool hardened, slow;
     gpu_totals totals;
     uint64_t shares[OUTCOME_COUNT];
 } gpu_entry;

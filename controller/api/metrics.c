@@ -28,7 +28,7 @@ typedef struct {
         const gpu_entry *gpu;
         char *labels;
     } listed[MOST_LISTED_GPUS];
-    size_t listed_count, gpu_count;
+    size_t listed_count, gpu_count, slow_count;
 } page;
 
 static char *escape(const char *text, char out[LABEL_SIZE]) {
@@ -102,6 +102,7 @@ static void start_sums(page *p, const pool_set *pools) {
 
 static void count_gpu(page *p, const rig_entry *r, const gpu_entry *g) {
     p->gpu_count++;
+    p->slow_count += g->slow;
     add_to(p->states, g->state, 1);
     if (g->algorithm) {
         add_to(p->claimed, g->algorithm->name, g->rate_claimed);
@@ -170,6 +171,7 @@ static void write_fleet(page *p) {
     sample(p, "", "state", "offline", (double)(p->farm->rig_count - connected));
     begin(p, "gpus", "GPUs seen since the controller started.");
     sample_sums(p, "state", p->states);
+    single(p, "gpus_slow", "GPUs that prove less work than they claim.", (double)p->slow_count);
     single(p, "gpus_unlisted", "GPUs that have no series of their own.",
            (double)(p->gpu_count - p->listed_count));
     begin(p, "rate_claimed", "Graphs or hashes a second, as the agents claim them.");
@@ -178,12 +180,15 @@ static void write_fleet(page *p) {
     sample_sums(p, "algorithm", p->proved);
 }
 
-static void write_gpu_rates(page *p, bool proved) {
+typedef enum { CLAIMED, VERIFIED, VERIFIED_LOW, VERIFIED_HIGH } rate_kind;
+
+static void write_gpu_rates(page *p, rate_kind kind) {
     for (size_t i = 0; i < p->listed_count; i++) {
         const gpu_entry *g = p->listed[i].gpu;
+        const double rates[] = {g->rate_claimed, g->rate_verified, g->interval.low,
+                                g->interval.high};
         if (g->algorithm)
-            sample(p, p->listed[i].labels, "algorithm", g->algorithm->name,
-                   proved ? g->rate_verified : g->rate_claimed);
+            sample(p, p->listed[i].labels, "algorithm", g->algorithm->name, rates[kind]);
     }
 }
 
@@ -192,9 +197,16 @@ static void write_gpus(page *p) {
     for (size_t i = 0; i < p->listed_count; i++)
         sample(p, p->listed[i].labels, "state", p->listed[i].gpu->state, 1);
     begin(p, "gpu_rate_claimed", "Graphs or hashes a second, as the agent claims them.");
-    write_gpu_rates(p, false);
+    write_gpu_rates(p, CLAIMED);
     begin(p, "gpu_rate_verified", "Graphs or hashes a second, as verified finds prove them.");
-    write_gpu_rates(p, true);
+    write_gpu_rates(p, VERIFIED);
+    begin(p, "gpu_rate_verified_low", "The lower end of that rate's 95 % confidence interval.");
+    write_gpu_rates(p, VERIFIED_LOW);
+    begin(p, "gpu_rate_verified_high", "The upper end of that rate's 95 % confidence interval.");
+    write_gpu_rates(p, VERIFIED_HIGH);
+    begin(p, "gpu_slow", "Whether the GPU proves less work than it claims, beyond bad luck.");
+    for (size_t i = 0; i < p->listed_count; i++)
+        sample(p, p->listed[i].labels, NULL, NULL, p->listed[i].gpu->slow);
     begin(p, "gpu_shares_total", "The GPU's finds, by what became of them.");
     for (size_t i = 0; i < p->listed_count; i++)
         sample_shares(p, p->listed[i].labels, p->listed[i].gpu->shares);

@@ -1,6 +1,7 @@
 #include "controller/api/status.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -55,13 +56,22 @@ static json_t *describe_totals(const gpu_totals *totals) {
 
 static json_t *describe_gpu(const gpu_entry *g) {
     const algorithm *alg = g->algorithm;
-    return json_pack("{ss ss ss ss so ss ss ss? ss? ss? ss sf sf sb so so}", "id", g->id, "model",
-                     g->model, "vendor", g->vendor, "driver", g->driver, "memory_bytes",
-                     modest(g->memory_bytes), "state", g->state, "reason", g->reason, "pool",
-                     g->pool, "algorithm", alg ? alg->name : NULL, "unit", alg ? alg->unit : NULL,
-                     "plan", g->plan, "rate_claimed", g->rate_claimed, "rate_verified",
-                     g->rate_verified, "hardened", g->hardened, "totals",
-                     describe_totals(&g->totals), "shares", share_counts(g->shares));
+    json_t *out = json_pack("{ss ss ss s[s*] ss? ss? sf sf}", "id", g->id, "state", g->state,
+                            "reason", g->reason, "conditions", g->slow ? "slow" : NULL, "algorithm",
+                            alg ? alg->name : NULL, "unit", alg ? alg->unit : NULL, "rate_claimed",
+                            g->rate_claimed, "rate_verified", g->rate_verified);
+    json_t *detection = g->detection_seconds > 0 && g->detection_seconds < 0x1p53
+                            ? json_integer(llround(g->detection_seconds))
+                            : json_null();
+    json_t *detail = json_pack(
+        "{sf sf so ss ss ss so ss? ss sb so so}", "rate_verified_low", g->interval.low,
+        "rate_verified_high", g->interval.high, "slow_detection_seconds", detection, "model",
+        g->model, "vendor", g->vendor, "driver", g->driver, "memory_bytes", modest(g->memory_bytes),
+        "pool", g->pool, "plan", g->plan, "hardened", g->hardened, "totals",
+        describe_totals(&g->totals), "shares", share_counts(g->shares));
+    json_object_update(out, detail);
+    json_decref(detail);
+    return out;
 }
 
 static json_t *describe_rig(const rig_entry *r) {

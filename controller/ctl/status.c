@@ -1,5 +1,7 @@
 #include "controller/ctl/status.h"
 
+#include <string.h>
+
 #include "common/number.h"
 #include "controller/ctl/client.h"
 #include "controller/ctl/commands.h"
@@ -65,6 +67,44 @@ static void add_rate(table *t, const json_t *device, const char *key) {
     table_add(t, "%s", rate > 0 ? number_format_rate(rate, text_at(device, "unit"), text) : "-");
 }
 
+/* As percentages of the proved rate, which take less room than two more rates. */
+static void add_interval(table *t, const json_t *device) {
+    double rate = number_at(device, "rate_verified");
+    double above = rate > 0 ? 100 * (number_at(device, "rate_verified_high") / rate - 1) : 0;
+    if (above > 0 && above < 1000)
+        table_add(t, "-%.0f/+%.0f%%", 100 * (1 - number_at(device, "rate_verified_low") / rate),
+                  above);
+    else
+        table_add(t, "-");
+}
+
+static void add_detection(table *t, const json_t *device) {
+    double minutes = number_at(device, "slow_detection_seconds") / 60;
+    if (minutes <= 0)
+        table_add(t, "-");
+    else
+        table_add(t, "%.0f %s", minutes < 120 ? minutes : minutes / 60,
+                  minutes < 120 ? "min" : "h");
+}
+
+static bool has_condition(const json_t *device, const char *name) {
+    const json_t *conditions = json_object_get(device, "conditions");
+    for (size_t i = 0; i < json_array_size(conditions); i++) {
+        const char *each = json_string_value(json_array_get(conditions, i));
+        if (each && strcmp(each, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *remark_on(const json_t *device) {
+    if (*text_at(device, "reason"))
+        return text_at(device, "reason");
+    if (has_condition(device, "slow"))
+        return "SLOW: it proves less than it claims";
+    return flag_at(device, "hardened") ? "the pool's target is too easy, and is hardened" : "";
+}
+
 static const char *rig_state(const json_t *rig) {
     if (flag_at(rig, "revoked"))
         return "revoked";
@@ -72,8 +112,6 @@ static const char *rig_state(const json_t *rig) {
 }
 
 static void add_device(table *t, const json_t *rig, const json_t *device) {
-    const char *reason = text_at(device, "reason");
-    bool only_hardened = !*reason && flag_at(device, "hardened");
     table_add(t, "%s", text_at(rig, "name"));
     table_add(t, "%s", text_at(device, "id"));
     table_add(t, "%.28s", text_at(device, "model"));
@@ -81,19 +119,22 @@ static void add_device(table *t, const json_t *rig, const json_t *device) {
     table_add(t, "%s", text_at(device, "pool"));
     add_rate(t, device, "rate_claimed");
     add_rate(t, device, "rate_verified");
+    add_interval(t, device);
+    add_detection(t, device);
     add_share_count(t, device, "accepted");
     add_share_count(t, device, "invalid");
-    table_add(t, "%s", only_hardened ? "the pool's target is too easy, and is hardened" : reason);
+    table_add(t, "%s", remark_on(device));
 }
 
 static void print_rigs(const json_t *rigs, FILE *out) {
-    static const char *const headings[] = {"RIG",     "DEVICE",   "MODEL",    "STATE",   "POOL",
-                                           "CLAIMED", "VERIFIED", "ACCEPTED", "INVALID", ""};
+    static const char *const headings[] = {"RIG",   "DEVICE",   "MODEL",    "STATE",
+                                           "POOL",  "CLAIMED",  "VERIFIED", "LUCK",
+                                           "CHECK", "ACCEPTED", "INVALID",  ""};
     if (json_array_size(rigs) == 0) {
         fputs("No rig has joined yet.\n", out);
         return;
     }
-    table *t = table_with("lllllrrrrl", headings);
+    table *t = table_with("lllllrrrrrrl", headings);
     for (size_t i = 0; i < json_array_size(rigs); i++) {
         const json_t *rig = json_array_get(rigs, i);
         const json_t *devices = json_object_get(rig, "devices");

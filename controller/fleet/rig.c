@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "controller/upstream/target.h"
 
 const char *device_state_name(Wire__DeviceState state) {
     static const char *const names[DEVICE_STATE_COUNT] = {"starting", "idle", "mining", "failed"};
@@ -56,6 +57,7 @@ static gpu *make_room(rig *r) {
     gpu *g = r->gpus[at];
     seat_clear(&g->seat);
     g->sheet = (timesheet){0};
+    g->suspicion = (suspicion){0};
     for (size_t i = 0; i < OUTCOME_COUNT; i++) {
         if (i != OUTCOME_PENDING) /* their verdicts will still come */
             g->shares[i] = 0;
@@ -132,6 +134,36 @@ static gpu_totals read_totals(const Wire__DeviceReport *report, const algorithm 
     return totals;
 }
 
+double gpu_work_per_find(const gpu *g) {
+    const u256 *hardest = NULL;
+    for (const grant *each = g->seat.grants.newest; each; each = each->older) {
+        if (each->job->algorithm == g->seat.algorithm &&
+            (!hardest || u256_compare(&each->target, hardest) < 0))
+            hardest = &each->target;
+    }
+    return hardest ? g->seat.algorithm->work_per_find * target_difficulty(hardest) : 0;
+}
+
+/* Work as a number of finds. Without a lease there is nothing that it could have found. */
+static double in_finds(const gpu *g, double work) {
+    double each = gpu_work_per_find(g);
+    return each > 0 ? work / suspicion_unit(each, g->seat.claimed_rate) : 0;
+}
+
+void gpu_take_credit(gpu *g, double work, instant now) {
+    meter_add(&g->seat.proved, work, now);
+    suspicion_prove(&g->suspicion, in_finds(g, work));
+}
+
+static void weigh_claim(const rig *r, gpu *g, uint64_t work) {
+    bool was_slow = g->suspicion.slow;
+    suspicion_claim(&g->suspicion, in_finds(g, (double)work));
+    if (g->suspicion.slow && !was_slow)
+        log_warning("rig %s: %s is slow: it finds far less than the work that it claims should "
+                    "give; check its clocks and temperature",
+                    r->record.name, g->id);
+}
+
 static time_use use_of(const gpu *g, instant now) {
     switch (g->state) {
     case WIRE__DEVICE_STATE__STARTING:
@@ -151,7 +183,7 @@ static uint64_t growth(uint64_t before, uint64_t after) {
 }
 
 /* The first report of a session only sets the mark: its totals may hold anything. */
-static void take_totals(gpu *g, const gpu_totals *totals, instant now) {
+static void take_totals(const rig *r, gpu *g, const gpu_totals *totals, instant now) {
     timesheet_entry entry = {use_of(g, now), totals->algorithm, 0, 0};
     if (g->sheet.running && g->sheet.use != SPENT_ELSEWHERE) {
         entry.dead_ms = growth(g->totals.dead_work_ms, totals->dead_work_ms);
@@ -159,6 +191,7 @@ static void take_totals(gpu *g, const gpu_totals *totals, instant now) {
             entry.work = growth(g->totals.work, totals->work);
     }
     timesheet_note(&g->sheet, &entry, clock_unix_time());
+    weigh_claim(r, g, entry.work);
     g->totals = *totals;
 }
 
@@ -175,7 +208,7 @@ static void take_report(const rig *r, gpu *g, const Wire__DeviceReport *report, 
     if (report->state == WIRE__DEVICE_STATE__STARTING)
         g->seat.proved = meter_start(now);
     gpu_totals totals = read_totals(report, g->seat.algorithm);
-    take_totals(g, &totals, now);
+    take_totals(r, g, &totals, now);
 }
 
 void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now) {

@@ -2,6 +2,7 @@
  * keep their addresses until the controller stops. */
 #pragma once
 
+#include "controller/fleet/suspicion.h"
 #include "controller/fleet/timesheet.h"
 #include "controller/key_map.h"
 #include "controller/shares/verifier.h"
@@ -33,6 +34,7 @@ typedef struct {
     timesheet sheet;
 
     seat seat;
+    suspicion suspicion;
     uint64_t shares[OUTCOME_COUNT];
 } gpu;
 
@@ -85,6 +87,12 @@ void rig_end_session(rig *r);
 void rig_match_pools(rig *r, const pool_set *pools);
 
 void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now);
+
+/* For a verified find of the algorithm that its seat has. */
+void gpu_take_credit(gpu *g, double work, instant now);
+
+/* The most that a find of its recent leases proves; 0 when it has none. */
+double gpu_work_per_find(const gpu *g);
 
 /* "starting", "idle", "mining" or "failed"; "unknown" for a newer release's. */
 const char *device_state_name(Wire__DeviceState state);

@@ -80,7 +80,7 @@ static void act_on_ruling(share *s, instant now) {
                       "rig %s: %s: %s find at nonce %" PRIu64 ": %s", s->rig->record.name,
                       device_of(s), outcome_name(made->outcome), s->counter, made->reason);
     if (made->credit > 0 && s->gpu->seat.algorithm == s->task.algorithm)
-        meter_add(&s->gpu->seat.proved, (double)made->credit, now);
+        gpu_take_credit(s->gpu, (double)made->credit, now);
     if (made->outcome == OUTCOME_PENDING)
         submit(s, now);
     else

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 
 #define MEMORY_SECONDS 600.0
+#define DEVIATIONS_95 1.96
 
 static double fading(duration age) {
     return exp(-(double)age / SECOND / MEMORY_SECONDS);
@@ -15,11 +16,36 @@ rate_meter meter_start(instant now) {
 }
 
 void meter_add(rate_meter *meter, double work, instant now) {
-    meter->work = meter->work * fading(now - meter->updated) + work;
+    double left = fading(now - meter->updated);
+    meter->work = meter->work * left + work;
+    meter->variance = meter->variance * left * left + work * work;
     meter->updated = now;
 }
 
+static double seconds_weighed(const rate_meter *meter, instant now) {
+    return MEMORY_SECONDS * (1 - fading(MAX(now - meter->began, SECOND)));
+}
+
 double meter_rate(const rate_meter *meter, instant now) {
-    double seconds = MEMORY_SECONDS * (1 - fading(MAX(now - meter->began, SECOND)));
-    return meter->work * fading(now - meter->updated) / seconds;
+    return meter->work * fading(now - meter->updated) / seconds_weighed(meter, now);
+}
+
+/* Of the gamma distribution with this mean and variance, by Wilson and Hilferty's cube root. */
+static double gamma_quantile(double mean, double variance, double deviations) {
+    if (mean * mean <= 0)
+        return 0;
+    double spread = variance / (9 * mean * mean);
+    return mean * pow(MAX(1 - spread + deviations * sqrt(spread), 0), 3);
+}
+
+/* Fay and Feuer's interval for a weighted sum of Poisson counts. With equal weights it is the usual
+ * Poisson one, whose upper end allows for one more find. */
+rate_interval meter_interval(const rate_meter *meter, double work_per_find, instant now) {
+    rate_meter least = *meter;
+    rate_meter most = *meter;
+    meter_add(&least, 0, now);
+    meter_add(&most, work_per_find, now);
+    double seconds = seconds_weighed(meter, now);
+    return (rate_interval){gamma_quantile(least.work, least.variance, -DEVIATIONS_95) / seconds,
+                           gamma_quantile(most.work, most.variance, DEVIATIONS_95) / seconds};
 }

@@ -5,7 +5,8 @@
 
 typedef struct {
     instant began, updated;
-    double work; /* faded to `updated` */
+    double work;     /* faded to `updated` */
+    double variance; /* of that sum */
 } rate_meter;
 
 rate_meter meter_start(instant now);
@@ -13,3 +14,10 @@ void meter_add(rate_meter *meter, double work, instant now);
 
 /* Units of work a second. */
 double meter_rate(const rate_meter *meter, instant now);
+
+typedef struct {
+    double low, high;
+} rate_interval;
+
+/* Holds the true rate 95 times in 100, or more. `work_per_find` is what the next find would add. */
+rate_interval meter_interval(const rate_meter *meter, double work_per_find, instant now);

@@ -77,13 +77,8 @@ groups:
         annotations:
           summary: "{{ $labels.device }} of {{ $labels.rig }} sends false proofs."
 
-      # 600 finds give a rate to about 4 %, so luck alone does not cost a fifth.
       - alert: RookeryGpuSlow
-        expr: >-
-          avg_over_time(rookery_gpu_rate_verified[6h])
-          < 0.8 * avg_over_time(rookery_gpu_rate_claimed[6h])
-          and ignoring (algorithm) sum without (outcome)
-          (increase(rookery_gpu_shares_total[6h])) >= 600
+        expr: rookery_gpu_slow == 1
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.device }} of {{ $labels.rig }} proves under 80 % of its claimed rate."
+          summary: "{{ $labels.device }} of {{ $labels.rig }} proves less work than it claims."

@@ -79,19 +79,12 @@ tests:
       - {series: 'rookery_gpu_state{rig="waits",state="idle"}', values: 1x370}
       - {series: 'rookery_gpu_shares_total{rig="wrong",outcome="invalid"}', values: 0x355 1x10}
       - {series: 'rookery_gpu_shares_total{rig="mended",outcome="invalid"}', values: 0 1x370}
-      - {series: 'rookery_gpu_shares_total{rig="slow",outcome="local"}', values: 0+3x370}
-      - {series: 'rookery_gpu_rate_claimed{rig="slow",algorithm="c"}', values: 10x370}
-      - {series: 'rookery_gpu_rate_verified{rig="slow",algorithm="c"}', values: 7x370}
-      - {series: 'rookery_gpu_shares_total{rig="fine",outcome="local"}', values: 0+3x370}
-      - {series: 'rookery_gpu_rate_claimed{rig="fine",algorithm="c"}', values: 10x370}
-      - {series: 'rookery_gpu_rate_verified{rig="fine",algorithm="c"}', values: 9x370}
-      - {series: 'rookery_gpu_shares_total{rig="unsure",outcome="local"}', values: 0+1x370}
-      - {series: 'rookery_gpu_rate_claimed{rig="unsure",algorithm="c"}', values: 10x370}
-      - {series: 'rookery_gpu_rate_verified{rig="unsure",algorithm="c"}', values: 7x370}
+      - {series: 'rookery_gpu_slow{rig="slow"}', values: 0x360 1x9}
+      - {series: 'rookery_gpu_slow{rig="mended"}', values: 1x300 0x69}
     promql_expr_test:
       - expr: *firing
         eval_time: 362m
         exp_samples:
           - {labels: '{alertname="RookeryGpuNotMining",rig="loops"}', value: 1}
           - {labels: '{alertname="RookeryGpuWrong",rig="wrong",outcome="invalid"}', value: 1}
-          - {labels: '{alertname="RookeryGpuSlow",rig="slow",algorithm="c"}', value: 1}
+          - {labels: '{alertname="RookeryGpuSlow",rig="slow"}', value: 1}
