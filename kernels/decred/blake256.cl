@@ -1,7 +1,7 @@
 /* BLAKE-256 of a Decred header: one compression of its last 52 bytes. The job is the state as far
  * as the host could take it, the rounds' inputs of inputs.h, and the midstate's last word. */
 
-#define BLAKE256_TURNS 0x33
+#define BLAKE256_TURNS 0x13
 
 INLINE uint score_top(const scan_launch *launch, __local const tables *unused, uint nonce) {
     uint v[16];

@@ -20,7 +20,7 @@ INLINE uint turn_right(uint word, uint bits) {
 }
 
 /* Half of a G, which takes the round's input of that number. `turns` has a bit for each G whose
- * rotation by 16 goes to the multiplier too. Half of them balances the two pipes; which half is
+ * rotation by 16 goes to the multiplier too. About half of them balances the two pipes; which are
  * best depends on how the compiler then orders the instructions, and is found by measurement. */
 INLINE void blake_mix(uint *v, int number, uint input, bool is_zero, uint turns, uint one) {
     const int g = number / 2, late = number % 2, slant = g / 4;
