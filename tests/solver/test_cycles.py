@@ -8,6 +8,7 @@ import pytest
 from harness.solutions import solution_sets
 
 FULL_SIZE = solution_sets("cuckoo-full-size.json")
+STRETCH = 100  # nonces
 
 # The --memory-gib at which a GPU takes each plan, or the same one in more passes.
 CAPS = {
@@ -21,10 +22,15 @@ CAPS = {
     pytest.param(known, plan, id=f"{known.name}-{plan}")
     for known in solution_sets("cuckoo.json") for plan in known.plans])
 def test_exactly_the_known_cycles_on_the_cpu(programs, known, plan):
-    if known.algorithm == "cuckatoo19" and plan != "wide" and "ROOKERY_TEST_SLOW" not in os.environ:
-        pytest.skip("takes 90 s, so it needs ROOKERY_TEST_SLOW=1; a unit test has its cycles")
-    found = known.solve(programs, known.first, known.count, "--devices", "cpu", "--plan", plan)
-    assert found == known.cycles
+    """A whole 19-bit set takes each plan three minutes of CPU. Without ROOKERY_TEST_SLOW, a plan
+    searches a stretch around one of its cycles here, and every cycle in unit/kernels/test_solver.c.
+    """
+    first, count = known.first, known.count
+    if known.algorithm.endswith("19") and "ROOKERY_TEST_SLOW" not in os.environ:
+        middle, _ = known.cycles[(known.plans.index(plan) + 1) * len(known.cycles) // 7]
+        first, count = max(middle - STRETCH // 2, first), STRETCH
+    found = known.solve(programs, first, count, "--devices", "cpu", "--plan", plan)
+    assert found and found == [cycle for cycle in known.cycles if 0 <= cycle[0] - first < count]
 
 
 @pytest.mark.parametrize("known", FULL_SIZE, ids=lambda known: known.name)

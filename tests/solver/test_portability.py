@@ -40,6 +40,9 @@ def simulate(programs, tmp_path, algorithm, plan, **settings):
     settings.update(DATA_RACES=1, UNIFORM_WRITES=1, CHECK_API=1, LOCAL_MEM_SIZE=32768,
                     MAX_WGSIZE=256, MAX_ERRORS=5, LOG=log)
     env = {f"OCLGRIND_{name}": value for name, value in settings.items()}
+    # The simulator allocates at every step, and ASan's records of that would double its time.
+    env["ASAN_OPTIONS"] = (programs.env["ASAN_OPTIONS"] +
+                           ":malloc_context_size=0:quarantine_size_mb=1:detect_leaks=0")
     found = known.solve(programs, known.cycles[0][0], 1, "--devices", "cpu", "--plan", plan,
                         env={"OCL_ICD_VENDORS": tmp_path, **env})
     return found == known.cycles[:1], log.read_text()

@@ -13,7 +13,8 @@ enum { NONCES = 200, ALL_NONCES = 2000 };
 typedef struct {
     const algorithm *alg;
     lease work;
-    unsigned expected[ALL_NONCES], found[ALL_NONCES]; /* cycles at each nonce */
+    uint64_t first;                                   /* the set's first nonce */
+    unsigned expected[ALL_NONCES], found[ALL_NONCES]; /* cycles at each nonce from there */
     device dev;
     driver_habits *driver;
     solver *s;
@@ -28,15 +29,17 @@ static void load_set(bench *b, size_t number, const char *name, uint64_t count) 
     assert_contains(vector_text(set, "name"), name);
     uint8_t bytes[HEADER_CAPACITY];
     size_t size = vector_bytes(set, "pre_pow", bytes, sizeof bytes);
-    b->work = (lease){.id = 1, .last = count - 1, .target = u256_max()};
-    assert_true(b->alg->lay_out(NULL, bytes, size, &b->work.header, &err));
+    b->first = vector_number(json_object_get(set, "first_nonce"));
+    b->work =
+        (lease){.id = 1, .first = b->first, .last = b->first + count - 1, .target = u256_max()};
+    assert_true(b->alg->lay_out(vector_text(set, "layout"), bytes, size, &b->work.header, &err));
     sodium_memzero(b->expected, sizeof b->expected);
     const json_t *solutions = json_object_get(set, "solutions");
     unsigned cycles = 0;
     for (size_t i = 0; i < json_array_size(solutions); i++) {
         uint64_t nonce = vector_number(json_object_get(json_array_get(solutions, i), "nonce"));
-        if (nonce < count)
-            cycles += ++b->expected[nonce];
+        if (nonce - b->first < count)
+            cycles += ++b->expected[nonce - b->first];
     }
     assert_true(cycles > 0);
     json_decref(vectors);
@@ -71,7 +74,7 @@ static void take(void *context, const find *result) {
     assert_int_equal(
         algorithm_verify(b->alg, &b->work.header, result->counter, result->proof, NULL, &out),
         VERIFY_OK);
-    b->found[result->counter]++;
+    b->found[result->counter - b->first]++;
 }
 
 static solver_progress step(bench *b) {
@@ -94,20 +97,27 @@ static void assert_finds_all(bench *b) {
     assert_memory_equal(b->found, b->expected, sizeof b->found);
 }
 
-/* tests/solver/test_cycles.py searches the graphs without a cycle too, where there is time. */
+static void assert_finds_each_cycle(bench *b, const char *plan) {
+    open_with(b, (solver_options){.plan = plan});
+    for (uint64_t nonce = 0; nonce < ALL_NONCES; nonce++) {
+        if (b->expected[nonce] == 0)
+            continue;
+        b->work.first = b->work.last = b->first + nonce;
+        assert_int_equal(search(b).overflows, 0);
+        assert_int_equal(b->found[nonce], b->expected[nonce]);
+    }
+}
+
+/* tests/solver/test_cycles.py searches graphs without a cycle too. */
 static void every_plan_finds_every_cycle_of_19_bits(void **state) {
     bench *b = *state;
     load_set(b, 2, "cuckatoo19", ALL_NONCES);
     static const char *const plans[] = {"wide", "narrow", "slim", "lean", "tight"};
-    for (size_t i = 0; i < COUNT_OF(plans); i++) {
-        open_with(b, (solver_options){.plan = plans[i]});
-        for (uint64_t nonce = 0; nonce < ALL_NONCES; nonce++) {
-            if (b->expected[nonce] == 0)
-                continue;
-            b->work.first = b->work.last = nonce;
-            assert_int_equal(search(b).overflows, 0);
-            assert_int_equal(b->found[nonce], b->expected[nonce]);
-        }
+    for (size_t i = 0; i < COUNT_OF(plans); i++)
+        assert_finds_each_cycle(b, plans[i]);
+    for (size_t set = 3; set <= 4; set++) {
+        load_set(b, set, "cuckaroo19", ALL_NONCES);
+        assert_finds_each_cycle(b, "wide");
     }
 }
 
