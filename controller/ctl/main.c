@@ -7,12 +7,18 @@
 #include "common/options.h"
 #include "controller/ctl/commands.h"
 #include "controller/ctl/status.h"
+#include "controller/ctl/watch.h"
 #include "controller/state_dir.h"
 
 static int run_status(int argc, char **argv, void *context) {
     const ctl_settings *settings = context;
     bool json = false;
-    const option options[] = {{"json", .help = "print what /api/v1/status gives", .flag = &json}};
+    bool watch = false;
+    const option options[] = {
+        {"json", .help = "print what /api/v1/status gives", .flag = &json},
+        {"watch", .help = "keep it up to date, with the problems first, until Ctrl-C",
+         .flag = &watch},
+    };
     const command cmd = {
         .name = "rookeryctl status",
         .help = "Shows the running controller's pools, rigs, GPUs and shares.",
@@ -22,6 +28,8 @@ static int run_status(int argc, char **argv, void *context) {
     int status = EXIT_DONE;
     if (!options_parse(&cmd, argc, argv, NULL, &status))
         return status;
+    if (watch)
+        return watch_status(settings->state_dir, json);
     return status_show(settings->state_dir, json ? status_print_json : status_print);
 }
 

@@ -126,7 +126,36 @@ static void add_device(table *t, const json_t *rig, const json_t *device) {
     table_add(t, "%s", remark_on(device));
 }
 
-static void print_rigs(const json_t *rigs, FILE *out) {
+typedef enum { ALL_GPUS, TROUBLED_GPUS, OTHER_GPUS } gpu_choice;
+
+static bool is_chosen(gpu_choice choice, const json_t *rig, const json_t *device) {
+    const char *state = text_at(device, "state");
+    bool troubled = strcmp(state, "failed") == 0 || strcmp(state, "missing") == 0 ||
+                    strcmp(state, "offline") == 0 || has_condition(device, "slow");
+    return choice == ALL_GPUS ||
+           (choice == TROUBLED_GPUS) == (troubled && !flag_at(rig, "revoked"));
+}
+
+/* Counts the chosen GPUs in `seen`, and adds them while that is below `most`. */
+static void add_devices(table *t, const json_t *rigs, gpu_choice choice, size_t most,
+                        size_t *seen) {
+    for (size_t i = 0; i < json_array_size(rigs); i++) {
+        const json_t *rig = json_array_get(rigs, i);
+        json_t *devices = json_object_get(rig, "devices");
+        const char *absence = flag_at(rig, "connected") ? "no devices" : "offline";
+        devices = json_array_size(devices) > 0 ? json_incref(devices)
+                                               : json_pack("[{ss}]", "state", absence);
+        for (size_t k = 0; k < json_array_size(devices); k++) {
+            const json_t *device = json_array_get(devices, k);
+            if (is_chosen(choice, rig, device) && (*seen)++ < most)
+                add_device(t, rig, device);
+        }
+        json_decref(devices);
+    }
+}
+
+/* Without a bound they are in the order of joining. */
+static void print_rigs(const json_t *rigs, size_t most, FILE *out) {
     static const char *const headings[] = {"RIG",   "DEVICE",   "MODEL",    "STATE",
                                            "POOL",  "CLAIMED",  "VERIFIED", "LUCK",
                                            "CHECK", "ACCEPTED", "INVALID",  ""};
@@ -135,19 +164,15 @@ static void print_rigs(const json_t *rigs, FILE *out) {
         return;
     }
     table *t = table_with("lllllrrrrrrl", headings);
-    for (size_t i = 0; i < json_array_size(rigs); i++) {
-        const json_t *rig = json_array_get(rigs, i);
-        const json_t *devices = json_object_get(rig, "devices");
-        for (size_t k = 0; k < json_array_size(devices); k++)
-            add_device(t, rig, json_array_get(devices, k));
-        if (json_array_size(devices) == 0) {
-            json_t *none =
-                json_pack("{ss}", "state", flag_at(rig, "connected") ? "no devices" : "offline");
-            add_device(t, rig, none);
-            json_decref(none);
-        }
-    }
+    size_t seen = 0;
+    add_devices(t, rigs, most == SIZE_MAX ? ALL_GPUS : TROUBLED_GPUS, most, &seen);
+    size_t troubled = seen;
+    if (most != SIZE_MAX)
+        add_devices(t, rigs, OTHER_GPUS, most, &seen);
     table_finish(t, out);
+    if (seen > most)
+        fprintf(out, "and %zu more, %zu of them in trouble\n", seen - most,
+                troubled > most ? troubled - most : 0);
 }
 
 static void print_applicants(const json_t *rigs, FILE *out) {
@@ -175,13 +200,13 @@ static bool print_counts(const char *title, json_t *counts, FILE *out) {
     return any;
 }
 
-void status_print(const json_t *farm, FILE *out) {
+void status_print_worst(const json_t *farm, size_t most_gpus, FILE *out) {
     long seconds = (long)number_at(farm, "uptime_seconds");
     fprintf(out, "Rookery %s, partition %s, up for %ld:%02ld:%02ld\n\n", text_at(farm, "version"),
             text_at(farm, "partition"), seconds / 3600, seconds / 60 % 60, seconds % 60);
     print_pools(json_object_get(farm, "pools"), out);
     fputc('\n', out);
-    print_rigs(json_object_get(farm, "rigs"), out);
+    print_rigs(json_object_get(farm, "rigs"), most_gpus, out);
     fputc('\n', out);
     print_applicants(json_object_get(farm, "rigs"), out);
     if (!print_counts("Shares since the start: ", json_object_get(farm, "shares"), out))
@@ -193,6 +218,10 @@ void status_print(const json_t *farm, FILE *out) {
                 number_at(books, "waiting"), text_at(books, "alarm"));
     if (number_at(books, "lost") > 0)
         fprintf(out, "ALARM: the ledger has lost %.0f rows\n", number_at(books, "lost"));
+}
+
+void status_print(const json_t *farm, FILE *out) {
+    status_print_worst(farm, SIZE_MAX, out);
 }
 
 static void add_member(table *t, const json_t *rig, const json_t *holder, const char *state) {

@@ -7,6 +7,9 @@
 /* A member that is missing, as from another release, shows as empty or 0. */
 void status_print(const json_t *farm, FILE *out);
 
+/* The same with at most that many GPUs, and those in trouble first. */
+void status_print_worst(const json_t *farm, size_t most_gpus, FILE *out);
+
 /* One line for each rig, and one for each key that asks for its name. */
 void status_print_roster(const json_t *farm, FILE *out);
 
