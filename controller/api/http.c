@@ -8,8 +8,14 @@
 
 #include "common/memory.h"
 #include "controller/api/listener.h"
+#include "controller/dashboard/files.h"
 
 enum { MOST_CLIENTS = 64, IDLE_SECONDS = 10, REQUEST_BYTES = 16 * 1024 };
+
+/* The page can load nothing from elsewhere, be framed by nobody, and turn no text into markup. */
+#define CONTENT_POLICY                                                                             \
+    "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "            \
+    "require-trusted-types-for 'script'"
 
 /* One listening socket and its clients. Each has its own limit, so that a crowd on TCP cannot
  * lock rookeryctl out. */
@@ -99,7 +105,10 @@ static http_reply refuse_method(const char *allow, const char *text) {
 
 static http_reply route(http_request *request, const char *method, const char *path) {
     const http_server *server = request->door->server;
-    const char *allow = NULL;
+    const dashboard_file *file = dashboard_find(path);
+    if (file && strcmp(method, "GET") == 0)
+        return (http_reply){MHD_HTTP_OK, file->content_type, .body = must_copy(file->text)};
+    const char *allow = file ? "GET" : NULL;
     for (size_t i = 0; i < server->route_count; i++) {
         const http_route *candidate = &server->routes[i];
         if (strcmp(candidate->path, path) != 0)
@@ -122,7 +131,8 @@ static http_reply answer(http_request *request, const char *method, const char *
 
     const char *host = MHD_lookup_connection_value(client, MHD_HEADER_KIND, "Host");
     const char *token = MHD_lookup_connection_value(client, MHD_HEADER_KIND, "Authorization");
-    if (server->needs_token && !shows_token(server, token))
+    /* A browser cannot show the token until the page has asked for it. */
+    if (server->needs_token && !dashboard_find(path) && !shows_token(server, token))
         return http_text(MHD_HTTP_UNAUTHORIZED,
                          "send the configured http_token as \"Authorization: Bearer TOKEN\"\n");
     if (!server->needs_token && !names_loopback(host))
@@ -142,6 +152,7 @@ static enum MHD_Result send_reply(struct MHD_Connection *client, http_reply repl
     }
     MHD_add_response_header(response, "Content-Type", reply.content_type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Content-Security-Policy", CONTENT_POLICY);
     MHD_add_response_header(response, "Cache-Control", "no-store");
     if (reply.status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");

@@ -1,11 +1,14 @@
 #include "controller/api/reports.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
 #include "common/text.h"
 #include "controller/api/status.h"
 #include "controller/ctl/loss_report.h"
+#include "controller/ledger/rates.h"
+#include "controller/ledger/schema.h"
 
 enum { DONE = 200, BAD_REQUEST = 400, NOT_FOUND = 404, FAILED = 500 };
 
@@ -65,4 +68,63 @@ http_reply reports_losses(void *context, http_request *request) {
     loss_task *task = must_alloc(1, sizeof *task);
     *task = (loss_task){from->config->state_dir, parsed};
     return http_later(render_losses, task);
+}
+
+typedef struct {
+    const char *state_dir;
+    int64_t span;
+    size_t earlier;
+} rate_task;
+
+static json_t *describe_rates(const double *rates, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_real(rates[i]));
+    return list;
+}
+
+static json_t *describe_history(const rate_history *history) {
+    json_t *steps = json_array();
+    for (const period *step = history->steps; step < history->steps + history->step_count; step++) {
+        char texts[2][TIME_TEXT_SIZE];
+        json_array_append_new(steps,
+                              json_pack("{ss ss}", "from", clock_format(step->from, texts[0]), "to",
+                                        clock_format(step->to, texts[1])));
+    }
+    json_t *algorithms = json_array();
+    for (size_t i = 0; i < algorithm_count(); i++) {
+        const rate_series *series = &history->by_algorithm[i];
+        const algorithm *alg = algorithm_at(i);
+        if (series->occurs)
+            json_array_append_new(
+                algorithms,
+                json_pack("{ss ss so so}", "algorithm", alg->name, "unit", alg->unit,
+                          "rate_claimed", describe_rates(series->claimed, history->step_count),
+                          "rate_verified", describe_rates(series->proved, history->step_count)));
+    }
+    return json_pack("{so so}", "steps", steps, "algorithms", algorithms);
+}
+
+static http_reply render_rates(void *taken) {
+    rate_task *task = taken;
+    rate_history history;
+    error err;
+    bool fine = rates_query(task->state_dir, task->span, task->earlier, &history, &err);
+    http_reply reply = fine ? http_json(DONE, describe_history(&history)) : refuse(FAILED, &err);
+    free(history.by_algorithm);
+    free(task);
+    return reply;
+}
+
+http_reply reports_rates(void *context, http_request *request) {
+    enum { DAYS = 30 };
+    const status_sources *from = context;
+    const char *step = http_parameter(request, "step");
+    bool days = step && strcmp(step, "day") == 0;
+    if (step && !days && strcmp(step, "quarter_hour") != 0)
+        return http_text(BAD_REQUEST, "step must be quarter_hour or day\n");
+    rate_task *task = must_alloc(1, sizeof *task);
+    *task = (rate_task){from->config->state_dir, days ? DAY : QUARTER_HOUR,
+                        days ? DAYS : DAY / QUARTER_HOUR};
+    return http_later(render_rates, task);
 }

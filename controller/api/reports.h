@@ -5,3 +5,4 @@
 
 /* `context` is a status_sources. */
 http_reply reports_losses(void *context, http_request *request);
+http_reply reports_rates(void *context, http_request *request);

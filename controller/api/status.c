@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
 #include "common/text.h"
@@ -54,12 +55,14 @@ static json_t *describe_totals(const gpu_totals *totals) {
                      modest(totals->slowest_abort_ms));
 }
 
-static json_t *describe_gpu(const gpu_entry *g) {
+static json_t *describe_gpu(const gpu_entry *g, bool brief) {
     const algorithm *alg = g->algorithm;
     json_t *out = json_pack("{ss ss ss s[s*] ss? ss? sf sf}", "id", g->id, "state", g->state,
                             "reason", g->reason, "conditions", g->slow ? "slow" : NULL, "algorithm",
                             alg ? alg->name : NULL, "unit", alg ? alg->unit : NULL, "rate_claimed",
                             g->rate_claimed, "rate_verified", g->rate_verified);
+    if (brief)
+        return out;
     json_t *detection = g->detection_seconds > 0 && g->detection_seconds < 0x1p53
                             ? json_integer(llround(g->detection_seconds))
                             : json_null();
@@ -74,10 +77,10 @@ static json_t *describe_gpu(const gpu_entry *g) {
     return out;
 }
 
-static json_t *describe_rig(const rig_entry *r) {
+static json_t *describe_rig(const rig_entry *r, bool brief) {
     json_t *devices = json_array();
     for (size_t i = 0; i < r->gpu_count; i++)
-        json_array_append_new(devices, describe_gpu(&r->gpus[i]));
+        json_array_append_new(devices, describe_gpu(&r->gpus[i], brief));
     json_t *applicants = json_array();
     for (const applicant_entry *a = r->applicants; a < r->applicants + r->applicant_count; a++)
         json_array_append_new(applicants, json_pack("{ss ss so}", "key", a->key, "address",
@@ -117,6 +120,8 @@ static json_t *describe_ledger(const ledger *books) {
 typedef struct {
     json_t *summary; /* all but the rigs */
     census *farm;
+    bool brief;
+    const char *rig_in_full; /* in spite of that; or NULL */
 } snapshot;
 
 /* One rig at a time, since a large farm's whole tree would take several times its text. */
@@ -126,7 +131,9 @@ static bool write_document(const snapshot *shot, FILE *out) {
     bool fine = json_dumpf(shot->summary, out, FORMAT | JSON_EMBED) == 0;
     fputs(",\"rigs\":[", out);
     for (size_t i = 0; fine && i < shot->farm->rig_count; i++) {
-        json_t *entry = describe_rig(&shot->farm->rigs[i]);
+        const rig_entry *r = &shot->farm->rigs[i];
+        bool named = shot->rig_in_full && strcmp(r->name, shot->rig_in_full) == 0;
+        json_t *entry = describe_rig(r, shot->brief && !named);
         fputs(i > 0 ? "," : "", out);
         fine = json_dumpf(entry, out, FORMAT) == 0;
         json_decref(entry);
@@ -151,11 +158,13 @@ static http_reply render_status(void *taken) {
 }
 
 static http_reply answer_status(void *context, http_request *request) {
-    (void)request;
     const status_sources *from = context;
     const intake *in = from->intake;
     instant now = clock_now();
     snapshot *shot = must_alloc(1, sizeof *shot);
+    const char *brief = http_parameter(request, "brief");
+    shot->brief = brief && strcmp(brief, "1") == 0;
+    shot->rig_in_full = http_parameter(request, "rig");
     shot->farm = census_take(fleet_roster(in->fleet), now);
     json_t *pools = json_array();
     for (size_t i = 0; i < in->pools->count; i++)
@@ -185,6 +194,7 @@ static http_reply answer_readiness(void *context, http_request *request) {
 const http_route status_routes[STATUS_ROUTE_COUNT] = {
     {"GET", "/api/v1/status", answer_status},
     {"GET", "/api/v1/losses", reports_losses},
+    {"GET", "/api/v1/rates", reports_rates},
     {"GET", "/metrics", metrics_answer},
     {"GET", "/healthz", answer_health},
     {"GET", "/readyz", answer_readiness},

@@ -3,7 +3,6 @@
 The rigs are sockets of this one process, with eight GPUs each. They hold leases and find nothing.
 """
 
-import resource
 import sys
 import tempfile
 import time
@@ -11,54 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-import zmq
-
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "farm"))
 
 from harness import Ports  # noqa: E402
+from harness.crowd import Rigs  # noqa: E402
 from harness.farm import Farm  # noqa: E402
 from harness.grin_pools import GrinNode  # noqa: E402
-from harness.mock_agent import generate_messages, read_token  # noqa: E402
+from harness.mock_agent import generate_messages  # noqa: E402
 from harness.processes import Programs  # noqa: E402
-
-DEVICES = [f"0000:0{bus}:00.0" for bus in range(8)]
-
-
-class Rigs:
-    def __init__(self, wire, controller, count):
-        self.wire = wire
-        self.context = zmq.Context()
-        self.context.max_sockets = count + 16
-        farm_key, self.ticket = read_token(controller.token_file)
-        self.links = [self.context.socket(zmq.DEALER) for _ in range(count)]
-        for link in self.links:
-            link.curve_serverkey = farm_key
-            link.curve_publickey, link.curve_secretkey = zmq.curve_keypair()
-            link.connect(controller.address)
-
-    def join(self):
-        devices = [{"id": device, "model": "Mock", "abilities": [{"algorithm": "cuckatoo15"}]}
-                   for device in DEVICES]
-        for number, link in enumerate(self.links):
-            link.send(self.wire.Up(hello={
-                "protocol_version": 1, "name": f"rig{number}", "ticket": self.ticket,
-                "devices": devices}).SerializeToString())
-        self.await_all("welcome")
-
-    def want(self):
-        needs = [{"device": device, "newest_lease": 2**62} for device in DEVICES]
-        message = self.wire.Up(want={"needs": needs}).SerializeToString()
-        for link in self.links:
-            link.send(message)
-        self.await_all("work")
-
-    def await_all(self, kind):
-        for link in self.links:
-            while (body := self.wire.Down.FromString(link.recv()).WhichOneof("body")) != kind:
-                assert body == "pulse", f"a rig got {body}, and not {kind}"
-
-    def close(self):
-        self.context.destroy(linger=0)
 
 
 def loop_seconds(controller):
@@ -97,7 +56,6 @@ def run(folder, count, ports, programs, pool):
 
 
 def main(count=1000):
-    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     with tempfile.TemporaryDirectory() as name, closing(Ports()) as ports, \
             closing(GrinNode(ports.take())) as pool, closing(Programs(Path(name), {})) as programs:
         run(Path(name), count, ports, programs, pool)

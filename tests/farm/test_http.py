@@ -11,7 +11,7 @@ import pytest
 from harness import DEADLINE, ROOT, wait_until
 
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
-ROUTES = ["/api/v1/status", "/api/v1/losses", "/metrics", "/healthz", "/readyz"]
+ROUTES = ["/api/v1/status", "/api/v1/losses", "/api/v1/rates", "/metrics", "/healthz", "/readyz"]
 TOKEN = "0123456789abcdef0123"
 MOST_CLIENTS = 64
 
@@ -154,3 +154,25 @@ def test_the_manual_has_every_field_of_the_status(controller, mock_agents):
     names = names_in(controller.status())
     assert "rate_verified" in names
     assert {name for name in names if f"`{name}`" not in manual} == set()
+
+
+def test_a_brief_status_is_whole_only_for_the_rig_that_it_names(controller, mock_agents):
+    for name in ("a b", "c"):
+        mock_agents(controller, name)
+    rigs = json.loads(controller.get("/api/v1/status?brief=1&rig=a+b")[1])["rigs"]
+    named, other = (set(rig["devices"][0]) for rig in rigs)
+    assert {"id", "state", "rate_verified"} < other < named == set(controller.device("c"))
+
+
+def test_each_file_of_the_dashboard_is_served_as_it_is_and_without_the_token(farm):
+    controller = farm.controller(PRACTICE, http_token=TOKEN)
+    files = [path for path in (ROOT / "controller" / "dashboard").iterdir()
+             if path.suffix in (".html", ".css", ".js", ".svg")]
+    assert len(files) > 3
+    for path in files:
+        route = "/" + path.name.removesuffix("index.html")
+        response, body = request(controller, route)
+        assert (response.status, body) == (200, path.read_bytes())
+        assert "default-src 'self'" in response.headers["Content-Security-Policy"]
+        assert request(controller, route, "POST")[0].status == 405
+    assert request(controller, "/main.js/../api/v1/status")[0].status == 401

@@ -46,10 +46,10 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
     began = now()
     rig, sick, away = (mock_agents(controller, name) for name in ("finder", "sick", "away"))
     finds = []
-    while len(finds) < 8:
+    while len(finds) < 5:
         lease = rig.next_lease()
         finds += [rig.find(lease, *cycle)
-                  for cycle in cycles(programs, rig.pre_pow(lease), lease.first, 600)]
+                  for cycle in cycles(programs, rig.pre_pow(lease), lease.first, 150)]
     rig.claim(controller, 0)
     joined = now()
 
@@ -67,17 +67,17 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
         wait_until(lambda: controller.device("sick")["state"] == name, name)
         time.sleep(SPELL / 1000)
 
-    with sending("accepted", 4):
+    with sending("accepted", 2):
         hold(wire.STARTING, "starting")
     pool.hashed = lambda header, nonce: b"another coin's input"
-    with sending("rejected", 2):
+    with sending("rejected", 1):
         hold(wire.FAILED, "failed")
     rig.report(rig.find(lease, lease.first, list(range(42))))
     pool.answers_shares = False
     with sending("unanswered", 1):
         hold(wire.IDLE, "idle")
         hold(wire.FAILED, "failed")
-        wait_until(lambda: len(pool.shares) == 7, "the share that gets no answer")
+        wait_until(lambda: len(pool.shares) == 4, "the share that gets no answer")
         pool.kill()
     with sending("stale", 1):
         rig.claim(controller, 12 * 42, dead_work_ms=SPELL)
@@ -96,8 +96,8 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
     assert spent["away"]["elsewhere"] >= 4 * SPELL and not set(spent["away"]) & set(MINING)
     assert spent["finder"]["dead_jobs"] == SPELL
     mining = sum(spent["finder"].get(part, 0) for part in MINING)
-    twelfths = {"accepted": 4, "rejected": 2, "invalid": 1, "unanswered": 1, "stale": 1,
-                "unproved": 3}
+    twelfths = {"accepted": 2, "rejected": 1, "invalid": 1, "unanswered": 1, "stale": 1,
+                "unproved": 6}
     for part, share in twelfths.items():
         assert spent["finder"][part] == pytest.approx(mining * share / 12, abs=1), part
 
@@ -173,3 +173,20 @@ def test_the_route_gives_what_the_command_prints(programs, farm):
             ("rig=rig9", 404, b"no such rig"), ("owner=bob", 404, b"or owner")):
         code, body = controller.get(f"/api/v1/losses?{wrong}")
         assert code == status and cause in body
+
+
+def test_the_rates_of_the_last_day_are_each_quarter_hours_work_over_its_time(programs, farm):
+    controller = farm.controller(PRACTICE, started=False)
+    books = Books(programs, controller.state_dir, 4)
+    books.alter("UPDATE rigs SET forgotten = 1")  # so that the controller books no more time
+    controller.start()
+    history = json.loads(controller.get("/api/v1/rates")[1])
+    assert len(history["steps"]) == 59 and history["steps"][0] == {
+        "from": "2026-01-31T09:30:00.000Z", "to": "2026-01-31T09:45:00.000Z"}
+    (series,) = history["algorithms"]
+    assert (series["algorithm"], series["unit"]) == ("cuckatoo15", "graphs")
+    assert [round(900 * rate) for rate in series["rate_claimed"]] == [210, *[0] * 57, 63]
+    assert [round(900 * rate) for rate in series["rate_verified"]] == [126, *[0] * 55, 42, 0, 42]
+    days = json.loads(controller.get("/api/v1/rates?step=day")[1])
+    assert days["algorithms"][0]["rate_verified"] == pytest.approx([168 / 52200, 42 / 900])
+    assert controller.get("/api/v1/rates?step=week")[0] == 400

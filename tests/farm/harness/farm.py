@@ -86,7 +86,9 @@ class Controller(Service):
         """The status and the body."""
         connection = http.client.HTTPConnection("127.0.0.1", self.http_port, timeout=DEADLINE)
         try:
-            connection.request("GET", route)
+            token = self.config.get("http_token")
+            connection.request(
+                "GET", route, headers={"Authorization": f"Bearer {token}"} if token else {})
             response = connection.getresponse()
             return response.status, response.read()
         finally:

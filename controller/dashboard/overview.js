@@ -1,0 +1,153 @@
+/* The top of the page: the farm's figures, its problems and its pools. */
+
+import {byId, element, fill, rigLink, say} from "./dom.js";
+import {count, duration, percent, plural, rate} from "./format.js";
+import {devicesByState, isTrouble, poolState, rateSums, rigState} from "./health.js";
+
+/**
+ * @typedef {import("./api.js").Status} Status
+ * @typedef {import("./api.js").Rig} Rig
+ * @typedef {import("./dom.js").Child} Child
+ * @typedef {ReturnType<typeof devicesByState>} Groups
+ */
+
+const MOST_NAMED = 5;
+
+/**
+ * @param {string} title
+ * @param {string} value
+ * @param {string} suffix
+ * @param {string} note
+ */
+function figure(title, value, suffix, note) {
+  return element("div", "card", element("p", "quiet", title),
+    element("strong", "", value, element("small", "", suffix)), element("p", "quiet", note));
+}
+
+/**
+ * @param {Status} status
+ * @param {Groups} groups
+ */
+function figures(status, groups) {
+  const rates = [...rateSums(status.rigs)].filter(([, sum]) => sum.claimed + sum.proved > 0)
+    .map(([algorithm, sum]) => {
+      const [value, unit] = rate(sum.proved, sum.unit).split(" ");
+      return figure(`Proved, ${algorithm}`, value, ` ${unit}`,
+        `${rate(sum.claimed, sum.unit)} claimed`);
+    });
+  const size = (/** @type {string} */ state) => (groups.get(state) || []).length;
+  const rigs = status.rigs.filter((rig) => !rig.revoked);
+  const gpus = rigs.reduce((sum, rig) => sum + rig.devices.length, 0);
+  const troubled = [...groups.keys()].filter(isTrouble).reduce((sum, key) => sum + size(key), 0);
+  const online = rigs.filter((rig) => rig.connected).length;
+  const {accepted, rejected, stale, unanswered} = status.shares;
+  const judged = accepted + rejected + stale + unanswered;
+  return [
+    ...rates.length > 0 ? rates : [figure("Proved", "0", "", "nothing is being mined")],
+    figure("GPUs mining", count(size("mining") + size("slow")), ` of ${count(gpus)}`,
+      `${count(troubled)} in trouble`),
+    figure("Rigs online", count(online), ` of ${count(rigs.length)}`,
+      `${count(rigs.length - online)} offline`),
+    figure("Shares accepted", judged > 0 ? percent(accepted, judged) : "0", "",
+      `${count(accepted)} of ${count(judged)}`),
+  ];
+}
+
+/**
+ * One line for all that have the same trouble, as the rigs behind a tripped breaker do.
+ * @template {{rig: Rig}} T
+ * @param {string} tone
+ * @param {string} title
+ * @param {T[]} members
+ * @param {(member: T) => string} label
+ * @param {string} [reason]
+ */
+function roll(tone, title, members, label, reason) {
+  /** @type {Child[]} */
+  const names = members.slice(0, MOST_NAMED)
+    .flatMap((member, index) => [index > 0 ? ", " : " ", rigLink(member.rig.name, label(member))]);
+  if (members.length > MOST_NAMED) names.push(` and ${count(members.length - MOST_NAMED)} more`);
+  if (reason) names.push(element("span", "quiet", ` \u2014 ${reason}`));
+  return element("li", `mark ${tone}`, element("b", "", `${title}:`), ...names);
+}
+
+/**
+ * @param {Status} status
+ * @param {Groups} groups
+ */
+function fleetProblems(status, groups) {
+  const lines = [];
+  for (const [state, all] of groups) {
+    const members = state === "idle" ? all.filter(({device}) => device.reason) : all;
+    if (members.length === 0 || state === "offline" || !(isTrouble(state) || state === "idle")) {
+      continue;
+    }
+    const {reason} = members[0].device;
+    const shared = members.every(({device}) => device.reason === reason);
+    const why = state === "slow" ? "fewer finds than the claimed rate should give" : reason;
+    lines.push(roll(state, `${plural(members.length, "GPU")} ${state}`, members,
+      ({rig, device}) => `${rig.name} ${device.id}`, shared ? why : ""));
+  }
+  const rigs = status.rigs.map((rig) => ({rig}));
+  const offline = rigs.filter(({rig}) => rigState(rig) === "offline");
+  const wanted = rigs.filter(({rig}) => rig.applicants.length > 0);
+  if (offline.length > 0) {
+    lines.push(roll("offline", `${plural(offline.length, "rig")} offline`, offline,
+      ({rig}) => rig.name));
+  }
+  if (wanted.length > 0) {
+    lines.push(roll("notice", "A new key asks for the name", wanted, ({rig}) => rig.name,
+      "see rookeryctl rig list"));
+  }
+  return lines;
+}
+
+/** @param {Status} status */
+function controllerProblems({ledger, pools}) {
+  const lines = [];
+  if (ledger.alarm) lines.push(["failed", "The ledger is behind:", ledger.alarm]);
+  if (ledger.lost > 0) lines.push(["failed", "The ledger has lost", plural(ledger.lost, "row")]);
+  for (const pool of pools) {
+    const state = poolState(pool);
+    if (state === "down" || state === "suspended") {
+      lines.push([state, `Pool ${pool.name} is ${state}:`, pool.reason]);
+    } else if (pool.active && pool.earns_nothing) {
+      lines.push(["notice", "This is only practice:", `the pool ${pool.name} earns nothing`]);
+    }
+  }
+  return lines.map(([tone, title, text]) =>
+    element("li", `mark ${tone}`, element("b", "", title), ` ${text}`));
+}
+
+/** @param {import("./api.js").Pool[]} pools */
+function poolTable(pools) {
+  const headings = ["Pool", "State", "Algorithm", "GPUs", "Accepted", "Rejected", "Stale"];
+  const classes = ["", "", "wide", "number", "number", "number", "number wide"];
+  const rows = pools.map((pool) => {
+    const state = poolState(pool);
+    const address = element("span", "quiet wide", ` ${pool.url}`);
+    const numbers = [pool.gpus, pool.shares.accepted, pool.shares.rejected, pool.shares.stale];
+    return element("tr", "",
+      element("td", "", element("b", "", pool.name), address,
+        element("p", "quiet", pool.earns_nothing ? "earns nothing" : "")),
+      element("td", `mark ${state}`, state), element("td", "wide", pool.algorithm),
+      ...numbers.map((value, index) => element("td", classes[index + 3], count(value))));
+  });
+  return element("table", "",
+    element("tr", "", ...headings.map((text, index) => element("th", classes[index], text))),
+    ...rows);
+}
+
+/** @param {Status} status */
+export function showOverview(status) {
+  const groups = devicesByState(status.rigs);
+  const problems = [...controllerProblems(status), ...fleetProblems(status, groups)];
+  const partition = status.partition === "1/1" ? "" : `, partition ${status.partition}`;
+  say(byId("about"), `${status.version}${partition}, up ${duration(status.uptime_seconds)}`);
+  document.title = problems.length > 0 ? `(${problems.length}) Rookery` : "Rookery";
+  fill(byId("figures"), figures(status, groups));
+  fill(byId("problems"), problems);
+  fill(byId("pools"), [poolTable(status.pools)]);
+  fill(byId("legend"), [...groups].map(([state, members]) =>
+    element("span", `mark ${state}`, `${count(members.length)} ${state}`)));
+}

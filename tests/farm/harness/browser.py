@@ -1,0 +1,97 @@
+"""One page of headless Chromium, driven by the DevTools protocol over a pair of pipes."""
+
+import base64
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+
+from harness import DEADLINE, wait_until
+
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+# The sandbox cannot start as root or in most containers. No name resolves, so only loopback is met.
+FLAGS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
+         "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
+         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe"]
+
+
+class Browser:
+    def __init__(self, folder):
+        self.events = []
+        self._unread = b""
+        self._last_id = 0
+        self._session = {}
+        # Chromium reads commands on descriptor 3, and answers on 4.
+        with (folder / "chromium.log").open("wb") as log:
+            self._process = subprocess.Popen(
+                ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >&2', "sh", CHROMIUM, *FLAGS,
+                 f"--user-data-dir={folder}/profile"], stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE, stderr=log, bufsize=0, start_new_session=True,
+                env={"PATH": os.environ["PATH"], "HOME": str(folder)})
+        target = self.call("Target.createTarget", url="about:blank")
+        self._session = self.call("Target.attachToTarget", **target, flatten=True)
+        for domain in ("Runtime", "Log", "Network", "Page"):
+            self.call(f"{domain}.enable")
+
+    def close(self):
+        os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.communicate()
+
+    def _receive(self):
+        while b"\0" not in self._unread:
+            assert select.select([self._process.stdout], [], [], DEADLINE)[0], "Chromium is silent"
+            more = self._process.stdout.read(1 << 20)
+            assert more, "Chromium has ended; see chromium.log"
+            self._unread += more
+        message, _, self._unread = self._unread.partition(b"\0")
+        return json.loads(message)
+
+    def call(self, method, **params):
+        self._last_id += 1
+        command = {"id": self._last_id, "method": method, "params": params, **self._session}
+        self._process.stdin.write(json.dumps(command).encode() + b"\0")
+        while (message := self._receive()).get("id") != self._last_id:
+            self.events.append(message)
+        assert "error" not in message, f"{method}: {message['error']}"
+        return message["result"]
+
+    def seen(self, method):
+        return [event["params"] for event in self.events if event.get("method") == method]
+
+    def evaluate(self, script):
+        reply = self.call("Runtime.evaluate", expression=script, returnByValue=True,
+                          awaitPromise=True)
+        assert "exceptionDetails" not in reply, reply
+        return reply["result"].get("value")
+
+    def open(self, url, width=1280, height=900, scheme="light"):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                  deviceScaleFactor=1, mobile=width < 600)
+        self.call("Emulation.setEmulatedMedia",
+                  features=[{"name": "prefers-color-scheme", "value": scheme}])
+        for address in ("about:blank", url):
+            self.call("Page.navigate", url=address)
+
+    def texts(self, selector):
+        """Of the matching elements that are not hidden."""
+        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})]"
+                             ".filter(each => !each.closest('[hidden], dialog:not([open])'))"
+                             ".map(each => each.textContent)")
+
+    def wait_for(self, selector, text=""):
+        __tracebackhide__ = True
+        wait_until(lambda: any(text in each for each in self.texts(selector)),
+                   f"{text!r} in {selector}")
+
+    def click(self, selector):
+        self.evaluate(f"document.querySelector({json.dumps(selector)}).click()")
+
+    def type(self, selector, text):
+        self.evaluate(f"document.querySelector({json.dumps(selector)}).select()")
+        self.evaluate(f"document.querySelector({json.dumps(selector)}).focus()")
+        self.call("Input.insertText", text=text)
+
+    def screenshot(self):
+        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
