@@ -235,6 +235,27 @@ static bool settle_protocol(draft *d, const char *prefix, error *err) {
     return true;
 }
 
+/* Keys that another protocol would ignore. */
+static const struct {
+    const char *key;
+    unsigned bit;
+} protocol_keys[] = {
+    {"network", HEEDS_NETWORK},
+    {"suggest_difficulty", HEEDS_SUGGEST_DIFFICULTY},
+    {"extranonce_subscribe", HEEDS_EXTRANONCE_SUBSCRIBE},
+    {"redirect_hosts", HEEDS_REDIRECT_HOSTS},
+};
+
+static bool check_protocol_keys(const json_t *object, const protocol_entry *protocol,
+                                const char *prefix, error *err) {
+    for (size_t i = 0; i < COUNT_OF(protocol_keys); i++) {
+        if (keys_given(object, protocol_keys[i].key) && !(protocol->heeds & protocol_keys[i].bit))
+            return FAIL(err, "\"%s%s\" does nothing with the protocol %s; remove the key", prefix,
+                        protocol_keys[i].key, protocol->name);
+    }
+    return true;
+}
+
 /* The ledger knows a pool by its name, so the default must not depend on its place in the list. */
 static bool settle_name(pool_config *pools, size_t index, error *err) {
     pool_config *pool = &pools[index];
@@ -266,6 +287,7 @@ static bool read_pool(json_t *object, size_t index, json_t *labels, const char *
                 settle_protocol(&d, prefix, err) &&
                 read_extranonce_subscribe(object, &d.pool, prefix, err) &&
                 read_redirect_hosts(object, &d.pool, prefix, err) &&
+                check_protocol_keys(object, d.protocol, prefix, err) &&
                 match_read(object, prefix, labels, &d.pool.match, err);
     *pool = d.pool;
     if (!pool->password)

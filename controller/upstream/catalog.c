@@ -2,15 +2,21 @@
 
 #include "controller/upstream/dialect.h"
 
+enum {
+    USUAL_STRATUM = HEEDS_SUGGEST_DIFFICULTY | HEEDS_EXTRANONCE_SUBSCRIBE | HEEDS_REDIRECT_HOSTS
+};
+
 const protocol_entry catalog_protocols[] = {
     {"grin", "cuckoo", 300 * SECOND, .dialect = &grin_dialect},
     {"tari", "cuckoo", 600 * SECOND, .dialect = &tari_dialect},
     /* It knows three miners by name, and allows one host 100 connections. */
     {"dcrpool", "decred", 300 * SECOND, .dialect = &dcrpool_dialect, .default_for = "blake3-decred",
-     .user_agent = "decred-gominer/2.1.0+rookery", .most_connections = 100},
-    {"decred-legacy", "decred", 600 * SECOND, .dialect = &decred_legacy_dialect},
+     .user_agent = "decred-gominer/2.1.0+rookery", .most_connections = 100,
+     .heeds = HEEDS_NETWORK | HEEDS_REDIRECT_HOSTS},
+    {"decred-legacy", "decred", 600 * SECOND, .dialect = &decred_legacy_dialect,
+     .heeds = USUAL_STRATUM},
     {"getwork", "decred", 120 * SECOND, .dialect = &getwork_dialect, .over_http = true},
-    {"bitcoin", "tribus", 300 * SECOND, .dialect = &bitcoin_dialect},
+    {"bitcoin", "tribus", 300 * SECOND, .dialect = &bitcoin_dialect, .heeds = USUAL_STRATUM},
     {0},
 };
 

@@ -8,6 +8,14 @@
 
 struct dialect;
 
+/* The keys of a pool that only some protocols heed. */
+enum {
+    HEEDS_NETWORK = 1,
+    HEEDS_SUGGEST_DIFFICULTY = 2,
+    HEEDS_EXTRANONCE_SUBSCRIBE = 4,
+    HEEDS_REDIRECT_HOSTS = 8,
+};
+
 /* An algorithm's default is the first protocol of its family that suits the URL. */
 typedef struct {
     const char *name;
@@ -15,6 +23,7 @@ typedef struct {
     duration job_timeout; /* the default: several times the longest usual wait for a job */
     const struct dialect *dialect;
     bool over_http;
+    unsigned heeds;
     const char *default_for;   /* the one algorithm that may default to it; NULL for any */
     const char *user_agent;    /* the default, where the pool insists; NULL for our own */
     uint64_t most_connections; /* the default, where more than the usual are needed */

@@ -78,6 +78,19 @@ static void coins_and_algorithms_choose_the_protocol(void **state) {
     }
 }
 
+static void a_protocol_takes_the_keys_that_it_heeds(void **state) {
+    config *cfg = load(
+        *state,
+        "{'pools': [{'url': 'a:1', 'coin': 'decred', 'network': 'testnet', 'redirect_hosts': 'B'},"
+        "{'url': 'a:2', 'coin': 'denarius', 'suggest_difficulty': 0.25, 'redirect_hosts': ['c']},"
+        "{'url': 'a:3', 'algorithm': 'blake256-decred', 'extranonce_subscribe': false}]}");
+    assert_int_equal(cfg->pools[0].network, NETWORK_TEST);
+    assert_string_equal(cfg->pools[0].redirect_hosts[0], "b");
+    assert_true(cfg->pools[1].suggested_difficulty == 0.25 && cfg->pools[1].extranonce_subscribe);
+    assert_false(cfg->pools[2].extranonce_subscribe);
+    config_free(cfg);
+}
+
 static void a_file_is_read_as_people_save_it(void **state) {
     free(save(*state, "secret", BYTE_ORDER_MARK " two words \r\n"));
     config *cfg =
@@ -160,6 +173,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(only_pools_is_required),
         scratch_test(coins_and_algorithms_choose_the_protocol),
+        scratch_test(a_protocol_takes_the_keys_that_it_heeds),
         scratch_test(a_file_is_read_as_people_save_it),
         scratch_test(unseen_spaces_from_a_web_page_stay_out_of_a_wallet),
         cmocka_unit_test(urls_are_read_as_pools_print_them),
