@@ -6,6 +6,8 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "pow/astrobwt.h"
+#include "pow/cryptonight.h"
 #include "pow/cuckoo.h"
 #include "pow/decred.h"
 #include "pow/tribus.h"
@@ -20,19 +22,37 @@ static const algorithm_group groups[] = {
     {cuckaroo_algorithms, COUNT_OF(cuckaroo_algorithms)},
     {decred_algorithms, COUNT_OF(decred_algorithms)},
     {&tribus_algorithm, 1},
+    {cryptonight_algorithms, COUNT_OF(cryptonight_algorithms)},
+    {&astrobwt_algorithm, 1},
 };
 
 /* Other miners' spellings. */
 static const struct {
     const char *spelling, *name;
 } aliases[] = {
-    {"c32", "cuckatoo32"},           {"grin-c32", "cuckatoo32"},
-    {"grin32", "cuckatoo32"},        {"c31", "cuckatoo31"},
-    {"mwc-c31", "cuckatoo31"},       {"cuckatoo", "cuckatoo31"},
-    {"c29", "cuckaroo29"},           {"cr29", "cuckaroo29"},
-    {"cuckaroo", "cuckaroo29"},      {"blake3", "blake3-decred"},
-    {"blake3d", "blake3-decred"},    {"blake3_decred", "blake3-decred"},
-    {"blake256", "blake256-decred"}, {"blake256r14", "blake256-decred"},
+    {"c32", "cuckatoo32"},
+    {"grin-c32", "cuckatoo32"},
+    {"grin32", "cuckatoo32"},
+    {"c31", "cuckatoo31"},
+    {"mwc-c31", "cuckatoo31"},
+    {"cuckatoo", "cuckatoo31"},
+    {"c29", "cuckaroo29"},
+    {"cr29", "cuckaroo29"},
+    {"cuckaroo", "cuckaroo29"},
+    {"blake3", "blake3-decred"},
+    {"blake3d", "blake3-decred"},
+    {"blake3_decred", "blake3-decred"},
+    {"blake256", "blake256-decred"},
+    {"blake256r14", "blake256-decred"},
+    {"cn", "cn/0"},
+    {"cryptonight", "cn/0"},
+    {"cryptonight/0", "cn/0"},
+    {"cryptonight/1", "cn/1"},
+    {"cryptonight_v7", "cn/1"},
+    {"cryptonight/2", "cn/2"},
+    {"cryptonight_v8", "cn/2"},
+    {"cryptonight/half", "cn/half"},
+    {"astrobwt/dero", "astrobwt"},
 };
 
 size_t algorithm_count(void) {

@@ -34,7 +34,8 @@ struct algorithm {
     unsigned variant;       /* the family's own parameter; Cuckoo's edge bits */
     unsigned proof_size;    /* numbers that a find carries besides its counter */
     unsigned work_per_find; /* units of work per find, on average, at the easiest target */
-    size_t header_size;     /* the bytes that `lay_out` is given; Cuckoo takes other sizes too */
+    size_t header_size;     /* the bytes that `lay_out` is given; some take other sizes too */
+    size_t shortest_input;  /* that `hash` takes */
     size_t scratch_size;    /* bytes that `verify` needs, per thread */
     /* Units of work a second of a fast card, to size work until a device has shown its own rate.
      * 0 where the work of a few finds keeps any card busy that long. */

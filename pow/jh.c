@@ -120,9 +120,7 @@ static void compress(uint64_t state[STATE / 8], const uint8_t *block) {
         state[i] = halves[i % 2][i / 2] ^ (i < 8 ? 0 : load_le64(block + 8 * (i - 8)));
 }
 
-void jh512(const uint8_t *bytes, size_t size, uint8_t digest[64]) {
-    uint64_t state[STATE / 8];
-    memcpy(state, initial_state, sizeof state);
+static void absorb(uint64_t state[STATE / 8], const uint8_t *bytes, size_t size) {
     size_t rest = size % BLOCK;
     for (size_t at = 0; at < size - rest; at += BLOCK)
         compress(state, bytes + at);
@@ -135,6 +133,20 @@ void jh512(const uint8_t *bytes, size_t size, uint8_t digest[64]) {
     store_be64(tail + end - 8, 8 * size);
     for (size_t at = 0; at < end; at += BLOCK)
         compress(state, tail + at);
+}
+
+void jh256(const uint8_t *bytes, size_t size, uint8_t digest[32]) {
+    uint64_t state[STATE / 8] = {1}; /* the bytes 01 00: the digest's bits, big-endian */
+    compress(state, (const uint8_t[BLOCK]){0});
+    absorb(state, bytes, size);
+    for (int i = 0; i < 4; i++)
+        store_le64(digest + 8 * i, state[12 + i]);
+}
+
+void jh512(const uint8_t *bytes, size_t size, uint8_t digest[64]) {
+    uint64_t state[STATE / 8];
+    memcpy(state, initial_state, sizeof state);
+    absorb(state, bytes, size);
     for (int i = 0; i < 8; i++)
         store_le64(digest + 8 * i, state[8 + i]);
 }

@@ -19,6 +19,10 @@ static inline uint32_t load_be32(const uint8_t *bytes) {
     return __builtin_bswap32(load_le32(bytes));
 }
 
+static inline uint64_t load_be64(const uint8_t *bytes) {
+    return __builtin_bswap64(load_le64(bytes));
+}
+
 static inline void store_le32(uint8_t *bytes, uint32_t word) {
     word = htole32(word);
     memcpy(bytes, &word, sizeof word);

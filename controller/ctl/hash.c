@@ -30,6 +30,9 @@ int ctl_hash(int argc, char **argv, void *context) {
     size_t size = 0;
     if (!hex_decode(operands.items[1], bytes, sizeof bytes, &size, &err))
         return options_refuse(&cmd, "the input %s", err.text);
+    if (size < alg->shortest_input)
+        return options_refuse(&cmd, "%s hashes %zu bytes or more, and the input has %zu", alg->name,
+                              alg->shortest_input, size);
     uint8_t digest[32];
     char text[2 * sizeof digest + 1];
     alg->hash(bytes, size, digest);

@@ -8,8 +8,10 @@
 #include "pow/blake256.h"
 #include "pow/blake3.h"
 #include "pow/echo.h"
+#include "pow/groestl.h"
 #include "pow/jh.h"
 #include "pow/keccak.h"
+#include "pow/skein.h"
 
 static void assert_bytes(const json_t *entry, const char *key, const uint8_t *bytes, size_t size) {
     uint8_t expected[128];
@@ -53,11 +55,11 @@ static void check_primitive(const json_t *entry) {
         const char *name;
         void (*hash)(const uint8_t *, size_t, uint8_t *);
         size_t size;
-    } functions[] = {{"blake256", blake256, 32},
-                     {"blake3", blake3, 32},
-                     {"jh512", jh512, 64},
-                     {"keccak512", keccak512, 64},
-                     {"echo512", echo512, 64}};
+    } functions[] = {{"blake256", blake256, 32},   {"blake3", blake3, 32},
+                     {"jh512", jh512, 64},         {"keccak512", keccak512, 64},
+                     {"echo512", echo512, 64},     {"groestl256", groestl256, 32},
+                     {"jh256", jh256, 32},         {"skein512_256", skein512_256, 32},
+                     {"keccak256", keccak256, 32}, {"sha3_256", sha3_256, 32}};
     size_t i = 0;
     while (strcmp(functions[i].name, vector_text(entry, "function")) != 0)
         assert_true(++i < COUNT_OF(functions));
@@ -153,6 +155,12 @@ static void tribus_vectors_hold(void **state) {
     vectors_each("tribus.json", "scans", check_scan);
 }
 
+static void the_parts_of_the_memory_hard_hashes_hold(void **state) {
+    (void)state;
+    vectors_each("cryptonight.json", "primitives", check_primitive);
+    vectors_each("astrobwt.json", "primitives", check_primitive);
+}
+
 static void a_header_of_another_size_is_refused(void **state) {
     (void)state;
     const uint8_t bytes[HEADER_CAPACITY] = {0};
@@ -177,6 +185,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(decred_vectors_hold),
         cmocka_unit_test(tribus_vectors_hold),
+        cmocka_unit_test(the_parts_of_the_memory_hard_hashes_hold),
         cmocka_unit_test(a_header_of_another_size_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,11 @@
+/* The hashing blob of a CryptoNote block: the header of CryptoNight and of AstroBWT. */
+#pragma once
+
+#include "pow/algorithm.h"
+
+enum { BLOB_NONCE_AT = 39, SHORTEST_BLOB = 43, USUAL_BLOB = 76, LONGEST_BLOB = 407 };
+
+bool blob_size_fits(size_t size);
+
+/* A `lay_out` that counts in the blob's little-endian 32-bit nonce. */
+bool blob_lay_out(const char *layout, const uint8_t *bytes, size_t size, header *out, error *err);
