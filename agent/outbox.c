@@ -11,7 +11,7 @@ typedef struct {
     lease_origin origin;
     instant due;
     char device[WIRE_DEVICE_ID_SIZE], algorithm[WIRE_ALGORITHM_SIZE];
-    uint64_t counter;
+    uint64_t counter, score;
     uint32_t proof[WIRE_LONGEST_PROOF];
     size_t proof_size;
 } kept_find;
@@ -53,6 +53,7 @@ void outbox_add(outbox *box, const lease_origin *origin, const Wire__Find *found
     *kept = (kept_find){.waiting = true,
                         .origin = *origin,
                         .counter = found->counter,
+                        .score = found->score,
                         .proof_size = found->n_proof};
     text_copy(kept->device, sizeof kept->device, found->device);
     text_copy(kept->algorithm, sizeof kept->algorithm, found->algorithm);
@@ -81,6 +82,7 @@ void outbox_flush(outbox *box, size_t controller, instant now, outbox_sender *se
         found.device = kept->device;
         found.algorithm = kept->algorithm;
         found.counter = kept->counter;
+        found.score = kept->score;
         found.proof = kept->proof;
         found.n_proof = kept->proof_size;
         if (!send(context, &found))

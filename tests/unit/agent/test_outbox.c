@@ -13,6 +13,7 @@ static bool take(void *context, const Wire__Find *found) {
         return false;
     assert_int_equal(found->lease, 40);
     assert_int_equal(found->start_number, 3);
+    assert_int_equal(found->score, 77);
     if (r->count++ == 0)
         r->first_number = found->number;
     return true;
@@ -25,7 +26,9 @@ static recipient flush(outbox *box, size_t controller, instant now, size_t room)
 }
 
 static void add(outbox *box, size_t controller) {
-    outbox_add(box, &(lease_origin){controller, 3, 40}, &(Wire__Find)WIRE__FIND__INIT);
+    Wire__Find found = WIRE__FIND__INIT;
+    found.score = 77;
+    outbox_add(box, &(lease_origin){controller, 3, 40}, &found);
 }
 
 static void a_find_is_repeated_until_its_own_controller_acknowledges_it(void **state) {
