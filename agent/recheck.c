@@ -1,7 +1,10 @@
 #include "agent/recheck.h"
 
 #include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/log.h"
 #include "common/memory.h"
@@ -16,6 +19,8 @@ static const char *fault_of(const algorithm *alg, const lease *work, const find 
     free(scratch);
     if (verdict != VERIFY_OK)
         return verify_result_text(verdict);
+    if (!find_agrees(result, &out))
+        return "the hash is another";
     return u256_compare(&out.score, &work->target) > 0 ? "it misses the target" : NULL;
 }
 
@@ -27,4 +32,35 @@ bool recheck_find(const algorithm *alg, const lease *work, const find *result,
                   "check its clocks and its driver",
                   device_id, result->counter, fault);
     return !fault;
+}
+
+typedef struct {
+    const algorithm *alg;
+    const lease *work;
+    const find *results;
+    size_t count;
+    const char *device_id;
+    atomic_size_t next, right;
+} pile;
+
+static void *work_through(void *argument) {
+    pile *p = argument;
+    for (size_t i; (i = p->next++) < p->count;)
+        p->right += recheck_find(p->alg, p->work, &p->results[i], p->device_id);
+    return NULL;
+}
+
+size_t recheck_finds(const algorithm *alg, const lease *work, const find *results, size_t count,
+                     const char *device_id) {
+    pile p = {alg, work, results, count, device_id, 0, 0};
+    pthread_t helpers[15];
+    const size_t cores = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    size_t started = 0;
+    while (started < MIN(cores - 1, COUNT_OF(helpers)) &&
+           pthread_create(&helpers[started], NULL, work_through, &p) == 0)
+        started++;
+    work_through(&p);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
+    return p.right;
 }

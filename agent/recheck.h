@@ -7,3 +7,7 @@
  * why. */
 bool recheck_find(const algorithm *alg, const lease *work, const find *result,
                   const char *device_id);
+
+/* The same for many finds, on every core. Returns how many are right. */
+size_t recheck_finds(const algorithm *alg, const lease *work, const find *results, size_t count,
+                     const char *device_id);

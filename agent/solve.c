@@ -86,7 +86,10 @@ static json_t *hash_json(const search *s, const find *result) {
     header_set_counter(&input, result->counter);
     uint8_t digest[32];
     char text[2 * sizeof digest + 1];
-    s->alg->hash(input.bytes, input.size, digest);
+    if (result->has_digest) /* which the recheck has agreed with */
+        memcpy(digest, result->digest, sizeof digest);
+    else
+        s->alg->hash(input.bytes, input.size, digest);
     return json_string(hex_encode(digest, sizeof digest, text));
 }
 
@@ -151,6 +154,7 @@ static int solve(const settings *set, search *s) {
         return output_failure(&err);
     s->dev = &list.items[0];
     solver_options options = settings_solver_options(set);
+    options.exhaustive = true;
     solver *engine = solver_open(s->alg, s->dev, &options, &err);
     if (engine)
         log_info("%s (%s): %s, %s", s->dev->id, s->dev->model, s->alg->name,

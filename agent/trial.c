@@ -9,6 +9,7 @@
 #include "agent/recheck.h"
 #include "common/file.h"
 #include "common/memory.h"
+#include "common/number.h"
 #include "common/text.h"
 #include "pow/words.h"
 
@@ -16,6 +17,10 @@ enum { LONGEST_STATUS_FILE = 64 * 1024, TRIES_PER_ABORT = 8 };
 
 /* In 20 s these prove the rate to within 1 %, and rechecking them takes under 1 % of a core. */
 enum { FINDS_PER_SECOND = 600 };
+
+/* A memory-hard hash takes a core some 20 ms. So its finds are fewer, which in 30 s prove the rate
+ * to within 2 %, and they are rechecked after the measurement. */
+enum { HARD_FINDS_PER_SECOND = 120 };
 
 #define SETTLING_TIME (400 * MILLISECOND)
 
@@ -25,7 +30,15 @@ typedef struct {
     lease work;
     uint64_t difficulty; /* of its target: one score in so many meets it */
     solver_progress progress;
+    duration batch; /* from one finish to the next */
+    bool keeping;   /* whether memory-hard finds are of the time that is measured */
+    find *kept;
+    size_t kept_count;
 } runner;
+
+static bool is_memory_hard(const runner *r) {
+    return r->out->plan->alg->scratch_size >= MIB;
+}
 
 /* A line of /proc/self/status, such as "VmRSS:", in bytes; 0 when the system does not say. */
 static uint64_t host_memory(const char *key) {
@@ -52,6 +65,12 @@ static uint64_t driver_host_memory(const device *dev) {
 
 static void count_find(void *context, const find *result) {
     runner *r = context;
+    if (is_memory_hard(r)) {
+        r->kept = must_resize(r->kept, r->kept_count + 1, sizeof *r->kept);
+        r->kept[r->kept_count] = *result;
+        r->kept_count += r->keeping;
+        return;
+    }
     lease any_part = r->work;
     any_part.first = 0;
     if (recheck_find(r->out->plan->alg, &any_part, result, r->out->dev.id))
@@ -111,6 +130,10 @@ static bool wait_for_others(runner *r, trial_stage stage, error *err) {
     return true;
 }
 
+static double work_behind(const runner *r, uint64_t finds) {
+    return (double)finds * (double)r->difficulty * r->out->plan->alg->work_per_find;
+}
+
 /* From one finish to another, so that no part of a batch is counted or left out. */
 static bool measure_rate(runner *r, duration length, error *err) {
     if (!search_until_finish(r, err))
@@ -119,29 +142,42 @@ static bool measure_rate(runner *r, duration length, error *err) {
     uint64_t verified_before = r->out->verified;
     instant began = clock_now();
     duration cpu_before = clock_cpu_time();
+    duration batches = 0;
+    r->keeping = true;
     do {
         if (!search_until_finish(r, err))
             return false;
+        batches++;
     } while (r->progress.finished_at - start.finished_at < MAX(length, 1));
+    r->keeping = false;
     r->out->finished = r->progress.finished - start.finished;
-    r->out->proved = (double)(r->out->verified - verified_before) * (double)r->difficulty *
-                     r->out->plan->alg->work_per_find;
+    r->out->proved = work_behind(r, r->out->verified - verified_before);
     r->out->elapsed = r->progress.finished_at - start.finished_at;
+    r->batch = r->out->elapsed / batches;
     r->out->cpu_cores = (double)(clock_cpu_time() - cpu_before) / (double)(clock_now() - began);
     r->out->host_mining_bytes = host_memory("VmRSS:");
     return true;
 }
 
 static void aim_at(runner *r, double rate) {
-    r->difficulty = MAX(1, (uint64_t)(rate / r->out->plan->alg->work_per_find / FINDS_PER_SECOND));
+    const double finds = is_memory_hard(r) ? HARD_FINDS_PER_SECOND : FINDS_PER_SECOND;
+    r->difficulty = MAX(1, (uint64_t)(rate / r->out->plan->alg->work_per_find / finds));
 }
 
 /* Where finds are too many to take them all, the target follows from the device's own rate. That
- * is taken twice, since the first launches are still finding their size. */
+ * is taken twice, since the first launches are still finding their size; but one memory-hard batch
+ * is long enough. */
 static bool warm_up(runner *r, error *err) {
     aim_at(r, r->out->plan->alg->card_rate);
     if (!start_lease(r, err))
         return false;
+    if (is_memory_hard(r)) {
+        const instant began = clock_now();
+        if (!search_until_finish(r, err))
+            return false;
+        aim_at(r, (double)r->progress.finished * SECOND / (double)(clock_now() - began));
+        return replace_lease(r, err);
+    }
     if (r->difficulty > 1) {
         for (int turn = 0; turn < 2; turn++) {
             if (!measure_rate(r, SETTLING_TIME, err))
@@ -170,9 +206,8 @@ static void record_timings(runner *r) {
  * steps, so the longest such wait is added to the solver's own slowest abort. */
 static bool measure_aborts(runner *r, error *err) {
     uint64_t wanted = r->out->plan->aborts;
-    duration batch = r->out->elapsed / (duration)r->out->finished;
     /* Every moment of a batch, and the handing over to the next. */
-    duration spread = MIN(MAX(batch + batch / 4, 50 * MILLISECOND), 60 * SECOND);
+    duration spread = MIN(MAX(r->batch + r->batch / 4, 50 * MILLISECOND), 60 * SECOND);
     duration longest_wait = 0;
     uint64_t before = r->progress.aborts;
     for (uint64_t tries = 0;
@@ -207,6 +242,14 @@ static bool measure(runner *r, error *err) {
     return true;
 }
 
+static void recheck_kept(runner *r) {
+    trial *out = r->out;
+    r->work.first = 0;
+    out->verified = recheck_finds(out->plan->alg, &r->work, r->kept, r->kept_count, out->dev.id);
+    out->invalid = r->kept_count - out->verified;
+    out->proved = work_behind(r, out->verified);
+}
+
 void trial_run(void *argument) {
     runner r = {.out = argument};
     trial *out = r.out;
@@ -218,5 +261,8 @@ void trial_run(void *argument) {
     out->failed = !r.engine || !measure(&r, &out->err);
     if (r.engine)
         solver_close(&r.engine);
+    if (!out->failed && is_memory_hard(&r))
+        recheck_kept(&r);
+    free(r.kept);
     out->stage = TRIAL_OVER;
 }

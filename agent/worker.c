@@ -15,6 +15,7 @@
 #include "agent/stall.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "pow/words.h"
 
 #define REPORT_INTERVAL (250 * MILLISECOND)
 
@@ -69,6 +70,7 @@ static void send_find(void *context, const find *result) {
     found.device = (char *)w->device_id;
     found.algorithm = (char *)w->alg->name;
     found.counter = result->counter;
+    found.score = result->has_digest ? load_le64(result->digest + 24) : 0;
     found.proof = (uint32_t *)result->proof;
     found.n_proof = w->alg->proof_size;
     tell(w, &UP_MESSAGE(FIND, find, &found));

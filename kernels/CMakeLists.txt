@@ -5,7 +5,8 @@ add_library(rookery_kernels STATIC
     opencl/api.c opencl/context.c opencl/device.c opencl/program.c opencl/stream.c
     cuckoo/arena.c cuckoo/cycles.c cuckoo/engine.c cuckoo/geometry.c cuckoo/known.c cuckoo/launch.c
     cuckoo/plan.c cuckoo/rounds.c cuckoo/schedule.c cuckoo/search.c cuckoo/survival.c
-    scan/scan.c decred/decred.c tribus/tribus.c)
+    scan/scan.c decred/decred.c tribus/tribus.c
+    batch/batcher.c cryptonight/cryptonight.c astrobwt/astrobwt.c)
 target_link_libraries(rookery_kernels PUBLIC rookery_pow OpenCL::OpenCL m)
 
 rookery_embed(rookery_kernels cuckoo_source opencl/prelude.cl
@@ -13,8 +14,16 @@ rookery_embed(rookery_kernels cuckoo_source opencl/prelude.cl
     cuckoo/split.cl cuckoo/marks.cl cuckoo/exact.cl cuckoo/trim.cl cuckoo/fold.cl cuckoo/walk.cl
     cuckoo/recover.cl)
 rookery_embed(rookery_kernels blake3_source opencl/prelude.cl
-    scan/launch.h decred/inputs.h decred/round.cl decred/blake3.cl scan/scan.cl)
+    scan/launch.h hashes/blake256.h decred/inputs.h decred/round.cl decred/blake3.cl scan/scan.cl)
 rookery_embed(rookery_kernels blake256_source opencl/prelude.cl
-    scan/launch.h decred/inputs.h decred/round.cl decred/blake256.cl scan/scan.cl)
+    scan/launch.h hashes/blake256.h decred/inputs.h decred/round.cl decred/blake256.cl scan/scan.cl)
 rookery_embed(rookery_kernels tribus_source opencl/prelude.cl
-    scan/launch.h tribus/jh.cl tribus/keccak.cl tribus/echo.cl tribus/tribus.cl scan/scan.cl)
+    scan/launch.h hashes/aes.cl hashes/jh.cl hashes/keccak.cl tribus/echo.cl tribus/tribus.cl
+    scan/scan.cl)
+rookery_embed(rookery_kernels cryptonight_source opencl/prelude.cl
+    batch/shapes.h hashes/aes.cl hashes/blake256.h hashes/jh.cl hashes/keccak.cl batch/input.cl
+    cryptonight/step.h cryptonight/state.cl cryptonight/rows.cl cryptonight/loop.cl
+    cryptonight/finalisers.cl cryptonight/finish.cl)
+rookery_embed(rookery_kernels astrobwt_source opencl/prelude.cl
+    batch/shapes.h hashes/keccak.cl batch/input.cl astrobwt/step.h astrobwt/stages.cl
+    astrobwt/text.cl astrobwt/scatter.cl astrobwt/order.cl astrobwt/absorb.cl)

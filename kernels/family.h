@@ -28,4 +28,5 @@ typedef struct {
     void (*close)(void *state);
 } solver_family;
 
-extern const solver_family cuckoo_family, decred_family, tribus_family;
+extern const solver_family cuckoo_family, decred_family, tribus_family, cryptonight_family,
+    astrobwt_family;

@@ -65,7 +65,11 @@ bool flight_collect(flight *f, stream *launches, size_t *slot, opencl_fault *fau
 
 void flight_finish_oldest(flight *f) {
     const lease *work = &f->ring[f->oldest].work;
-    f->progress->finished += work->last - work->first + 1;
+    flight_finish_part_of_oldest(f, work->last - work->first + 1);
+}
+
+void flight_finish_part_of_oldest(flight *f, uint64_t finished) {
+    f->progress->finished += finished;
     f->progress->finished_at = clock_now();
     forget_oldest(f);
 }

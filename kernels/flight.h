@@ -39,6 +39,9 @@ bool flight_collect(flight *f, stream *launches, size_t *slot, opencl_fault *fau
 
 void flight_finish_oldest(flight *f);
 
+/* The same for a batch that chose to finish only so many of its counter values. */
+void flight_finish_part_of_oldest(flight *f, uint64_t finished);
+
 /* Drops every batch, and puts its work back to be done again in the same order. */
 void flight_recall(flight *f, backlog *waiting);
 

@@ -7,7 +7,8 @@
 #include "common/number.h"
 #include "kernels/family.h"
 
-static const solver_family *const families[] = {&cuckoo_family, &decred_family, &tribus_family};
+static const solver_family *const families[] = {&cuckoo_family, &decred_family, &tribus_family,
+                                                &cryptonight_family, &astrobwt_family};
 
 static const duration STEP_TIME = 5 * MILLISECOND;
 
@@ -68,7 +69,7 @@ static void examine(void *context, const find *result) {
     checked out;
     bool right = algorithm_verify(exam->alg, &exam->known.header, result->counter, result->proof,
                                   exam->scratch, &out) == VERIFY_OK &&
-                 u256_compare(&out.score, &exam->known.target) <= 0;
+                 u256_compare(&out.score, &exam->known.target) <= 0 && find_agrees(result, &out);
     exam->right += right;
     exam->wrong += !right;
 }

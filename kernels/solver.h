@@ -15,6 +15,7 @@ typedef struct {
     const char *cache_dir; /* for built programs; NULL for no cache */
     const char *plan;      /* a plan's name; NULL for the fastest that fits */
     bool profile;          /* time every launch */
+    bool exhaustive;       /* finish every nonce, even where skipping some gives a higher rate */
     duration launch_time;  /* of a hash kernel; 0 for the usual 20 ms */
 } solver_options;
 

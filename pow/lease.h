@@ -1,6 +1,8 @@
 /* The unit of work and its result, as controller, agent and solver all know them. */
 #pragma once
 
+#include <string.h>
+
 #include "common/u256.h"
 #include "pow/algorithm.h"
 #include "pow/header.h"
@@ -16,4 +18,11 @@ typedef struct {
 typedef struct {
     uint64_t lease, counter;
     uint32_t proof[LONGEST_PROOF]; /* the first `proof_size` of the algorithm count */
+    bool has_digest;               /* whether the device said what it computed */
+    uint8_t digest[32];
 } find;
+
+static inline bool find_agrees(const find *result, const checked *verified) {
+    return !result->has_digest ||
+           memcmp(result->digest, verified->digest, sizeof result->digest) == 0;
+}

@@ -2,9 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/log.h"
 #include "common/memory.h"
-#include "common/number.h"
 #include "kernels/opencl/program.h"
 
 extern const char cuckoo_source[];
@@ -110,16 +108,9 @@ static bool settle_on_plan(engine *e, const opencl_context *c, const solver_opti
     const uint64_t least = plan_least_memory(&e->g);
     uint64_t bytes = UINT64_MAX;
     while (!set_up(e, c, options->profile, fault)) {
-        if (!fault->out_of_memory)
+        const uint64_t refused = schedule_memory(&e->chosen.work);
+        if (!context_may_back_off(c, refused, bytes == least || refused <= least, fault))
             return false;
-        char size[NUMBER_TEXT_SIZE];
-        uint64_t refused = schedule_memory(&e->chosen.work);
-        number_format_bytes(refused, size);
-        if (bytes == least || refused <= least)
-            return FAIL(fault->err, "not even %s of the device's memory is free (%s)", size,
-                        fault->err->text);
-        log_info("%s: %s is not free (%s); trying a smaller plan", c->dev.id, size,
-                 fault->err->text);
         tear_down(e);
         bytes = MAX((uint64_t)((double)refused * BACK_OFF), least);
         if (!plan_choose(&e->chosen, &e->g, bytes, options->plan, fault->err))

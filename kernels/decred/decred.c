@@ -5,6 +5,7 @@
 #include "kernels/scan/scan.h"
 #include "pow/blake256.h"
 #include "pow/blake3.h"
+#include "pow/decred.h"
 
 extern const char blake3_source[], blake256_source[];
 
@@ -72,7 +73,7 @@ static void *open_decred(const algorithm *alg, const opencl_context *c, uint64_t
                          const solver_options *options, solver_progress *progress,
                          opencl_fault *fault) {
     (void)budget;
-    return scan_open(alg->variant == 3 ? &blake3_kernel : &blake256_kernel, alg, c, options,
+    return scan_open(alg->variant == DECRED_BLAKE3 ? &blake3_kernel : &blake256_kernel, alg, c, options,
                      progress, fault);
 }
 

@@ -1,5 +1,6 @@
 #include "kernels/opencl/context.h"
 
+#include "common/log.h"
 #include "common/number.h"
 
 bool context_open(opencl_context *c, const device *dev, opencl_fault *fault) {
@@ -26,6 +27,19 @@ cl_mem context_allocate(const opencl_context *c, uint64_t size, const void *cont
     cl_mem_flags flags = CL_MEM_READ_WRITE | (contents ? CL_MEM_COPY_HOST_PTR : 0);
     cl_mem buffer = clCreateBuffer(c->handle, flags, size, (void *)contents, &status);
     return opencl_check(status, "allocating device memory", fault) ? buffer : NULL;
+}
+
+bool context_may_back_off(const opencl_context *c, uint64_t refused, bool was_least,
+                          opencl_fault *fault) {
+    if (!fault->out_of_memory)
+        return false;
+    char size[NUMBER_TEXT_SIZE];
+    number_format_bytes(refused, size);
+    if (was_least)
+        return FAIL(fault->err, "not even %s of the device's memory is free (%s)", size,
+                    fault->err->text);
+    log_info("%s: %s is not free (%s); trying a smaller plan", c->dev.id, size, fault->err->text);
+    return true;
 }
 
 void context_free(cl_mem *buffer) {

@@ -47,9 +47,14 @@ stream *stream_open(const opencl_context *c, bool profile, double first_guess,
     s->c = c;
     s->queue = queue;
     s->profile = profile;
+    stream_forget(s, first_guess);
+    return s;
+}
+
+void stream_forget(stream *s, double first_guess) {
     s->recent_time = SLICE_TIME;
     s->recent_cost = SLICE_TIME / first_guess;
-    return s;
+    stream_clear_timings(s);
 }
 
 static void forget(slice *ended) {

@@ -21,6 +21,9 @@ typedef struct {
 /* `first_guess` is the time of one unit of cost, until the first slices have been measured. */
 stream *stream_open(const opencl_context *c, bool profile, double first_guess, opencl_fault *fault);
 
+/* Forgets the pace and the timings, as if the stream were new. */
+void stream_forget(stream *s, double first_guess);
+
 /* Waits for the device. */
 void stream_close(stream **s);
 

@@ -1,4 +1,5 @@
 /* The host's part of the Tribus kernel: JH's midstate, and the words that follow it. */
+#include "kernels/hashes/aes.h"
 #include "kernels/scan/scan.h"
 #include "pow/jh.h"
 
@@ -15,17 +16,10 @@ static void prepare(const uint8_t *bytes, uint32_t job[JOB_WORDS]) {
         job[JH_STATE_WORDS + i] = scan_word(bytes + JH_BLOCK, i);
 }
 
-/* A copy of the AES table takes 1 KiB, and there are 32 banks at most. */
-static const char *table_copies(const device *dev) {
-    if (dev->kind == DEVICE_CPU)
-        return "-DCOPIES=1";
-    return dev->local_memory > 33 * 1024 ? "-DCOPIES=32" : "-DCOPIES=8";
-}
-
 static const scan_algorithm tribus = {.source = tribus_source,
                                       .nonce_offset = JH_BLOCK + 4 * TAIL_WORDS,
                                       .prepare = prepare,
-                                      .definitions = table_copies};
+                                      .definitions = aes_definitions};
 
 static void *open_tribus(const algorithm *alg, const opencl_context *c, uint64_t budget,
                          const solver_options *options, solver_progress *progress,

@@ -1,5 +1,7 @@
 """The kernels on devices that the tests do not have: a simulator, and AMD's compiler."""
 
+import json
+import os
 import re
 import shutil
 import subprocess
@@ -7,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT
-from harness.solutions import solution_sets
+from harness import ROOT, VECTORS
+from harness.solutions import LONG, solution_sets
 
 OCLGRIND = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 CMAKE = (ROOT / "kernels" / "CMakeLists.txt").read_text()
@@ -22,7 +24,7 @@ def build_for_amd(card, symbol, **definitions):
     options = [f"-D{name}={value}" for name, value in definitions.items()]
     build = subprocess.run(
         ["clang", "-x", "cl", "-cl-std=CL1.2", "-Wall", "-Werror", "-O1", "-nogpulib", "-target",
-         "amdgcn-amd-amdhsa", f"-mcpu={card}", "-DTHREADS=256", "-DNVIDIA_GENERATION=0", *options,
+         "amdgcn-amd-amdhsa", f"-mcpu={card}", "-DNVIDIA_GENERATION=0", *options,
          "-S", "-o", "-", "-"],
         input="".join((ROOT / "kernels" / name).read_text() for name in names),
         capture_output=True, text=True)
@@ -30,11 +32,10 @@ def build_for_amd(card, symbol, **definitions):
     return [int(size) for size in re.findall(r"\.group_segment_fixed_size: +(\d+)", build.stdout)]
 
 
-def simulate(programs, tmp_path, algorithm, plan, **settings):
-    """Solves the first graph with a cycle. Returns whether that was found, and any complaints."""
+def simulator(programs, tmp_path, **settings):
+    """The environment in which Oclgrind is the device, and the file of its complaints."""
     if not OCLGRIND.exists():
         pytest.skip("needs Oclgrind")
-    known = next(known for known in solution_sets("cuckoo.json") if known.algorithm == algorithm)
     (tmp_path / "oclgrind.icd").write_text(f"{OCLGRIND}\n")
     log = tmp_path / "complaints"
     settings.update(DATA_RACES=1, UNIFORM_WRITES=1, CHECK_API=1, LOCAL_MEM_SIZE=32768,
@@ -43,8 +44,15 @@ def simulate(programs, tmp_path, algorithm, plan, **settings):
     # The simulator allocates at every step, and ASan's records of that would double its time.
     env["ASAN_OPTIONS"] = (programs.env["ASAN_OPTIONS"] +
                            ":malloc_context_size=0:quarantine_size_mb=1:detect_leaks=0")
+    return {"OCL_ICD_VENDORS": tmp_path, **env}, log
+
+
+def simulate(programs, tmp_path, algorithm, plan, **settings):
+    """Solves the first graph with a cycle. Returns whether that was found, and any complaints."""
+    env, log = simulator(programs, tmp_path, **settings)
+    known = next(known for known in solution_sets("cuckoo.json") if known.algorithm == algorithm)
     found = known.solve(programs, known.cycles[0][0], 1, "--devices", "cpu", "--plan", plan,
-                        env={"OCL_ICD_VENDORS": tmp_path, **env})
+                        env=env)
     return found == known.cycles[:1], log.read_text()
 
 
@@ -53,6 +61,19 @@ def simulate(programs, tmp_path, algorithm, plan, **settings):
     ("cuckatoo15", "wide"), ("cuckatoo15", "tight"), ("cuckaroo15", "wide")])
 def test_no_race_and_no_stray_access(programs, tmp_path, algorithm, plan):
     assert simulate(programs, tmp_path, algorithm, plan) == (True, "")
+
+
+@pytest.mark.skipif("ROOKERY_TEST_SLOW" not in os.environ,
+                    reason="takes minutes, so it needs ROOKERY_TEST_SLOW=1")
+def test_astrobwt_has_no_race_and_no_stray_access(programs, tmp_path):
+    env, log = simulator(programs, tmp_path)
+    vectors = json.loads((VECTORS / "astrobwt.json").read_text())["vectors"]
+    known = min(vectors, key=lambda vector: vector["stage2_size"])
+    nonce = int.from_bytes(bytes.fromhex(known["input"])[39:43], "little")
+    run = programs.run("rookery-agent", "solve", "--devices", "cpu", "--algorithm", "astrobwt",
+                       "--header", known["input"], "--first", nonce, "--count", 1,
+                       "--memory-gib", 0.25, env=env, timeout=LONG)
+    assert (json.loads(run.stdout)["hash"], log.read_text()) == (known["hash"], "")
 
 
 def test_the_simulator_would_see_a_race(programs, tmp_path):
@@ -67,7 +88,7 @@ def test_the_simulator_would_see_a_race(programs, tmp_path):
 @pytest.mark.parametrize("cuckaroo, edge_bits, bucket_bits", [(0, 32, 8), (1, 29, 7)])
 def test_amd_cards_can_build_them(card, local_memory, items, cuckaroo, edge_bits, bucket_bits):
     sizes = build_for_amd(card, "cuckoo_source", CUCKAROO=cuckaroo, EDGE_BITS=edge_bits,
-                          COARSE_BITS=bucket_bits, FINE_BITS=bucket_bits, ITEMS=items)
+                          THREADS=256, COARSE_BITS=bucket_bits, FINE_BITS=bucket_bits, ITEMS=items)
     assert len(sizes) >= 11 and 256 * items * 8 < max(sizes) <= local_memory
 
 
@@ -75,5 +96,14 @@ def test_amd_cards_can_build_them(card, local_memory, items, cuckaroo, edge_bits
     ("gfx803", 32768, 8), ("gfx1030", 65536, 32)])
 @pytest.mark.parametrize("symbol", ["blake3_source", "blake256_source", "tribus_source"])
 def test_amd_cards_can_build_the_hash_kernels(card, local_memory, copies, symbol):
-    [size] = build_for_amd(card, symbol, COPIES=copies)
+    [size] = build_for_amd(card, symbol, THREADS=256, COPIES=copies)
     assert size <= local_memory
+
+
+@pytest.mark.parametrize("card, local_memory, copies, items", [
+    ("gfx803", 32768, 8, 8), ("gfx1030", 65536, 32, 16)])
+@pytest.mark.parametrize("symbol", ["cryptonight_source", "astrobwt_source"])
+def test_amd_cards_can_build_the_memory_hard_kernels(card, local_memory, copies, items, symbol):
+    sizes = build_for_amd(card, symbol, HASH_THREADS=64, ROW_THREADS=256, COPIES=copies,
+                          ITEMS=items)
+    assert len(sizes) == 7 and 0 < max(sizes) <= local_memory

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "kernels/batch/shapes.h"
 #include "kernels/cuckoo/step.h"
 #include "kernels/opencl/api.h"
 #include "kernels/scan/launch.h"
@@ -62,6 +63,11 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, cons
     step_parameters step;
     if (arg_index == 0 && habits.refuses_late && ++habits.launches % 10 == 0 && is_over(allocated))
         return CL_OUT_OF_RESOURCES;
+    if (arg_size == sizeof(batch_input)) {
+        batch_input input = *(const batch_input *)arg_value;
+        input.words[0] ^= habits.garbles_keys;
+        return REAL(clSetKernelArg)(kernel, arg_index, arg_size, &input);
+    }
     if (arg_index == 0 && habits.garbles_keys)
         arg_value = other_keys;
     if (arg_index == 1 && habits.shrinks_fine) {

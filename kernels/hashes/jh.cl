@@ -1,4 +1,4 @@
-/* JH-512's permutation E8, bit-sliced. The state is eight words of 128 bits, each held as four
+/* JH's permutation E8, bit-sliced. The state is eight words of 128 bits, each held as four
  * little-endian words: x[4 * word + part]. Every line of the S-box is one three-input operation. */
 
 /* For each round, the bits that choose the S-box of the even words, then of the odd ones. */

@@ -1,0 +1,224 @@
+/* The host's part of AstroBWT: the size limit, the division of memory, and a batch's launches. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/number.h"
+#include "kernels/astrobwt/step.h"
+#include "kernels/batch/batcher.h"
+
+extern const char astrobwt_source[];
+
+enum { BEGIN, MAKE_TEXT, SCATTER, ADD_UP, ORDER, ABSORB, FILTER };
+enum { FIRST_STAGE, SPONGES, TRANSFORMS, TEXTS, RECORDS, COUNTS, BUFFERS };
+enum { RECORD_BYTES = 8, COUNTS_BYTES = 2 * MOST_BUCKETS * sizeof(uint32_t) };
+enum { BYTES_PER_NONCE = 2 * sizeof(batch_hash) + SPONGE_BYTES };
+
+/* A finished hash costs its own second text, and the first texts of all the nonces that were tried
+ * for it. At this limit those come to the fewest bytes, and 53 % of nonces pass. */
+static const unsigned SIZE_LIMIT = 703000;
+/* With so many, SHA-3 has a warp for each scheduler in the second stage. */
+static const unsigned GPU_NONCES_PER_UNIT = 240;
+static const unsigned CPU_NONCES_PER_UNIT = 4;
+static const unsigned LEAST_NONCES = 4;
+static const unsigned MOST_SORTED_AT_ONCE = 256;
+/* How far above its mean a batch's share of passing nonces is given room. */
+static const double DEVIATIONS = 3;
+
+/* Estimates in nanoseconds, of which only the ratio matters: a compute unit sorting a byte, and a
+ * block of SHA-3 for as many hashes as one unit has lanes. */
+static const double SORT_COST = 2;
+static const double BLOCK_COST = 4500;
+static const unsigned LANES_PER_UNIT = 128;
+static const double ABSORB_COST = 2 * MILLISECOND;
+
+_Static_assert(sizeof(sort_step) == BATCH_STEP_WORDS * sizeof(uint32_t), "it is the step");
+
+static uint32_t hash_threads(const device *dev) {
+    return dev->kind == DEVICE_CPU ? 2 : 64;
+}
+
+static uint32_t items(const device *dev) {
+    return dev->kind != DEVICE_CPU && dev->local_memory >= 40 * 1024 ? 16 : 8;
+}
+
+static char *definitions(const device *dev) {
+    return must_format("-DHASH_THREADS=%u -DITEMS=%u", hash_threads(dev), items(dev));
+}
+
+static uint32_t limit_of(const batcher *b) {
+    return b->exhaustive ? LARGEST_SIZE : SIZE_LIMIT;
+}
+
+static uint32_t blocks_for(uint32_t size) {
+    return (size + 1) / BLOCK_BYTES + 1;
+}
+
+static uint64_t text_bytes(uint32_t size) {
+    return roundup(size + 2 * TEXT_MARGIN, SALSA_BYTES);
+}
+
+static uint64_t record_bytes(uint32_t size) {
+    return (uint64_t)howmany(size, BUCKET_MEAN) * BUCKET_ROOM * RECORD_BYTES;
+}
+
+/* How many first texts the room of a second one is meant for. */
+static uint32_t first_texts_in(uint32_t size) {
+    return size / FIRST_SIZE;
+}
+
+static uint64_t sorting_bytes(uint32_t size) {
+    return text_bytes(size) + record_bytes(size) + (uint64_t)first_texts_in(size) * COUNTS_BYTES;
+}
+
+/* The few that pass beyond this are dropped as if they had not. */
+static uint32_t room_for_passing(uint32_t limit, uint32_t nonces) {
+    const double share = (limit - FIRST_SIZE + 1.0) / SIZE_CHOICES;
+    const double most = nonces * share + DEVIATIONS * sqrt(nonces * share * (1 - share));
+    return (uint32_t)MIN(ceil(most), nonces);
+}
+
+/* The second stage's transforms overwrite the first's, and take more. Sizes are even up to the
+ * limit, so their deviation is 0.29 of their range. */
+static uint64_t transform_bytes(uint32_t limit, uint32_t nonces) {
+    const double hashes = room_for_passing(limit, nonces);
+    const double least = blocks_for(FIRST_SIZE), most = blocks_for(limit);
+    const double likely =
+        hashes * (least + most) / 2 + DEVIATIONS * 0.29 * (most - least) * sqrt(hashes);
+    const double blocks = limit == LARGEST_SIZE ? hashes * most : MIN(likely, hashes * most);
+    return (uint64_t)ceil(blocks) * BLOCK_BYTES;
+}
+
+static uint64_t batch_bytes(uint32_t limit, uint32_t nonces) {
+    return sizeof(batch_report) + (uint64_t)nonces * BYTES_PER_NONCE +
+           transform_bytes(limit, nonces);
+}
+
+static uint64_t least_bytes(const device *dev) {
+    (void)dev;
+    return 2 * MAX(sorting_bytes(LARGEST_SIZE), batch_bytes(LARGEST_SIZE, LEAST_NONCES));
+}
+
+/* Sorting gets a text for each compute unit if that is under a third, and the batch the rest. */
+static void size_up(batcher *b, uint64_t bytes) {
+    const device *dev = b->dev;
+    const uint32_t limit = limit_of(b);
+    const uint64_t fitting =
+        MIN(bytes / 3 / sorting_bytes(limit), dev->largest_buffer / record_bytes(limit));
+    const uint64_t texts = MAX(MIN(fitting, MIN(dev->compute_units, MOST_SORTED_AT_ONCE)), 1);
+    bytes -= texts * sorting_bytes(limit);
+
+    const uint32_t per_unit = dev->kind == DEVICE_CPU ? CPU_NONCES_PER_UNIT : GPU_NONCES_PER_UNIT;
+    uint32_t nonces = MAX(per_unit * dev->compute_units, LEAST_NONCES);
+    while (nonces > LEAST_NONCES && (batch_bytes(limit, nonces) > bytes ||
+                                     transform_bytes(limit, nonces) > dev->largest_buffer))
+        nonces--;
+    b->most_nonces = nonces;
+    b->most_hashes = room_for_passing(limit, nonces);
+    b->buffer_sizes[FIRST_STAGE] = nonces * sizeof(batch_hash);
+    b->buffer_sizes[SPONGES] = (uint64_t)nonces * SPONGE_BYTES;
+    b->buffer_sizes[TRANSFORMS] = transform_bytes(limit, nonces);
+    b->buffer_sizes[TEXTS] = texts * text_bytes(limit);
+    b->buffer_sizes[RECORDS] = texts * record_bytes(limit);
+    b->buffer_sizes[COUNTS] = texts * first_texts_in(limit) * COUNTS_BYTES;
+}
+
+/* `width` counts the work-items of a hash where hashes are sorted, and else all of them. */
+static batch_launch launch_of(const batcher *b, size_t kernel, sort_step step, uint32_t width,
+                              double cost) {
+    const bool sorts = kernel >= MAKE_TEXT && kernel <= ORDER;
+    const uint32_t threads = sorts ? THREADS : hash_threads(b->dev);
+    batch_launch launch = {.kernel = kernel,
+                           .threads = threads,
+                           .groups = {howmany(width, threads), sorts ? step.count : 1},
+                           .cost = MAX(cost, BLOCK_COST)};
+    memcpy(launch.step, &step, sizeof step);
+    return launch;
+}
+
+static void add(batcher *b, size_t kernel, sort_step step, uint32_t width, double cost) {
+    const batch_launch launch = launch_of(b, kernel, step, width, cost);
+    batcher_add(b, &launch);
+}
+
+/* Sorts as many texts at a time as there is room for. None is larger than `size`. */
+static void add_sorting(batcher *b, sort_step step, uint32_t size) {
+    step.text_stride = (uint32_t)text_bytes(size);
+    step.buckets = howmany(size, BUCKET_MEAN);
+    const uint32_t at_once = (uint32_t)MIN(MIN(b->buffer_sizes[TEXTS] / text_bytes(size),
+                                               b->buffer_sizes[RECORDS] / record_bytes(size)),
+                                           b->buffer_sizes[COUNTS] / COUNTS_BYTES);
+    for (step.first = 0; step.first < step.hashes; step.first += at_once) {
+        step.count = MIN(at_once, step.hashes - step.first);
+        const double cost =
+            SORT_COST * step.count * (FIRST_SIZE + size) / 2 / MAX(b->dev->compute_units, 1);
+        add(b, MAKE_TEXT, step, step.text_stride / SALSA_BYTES, 0.05 * cost);
+        add(b, SCATTER, step, howmany(size, items(b->dev)), 0.5 * cost);
+        add(b, ADD_UP, step, step.buckets, 0);
+        add(b, ORDER, step, step.buckets * THREADS, 0.45 * cost);
+    }
+}
+
+static void add_absorbing(batcher *b, sort_step step, uint32_t size) {
+    const uint32_t waves = howmany(step.hashes, LANES_PER_UNIT * MAX(b->dev->compute_units, 1));
+    const uint32_t at_once = (uint32_t)MAX(ABSORB_COST / (BLOCK_COST * waves), 1);
+    for (step.first = 0; step.first < blocks_for(size); step.first += at_once) {
+        step.count = MIN(at_once, blocks_for(size) - step.first);
+        add(b, ABSORB, step, step.hashes, BLOCK_COST * waves * step.count);
+    }
+}
+
+static void list(batcher *b, uint32_t nonces) {
+    const sort_step first = {.hashes = nonces};
+    add(b, BEGIN, first, nonces, 0);
+    add_sorting(b, first, FIRST_SIZE);
+    add_absorbing(b, first, FIRST_SIZE);
+
+    const sort_step second = {.second = true,
+                              .hashes = room_for_passing(limit_of(b), nonces),
+                              .count = nonces,
+                              .limit = limit_of(b),
+                              .room = (uint32_t)(b->buffer_sizes[TRANSFORMS] / BLOCK_BYTES)};
+    add(b, FILTER, second, nonces, 0);
+    add_sorting(b, second, second.limit);
+    add_absorbing(b, second, second.limit);
+}
+
+/* Every kernel is given every buffer, so one launch makes the driver find their memory. */
+static bool try_out(batcher *b, opencl_fault *fault) {
+    if (b->dev->largest_group < THREADS)
+        return FAIL(fault->err, "the kernels need work-groups of %d, and the device has %u",
+                    THREADS, b->dev->largest_group);
+    snprintf(b->plan, sizeof b->plan, "batches of %u, texts up to %u bytes", b->most_nonces,
+             limit_of(b));
+    const batch_launch begin = launch_of(b, BEGIN, (sort_step){.hashes = 1}, 1, 0);
+    duration took;
+    return batcher_time(b, &begin, &took, fault);
+}
+
+static const batch_method method = {
+    .source = astrobwt_source,
+    .kernels = {"begin", "make_text", "scatter", "add_up", "order", "absorb", "filter"},
+    .buffer_count = BUFFERS,
+    .size = sizeof(batcher),
+    .least_bytes = least_bytes,
+    .definitions = definitions,
+    .size_up = size_up,
+    .try_out = try_out,
+    .list = list,
+};
+
+static uint64_t least_memory(const algorithm *alg, const device *dev) {
+    (void)alg;
+    return context_driver_share(dev) + least_bytes(dev);
+}
+
+static void *open_astrobwt(const algorithm *alg, const opencl_context *c, uint64_t budget,
+                           const solver_options *options, solver_progress *progress,
+                           opencl_fault *fault) {
+    return batcher_open(&method, alg, c, budget, options, progress, fault);
+}
+
+const solver_family astrobwt_family = {
+    .name = "astrobwt", .least_memory = least_memory, .open = open_astrobwt, BATCH_FAMILY};

@@ -1,0 +1,254 @@
+#include "kernels/batch/batcher.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "kernels/opencl/program.h"
+
+enum { INPUT_ARGUMENT, STEP_ARGUMENT, REPORT_ARGUMENT, FIRST_BUFFER_ARGUMENT };
+
+/* Until it is measured, a device is taken to be this much slower than the costs say. */
+static const double FIRST_GUESS = 4;
+static const double BACK_OFF = 0.9;
+
+_Static_assert(sizeof(((batch_input *)0)->words) >= HEADER_CAPACITY, "any header fits");
+
+static size_t report_size(const batcher *b) {
+    return sizeof(batch_report) + (size_t)b->most_hashes * sizeof(batch_hash);
+}
+
+static uint64_t memory_of(const batcher *b) {
+    uint64_t bytes = report_size(b);
+    for (size_t i = 0; i < b->method->buffer_count; i++)
+        bytes += b->buffer_sizes[i];
+    return bytes;
+}
+
+static bool make_kernel(batcher *b, size_t number, opencl_fault *fault) {
+    const char *name = b->method->kernels[number];
+    cl_int status;
+    cl_kernel kernel = b->kernels[number] = clCreateKernel(b->program, name, &status);
+    if (status == CL_SUCCESS)
+        status = clSetKernelArg(kernel, REPORT_ARGUMENT, sizeof(cl_mem), &b->report);
+    for (cl_uint i = 0; i < b->method->buffer_count && status == CL_SUCCESS; i++) {
+        /* Not every driver takes a null buffer. */
+        const cl_mem *buffer = b->buffers[i] ? &b->buffers[i] : &b->report;
+        status = clSetKernelArg(kernel, FIRST_BUFFER_ARGUMENT + i, sizeof(cl_mem), buffer);
+    }
+    return opencl_check(status, name, fault);
+}
+
+static bool set_up(batcher *b, const opencl_context *c, bool profile, opencl_fault *fault) {
+    b->launches = stream_open(c, profile, FIRST_GUESS, fault);
+    if (!b->launches)
+        return false;
+    b->reports = stream_pin(b->launches, MOST_IN_FLIGHT * report_size(b), fault);
+    b->report = b->reports ? context_allocate(c, report_size(b), NULL, fault) : NULL;
+    if (!b->report)
+        return false;
+    for (size_t i = 0; i < b->method->buffer_count; i++) {
+        if (b->buffer_sizes[i] == 0)
+            continue;
+        b->buffers[i] = context_allocate(c, b->buffer_sizes[i], NULL, fault);
+        if (!b->buffers[i])
+            return false;
+    }
+    for (size_t i = 0; i < BATCH_MOST_KERNELS && b->method->kernels[i]; i++) {
+        if (!make_kernel(b, i, fault))
+            return false;
+    }
+    return b->method->try_out(b, fault);
+}
+
+static void tear_down(batcher *b) {
+    stream_close(&b->launches);
+    for (size_t i = 0; i < BATCH_MOST_KERNELS; i++) {
+        if (b->kernels[i])
+            clReleaseKernel(b->kernels[i]);
+        b->kernels[i] = NULL;
+    }
+    context_free(&b->report);
+    for (size_t i = 0; i < BATCH_MOST_BUFFERS; i++) {
+        context_free(&b->buffers[i]);
+        b->buffer_sizes[i] = 0;
+    }
+}
+
+/* Core OpenCL cannot tell how much memory is free, so this asks for less until it is granted. */
+static bool take_memory(batcher *b, const opencl_context *c, uint64_t bytes, bool profile,
+                        opencl_fault *fault) {
+    const uint64_t least = b->method->least_bytes(b->dev);
+    for (;;) {
+        b->method->size_up(b, bytes);
+        if (set_up(b, c, profile, fault))
+            return true;
+        const uint64_t refused = memory_of(b);
+        if (!context_may_back_off(c, refused, bytes == least || refused <= least, fault))
+            return false;
+        tear_down(b);
+        bytes = MAX((uint64_t)((double)refused * BACK_OFF), least);
+    }
+}
+
+void batcher_close(void *state) {
+    batcher *b = state;
+    tear_down(b);
+    if (b->program)
+        clReleaseProgram(b->program);
+    free(b->list);
+    free(b);
+}
+
+void *batcher_open(const batch_method *method, const algorithm *alg, const opencl_context *c,
+                   uint64_t budget, const solver_options *options, solver_progress *progress,
+                   opencl_fault *fault) {
+    if (options->plan) {
+        error_set(fault->err, "there is no plan \"%s\"; %s has none", options->plan, alg->name);
+        return NULL;
+    }
+    batcher *b = must_alloc(1, method->size);
+    *b = (batcher){.method = method, .alg = alg, .dev = &c->dev, .exhaustive = options->exhaustive};
+    flight_begin(&b->batches, progress);
+    char *definitions = method->definitions(&c->dev);
+    b->program = program_build(c, method->source, definitions, options->cache_dir, fault);
+    free(definitions);
+    if (!b->program ||
+        !take_memory(b, c, budget - context_driver_share(&c->dev), options->profile, fault)) {
+        batcher_close(b);
+        return NULL;
+    }
+    stream_forget(b->launches, FIRST_GUESS);
+    progress->plan = b->plan;
+    progress->memory_bytes = memory_of(b);
+    return b;
+}
+
+stream *batcher_stream(void *state) {
+    return ((batcher *)state)->launches;
+}
+
+/* Every hash meets the target, and the self-test compares their digests with the verifier's. */
+lease batcher_known_answer(const algorithm *alg) {
+    const uint8_t bytes[HEADER_CAPACITY] = "Rookery self-test";
+    lease known = {.last = 3, .target = u256_max()};
+    error unreachable;
+    alg->lay_out(NULL, bytes, alg->header_size, &known.header, &unreachable);
+    return known;
+}
+
+void batcher_add(batcher *b, const batch_launch *launch) {
+    b->list = must_resize(b->list, b->listed + 1, sizeof *b->list);
+    b->list[b->listed++] = *launch;
+}
+
+static bool queue_launch(batcher *b, const batch_launch *own, bool ends_slice,
+                         opencl_fault *fault) {
+    const kernel_launch launch = {b->kernels[own->kernel],
+                                  b->method->kernels[own->kernel],
+                                  own->threads,
+                                  {own->groups[0], MAX(own->groups[1], 1), 1},
+                                  own->cost};
+    cl_int status = clSetKernelArg(launch.kernel, INPUT_ARGUMENT, sizeof b->input, &b->input);
+    if (status == CL_SUCCESS)
+        status = clSetKernelArg(launch.kernel, STEP_ARGUMENT, sizeof own->step, own->step);
+    return opencl_check(status, launch.name, fault) &&
+           stream_launch(b->launches, &launch, ends_slice, fault);
+}
+
+bool batcher_time(batcher *b, const batch_launch *launch, duration *took, opencl_fault *fault) {
+    batch_launch short_rests = *launch;
+    short_rests.cost = 1;
+    stream_forget(b->launches, 1);
+    const instant began = clock_now();
+    bool ran = queue_launch(b, &short_rests, true, fault) && stream_drain(b->launches, fault);
+    *took = clock_now() - began;
+    return ran;
+}
+
+static batch_input input_of(const lease *work) {
+    batch_input input = {.size = work->header.size,
+                         .first_low = (uint32_t)work->first,
+                         .first_high = (uint32_t)(work->first >> 32)};
+    memcpy(input.words, work->header.bytes, work->header.size);
+    for (size_t i = 0; i < COUNT_OF(work->header.counter); i++) {
+        const field *part = &work->header.counter[i];
+        for (unsigned byte = 0; byte < part->width; byte++)
+            input.counter_places[input.counter_width++] =
+                part->offset + (part->big_endian ? part->width - 1 - byte : byte);
+    }
+    return input;
+}
+
+/* A lease is cut into equal batches, since a small last one would take nearly as long. */
+static size_t begin_batch(batcher *b, backlog *waiting) {
+    if (waiting->count == 0)
+        return NO_SLOT;
+    const uint64_t span = waiting->leases[0].last - waiting->leases[0].first;
+    const uint64_t further = span / b->most_nonces;
+    const uint64_t nonces = further < UINT32_MAX ? span / (further + 1) + 1 : b->most_nonces;
+    const size_t slot = flight_take(&b->batches, waiting, nonces);
+    if (slot != NO_SLOT) {
+        b->input = input_of(&b->batches.ring[slot].work);
+        b->listed = b->next = 0;
+        b->method->list(b, (uint32_t)nonces);
+    }
+    return slot;
+}
+
+static bool queue_slice(batcher *b, size_t slot, opencl_fault *fault) {
+    batch *own = &b->batches.ring[slot];
+    own->slices++;
+    for (bool full = false; !full;) {
+        const batch_launch *launch = &b->list[b->next++];
+        own->queued = b->next == b->listed;
+        full = own->queued || stream_fills_slice(b->launches, launch->cost);
+        if (!queue_launch(b, launch, full && !own->queued, fault))
+            return false;
+    }
+    return !own->queued || stream_read(b->launches, b->report, report_size(b),
+                                       b->reports + slot * report_size(b), fault);
+}
+
+static bool deliver(batcher *b, size_t slot, const find_sink *sink, opencl_fault *fault) {
+    const lease *work = &b->batches.ring[slot].work;
+    const batch_report *report = (const batch_report *)(b->reports + slot * report_size(b));
+    const batch_hash *hashes = (const batch_hash *)(report + 1);
+    const uint32_t count = MIN(report->count, b->most_hashes);
+    for (uint32_t i = 0; i < count; i++) {
+        if (hashes[i].number > work->last - work->first)
+            return FAIL(fault->err, "the card reported a nonce that it was not given");
+        const u256 score = u256_from_little_endian((const uint8_t *)hashes[i].digest);
+        if (u256_compare(&score, &work->target) > 0)
+            continue;
+        find result = {
+            .lease = work->id, .counter = work->first + hashes[i].number, .has_digest = true};
+        memcpy(result.digest, hashes[i].digest, sizeof result.digest);
+        sink->found(sink->context, &result);
+    }
+    b->batches.progress->overflows += report->overflows;
+    flight_finish_part_of_oldest(&b->batches, count);
+    return true;
+}
+
+bool batcher_advance(void *state, backlog *waiting, const find_sink *sink, opencl_fault *fault) {
+    batcher *b = state;
+    for (size_t slot = 0; slot != NO_SLOT;) {
+        if (!flight_collect(&b->batches, b->launches, &slot, fault) ||
+            (slot != NO_SLOT && !deliver(b, slot, sink, fault)))
+            return false;
+    }
+    while (stream_is_hungry(b->launches)) {
+        const size_t begun = flight_unqueued(&b->batches);
+        const size_t slot = begun != NO_SLOT ? begun : begin_batch(b, waiting);
+        if (slot == NO_SLOT)
+            return true;
+        if (!queue_slice(b, slot, fault))
+            return false;
+    }
+    return true;
+}
+
+void batcher_abort(void *state, uint64_t lease_id) {
+    flight_abort(&((batcher *)state)->batches, lease_id);
+}

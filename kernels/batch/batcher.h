@@ -1,0 +1,82 @@
+/* The solver of the algorithms that hash thousands of nonces at once, in a batch that outlasts a
+ * new block's patience. A family cuts a batch into short launches, so that it can stop after any.
+ */
+#pragma once
+
+#include "kernels/batch/shapes.h"
+#include "kernels/family.h"
+#include "kernels/flight.h"
+
+enum { BATCH_MOST_KERNELS = 8, BATCH_MOST_BUFFERS = 18, BATCH_STEP_WORDS = 8 };
+
+typedef struct {
+    size_t kernel; /* its place among the method's names */
+    uint32_t threads, groups[2];
+    double cost; /* about its nanoseconds */
+    uint32_t step[BATCH_STEP_WORDS];
+} batch_launch;
+
+typedef struct batcher batcher;
+
+/* Every kernel takes a batch_input, a step of BATCH_STEP_WORDS, the report, and then the method's
+ * buffers. */
+typedef struct {
+    const char *source;
+    const char *kernels[BATCH_MOST_KERNELS];
+    size_t buffer_count;
+    size_t size; /* of the family's state, whose first member is the batcher */
+
+    uint64_t (*least_bytes)(const device *dev);
+    char *(*definitions)(const device *dev); /* for the caller to free */
+
+    /* Sets buffer_sizes, most_nonces and most_hashes for that much memory. */
+    void (*size_up)(batcher *b, uint64_t bytes);
+
+    /* Uses every buffer once, since a driver may look for their memory only then. Sets `plan`, and
+     * may lower most_nonces. */
+    bool (*try_out)(batcher *b, opencl_fault *fault);
+
+    /* Calls batcher_add() for each launch of a batch of that many nonces. */
+    void (*list)(batcher *b, uint32_t nonces);
+} batch_method;
+
+struct batcher {
+    const algorithm *alg;
+    const device *dev;
+    bool exhaustive;
+    uint64_t buffer_sizes[BATCH_MOST_BUFFERS]; /* 0 for one that is not needed */
+    uint32_t most_nonces, most_hashes;         /* of a batch */
+    char plan[64];
+
+    /* The rest is not the family's. */
+    const batch_method *method;
+    cl_program program;
+    cl_kernel kernels[BATCH_MOST_KERNELS];
+    cl_mem report, buffers[BATCH_MOST_BUFFERS];
+    stream *launches;
+    uint8_t *reports; /* pinned; one for each batch in flight */
+    flight batches;
+    batch_input input; /* this and the list are the newest batch's */
+    batch_launch *list;
+    size_t listed, next;
+};
+
+void *batcher_open(const batch_method *method, const algorithm *alg, const opencl_context *c,
+                   uint64_t budget, const solver_options *options, solver_progress *progress,
+                   opencl_fault *fault);
+
+void batcher_add(batcher *b, const batch_launch *launch);
+
+/* Runs one launch with nothing else queued, and waits for it. */
+bool batcher_time(batcher *b, const batch_launch *launch, duration *took, opencl_fault *fault);
+
+lease batcher_known_answer(const algorithm *alg);
+stream *batcher_stream(void *state);
+bool batcher_advance(void *state, backlog *waiting, const find_sink *sink, opencl_fault *fault);
+void batcher_abort(void *state, uint64_t lease_id);
+void batcher_close(void *state);
+
+/* The members of a solver_family, but for its name, least_memory() and open(). */
+#define BATCH_FAMILY                                                                               \
+    .known_answer = batcher_known_answer, .stream_of = batcher_stream, .advance = batcher_advance, \
+    .abort = batcher_abort, .close = batcher_close

@@ -1,0 +1,244 @@
+/* The solvers of CryptoNight and AstroBWT, on PoCL and on a GPU. */
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/number.h"
+#include "kernels/solver.h"
+#include "pow/astrobwt.h"
+#include "tests/unit/kernels/driver.h"
+#include "tests/unit/support.h"
+
+enum { MOST_FINDS = 64 };
+
+typedef struct {
+    device dev;
+    driver_habits *driver;
+    const algorithm *alg;
+    solver *s;
+    lease work;
+    find finds[MOST_FINDS];
+    size_t find_count;
+} bench;
+
+static int set_up(void **state) {
+    bench *b = *state = test_calloc(1, sizeof *b);
+    b->driver = driver_reset(&b->dev);
+    return 0;
+}
+
+static int tear_down(void **state) {
+    solver_close(&((bench *)*state)->s);
+    test_free(*state);
+    return 0;
+}
+
+static void open_with(bench *b, const char *name, solver_options options) {
+    error err;
+    solver_close(&b->s);
+    b->alg = algorithm_find(name, &err);
+    b->s = solver_open(b->alg, &b->dev, &options, &err);
+    if (!b->s)
+        fail_msg("%s", err.text);
+    const uint8_t blob[HEADER_CAPACITY] = "any blob";
+    b->work = (lease){.id = 1, .target = u256_max()};
+    assert_true(b->alg->lay_out(NULL, blob, b->alg->header_size, &b->work.header, &err));
+}
+
+static void take(void *context, const find *result) {
+    bench *b = context;
+    assert_int_equal(result->lease, b->work.id);
+    assert_true(result->has_digest && b->find_count < MOST_FINDS);
+    b->finds[b->find_count++] = *result;
+}
+
+static solver_progress step(bench *b) {
+    error err;
+    if (!solver_step(b->s, &(find_sink){take, b}, &err))
+        fail_msg("%s", err.text);
+    return solver_get_progress(b->s);
+}
+
+/* Returns how many hashes it finished. */
+static uint64_t search(bench *b) {
+    const uint64_t before = solver_get_progress(b->s).finished;
+    b->find_count = 0;
+    assert_true(solver_add(b->s, &b->work));
+    while (!step(b).idle)
+        continue;
+    assert_int_equal(solver_get_progress(b->s).overflows, 0);
+    return solver_get_progress(b->s).finished - before;
+}
+
+/* Returns a bit for each nonce that was found, from the lease's first. */
+static uint64_t assert_finds_are_true(const bench *b) {
+    void *scratch = test_malloc(b->alg->scratch_size);
+    uint64_t found = 0;
+    for (const find *result = b->finds; result < b->finds + b->find_count; result++) {
+        checked out;
+        assert_int_equal(
+            algorithm_verify(b->alg, &b->work.header, result->counter, NULL, scratch, &out),
+            VERIFY_OK);
+        assert_memory_equal(result->digest, out.digest, sizeof out.digest);
+        found ^= UINT64_C(1) << (result->counter - b->work.first);
+    }
+    test_free(scratch);
+    return found;
+}
+
+/* An input may be too short for a nonce, so these headers have no counter. */
+static void assert_vectors_hold(bench *b, const char *file) {
+    json_t *vectors = vectors_load(file);
+    const json_t *list = json_object_get(vectors, "vectors");
+    assert_true(json_array_size(list) > 30);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *entry = json_array_get(list, i);
+        const char *name =
+            json_object_get(entry, "algorithm") ? vector_text(entry, "algorithm") : "astrobwt";
+        if (!b->s || strcmp(name, b->alg->name) != 0)
+            open_with(b, name, (solver_options){.exhaustive = true, .memory_cap = 2 * GIB});
+        header *own = &b->work.header;
+        *own = (header){0};
+        own->size = (uint16_t)vector_bytes(entry, "input", own->bytes, sizeof own->bytes);
+        uint8_t expected[32];
+        vector_bytes(entry, "hash", expected, sizeof expected);
+        assert_int_equal(search(b), 1);
+        assert_int_equal(b->find_count, 1);
+        assert_memory_equal(b->finds[0].digest, expected, sizeof expected);
+    }
+    json_decref(vectors);
+}
+
+static void every_vector_holds(void **state) {
+    assert_vectors_hold(*state, "cryptonight.json");
+    assert_vectors_hold(*state, "astrobwt.json");
+}
+
+static void every_vector_holds_on_a_gpu(void **state) {
+    device_list found;
+    error err;
+    if (!device_discover("gpu", &found, &err))
+        skip();
+    ((bench *)*state)->dev = found.items[0];
+    every_vector_holds(state);
+}
+
+/* The counter carries from a little-endian field into a big-endian one, within one batch. */
+static void a_lease_is_hashed_once_in_batches_over_several_buffers(void **state) {
+    bench *b = *state;
+    b->dev.largest_buffer = 4 * MIB;
+    open_with(b, "cn/half", (solver_options){.memory_cap = 11 * MIB});
+    assert_contains(solver_get_progress(b->s).plan, " of 5 scratchpads");
+    assert_true(solver_get_progress(b->s).memory_bytes <= 11 * MIB);
+    b->work.header.counter[1] = (field){.offset = 50, .width = 3, .big_endian = true};
+    b->work.first = (UINT64_C(0x1234) << 32) - 2;
+    b->work.last = b->work.first + 10;
+    assert_int_equal(search(b), 11);
+    assert_int_equal(assert_finds_are_true(b), 0x7ff);
+}
+
+static void the_target_is_met_to_the_last_bit(void **state) {
+    bench *b = *state;
+    open_with(b, "cn/half", (solver_options){0});
+    search(b);
+    b->work.target = u256_from_little_endian(b->finds[0].digest);
+    search(b);
+    assert_int_equal(b->find_count, 1);
+    assert_true(b->work.target.bytes[31]-- > 0);
+    assert_int_equal(search(b), 1);
+    assert_int_equal(b->find_count, 0);
+}
+
+/* With a card's tiles, and several texts sorted at once. */
+static void the_filter_finishes_the_short_texts_and_counts_them_alone(void **state) {
+    bench *b = *state;
+    b->dev.kind = DEVICE_DISCRETE;
+    b->dev.local_memory = 49152;
+    b->dev.compute_units = 3;
+    open_with(b, "astrobwt", (solver_options){.memory_cap = 256 * MIB});
+    assert_contains(solver_get_progress(b->s).plan, "texts up to 703000 bytes");
+    b->work.last = 23;
+    const uint64_t finished = search(b);
+    void *scratch = test_malloc(b->alg->scratch_size);
+    uint64_t expected = 0;
+    for (uint64_t nonce = 0; nonce <= b->work.last; nonce++) {
+        header blob = b->work.header;
+        header_set_counter(&blob, nonce);
+        expected |= (uint64_t)(astrobwt_second_size(blob.bytes, blob.size, scratch) <= 703000)
+                    << nonce;
+    }
+    test_free(scratch);
+    assert_in_range(finished, 6, 18);
+    assert_int_equal(finished, b->find_count);
+    assert_int_equal(assert_finds_are_true(b), expected);
+}
+
+static const char *const one_of_each_family[] = {"cn/half", "astrobwt"};
+
+static void it_backs_off_when_memory_is_refused(void **state) {
+    bench *b = *state;
+    b->dev.compute_units = 8;
+    for (size_t i = 0; i < COUNT_OF(one_of_each_family); i++) {
+        *b->driver = (driver_habits){0};
+        open_with(b, one_of_each_family[i], (solver_options){0});
+        const uint64_t wanted = solver_get_progress(b->s).memory_bytes;
+        b->driver->free_bytes = wanted * 2 / 3;
+        open_with(b, one_of_each_family[i], (solver_options){0});
+        assert_true(b->driver->refusals > 0);
+        assert_in_range(solver_get_progress(b->s).memory_bytes, wanted / 3, wanted * 2 / 3);
+        error err;
+        assert_true(solver_self_test(b->s, &err));
+        solver_close(&b->s);
+
+        b->driver->free_bytes = 1;
+        assert_null(solver_open(b->alg, &b->dev, &(solver_options){0}, &err));
+        assert_contains(err.text, "of the device's memory is free");
+    }
+}
+
+static void the_self_test_catches_a_sick_card(void **state) {
+    bench *b = *state;
+    open_with(b, "cn/half", (solver_options){0});
+    b->driver->garbles_keys = true;
+    error err;
+    assert_false(solver_self_test(b->s, &err));
+    assert_contains(err.text, "gave a wrong result");
+}
+
+/* A new block leaves the pads and the buckets in any state. A refreshed job lets the batch end. */
+static void cancelling_spoils_no_later_batch(void **state) {
+    bench *b = *state;
+    for (size_t i = 0; i < 2 * COUNT_OF(one_of_each_family); i++) {
+        const bool new_block = i % 2;
+        if (!new_block)
+            open_with(b, one_of_each_family[i / 2], (solver_options){.exhaustive = true});
+        const lease other = {.id = 2, .last = 3, .header = b->work.header};
+        assert_true(solver_add(b->s, &other));
+        const solver_progress before = step(b);
+        assert_false(before.idle);
+        solver_cancel(b->s, other.id, new_block);
+        b->work.last = 1;
+        assert_int_equal(search(b), new_block ? 2 : 6);
+        assert_int_equal(assert_finds_are_true(b), 3);
+        assert_int_equal(solver_get_progress(b->s).aborts, new_block);
+    }
+}
+
+#define BATCH_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        BATCH_TEST(every_vector_holds),
+        BATCH_TEST(every_vector_holds_on_a_gpu),
+        BATCH_TEST(a_lease_is_hashed_once_in_batches_over_several_buffers),
+        BATCH_TEST(the_target_is_met_to_the_last_bit),
+        BATCH_TEST(the_filter_finishes_the_short_texts_and_counts_them_alone),
+        BATCH_TEST(it_backs_off_when_memory_is_refused),
+        BATCH_TEST(the_self_test_catches_a_sick_card),
+        BATCH_TEST(cancelling_spoils_no_later_batch),
+    };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return sodium_init() < 0 ? 1 : cmocka_run_group_tests(tests, NULL, NULL);
+}
