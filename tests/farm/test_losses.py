@@ -4,12 +4,13 @@ import csv
 import io
 import json
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
 from harness import ROOT, wait_until
 from harness.books import Books
+from harness.crowd import Rigs
 from harness.invariants import assert_records_agree
 from harness.mock_agent import cycles
 
@@ -109,6 +110,18 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
     for name, later in by_rig(controller).items():
         assert ended - joined <= sum(later.values()) <= now() - began
         assert {**later, "offline": 0} == {**spent[name], "offline": 0}
+
+
+def test_a_round_of_several_steps_leaves_out_no_gpu(farm, wire):
+    controller = farm.controller(PRACTICE)
+    with closing(Rigs(wire, controller, 15, gpus=40)) as crowd:
+        crowd.join()
+        crowd.beat()
+        time.sleep(0.01)
+        crowd.beat()
+    controller.stop()
+    rows = json.loads(controller.ctl("losses", "--by", "gpu", "--format", "json"))
+    assert sum("no_work" in parts(row) for row in rows) == 600
 
 
 def test_a_period_has_exactly_the_time_that_its_gpus_were_in_the_farm(books):

@@ -1,4 +1,4 @@
-"""Many rigs, as bare sockets with no thread and no heartbeat."""
+"""Many rigs, as bare sockets that send only when told to."""
 
 import resource
 
@@ -39,6 +39,13 @@ class Rigs:
         for link in self.links:
             link.send(message)
         self.await_all("work")
+
+    def beat(self):
+        reports = [{"device": device, "state": self.wire.IDLE} for device in self.devices]
+        message = self.wire.Up(heartbeat={"devices": reports}).SerializeToString()
+        for link in self.links:
+            link.send(message)
+        self.await_all("pulse")
 
     def await_all(self, kind):
         for link in self.links:
