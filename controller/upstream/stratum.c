@@ -88,10 +88,22 @@ static bool read_extranonces(const json_t *list, size_t index, extranonces *out,
 /* Besides what the pool calls clean: a share names its job by the id alone, a pool judges it by the
  * newest extranonce1, and work on another parent block is worth nothing. */
 static bool ends_earlier_jobs(const stratum *s, const stratum_job *next, const header *hdr) {
-    const uint8_t *last = s->last.header.bytes;
-    bool reused_id = strcmp(next->id, s->last.id) == 0 && memcmp(hdr->bytes, last, hdr->size) != 0;
-    return reused_id || memcmp(&next->extra, &s->last.extra, sizeof next->extra) != 0 ||
-           memcmp(hdr->bytes + PARENT_AT, last + PARENT_AT, PARENT_SIZE) != 0;
+    for (size_t i = 0; i < MIN(s->job_count, MOST_LIVE_JOBS); i++) {
+        if (strcmp(next->id, s->live[i].id) == 0 &&
+            memcmp(hdr->bytes, s->live[i].header.bytes, hdr->size) != 0)
+            return true;
+    }
+    return memcmp(&next->extra, &s->live_extra, sizeof next->extra) != 0 ||
+           memcmp(hdr->bytes + PARENT_AT, s->live[0].header.bytes + PARENT_AT, PARENT_SIZE) != 0;
+}
+
+static void remember_job(stratum *s, const stratum_job *next, const job_offer *offer) {
+    if (offer->clean)
+        s->job_count = 0;
+    size_t slot = s->job_count++ % MOST_LIVE_JOBS;
+    text_copy(s->live[slot].id, sizeof s->live[slot].id, next->id);
+    s->live[slot].header = offer->header;
+    s->live_extra = next->extra;
 }
 
 static bool read_job(const stratum *s, const json_t *params, stratum_job *next, job_offer *offer,
@@ -115,9 +127,7 @@ static void offer_job(stratum *s, const json_t *params, const u256 *target, acti
         actions_add_job(out, &offer, sizeof *next + next->coinbase_size + 32 * next->branch_count);
         if (offer.clean)
             pacer_drop_waiting(&s->pace, out);
-        text_copy(s->last.id, sizeof s->last.id, next->id);
-        s->last.extra = next->extra;
-        s->last.header = offer.header;
+        remember_job(s, next, &offer);
     } else {
         actions_add(out, ACTION_MALFORMED, "its job's %s", err.text);
     }

@@ -2,6 +2,7 @@
  * how a `mining.notify` becomes a header, and a header a `mining.submit`. */
 #pragma once
 
+#include "controller/upstream/connection.h"
 #include "controller/upstream/pacer.h"
 #include "controller/upstream/rpc.h"
 
@@ -65,11 +66,13 @@ struct stratum {
     extranonces extra; /* for the jobs to come */
     stratum_difficulty difficulty;
 
+    /* The live jobs, which all have the same extranonces and parent block. */
     struct {
         char id[STRATUM_ID_SIZE];
-        extranonces extra;
         header header;
-    } last; /* job */
+    } live[MOST_LIVE_JOBS]; /* a ring */
+    size_t job_count;       /* since the last clean one */
+    extranonces live_extra;
 
     /* The newest job that came before the login was through. */
     char early_line[2 * LONGEST_POOL_LINE];

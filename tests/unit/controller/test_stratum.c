@@ -371,6 +371,27 @@ static void a_job_ends_earlier_ones_only_when_the_pool_would_refuse_them(void **
     stage_free(at.stage);
 }
 
+static void new_work_under_any_live_jobs_id_ends_the_earlier_jobs(void **state) {
+    (void)state;
+    for (unsigned between = 0; between <= MOST_LIVE_JOBS; between++) {
+        scene at = open_bitcoin();
+        for (unsigned i = 0; i < between; i++)
+            assert_false(is_ended_by(&at, 1, 2 + i, false));
+        job *earlier = job_hold(newest_job(&at));
+        stage_say(at.stage, at.line,
+                  "{\"method\":\"mining.notify\",\"params\":[\"1\",\"%064x\",\"ff\",\"02\",[],"
+                  "\"00000006\",\"1c073cc2\",\"00000000\",false]}",
+                  1);
+        assert_int_equal(!earlier->connection, between < MOST_LIVE_JOBS);
+        job_release(earlier);
+        stage_free(at.stage);
+    }
+    scene at = open_bitcoin();
+    assert_false(is_ended_by(&at, 1, 2, false));
+    assert_false(is_ended_by(&at, 1, 1, false)); /* the same work again */
+    stage_free(at.stage);
+}
+
 static void a_pool_that_hangs_up_on_the_extranonce_query_is_not_asked_again(void **state) {
     (void)state;
     pool_config settings = stage_settings("bitcoin", "tribus");
@@ -478,6 +499,7 @@ int main(void) {
         cmocka_unit_test(the_pools_calls_are_answered),
         cmocka_unit_test(a_job_that_comes_before_the_login_waits_for_it),
         cmocka_unit_test(a_job_ends_earlier_ones_only_when_the_pool_would_refuse_them),
+        cmocka_unit_test(new_work_under_any_live_jobs_id_ends_the_earlier_jobs),
         cmocka_unit_test(a_pool_that_hangs_up_on_the_extranonce_query_is_not_asked_again),
         cmocka_unit_test(a_difficulty_is_suggested_after_the_login),
         cmocka_unit_test(a_redirect_is_followed_to_the_same_or_a_listed_host_alone),
