@@ -266,8 +266,8 @@ static void take_authorization(stratum *s, const json_t *reply, instant now, act
     json_decref(early);
 }
 
-static bool is_doubtful(const stratum *s, const u256 *score) {
-    return u256_compare(score, &s->difficulty.certain) > 0;
+static bool is_doubtful(const stratum *s, double reached) {
+    return reached < target_difficulty(&s->difficulty.certain);
 }
 
 /* Only one code means the same at every pool, so otherwise the words decide. */
@@ -279,9 +279,9 @@ static void take_verdict(stratum *s, uint32_t request, const json_t *reply, acti
         return;
     }
     outcome verdict = failure.code == JOB_NOT_FOUND ? OUTCOME_STALE : rpc_refusal(failure.text);
-    size_t slot = request % STRATUM_DOUBTS;
+    size_t slot = request % COUNT_OF(s->sent);
     bool explained = verdict == OUTCOME_REJECTED && s->sent[slot].request == request &&
-                     is_doubtful(s, &s->sent[slot].score);
+                     is_doubtful(s, s->sent[slot].difficulty);
     actions_add_verdict(out, request, verdict, failure.text)->blameless = explained;
     s->lessons.refuses_doubtful |= explained;
     if (strcasestr(failure.text, "unauthorized") || strcasestr(failure.text, "not subscribed"))
@@ -344,13 +344,14 @@ static void write_word(const stratum *s, const uint8_t *in_header, char text[9])
 
 void stratum_submit(void *state, const submission *share, uint32_t request, actions *out) {
     stratum *s = state;
-    if (s->lessons.refuses_doubtful && is_doubtful(s, &share->result->score)) {
+    double reached = target_difficulty(&share->result->score);
+    if (s->lessons.refuses_doubtful && is_doubtful(s, reached)) {
         actions_add_verdict(out, request, OUTCOME_LOCAL, "not sent: the pool now wants more")
             ->blameless = true;
         return;
     }
-    s->sent[request % STRATUM_DOUBTS].request = request;
-    s->sent[request % STRATUM_DOUBTS].score = share->result->score;
+    s->sent[request % COUNT_OF(s->sent)].request = request;
+    s->sent[request % COUNT_OF(s->sent)].difficulty = reached;
 
     const stratum_job *source = share->job->offer.detail;
     const uint8_t *bytes = share->header->bytes;

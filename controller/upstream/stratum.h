@@ -6,10 +6,7 @@
 #include "controller/upstream/pacer.h"
 #include "controller/upstream/rpc.h"
 
-enum {
-    STRATUM_TEXT_SIZE = 1025,
-    STRATUM_DOUBTS = 256,
-};
+enum { STRATUM_TEXT_SIZE = 1025 };
 
 typedef struct {
     uint8_t first[LONGEST_EXTRANONCE]; /* extranonce1, the pool's */
@@ -78,11 +75,11 @@ struct stratum {
     char early_line[2 * LONGEST_POOL_LINE];
     u256 early_target;
 
-    /* The scores of the newest shares, by request number, to tell why one was refused. */
+    /* What the newest shares reached, by request number, to tell why one was refused. */
     struct {
         uint32_t request;
-        u256 score;
-    } sent[STRATUM_DOUBTS];
+        double difficulty;
+    } sent[MOST_AWAITED_VERDICTS];
     pacer pace;
 };
 

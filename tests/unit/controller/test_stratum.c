@@ -272,7 +272,7 @@ static void a_share_is_judged_by_its_own_job_until_the_pool_shows_otherwise(void
     stage_bitcoin_job(at.stage, at.line, 1, 2, false);
     assert_true(u256_compare(&newest_job(&at)->offer.target, &score) < 0);
 
-    unsigned ids[2 * MOST_REJECTIONS_IN_A_ROW];
+    unsigned ids[MOST_AWAITED_VERDICTS];
     for (size_t i = 0; i < COUNT_OF(ids); i++)
         assert_int_not_equal(ids[i] = submit_score(&at, easy, score), 0);
     for (size_t i = 0; i < COUNT_OF(ids); i++)
