@@ -115,15 +115,14 @@ static bool read_job(const stratum *s, const json_t *params, stratum_job *next, 
     return s->flavour->read_job(params, next, offer, err);
 }
 
-static void offer_job(stratum *s, const json_t *params, const u256 *target, actions *out) {
+static void offer_job(stratum *s, const json_t *params, bool clean, actions *out) {
     stratum_job *next =
         must_alloc(1, sizeof *next + LONGEST_POOL_LINE / 2 + 2 * LONGEST_EXTRANONCE);
     job_offer offer = {
-        .target = *target, .shares_per_second = pacer_steady_rate(&s->pace), .detail = next};
+        .target = s->job_target, .shares_per_second = pacer_steady_rate(&s->pace), .detail = next};
     error err;
     if (read_job(s, params, next, &offer, &err)) {
-        offer.clean = json_is_true(json_array_get(params, CLEAN_PARAMETER)) ||
-                      ends_earlier_jobs(s, next, &offer.header);
+        offer.clean = clean || ends_earlier_jobs(s, next, &offer.header);
         actions_add_job(out, &offer, sizeof *next + next->coinbase_size + 32 * next->branch_count);
         if (offer.clean)
             pacer_drop_waiting(&s->pace, out);
@@ -135,13 +134,29 @@ static void offer_job(stratum *s, const json_t *params, const u256 *target, acti
 }
 
 static void take_job(stratum *s, const json_t *params, actions *out) {
-    if (s->authorized) {
-        offer_job(s, params, &s->difficulty.target, out);
+    size_t size = json_dumpb(params, s->job_line, sizeof s->job_line - 1, JSON_COMPACT);
+    s->job_line[size < sizeof s->job_line ? size : 0] = '\0';
+    s->job_target = s->difficulty.target;
+    if (s->authorized)
+        offer_job(s, params, json_is_true(json_array_get(params, CLEAN_PARAMETER)), out);
+}
+
+static void offer_kept_job(stratum *s, actions *out) {
+    json_t *params = json_loads(s->job_line, 0, NULL);
+    if (params)
+        offer_job(s, params, false, out);
+    json_decref(params);
+}
+
+/* A pool that judges by its newest difficulty also pays by it. Until its next job, shares of the
+ * harder one would be paid as easy ones. */
+static void follow_fall(stratum *s, actions *out) {
+    if (!s->lessons.refuses_doubtful || s->job_count == 0 ||
+        u256_compare(&s->difficulty.target, &s->job_target) <= 0 ||
+        memcmp(&s->extra, &s->live_extra, sizeof s->extra) != 0)
         return;
-    }
-    size_t size = json_dumpb(params, s->early_line, sizeof s->early_line - 1, JSON_COMPACT);
-    s->early_line[size < sizeof s->early_line ? size : 0] = '\0';
-    s->early_target = s->difficulty.target;
+    s->job_target = s->difficulty.target;
+    offer_kept_job(s, out);
 }
 
 static void take_difficulty(stratum *s, const json_t *params, actions *out) {
@@ -149,10 +164,12 @@ static void take_difficulty(stratum *s, const json_t *params, actions *out) {
     double difficulty = json_number_value(value);
     if (json_is_string(value) && !number_parse_decimal(json_string_value(value), &difficulty))
         difficulty = 0;
-    if (difficulty > 0 && isfinite(difficulty))
-        s->difficulty = s->flavour->read_difficulty(s, difficulty);
-    else
+    if (difficulty <= 0 || !isfinite(difficulty)) {
         actions_add(out, ACTION_MALFORMED, "its difficulty is not a number above zero");
+        return;
+    }
+    s->difficulty = s->flavour->read_difficulty(s, difficulty);
+    follow_fall(s, out);
 }
 
 /* An empty host and a port of 0 stand for the present ones. */
@@ -260,10 +277,7 @@ static void take_authorization(stratum *s, const json_t *reply, instant now, act
         s->lessons.extranonce_query_open = true;
         ask_for_extranonces(out);
     }
-    json_t *early = json_loads(s->early_line, 0, NULL);
-    if (early)
-        offer_job(s, early, &s->early_target, out);
-    json_decref(early);
+    offer_kept_job(s, out);
 }
 
 static bool is_doubtful(const stratum *s, double reached) {

@@ -71,9 +71,9 @@ struct stratum {
     size_t job_count;       /* since the last clean one */
     extranonces live_extra;
 
-    /* The newest job that came before the login was through. */
-    char early_line[2 * LONGEST_POOL_LINE];
-    u256 early_target;
+    /* The newest job's parameters, for the end of the login and for a fall in difficulty. */
+    char job_line[2 * LONGEST_POOL_LINE];
+    u256 job_target;
 
     /* What the newest shares reached, by request number, to tell why one was refused. */
     struct {

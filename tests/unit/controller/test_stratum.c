@@ -284,6 +284,37 @@ static void a_share_is_judged_by_its_own_job_until_the_pool_shows_otherwise(void
     stage_free(at.stage);
 }
 
+static void assert_difficulty(const scene *at, double difficulty) {
+    assert_memory_equal(&newest_job(at)->offer.target,
+                        stratum_bitcoin_difficulty(NULL, difficulty).target.bytes, sizeof(u256));
+}
+
+static void a_pool_that_judges_by_its_newest_difficulty_gets_easier_shares_at_once(void **state) {
+    (void)state;
+    scene at = open_bitcoin();
+    const job *first = newest_job(&at);
+    stage_say(at.stage, at.line, DIFFICULTY, 0.5);
+    assert_difficulty(&at, 1);
+
+    stage_say(at.stage, at.line, DIFFICULTY, 64.0);
+    stage_say(at.stage, at.line, REFUSAL, submit_score(&at, first, first->offer.target), 26, "Low");
+    stage_bitcoin_job(at.stage, at.line, 1, 2, true);
+    const job *hard = newest_job(&at);
+    stage_say(at.stage, at.line, DIFFICULTY, 128.0);
+    assert_ptr_equal(newest_job(&at), hard);
+    stage_say(at.stage, at.line, DIFFICULTY, 16.0);
+    assert_difficulty(&at, 16);
+    assert_non_null(hard->connection);
+    assert_memory_equal(newest_job(&at)->offer.header.bytes, hard->offer.header.bytes, 80);
+    assert_int_not_equal(submit_score(&at, newest_job(&at), newest_job(&at)->offer.target), 0);
+    assert_contains(at.line->sent, "\"wallet\",\"2\",");
+
+    stage_say(at.stage, at.line, "{\"method\":\"mining.set_extranonce\",\"params\":[\"01\",2]}");
+    stage_say(at.stage, at.line, DIFFICULTY, 8.0);
+    assert_difficulty(&at, 16); /* the new extranonce is not this job's */
+    stage_free(at.stage);
+}
+
 static void verdicts_are_read_in_every_shape(void **state) {
     (void)state;
     static const struct {
@@ -495,6 +526,7 @@ int main(void) {
         cmocka_unit_test(dcrpool_never_gets_more_requests_than_it_allows),
         cmocka_unit_test(dcrpool_gets_no_reply_and_only_a_harmless_keepalive),
         cmocka_unit_test(a_share_is_judged_by_its_own_job_until_the_pool_shows_otherwise),
+        cmocka_unit_test(a_pool_that_judges_by_its_newest_difficulty_gets_easier_shares_at_once),
         cmocka_unit_test(verdicts_are_read_in_every_shape),
         cmocka_unit_test(the_pools_calls_are_answered),
         cmocka_unit_test(a_job_that_comes_before_the_login_waits_for_it),
