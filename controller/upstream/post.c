@@ -8,7 +8,8 @@
 #include "common/memory.h"
 #include "controller/upstream/reach.h"
 
-enum { REQUEST_SECONDS = 30, HTTP_OK = 200, HTTP_UNAUTHORIZED = 401 };
+enum { REQUEST_SECONDS = 30, HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_BUSY = 503 };
+enum { BUSY_RETRIES = 50, BUSY_PAUSE_MS = 200 };
 
 typedef struct post post;
 
@@ -58,6 +59,12 @@ static size_t keep_reply(const char *bytes, size_t size, size_t count, void *con
     return size * count;
 }
 
+static long status_of(const post *p) {
+    long status = 0;
+    curl_easy_getinfo(p->curl, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
 static bool succeeded(const post *p, error *why) {
     if (p->result == CURLE_WRITE_ERROR)
         return FAIL(why, "it sent an oversized reply, of more than 64 KiB");
@@ -65,12 +72,12 @@ static bool succeeded(const post *p, error *why) {
         reach_explain(&p->watch, "a request failed", p->result, why);
         return false;
     }
-    long status = 0;
-    curl_easy_getinfo(p->curl, CURLINFO_RESPONSE_CODE, &status);
+    long status = status_of(p);
     if (status == HTTP_UNAUTHORIZED)
         return FAIL(why, "it refused the login; user and password must be its RPC credentials");
     if (status != HTTP_OK)
-        return FAIL(why, "it answered with HTTP status %ld (%.100s)", status, p->reply);
+        return FAIL(why, "it answered with HTTP status %ld (%.*s)", status,
+                    (int)MIN(p->reply_size, 100), p->reply);
     return strspn(p->reply, " \t\r") < p->reply_size || FAIL(why, "its reply is empty");
 }
 
@@ -92,9 +99,16 @@ static void on_ended(uv_async_t *async) {
     connection_received(caller, p->reply, p->reply_size, clock_now());
 }
 
+/* A node with too many clients turns a request away unread, and the request may be a block. */
 static void run_post(void *argument) {
     post *p = argument;
-    p->result = curl_easy_perform(p->curl);
+    for (int retries = 0; !atomic_load(&p->watch.abandoned); retries++) {
+        p->reply_size = 0;
+        p->result = curl_easy_perform(p->curl);
+        if (status_of(p) != HTTP_BUSY || retries == BUSY_RETRIES)
+            break;
+        uv_sleep(BUSY_PAUSE_MS);
+    }
     uv_async_send(&p->ended);
 }
 

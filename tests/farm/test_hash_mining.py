@@ -268,6 +268,16 @@ def test_solo_mining_by_getwork(farm, pools, mock_agents, tmp_path, algorithm, e
         share.header.hex() for share in node.accepted()]
 
 
+def test_a_block_that_a_busy_node_turns_away_is_sent_again(farm, pools, mock_agents):
+    node = pools(Dcrd, difficulty=2)
+    node.busy = 2
+    controller = farm.controller(node)
+    SlowRig(mock_agents, controller).find()
+    wait_until(lambda: controller.status()["shares"]["pending"] == 0, "the verdict")
+    assert node.verdicts() == {"accepted": 1} and node.busy == 0
+    assert "trying again" not in controller.log
+
+
 def test_a_node_needs_its_certificate_and_its_credentials(farm, pools, tmp_path):
     authority = Authority(tmp_path / "authority")
     node = pools(Dcrd, tls=authority.server())

@@ -247,6 +247,7 @@ class Dcrd(HashPool):
     default_algorithm = "blake3-decred"
     make_header = HashPool.decred_template
     syncing = False
+    busy = 0  # so many of the next blocks are turned away unread
 
     def config(self, name="main", **keys):
         url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self.port}"
@@ -280,6 +281,9 @@ class Dcrd(HashPool):
         if f"Authorization: Basic {base64.b64encode(b'rpc:se:cret').decode()}\r\n" not in head:
             return b"HTTP/1.1 401 Unauthorized\r\n\r\n"
         require(request["method"] == "getwork", f"an unknown method: {request}")
+        if self.busy and request["params"]:
+            self.busy -= 1
+            return b"HTTP/1.1 503 Service Unavailable\r\n\r\n503 Too busy.  Try again later.\n"
         result, complaint = self.getwork(*request["params"])
         body = json.dumps({"result": result, "error": complaint, "id": request["id"]}, indent=1)
         return b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + body.encode()
