@@ -129,6 +129,7 @@ static void offer_job(stratum *s, const json_t *params, bool clean, actions *out
         remember_job(s, next, &offer);
     } else {
         actions_add(out, ACTION_MALFORMED, "its job's %s", err.text);
+        actions_add(out, ACTION_WAITING, "its job's %s", err.text);
     }
     free(next);
 }

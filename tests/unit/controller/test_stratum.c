@@ -516,6 +516,16 @@ static void a_damaged_job_is_skipped(void **state) {
     vectors_each("tribus.json", "stratum", check_damage);
 }
 
+static void the_status_names_the_protocol_that_a_job_fits(void **state) {
+    (void)state;
+    pool_config settings = stage_settings("decred-legacy", "blake3-decred");
+    scene at = open_scene(&settings);
+    stage_log_in(at.stage, at.line, "aabbccdd", 4);
+    stage_dcrpool_job(at.stage, at.line, 1, 1, true);
+    assert_contains(connection_look(at.line->caller).reason, "may speak the protocol dcrpool");
+    stage_free(at.stage);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(jobs_become_the_vectors_headers_and_headers_their_submits),
@@ -536,6 +546,7 @@ int main(void) {
         cmocka_unit_test(a_difficulty_is_suggested_after_the_login),
         cmocka_unit_test(a_redirect_is_followed_to_the_same_or_a_listed_host_alone),
         cmocka_unit_test(a_damaged_job_is_skipped),
+        cmocka_unit_test(the_status_names_the_protocol_that_a_job_fits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
