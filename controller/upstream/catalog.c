@@ -15,7 +15,8 @@ const protocol_entry catalog_protocols[] = {
      .heeds = HEEDS_NETWORK | HEEDS_REDIRECT_HOSTS},
     {"decred-legacy", "decred", 600 * SECOND, .dialect = &decred_legacy_dialect,
      .heeds = USUAL_STRATUM},
-    {"getwork", "decred", 120 * SECOND, .dialect = &getwork_dialect, .over_http = true},
+    {"getwork", "decred", 120 * SECOND, .dialect = &getwork_dialect, .over_http = true,
+     .heeds = HEEDS_NETWORK},
     {"bitcoin", "tribus", 300 * SECOND, .dialect = &bitcoin_dialect, .heeds = USUAL_STRATUM},
     {0},
 };

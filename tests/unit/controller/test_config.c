@@ -83,7 +83,8 @@ static void a_protocol_takes_the_keys_that_it_heeds(void **state) {
         *state,
         "{'pools': [{'url': 'a:1', 'coin': 'decred', 'network': 'testnet', 'redirect_hosts': 'B'},"
         "{'url': 'a:2', 'coin': 'denarius', 'suggest_difficulty': 0.25, 'redirect_hosts': ['c']},"
-        "{'url': 'a:3', 'algorithm': 'blake256-decred', 'extranonce_subscribe': false}]}");
+        "{'url': 'a:3', 'algorithm': 'blake256-decred', 'extranonce_subscribe': false},"
+        "{'url': 'https://a:4', 'coin': 'decred', 'network': 'simnet'}]}");
     assert_int_equal(cfg->pools[0].network, NETWORK_TEST);
     assert_string_equal(cfg->pools[0].redirect_hosts[0], "b");
     assert_true(cfg->pools[1].suggested_difficulty == 0.25 && cfg->pools[1].extranonce_subscribe);
