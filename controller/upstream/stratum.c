@@ -88,10 +88,22 @@ static bool read_extranonces(const json_t *list, size_t index, extranonces *out,
 /* Besides what the pool calls clean: a share names its job by the id alone, a pool judges it by the
  * newest extranonce1, and work on another parent block is worth nothing. */
 static bool ends_earlier_jobs(const stratum *s, const stratum_job *next, const header *hdr) {
-    const uint8_t *last = s->last.header.bytes;
-    bool reused_id = strcmp(next->id, s->last.id) == 0 && memcmp(hdr->bytes, last, hdr->size) != 0;
-    return reused_id || memcmp(&next->extra, &s->last.extra, sizeof next->extra) != 0 ||
-           memcmp(hdr->bytes + PARENT_AT, last + PARENT_AT, PARENT_SIZE) != 0;
+    for (size_t i = 0; i < MIN(s->job_count, MOST_LIVE_JOBS); i++) {
+        if (strcmp(next->id, s->live[i].id) == 0 &&
+            memcmp(hdr->bytes, s->live[i].header.bytes, hdr->size) != 0)
+            return true;
+    }
+    return memcmp(&next->extra, &s->live_extra, sizeof next->extra) != 0 ||
+           memcmp(hdr->bytes + PARENT_AT, s->live[0].header.bytes + PARENT_AT, PARENT_SIZE) != 0;
+}
+
+static void remember_job(stratum *s, const stratum_job *next, const job_offer *offer) {
+    if (offer->clean)
+        s->job_count = 0;
+    size_t slot = s->job_count++ % MOST_LIVE_JOBS;
+    text_copy(s->live[slot].id, sizeof s->live[slot].id, next->id);
+    s->live[slot].header = offer->header;
+    s->live_extra = next->extra;
 }
 
 static bool read_job(const stratum *s, const json_t *params, stratum_job *next, job_offer *offer,
@@ -103,35 +115,49 @@ static bool read_job(const stratum *s, const json_t *params, stratum_job *next, 
     return s->flavour->read_job(params, next, offer, err);
 }
 
-static void offer_job(stratum *s, const json_t *params, const u256 *target, actions *out) {
+static void offer_job(stratum *s, const json_t *params, bool clean, actions *out) {
     stratum_job *next =
         must_alloc(1, sizeof *next + LONGEST_POOL_LINE / 2 + 2 * LONGEST_EXTRANONCE);
     job_offer offer = {
-        .target = *target, .shares_per_second = pacer_steady_rate(&s->pace), .detail = next};
+        .target = s->job_target, .shares_per_second = pacer_steady_rate(&s->pace), .detail = next};
     error err;
     if (read_job(s, params, next, &offer, &err)) {
-        offer.clean = json_is_true(json_array_get(params, CLEAN_PARAMETER)) ||
-                      ends_earlier_jobs(s, next, &offer.header);
+        offer.clean = clean || ends_earlier_jobs(s, next, &offer.header);
         actions_add_job(out, &offer, sizeof *next + next->coinbase_size + 32 * next->branch_count);
         if (offer.clean)
             pacer_drop_waiting(&s->pace, out);
-        text_copy(s->last.id, sizeof s->last.id, next->id);
-        s->last.extra = next->extra;
-        s->last.header = offer.header;
+        remember_job(s, next, &offer);
     } else {
         actions_add(out, ACTION_MALFORMED, "its job's %s", err.text);
+        actions_add(out, ACTION_WAITING, "its job's %s", err.text);
     }
     free(next);
 }
 
 static void take_job(stratum *s, const json_t *params, actions *out) {
-    if (s->authorized) {
-        offer_job(s, params, &s->difficulty.target, out);
+    size_t size = json_dumpb(params, s->job_line, sizeof s->job_line - 1, JSON_COMPACT);
+    s->job_line[size < sizeof s->job_line ? size : 0] = '\0';
+    s->job_target = s->difficulty.target;
+    if (s->authorized)
+        offer_job(s, params, json_is_true(json_array_get(params, CLEAN_PARAMETER)), out);
+}
+
+static void offer_kept_job(stratum *s, actions *out) {
+    json_t *params = json_loads(s->job_line, 0, NULL);
+    if (params)
+        offer_job(s, params, false, out);
+    json_decref(params);
+}
+
+/* A pool that judges by its newest difficulty also pays by it. Until its next job, shares of the
+ * harder one would be paid as easy ones. */
+static void follow_fall(stratum *s, actions *out) {
+    if (!s->lessons.refuses_doubtful || s->job_count == 0 ||
+        u256_compare(&s->difficulty.target, &s->job_target) <= 0 ||
+        memcmp(&s->extra, &s->live_extra, sizeof s->extra) != 0)
         return;
-    }
-    size_t size = json_dumpb(params, s->early_line, sizeof s->early_line - 1, JSON_COMPACT);
-    s->early_line[size < sizeof s->early_line ? size : 0] = '\0';
-    s->early_target = s->difficulty.target;
+    s->job_target = s->difficulty.target;
+    offer_kept_job(s, out);
 }
 
 static void take_difficulty(stratum *s, const json_t *params, actions *out) {
@@ -139,10 +165,12 @@ static void take_difficulty(stratum *s, const json_t *params, actions *out) {
     double difficulty = json_number_value(value);
     if (json_is_string(value) && !number_parse_decimal(json_string_value(value), &difficulty))
         difficulty = 0;
-    if (difficulty > 0 && isfinite(difficulty))
-        s->difficulty = s->flavour->read_difficulty(s, difficulty);
-    else
+    if (difficulty <= 0 || !isfinite(difficulty)) {
         actions_add(out, ACTION_MALFORMED, "its difficulty is not a number above zero");
+        return;
+    }
+    s->difficulty = s->flavour->read_difficulty(s, difficulty);
+    follow_fall(s, out);
 }
 
 /* An empty host and a port of 0 stand for the present ones. */
@@ -250,14 +278,11 @@ static void take_authorization(stratum *s, const json_t *reply, instant now, act
         s->lessons.extranonce_query_open = true;
         ask_for_extranonces(out);
     }
-    json_t *early = json_loads(s->early_line, 0, NULL);
-    if (early)
-        offer_job(s, early, &s->early_target, out);
-    json_decref(early);
+    offer_kept_job(s, out);
 }
 
-static bool is_doubtful(const stratum *s, const u256 *score) {
-    return u256_compare(score, &s->difficulty.certain) > 0;
+static bool is_doubtful(const stratum *s, double reached) {
+    return reached < target_difficulty(&s->difficulty.certain);
 }
 
 /* Only one code means the same at every pool, so otherwise the words decide. */
@@ -269,9 +294,9 @@ static void take_verdict(stratum *s, uint32_t request, const json_t *reply, acti
         return;
     }
     outcome verdict = failure.code == JOB_NOT_FOUND ? OUTCOME_STALE : rpc_refusal(failure.text);
-    size_t slot = request % STRATUM_DOUBTS;
+    size_t slot = request % COUNT_OF(s->sent);
     bool explained = verdict == OUTCOME_REJECTED && s->sent[slot].request == request &&
-                     is_doubtful(s, &s->sent[slot].score);
+                     is_doubtful(s, s->sent[slot].difficulty);
     actions_add_verdict(out, request, verdict, failure.text)->blameless = explained;
     s->lessons.refuses_doubtful |= explained;
     if (strcasestr(failure.text, "unauthorized") || strcasestr(failure.text, "not subscribed"))
@@ -334,13 +359,14 @@ static void write_word(const stratum *s, const uint8_t *in_header, char text[9])
 
 void stratum_submit(void *state, const submission *share, uint32_t request, actions *out) {
     stratum *s = state;
-    if (s->lessons.refuses_doubtful && is_doubtful(s, &share->result->score)) {
+    double reached = target_difficulty(&share->result->score);
+    if (s->lessons.refuses_doubtful && is_doubtful(s, reached)) {
         actions_add_verdict(out, request, OUTCOME_LOCAL, "not sent: the pool now wants more")
             ->blameless = true;
         return;
     }
-    s->sent[request % STRATUM_DOUBTS].request = request;
-    s->sent[request % STRATUM_DOUBTS].score = share->result->score;
+    s->sent[request % COUNT_OF(s->sent)].request = request;
+    s->sent[request % COUNT_OF(s->sent)].difficulty = reached;
 
     const stratum_job *source = share->job->offer.detail;
     const uint8_t *bytes = share->header->bytes;

@@ -2,13 +2,11 @@
  * how a `mining.notify` becomes a header, and a header a `mining.submit`. */
 #pragma once
 
+#include "controller/upstream/connection.h"
 #include "controller/upstream/pacer.h"
 #include "controller/upstream/rpc.h"
 
-enum {
-    STRATUM_TEXT_SIZE = 1025,
-    STRATUM_DOUBTS = 256,
-};
+enum { STRATUM_TEXT_SIZE = 1025 };
 
 typedef struct {
     uint8_t first[LONGEST_EXTRANONCE]; /* extranonce1, the pool's */
@@ -65,21 +63,23 @@ struct stratum {
     extranonces extra; /* for the jobs to come */
     stratum_difficulty difficulty;
 
+    /* The live jobs, which all have the same extranonces and parent block. */
     struct {
         char id[STRATUM_ID_SIZE];
-        extranonces extra;
         header header;
-    } last; /* job */
+    } live[MOST_LIVE_JOBS]; /* a ring */
+    size_t job_count;       /* since the last clean one */
+    extranonces live_extra;
 
-    /* The newest job that came before the login was through. */
-    char early_line[2 * LONGEST_POOL_LINE];
-    u256 early_target;
+    /* The newest job's parameters, for the end of the login and for a fall in difficulty. */
+    char job_line[2 * LONGEST_POOL_LINE];
+    u256 job_target;
 
-    /* The scores of the newest shares, by request number, to tell why one was refused. */
+    /* What the newest shares reached, by request number, to tell why one was refused. */
     struct {
         uint32_t request;
-        u256 score;
-    } sent[STRATUM_DOUBTS];
+        double difficulty;
+    } sent[MOST_AWAITED_VERDICTS];
     pacer pace;
 };
 

@@ -272,7 +272,7 @@ static void a_share_is_judged_by_its_own_job_until_the_pool_shows_otherwise(void
     stage_bitcoin_job(at.stage, at.line, 1, 2, false);
     assert_true(u256_compare(&newest_job(&at)->offer.target, &score) < 0);
 
-    unsigned ids[2 * MOST_REJECTIONS_IN_A_ROW];
+    unsigned ids[MOST_AWAITED_VERDICTS];
     for (size_t i = 0; i < COUNT_OF(ids); i++)
         assert_int_not_equal(ids[i] = submit_score(&at, easy, score), 0);
     for (size_t i = 0; i < COUNT_OF(ids); i++)
@@ -281,6 +281,37 @@ static void a_share_is_judged_by_its_own_job_until_the_pool_shows_otherwise(void
     assert_int_equal(submit_score(&at, easy, score), 0);
     assert_int_equal(at.stage->verdict, OUTCOME_LOCAL);
     assert_int_not_equal(submit_score(&at, easy, newest_job(&at)->offer.target), 0);
+    stage_free(at.stage);
+}
+
+static void assert_difficulty(const scene *at, double difficulty) {
+    assert_memory_equal(&newest_job(at)->offer.target,
+                        stratum_bitcoin_difficulty(NULL, difficulty).target.bytes, sizeof(u256));
+}
+
+static void a_pool_that_judges_by_its_newest_difficulty_gets_easier_shares_at_once(void **state) {
+    (void)state;
+    scene at = open_bitcoin();
+    const job *first = newest_job(&at);
+    stage_say(at.stage, at.line, DIFFICULTY, 0.5);
+    assert_difficulty(&at, 1);
+
+    stage_say(at.stage, at.line, DIFFICULTY, 64.0);
+    stage_say(at.stage, at.line, REFUSAL, submit_score(&at, first, first->offer.target), 26, "Low");
+    stage_bitcoin_job(at.stage, at.line, 1, 2, true);
+    const job *hard = newest_job(&at);
+    stage_say(at.stage, at.line, DIFFICULTY, 128.0);
+    assert_ptr_equal(newest_job(&at), hard);
+    stage_say(at.stage, at.line, DIFFICULTY, 16.0);
+    assert_difficulty(&at, 16);
+    assert_non_null(hard->connection);
+    assert_memory_equal(newest_job(&at)->offer.header.bytes, hard->offer.header.bytes, 80);
+    assert_int_not_equal(submit_score(&at, newest_job(&at), newest_job(&at)->offer.target), 0);
+    assert_contains(at.line->sent, "\"wallet\",\"2\",");
+
+    stage_say(at.stage, at.line, "{\"method\":\"mining.set_extranonce\",\"params\":[\"01\",2]}");
+    stage_say(at.stage, at.line, DIFFICULTY, 8.0);
+    assert_difficulty(&at, 16); /* the new extranonce is not this job's */
     stage_free(at.stage);
 }
 
@@ -368,6 +399,27 @@ static void a_job_ends_earlier_ones_only_when_the_pool_would_refuse_them(void **
     assert_true(is_ended_by(&at, 2, 4, false));
     submit_score(&at, newest_job(&at), (u256){0});
     assert_contains(at.line->sent, "\"4\",\"0000\",");
+    stage_free(at.stage);
+}
+
+static void new_work_under_any_live_jobs_id_ends_the_earlier_jobs(void **state) {
+    (void)state;
+    for (unsigned between = 0; between <= MOST_LIVE_JOBS; between++) {
+        scene at = open_bitcoin();
+        for (unsigned i = 0; i < between; i++)
+            assert_false(is_ended_by(&at, 1, 2 + i, false));
+        job *earlier = job_hold(newest_job(&at));
+        stage_say(at.stage, at.line,
+                  "{\"method\":\"mining.notify\",\"params\":[\"1\",\"%064x\",\"ff\",\"02\",[],"
+                  "\"00000006\",\"1c073cc2\",\"00000000\",false]}",
+                  1);
+        assert_int_equal(!earlier->connection, between < MOST_LIVE_JOBS);
+        job_release(earlier);
+        stage_free(at.stage);
+    }
+    scene at = open_bitcoin();
+    assert_false(is_ended_by(&at, 1, 2, false));
+    assert_false(is_ended_by(&at, 1, 1, false)); /* the same work again */
     stage_free(at.stage);
 }
 
@@ -464,6 +516,16 @@ static void a_damaged_job_is_skipped(void **state) {
     vectors_each("tribus.json", "stratum", check_damage);
 }
 
+static void the_status_names_the_protocol_that_a_job_fits(void **state) {
+    (void)state;
+    pool_config settings = stage_settings("decred-legacy", "blake3-decred");
+    scene at = open_scene(&settings);
+    stage_log_in(at.stage, at.line, "aabbccdd", 4);
+    stage_dcrpool_job(at.stage, at.line, 1, 1, true);
+    assert_contains(connection_look(at.line->caller).reason, "may speak the protocol dcrpool");
+    stage_free(at.stage);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(jobs_become_the_vectors_headers_and_headers_their_submits),
@@ -474,14 +536,17 @@ int main(void) {
         cmocka_unit_test(dcrpool_never_gets_more_requests_than_it_allows),
         cmocka_unit_test(dcrpool_gets_no_reply_and_only_a_harmless_keepalive),
         cmocka_unit_test(a_share_is_judged_by_its_own_job_until_the_pool_shows_otherwise),
+        cmocka_unit_test(a_pool_that_judges_by_its_newest_difficulty_gets_easier_shares_at_once),
         cmocka_unit_test(verdicts_are_read_in_every_shape),
         cmocka_unit_test(the_pools_calls_are_answered),
         cmocka_unit_test(a_job_that_comes_before_the_login_waits_for_it),
         cmocka_unit_test(a_job_ends_earlier_ones_only_when_the_pool_would_refuse_them),
+        cmocka_unit_test(new_work_under_any_live_jobs_id_ends_the_earlier_jobs),
         cmocka_unit_test(a_pool_that_hangs_up_on_the_extranonce_query_is_not_asked_again),
         cmocka_unit_test(a_difficulty_is_suggested_after_the_login),
         cmocka_unit_test(a_redirect_is_followed_to_the_same_or_a_listed_host_alone),
         cmocka_unit_test(a_damaged_job_is_skipped),
+        cmocka_unit_test(the_status_names_the_protocol_that_a_job_fits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
