@@ -95,8 +95,7 @@ static uint64_t batch_bytes(uint32_t limit, uint32_t nonces) {
            transform_bytes(limit, nonces);
 }
 
-static uint64_t least_bytes(const device *dev) {
-    (void)dev;
+static uint64_t least_bytes(void) {
     return 2 * MAX(sorting_bytes(LARGEST_SIZE), batch_bytes(LARGEST_SIZE, LEAST_NONCES));
 }
 
@@ -209,16 +208,4 @@ static const batch_method method = {
     .list = list,
 };
 
-static uint64_t least_memory(const algorithm *alg, const device *dev) {
-    (void)alg;
-    return context_driver_share(dev) + least_bytes(dev);
-}
-
-static void *open_astrobwt(const algorithm *alg, const opencl_context *c, uint64_t budget,
-                           const solver_options *options, solver_progress *progress,
-                           opencl_fault *fault) {
-    return batcher_open(&method, alg, c, budget, options, progress, fault);
-}
-
-const solver_family astrobwt_family = {
-    .name = "astrobwt", .least_memory = least_memory, .open = open_astrobwt, BATCH_FAMILY};
+BATCH_FAMILY(astrobwt, method);

@@ -78,7 +78,7 @@ static void tear_down(batcher *b) {
 /* Core OpenCL cannot tell how much memory is free, so this asks for less until it is granted. */
 static bool take_memory(batcher *b, const opencl_context *c, uint64_t bytes, bool profile,
                         opencl_fault *fault) {
-    const uint64_t least = b->method->least_bytes(b->dev);
+    const uint64_t least = b->method->least_bytes();
     for (;;) {
         b->method->size_up(b, bytes);
         if (set_up(b, c, profile, fault))

@@ -26,7 +26,7 @@ typedef struct {
     size_t buffer_count;
     size_t size; /* of the family's state, whose first member is the batcher */
 
-    uint64_t (*least_bytes)(const device *dev);
+    uint64_t (*least_bytes)(void);
     char *(*definitions)(const device *dev); /* for the caller to free */
 
     /* Sets buffer_sizes, most_nonces and most_hashes for that much memory. */
@@ -76,7 +76,22 @@ bool batcher_advance(void *state, backlog *waiting, const find_sink *sink, openc
 void batcher_abort(void *state, uint64_t lease_id);
 void batcher_close(void *state);
 
-/* The members of a solver_family, but for its name, least_memory() and open(). */
-#define BATCH_FAMILY                                                                               \
-    .known_answer = batcher_known_answer, .stream_of = batcher_stream, .advance = batcher_advance, \
-    .abort = batcher_abort, .close = batcher_close
+/* Defines NAME_family from a batch_method. */
+#define BATCH_FAMILY(NAME, method)                                                                 \
+    static uint64_t least_memory(const algorithm *alg, const device *dev) {                        \
+        (void)alg;                                                                                 \
+        return context_driver_share(dev) + (method).least_bytes();                                 \
+    }                                                                                              \
+    static void *open_family(const algorithm *alg, const opencl_context *c, uint64_t budget,       \
+                             const solver_options *options, solver_progress *progress,             \
+                             opencl_fault *fault) {                                                \
+        return batcher_open(&(method), alg, c, budget, options, progress, fault);                  \
+    }                                                                                              \
+    const solver_family NAME##_family = {.name = #NAME,                                            \
+                                         .least_memory = least_memory,                             \
+                                         .open = open_family,                                      \
+                                         .known_answer = batcher_known_answer,                     \
+                                         .stream_of = batcher_stream,                              \
+                                         .advance = batcher_advance,                               \
+                                         .abort = batcher_abort,                                   \
+                                         .close = batcher_close}

@@ -52,8 +52,7 @@ static char *definitions(const device *dev) {
                        aes_definitions(dev));
 }
 
-static uint64_t least_bytes(const device *dev) {
-    (void)dev;
+static uint64_t least_bytes(void) {
     return sizeof(batch_report) + (uint64_t)LEAST_PADS * BYTES_PER_HASH;
 }
 
@@ -184,16 +183,4 @@ static const batch_method method = {
     .list = list,
 };
 
-static uint64_t least_memory(const algorithm *alg, const device *dev) {
-    (void)alg;
-    return context_driver_share(dev) + least_bytes(dev);
-}
-
-static void *open_cryptonight(const algorithm *alg, const opencl_context *c, uint64_t budget,
-                              const solver_options *options, solver_progress *progress,
-                              opencl_fault *fault) {
-    return batcher_open(&method, alg, c, budget, options, progress, fault);
-}
-
-const solver_family cryptonight_family = {
-    .name = "cryptonight", .least_memory = least_memory, .open = open_cryptonight, BATCH_FAMILY};
+BATCH_FAMILY(cryptonight, method);
