@@ -155,7 +155,7 @@ static size_t verifier_count(void) {
 static bool open_parts(controller *c, error *err) {
     const config *cfg = c->started_with;
     intake *in = &c->intake;
-    *in = (intake){.pools = &c->pools, .faults = &c->faults};
+    *in = (intake){.pools = &c->pools, .faults = &c->faults, .budget = &c->dispatcher.budget};
     c->lock = state_dir_claim(cfg->state_dir, err);
     if (c->lock >= 0)
         in->ledger = ledger_open(&c->loop, cfg->state_dir, err);
@@ -165,7 +165,8 @@ static bool open_parts(controller *c, error *err) {
              ledger_start_number(in->ledger), cfg->partition.number, cfg->partition.count);
     ledger_keep(in->ledger, cfg->keep_shares_days);
     prepare_leasing(c);
-    in->verifier = verifier_open(&c->loop, verifier_count(), intake_verified, in, err);
+    *in->budget = budget_make(verifier_count());
+    in->verifier = verifier_open(&c->loop, in->budget->threads, intake_verified, in, err);
     fleet_parts parts = {cfg, in->ledger, &c->dispatcher, &c->faults, intake_find, in};
     if (in->verifier)
         in->fleet = fleet_open(&c->loop, &parts, err);

@@ -40,6 +40,9 @@ struct algorithm {
     /* Units of work a second of a fast card, to size work until a device has shown its own rate.
      * 0 where the work of a few finds keeps any card busy that long. */
     double card_rate;
+    /* A batch on a card lasts seconds, and verifying one find takes milliseconds. */
+    bool is_slow;
+    unsigned passed_over; /* counter values that a solver skips for each one that it finishes */
 
     /* The digest of up to LONGEST_HASH_INPUT bytes. NULL where the work is more than a hash. */
     void (*hash)(const uint8_t *bytes, size_t size, uint8_t digest[32]);

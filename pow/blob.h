@@ -3,7 +3,8 @@
 
 #include "pow/algorithm.h"
 
-enum { BLOB_NONCE_AT = 39, SHORTEST_BLOB = 43, USUAL_BLOB = 76, LONGEST_BLOB = 407 };
+enum { BLOB_PARENT_AT = 7, BLOB_PARENT_SIZE = 32, BLOB_NONCE_AT = 39 };
+enum { SHORTEST_BLOB = 43, USUAL_BLOB = 76, LONGEST_BLOB = 407 };
 
 bool blob_size_fits(size_t size);
 

@@ -23,6 +23,7 @@ typedef struct {
     char *user;           /* never NULL */
     char *password;       /* never NULL; from "password" or "password_file"; a secret */
     char *user_agent;     /* never NULL */
+    char *address;        /* where a daemon's rewards go; NULL for other protocols */
     char *ca_file;        /* NULL for the system's certificates */
     gpu_match match;
     coin_network network;

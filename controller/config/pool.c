@@ -148,6 +148,7 @@ static const key keys[] = {
     {"password", read_secret, AT(pool.password), NULL},
     {"password_file", read_secret_file, AT(pool.password), NULL},
     {"user_agent", read_text, AT(pool.user_agent), NULL},
+    {"address", read_text, AT(pool.address), NULL},
     {"network", read_network, AT(pool.network), "mainnet"},
     {"max_connections", read_connections, AT(pool.most_connections), NULL},
     {"suggest_difficulty", read_difficulty, AT(pool.suggested_difficulty), NULL},
@@ -203,7 +204,7 @@ static bool is_default(const protocol_entry *entry, const draft *d) {
         return false;
     if (d->coin && !entry->over_http)
         return strcmp(entry->name, d->coin->protocol) == 0;
-    return strcmp(entry->family, alg->family) == 0 &&
+    return catalog_carries(entry, alg->family) &&
            (!entry->default_for || strcmp(entry->default_for, alg->name) == 0);
 }
 
@@ -224,7 +225,7 @@ static bool settle_protocol(draft *d, const char *prefix, error *err) {
         if (is_default(entry, d))
             d->protocol = entry;
     }
-    if (d->protocol && strcmp(d->protocol->family, alg->family) != 0)
+    if (d->protocol && !catalog_carries(d->protocol, alg->family))
         return FAIL(err, "\"%sprotocol\" must be one that carries %s", prefix, alg->name);
     if (!d->protocol || d->protocol->over_http != address_is_http(&d->pool.url))
         return FAIL(err, "\"%surl\" must start with %s for %s", prefix,
@@ -244,6 +245,7 @@ static const struct {
     {"suggest_difficulty", HEEDS_SUGGEST_DIFFICULTY},
     {"extranonce_subscribe", HEEDS_EXTRANONCE_SUBSCRIBE},
     {"redirect_hosts", HEEDS_REDIRECT_HOSTS},
+    {"address", HEEDS_ADDRESS},
 };
 
 static bool check_protocol_keys(const json_t *object, const protocol_entry *protocol,
@@ -253,7 +255,8 @@ static bool check_protocol_keys(const json_t *object, const protocol_entry *prot
             return FAIL(err, "\"%s%s\" does nothing with the protocol %s; remove the key", prefix,
                         protocol_keys[i].key, protocol->name);
     }
-    return true;
+    return !(protocol->heeds & HEEDS_ADDRESS) || keys_given(object, "address") ||
+           FAIL(err, "\"%saddress\" is missing; give the wallet address for the rewards", prefix);
 }
 
 /* The ledger knows a pool by its name, so the default must not depend on its place in the list. */
@@ -318,6 +321,7 @@ void pools_free(pool_config *pools, size_t count) {
         free(pools[i].user);
         free(pools[i].password);
         free(pools[i].user_agent);
+        free(pools[i].address);
         free(pools[i].ca_file);
         for (size_t k = 0; k < pools[i].redirect_host_count; k++)
             free(pools[i].redirect_hosts[k]);

@@ -69,7 +69,8 @@ typedef struct rig {
     size_t gpu_count;
 
     verifier_lane lane;
-    size_t finds_in_hand; /* received, and not yet acknowledged */
+    struct share *unverified; /* the intake's list of those in the lane */
+    size_t finds_in_hand;     /* received, and not yet acknowledged */
 } rig;
 
 void rig_free(rig *r);

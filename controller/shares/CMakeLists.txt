@@ -1,1 +1,1 @@
-target_sources(rookery_controller PRIVATE intake.c judge.c verifier.c)
+target_sources(rookery_controller PRIVATE intake.c judge.c turns.c verifier.c)

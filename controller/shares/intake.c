@@ -6,11 +6,12 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "controller/shares/judge.h"
+#include "pow/words.h"
 
 /* For a device or an algorithm that a rig made up, which would else open accounts without end. */
 #define UNKNOWN "unknown"
 
-typedef struct {
+typedef struct share {
     verifier_task task; /* first, so that a task is its share */
     intake *home;
     rig *rig;
@@ -22,6 +23,7 @@ typedef struct {
     instant arrived;
     ruling ruling;
     uint64_t sequence;
+    struct share *next_unverified; /* of its rig */
 } share;
 
 static const char *device_of(const share *s) {
@@ -133,8 +135,14 @@ static void book(share *s) {
 }
 
 void intake_verified(void *context, verifier_task *task) {
-    (void)context;
+    intake *in = context;
     share *s = (share *)task;
+    share **link = &s->rig->unverified;
+    while (*link != s)
+        link = &(*link)->next_unverified;
+    *link = s->next_unverified;
+    if (task->algorithm->is_slow)
+        budget_verified(in->budget, task->took);
     s->ruling = judge_proof(s->source, s->counter, task->result, &task->checked, s->arrived);
     book(s);
 }
@@ -152,16 +160,50 @@ static void attach_source(share *s, const char *claimed_algorithm) {
     header_set_counter(&s->task.input, s->counter);
 }
 
-static bool claims_pool_target(const share *s) {
+/* Whether a find at that counter has been judged already. */
+static bool is_repeat(const share *s) {
+    for (size_t i = 0; i < s->source->sighting_count; i++) {
+        if (s->source->sightings[i].counter == s->counter)
+            return true;
+    }
+    return false;
+}
+
+/* Where the rig states no score, all that is known is that it should meet its lease's target. */
+static bool claims_pool_target(const share *s, uint64_t stated_score) {
     const algorithm *alg = s->task.algorithm;
-    if (!alg->claimed_score)
-        return false;
-    u256 score = alg->claimed_score(alg, s->task.proof);
-    return u256_compare(&score, &s->source->job->offer.target) <= 0;
+    u256 score = s->source->target;
+    if (alg->claimed_score) {
+        score = alg->claimed_score(alg, s->task.proof);
+    } else if (stated_score > 0) {
+        score = (u256){0};
+        store_be64(score.bytes, stated_score);
+    }
+    return u256_compare(&score, &s->source->job->offer.target) <= 0 && !is_repeat(s);
+}
+
+static void verify(share *s, uint64_t stated_score) {
+    if (s->source->job->connection && claims_pool_target(s, stated_score))
+        s->task.promise = &s->source->job->offer.target;
+    if (s->task.algorithm->is_slow)
+        budget_queued(s->home->budget);
+    s->next_unverified = s->rig->unverified;
+    s->rig->unverified = s;
+    verifier_add(s->home->verifier, &s->rig->lane, &s->task);
+}
+
+/* An agent repeats a find that waits for long, which must not add to the verifiers' work. */
+static bool is_waiting(const rig *finder, uint64_t number) {
+    const share *s = finder->unverified;
+    while (s && (s->number != number || s->instance != finder->instance))
+        s = s->next_unverified;
+    return s != NULL;
 }
 
 void intake_find(void *context, rig *finder, const Wire__Find *claim, instant now) {
     intake *in = context;
+    if (is_waiting(finder, claim->number))
+        return;
     size_t room = in->in_hand < MOST_FINDS_IN_HAND ? MOST_FINDS_OF_A_RIG : 1;
     if (finder->finds_in_hand >= room) {
         faults_report(in->faults, FAULT_FIND_BACKLOG, now,
@@ -186,9 +228,8 @@ void intake_find(void *context, rig *finder, const Wire__Find *claim, instant no
     bool plausible = judge_claim(claim, s->gpu ? &s->gpu->seat.grants : NULL,
                                  ledger_start_number(in->ledger), &s->source, &s->ruling);
     attach_source(s, claim->algorithm);
-    s->task.urgent = plausible && claims_pool_target(s);
     if (plausible)
-        verifier_add(in->verifier, &finder->lane, &s->task);
+        verify(s, claim->score);
     else
         book(s);
 }

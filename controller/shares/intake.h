@@ -15,6 +15,7 @@ typedef struct {
     pool_set *pools; /* whose verdicts go to intake_verdict() */
     fleet *fleet;    /* whose finds go to intake_find() */
     faults *faults;
+    budget *budget;
 
     size_t in_hand;                 /* received, and not yet acknowledged */
     uint64_t shares[OUTCOME_COUNT]; /* since the start */

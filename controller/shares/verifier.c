@@ -13,46 +13,16 @@ struct verifier {
 
     uv_mutex_t lock; /* over what follows, and over every lane */
     uv_cond_t has_work;
-    verifier_lane *first_lane, *last_lane; /* those with tasks, in the order of their turns */
+    turns waiting;
     task_queue finished;
     bool closing;
 };
 
-static void push_task(task_queue *queue, verifier_task *task) {
-    task->next = NULL;
-    if (queue->first)
-        queue->last->next = task;
-    else
-        queue->first = task;
-    queue->last = task;
-}
-
-static void push_lane(verifier *v, verifier_lane *lane) {
-    lane->next = NULL;
-    if (v->first_lane)
-        v->last_lane->next = lane;
-    else
-        v->first_lane = lane;
-    v->last_lane = lane;
-}
-
-static bool has_tasks(const verifier_lane *lane) {
-    return lane->urgent.first || lane->others.first;
-}
-
 /* With the lock held. NULL when it is time to end. */
 static verifier_task *await_task(verifier *v) {
-    while (!v->first_lane && !v->closing)
+    verifier_task *task;
+    while (!(task = turns_take(&v->waiting)) && !v->closing)
         uv_cond_wait(&v->has_work, &v->lock);
-    verifier_lane *lane = v->first_lane;
-    if (!lane)
-        return NULL;
-    v->first_lane = lane->next;
-    task_queue *queue = lane->urgent.first ? &lane->urgent : &lane->others;
-    verifier_task *task = queue->first;
-    queue->first = task->next;
-    if (has_tasks(lane))
-        push_lane(v, lane);
     return task;
 }
 
@@ -66,10 +36,13 @@ static void run_thread(void *context) {
     uv_mutex_lock(&v->lock);
     for (verifier_task *task = await_task(v); task; task = await_task(v)) {
         uv_mutex_unlock(&v->lock);
+        instant began = clock_now();
         task->result = task->algorithm->verify(task->algorithm, task->input.bytes, task->input.size,
                                                task->proof, scratch, &task->checked);
+        task->took = clock_now() - began;
         uv_mutex_lock(&v->lock);
-        push_task(&v->finished, task);
+        turns_note_result(task);
+        task_queue_push(&v->finished, task);
         uv_async_send(&v->wake);
     }
     uv_mutex_unlock(&v->lock);
@@ -112,9 +85,7 @@ verifier *verifier_open(uv_loop_t *loop, size_t thread_count, verifier_done *don
 
 void verifier_add(verifier *v, verifier_lane *lane, verifier_task *task) {
     uv_mutex_lock(&v->lock);
-    if (!has_tasks(lane))
-        push_lane(v, lane);
-    push_task(task->urgent ? &lane->urgent : &lane->others, task);
+    turns_add(&v->waiting, lane, task);
     uv_cond_signal(&v->has_work);
     uv_mutex_unlock(&v->lock);
 }

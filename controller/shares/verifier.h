@@ -1,33 +1,10 @@
-/* Threads that recompute proofs of work. They serve lanes in turn, so a rig that floods its own
- * lane delays another rig's find by one proof a thread. Every call belongs to the loop's thread. */
+/* Threads that recompute proofs of work, in the order of turns.h. Every call belongs to the loop's
+ * thread. */
 #pragma once
 
 #include <uv.h>
 
-#include "pow/algorithm.h"
-
-/* The threads' from verifier_add() until it comes back. */
-typedef struct verifier_task verifier_task;
-struct verifier_task {
-    const algorithm *algorithm;
-    header input; /* with the counter set */
-    uint32_t proof[LONGEST_PROOF];
-    bool urgent; /* it goes ahead of its lane's other tasks */
-    verify_result result;
-    checked checked; /* on VERIFY_OK */
-    verifier_task *next;
-};
-
-typedef struct {
-    verifier_task *first, *last;
-} task_queue;
-
-/* One rig's queue. It starts zeroed, and only the verifier looks inside. */
-typedef struct verifier_lane verifier_lane;
-struct verifier_lane {
-    task_queue urgent, others;
-    verifier_lane *next;
-};
+#include "controller/shares/turns.h"
 
 typedef struct verifier verifier;
 

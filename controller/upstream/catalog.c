@@ -1,5 +1,7 @@
 #include "controller/upstream/catalog.h"
 
+#include <string.h>
+
 #include "controller/upstream/dialect.h"
 
 enum {
@@ -18,6 +20,12 @@ const protocol_entry catalog_protocols[] = {
     {"getwork", "decred", 120 * SECOND, .dialect = &getwork_dialect, .over_http = true,
      .heeds = HEEDS_NETWORK},
     {"bitcoin", "tribus", 300 * SECOND, .dialect = &bitcoin_dialect, .heeds = USUAL_STRATUM},
+    /* Some pools send a job only for a new block, and 24 bits of nonce feed about 15 cards. */
+    {"cryptonote", "cryptonight", 1200 * SECOND, .dialect = &cryptonote_dialect,
+     .other_family = "astrobwt", .most_connections = 32, .heeds = HEEDS_REDIRECT_HOSTS},
+    {"cryptonote-daemon", "cryptonight", 120 * SECOND, .dialect = &cryptonote_daemon_dialect,
+     .other_family = "astrobwt", .over_http = true, .path = "/json_rpc", .digest_login = true,
+     .heeds = HEEDS_ADDRESS | HEEDS_NETWORK},
     {0},
 };
 
@@ -26,3 +34,15 @@ const coin_entry catalog_coins[] = {
     {"tari", "cuckaroo29", "tari"},    {"decred", "blake3-decred", "dcrpool"},
     {"denarius", "tribus", "bitcoin"}, {0},
 };
+
+bool catalog_carries(const protocol_entry *protocol, const char *family) {
+    return strcmp(protocol->family, family) == 0 ||
+           (protocol->other_family && strcmp(protocol->other_family, family) == 0);
+}
+
+const protocol_entry *catalog_protocol(const char *name) {
+    const protocol_entry *entry = catalog_protocols;
+    while (strcmp(entry->name, name) != 0)
+        entry++;
+    return entry;
+}

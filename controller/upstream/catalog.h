@@ -14,6 +14,7 @@ enum {
     HEEDS_SUGGEST_DIFFICULTY = 2,
     HEEDS_EXTRANONCE_SUBSCRIBE = 4,
     HEEDS_REDIRECT_HOSTS = 8,
+    HEEDS_ADDRESS = 16, /* and needs it */
 };
 
 /* An algorithm's default is the first protocol of its family that suits the URL. */
@@ -23,7 +24,10 @@ typedef struct {
     duration job_timeout; /* the default: several times the longest usual wait for a job */
     const struct dialect *dialect;
     bool over_http;
+    const char *path;  /* of its requests over HTTP; NULL for the root */
+    bool digest_login; /* by HTTP's Digest scheme, in place of Basic */
     unsigned heeds;
+    const char *other_family;  /* that it carries too, or NULL */
     const char *default_for;   /* the one algorithm that may default to it; NULL for any */
     const char *user_agent;    /* the default, where the pool insists; NULL for our own */
     uint64_t most_connections; /* the default, where more than the usual are needed */
@@ -32,6 +36,11 @@ typedef struct {
 typedef struct {
     const char *name, *algorithm, *protocol;
 } coin_entry;
+
+bool catalog_carries(const protocol_entry *protocol, const char *family);
+
+/* By its exact name, which must be there. */
+const protocol_entry *catalog_protocol(const char *name);
 
 /* Both tables end with an entry whose name is NULL. */
 extern const protocol_entry catalog_protocols[];

@@ -106,11 +106,15 @@ void connection_free(connection *conn, instant now) {
     free(conn);
 }
 
+static void report_suspension(const connection *conn, instant now) {
+    faults_report(conn->hooks->faults, FAULT_POOL_SUSPENDED, now, "pool %s is suspended: %s",
+                  conn->pool->name, conn->standing->cause.text);
+}
+
 static bool begins_suspension(connection *conn, outcome verdict, const char *reason, instant now) {
     if (!standing_note(conn->standing, verdict, reason, conn->pool->suspension, now))
         return false;
-    faults_report(conn->hooks->faults, FAULT_POOL_SUSPENDED, now, "pool %s is suspended: %s",
-                  conn->pool->name, conn->standing->cause.text);
+    report_suspension(conn, now);
     return true;
 }
 
@@ -246,6 +250,10 @@ static void carry_out(connection *conn, action *act, instant now) {
         redirect(conn, act, now);
         break;
     case ACTION_FAIL:
+        if (act->wait > 0 && conn->pool->suspension > 0) {
+            standing_suspend(conn->standing, act->text, now + act->wait);
+            report_suspension(conn, now);
+        }
         connection_lost(conn, act->text, now);
         break;
     }

@@ -50,8 +50,5 @@ void actions_clear(actions *list) {
 const dialect *dialect_of(const pool_config *pool) {
     if (pool->url.scheme == SCHEME_PRACTICE)
         return &practice_dialect;
-    const protocol_entry *entry = catalog_protocols;
-    while (strcmp(entry->name, pool->protocol) != 0)
-        entry++;
-    return entry->dialect;
+    return catalog_protocol(pool->protocol)->dialect;
 }

@@ -15,7 +15,7 @@ typedef enum {
     ACTION_MALFORMED, /* the line was skipped, for the reason in `text` */
     ACTION_NOTICE,    /* `text` is the pool's message to its miners */
     ACTION_REDIRECT,  /* to the host in `text` and `port`, if given, after `wait` */
-    ACTION_FAIL,      /* hang up, for the reason in `text` */
+    ACTION_FAIL,      /* hang up, for the reason in `text`; a `wait` suspends the pool */
 } action_kind;
 
 typedef struct {
@@ -68,7 +68,8 @@ typedef struct dialect {
     void (*submit)(void *state, const submission *share, uint32_t request, actions *out);
 } dialect;
 
-extern const dialect bitcoin_dialect, dcrpool_dialect, decred_legacy_dialect, getwork_dialect,
-    grin_dialect, practice_dialect, tari_dialect;
+extern const dialect bitcoin_dialect, cryptonote_dialect, cryptonote_daemon_dialect,
+    dcrpool_dialect, decred_legacy_dialect, getwork_dialect, grin_dialect, practice_dialect,
+    tari_dialect;
 
 const dialect *dialect_of(const pool_config *pool);

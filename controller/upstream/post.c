@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "controller/upstream/catalog.h"
 #include "controller/upstream/reach.h"
 
 enum { REQUEST_SECONDS = 30, HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_BUSY = 503 };
@@ -156,7 +157,11 @@ static void *dial(void *context, const pool_config *pool, connection *caller) {
         curl_easy_setopt(c->pattern, CURLOPT_PASSWORD, pool->password);
         curl_easy_setopt(c->pattern, CURLOPT_USERAGENT, pool->user_agent);
         curl_easy_setopt(c->pattern, CURLOPT_TIMEOUT, (long)REQUEST_SECONDS);
-        curl_easy_setopt(c->pattern, CURLOPT_FORBID_REUSE, 1L);
+        /* A monerod's challenge holds only on the connection that it came by. */
+        if (catalog_protocol(pool->protocol)->digest_login)
+            curl_easy_setopt(c->pattern, CURLOPT_HTTPAUTH, (long)CURLAUTH_DIGEST);
+        else
+            curl_easy_setopt(c->pattern, CURLOPT_FORBID_REUSE, 1L);
         curl_easy_setopt(c->pattern, CURLOPT_WRITEFUNCTION, keep_reply);
     }
     c->open_handles = 1;

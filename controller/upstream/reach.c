@@ -3,13 +3,15 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "controller/upstream/catalog.h"
 
 enum { DIAL_SECONDS = 15 };
 
 void reach_prepare(CURL *curl, const pool_config *pool) {
     /* libcurl has no scheme for a bare stream. HTTP's sends nothing while ALPN is off. */
-    char *url = must_format("%s://%s:%u", address_is_encrypted(&pool->url) ? "https" : "http",
-                            pool->url.server.host, pool->url.server.port);
+    const char *path = catalog_protocol(pool->protocol)->path;
+    char *url = must_format("%s://%s:%u%s", address_is_encrypted(&pool->url) ? "https" : "http",
+                            pool->url.server.host, pool->url.server.port, path ? path : "");
     curl_easy_setopt(curl, CURLOPT_URL, url);
     free(url);
     curl_easy_setopt(curl, CURLOPT_SSL_ENABLE_ALPN, 0L);

@@ -110,7 +110,7 @@ bool rpc_failed(const json_t *reply, rpc_error *failure) {
 outcome rpc_refusal(const char *text) {
     static const char *const stale_words[] = {"stale",         "too late",       "expired",
                                               "job not found", "invalid job id", "unknown job",
-                                              "no job found"};
+                                              "no job found",  "block outdated"};
     for (size_t i = 0; i < COUNT_OF(stale_words); i++) {
         if (strcasestr(text, stale_words[i]))
             return OUTCOME_STALE;
@@ -126,6 +126,11 @@ void rpc_send(actions *out, json_t *message) {
         actions_add(out, ACTION_FAIL, "its user, password or user_agent is not UTF-8 text");
     free(text);
     json_decref(message);
+}
+
+void rpc_call(actions *out, uint32_t id, const char *method, json_t *params) {
+    rpc_send(out, json_pack("{sI ss ss so}", "id", (json_int_t)id, "jsonrpc", "2.0", "method",
+                            method, "params", params));
 }
 
 json_t *rpc_login_params(const pool_config *pool) {

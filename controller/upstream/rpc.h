@@ -43,6 +43,9 @@ outcome rpc_refusal(const char *text);
 /* Sends the message, and takes the caller's reference. */
 void rpc_send(actions *out, json_t *message);
 
+/* Sends a JSON-RPC 2.0 request, and takes the caller's reference to `params`. */
+void rpc_call(actions *out, uint32_t id, const char *method, json_t *params);
+
 /* The `login`, `pass` and `agent` of a login request. */
 json_t *rpc_login_params(const pool_config *pool);
 

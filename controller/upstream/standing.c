@@ -45,6 +45,11 @@ bool standing_note(standing *s, outcome verdict, const char *reason, duration su
     return true;
 }
 
+void standing_suspend(standing *s, const char *cause, instant until) {
+    error_set(&s->cause, "%s", cause);
+    s->suspended_until = MAX(s->suspended_until, until);
+}
+
 bool standing_is_suspended(const standing *s, instant now) {
     return now < s->suspended_until;
 }

@@ -31,4 +31,7 @@ typedef struct {
 bool standing_note(standing *s, outcome verdict, const char *reason, duration suspension,
                    instant now);
 
+/* For a pool that has said outright that the farm is not welcome. */
+void standing_suspend(standing *s, const char *cause, instant until);
+
 bool standing_is_suspended(const standing *s, instant now);

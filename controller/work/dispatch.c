@@ -33,6 +33,8 @@ static void set_job(seat *s, job *j, double load) {
     }
     s->job = j;
     s->load = load;
+    if (!j)
+        budget_leave(&s->part);
 }
 
 void seat_want(seat *s, uint64_t newest_lease, instant now) {
@@ -160,7 +162,7 @@ static draft size_lease(seat *s, const algorithm *alg, bool starts_job, instant 
         s->proved = meter_start(now);
     }
     double rate = sizing_trusted_rate(alg, s->claimed_rate, meter_rate(&s->proved, now));
-    bool is_short = starts_job || s->claimed_rate == 0;
+    bool is_short = !alg->is_slow && (starts_job || s->claimed_rate == 0);
     return (draft){.rate = rate,
                    .wanted = sizing_lease_count(alg, is_short ? rate / SHORT_LEASE_DIVISOR : rate)};
 }
@@ -169,12 +171,16 @@ static u256 lease_target(const dispatcher *d, const draft *next) {
     const job *j = next->job;
     if (next->load > 0 && next->load == j->offer.shares_per_second)
         return sizing_target_for(j->algorithm, next->rate, next->load);
+    if (j->algorithm->is_slow)
+        return budget_target(&d->budget, j->algorithm, next->rate, d->find_interval,
+                             &j->offer.target);
     return sizing_lease_target(j->algorithm, next->rate, d->find_interval, &j->offer.target);
 }
 
 static const grant *issue(dispatcher *d, seat *s, const draft *next, duration lifetime,
                           instant now) {
     job *j = next->job;
+    budget_enter(&d->budget, &s->part, j->algorithm, next->rate, &j->offer.target);
     uint64_t first = next->range.first & header_last_counter(&j->offer.header);
     grant values = {
         .id = ++d->last_lease_id,

@@ -2,6 +2,7 @@
  * socket and reads no clock. */
 #pragma once
 
+#include "controller/work/budget.h"
 #include "controller/work/grant.h"
 #include "controller/work/meter.h"
 #include "controller/work/route.h"
@@ -24,6 +25,7 @@ typedef struct {
 
     job *job;                /* that it works on; NULL when it has none */
     double load;             /* its part of that job's */
+    budget_part part;        /* its part of the verifiers' work */
     size_t connection_index; /* in its pool, of that job */
     const char *obstacle;    /* why it was last left without the lease that it needed, or NULL */
     bool wanting;
@@ -37,6 +39,7 @@ typedef struct {
     spaces *spaces;
     faults *faults;
     duration find_interval;
+    budget budget;
     uint64_t last_lease_id;
 } dispatcher;
 

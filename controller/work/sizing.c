@@ -21,7 +21,8 @@ double sizing_trusted_rate(const algorithm *alg, double claimed, double proved) 
 }
 
 uint64_t sizing_lease_count(const algorithm *alg, double rate) {
-    return MAX(whole(rate * LEASE_SECONDS), least_count(alg));
+    double work = rate * (alg->is_slow ? SLOW_LEASE_SECONDS : LEASE_SECONDS);
+    return MAX(whole(work * (1 + alg->passed_over)), least_count(alg));
 }
 
 duration sizing_find_interval(size_t gpu_count, size_t finds_waiting) {

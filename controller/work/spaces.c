@@ -12,6 +12,9 @@ enum { FILTER_BITS = 1 << 24, FILTER_PROBES = 3 };
 /* A range this many times smaller than asked for could run out before the next one arrived. */
 enum { SLIVER_DIVISOR = 8 };
 
+/* A slow algorithm's range must hold several batches, even of a counter with 24 bits. */
+enum { SLOW_SLIVER_DIVISOR = 2, SLOW_TAKE_FACTOR = 8 };
+
 typedef struct {
     spaces *home; /* NULL while unused */
     uint8_t key[MAP_KEY_SIZE];
@@ -87,6 +90,8 @@ static entry *remember(spaces *all, const job *j, uint64_t wanted) {
                  .fresh = j->fresh && is_new};
     if (j->offer.roll_bits > 0)
         e->space.period = header_last_counter(&j->offer.header) + 1;
+    if (j->algorithm->is_slow)
+        e->space.largest_take *= SLOW_TAKE_FACTOR;
     counter_space_expect(&e->space, wanted);
     if (j->offer.is_private && is_new)
         counter_space_own(&e->space);
@@ -129,7 +134,8 @@ take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *ran
     entry *e = entry_of(all, j, wanted);
     if (!e)
         return TAKE_WAITING;
-    uint64_t least = counter_space_most(&e->space, wanted) / SLIVER_DIVISOR;
+    uint64_t least = counter_space_most(&e->space, wanted) /
+                     (j->algorithm->is_slow ? SLOW_SLIVER_DIVISOR : SLIVER_DIVISOR);
     bool taken = false;
     do {
         taken = counter_space_take(&e->space, wanted, range);

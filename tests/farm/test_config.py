@@ -75,6 +75,8 @@ def test_a_wrong_setting_is_refused_by_its_key(check, keys, cause):
     ({"coin": "decred", "suggest_difficulty": 8}, 'suggest_difficulty" does nothing with'),
     ({"coin": "decred", "extranonce_subscribe": False}, 'extranonce_subscribe" does nothing with'),
     ({"redirect_hosts": ["a.example"]}, 'redirect_hosts" does nothing with the protocol grin'),
+    ({"address": "WALLET"}, 'address" does nothing with the protocol grin'),
+    ({"coin": None, "algorithm": "cn/half", "url": "http://a.example:1"}, 'address" is missing'),
     ({"coin": "grim"}, 'coin" is "grim"; did you mean "grin"?'),
     ({"algorithm": "cuckatoo31"}, 'algorithm" is cuckatoo31, but the coin grin'),
     ({"algorithm": "cukatoo32"}, 'algorithm" names an unknown algorithm'),

@@ -85,7 +85,8 @@ stage *stage_open(const pool_config *settings) {
     s->dispatcher = (dispatcher){.pools = &s->pools,
                                  .spaces = spaces_new(&owner, &(reservation_desk){reserve, s}),
                                  .faults = &s->faults,
-                                 .find_interval = 10 * SECOND};
+                                 .find_interval = 10 * SECOND,
+                                 .budget = budget_make(1)};
     stage_run(s, 0);
     return s;
 }

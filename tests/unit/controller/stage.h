@@ -67,6 +67,10 @@ void stage_log_in(stage *s, stage_line *line, const char *extranonce1, unsigned 
 void stage_bitcoin_job(stage *s, stage_line *line, unsigned block, unsigned id, bool clean);
 void stage_dcrpool_job(stage *s, stage_line *line, unsigned block, unsigned id, bool clean);
 
+/* The same for a CryptoNote pool, with the nonce's top byte and the target in hex. */
+void stage_cryptonote_job(stage *s, stage_line *line, unsigned block, unsigned id,
+                          unsigned top_byte, const char *target);
+
 /* Submits a share for the line's newest job. */
 void stage_submit(stage *s, stage_line *line, uint64_t counter);
 

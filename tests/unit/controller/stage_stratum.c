@@ -21,3 +21,11 @@ void stage_dcrpool_job(stage *s, stage_line *line, unsigned block, unsigned id, 
         "[],\"0a000000\",\"a6a5001b\",\"%08x\",%s]}",
         id, block, 0, id / 2, clean ? "true" : "false");
 }
+
+void stage_cryptonote_job(stage *s, stage_line *line, unsigned block, unsigned id,
+                          unsigned top_byte, const char *target) {
+    stage_say(s, line,
+              "{\"method\":\"job\",\"params\":{\"job_id\":\"%u\",\"target\":\"%s\","
+              "\"blob\":\"0100f4bedfb405%064x000000%02x%064x01\"}}",
+              id, target, block, top_byte, id / 2);
+}

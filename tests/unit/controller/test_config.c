@@ -67,6 +67,8 @@ static void coins_and_algorithms_choose_the_protocol(void **state) {
         {"'coin': 'decred', 'protocol': 'decred-legacy'", "blake3-decred", "decred-legacy"},
         {"'algorithm': 'blake256-decred'", "blake256-decred", "decred-legacy"},
         {"'coin': 'Denarius'", "tribus", "bitcoin"},
+        {"'algorithm': 'CryptoNight'", "cn/0", "cryptonote"},
+        {"'algorithm': 'astrobwt'", "astrobwt", "cryptonote"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *text = must_format("{'pools': [{'url': 'a:1', %s}]}", cases[i][0]);

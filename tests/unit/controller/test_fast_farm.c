@@ -40,6 +40,7 @@ typedef struct {
     double rate;
     unsigned extranonce2_size;
     uint64_t most_connections;
+    bool is_nicehash;
 
     stage *stage;
     instant began;
@@ -50,6 +51,7 @@ typedef struct {
     size_t lease_count, lease_room;
     duration waited; /* by all cards, each since its first lease */
     instant last_start;
+    duration shortest_lease;
 } farm;
 
 static void work_until(farm *f, card *c, instant time) {
@@ -105,7 +107,9 @@ static void obey(farm *f, size_t index, const orders *given, instant arrival) {
     for (size_t k = 0; k < c->held_count; k++)
         f->want_arrives_at[index] += c->held[k].left;
     c->held[c->held_count].id = g->id;
-    c->held[c->held_count++].left = (duration)((double)(g->last - g->first + 1) / f->rate * SECOND);
+    double work = (double)(g->last - g->first + 1) / (1 + g->job->algorithm->passed_over);
+    duration length = c->held[c->held_count++].left = (duration)(work / f->rate * SECOND);
+    f->shortest_lease = MIN(f->shortest_lease, length);
 }
 
 static void serve(farm *f, size_t index, instant now) {
@@ -125,6 +129,10 @@ static void push_job(farm *f, stage_line *line, bool clean) {
         stage_bitcoin_job(f->stage, line, block, f->job_id, clean);
     else if (strcmp(f->protocol, "dcrpool") == 0)
         stage_dcrpool_job(f->stage, line, block, f->job_id, clean);
+    else if (strcmp(f->protocol, "cryptonote") == 0)
+        stage_cryptonote_job(f->stage, line, block, f->job_id,
+                             f->is_nicehash ? 1 + (unsigned)(line - f->stage->lines) : 0,
+                             "e3060000");
     else
         stage_say(f->stage, line,
                   "{\"id\":1,\"result\":{\"data\":\"%072x%0312d\",\"target\":\"%046dff%016d\"}}",
@@ -136,7 +144,8 @@ static void play_pool(farm *f) {
     f->job_id += is_due;
     for (stage_line *line = f->stage->lines; line < f->stage->lines + STAGE_LINES; line++) {
         bool is_new = line->caller && !connection_look(line->caller).job;
-        if (is_new && strcmp(f->protocol, "getwork") != 0) {
+        if (is_new && strcmp(f->protocol, "getwork") != 0 &&
+            strcmp(f->protocol, "cryptonote") != 0) {
             char extranonce1[9];
             snprintf(extranonce1, sizeof extranonce1, "%08x", ++f->sessions);
             stage_log_in(f->stage, line, extranonce1, f->extranonce2_size);
@@ -155,6 +164,7 @@ static void begin(farm *f) {
     f->stage->config.pool_count = 1;
     pools_configure(&f->stage->pools, &f->stage->config, f->stage->now);
     f->began = f->stage->now;
+    f->shortest_lease = HOUR;
     f->lease_room = 1024;
     f->leases = must_alloc(f->lease_room, sizeof *f->leases);
     f->cards = must_alloc(f->card_count, sizeof *f->cards);
@@ -325,6 +335,28 @@ static void a_slow_device_soon_gets_a_target_that_it_can_meet(void **state) {
     end_without_repeats(&f);
 }
 
+/* Each block waits for reservations. A refreshed job does too, but the GPUs keep their work. */
+static void a_cryptonote_farm_gets_leases_of_several_batches(void **state) {
+    (void)state;
+    farm farms[] = {
+        {"cryptonote", "cn/0", LARGE_FARM, .rate = 11e3},
+        {"cryptonote", "astrobwt", 300, .rate = 50e3},
+        {"cryptonote", "cn/0", 100, 11e3, .most_connections = 32, .is_nicehash = true},
+        {"cryptonote", "astrobwt", 12, 50e3, .most_connections = 32, .is_nicehash = true},
+    };
+    for (farm *f = farms; f < farms + COUNT_OF(farms); f++) {
+        begin(f);
+        run(f, HOUR / 6);
+        assert_true(f->waited < (duration)f->card_count * HOUR / 6 / 200);
+        /* The last lease of a spent job has what is left. */
+        assert_true(f->shortest_lease >= SLOW_LEASE_SECONDS * SECOND / 2 || f->is_nicehash);
+        assert_int_equal(f->stage->pools.items[0].connection_count > 1, f->is_nicehash);
+        end_without_repeats(f);
+    }
+    run_to_the_cap(&(farm){"cryptonote", "cn/0", LARGE_FARM, 11e3, .is_nicehash = true},
+                   "every nonce");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_solo_decred_farm_never_waits_and_proves_each_cards_rate),
@@ -334,6 +366,7 @@ int main(void) {
         cmocka_unit_test(a_farm_that_short_nonces_can_feed_is_fed),
         cmocka_unit_test(work_that_returns_after_other_work_gets_new_nonces),
         cmocka_unit_test(a_slow_device_soon_gets_a_target_that_it_can_meet),
+        cmocka_unit_test(a_cryptonote_farm_gets_leases_of_several_batches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,7 +6,7 @@
 #include "tests/unit/controller/scratch.h"
 #include "tests/unit/controller/stage.h"
 
-enum { RIGS = 2, MARK = 0xfffff };
+enum { RIGS = 4, MARK = 0xfffff };
 
 typedef struct {
     algorithm gated; /* first, so that the verifier's argument is the office */
@@ -77,6 +77,19 @@ static void close_office(office *o) {
     stage_free(o->stage);
 }
 
+static void send_find(office *o, rig *finder, const uint32_t *proof, uint64_t score) {
+    const grant *lease = finder->gpus[0]->seat.grants.newest;
+    Wire__Find claim = {.number = ++o->finds,
+                        .start_number = ledger_start_number(o->intake.ledger),
+                        .lease = lease->id,
+                        .device = "gpu",
+                        .counter = lease->first,
+                        .score = score,
+                        .proof = (uint32_t *)proof,
+                        .n_proof = LONGEST_PROOF};
+    intake_find(&o->intake, finder, &claim, o->stage->now);
+}
+
 static void send_finds(office *o, rig *finder, size_t count, bool for_pool, uint32_t mark) {
     const grant *lease = finder->gpus[0]->seat.grants.newest;
     uint32_t proof[LONGEST_PROOF] = {[1] = mark};
@@ -85,16 +98,8 @@ static void send_finds(office *o, rig *finder, size_t count, bool for_pool, uint
         if ((u256_compare(&score, &lease->job->offer.target) <= 0) == for_pool)
             break;
     }
-    for (size_t i = 0; i < count; i++) {
-        Wire__Find claim = {.number = ++o->finds,
-                            .start_number = ledger_start_number(o->intake.ledger),
-                            .lease = lease->id,
-                            .device = "gpu",
-                            .counter = lease->first,
-                            .proof = proof,
-                            .n_proof = LONGEST_PROOF};
-        intake_find(&o->intake, finder, &claim, o->stage->now);
-    }
+    for (size_t i = 0; i < count; i++)
+        send_find(o, finder, proof, 0);
 }
 
 static void a_flood_from_one_rig_does_not_delay_another(void **state) {
@@ -116,6 +121,41 @@ static void a_share_for_the_pool_passes_its_rigs_local_finds(void **state) {
     assert_in_range(o.place_of_marked, 1, 2);
 }
 
+static void a_share_for_the_pool_passes_every_rigs_local_finds(void **state) {
+    office o;
+    open_office(&o, *state);
+    for (size_t i = 0; i < RIGS; i++)
+        send_finds(&o, o.rigs[i], 10, false, 0);
+    send_finds(&o, o.rigs[RIGS - 1], 1, true, MARK);
+    close_office(&o);
+    assert_in_range(o.place_of_marked, 1, 2);
+}
+
+/* The pool's difficulty is 4, and the leases' is 1. */
+static void a_hash_goes_first_by_the_score_that_its_rig_states(void **state) {
+    office o;
+    open_office(&o, *state);
+    o.gated.claimed_score = NULL;
+    const uint64_t scores[] = {0, 0, UINT64_MAX / 3, UINT64_MAX / 3, UINT64_MAX / 5};
+    for (size_t i = 0; i < COUNT_OF(scores); i++) {
+        uint32_t proof[LONGEST_PROOF] = {[1] = i + 1 == COUNT_OF(scores) ? MARK : 0};
+        send_find(&o, o.rigs[0], proof, scores[i]);
+    }
+    close_office(&o);
+    assert_in_range(o.place_of_marked, 1, 2);
+}
+
+static void a_find_that_is_sent_again_while_it_waits_is_verified_once(void **state) {
+    office o;
+    open_office(&o, *state);
+    for (int round = 0; round < 3; round++) {
+        o.finds = 0;
+        send_finds(&o, o.rigs[0], 5, false, 0);
+    }
+    close_office(&o);
+    assert_int_equal(o.verified, 5);
+}
+
 static void finds_beyond_the_bounds_are_counted_and_left_for_a_resend(void **state) {
     office o;
     open_office(&o, *state);
@@ -135,6 +175,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_flood_from_one_rig_does_not_delay_another),
         scratch_test(a_share_for_the_pool_passes_its_rigs_local_finds),
+        scratch_test(a_share_for_the_pool_passes_every_rigs_local_finds),
+        scratch_test(a_hash_goes_first_by_the_score_that_its_rig_states),
+        scratch_test(a_find_that_is_sent_again_while_it_waits_is_verified_once),
         scratch_test(finds_beyond_the_bounds_are_counted_and_left_for_a_resend),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,54 @@
+/* The order in which finds are verified. Shares for a pool go before all local finds, of any rig.
+ * Within each kind the rigs take turns, so one that floods its lane delays another's find by one
+ * proof a thread. It has no lock and reads no clock. */
+#pragma once
+
+#include "common/clock.h"
+#include "pow/algorithm.h"
+
+typedef struct verifier_lane verifier_lane;
+
+/* The threads' from verifier_add() until it comes back. */
+typedef struct verifier_task verifier_task;
+struct verifier_task {
+    const algorithm *algorithm;
+    header input; /* with the counter set */
+    uint32_t proof[LONGEST_PROOF];
+    const u256 *promise; /* the pool's target, if the find claims to meet it; else NULL */
+    verify_result result;
+    checked checked; /* on VERIFY_OK */
+    duration took;
+    verifier_lane *lane;
+    verifier_task *next;
+};
+
+typedef struct task_queue task_queue;
+struct task_queue {
+    verifier_task *first, *last;
+    task_queue *next; /* in its round */
+};
+
+/* One rig's queues. It starts zeroed. */
+struct verifier_lane {
+    task_queue promising, others;
+    bool broke_promise; /* its last, so its next goes no sooner than other rigs' local finds */
+};
+
+typedef struct {
+    task_queue *first, *last;
+} turn_round;
+
+/* Starts zeroed. */
+typedef struct {
+    turn_round express, ordinary;
+} turns;
+
+void task_queue_push(task_queue *queue, verifier_task *task);
+
+void turns_add(turns *t, verifier_lane *lane, verifier_task *task);
+
+/* NULL when none waits. */
+verifier_task *turns_take(turns *t);
+
+/* For a task that has been verified. */
+void turns_note_result(const verifier_task *task);
