@@ -108,8 +108,8 @@ SPECIALISED void sweep(const aes_tables *t, uint64_t *state, cell *pad, bool fol
         memcpy(state + ROW_LANE, row, sizeof row);
 }
 
-static inline size_t place(cell address) {
-    return address[0] / sizeof(cell) % CELLS;
+static inline size_t place(uint64_t address) {
+    return address / sizeof(cell) % CELLS;
 }
 
 static inline cell multiply(cell left, cell right) {
@@ -124,18 +124,24 @@ static inline cell tweak_byte(cell value) {
     return value ^ (cell) { 0, (uint64_t)changes[(byte & 1) | (byte >> 3 & 6)] << 24 };
 }
 
-/* The loop of variant 0, and with a tweak that of variant 1. */
-SPECIALISED void stir(const aes_tables *t, const uint64_t *state, cell *pad, const cell *tweak) {
-    cell a = cell_at(state, 0) ^ cell_at(state, 4), b = cell_at(state, 2) ^ cell_at(state, 6);
+/* The loop of variant 0, and with a tweak that of variant 1. Each address waits for the last, so
+ * `a` is kept as two integers, which spares that chain the moves to vector registers and back. */
+SPECIALISED void stir(const aes_tables *t, const uint64_t *state, cell *pad,
+                      const uint64_t *tweak) {
+    uint64_t a_low = state[0] ^ state[4], a_high = state[1] ^ state[5];
+    cell b = cell_at(state, 2) ^ cell_at(state, 6);
     for (int i = 0; i < ITERATIONS; i++) {
-        size_t j = place(a);
-        cell c = aes_round(t, pad[j], a);
+        size_t j = place(a_low);
+        cell c = aes_round(t, pad[j], (cell){a_low, a_high});
         pad[j] = tweak ? tweak_byte(c ^ b) : c ^ b;
-        size_t k = place(c);
-        cell d = pad[k];
-        a += multiply(c, d);
-        pad[k] = tweak ? a ^ *tweak : a;
-        a ^= d;
+        size_t k = place(c[0]);
+        uint64_t d_low = pad[k][0], d_high = pad[k][1];
+        wide product = (wide)c[0] * d_low;
+        a_low += (uint64_t)(product >> 64);
+        a_high += (uint64_t)product;
+        pad[k] = (cell){a_low, tweak ? a_high ^ *tweak : a_high};
+        a_low ^= d_low;
+        a_high ^= d_high;
         b = c;
     }
 }
@@ -164,11 +170,11 @@ SPECIALISED void stir_lines(const aes_tables *t, const uint64_t *state, cell *pa
     cell earlier_b = cell_at(state, 8) ^ cell_at(state, 10);
     uint64_t division = state[12], root = state[13];
     for (int i = 0; i < iterations; i++) {
-        size_t j = place(a);
+        size_t j = place(a[0]);
         cell c = aes_round(t, pad[j], a);
         shuffle(pad, j, a, b, earlier_b);
         pad[j] = c ^ b;
-        size_t k = place(c);
+        size_t k = place(c[0]);
         cell d = pad[k] ^ (cell) { division ^ root << 32, 0 };
         uint32_t divisor = (uint32_t)(c[0] + 2 * root) | 0x80000001;
         division = (uint32_t)(c[1] / divisor) + (c[1] % divisor << 32);
@@ -190,7 +196,7 @@ SPECIALISED void churn(const aes_tables *t, cryptonight_variant variant, const u
     if (variant == CRYPTONIGHT_0)
         stir(t, state, pad, NULL);
     else if (variant == CRYPTONIGHT_1)
-        stir(t, state, pad, &(cell){0, state[24] ^ load_le64(bytes + SHORTEST_BLOB - 8)});
+        stir(t, state, pad, &(uint64_t){state[24] ^ load_le64(bytes + SHORTEST_BLOB - 8)});
     else
         stir_lines(t, state, pad, variant == CRYPTONIGHT_2 ? ITERATIONS : ITERATIONS / 2);
     sweep(t, state, pad, true);

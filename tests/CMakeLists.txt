@@ -1,2 +1,6 @@
 add_subdirectory(icd)
 add_subdirectory(unit)
+
+add_executable(bench_verifier bench/verifier.c)
+target_link_libraries(bench_verifier PRIVATE rookery_pow)
+set_target_properties(bench_verifier PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -24,9 +24,9 @@ typedef struct {
     duration job_timeout; /* the default: several times the longest usual wait for a job */
     const struct dialect *dialect;
     bool over_http;
-    const char *path;  /* of its requests over HTTP; NULL for the root */
     bool digest_login; /* by HTTP's Digest scheme, in place of Basic */
     unsigned heeds;
+    const char *path;          /* of its requests over HTTP; NULL for the root */
     const char *other_family;  /* that it carries too, or NULL */
     const char *default_for;   /* the one algorithm that may default to it; NULL for any */
     const char *user_agent;    /* the default, where the pool insists; NULL for our own */

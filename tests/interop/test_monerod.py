@@ -20,6 +20,7 @@ ADDRESS = ("9vWx1vQmqjsJ8QgRfFWTzmJ8QgRfFWTzmJ8QgRfFWTzmJ7suhUXwdrDJ8QgRfFWTzmJ8
 MAIN_ADDRESS = ("44yQXfkWZNmJ8QgRfFWTzmJ8QgRfFWTzmJ8QgRfFWTzmJ7suhUXwdrDJ8QgRfFWTzmJ8Qg"
                 "RfFWTzmJ8QgRfFWTzmCYrSgjJ")
 ENOUGH = 5
+SLOW = os.environ.get("ROOKERY_TEST_SLOW")
 
 pytestmark = pytest.mark.skipif(
     not MONEROD, reason="no Monero node: install `monero`, or put its path in ROOKERY_MONEROD")
@@ -64,7 +65,8 @@ def node(programs, free_port, tmp_path):
     return Node(programs, tmp_path / "node", free_port)
 
 
-def test_monerod_accepts_five_blocks(node, farm):
+def test_monerod_accepts_five_blocks(node, farm, programs):
+    programs.env["POCL_MAX_PTHREAD_COUNT"] = "1"  # for small batches: each yields one block
     controller = farm.controller(node.config())
     farm.agent(controller)
     wait_until(lambda: node.height() >= ENOUGH, f"{ENOUGH} blocks", timeout=5 * DEADLINE)
@@ -80,7 +82,7 @@ def test_monerod_accepts_five_blocks(node, farm):
 
 def test_monerod_computes_the_same_hashes_and_needs_an_address(node, farm):
     source = random.Random(1)
-    count = 100 if os.environ.get("ROOKERY_TEST_SLOW") else 4
+    count = 100 if SLOW else 4
     for algorithm, version in {"cn/0": 1, "cn/1": 7, "cn/2": 8}.items():
         for _ in range(count):
             blob = source.randbytes(source.randint(43, 407))
@@ -90,6 +92,7 @@ def test_monerod_computes_the_same_hashes_and_needs_an_address(node, farm):
     farm.controller(node.config(address=ADDRESS[:-1])).wait_for_log("check address")
 
 
+@pytest.mark.skipif(not SLOW, reason="starts one more node: set ROOKERY_TEST_SLOW")
 def test_monerod_needs_its_credentials_and_a_chain_before_randomx(programs, free_port, farm,
                                                                   tmp_path):
     node = Node(programs, tmp_path / "node", free_port, "--regtest", ("farm", "secret"))

@@ -39,8 +39,8 @@ typedef struct {
     size_t card_count;
     double rate;
     unsigned extranonce2_size;
-    uint64_t most_connections;
     bool is_nicehash;
+    uint64_t most_connections;
 
     stage *stage;
     instant began;
