@@ -26,10 +26,10 @@ static const unsigned MOST_SORTED_AT_ONCE = 256;
 /* How far above its mean a batch's share of passing nonces is given room. */
 static const double DEVIATIONS = 3;
 
-/* Estimates in nanoseconds, of which only the ratio matters: a compute unit sorting a byte, and a
- * block of SHA-3 for as many hashes as one unit has lanes. */
-static const double SORT_COST = 2;
-static const double BLOCK_COST = 4500;
+/* Estimates in microseconds, from which the stream learns the real pace: a compute unit sorting a
+ * byte, and a block of SHA-3 for as many hashes as one unit has lanes. */
+static const double SORT_COST = 0.002;
+static const double BLOCK_COST = 4.5;
 static const unsigned LANES_PER_UNIT = 128;
 static const double ABSORB_COST = 2 * MILLISECOND;
 

@@ -12,7 +12,7 @@ enum { BATCH_MOST_KERNELS = 8, BATCH_MOST_BUFFERS = 18, BATCH_STEP_WORDS = 8 };
 typedef struct {
     size_t kernel; /* its place among the method's names */
     uint32_t threads, groups[2];
-    double cost; /* about its nanoseconds */
+    double cost; /* about its microseconds */
     uint32_t step[BATCH_STEP_WORDS];
 } batch_launch;
 

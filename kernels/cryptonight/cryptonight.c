@@ -27,7 +27,7 @@ static const double NEARLY_AS_FAST = 0.985;
 
 _Static_assert(sizeof(pad_step) == BATCH_STEP_WORDS * sizeof(uint32_t), "it is the step");
 
-/* The nanoseconds of a row or a turn, for one hash and for a whole batch. One hash waits on each
+/* The microseconds of a row or a turn, for one hash and for a whole batch. One hash waits on each
  * access, and a batch on them all. */
 typedef struct {
     double alone, whole;

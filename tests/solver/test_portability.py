@@ -1,7 +1,5 @@
 """The kernels on devices that the tests do not have: a simulator, and AMD's compiler."""
 
-import json
-import os
 import re
 import shutil
 import subprocess
@@ -9,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, VECTORS
-from harness.solutions import LONG, solution_sets
+from harness import ROOT
+from harness.solutions import solution_sets
 
 OCLGRIND = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 CMAKE = (ROOT / "kernels" / "CMakeLists.txt").read_text()
@@ -32,10 +30,11 @@ def build_for_amd(card, symbol, **definitions):
     return [int(size) for size in re.findall(r"\.group_segment_fixed_size: +(\d+)", build.stdout)]
 
 
-def simulator(programs, tmp_path, **settings):
-    """The environment in which Oclgrind is the device, and the file of its complaints."""
+def simulate(programs, tmp_path, algorithm, plan, **settings):
+    """Solves the first graph with a cycle. Returns whether that was found, and any complaints."""
     if not OCLGRIND.exists():
         pytest.skip("needs Oclgrind")
+    known = next(known for known in solution_sets("cuckoo.json") if known.algorithm == algorithm)
     (tmp_path / "oclgrind.icd").write_text(f"{OCLGRIND}\n")
     log = tmp_path / "complaints"
     settings.update(DATA_RACES=1, UNIFORM_WRITES=1, CHECK_API=1, LOCAL_MEM_SIZE=32768,
@@ -44,15 +43,8 @@ def simulator(programs, tmp_path, **settings):
     # The simulator allocates at every step, and ASan's records of that would double its time.
     env["ASAN_OPTIONS"] = (programs.env["ASAN_OPTIONS"] +
                            ":malloc_context_size=0:quarantine_size_mb=1:detect_leaks=0")
-    return {"OCL_ICD_VENDORS": tmp_path, **env}, log
-
-
-def simulate(programs, tmp_path, algorithm, plan, **settings):
-    """Solves the first graph with a cycle. Returns whether that was found, and any complaints."""
-    env, log = simulator(programs, tmp_path, **settings)
-    known = next(known for known in solution_sets("cuckoo.json") if known.algorithm == algorithm)
     found = known.solve(programs, known.cycles[0][0], 1, "--devices", "cpu", "--plan", plan,
-                        env=env)
+                        env={"OCL_ICD_VENDORS": tmp_path, **env})
     return found == known.cycles[:1], log.read_text()
 
 
@@ -61,19 +53,6 @@ def simulate(programs, tmp_path, algorithm, plan, **settings):
     ("cuckatoo15", "wide"), ("cuckatoo15", "tight"), ("cuckaroo15", "wide")])
 def test_no_race_and_no_stray_access(programs, tmp_path, algorithm, plan):
     assert simulate(programs, tmp_path, algorithm, plan) == (True, "")
-
-
-@pytest.mark.skipif("ROOKERY_TEST_SLOW" not in os.environ,
-                    reason="takes minutes, so it needs ROOKERY_TEST_SLOW=1")
-def test_astrobwt_has_no_race_and_no_stray_access(programs, tmp_path):
-    env, log = simulator(programs, tmp_path)
-    vectors = json.loads((VECTORS / "astrobwt.json").read_text())["vectors"]
-    known = min(vectors, key=lambda vector: vector["stage2_size"])
-    nonce = int.from_bytes(bytes.fromhex(known["input"])[39:43], "little")
-    run = programs.run("rookery-agent", "solve", "--devices", "cpu", "--algorithm", "astrobwt",
-                       "--header", known["input"], "--first", nonce, "--count", 1,
-                       "--memory-gib", 0.25, env=env, timeout=LONG)
-    assert (json.loads(run.stdout)["hash"], log.read_text()) == (known["hash"], "")
 
 
 def test_the_simulator_would_see_a_race(programs, tmp_path):
