@@ -8,6 +8,7 @@
 #include "common/error.h"
 #include "controller/config/address.h"
 #include "controller/config/match.h"
+#include "controller/config/passage.h"
 #include "pow/algorithm.h"
 
 enum { MOST_POOLS = 64, POOL_NAME_SIZE = 64 };
@@ -24,6 +25,7 @@ typedef struct {
     char *password;       /* never NULL; from "password" or "password_file"; a secret */
     char *user_agent;     /* never NULL */
     char *ca_file;        /* NULL for the system's certificates */
+    passage way;
     gpu_match match;
     coin_network network;
     uint64_t most_connections; /* from 1 to MOST_CONNECTIONS */

@@ -136,6 +136,19 @@ static bool read_redirect_hosts(const json_t *object, pool_config *pool, const c
            FAIL(err, "\"%sredirect_hosts\" %s", prefix, err->text);
 }
 
+static bool read_proxy(const key_value *value, void *target, error *err) {
+    return passage_set_proxy(target, value->text, err);
+}
+
+static bool read_pin(const key_value *value, void *target, error *err) {
+    return passage_add_pin(target, value->text, err);
+}
+
+static bool read_pins(const json_t *object, pool_config *pool, const char *prefix, error *err) {
+    return keys_read_each(json_object_get(object, "pin"), read_pin, &pool->way, err) ||
+           FAIL(err, "\"%spin\" %s", prefix, err->text);
+}
+
 #define AT(member) offsetof(draft, member)
 
 static const key keys[] = {
@@ -154,6 +167,8 @@ static const key keys[] = {
     {"extranonce_subscribe", NULL, 0, NULL},
     {"redirect_hosts", NULL, 0, NULL},
     {"ca_file", read_readable_path, AT(pool.ca_file), NULL},
+    {"pin", NULL, 0, NULL},
+    {"proxy", read_proxy, AT(pool.way), NULL},
     {"match", NULL, 0, NULL},
     {"job_timeout_seconds", read_seconds, AT(pool.job_timeout), NULL},
     {"submit_timeout_seconds", read_seconds, AT(pool.submit_timeout), "30"},
@@ -169,6 +184,8 @@ static const struct {
     const char *url;
 } scheme_keys[] = {
     {"ca_file", 1U << SCHEME_TLS | 1U << SCHEME_HTTPS, "stratum+tls:// or https://"},
+    {"pin", 1U << SCHEME_TLS | 1U << SCHEME_HTTPS, "stratum+tls:// or https://"},
+    {"proxy", ~(1U << SCHEME_PRACTICE), "pool's or a node's"},
     {"practice_difficulty", 1U << SCHEME_PRACTICE, "practice://"},
     {"practice_block_seconds", 1U << SCHEME_PRACTICE, "practice://"},
 };
@@ -287,6 +304,7 @@ static bool read_pool(json_t *object, size_t index, json_t *labels, const char *
                 settle_protocol(&d, prefix, err) &&
                 read_extranonce_subscribe(object, &d.pool, prefix, err) &&
                 read_redirect_hosts(object, &d.pool, prefix, err) &&
+                read_pins(object, &d.pool, prefix, err) &&
                 check_protocol_keys(object, d.protocol, prefix, err) &&
                 match_read(object, prefix, labels, &d.pool.match, err);
     *pool = d.pool;

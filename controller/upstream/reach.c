@@ -6,6 +6,34 @@
 
 enum { DIAL_SECONDS = 15 };
 
+/* The proxy gets the host's name, so no DNS query leaves this machine. The environment has no say.
+ */
+static void choose_proxy(CURL *curl, const passage *way) {
+    char *url = way->proxy.port ? must_format("socks5h://%s:%u", way->proxy.host, way->proxy.port)
+                                : must_copy("");
+    curl_easy_setopt(curl, CURLOPT_PROXY, url);
+    free(url);
+    curl_easy_setopt(curl, CURLOPT_NOPROXY, "");
+    curl_easy_setopt(curl, CURLOPT_SOCKS5_AUTH, CURLAUTH_BASIC);
+    if (way->proxy_user[0]) {
+        curl_easy_setopt(curl, CURLOPT_PROXYUSERNAME, way->proxy_user);
+        curl_easy_setopt(curl, CURLOPT_PROXYPASSWORD, way->proxy_password);
+    }
+}
+
+/* A pinned key takes the place of the authorities, unless some are named too. */
+static void choose_trust(CURL *curl, const pool_config *pool) {
+    const bool pinned = pool->way.pins[0] &&
+                        curl_easy_setopt(curl, CURLOPT_PINNEDPUBLICKEY, pool->way.pins) == CURLE_OK;
+    if (pool->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, pool->ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    } else if (pinned) {
+        curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+    }
+}
+
 void reach_prepare(CURL *curl, const pool_config *pool) {
     /* libcurl has no scheme for a bare stream. HTTP's sends nothing while ALPN is off. */
     char *url = must_format("%s://%s:%u", address_is_encrypted(&pool->url) ? "https" : "http",
@@ -14,14 +42,11 @@ void reach_prepare(CURL *curl, const pool_config *pool) {
     free(url);
     curl_easy_setopt(curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* or the environment could choose one */
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)DIAL_SECONDS);
-    if (pool->ca_file) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, pool->ca_file);
-        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
-    }
+    choose_proxy(curl, &pool->way);
+    choose_trust(curl, pool);
 }
 
 static int is_abandoned(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d) {
@@ -41,6 +66,6 @@ void reach_explain(const reach_watch *watch, const char *doing, CURLcode code, e
     error_set(reason, "%s: %s%s", doing,
               watch->reason[0] ? watch->reason : curl_easy_strerror(code),
               code == CURLE_PEER_FAILED_VERIFICATION
-                  ? " (if the pool has its own certificate, name it in ca_file)"
+                  ? " (if the pool has its own certificate, name it in ca_file or pin)"
                   : "");
 }

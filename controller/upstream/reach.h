@@ -12,7 +12,7 @@ typedef struct {
     char reason[CURL_ERROR_SIZE];
 } reach_watch;
 
-/* Sets the address and whom to trust. The handle keeps no pointer into `pool`. */
+/* Sets the address, the proxy and whom to trust. The handle keeps no pointer into `pool`. */
 void reach_prepare(CURL *curl, const pool_config *pool);
 
 void reach_watch_over(CURL *curl, reach_watch *watch);

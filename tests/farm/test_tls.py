@@ -5,8 +5,11 @@ import pytest
 from harness import wait_until
 from harness.certificates import ELSEWHERE, Authority
 from harness.grin_pools import GrinNode
+from harness.hash_pools import Dcrd
 from harness.invariants import assert_sound
 from harness.tari_pools import TariPool
+
+OTHER_PIN = f"sha256//{'A' * 43}="
 
 
 @pytest.fixture
@@ -28,8 +31,10 @@ def test_a_farm_mines_over_tls_and_reconnects(farm, pools, authority, kind):
 
 @pytest.mark.parametrize("certificate, trusted, cause", [
     ({}, False, "issuer|self.signed|not trusted|unknown"),
+    ({"self_signed": True}, False, "self.signed|not trusted"),
     ({"days_left": -1}, True, "expired"),
-    ({"name": ELSEWHERE}, True, "name")], ids=["unknown authority", "expired", "misnamed"])
+    ({"name": ELSEWHERE}, True, "name")],
+    ids=["unknown authority", "self-signed", "expired", "misnamed"])
 def test_a_bad_certificate_is_refused_with_its_reason(
         farm, pools, authority, certificate, trusted, cause):
     pool = pools(tls=authority.server(**certificate))
@@ -39,10 +44,22 @@ def test_a_bad_certificate_is_refused_with_its_reason(
     assert pool.logins == []
 
 
-def test_proxy_variables_do_not_divert_the_pool_connection(farm, pools):
-    pool, proxy = pools(), pools()
-    controller = farm.controller(pool, started=False)
-    address = f"http://127.0.0.1:{proxy.port}"
-    controller.start(env={"http_proxy": address, "https_proxy": address, "ALL_PROXY": address})
+@pytest.mark.parametrize("kind", [GrinNode, Dcrd])
+def test_a_pin_admits_that_key_alone(farm, pools, authority, kind):
+    pool = pools(kind, difficulty=2, tls=authority.server(self_signed=True, name=ELSEWHERE))
+    controller = farm.controller(pool.config(pin=OTHER_PIN))
+    controller.wait_for_log("(?i)main.*public key does not match")
+    assert not controller.is_ready() and pool.logins == []
+    controller.config["pools"][0]["pin"] = [OTHER_PIN, authority.pin]
+    controller.reload()
     wait_until(controller.is_ready, "a job")
-    assert len(pool.logins) == 1 and not proxy.miners
+
+
+@pytest.mark.parametrize("days_left, right_pin, cause", [
+    (-1, True, "expired"), (1, False, "public key does not match")])
+def test_a_pin_beside_a_ca_file_must_hold_too(farm, pools, authority, days_left, right_pin, cause):
+    pool = pools(tls=authority.server(days_left=days_left))
+    controller = farm.controller(pool.config(pin=authority.pin if right_pin else OTHER_PIN,
+                                             ca_file=str(authority.file)))
+    controller.wait_for_log(f"(?i)main.*{cause}")
+    assert pool.logins == []

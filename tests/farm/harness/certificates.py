@@ -1,5 +1,7 @@
 """Certificates for a mock pool, made afresh so that none in the repository ever expires."""
 
+import base64
+import hashlib
 import ipaddress
 import ssl
 from datetime import datetime, timedelta, timezone
@@ -23,12 +25,16 @@ class Authority:
         self.file.write_bytes(self._sign(
             folder.name, self._key, x509.BasicConstraints(ca=True, path_length=0), days_left=1))
 
-    def server(self, name=LOOPBACK, days_left=1):
-        """A TLS context with a certificate from this authority."""
-        key = ec.generate_private_key(ec.SECP256R1())
+    def server(self, name=LOOPBACK, days_left=1, self_signed=False):
+        """A TLS context with a certificate from this authority. `pin` is then that of its key."""
+        key = self._key if self_signed else ec.generate_private_key(ec.SECP256R1())
+        public = key.public_key().public_bytes(serialization.Encoding.DER,
+                                               serialization.PublicFormat.SubjectPublicKeyInfo)
+        self.pin = f"sha256//{base64.b64encode(hashlib.sha256(public).digest()).decode()}"
+        subject = self._folder.name if self_signed else "mock pool"
         path = self._folder / "server.pem"
         path.write_bytes(
-            self._sign("mock pool", key, x509.SubjectAlternativeName([name]), days_left)
+            self._sign(subject, key, x509.SubjectAlternativeName([name]), days_left)
             + key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8,
                                 serialization.NoEncryption()))
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
