@@ -35,7 +35,7 @@ struct card {
     duration patience;    /* until the worker is killed, unless it speaks or ends */
     instant advanced_at, ready_since, restart_at;
     duration pause;
-    bool stopped;
+    bool stopped, held;
 };
 
 card *card_open(const card_surroundings *around, const device *dev, instant now) {
@@ -194,12 +194,14 @@ void card_advance(card *c, instant now) {
     if (next && next != c->alg &&
         (c->phase == WORKER_STARTING || (c->phase == WORKER_READY && spent)))
         dismiss_worker(c);
-    if (c->phase == NO_WORKER && !c->stopped && now >= c->restart_at &&
+    if (c->phase == NO_WORKER && !c->stopped && !c->held && now >= c->restart_at &&
         (next || is_in(c, WIRE__DEVICE_STATE__FAILED)))
         start_worker(c, next ? next : c->alg, now);
 }
 
 bool card_add_lease(card *c, const lease_terms *terms, const lease *work, error *err) {
+    if (c->held)
+        return true;
     return fit_check(terms->alg, &c->dev, c->around->set->memory_cap, err) &&
            (queue_add(&c->leases, terms, work) ||
             FAIL(err, "%d leases are waiting already", QUEUE_MOST_WAITING));
@@ -213,8 +215,14 @@ void card_drop_leases(card *c) {
     queue_expire(&c->leases, NEVER);
 }
 
+void card_set_paused(card *c, bool paused) {
+    if (paused && !c->held)
+        card_drop_leases(c);
+    c->held = paused;
+}
+
 bool card_wants_lease(const card *c) {
-    return !c->stopped && !is_in(c, WIRE__DEVICE_STATE__FAILED) &&
+    return !c->stopped && !c->held && !is_in(c, WIRE__DEVICE_STATE__FAILED) &&
            !queue_next_algorithm(&c->leases) && queue_worker_is_short(&c->leases);
 }
 

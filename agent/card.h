@@ -32,6 +32,9 @@ bool card_add_lease(card *c, const lease_terms *terms, const lease *work, error 
 void card_cancel_lease(card *c, const lease_origin *origin, bool abort_now);
 void card_drop_leases(card *c);
 
+/* A paused card drops its leases, takes and wants none, and does not try again after a failure. */
+void card_set_paused(card *c, bool paused);
+
 /* Does what is due: expiry, starting and ending workers, and passing leases on. Call it several
  * times a second. */
 void card_advance(card *c, instant now);

@@ -6,6 +6,7 @@
 
 #include "agent/card.h"
 #include "agent/greeting.h"
+#include "agent/holds.h"
 #include "agent/uplink.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -36,6 +37,7 @@ struct supervisor {
     card *cards[MOST_DEVICES];
     bool asked[MOST_DEVICES]; /* the active controller has heard of the card's present need */
     size_t card_count;
+    holds *holds;
     employer employers[MOST_OPTION_VALUES];
     size_t employer_count, active;
     uint64_t drops_logged;
@@ -111,6 +113,23 @@ static void settle(void *context) {
     send_wants(s);
 }
 
+/* Whether another controller has paused the device. An absent one's pause is told first, since
+ * only that one can be lifted from here. */
+static bool find_foreign_pause(const employer *e, size_t at, Wire__Pause *out) {
+    const supervisor *s = e->owner;
+    bool found = false;
+    for (size_t i = 0; i < s->employer_count; i++) {
+        const Wire__Pause *held = holds_find(s->holds, i, at);
+        bool absent = !uplink_standing(s->employers[i].link).in_session;
+        if (held && i != e->index && (!found || absent)) {
+            *out = *held;
+            out->absent = absent;
+            found = true;
+        }
+    }
+    return found;
+}
+
 /* Sends a Heartbeat when one is due, or a device has changed its state. */
 static void beat(employer *e, instant now) {
     supervisor *s = e->owner;
@@ -129,6 +148,13 @@ static void beat(employer *e, instant now) {
         return;
     }
     Wire__Heartbeat heartbeat = WIRE__HEARTBEAT__INIT;
+    Wire__Pause pauses[MOST_DEVICES];
+    Wire__Pause *pause_list[MOST_DEVICES];
+    heartbeat.pauses = pause_list;
+    for (size_t i = 0; i < s->card_count; i++) {
+        if (find_foreign_pause(e, i, &pauses[i]))
+            pause_list[heartbeat.n_pauses++] = &pauses[i];
+    }
     heartbeat.devices = reports;
     heartbeat.n_devices = s->card_count;
     heartbeat.finds_dropped = outbox_dropped(s->around.finds);
@@ -178,9 +204,31 @@ static void take_work(employer *e, const Wire__Work *work) {
     }
 }
 
+static void follow_pauses(supervisor *s) {
+    for (size_t i = 0; i < s->card_count; i++) {
+        bool paused = holds_cover(s->holds, i);
+        card_set_paused(s->cards[i], paused);
+        s->asked[i] &= !paused;
+    }
+}
+
+static void take_pulse(const employer *e, const Wire__Pulse *pulse) {
+    supervisor *s = e->owner;
+    holds_take(s->holds, e->index, pulse->pauses, pulse->n_pauses);
+    for (size_t i = 0; i < s->employer_count; i++) {
+        if (!uplink_standing(s->employers[i].link).in_session)
+            holds_lift(s->holds, i, pulse->lifts, pulse->n_lifts);
+    }
+}
+
 static void on_message(void *context, const Wire__Down *message) {
     employer *e = context;
     choose(e->owner);
+    if (message->body_case == WIRE__DOWN__BODY_WELCOME)
+        holds_take(e->owner->holds, e->index, message->welcome->pauses, message->welcome->n_pauses);
+    if (message->body_case == WIRE__DOWN__BODY_PULSE)
+        take_pulse(e, message->pulse);
+    follow_pauses(e->owner);
     if (message->body_case == WIRE__DOWN__BODY_WORK)
         take_work(e, message->work);
     for (size_t i = 0; message->body_case == WIRE__DOWN__BODY_ACK && i < message->ack->n_numbers;
@@ -273,6 +321,8 @@ static void open_all(supervisor *s, const rig_description *rig, const Wire__Hell
     s->card_count = rig->devices.count;
     for (size_t i = 0; i < s->card_count; i++)
         s->cards[i] = card_open(&s->around, &rig->devices.items[i], clock_now());
+    s->holds = holds_open(rig);
+    follow_pauses(s);
     s->employer_count = rig->controller_count;
     for (size_t i = 0; i < s->employer_count; i++) {
         employer *e = &s->employers[i];
@@ -298,6 +348,7 @@ bool supervisor_run(const rig_description *rig, error *err) {
         open_all(s, rig, hello);
         uv_run(&s->loop, UV_RUN_DEFAULT);
         uv_loop_close(&s->loop);
+        holds_close(&s->holds);
         outbox_close(&s->around.finds);
         greeting_free(&hello);
     }

@@ -50,12 +50,16 @@ struct uplink {
     uint64_t malformed;
 };
 
+char *uplink_name_of(const endpoint *where) {
+    return must_format(strchr(where->host, ':') ? "tcp://[%s]:%u" : "tcp://%s:%u", where->host,
+                       where->port);
+}
+
 uplink *uplink_open(uv_loop_t *loop, const endpoint *where, identity *id, const Wire__Hello *hello,
                     const uplink_events *events) {
     uplink *u = must_alloc(1, sizeof *u);
     *u = (uplink){.loop = loop, .where = *where, .id = id, .hello = hello, .events = *events};
-    u->name = must_format(strchr(where->host, ':') ? "tcp://[%s]:%u" : "tcp://%s:%u", where->host,
-                          where->port);
+    u->name = uplink_name_of(where);
     u->lookup.data = u;
     u->heartbeat = USUAL_HEARTBEAT;
     return u;
@@ -165,6 +169,7 @@ static void take_refusal(uplink *u, const Wire__Refuse *refuse) {
 static void on_message(void *context, const Wire__Down *message) {
     uplink *u = context;
     if (message->body_case == WIRE__DOWN__BODY_WELCOME) {
+        u->events.received(u->events.context, message);
         take_welcome(u, message->welcome);
     } else if (message->body_case == WIRE__DOWN__BODY_REFUSE) {
         take_refusal(u, message->refuse);

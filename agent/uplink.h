@@ -13,7 +13,7 @@ typedef struct uplink uplink;
 typedef struct {
     /* A session began or ended. Either way, the leases of the one before are void. */
     void (*session_changed)(void *context);
-    /* A Work, an Ack or a Pulse, within a session. */
+    /* A Work, an Ack or a Pulse, within a session; and a Welcome, just before its session. */
     void (*received)(void *context, const Wire__Down *message);
     void *context;
 } uplink_events;
@@ -31,7 +31,8 @@ void uplink_advance(uplink *u, instant now);
 /* Returns false, having dropped the message, outside a session or when the queue is full. */
 bool uplink_send(uplink *u, const Wire__Up *message);
 
-/* As tcp://HOST:PORT, for logs. */
+/* As tcp://HOST:PORT, for logs. The first is the caller's to free. */
+char *uplink_name_of(const endpoint *where);
 const char *uplink_name(const uplink *u);
 
 standing uplink_standing(const uplink *u);

@@ -15,7 +15,7 @@
 #include "controller/upstream/stream.h"
 #include "controller/work/sizing.h"
 
-enum { TICK_MS = 100, MOST_VERIFIERS = 8 };
+enum { TICK_MS = RAMP_TICK / MILLISECOND, MOST_VERIFIERS = 8 };
 
 #define SWEEP_INTERVAL SECOND
 #define LONGEST_WIND_DOWN (3 * SECOND)
@@ -66,6 +66,7 @@ static void on_before_sleep(uv_prepare_t *handle) {
 static void on_tick(uv_timer_t *handle) {
     controller *c = handle->data;
     pools_tick(&c->pools, clock_now());
+    fleet_ramp(c->intake.fleet, clock_now());
     timekeeper_tick(&c->timekeeper, fleet_roster(c->intake.fleet), c->intake.ledger, clock_now());
 }
 
@@ -105,6 +106,7 @@ static void reload(controller *c, instant now) {
     const roster *all = fleet_roster(c->intake.fleet);
     for (size_t i = 0; i < all->count; i++)
         rig_match_pools(all->rigs[i], &c->pools);
+    fleet_configure(c->intake.fleet, next);
     ledger_keep(c->intake.ledger, next->keep_shares_days);
     config_free(c->reloaded);
     c->reloaded = next;

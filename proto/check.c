@@ -121,9 +121,20 @@ static bool check_report(const Wire__DeviceReport *report, id_set *seen, error *
     return fine;
 }
 
+static bool check_pauses(const char *what, Wire__Pause *const *pauses, size_t count, error *err) {
+    id_set seen = {0};
+    bool fine = check_list(what, count, WIRE_MOST_DEVICES, err);
+    for (size_t i = 0; fine && i < count; i++)
+        fine = check_new_id("Pause.device", pauses[i]->device, &seen, err) &&
+               check_text("Pause.reason", pauses[i]->reason, WIRE_REASON_SIZE, err) &&
+               check_text("Pause.controller", pauses[i]->controller, WIRE_REASON_SIZE, err);
+    return fine;
+}
+
 static bool check_heartbeat(const Wire__Heartbeat *heartbeat, error *err) {
     id_set seen = {0};
-    bool fine = check_list("Heartbeat.devices", heartbeat->n_devices, WIRE_MOST_DEVICES, err);
+    bool fine = check_list("Heartbeat.devices", heartbeat->n_devices, WIRE_MOST_DEVICES, err) &&
+                check_pauses("Heartbeat.pauses", heartbeat->pauses, heartbeat->n_pauses, err);
     for (size_t i = 0; fine && i < heartbeat->n_devices; i++)
         fine = check_report(heartbeat->devices[i], &seen, err);
     return fine;
@@ -149,6 +160,7 @@ static bool check_welcome(const Wire__Welcome *welcome, error *err) {
         return FAIL(err, "Welcome.partition is %" PRIu32 "; it must be from 1 to %" PRIu32,
                     welcome->partition, welcome->partition_count);
     return check_text("Welcome.controller", welcome->controller, WIRE_LABEL_SIZE, err) &&
+           check_pauses("Welcome.pauses", welcome->pauses, welcome->n_pauses, err) &&
            check_bytes("Welcome.credential", welcome->credential.len, WIRE_LONGEST_CREDENTIAL, err);
 }
 
@@ -192,6 +204,15 @@ static bool check_work(const Wire__Work *work, error *err) {
     return fine;
 }
 
+static bool check_pulse(const Wire__Pulse *pulse, error *err) {
+    id_set seen = {0};
+    bool fine = check_pauses("Pulse.pauses", pulse->pauses, pulse->n_pauses, err) &&
+                check_list("Pulse.lifts", pulse->n_lifts, WIRE_MOST_DEVICES, err);
+    for (size_t i = 0; fine && i < pulse->n_lifts; i++)
+        fine = check_new_id("Pulse.lifts", pulse->lifts[i], &seen, err);
+    return fine;
+}
+
 bool check_down(const Wire__Down *message, error *err) {
     switch (message->body_case) {
     case WIRE__DOWN__BODY_WELCOME:
@@ -200,6 +221,8 @@ bool check_down(const Wire__Down *message, error *err) {
         return check_bytes("Refuse.text", strlen(message->refuse->text), WIRE_REASON_SIZE - 1, err);
     case WIRE__DOWN__BODY_WORK:
         return check_work(message->work, err);
+    case WIRE__DOWN__BODY_PULSE:
+        return check_pulse(message->pulse, err);
     case WIRE__DOWN__BODY_ACK:
         return check_list("Ack.numbers", message->ack->n_numbers, WIRE_MOST_ACKS, err);
     default:

@@ -51,8 +51,10 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
     if (!r->connected || !g->present)
         return;
     bool held_up = g->state == WIRE__DEVICE_STATE__IDLE && s->obstacle;
-    out->state = device_state_name(g->state);
-    out->reason = keep(farm, held_up ? s->obstacle : g->reason);
+    const char *paused = gpu_pause_reason(g);
+    const char *otherwise = held_up ? s->obstacle : g->reason;
+    out->state = paused ? "paused" : device_state_name(g->state);
+    out->reason = keep(farm, paused ? paused : otherwise);
     out->pool = s->job ? keep(farm, s->job->pool) : NULL;
     out->rate_claimed = s->claimed_rate;
     out->hardened = seat_is_hardened(s);

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *id, *model, *vendor, *driver, *plan;
-    const char *state;          /* a device_state_name(), "offline" or "missing" */
+    const char *state;          /* a device_state_name(), "paused", "offline" or "missing" */
     const char *reason;         /* for the state; may be empty */
     const char *pool;           /* NULL without work */
     const algorithm *algorithm; /* NULL before its first lease */

@@ -5,7 +5,6 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "controller/api/status.h"
 
 enum { DONE = 200, ACCEPTED = 202, NOT_FOUND = 404, CONFLICT = 409, FAILED = 500 };
 
@@ -33,32 +32,50 @@ static void on_committed(void *context, ledger_result result) {
     free(wait);
 }
 
+http_reply control_confirm(const status_sources *from, http_request *request, const error *said) {
+    log_info("by command: %s", said->text);
+    awaited_commit *wait = must_alloc(1, sizeof *wait);
+    wait->request = request;
+    error_set(&wait->said, "%s%s", said->text, reminder(from->config));
+    ledger_confirm(from->intake->ledger, on_committed, wait);
+    return http_pending();
+}
+
+http_reply control_refuse(unsigned status, error *why) {
+    error_set(why, "%s\n", why->text);
+    return http_text(status, why->text);
+}
+
+rig *control_find_rig(fleet *f, const char *name, error *err) {
+    rig *r = roster_find_name(fleet_roster(f), name);
+    if (!r)
+        error_set(err, "no rig is named \"%.200s\"; 'rookeryctl rig list' shows them", name);
+    return r;
+}
+
 static http_reply change_rig(const status_sources *from, http_request *request,
                              rig_change *change) {
     const intake *in = from->intake;
     const char *name = http_parameter(request, "name");
-    rig *r = name ? roster_find_name(fleet_roster(in->fleet), name) : NULL;
     error said;
-    if (!r)
-        error_set(&said, "no rig is named \"%.200s\"; 'rookeryctl rig list' shows them",
-                  name ? name : "");
-    if (!r || !change(in, r, request, &said)) {
-        error_set(&said, "%s\n", said.text);
-        return http_text(r ? CONFLICT : NOT_FOUND, said.text);
-    }
-    log_info("by command: %s", said.text);
-    awaited_commit *wait = must_alloc(1, sizeof *wait);
-    wait->request = request;
-    error_set(&wait->said, "%s%s", said.text, reminder(from->config));
+    rig *r = control_find_rig(in->fleet, name ? name : "", &said);
+    if (!r || !change(in, r, request, &said))
+        return control_refuse(r ? CONFLICT : NOT_FOUND, &said);
     ledger_put_rig(in->ledger, &r->record);
-    ledger_confirm(in->ledger, on_committed, wait);
-    return http_pending();
+    return control_confirm(from, request, &said);
 }
 
 static bool forget(const intake *in, rig *r, const http_request *request, error *said) {
     (void)request;
     if (!roster_forget(fleet_roster(in->fleet), r, said))
         return false;
+    pause_set *set = fleet_pauses(in->fleet);
+    for (size_t i = set->count; i-- > 0;) {
+        if (set->rules[i].record.rig == r->record.id) {
+            ledger_put_pause(in->ledger, &set->rules[i].record, false);
+            pauses_remove(set, &set->rules[i]);
+        }
+    }
     error_set(said, "Rig %s is forgotten. Its shares stay in the ledger.", r->record.name);
     return true;
 }
@@ -69,6 +86,7 @@ static bool rename_rig(const intake *in, rig *r, const http_request *request, er
     if (!roster_rename(fleet_roster(in->fleet), r, name ? name : "", said))
         return false;
     rig_match_pools(r, in->pools);
+    pauses_match(fleet_pauses(in->fleet), r, false);
     error_set(said, "Rig %s is now named %s, in its history too.", before.name, r->record.name);
     return true;
 }

@@ -89,7 +89,7 @@ static void sample_sums(page *p, const char *name, json_t *sums) {
 
 /* What may have no GPU starts at zero, so that a graph shows a fall and not a gap. */
 static void start_sums(page *p, const pool_set *pools) {
-    p->states = json_pack("{sf sf}", "offline", 0.0, "missing", 0.0);
+    p->states = json_pack("{sf sf sf}", "offline", 0.0, "missing", 0.0, "paused", 0.0);
     p->claimed = json_object();
     p->proved = json_object();
     for (size_t i = 0; i < DEVICE_STATE_COUNT; i++)

@@ -12,6 +12,7 @@
 #include "controller/api/census.h"
 #include "controller/api/control.h"
 #include "controller/api/metrics.h"
+#include "controller/api/pausing.h"
 #include "controller/api/reports.h"
 #include "controller/upstream/target.h"
 
@@ -170,12 +171,13 @@ static http_reply answer_status(void *context, http_request *request) {
     for (size_t i = 0; i < in->pools->count; i++)
         json_array_append_new(pools, describe_pool(&in->pools->items[i], shot->farm, now));
     const partition *part = &from->config->partition;
-    shot->summary = json_pack("{ss so so so so so so so}", "version", ROOKERY_VERSION, "partition",
-                              json_sprintf("%u/%u", part->number, part->count), "start_number",
-                              modest(ledger_start_number(in->ledger)), "uptime_seconds",
-                              modest((now - from->started) / SECOND), "pools", pools, "shares",
-                              share_counts(in->shares), "faults", fault_counts(in->faults),
-                              "ledger", describe_ledger(in->ledger));
+    shot->summary =
+        json_pack("{ss so so so so so so so so}", "version", ROOKERY_VERSION, "partition",
+                  json_sprintf("%u/%u", part->number, part->count), "start_number",
+                  modest(ledger_start_number(in->ledger)), "uptime_seconds",
+                  modest((now - from->started) / SECOND), "pools", pools, "shares",
+                  share_counts(in->shares), "faults", fault_counts(in->faults), "ledger",
+                  describe_ledger(in->ledger), "pauses", pausing_describe(in->fleet));
     return http_later(render_status, shot);
 }
 
@@ -198,6 +200,8 @@ const http_route status_routes[STATUS_ROUTE_COUNT] = {
     {"GET", "/metrics", metrics_answer},
     {"GET", "/healthz", answer_health},
     {"GET", "/readyz", answer_readiness},
+    {"POST", "/api/v1/pause", pausing_pause},
+    {"POST", "/api/v1/resume", pausing_resume},
     {"POST", "/api/v1/rig/forget", control_forget},
     {"POST", "/api/v1/rig/rename", control_rename},
     {"POST", "/api/v1/rig/replace", control_replace},

@@ -11,6 +11,6 @@ typedef struct {
     instant started;
 } status_sources;
 
-enum { STATUS_ROUTE_COUNT = 11 };
+enum { STATUS_ROUTE_COUNT = 13 };
 
 extern const http_route status_routes[STATUS_ROUTE_COUNT];

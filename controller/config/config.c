@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <libgen.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +41,14 @@ static bool read_partition(const key_value *value, void *target, error *err) {
     return true;
 }
 
+static bool read_ramp(const key_value *value, void *target, error *err) {
+    double rate = 0;
+    if (!number_parse_decimal(value->text, &rate) || rate < 0.01 || rate > 100000)
+        return FAIL(err, "is \"%.64s\"; it must be a number from 0.01 to 100000", value->text);
+    *(duration *)target = (duration)ceil(SECOND / rate);
+    return true;
+}
+
 #define AT(member) offsetof(config, member)
 
 static const key keys[] = {
@@ -51,6 +60,8 @@ static const key keys[] = {
     {"partition", read_partition, AT(partition), "1/1"},
     {"failback_seconds", read_delay, AT(failback), "60"},
     {"keep_shares_days", read_positive, AT(keep_shares_days), "7"},
+    {"ramp_farm_gpus_per_second", read_ramp, AT(farm_ramp), "50"},
+    {"ramp_rig_gpus_per_second", read_ramp, AT(rig_ramp), "1"},
     {"labels", NULL, 0, NULL},
     {"pools", NULL, 0, NULL},
 };
@@ -78,7 +89,7 @@ static bool check_http(const config *cfg, error *err) {
 static bool read_config(json_t *root, const char *directory, config *cfg, error *err) {
     if (!json_is_object(root))
         return FAIL(err, "the file must be a JSON object: {\"pools\": [...]}");
-    json_t *labels = json_object_get(root, "labels");
+    json_t *labels = cfg->labels = json_incref(json_object_get(root, "labels"));
     return keys_read(root, keys, COUNT_OF(keys), "", directory, cfg, err) && check_http(cfg, err) &&
            match_check_labels(labels, err) &&
            pools_read(json_object_get(root, "pools"), labels, directory, &cfg->pools,
@@ -108,6 +119,7 @@ void config_free(config *cfg) {
     if (!cfg)
         return;
     pools_free(cfg->pools, cfg->pool_count);
+    json_decref(cfg->labels);
     free(cfg->http_token);
     free(cfg->state_dir);
     free(cfg);

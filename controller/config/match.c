@@ -1,6 +1,8 @@
 #include "controller/config/match.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/memory.h"
@@ -56,7 +58,7 @@ static bool read_vendor(const key_value *value, void *target, error *err) {
 }
 
 /* lspci leaves the domain out, and nvidia-smi gives it eight digits. */
-static bool read_device(const key_value *value, void *target, error *err) {
+bool match_spell_device(char *text, size_t size) {
 #define HEX "[0-9a-f]"
 #define SLOT HEX HEX ":" HEX HEX ".[0-7]"
     static const struct {
@@ -67,12 +69,25 @@ static bool read_device(const key_value *value, void *target, error *err) {
                  {"0000" HEX HEX HEX HEX ":" SLOT, "", 4},
                  {"[1-9a-f]" HEX HEX HEX HEX ":" SLOT, "", 0}};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        if (fnmatch(forms[i].shape, value->text, FNM_CASEFOLD) == 0) {
-            append(target, must_format("%s%s", forms[i].added, value->text + forms[i].dropped));
-            return true;
-        }
+        if (fnmatch(forms[i].shape, text, FNM_CASEFOLD) != 0)
+            continue;
+        char *spelt = must_format("%s%s", forms[i].added, text + forms[i].dropped);
+        snprintf(text, size, "%s", spelt);
+        free(spelt);
+        for (; *text; text++)
+            *text = (char)tolower((unsigned char)*text);
+        return true;
     }
-    return FAIL(err, "is \"%.64s\"; it must be a PCI address, such as 0000:03:00.0", value->text);
+    return false;
+}
+
+static bool read_device(const key_value *value, void *target, error *err) {
+    char id[sizeof "00000000:03:00.0"];
+    if (!text_copy(id, sizeof id, value->text) || !match_spell_device(id, sizeof id))
+        return FAIL(err, "is \"%.64s\"; it must be a PCI address, such as 0000:03:00.0",
+                    value->text);
+    append(target, must_copy(id));
+    return true;
 }
 
 bool match_check_labels(json_t *labels, error *err) {
@@ -110,6 +125,12 @@ static bool read_label(const key_value *value, void *target, error *err) {
         error_set(err, "%s; did you mean \"%s\"?", err->text, nearest);
     free(names);
     return false;
+}
+
+bool match_label(json_t *labels, const char *name, gpu_match *out, error *err) {
+    out->given = out->labelled_rigs.given = true;
+    return read_label(&(key_value){.text = name}, &(label_lookup){labels, &out->labelled_rigs},
+                      err);
 }
 
 static const key keys[] = {

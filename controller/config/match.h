@@ -35,4 +35,12 @@ bool match_check_labels(json_t *labels, error *err);
 bool match_read(const json_t *object, const char *prefix, json_t *labels, gpu_match *out,
                 error *err);
 
+/* Makes a zeroed match select the rigs of a label; after a failure it selects none. The message
+ * continues a sentence that names the value. */
+bool match_label(json_t *labels, const char *name, gpu_match *out, error *err);
+
+/* Rewrites a PCI address, in any of its usual forms, as agents spell it; `size` is at least 14.
+ * Returns false for any other text, and leaves it alone. */
+bool match_spell_device(char *text, size_t size);
+
 void match_free(gpu_match *m);

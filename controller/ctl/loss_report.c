@@ -10,6 +10,7 @@ static const struct {
     const char *name, *name_ms;
 } parts[PART_COUNT] = {
     {PART_OFFLINE, "offline", "offline_ms"},
+    {SPENT_PAUSED, "paused", "paused_ms"},
     {SPENT_FAILED, "failed", "failed_ms"},
     {SPENT_STARTING, "starting", "starting_ms"},
     {SPENT_NO_WORK, "no_work", "no_work_ms"},

@@ -36,6 +36,8 @@ static int run_status(int argc, char **argv, void *context) {
 int main(int argc, char **argv) {
     static const subcommand subcommands[] = {
         {"status", "the farm at a glance", run_status},
+        {"pause", "stop the farm, a label, a rig or a card", ctl_pause},
+        {"resume", "end a pause", ctl_resume},
         {"rig", "list, replace, revoke, rename or forget rigs", ctl_rig},
         {"token", "create or rotate join tokens", ctl_token},
         {"report", "shares and proved work by farm, rig, GPU, owner or pool", ctl_report},

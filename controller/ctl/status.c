@@ -184,6 +184,24 @@ static void print_applicants(const json_t *rigs, FILE *out) {
     }
 }
 
+static void print_pauses(const json_t *pauses, FILE *out) {
+    enum { MOST_SHOWN = 10 };
+    size_t count = json_array_size(pauses);
+    for (size_t i = 0; i < count && i < MOST_SHOWN; i++) {
+        const json_t *each = json_array_get(pauses, i);
+        const char *rig = text_at(each, "rig");
+        const char *device = text_at(each, "device");
+        const char *label = text_at(each, "label");
+        const char *reason = text_at(each, "reason");
+        const char *kind = *label ? "label " : "the farm";
+        fprintf(out, "Paused since %.19sZ: %s%s%s%s%s%s%s\n", text_at(each, "since"), device,
+                *device ? " of " : "", *rig ? "rig " : kind, rig, label, *reason ? ": " : "",
+                reason);
+    }
+    if (count > MOST_SHOWN)
+        fprintf(out, "and %zu more pauses, which --json lists\n", count - MOST_SHOWN);
+}
+
 /* Lists the counts above 0, and returns whether there was one. */
 static bool print_counts(const char *title, json_t *counts, FILE *out) {
     const char *name = NULL;
@@ -208,6 +226,7 @@ void status_print_worst(const json_t *farm, size_t most_gpus, FILE *out) {
     fputc('\n', out);
     print_rigs(json_object_get(farm, "rigs"), most_gpus, out);
     fputc('\n', out);
+    print_pauses(json_object_get(farm, "pauses"), out);
     print_applicants(json_object_get(farm, "rigs"), out);
     if (!print_counts("Shares since the start: ", json_object_get(farm, "shares"), out))
         fputs("No shares since the start.\n", out);

@@ -8,7 +8,7 @@
 
 /** Worst first. Those before "idle" call for the operator. */
 export const STATES =
-  ["failed", "missing", "slow", "offline", "idle", "starting", "mining", "revoked"];
+  ["failed", "missing", "slow", "offline", "idle", "paused", "starting", "mining", "revoked"];
 
 /** @param {string} state */
 export function isTrouble(state) {

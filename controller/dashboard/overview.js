@@ -72,6 +72,20 @@ function roll(tone, title, members, label, reason) {
 }
 
 /**
+ * A line for each of the first few reasons, and one for the rest.
+ * @param {{rig: Rig, device: import("./api.js").Device}[]} paused
+ */
+function pauseLines(paused) {
+  const reasons = [...new Set(paused.map(({device}) => device.reason))].slice(0, MOST_NAMED);
+  return [...reasons, ""].flatMap((reason) => {
+    const members = paused.filter(({device}) =>
+      reason ? device.reason === reason : !reasons.includes(device.reason));
+    return members.length === 0 ? [] : [roll("paused", `${plural(members.length, "GPU")} paused`,
+      members, ({rig, device}) => `${rig.name} ${device.id}`, reason)];
+  });
+}
+
+/**
  * @param {Status} status
  * @param {Groups} groups
  */
@@ -79,6 +93,7 @@ function fleetProblems(status, groups) {
   const lines = [];
   for (const [state, all] of groups) {
     const members = state === "idle" ? all.filter(({device}) => device.reason) : all;
+    if (state === "paused") lines.push(...pauseLines(all));
     if (members.length === 0 || state === "offline" || !(isTrouble(state) || state === "idle")) {
       continue;
     }

@@ -1,2 +1,2 @@
 target_sources(rookery_controller PRIVATE
-    fleet.c identity.c rig.c roster.c suspicion.c timekeeper.c timesheet.c work_message.c)
+    fleet.c identity.c pauses.c rig.c roster.c suspicion.c timekeeper.c timesheet.c work_message.c)

@@ -16,6 +16,7 @@ struct fleet {
     identity identity;
     char name[WIRE_NAME_SIZE];
     roster roster;
+    pause_set pauses;
     listener *listener;
     work_message *work;
     bool winding_down;
@@ -59,7 +60,13 @@ static bool has_work_for(const fleet *f, const rig *r) {
 }
 
 static void send_pulse(fleet *f, rig *r) {
+    pause_notice notice;
+    pauses_describe(r, &notice);
     Wire__Pulse body = WIRE__PULSE__INIT;
+    body.pauses = notice.pause_list;
+    body.n_pauses = notice.pause_count;
+    body.lifts = notice.lifts;
+    body.n_lifts = notice.lift_count;
     body.has_work = has_work_for(f, r);
     Wire__Down down = WIRE__DOWN__INIT;
     down.body_case = WIRE__DOWN__BODY_PULSE;
@@ -70,7 +77,11 @@ static void send_pulse(fleet *f, rig *r) {
 static void send_welcome(fleet *f, rig *r, uint32_t agents_version) {
     seal credential =
         identity_credential(&f->identity, r->record.key, r->record.agent_name, r->record.owner);
+    pause_notice notice;
+    pauses_describe(r, &notice);
     Wire__Welcome body = WIRE__WELCOME__INIT;
+    body.pauses = notice.pause_list;
+    body.n_pauses = notice.pause_count;
     body.protocol_version = MIN(agents_version, WIRE_VERSION);
     body.controller = f->name;
     body.partition = f->parts.config->partition.number;
@@ -151,6 +162,7 @@ static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, ins
     rig_end_session(r);
     rig_begin_session(r, from, hello, now);
     rig_match_pools(r, f->parts.dispatcher->pools);
+    pauses_match(&f->pauses, r, true);
     send_welcome(f, r, hello->protocol_version);
 }
 
@@ -250,6 +262,35 @@ size_t fleet_sweep(fleet *f, instant now) {
     return working;
 }
 
+/* The Pulse goes first, since an agent takes no lease for a GPU that it knows as paused. */
+static void announce_pauses(fleet *f, rig *r, instant now) {
+    send_pulse(f, r);
+    for (size_t i = 0; i < r->gpu_count; i++)
+        serve(f, r, r->gpus[i], now);
+    send_work(f, r);
+}
+
+void fleet_match_pauses(fleet *f, bool at_once) {
+    for (size_t i = 0; i < f->roster.count; i++) {
+        rig *r = f->roster.rigs[i];
+        pauses_match(&f->pauses, r, at_once);
+        if (at_once && r->connected && !f->winding_down)
+            announce_pauses(f, r, clock_now());
+    }
+}
+
+void fleet_ramp(fleet *f, instant now) {
+    for (size_t i = 0; i < f->roster.count && !f->winding_down; i++) {
+        if (pauses_step(&f->pauses, f->roster.rigs[i], now))
+            announce_pauses(f, f->roster.rigs[i], now);
+    }
+}
+
+void fleet_configure(fleet *f, const config *cfg) {
+    pauses_configure(&f->pauses, cfg);
+    fleet_match_pauses(f, false);
+}
+
 static void choose_name(char name[WIRE_NAME_SIZE]) {
     error ignored;
     if (gethostname(name, WIRE_NAME_SIZE - 1) != 0 || !check_name("", name, &ignored))
@@ -266,6 +307,10 @@ fleet *fleet_open(uv_loop_t *loop, const fleet_parts *parts, error *err) {
     size_t revoked_count = 0;
     const void *revoked = ledger_revoked_keys(parts->ledger, &revoked_count);
     roster_open(&f->roster, known, count, revoked, revoked_count);
+    pauses_configure(&f->pauses, parts->config);
+    const ledger_pause *pauses = ledger_known_pauses(parts->ledger, &count);
+    for (size_t i = 0; i < count; i++)
+        pauses_put(&f->pauses, &pauses[i]);
 
     const config *cfg = parts->config;
     char *address = must_format("tcp://%s:%u", cfg->listen.host, cfg->listen.port);
@@ -289,6 +334,7 @@ void fleet_wind_down(fleet *f) {
 void fleet_close(fleet *f) {
     listener_close(&f->listener);
     roster_close(&f->roster);
+    pauses_close(&f->pauses);
     free(f->work);
     sodium_memzero(&f->identity, sizeof f->identity);
     free(f);
@@ -303,6 +349,10 @@ void fleet_dismiss(fleet *f, rig *r, const char *cause) {
 
 roster *fleet_roster(fleet *f) {
     return &f->roster;
+}
+
+pause_set *fleet_pauses(fleet *f) {
+    return &f->pauses;
 }
 
 identity *fleet_identity(fleet *f) {

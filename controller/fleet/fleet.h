@@ -1,7 +1,7 @@
 /* The controller's sessions with its rigs: greetings, heartbeats, work and acknowledgements. */
 #pragma once
 
-#include "controller/fleet/roster.h"
+#include "controller/fleet/pauses.h"
 
 enum { HEARTBEAT_MS = 1000 };
 #define SESSION_TIMEOUT (15 * SECOND)
@@ -32,6 +32,15 @@ void fleet_close(fleet *f);
  * number of GPUs that have work. */
 size_t fleet_sweep(fleet *f, instant now);
 
+/* Follows a reload. `cfg` must last until the next call. */
+void fleet_configure(fleet *f, const config *cfg);
+
+/* Call it after a change to the pauses, or to a rig's name. `at_once` is as for pauses_match(). */
+void fleet_match_pauses(fleet *f, bool at_once);
+
+/* Stops and starts the GPUs whose turn has come. Call it every RAMP_TICK. */
+void fleet_ramp(fleet *f, instant now);
+
 /* Does nothing if that start of the agent has no session now; it will send the find again. */
 void fleet_acknowledge(fleet *f, rig *r, uint64_t instance, uint64_t number);
 
@@ -39,4 +48,5 @@ void fleet_acknowledge(fleet *f, rig *r, uint64_t instance, uint64_t number);
 void fleet_dismiss(fleet *f, rig *r, const char *cause);
 
 roster *fleet_roster(fleet *f);
+pause_set *fleet_pauses(fleet *f);
 identity *fleet_identity(fleet *f);

@@ -30,6 +30,8 @@ void rig_free(rig *r) {
         free(g->driver);
         free(g->reason);
         free(g->plan);
+        free(g->pause.reason);
+        free(g->pause.foreign);
         free(g);
     }
     free(r);
@@ -164,7 +166,18 @@ static void weigh_claim(const rig *r, gpu *g, uint64_t work) {
                     r->record.name, g->id);
 }
 
+const char *gpu_pause_reason(const gpu *g) {
+    const gpu_pause *p = &g->pause;
+    if (g->state == WIRE__DEVICE_STATE__MINING || (!g->seat.paused && !p->foreign))
+        return NULL;
+    if (p->due)
+        return p->reason;
+    return p->foreign && p->lift == LIFT_NONE ? p->foreign : "waiting for its turn to resume";
+}
+
 static time_use use_of(const gpu *g, instant now) {
+    if (gpu_pause_reason(g))
+        return SPENT_PAUSED;
     switch (g->state) {
     case WIRE__DEVICE_STATE__STARTING:
         return SPENT_STARTING;
@@ -211,11 +224,32 @@ static void take_report(const rig *r, gpu *g, const Wire__DeviceReport *report, 
     take_totals(r, g, &totals, now);
 }
 
+/* The agent has dropped the leases of a paused GPU, and will ask when it wants one. */
+static void take_foreign_pause(gpu *g, const Wire__Heartbeat *heartbeat) {
+    gpu_pause *p = &g->pause;
+    free(p->foreign);
+    p->foreign = NULL;
+    p->foreign_absent = false;
+    for (size_t i = 0; i < heartbeat->n_pauses; i++) {
+        const Wire__Pause *told = heartbeat->pauses[i];
+        if (strcmp(told->device, g->id) != 0)
+            continue;
+        p->foreign = must_format("%s (at %s)", told->reason, told->controller);
+        p->foreign_scope = told->scope;
+        p->foreign_absent = told->absent;
+        g->seat.engaged_until = 0;
+    }
+    if (!p->foreign_absent)
+        p->lift = LIFT_NONE;
+}
+
 void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now) {
     r->finds_dropped = heartbeat->finds_dropped;
     for (size_t i = 0; i < heartbeat->n_devices; i++) {
         gpu *g = rig_find_gpu(r, heartbeat->devices[i]->device);
-        if (g && g->present)
-            take_report(r, g, heartbeat->devices[i], now);
+        if (!g || !g->present)
+            continue;
+        take_foreign_pause(g, heartbeat);
+        take_report(r, g, heartbeat->devices[i], now);
     }
 }

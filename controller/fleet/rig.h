@@ -20,6 +20,20 @@ typedef struct {
     uint32_t slowest_abort_ms;
 } gpu_totals;
 
+typedef enum { LIFT_NONE, LIFT_WAITING, LIFT_ORDERED } lift_stage;
+
+typedef struct {
+    bool due; /* a pause of this controller covers it; its seat follows in its turn */
+    Wire__Pause__Scope scope;
+    char *reason; /* NULL until it is first due */
+
+    /* Another controller's, as its agent reports it. */
+    char *foreign; /* the reason; NULL for none */
+    Wire__Pause__Scope foreign_scope;
+    bool foreign_absent; /* the rig cannot reach that controller */
+    lift_stage lift;
+} gpu_pause;
+
 /* Texts are never NULL. */
 typedef struct {
     char id[WIRE_DEVICE_ID_SIZE];
@@ -34,6 +48,7 @@ typedef struct {
     timesheet sheet;
 
     seat seat;
+    gpu_pause pause;
     suspicion suspicion;
     uint64_t shares[OUTCOME_COUNT];
 } gpu;
@@ -67,6 +82,7 @@ typedef struct rig {
 
     gpu *gpus[WIRE_MOST_DEVICES];
     size_t gpu_count;
+    instant next_turn; /* for one of them to pause or resume */
 
     verifier_lane lane;
     size_t finds_in_hand; /* received, and not yet acknowledged */
@@ -87,6 +103,9 @@ void rig_end_session(rig *r);
 void rig_match_pools(rig *r, const pool_set *pools);
 
 void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now);
+
+/* Why it is paused, by any controller; NULL when it is not, or says that it is still mining. */
+const char *gpu_pause_reason(const gpu *g);
 
 /* For a verified find of the algorithm that its seat has. */
 void gpu_take_credit(gpu *g, double work, instant now);

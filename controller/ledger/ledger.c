@@ -16,7 +16,17 @@
 
 enum { BATCH_SIZE = 1024, RETRY_MS = 200, PRUNE_PAUSE_MS = 20, PRUNE_INTERVAL_MS = 600000 };
 
-typedef enum { ADD_SHARE, SETTLE_SHARE, PUT_RIG, REVOKE, CONFIRM, RESERVE, ADD_SPELLS } change_kind;
+typedef enum {
+    ADD_SHARE,
+    SETTLE_SHARE,
+    PUT_RIG,
+    REVOKE,
+    PUT_PAUSE,
+    END_PAUSE,
+    CONFIRM,
+    RESERVE,
+    ADD_SPELLS
+} change_kind;
 
 typedef struct change change;
 struct change {
@@ -25,6 +35,7 @@ struct change {
         stored_share share; /* of a verdict, only the sequence, outcome and reason */
         ledger_rig rig;
         ledger_key key;
+        ledger_pause pause;
         struct {
             uint8_t digest[32];
             uint64_t least, count;
@@ -95,6 +106,10 @@ static void apply(sql *db, change *c) {
         break;
     case REVOKE:
         store_revoke(db, c->key);
+        break;
+    case PUT_PAUSE:
+    case END_PAUSE:
+        store_put_pause(db, &c->pause, c->kind == PUT_PAUSE);
         break;
     case CONFIRM:
         c->took_effect = true;
@@ -303,8 +318,7 @@ ledger *ledger_open(uv_loop_t *loop, const char *state_dir, error *err) {
     if (!sql_end(db, err) || !start_writer(books, err)) {
         error_set(err, "cannot record this start in the ledger: %s", err->text);
         sql_close(db);
-        free(books->start.rigs);
-        free(books->start.revoked);
+        store_start_free(&books->start);
         free(books);
         return NULL;
     }
@@ -354,8 +368,7 @@ bool ledger_close(ledger *books) {
     while (books->oldest)
         drop_oldest(books);
     sql_close(books->batch.db);
-    free(books->start.rigs);
-    free(books->start.revoked);
+    store_start_free(&books->start);
     uv_sem_destroy(&books->lent);
     uv_sem_destroy(&books->returned);
     uv_close((uv_handle_t *)&books->wake, on_closed);
@@ -382,6 +395,17 @@ const ledger_rig *ledger_known_rigs(const ledger *books, size_t *count) {
 const void *ledger_revoked_keys(const ledger *books, size_t *count) {
     *count = books->start.revoked_count;
     return books->start.revoked;
+}
+
+const ledger_pause *ledger_known_pauses(const ledger *books, size_t *count) {
+    *count = books->start.pause_count;
+    return books->start.pauses;
+}
+
+void ledger_put_pause(ledger *books, const ledger_pause *record, bool in_force) {
+    change *c = new_change(in_force ? PUT_PAUSE : END_PAUSE);
+    c->pause = *record;
+    enqueue(books, c);
 }
 
 void ledger_put_rig(ledger *books, ledger_rig *rig) {

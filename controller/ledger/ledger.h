@@ -33,13 +33,17 @@ uint64_t ledger_start_number(const ledger *books);
 
 /* As they were at the start, without the forgotten rigs. Valid until ledger_close(). */
 const ledger_rig *ledger_known_rigs(const ledger *books, size_t *count);
-const void *ledger_revoked_keys(const ledger *books, size_t *count); /* each a ledger_key */
+const void *ledger_revoked_keys(const ledger *books, size_t *count);         /* each a ledger_key */
+const ledger_pause *ledger_known_pauses(const ledger *books, size_t *count); /* oldest first */
 
 /* Stores a rig, or changes the one with this id. An id of 0 is replaced by a new one, which shares
  * may use at once. The caller keeps keys and names unique, and bounds their number. */
 void ledger_put_rig(ledger *books, ledger_rig *rig);
 
 void ledger_revoke(ledger *books, const ledger_key key);
+
+/* Stores or deletes the pause of that rig, device and label. */
+void ledger_put_pause(ledger *books, const ledger_pause *record, bool in_force);
 
 typedef enum {
     LEDGER_STORED, /* on the disk: submit and acknowledge */

@@ -93,9 +93,11 @@ static void read_stints(reckoning *r, const selection *which, const char *rig, u
 
 static void add_time(reckoning *r, int64_t span, period when) {
     enum { FIRST_USE = 3 };
+    /* Before format 5 the table has no `paused`, and the join gives it one. */
     sqlite3_stmt *rows = sql_query(
-        r->db, SQL("SELECT stint, algorithm, claimed, failed, starting, no_work, elsewhere,"
-                   " dead_jobs, mining FROM gpu_time WHERE span = ? AND time >= ? AND time < ?",
+        r->db, SQL("SELECT stint, algorithm, claimed, paused, failed, starting, no_work, elsewhere,"
+                   " dead_jobs, mining FROM gpu_time NATURAL LEFT JOIN (SELECT 0 AS paused)"
+                   " WHERE span = ? AND time >= ? AND time < ?",
                    SQL_INT(span), SQL_INT(when.from), SQL_INT(when.to)));
     while (sql_next(r->db, rows)) {
         int64_t id = sqlite3_column_int64(rows, 0);

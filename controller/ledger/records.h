@@ -23,6 +23,14 @@ typedef struct {
 
 typedef uint8_t ledger_key[LEDGER_KEY_SIZE];
 
+/* A pause of the farm, or of a label, or of a rig and perhaps one device of it. */
+typedef struct {
+    uint64_t rig; /* a ledger_rig's id, or 0 */
+    char device[LEDGER_NAME_SIZE], label[LEDGER_NAME_SIZE];
+    char reason[LEDGER_REASON_SIZE];
+    unix_time since;
+} ledger_pause;
+
 /* One find. Texts are copied, and cut to the sizes above; NULL is as good as empty. */
 typedef struct {
     unix_time time;

@@ -73,6 +73,11 @@ static const struct {
      "CREATE TABLE revoked_keys (key BLOB PRIMARY KEY) WITHOUT ROWID",
      ""},
     {TIME_TABLES("") "CREATE INDEX stints_by_gpu ON stints (rig, device)", TIME_TABLES("TEMP ")},
+    {"ALTER TABLE gpu_time ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;"
+     "CREATE TABLE pauses (rig INTEGER NOT NULL, device TEXT NOT NULL, label TEXT NOT NULL,"
+     " reason TEXT NOT NULL, since INTEGER NOT NULL, PRIMARY KEY (rig, device, label))"
+     " WITHOUT ROWID",
+     ""},
 };
 
 #define FORMAT ((int64_t)COUNT_OF(migrations))

@@ -5,8 +5,9 @@
 #include "controller/ledger/credit.h"
 #include "controller/ledger/sql.h"
 
-/* In the order of the columns of `gpu_time`. */
+/* Each is a column of `gpu_time`. */
 typedef enum {
+    SPENT_PAUSED,
     SPENT_FAILED,
     SPENT_STARTING,
     SPENT_NO_WORK,

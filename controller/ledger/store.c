@@ -1,5 +1,6 @@
 #include "controller/ledger/store.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
@@ -53,6 +54,20 @@ static void load_revoked(sql *db, store_start *start) {
     }
 }
 
+static void load_pauses(sql *db, store_start *start) {
+    sqlite3_stmt *rows =
+        sql_query(db, SQL("SELECT rig, device, label, reason, since FROM pauses ORDER BY since"));
+    while (sql_next(db, rows)) {
+        start->pauses = must_resize(start->pauses, start->pause_count + 1, sizeof *start->pauses);
+        ledger_pause *p = &start->pauses[start->pause_count++];
+        p->rig = (uint64_t)sqlite3_column_int64(rows, 0);
+        text_printable(p->device, sizeof p->device, sql_text(rows, 1));
+        text_printable(p->label, sizeof p->label, sql_text(rows, 2));
+        text_printable(p->reason, sizeof p->reason, sql_text(rows, 3));
+        p->since = sqlite3_column_int64(rows, 4);
+    }
+}
+
 store_start store_begin(sql *db) {
     backup_adopt(db, clock_unix_time());
     sql_run(db, SQL("INSERT INTO starts (time, version) VALUES (?, ?)", SQL_INT(clock_unix_time()),
@@ -64,7 +79,24 @@ store_start store_begin(sql *db) {
     };
     load_rigs(db, &start);
     load_revoked(db, &start);
+    load_pauses(db, &start);
     return start;
+}
+
+void store_start_free(store_start *start) {
+    free(start->rigs);
+    free(start->revoked);
+    free(start->pauses);
+}
+
+void store_put_pause(sql *db, const ledger_pause *record, bool in_force) {
+    if (in_force)
+        sql_run(db, SQL("REPLACE INTO pauses VALUES (?, ?, ?, ?, ?)", SQL_INT(record->rig),
+                        SQL_TEXT(record->device), SQL_TEXT(record->label), SQL_TEXT(record->reason),
+                        SQL_INT(record->since)));
+    else
+        sql_run(db, SQL("DELETE FROM pauses WHERE rig = ? AND device = ? AND label = ?",
+                        SQL_INT(record->rig), SQL_TEXT(record->device), SQL_TEXT(record->label)));
 }
 
 void store_put_rig(sql *db, const ledger_rig *rig) {

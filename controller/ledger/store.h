@@ -26,17 +26,21 @@ typedef struct {
 
 typedef struct {
     uint64_t start_number, last_sequence, last_rig;
-    ledger_rig *rigs; /* for the caller to free */
+    ledger_rig *rigs;
     size_t rig_count;
-    ledger_key *revoked; /* likewise */
+    ledger_key *revoked;
     size_t revoked_count;
+    ledger_pause *pauses;
+    size_t pause_count;
 } store_start;
 
 /* Takes the next start number, and reads what the loop's thread needs at hand. */
 store_start store_begin(sql *db);
+void store_start_free(store_start *start);
 
 void store_put_rig(sql *db, const ledger_rig *rig);
 void store_revoke(sql *db, const ledger_key key);
+void store_put_pause(sql *db, const ledger_pause *record, bool in_force);
 
 /* Fills all but the sequence and the start. This one does not block. */
 void store_copy_share(stored_share *copy, const ledger_share *share);

@@ -228,7 +228,7 @@ void dispatch(dispatcher *d, seat *s, instant now, orders *out) {
         disengage(s);
         return;
     }
-    pool *p = route_choose(d->pools, &s->able, s->job ? s->job->pool : NULL);
+    pool *p = s->paused ? NULL : route_choose(d->pools, &s->able, s->job ? s->job->pool : NULL);
     if (p) {
         supply(d, s, p, now, out);
     } else {

@@ -65,7 +65,7 @@ groups:
 
       # A card that keeps failing passes through "starting" each time.
       - alert: RookeryGpuNotMining
-        expr: max without (state) (rookery_gpu_state{state!~"mining|idle|offline"})
+        expr: max without (state) (rookery_gpu_state{state!~"mining|idle|paused|offline"})
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -82,6 +82,10 @@ def test_it_follows_the_farm_with_the_problems_first(page, farm, pools, mock_age
     page.click("#rig button")
     wait_until(lambda: page.evaluate("location.hash") == "", "the rig to close")
 
+    controller.ctl("pause", "--rig", "rig10", "--now", "--reason", "<b>a new fan")
+    soon(page, "#problems", f"paused: rig10 {DEVICE} \u2014 paused with its rig: <b>a new fan")
+    assert page.texts("#legend span") == ["1 slow", "1 paused", "2 mining"]
+
     controller.stop()
     soon(page, "#link", "No answer since")
     controller.start()

@@ -1,0 +1,160 @@
+"""rookeryctl pause and resume. The real agents here have fake cards, which build no kernel."""
+
+import json
+import time
+from contextlib import closing
+
+from harness import wait_until
+from harness.books import FORMATS, Books
+from harness.crowd import Rigs
+from harness.fake_icd import amd, machine, needs_fake_icd
+from harness.mock_agent import DEVICE
+
+PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
+QUICK = {"ramp_farm_gpus_per_second": 1000, "ramp_rig_gpus_per_second": 1000}
+HOSTILE = "<b>&rig=\"x\" %s"
+
+
+def paused(controller):
+    """The reasons, by rig and PCI bus."""
+    return {(rig["name"], int(device["id"][5:7], 16)): device["reason"]
+            for rig in controller.status()["rigs"] for device in rig["devices"]
+            if device["state"] == "paused"}
+
+
+def wait_for_paused(controller, expected):
+    __tracebackhide__ = True
+    wait_until(lambda: paused(controller) == expected, f"the paused GPUs to be {expected}")
+
+
+def test_a_pause_ends_the_leases_outlasts_a_crash_and_is_booked(farm, mock_agents, wire):
+    controller = farm.controller(PRACTICE, **QUICK)
+    rig, other = mock_agents(controller, "rig1"), mock_agents(controller, "other")
+    lease = rig.next_lease()
+    controller.ctl("pause", "--rig", "rig1", "--reason", HOSTILE)
+    wait_until(lambda: rig.cancels, "the cancellation")
+    assert (rig.cancels[0].lease, rig.cancels[0].abort_now) == (lease.id, False)
+    assert controller.device("rig1")["state"] == "mining"  # until its agent says otherwise
+    controller.ctl("rig", "rename", "rig1", "rig2")
+    controller.kill()
+
+    controller.start()
+    rig.state = wire.IDLE
+    for each in (rig, other):
+        each.connect(controller)
+        each.join()
+    reason = f"paused with its rig: {HOSTILE}"
+    assert rig.welcome.has_work and not other.welcome.pauses
+    assert [(each.device, each.reason) for each in rig.welcome.pauses] == [(DEVICE, reason)]
+    leases = len(rig.leases)
+    rig.want()
+    other.next_lease()
+    wait_for_paused(controller, {("rig2", 1): reason})
+    assert f"Z: rig rig2: {HOSTILE}\n" in controller.ctl("status")
+    assert b'rookery_gpus{state="paused"} 1\n' in controller.get("/metrics")[1]
+    time.sleep(0.1)
+    assert len(rig.leases) == leases
+
+    assert controller.ctl("resume", "--rig", "rig2") == "Resumed rig rig2.\n"
+    rig.next_lease()
+    rig.name = "rig2"
+    rig.claim(controller, 1)
+    controller.stop()
+    rows = json.loads(controller.ctl("losses", "--by", "rig", "--format", "json"))
+    booked = {row["rig"]: int(row["paused_ms"]) for row in rows}
+    assert booked.pop("rig2") >= 100 and not any(booked.values())
+    controller.start()
+    assert controller.status()["pauses"] == []
+
+
+def test_each_pause_ends_alone_and_labels_follow_a_reload(farm, wire):
+    controller = farm.controller(PRACTICE, labels={"hall": "rig1"}, **QUICK)
+    with closing(Rigs(wire, controller, 2, gpus=2)) as crowd:
+        crowd.join()
+        crowd.beat()
+        controller.ctl("pause", "--rig", "rig0", "--device", "01:00.0", "--reason", "fan")
+        controller.ctl("pause", "--label", "hall")
+        assert "stop at once: 4." in controller.ctl("pause", "--now", "--reason", "tariff")
+        card = {("rig0", 1): "paused on its own: fan"}
+        hall = {("rig1", bus): "paused with label hall" for bus in (0, 1)}
+        assert paused(controller) == {("rig0", 0): "paused with the farm: tariff", **card, **hall}
+        assert [(each["rig"], each["device"], each["label"], each["reason"])
+                for each in controller.status()["pauses"]] == [
+            ("rig0", DEVICE, None, "fan"), (None, None, "hall", ""), (None, None, None, "tariff")]
+
+        assert "no pause of rig rig1 itself" in controller.refusal("resume", "--rig", "rig1")
+        assert "still covers: 3" in controller.ctl("resume")
+        wait_for_paused(controller, {**card, **hall})
+        controller.config["labels"] = {"hall": "rig0"}
+        controller.reload()
+        wait_for_paused(controller, {("rig0", 0): "paused with label hall", **card})
+        controller.config["labels"] = {}
+        controller.reload()
+        controller.wait_for_log("that pause covers no rig")
+        wait_for_paused(controller, card)
+        controller.ctl("resume", "--label", "hall")
+        controller.ctl("resume", "--all")
+        wait_for_paused(controller, {})
+        assert "There is no pause" in controller.ctl("resume")
+
+        for arguments, status, words in [
+                (["--rig", "nobody"], 1, "no rig is named"), (["--rig", ""], 2, "a name is empty"),
+                (["--label", "hal"], 1, "does not define"), (["--device", DEVICE], 2, "--rig"),
+                (["--rig", "rig0", "--device", "09:00.0"], 1, "has no device"),
+                (["--reason", "a\n\x1b[2J"], 1, "one line"), (["--reason", "x" * 256], 1, "255")]:
+            assert words in controller.refusal("pause", *arguments, status=status)
+        assert controller.status()["pauses"] == []
+
+
+def test_every_ledger_format_has_its_paused_time_and_a_forgotten_rig_no_pause(
+        programs, farm, tmp_path):
+    for sample, expected in ((4, "0"), (5, "20000")):
+        assert Books(programs, tmp_path / str(sample), sample).losses()[0]["paused_ms"] == expected
+    controller = farm.controller(PRACTICE, started=False)
+    books = Books(programs, controller.state_dir, FORMATS[-1])
+    controller.start()
+    assert controller.status()["pauses"] == [{
+        "rig": "rig1", "device": DEVICE, "label": None, "reason": "a new fan",
+        "since": "2026-01-31T09:44:40.000Z"}]
+    controller.ctl("rig", "forget", "rig1")
+    assert controller.status()["pauses"] == books.ask("SELECT * FROM pauses") == []
+
+
+@needs_fake_icd
+def test_a_card_stays_paused_at_the_standby_until_it_is_resumed_there(programs, farm, tmp_path):
+    first = farm.controller(PRACTICE, partition="1/2", **QUICK)
+    standby = farm.controller(PRACTICE, partition="2/2", started=False, **QUICK)
+    standby.share_identity_of(first)
+    standby.start()
+    cards = [amd("Ellesmere", "Radeon RX 580", bus) for bus in (3, 4)]
+
+    def start_agent():
+        return programs.start(
+            "rookery-agent", "run", "--name", "rig", "--token-file", first.token_file,
+            "--controller", first.address, "--controller", standby.address, "--state-dir",
+            tmp_path / "agent", env=machine(AMD=cards))
+
+    assert "other controllers" in first.ctl("pause", "--reason", "tariff")
+    agent = start_agent()
+    at_first = f" (at {first.address})"
+    reason = f"paused with the farm: tariff{at_first}"
+    wait_for_paused(standby, {("rig", 3): reason, ("rig", 4): reason})
+    assert "by another controller: 2" in standby.refusal("resume")
+    first.ctl("pause", "--rig", "rig", "--device", "04:00.0")
+    card = {("rig", 4): f"paused on its own{at_first}"}
+    wait_for_paused(standby, {("rig", 3): reason, **card})
+
+    first.kill()
+    agent.kill()
+    leases = len(standby.leases())  # it may have answered before the first did
+    agent = start_agent()
+    agent.wait_for_log("working for")
+    wait_until(lambda: standby.log.count("rig rig joined") == 2, "the rig to be back")
+    time.sleep(0.3)
+    assert paused(standby) == {("rig", 3): reason, **card}
+    assert len(standby.leases()) == leases and "starting cuckatoo15" not in agent.stderr
+
+    assert "by another controller: 1" in standby.ctl("resume")
+    agent.wait_for_log(r"0000:03:00.0 .*starting cuckatoo15")
+    wait_for_paused(standby, card)
+    assert "04:00.0 (Radeon RX 580): starting" not in agent.stderr

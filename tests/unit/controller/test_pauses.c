@@ -1,0 +1,91 @@
+#include "tests/unit/support.h"
+
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "controller/fleet/pauses.h"
+
+enum { RIGS = 150, CARDS = 8, FARM_RATE = 50, RIG_RATE = 2, TICKS_PER_SECOND = 10 };
+
+static rig *new_rig(uint64_t id) {
+    rig *r = must_alloc(1, sizeof *r);
+    r->record.id = id;
+    r->connected = true;
+    for (; r->gpu_count < CARDS; r->gpu_count++) {
+        r->gpus[r->gpu_count] = must_alloc(1, sizeof(gpu));
+        r->gpus[r->gpu_count]->present = true;
+    }
+    return r;
+}
+
+static int count_in_state(const rig *r, bool paused) {
+    int count = 0;
+    for (size_t i = 0; i < CARDS; i++)
+        count += r->gpus[i]->seat.paused == paused;
+    return count;
+}
+
+/* Ticks until every GPU is in that state, checking each second's turns. Returns how long it took.
+ */
+static duration follow(pause_set *set, rig **rigs, bool paused, instant start) {
+    int earlier[TICKS_PER_SECOND][RIGS + 1] = {0}; /* the last is the farm's */
+    for (size_t i = 0; i < RIGS; i++)
+        pauses_match(set, rigs[i], false);
+    for (int tick = 0; tick < 1000; tick++) {
+        int *before = earlier[tick % TICKS_PER_SECOND];
+        int total = 0;
+        for (size_t i = 0; i < RIGS; i++) {
+            pauses_step(set, rigs[i], start + tick * RAMP_TICK);
+            int count = count_in_state(rigs[i], paused);
+            assert_in_range(count - before[i], 0, RIG_RATE);
+            total += before[i] = count;
+        }
+        assert_in_range(total - before[RIGS], 0, FARM_RATE);
+        before[RIGS] = total;
+        if (total == RIGS * CARDS)
+            return tick * RAMP_TICK;
+    }
+    return NEVER;
+}
+
+static void a_farm_stops_and_starts_as_fast_as_both_ramps_allow_and_no_faster(void **state) {
+    (void)state;
+    const config cfg = {.farm_ramp = SECOND / FARM_RATE, .rig_ramp = SECOND / RIG_RATE};
+    pause_set set = {0};
+    pauses_configure(&set, &cfg);
+    rig *rigs[RIGS];
+    for (size_t i = 0; i < RIGS; i++)
+        rigs[i] = new_rig(i + 1);
+    const duration least = RIGS * CARDS * cfg.farm_ramp - RAMP_TICK;
+    const duration most = least + CARDS * cfg.rig_ramp;
+    const ledger_pause farm = {0};
+
+    pauses_put(&set, &farm);
+    assert_in_range(follow(&set, rigs, true, 1000 * SECOND), least, most);
+    pauses_remove(&set, pauses_find(&set, &farm));
+    assert_in_range(follow(&set, rigs, false, 9000 * SECOND), least, most);
+    for (size_t i = 0; i < RIGS; i++)
+        rig_free(rigs[i]);
+    pauses_close(&set);
+}
+
+static void at_the_bound_only_a_reason_can_change(void **state) {
+    (void)state;
+    pause_set set = {0};
+    for (uint64_t id = 1; id <= MOST_PAUSES; id++)
+        assert_non_null(pauses_put(&set, &(ledger_pause){.rig = id, .since = 5}));
+    assert_null(pauses_put(&set, &(ledger_pause){0}));
+    pauses_put(&set, &(ledger_pause){.rig = 7, .reason = "fan", .since = 9});
+    const ledger_pause *kept = &pauses_put(&set, &(ledger_pause){.rig = 7})->record;
+    assert_string_equal(kept->reason, "fan");
+    assert_int_equal(kept->since, 5);
+    pauses_close(&set);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_farm_stops_and_starts_as_fast_as_both_ramps_allow_and_no_faster),
+        cmocka_unit_test(at_the_bound_only_a_reason_can_change),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
