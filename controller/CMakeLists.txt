@@ -8,7 +8,7 @@ add_library(rookery_controller STATIC controller.c faults.c key_map.c state_dir.
 target_link_libraries(rookery_controller PUBLIC
     rookery_common rookery_pow rookery_proto Threads::Threads m
     PkgConfig::curl PkgConfig::gmp PkgConfig::jansson PkgConfig::microhttpd PkgConfig::sqlite)
-foreach(folder api config ctl dashboard fleet ledger shares upstream work)
+foreach(folder alerts api config ctl dashboard fleet ledger shares upstream work)
     add_subdirectory(${folder})
 endforeach()
 target_link_libraries(rookery_controller PUBLIC rookery_dashboard)

@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/version.h"
+#include "controller/alerts/watchman.h"
 #include "controller/api/status.h"
 #include "controller/fleet/timekeeper.h"
 #include "controller/state_dir.h"
@@ -34,6 +35,7 @@ typedef struct {
     timekeeper timekeeper;
     status_sources status;
     http_server *http;
+    watchman *watchman;
 
     uv_loop_t loop;
     uv_timer_t tick;
@@ -67,6 +69,8 @@ static void on_tick(uv_timer_t *handle) {
     controller *c = handle->data;
     pools_tick(&c->pools, clock_now());
     fleet_ramp(c->intake.fleet, clock_now());
+    if (c->stop_by == NEVER)
+        watchman_tick(c->watchman, clock_now());
     timekeeper_tick(&c->timekeeper, fleet_roster(c->intake.fleet), c->intake.ledger, clock_now());
 }
 
@@ -107,6 +111,7 @@ static void reload(controller *c, instant now) {
     for (size_t i = 0; i < all->count; i++)
         rig_match_pools(all->rigs[i], &c->pools);
     fleet_configure(c->intake.fleet, next);
+    watchman_configure(c->watchman, next);
     ledger_keep(c->intake.ledger, next->keep_shares_days);
     config_free(c->reloaded);
     c->reloaded = next;
@@ -173,6 +178,7 @@ static bool open_parts(controller *c, error *err) {
         in->fleet = fleet_open(&c->loop, &parts, err);
     if (!in->fleet)
         return false;
+    c->watchman = watchman_open(&c->loop, cfg, in);
     c->status = (status_sources){.config = cfg, .intake = in, .started = clock_now()};
     c->http = http_open(&c->loop, cfg, status_routes, STATUS_ROUTE_COUNT, &c->status, err);
     return c->http != NULL;
@@ -184,6 +190,8 @@ static bool close_parts(controller *c) {
     intake *in = &c->intake;
     if (c->http)
         http_close(c->http);
+    if (c->watchman)
+        watchman_close(c->watchman);
     if (in->verifier)
         verifier_close(in->verifier);
     pools_close(&c->pools, clock_now());

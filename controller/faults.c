@@ -23,6 +23,8 @@ const char *fault_name(fault kind) {
         [FAULT_FIND_DUPLICATE] = "find_duplicate",
         [FAULT_FIND_BACKLOG] = "find_backlog",
         [FAULT_COUNTER_SPENT] = "counter_spent",
+        [FAULT_WEBHOOK_FAILED] = "webhook_failed",
+        [FAULT_ALERT_BACKLOG] = "alert_backlog",
         [FAULT_RELOAD_REFUSED] = "reload_refused",
     };
     return names[kind];

@@ -1,6 +1,7 @@
 #include "controller/config/config.h"
 
 #include <ctype.h>
+#include <curl/curl.h>
 #include <libgen.h>
 #include <math.h>
 #include <stdlib.h>
@@ -62,6 +63,9 @@ static const key keys[] = {
     {"keep_shares_days", read_positive, AT(keep_shares_days), "7"},
     {"ramp_farm_gpus_per_second", read_ramp, AT(farm_ramp), "50"},
     {"ramp_rig_gpus_per_second", read_ramp, AT(rig_ramp), "1"},
+    {"webhook_url", read_text, AT(webhook_url), NULL},
+    {"webhook_url_file", read_secret_file, AT(webhook_url), NULL},
+    {"alert_delay_seconds", read_seconds, AT(alert_delay), "30"},
     {"labels", NULL, 0, NULL},
     {"pools", NULL, 0, NULL},
 };
@@ -86,12 +90,24 @@ static bool check_http(const config *cfg, error *err) {
     return true;
 }
 
+static bool check_webhook(const char *url, error *err) {
+    CURLU *parts = url ? curl_url() : NULL;
+    char *scheme = NULL;
+    bool fine = !url || (curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK &&
+                         curl_url_get(parts, CURLUPART_SCHEME, &scheme, 0) == CURLUE_OK &&
+                         (strcmp(scheme, "https") == 0 || strcmp(scheme, "http") == 0));
+    curl_free(scheme);
+    curl_url_cleanup(parts);
+    return fine || FAIL(err, "\"webhook_url\", or the line of \"webhook_url_file\", must be an "
+                             "https:// or http:// URL, with no spaces");
+}
+
 static bool read_config(json_t *root, const char *directory, config *cfg, error *err) {
     if (!json_is_object(root))
         return FAIL(err, "the file must be a JSON object: {\"pools\": [...]}");
     json_t *labels = cfg->labels = json_incref(json_object_get(root, "labels"));
     return keys_read(root, keys, COUNT_OF(keys), "", directory, cfg, err) && check_http(cfg, err) &&
-           match_check_labels(labels, err) &&
+           check_webhook(cfg->webhook_url, err) && match_check_labels(labels, err) &&
            pools_read(json_object_get(root, "pools"), labels, directory, &cfg->pools,
                       &cfg->pool_count, err);
 }
@@ -120,6 +136,7 @@ void config_free(config *cfg) {
         return;
     pools_free(cfg->pools, cfg->pool_count);
     json_decref(cfg->labels);
+    free(cfg->webhook_url);
     free(cfg->http_token);
     free(cfg->state_dir);
     free(cfg);

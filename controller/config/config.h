@@ -55,8 +55,10 @@ typedef struct {
     duration failback;
     uint64_t keep_shares_days;    /* at least 1 */
     duration farm_ramp, rig_ramp; /* between two GPUs that pause or resume */
-    json_t *labels;               /* checked; may be NULL */
-    pool_config *pools;           /* best first; at least one */
+    char *webhook_url;            /* NULL for none; a secret */
+    duration alert_delay;
+    json_t *labels;     /* checked; may be NULL */
+    pool_config *pools; /* best first; at least one */
     size_t pool_count;
 } config;
 

@@ -157,6 +157,18 @@ void gpu_take_credit(gpu *g, double work, instant now) {
     suspicion_prove(&g->suspicion, in_finds(g, work));
 }
 
+void rig_take_score(rig *r, const grant *source, const u256 *score) {
+    const u256 *wanted = &source->job->offer.target;
+    bool was_suspected = r->withholding.suspected;
+    withholding_note(&r->withholding,
+                     target_difficulty(&source->target) / target_difficulty(wanted),
+                     u256_compare(score, wanted) <= 0);
+    if (r->withholding.suspected && !was_suspected)
+        log_warning("rig %s seems to withhold shares: far too few of its finds meet the pool's "
+                    "target; check what it runs, or revoke it",
+                    r->record.name);
+}
+
 static void weigh_claim(const rig *r, gpu *g, uint64_t work) {
     bool was_slow = g->suspicion.slow;
     suspicion_claim(&g->suspicion, in_finds(g, (double)work));
@@ -213,6 +225,8 @@ static void take_report(const rig *r, gpu *g, const Wire__DeviceReport *report, 
         log_debug("rig %s: %s is %s%s%s", r->record.name, g->id, device_state_name(report->state),
                   *report->reason ? ": " : "", report->reason);
     g->state = report->state;
+    if (g->state == WIRE__DEVICE_STATE__FAILED)
+        g->failed_at = now;
     set_text(&g->reason, report->reason);
     set_text(&g->plan, report->plan);
     const char *leased = g->seat.algorithm ? g->seat.algorithm->name : "";

@@ -4,6 +4,7 @@
 
 #include "controller/fleet/suspicion.h"
 #include "controller/fleet/timesheet.h"
+#include "controller/fleet/withholding.h"
 #include "controller/key_map.h"
 #include "controller/shares/verifier.h"
 #include "controller/work/dispatch.h"
@@ -50,6 +51,7 @@ typedef struct {
     seat seat;
     gpu_pause pause;
     suspicion suspicion;
+    instant failed_at, wrong_at; /* its last failure and invalid find; 0 for none */
     uint64_t shares[OUTCOME_COUNT];
 } gpu;
 
@@ -84,6 +86,7 @@ typedef struct rig {
     size_t gpu_count;
     instant next_turn; /* for one of them to pause or resume */
 
+    withholding withholding;
     verifier_lane lane;
     size_t finds_in_hand; /* received, and not yet acknowledged */
 } rig;
@@ -109,6 +112,9 @@ const char *gpu_pause_reason(const gpu *g);
 
 /* For a verified find of the algorithm that its seat has. */
 void gpu_take_credit(gpu *g, double work, instant now);
+
+/* For a verified find of that lease. */
+void rig_take_score(rig *r, const grant *source, const u256 *score);
 
 /* The most that a find of its recent leases proves; 0 when it has none. */
 double gpu_work_per_find(const gpu *g);

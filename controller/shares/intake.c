@@ -81,6 +81,10 @@ static void act_on_ruling(share *s, instant now) {
                       device_of(s), outcome_name(made->outcome), s->counter, made->reason);
     if (made->credit > 0 && s->gpu->seat.algorithm == s->task.algorithm)
         gpu_take_credit(s->gpu, (double)made->credit, now);
+    if (made->credit > 0)
+        rig_take_score(s->rig, s->source, &s->task.checked.score);
+    if (made->outcome == OUTCOME_INVALID && s->gpu)
+        s->gpu->wrong_at = now;
     if (made->outcome == OUTCOME_PENDING)
         submit(s, now);
     else

@@ -38,7 +38,7 @@ static bool bears(standing *s, outcome verdict, const char *reason) {
 
 bool standing_note(standing *s, outcome verdict, const char *reason, duration suspension,
                    instant now) {
-    if (suspension == 0 || standing_is_suspended(s, now) || bears(s, verdict, reason))
+    if (standing_is_suspended(s, now) || bears(s, verdict, reason) || suspension == 0)
         return false;
     s->suspended_until = now + (suspension << s->doublings);
     s->doublings = MIN(s->doublings + 1, MOST_DOUBLINGS);

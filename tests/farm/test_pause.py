@@ -49,6 +49,8 @@ def test_a_pause_ends_the_leases_outlasts_a_crash_and_is_booked(farm, mock_agent
     leases = len(rig.leases)
     rig.want()
     other.next_lease()
+    other.send(heartbeat={"pauses": [{"device": DEVICE, "reason": "\x1b[2J"}]})
+    controller.wait_for_log("Pause.reason has a control character")
     wait_for_paused(controller, {("rig2", 1): reason})
     assert f"Z: rig rig2: {HOSTILE}\n" in controller.ctl("status")
     assert b'rookery_gpus{state="paused"} 1\n' in controller.get("/metrics")[1]

@@ -1,0 +1,1 @@
+target_sources(rookery_controller PRIVATE alerts.c message.c survey.c watchman.c)

@@ -1,0 +1,240 @@
+#include "controller/alerts/alerts.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "controller/key_map.h"
+
+enum { FORMAT = 1 };
+
+/* In delays: how long a mishap must not recur to have ended, and how long news waits for more. */
+enum { QUIET_DELAYS = 20, GATHERING_DELAYS = 2 };
+
+typedef struct {
+    uint8_t key[MAP_KEY_SIZE];
+    condition what; /* owns its texts */
+    instant since, seen_at;
+    bool confirmed; /* its start will be told, even if it is over by then */
+    bool told;
+    bool dropped;
+} entry;
+
+struct alerts {
+    entry **entries; /* oldest first */
+    size_t count;
+    key_map *by_key;
+    instant now; /* of the last round */
+    duration delay;
+};
+
+/* A card that hangs every minute, or errs now and then, is well at most moments. */
+static bool is_mishap(alert_kind kind) {
+    return kind == ALERT_GPU_FAILED || kind == ALERT_GPU_WRONG;
+}
+
+static void key_of(const condition *what, uint8_t key[MAP_KEY_SIZE]) {
+    const char *const parts[] = {alert_kind_name(what->kind), what->rig, what->device, what->pool};
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, MAP_KEY_SIZE);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const char *part = parts[i] ? parts[i] : "";
+        crypto_generichash_update(&state, (const uint8_t *)part, strlen(part) + 1);
+    }
+    crypto_generichash_final(&state, key, MAP_KEY_SIZE);
+}
+
+static char *copy(const char *text) {
+    return text ? must_copy(text) : NULL;
+}
+
+static void free_entry(entry *e) {
+    free((char *)e->what.rig);
+    free((char *)e->what.device);
+    free((char *)e->what.pool);
+    free((char *)e->what.detail);
+    free(e);
+}
+
+alerts *alerts_new(void) {
+    alerts *a = must_alloc(1, sizeof *a);
+    a->entries = must_alloc(MOST_CONDITIONS, sizeof(entry *));
+    a->by_key = key_map_new(MOST_CONDITIONS);
+    return a;
+}
+
+void alerts_free(alerts *a) {
+    for (size_t i = 0; i < a->count; i++)
+        free_entry(a->entries[i]);
+    free(a->entries);
+    key_map_free(a->by_key);
+    free(a);
+}
+
+static entry *note(alerts *a, const condition *what, instant now) {
+    uint8_t key[MAP_KEY_SIZE];
+    key_of(what, key);
+    entry *e = key_map_get(a->by_key, key);
+    if (!e && a->count == MOST_CONDITIONS)
+        return NULL;
+    if (!e) {
+        e = a->entries[a->count++] = must_alloc(1, sizeof *e);
+        *e = (entry){.what = {what->kind, copy(what->rig), copy(what->device), copy(what->pool)},
+                     .since = now};
+        memcpy(e->key, key, sizeof key);
+        key_map_put(a->by_key, e->key, e);
+    }
+    e->seen_at = now;
+    if (what->detail && *what->detail) {
+        free((char *)e->what.detail);
+        e->what.detail = must_copy(what->detail);
+    }
+    return e;
+}
+
+bool alerts_note(alerts *a, const condition *what, instant now) {
+    return note(a, what, now) != NULL;
+}
+
+static void remove_dropped(alerts *a) {
+    size_t kept = 0;
+    for (size_t i = 0; i < a->count; i++) {
+        entry *e = a->entries[i];
+        if (!e->dropped) {
+            a->entries[kept++] = e;
+            continue;
+        }
+        key_map_remove(a->by_key, e->key);
+        free_entry(e);
+    }
+    a->count = kept;
+}
+
+/* A card has not recovered just because its rig went away. */
+static bool is_out_of_sight(const alerts *a, const entry *e) {
+    if (!e->what.rig)
+        return false;
+    uint8_t key[MAP_KEY_SIZE];
+    key_of(&(condition){.kind = ALERT_RIG_OFFLINE, .rig = e->what.rig}, key);
+    const entry *offline = key_map_get(a->by_key, key);
+    return offline && offline->seen_at == a->now;
+}
+
+void alerts_review(alerts *a, duration delay, instant now) {
+    a->now = now;
+    a->delay = delay;
+    for (size_t i = 0; i < a->count; i++) {
+        entry *e = a->entries[i];
+        if (e->seen_at == now)
+            e->confirmed |= is_mishap(e->what.kind) || now - e->since >= delay;
+        else if (!e->confirmed)
+            e->dropped = true;
+        else if (is_out_of_sight(a, e))
+            e->seen_at = now;
+    }
+    remove_dropped(a);
+}
+
+/* When its start or, once that is told, its end is news. */
+static instant due_at(const alerts *a, const entry *e) {
+    if (!e->told)
+        return e->since + a->delay;
+    if (e->seen_at == a->now)
+        return NEVER;
+    return e->seen_at + (is_mishap(e->what.kind) ? QUIET_DELAYS : 1) * a->delay;
+}
+
+/* The entry that has been due longest, of the news that no more is about to join; or NULL. */
+static const entry *choose(const alerts *a) {
+    struct {
+        const entry *first;
+        bool more_coming;
+    } groups[2 * ALERT_KIND_COUNT] = {0};
+    for (size_t i = 0; i < a->count; i++) {
+        const entry *e = a->entries[i];
+        size_t at = 2 * (size_t)e->what.kind + e->told;
+        instant due = due_at(a, e);
+        if (due > a->now)
+            groups[at].more_coming |= due <= a->now + a->delay;
+        else if (!groups[at].first || due < due_at(a, groups[at].first))
+            groups[at].first = e;
+    }
+    const entry *chosen = NULL;
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        const entry *e = groups[i].first;
+        if (e && (!groups[i].more_coming || a->now - due_at(a, e) >= GATHERING_DELAYS * a->delay) &&
+            (!chosen || due_at(a, e) < due_at(a, chosen)))
+            chosen = e;
+    }
+    return chosen;
+}
+
+static unix_time on_calendar(const alerts *a, instant time, unix_time calendar) {
+    return calendar - (a->now - time) / MILLISECOND;
+}
+
+json_t *alerts_next(alerts *a, unix_time calendar) {
+    const entry *first = choose(a);
+    if (!first)
+        return NULL;
+    alert_kind kind = first->what.kind;
+    bool ended = first->told;
+    json_t *subjects = json_array();
+    size_t count = 0;
+    for (size_t i = 0; i < a->count; i++) {
+        entry *e = a->entries[i];
+        if (e->what.kind != kind || e->told != ended || due_at(a, e) > a->now)
+            continue;
+        if (count++ < MOST_LISTED_SUBJECTS)
+            json_array_append_new(subjects,
+                                  alert_subject(&e->what, on_calendar(a, e->since, calendar),
+                                                ended ? on_calendar(a, e->seen_at, calendar) : 0));
+        e->told = true;
+        e->dropped = ended;
+    }
+    remove_dropped(a);
+    return alert_message(kind, ended, subjects, count, calendar);
+}
+
+json_t *alerts_save(const alerts *a, unix_time calendar) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < a->count; i++) {
+        const condition *c = &a->entries[i]->what;
+        if (a->entries[i]->told)
+            json_array_append_new(
+                list,
+                json_pack("{ss ss* ss* ss* ss* sI}", "condition", alert_kind_name(c->kind), "rig",
+                          c->rig, "device", c->device, "pool", c->pool, "detail", c->detail,
+                          "since", (json_int_t)on_calendar(a, a->entries[i]->since, calendar)));
+    }
+    return json_pack("{si so}", "format", FORMAT, "conditions", list);
+}
+
+/* A newer release's kind is passed over. */
+static bool restore_entry(alerts *a, json_t *saved, instant now, unix_time calendar) {
+    condition c = {0};
+    const char *name = NULL;
+    json_int_t since = 0;
+    if (json_unpack(saved, "{ss s?s s?s s?s s?s sI}", "condition", &name, "rig", &c.rig, "device",
+                    &c.device, "pool", &c.pool, "detail", &c.detail, "since", &since) != 0 ||
+        since < 0)
+        return false;
+    for (size_t i = 0; i < ALERT_KIND_COUNT; i++) {
+        c.kind = (alert_kind)i;
+        entry *e = strcmp(name, alert_kind_name(c.kind)) == 0 ? note(a, &c, now) : NULL;
+        if (e) {
+            e->since = now - (calendar - MIN(since, calendar)) * MILLISECOND;
+            e->confirmed = e->told = true;
+        }
+    }
+    return true;
+}
+
+bool alerts_restore(alerts *a, const json_t *saved, instant now, unix_time calendar) {
+    const json_t *list = json_object_get(saved, "conditions");
+    bool fine = json_integer_value(json_object_get(saved, "format")) == FORMAT;
+    for (size_t i = 0; fine && i < json_array_size(list); i++)
+        fine = restore_entry(a, json_array_get(list, i), now, calendar);
+    return fine;
+}

@@ -1,0 +1,201 @@
+"""Alerts, as a webhook on loopback gets them from a real controller with mock rigs."""
+
+import json
+import sqlite3
+import threading
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from harness import DEADLINE, wait_until
+from harness.crowd import Rigs
+from harness.hash_pools import BitcoinPool
+from harness.hashes import Hash
+from harness.mock_agent import DEVICE
+
+ALGORITHM = "blake3-decred"
+PRACTICE = {"url": "practice://", "algorithm": ALGORITHM, "practice_difficulty": 2}
+HOSTILE = '<!channel> @all `"=1+1\\ & %s'
+SECRET = "hunter2"
+
+
+class Webhook(ThreadingHTTPServer):
+    def __init__(self, port):
+        super().__init__(("127.0.0.1", port), Handler)
+        self.url = f"http://user:{SECRET}@127.0.0.1:{port}/{SECRET}?key={SECRET}"
+        self.status = 200
+        self.answering = threading.Event()
+        self.answering.set()
+        self.tries, self.taken = [], []
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def close(self):
+        self.answering.set()
+        self.shutdown()
+        self.server_close()
+
+    def told(self, condition, state):
+        return [each for each in self.taken
+                if (each["condition"], each["state"]) == (condition, state)]
+
+    def news(self):
+        """Without the ledger's, which a busy machine's disk may add."""
+        return [each for each in self.taken if each["condition"] != "ledger_failing"]
+
+    def wait_for(self, condition, state):
+        """The one message of its kind."""
+        __tracebackhide__ = True
+        message, = wait_until(lambda: self.told(condition, state), f"{condition} {state}")
+        return message
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        assert self.path == f"/{SECRET}?key={SECRET}"
+        assert self.headers["Content-Type"] == "application/json"
+        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        status = self.server.status
+        self.server.tries.append(message)
+        if not self.server.answering.is_set():
+            self.server.answering.wait(DEADLINE)
+            return
+        if status == 200:
+            self.server.taken.append(message)
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(self.path.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def webhook(free_port):
+    with closing(Webhook(free_port())) as server:
+        yield server
+
+
+def start(farm, webhook, *pools, delay=0.05):
+    return farm.controller(*pools, webhook_url=webhook.url, alert_delay_seconds=delay)
+
+
+def easy_lease(controller, rig):
+    """One in which every nonce is a find, since the card says that it is so slow."""
+    rig.rate = 0.01
+    rig.next_lease()
+    rig.claim(controller, 1)
+    return wait_until(lambda: (lease := rig.next_lease()).target[:4] == b"\xff" * 4 and lease,
+                      "an easy lease")
+
+
+def test_twenty_rigs_make_one_message_and_a_restart_repeats_none(farm, webhook, wire):
+    controller = start(farm, webhook, PRACTICE, delay=0.3)
+    with closing(Rigs(wire, controller, 20, gpus=1)) as crowd:
+        crowd.join()
+        controller.stop()
+    controller.start()
+    message = webhook.wait_for("rig_offline", "started")
+    assert message["text"].startswith("20 rigs offline: `rig") and message["count"] == 20
+    assert {each["rig"] for each in message["subjects"]} == {f"rig{n}" for n in range(20)}
+    wait_until((controller.state_dir / "alerts").exists, "what was told to be saved")
+    controller.kill()
+
+    controller.start()
+    controller.ctl("rig", "forget", "rig0")
+    ended = webhook.wait_for("rig_offline", "ended")
+    assert [each["rig"] for each in ended["subjects"]] == ["rig0"]
+    assert webhook.news() == [message, ended]
+
+
+def test_a_cards_troubles_start_and_end_and_hostile_text_stays_text(
+        farm, webhook, mock_agents, wire):
+    controller = start(farm, webhook, PRACTICE)
+    rig = mock_agents(controller, HOSTILE, algorithm=ALGORITHM)
+    lease = easy_lease(controller, rig)
+    header = rig.headers[lease.id]
+
+    def meets_the_pools_target(counter):
+        content = bytearray(header.content)
+        for field in header.counter:
+            counter, part = divmod(counter, 256**field.width)
+            content[field.offset:field.offset + field.width] = part.to_bytes(field.width, "little")
+        return Hash(ALGORITHM).score(content) < 2**255
+
+    sent = 0
+    while sent < 70:
+        lease = rig.next_lease()
+        for counter in range(lease.first, lease.last + 1):
+            if not meets_the_pools_target(counter):
+                rig.send(find=rig.find(lease, counter, []))
+                sent += 1
+    assert webhook.wait_for("rig_withholding", "started")["subjects"][0]["rig"] == HOSTILE
+
+    rig.send(find=rig.find(lease, lease.first - 1, []))
+    rig.state = wire.FAILED
+    rig.claim(controller, 10**15, reason="it hangs <b>")
+    failed = webhook.wait_for("gpu_failed", "started")
+    assert failed["subjects"] == [{"rig": HOSTILE, "device": DEVICE, "detail": "it hangs <b>",
+                                   "since": failed["subjects"][0]["since"]}]
+    assert failed["text"] == (
+        r'1 GPU hung or failed: `\x3c!channel\x3e \x40all \x60"=1+1\ \x26 %s` '
+        rf"`{DEVICE}` - `it hangs \x3cb\x3e`")
+    webhook.wait_for("gpu_wrong", "started")
+    webhook.wait_for("gpu_slow", "started")
+    assert not webhook.told("gpu_failed", "ended")
+
+    rig.hello(devices=[])
+    webhook.wait_for("gpu_missing", "started")
+    for condition in ("gpu_failed", "gpu_wrong", "gpu_slow"):
+        subject, = webhook.wait_for(condition, "ended")["subjects"]
+        assert subject["since"] <= subject["until"]
+    assert len(webhook.news()) == 8
+
+
+def test_pools_and_the_ledger(farm, webhook, pools, mock_agents):
+    pool = pools(BitcoinPool, started=False)
+    pool.judge_header = lambda *_: "low difficulty"
+    controller = start(farm, webhook, pool.config(suspend_seconds=0))
+    assert webhook.wait_for("pool_down", "started")["subjects"][0]["pool"] == "main"
+    pool.start()
+    webhook.wait_for("pool_down", "ended")
+
+    rig = mock_agents(controller, algorithm="tribus")
+    lease = easy_lease(controller, rig)
+    with closing(sqlite3.connect(controller.state_dir / "ledger.db", timeout=DEADLINE)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        for counter in range(lease.first, lease.first + 5):
+            rig.send(find=rig.find(lease, counter, []))
+        wait_until(lambda: webhook.told("ledger_failing", "started"), "the ledger's alert")
+    wait_until(lambda: webhook.told("ledger_failing", "ended"), "its end")
+    assert "rejected 5 " in webhook.wait_for("pool_rejecting", "started")["text"]
+    assert len(webhook.news()) == 3
+
+
+def test_a_webhook_that_hangs_or_fails_delays_no_job_loses_no_alert_and_shows_no_secret(
+        farm, webhook, pools, mock_agents, free_port):
+    pool = pools()
+    webhook.answering.clear()
+    controller = start(farm, webhook, pool, pools(started=False).config("spare"))
+    wait_until(lambda: webhook.tries, "a request")
+    rig = mock_agents(controller)
+    rig.next_lease()
+    job = pool.new_block()
+    wait_until(lambda: job.header == rig.pre_pow(rig.leases[-1]), "the new job")
+    controller.stop()
+    assert "did not take" not in controller.log  # so all that was while the request hung
+
+    controller.config["webhook_url"] = f"http://{SECRET}@127.0.0.1:{free_port()}/{SECRET}"
+    controller.start()
+    controller.wait_for_count("faults", "webhook_failed", 1)
+    webhook.answering.set()
+    webhook.status = 503
+    (controller.folder / "url").write_text(webhook.url + "\n")
+    controller.config.update(webhook_url=None, webhook_url_file="url")
+    controller.reload()
+    controller.wait_for_log("HTTP status 503; trying again")
+    webhook.status = 200
+    controller.reload()
+    message = wait_until(lambda: webhook.told("pool_down", "started"), "the alert")[0]
+    assert message == webhook.tries[1] and "spare" in message["text"]
+    assert SECRET not in controller.log + json.dumps(controller.status())
