@@ -49,7 +49,8 @@ const pause_rule *pauses_put(pause_set *set, const ledger_pause *record) {
         memcpy(rule->record.reason, record->reason, sizeof record->reason);
     if (rule || set->count == MOST_PAUSES)
         return rule;
-    set->rules = must_resize(set->rules, set->count + 1, sizeof *set->rules);
+    if (!set->rules)
+        set->rules = must_alloc(MOST_PAUSES, sizeof *set->rules);
     rule = &set->rules[set->count++];
     *rule = (pause_rule){.record = *record};
     find_labelled(set, rule);

@@ -55,10 +55,12 @@ static void load_revoked(sql *db, store_start *start) {
 }
 
 static void load_pauses(sql *db, store_start *start) {
+    int64_t count = 0;
+    sql_number(db, SQL("SELECT count(*) FROM pauses"), &count);
+    start->pauses = must_alloc(count + 1, sizeof *start->pauses);
     sqlite3_stmt *rows =
         sql_query(db, SQL("SELECT rig, device, label, reason, since FROM pauses ORDER BY since"));
     while (sql_next(db, rows)) {
-        start->pauses = must_resize(start->pauses, start->pause_count + 1, sizeof *start->pauses);
         ledger_pause *p = &start->pauses[start->pause_count++];
         p->rig = (uint64_t)sqlite3_column_int64(rows, 0);
         text_printable(p->device, sizeof p->device, sql_text(rows, 1));

@@ -90,7 +90,7 @@ def easy_lease(controller, rig):
 
 
 def test_twenty_rigs_make_one_message_and_a_restart_repeats_none(farm, webhook, wire):
-    controller = start(farm, webhook, PRACTICE, delay=0.3)
+    controller = start(farm, webhook, PRACTICE, delay=0.2)
     with closing(Rigs(wire, controller, 20, gpus=1)) as crowd:
         crowd.join()
         controller.stop()

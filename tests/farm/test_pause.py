@@ -1,6 +1,7 @@
 """rookeryctl pause and resume. The real agents here have fake cards, which build no kernel."""
 
 import json
+import sqlite3
 import time
 from contextlib import closing
 
@@ -65,8 +66,8 @@ def test_a_pause_ends_the_leases_outlasts_a_crash_and_is_booked(farm, mock_agent
     rows = json.loads(controller.ctl("losses", "--by", "rig", "--format", "json"))
     booked = {row["rig"]: int(row["paused_ms"]) for row in rows}
     assert booked.pop("rig2") >= 100 and not any(booked.values())
-    controller.start()
-    assert controller.status()["pauses"] == []
+    with closing(sqlite3.connect(controller.state_dir / "ledger.db")) as db:
+        assert db.execute("SELECT * FROM pauses").fetchall() == []
 
 
 def test_each_pause_ends_alone_and_labels_follow_a_reload(farm, wire):
