@@ -139,7 +139,7 @@ void holds_close(holds **h) {
     *h = NULL;
 }
 
-void holds_take(holds *h, size_t controller, Wire__Pause *const *pauses, size_t count) {
+bool holds_take(holds *h, size_t controller, Wire__Pause *const *pauses, size_t count) {
     const Wire__Pause *given[MOST_DEVICES + 1] = {0};
     for (size_t i = 0; i < count; i++)
         given[index_of(h, pauses[i]->device)] = pauses[i];
@@ -148,9 +148,10 @@ void holds_take(holds *h, size_t controller, Wire__Pause *const *pauses, size_t 
         changed |= set(h, controller, at, given[at]);
     if (changed)
         save(h);
+    return changed;
 }
 
-void holds_lift(holds *h, size_t controller, char *const *devices, size_t count) {
+bool holds_lift(holds *h, size_t controller, char *const *devices, size_t count) {
     bool changed = false;
     for (size_t i = 0; i < count; i++) {
         size_t at = index_of(h, devices[i]);
@@ -158,6 +159,7 @@ void holds_lift(holds *h, size_t controller, char *const *devices, size_t count)
     }
     if (changed)
         save(h);
+    return changed;
 }
 
 bool holds_cover(const holds *h, size_t device_index) {

@@ -12,11 +12,11 @@ typedef struct holds holds;
 holds *holds_open(const rig_description *rig);
 void holds_close(holds **h);
 
-/* Replaces that controller's pauses. */
-void holds_take(holds *h, size_t controller, Wire__Pause *const *pauses, size_t count);
+/* Replaces that controller's pauses. This and the next return whether anything changed. */
+bool holds_take(holds *h, size_t controller, Wire__Pause *const *pauses, size_t count);
 
 /* Ends that controller's pauses of the devices with these ids. */
-void holds_lift(holds *h, size_t controller, char *const *devices, size_t count);
+bool holds_lift(holds *h, size_t controller, char *const *devices, size_t count);
 
 bool holds_cover(const holds *h, size_t device_index);
 

@@ -204,31 +204,38 @@ static void take_work(employer *e, const Wire__Work *work) {
     }
 }
 
+/* The other controllers hear of it at the next tick. */
 static void follow_pauses(supervisor *s) {
     for (size_t i = 0; i < s->card_count; i++) {
         bool paused = holds_cover(s->holds, i);
         card_set_paused(s->cards[i], paused);
         s->asked[i] &= !paused;
     }
+    for (size_t i = 0; i < s->employer_count; i++)
+        s->employers[i].beat_at = 0;
 }
 
-static void take_pulse(const employer *e, const Wire__Pulse *pulse) {
+/* Returns whether the message changed any. */
+static bool take_pauses(const employer *e, const Wire__Down *message) {
     supervisor *s = e->owner;
-    holds_take(s->holds, e->index, pulse->pauses, pulse->n_pauses);
+    if (message->body_case == WIRE__DOWN__BODY_WELCOME)
+        return holds_take(s->holds, e->index, message->welcome->pauses, message->welcome->n_pauses);
+    if (message->body_case != WIRE__DOWN__BODY_PULSE)
+        return false;
+    const Wire__Pulse *pulse = message->pulse;
+    bool changed = holds_take(s->holds, e->index, pulse->pauses, pulse->n_pauses);
     for (size_t i = 0; i < s->employer_count; i++) {
         if (!uplink_standing(s->employers[i].link).in_session)
-            holds_lift(s->holds, i, pulse->lifts, pulse->n_lifts);
+            changed |= holds_lift(s->holds, i, pulse->lifts, pulse->n_lifts);
     }
+    return changed;
 }
 
 static void on_message(void *context, const Wire__Down *message) {
     employer *e = context;
     choose(e->owner);
-    if (message->body_case == WIRE__DOWN__BODY_WELCOME)
-        holds_take(e->owner->holds, e->index, message->welcome->pauses, message->welcome->n_pauses);
-    if (message->body_case == WIRE__DOWN__BODY_PULSE)
-        take_pulse(e, message->pulse);
-    follow_pauses(e->owner);
+    if (take_pauses(e, message))
+        follow_pauses(e->owner);
     if (message->body_case == WIRE__DOWN__BODY_WORK)
         take_work(e, message->work);
     for (size_t i = 0; message->body_case == WIRE__DOWN__BODY_ACK && i < message->ack->n_numbers;

@@ -76,7 +76,7 @@ def webhook(free_port):
         yield server
 
 
-def start(farm, webhook, *pools, delay=0.05):
+def start(farm, webhook, *pools, delay=0.02):
     return farm.controller(*pools, webhook_url=webhook.url, alert_delay_seconds=delay)
 
 

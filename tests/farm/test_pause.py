@@ -147,13 +147,13 @@ def test_a_card_stays_paused_at_the_standby_until_it_is_resumed_there(programs, 
     card = {("rig", 4): f"paused on its own{at_first}"}
     wait_for_paused(standby, {("rig", 3): reason, **card})
 
-    first.kill()
     agent.kill()
+    first.kill()
     leases = len(standby.leases())  # it may have answered before the first did
     agent = start_agent()
     agent.wait_for_log("working for")
     wait_until(lambda: standby.log.count("rig rig joined") == 2, "the rig to be back")
-    time.sleep(0.3)
+    time.sleep(0.2)
     assert paused(standby) == {("rig", 3): reason, **card}
     assert len(standby.leases()) == leases and "starting cuckatoo15" not in agent.stderr
 
