@@ -1,11 +1,14 @@
 """rookeryctl pause and resume. The real agents here have fake cards, which build no kernel."""
 
 import json
+import os
+import socket
 import sqlite3
 import time
 from contextlib import closing
+from urllib.parse import urlencode
 
-from harness import wait_until
+from harness import DEADLINE, wait_until
 from harness.books import FORMATS, Books
 from harness.crowd import Rigs
 from harness.fake_icd import amd, machine, needs_fake_icd
@@ -23,6 +26,18 @@ def paused(controller):
             if device["state"] == "paused"}
 
 
+def post(controller, route, status=200, **query):
+    """The reply on the control socket, which must have that status."""
+    folder = os.open(controller.state_dir, os.O_RDONLY)  # its path may be too long for a socket
+    with socket.socket(socket.AF_UNIX) as link, link.makefile() as reply:
+        link.settimeout(DEADLINE)
+        link.connect(f"/proc/self/fd/{folder}/control.sock")
+        os.close(folder)
+        link.sendall(f"POST /api/v1/{route}?{urlencode(query)} HTTP/1.0\r\n\r\n".encode())
+        assert int(reply.readline().split()[1]) == status
+        return reply.read()
+
+
 def wait_for_paused(controller, expected):
     __tracebackhide__ = True
     wait_until(lambda: paused(controller) == expected, f"the paused GPUs to be {expected}")
@@ -36,7 +51,7 @@ def test_a_pause_ends_the_leases_outlasts_a_crash_and_is_booked(farm, mock_agent
     wait_until(lambda: rig.cancels, "the cancellation")
     assert (rig.cancels[0].lease, rig.cancels[0].abort_now) == (lease.id, False)
     assert controller.device("rig1")["state"] == "mining"  # until its agent says otherwise
-    controller.ctl("rig", "rename", "rig1", "rig2")
+    post(controller, "rig/rename", name="rig1", new_name="rig2")
     controller.kill()
 
     controller.start()
@@ -85,8 +100,8 @@ def test_each_pause_ends_alone_and_labels_follow_a_reload(farm, wire):
                 for each in controller.status()["pauses"]] == [
             ("rig0", DEVICE, None, "fan"), (None, None, "hall", ""), (None, None, None, "tariff")]
 
-        assert "no pause of rig rig1 itself" in controller.refusal("resume", "--rig", "rig1")
-        assert "still covers: 3" in controller.ctl("resume")
+        assert "no pause of rig rig1 itself" in post(controller, "resume", 409, rig="rig1")
+        assert "still covers: 3" in post(controller, "resume")
         wait_for_paused(controller, {**card, **hall})
         controller.config["labels"] = {"hall": "rig0"}
         controller.reload()
@@ -95,17 +110,18 @@ def test_each_pause_ends_alone_and_labels_follow_a_reload(farm, wire):
         controller.reload()
         controller.wait_for_log("that pause covers no rig")
         wait_for_paused(controller, card)
-        controller.ctl("resume", "--label", "hall")
+        post(controller, "resume", label="hall")
         controller.ctl("resume", "--all")
         wait_for_paused(controller, {})
-        assert "There is no pause" in controller.ctl("resume")
+        assert "There is no pause" in post(controller, "resume")
 
-        for arguments, status, words in [
-                (["--rig", "nobody"], 1, "no rig is named"), (["--rig", ""], 2, "a name is empty"),
-                (["--label", "hal"], 1, "does not define"), (["--device", DEVICE], 2, "--rig"),
-                (["--rig", "rig0", "--device", "09:00.0"], 1, "has no device"),
-                (["--reason", "a\n\x1b[2J"], 1, "one line"), (["--reason", "x" * 256], 1, "255")]:
-            assert words in controller.refusal("pause", *arguments, status=status)
+        assert "a name is empty" in controller.refusal("pause", "--rig", "", status=2)
+        for query, status, words in [
+                ({"rig": "nobody"}, 404, "no rig is named"), ({"rig": ""}, 400, "of 1 to"),
+                ({"label": "hal"}, 404, "does not define"), ({"device": DEVICE}, 400, "a rig and"),
+                ({"rig": "rig0", "device": "09:00.0"}, 404, "has no device"),
+                ({"reason": "a\n\x1b[2J"}, 400, "one line"), ({"reason": "x" * 256}, 400, "255")]:
+            assert words in post(controller, "pause", status, **query)
         assert controller.status()["pauses"] == []
 
 
@@ -119,7 +135,7 @@ def test_every_ledger_format_has_its_paused_time_and_a_forgotten_rig_no_pause(
     assert controller.status()["pauses"] == [{
         "rig": "rig1", "device": DEVICE, "label": None, "reason": "a new fan",
         "since": "2026-01-31T09:44:40.000Z"}]
-    controller.ctl("rig", "forget", "rig1")
+    post(controller, "rig/forget", name="rig1")
     assert controller.status()["pauses"] == books.ask("SELECT * FROM pauses") == []
 
 
@@ -137,13 +153,13 @@ def test_a_card_stays_paused_at_the_standby_until_it_is_resumed_there(programs, 
             "--controller", first.address, "--controller", standby.address, "--state-dir",
             tmp_path / "agent", env=machine(AMD=cards))
 
-    assert "other controllers" in first.ctl("pause", "--reason", "tariff")
+    assert "other controllers" in post(first, "pause", reason="tariff")
     agent = start_agent()
     at_first = f" (at {first.address})"
     reason = f"paused with the farm: tariff{at_first}"
     wait_for_paused(standby, {("rig", 3): reason, ("rig", 4): reason})
     assert "by another controller: 2" in standby.refusal("resume")
-    first.ctl("pause", "--rig", "rig", "--device", "04:00.0")
+    post(first, "pause", rig="rig", device="04:00.0")
     card = {("rig", 4): f"paused on its own{at_first}"}
     wait_for_paused(standby, {("rig", 3): reason, **card})
 
@@ -157,7 +173,7 @@ def test_a_card_stays_paused_at_the_standby_until_it_is_resumed_there(programs, 
     assert paused(standby) == {("rig", 3): reason, **card}
     assert len(standby.leases()) == leases and "starting cuckatoo15" not in agent.stderr
 
-    assert "by another controller: 1" in standby.ctl("resume")
+    assert "by another controller: 1" in post(standby, "resume")
     agent.wait_for_log(r"0000:03:00.0 .*starting cuckatoo15")
     wait_for_paused(standby, card)
     assert "04:00.0 (Radeon RX 580): starting" not in agent.stderr
