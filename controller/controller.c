@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/version.h"
+#include "controller/alerts/watchman.h"
 #include "controller/api/status.h"
 #include "controller/fleet/timekeeper.h"
 #include "controller/state_dir.h"
@@ -15,7 +16,7 @@
 #include "controller/upstream/stream.h"
 #include "controller/work/sizing.h"
 
-enum { TICK_MS = 100, MOST_VERIFIERS = 8 };
+enum { TICK_MS = RAMP_TICK / MILLISECOND, MOST_VERIFIERS = 8 };
 
 #define SWEEP_INTERVAL SECOND
 #define LONGEST_WIND_DOWN (3 * SECOND)
@@ -34,6 +35,7 @@ typedef struct {
     timekeeper timekeeper;
     status_sources status;
     http_server *http;
+    watchman *watchman;
 
     uv_loop_t loop;
     uv_timer_t tick;
@@ -66,6 +68,9 @@ static void on_before_sleep(uv_prepare_t *handle) {
 static void on_tick(uv_timer_t *handle) {
     controller *c = handle->data;
     pools_tick(&c->pools, clock_now());
+    fleet_ramp(c->intake.fleet, clock_now());
+    if (c->stop_by == NEVER)
+        watchman_tick(c->watchman, clock_now());
     timekeeper_tick(&c->timekeeper, fleet_roster(c->intake.fleet), c->intake.ledger, clock_now());
 }
 
@@ -105,6 +110,8 @@ static void reload(controller *c, instant now) {
     const roster *all = fleet_roster(c->intake.fleet);
     for (size_t i = 0; i < all->count; i++)
         rig_match_pools(all->rigs[i], &c->pools);
+    fleet_configure(c->intake.fleet, next);
+    watchman_configure(c->watchman, next);
     ledger_keep(c->intake.ledger, next->keep_shares_days);
     config_free(c->reloaded);
     c->reloaded = next;
@@ -172,6 +179,7 @@ static bool open_parts(controller *c, error *err) {
         in->fleet = fleet_open(&c->loop, &parts, err);
     if (!in->fleet)
         return false;
+    c->watchman = watchman_open(&c->loop, cfg, in);
     c->status = (status_sources){.config = cfg, .intake = in, .started = clock_now()};
     c->http = http_open(&c->loop, cfg, status_routes, STATUS_ROUTE_COUNT, &c->status, err);
     return c->http != NULL;
@@ -183,6 +191,8 @@ static bool close_parts(controller *c) {
     intake *in = &c->intake;
     if (c->http)
         http_close(c->http);
+    if (c->watchman)
+        watchman_close(c->watchman);
     if (in->verifier)
         verifier_close(in->verifier);
     pools_close(&c->pools, clock_now());

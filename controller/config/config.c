@@ -1,7 +1,9 @@
 #include "controller/config/config.h"
 
 #include <ctype.h>
+#include <curl/curl.h>
 #include <libgen.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +42,14 @@ static bool read_partition(const key_value *value, void *target, error *err) {
     return true;
 }
 
+static bool read_ramp(const key_value *value, void *target, error *err) {
+    double rate = 0;
+    if (!number_parse_decimal(value->text, &rate) || rate < 0.01 || rate > 100000)
+        return FAIL(err, "is \"%.64s\"; it must be a number from 0.01 to 100000", value->text);
+    *(duration *)target = (duration)ceil(SECOND / rate);
+    return true;
+}
+
 #define AT(member) offsetof(config, member)
 
 static const key keys[] = {
@@ -51,6 +61,11 @@ static const key keys[] = {
     {"partition", read_partition, AT(partition), "1/1"},
     {"failback_seconds", read_delay, AT(failback), "60"},
     {"keep_shares_days", read_positive, AT(keep_shares_days), "7"},
+    {"ramp_farm_gpus_per_second", read_ramp, AT(farm_ramp), "50"},
+    {"ramp_rig_gpus_per_second", read_ramp, AT(rig_ramp), "1"},
+    {"webhook_url", read_text, AT(webhook_url), NULL},
+    {"webhook_url_file", read_secret_file, AT(webhook_url), NULL},
+    {"alert_delay_seconds", read_seconds, AT(alert_delay), "30"},
     {"labels", NULL, 0, NULL},
     {"pools", NULL, 0, NULL},
 };
@@ -75,12 +90,24 @@ static bool check_http(const config *cfg, error *err) {
     return true;
 }
 
+static bool check_webhook(const char *url, error *err) {
+    CURLU *parts = url ? curl_url() : NULL;
+    char *scheme = NULL;
+    bool fine = !url || (curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK &&
+                         curl_url_get(parts, CURLUPART_SCHEME, &scheme, 0) == CURLUE_OK &&
+                         (strcmp(scheme, "https") == 0 || strcmp(scheme, "http") == 0));
+    curl_free(scheme);
+    curl_url_cleanup(parts);
+    return fine || FAIL(err, "\"webhook_url\", or the line of \"webhook_url_file\", must be an "
+                             "https:// or http:// URL, with no spaces");
+}
+
 static bool read_config(json_t *root, const char *directory, config *cfg, error *err) {
     if (!json_is_object(root))
         return FAIL(err, "the file must be a JSON object: {\"pools\": [...]}");
-    json_t *labels = json_object_get(root, "labels");
+    json_t *labels = cfg->labels = json_incref(json_object_get(root, "labels"));
     return keys_read(root, keys, COUNT_OF(keys), "", directory, cfg, err) && check_http(cfg, err) &&
-           match_check_labels(labels, err) &&
+           check_webhook(cfg->webhook_url, err) && match_check_labels(labels, err) &&
            pools_read(json_object_get(root, "pools"), labels, directory, &cfg->pools,
                       &cfg->pool_count, err);
 }
@@ -108,6 +135,8 @@ void config_free(config *cfg) {
     if (!cfg)
         return;
     pools_free(cfg->pools, cfg->pool_count);
+    json_decref(cfg->labels);
+    free(cfg->webhook_url);
     free(cfg->http_token);
     free(cfg->state_dir);
     free(cfg);

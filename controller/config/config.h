@@ -8,6 +8,7 @@
 #include "common/error.h"
 #include "controller/config/address.h"
 #include "controller/config/match.h"
+#include "controller/config/passage.h"
 #include "pow/algorithm.h"
 
 enum { MOST_POOLS = 64, POOL_NAME_SIZE = 64 };
@@ -25,6 +26,7 @@ typedef struct {
     char *user_agent;     /* never NULL */
     char *address;        /* where a daemon's rewards go; NULL for other protocols */
     char *ca_file;        /* NULL for the system's certificates */
+    passage way;
     gpu_match match;
     coin_network network;
     uint64_t most_connections; /* from 1 to MOST_CONNECTIONS */
@@ -52,8 +54,12 @@ typedef struct {
     char *state_dir;
     partition partition;
     duration failback;
-    uint64_t keep_shares_days; /* at least 1 */
-    pool_config *pools;        /* best first; at least one */
+    uint64_t keep_shares_days;    /* at least 1 */
+    duration farm_ramp, rig_ramp; /* between two GPUs that pause or resume */
+    char *webhook_url;            /* NULL for none; a secret */
+    duration alert_delay;
+    json_t *labels;     /* checked; may be NULL */
+    pool_config *pools; /* best first; at least one */
     size_t pool_count;
 } config;
 

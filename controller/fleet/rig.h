@@ -4,6 +4,7 @@
 
 #include "controller/fleet/suspicion.h"
 #include "controller/fleet/timesheet.h"
+#include "controller/fleet/withholding.h"
 #include "controller/key_map.h"
 #include "controller/shares/verifier.h"
 #include "controller/work/dispatch.h"
@@ -20,6 +21,20 @@ typedef struct {
     uint32_t slowest_abort_ms;
 } gpu_totals;
 
+typedef enum { LIFT_NONE, LIFT_WAITING, LIFT_ORDERED } lift_stage;
+
+typedef struct {
+    bool due; /* a pause of this controller covers it; its seat follows in its turn */
+    Wire__Pause__Scope scope;
+    char *reason; /* NULL until it is first due */
+
+    /* Another controller's, as its agent reports it. */
+    char *foreign; /* the reason; NULL for none */
+    Wire__Pause__Scope foreign_scope;
+    bool foreign_absent; /* the rig cannot reach that controller */
+    lift_stage lift;
+} gpu_pause;
+
 /* Texts are never NULL. */
 typedef struct {
     char id[WIRE_DEVICE_ID_SIZE];
@@ -34,7 +49,9 @@ typedef struct {
     timesheet sheet;
 
     seat seat;
+    gpu_pause pause;
     suspicion suspicion;
+    instant failed_at, wrong_at; /* its last failure and invalid find; 0 for none */
     uint64_t shares[OUTCOME_COUNT];
 } gpu;
 
@@ -67,7 +84,9 @@ typedef struct rig {
 
     gpu *gpus[WIRE_MOST_DEVICES];
     size_t gpu_count;
+    instant next_turn; /* for one of them to pause or resume */
 
+    withholding withholding;
     verifier_lane lane;
     struct share *unverified; /* the intake's list of those in the lane */
     size_t finds_in_hand;     /* received, and not yet acknowledged */
@@ -89,8 +108,14 @@ void rig_match_pools(rig *r, const pool_set *pools);
 
 void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now);
 
+/* Why it is paused, by any controller; NULL when it is not, or says that it is still mining. */
+const char *gpu_pause_reason(const gpu *g);
+
 /* For a verified find of the algorithm that its seat has. */
 void gpu_take_credit(gpu *g, double work, instant now);
+
+/* For a verified find of that lease. */
+void rig_take_score(rig *r, const grant *source, const u256 *score);
 
 /* The most that a find of its recent leases proves; 0 when it has none. */
 double gpu_work_per_find(const gpu *g);

@@ -73,8 +73,8 @@ static void *open_decred(const algorithm *alg, const opencl_context *c, uint64_t
                          const solver_options *options, solver_progress *progress,
                          opencl_fault *fault) {
     (void)budget;
-    return scan_open(alg->variant == DECRED_BLAKE3 ? &blake3_kernel : &blake256_kernel, alg, c, options,
-                     progress, fault);
+    return scan_open(alg->variant == DECRED_BLAKE3 ? &blake3_kernel : &blake256_kernel, alg, c,
+                     options, progress, fault);
 }
 
 const solver_family decred_family = {.name = "decred", .open = open_decred, SCAN_FAMILY};
