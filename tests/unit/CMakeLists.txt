@@ -21,3 +21,6 @@ foreach(source IN LISTS tests)
         RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
     add_test(NAME ${folder}/${stem} COMMAND ${folder}_${stem})
 endforeach()
+
+# The longest starts first, so that the others run beside it.
+set_tests_properties(kernels/test_solver PROPERTIES COST 100)

@@ -116,7 +116,8 @@ class Programs:
         suppressions = Path(__file__).with_name("leaks.supp")
         self.env = {
             **env,
-            "ASAN_OPTIONS": report,
+            # With the usual 256 MiB, PoCL's compiler spends a fifth of its time on fresh pages.
+            "ASAN_OPTIONS": f"{report}:quarantine_size_mb=32",
             "UBSAN_OPTIONS": f"{report}:print_stacktrace=1",
             "LSAN_OPTIONS": f"suppressions={suppressions}:print_suppressions=0",
         }
