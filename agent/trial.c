@@ -9,7 +9,6 @@
 #include "agent/recheck.h"
 #include "common/file.h"
 #include "common/memory.h"
-#include "common/number.h"
 #include "common/text.h"
 #include "pow/words.h"
 
@@ -37,7 +36,7 @@ typedef struct {
 } runner;
 
 static bool is_memory_hard(const runner *r) {
-    return r->out->plan->alg->scratch_size >= MIB;
+    return r->out->plan->alg->is_slow;
 }
 
 /* A line of /proc/self/status, such as "VmRSS:", in bytes; 0 when the system does not say. */

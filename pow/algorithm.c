@@ -76,6 +76,13 @@ size_t algorithm_index(const char *name) {
     return index;
 }
 
+void *algorithm_new_scratch(void) {
+    size_t size = 0;
+    for (size_t i = 0; i < algorithm_count(); i++)
+        size = MAX(size, algorithm_at(i)->scratch_size);
+    return must_alloc(size, 1);
+}
+
 static void refuse_name(const char *name, error *err) {
     size_t count = algorithm_count();
     const char **names = must_alloc(count, sizeof *names);

@@ -69,6 +69,9 @@ size_t algorithm_index(const char *name);
  * NULL, the message suggests the nearest name. */
 const algorithm *algorithm_find(const char *name, error *err);
 
+/* Scratch memory that suits every algorithm, for a thread that verifies many finds; to free(). */
+void *algorithm_new_scratch(void);
+
 /* Verifies the find at `counter` of a sound header. */
 verify_result algorithm_verify(const algorithm *alg, const header *hdr, uint64_t counter,
                                const uint32_t *proof, void *scratch, checked *out);

@@ -175,10 +175,7 @@ bool audit_ledger(const char *state_dir, period when, audit_visitor *visit, void
     auditor a = {schema_open_to_read(state_dir, err), visit, context, counts, NULL};
     if (!a.db)
         return false;
-    size_t scratch_size = 1;
-    for (size_t i = 0; i < algorithm_count(); i++)
-        scratch_size = MAX(scratch_size, algorithm_at(i)->scratch_size);
-    a.scratch = must_alloc(scratch_size, 1);
+    a.scratch = algorithm_new_scratch();
 
     sql_script(a.db, "CREATE TEMP TABLE credited (sequence, fingerprint, algorithm); BEGIN");
     if (when.from == ALL_TIME.from && when.to == ALL_TIME.to)

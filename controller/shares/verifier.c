@@ -28,10 +28,7 @@ static verifier_task *await_task(verifier *v) {
 
 static void run_thread(void *context) {
     verifier *v = context;
-    size_t scratch_size = 1;
-    for (size_t i = 0; i < algorithm_count(); i++)
-        scratch_size = MAX(scratch_size, algorithm_at(i)->scratch_size);
-    void *scratch = must_alloc(scratch_size, 1);
+    void *scratch = algorithm_new_scratch();
 
     uv_mutex_lock(&v->lock);
     for (verifier_task *task = await_task(v); task; task = await_task(v)) {

@@ -12,7 +12,7 @@ enum { HASHES = 100 };
 
 static void measure(const algorithm *alg) {
     const uint8_t bytes[HEADER_CAPACITY] = {0};
-    void *scratch = must_alloc(alg->scratch_size, 1);
+    void *scratch = algorithm_new_scratch();
     header hdr;
     error unreachable;
     alg->lay_out(NULL, bytes, alg->header_size, &hdr, &unreachable);
