@@ -8,6 +8,8 @@ import signal
 import subprocess
 import termios
 
+import pytest
+
 from harness import BIN, DEADLINE, wait_until
 
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
@@ -15,6 +17,7 @@ FRAME_END = b"\x1b[J\x1b[?7h"
 ROWS = 12
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/pts/ptmx"), reason="needs /dev/pts, for a terminal")
 def test_a_terminal_gets_what_fits_and_a_pipe_all_and_both_outlast_the_controller(
         programs, farm, mock_agents, wire):
     controller = farm.controller(PRACTICE)
