@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *name; /* the algorithms' `family` */
+    bool has_plans;   /* whether solver_options.plan means anything to it */
 
     uint64_t (*least_memory)(const algorithm *alg, const device *dev);
 

@@ -45,6 +45,11 @@ solver *solver_open(const algorithm *alg, const device *dev, const solver_option
         return NULL;
     }
 
+    if (options->plan && !family_of(alg)->has_plans) {
+        error_set(err, "there is no plan \"%s\"; %s has none", options->plan, alg->name);
+        return NULL;
+    }
+
     solver *s = must_alloc(1, sizeof *s);
     s->alg = alg;
     s->family = family_of(alg);

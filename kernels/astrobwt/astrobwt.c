@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/number.h"
 #include "kernels/astrobwt/step.h"
 #include "kernels/batch/batcher.h"
 

@@ -10,7 +10,6 @@ enum { INPUT_ARGUMENT, STEP_ARGUMENT, REPORT_ARGUMENT, FIRST_BUFFER_ARGUMENT };
 
 /* Until it is measured, a device is taken to be this much slower than the costs say. */
 static const double FIRST_GUESS = 4;
-static const double BACK_OFF = 0.9;
 
 _Static_assert(sizeof(((batch_input *)0)->words) >= HEADER_CAPACITY, "any header fits");
 
@@ -75,7 +74,6 @@ static void tear_down(batcher *b) {
     }
 }
 
-/* Core OpenCL cannot tell how much memory is free, so this asks for less until it is granted. */
 static bool take_memory(batcher *b, const opencl_context *c, uint64_t bytes, bool profile,
                         opencl_fault *fault) {
     const uint64_t least = b->method->least_bytes();
@@ -83,11 +81,9 @@ static bool take_memory(batcher *b, const opencl_context *c, uint64_t bytes, boo
         b->method->size_up(b, bytes);
         if (set_up(b, c, profile, fault))
             return true;
-        const uint64_t refused = memory_of(b);
-        if (!context_may_back_off(c, refused, bytes == least || refused <= least, fault))
+        if (!context_back_off(c, memory_of(b), least, &bytes, fault))
             return false;
         tear_down(b);
-        bytes = MAX((uint64_t)((double)refused * BACK_OFF), least);
     }
 }
 
@@ -103,10 +99,6 @@ void batcher_close(void *state) {
 void *batcher_open(const batch_method *method, const algorithm *alg, const opencl_context *c,
                    uint64_t budget, const solver_options *options, solver_progress *progress,
                    opencl_fault *fault) {
-    if (options->plan) {
-        error_set(fault->err, "there is no plan \"%s\"; %s has none", options->plan, alg->name);
-        return NULL;
-    }
     batcher *b = must_alloc(1, method->size);
     *b = (batcher){.method = method, .alg = alg, .dev = &c->dev, .exhaustive = options->exhaustive};
     flight_begin(&b->batches, progress);

@@ -6,12 +6,13 @@
 #include "kernels/batch/batcher.h"
 #include "kernels/cryptonight/step.h"
 #include "kernels/hashes/aes.h"
+#include "pow/cryptonight.h"
 
 extern const char cryptonight_source[];
 
 enum { BEGIN, FILL, FOLD, FINISH, LOOP0, LOOP1, LOOP2 };
 enum { STATES, FIRST_PAD_BUFFER };
-enum { HALF_VARIANT = 3, TURNS = 1 << 19 };
+enum { TURNS = 1 << 19 };
 enum { BYTES_PER_HASH = PAD_BYTES + STATE_BYTES + sizeof(batch_hash) };
 
 /* More pads than this do not keep the memory any busier. */
@@ -70,7 +71,7 @@ static void size_up(batcher *b, uint64_t bytes) {
 }
 
 static size_t loop_kernel(const pads *p) {
-    return LOOP0 + MIN(p->b.alg->variant, 2);
+    return LOOP0 + MIN(p->b.alg->variant, CRYPTONIGHT_2);
 }
 
 static batch_launch launch_of(const pads *p, size_t kernel, uint32_t hashes, uint32_t first,
@@ -165,7 +166,7 @@ static void list(batcher *b, uint32_t hashes) {
     const pace at_once = {LAUNCH_TIME / 8, LAUNCH_TIME / 8};
     add_in_parts(p, BEGIN, hashes, 1, at_once);
     add_in_parts(p, FILL, hashes, PAD_ROWS, p->rows);
-    add_in_parts(p, loop_kernel(p), hashes, b->alg->variant == HALF_VARIANT ? TURNS / 2 : TURNS,
+    add_in_parts(p, loop_kernel(p), hashes, b->alg->variant == CRYPTONIGHT_HALF ? TURNS / 2 : TURNS,
                  p->turns);
     add_in_parts(p, FOLD, hashes, PAD_ROWS, p->rows);
     add_in_parts(p, FINISH, hashes, 1, at_once);

@@ -12,7 +12,6 @@ enum { KEYS_ARGUMENT, STEP_ARGUMENT, FIRST_BUFFER_ARGUMENT };
 
 /* Until it is measured, a device is taken to be this much slower than the costs say. */
 static const double FIRST_GUESS = 8;
-static const double BACK_OFF = 0.9;
 
 uint64_t engine_least_memory(const algorithm *alg, const device *dev) {
     geometry g = geometry_choose(alg, dev);
@@ -102,17 +101,14 @@ static void tear_down(engine *e) {
     schedule_free(&e->chosen.work);
 }
 
-/* Core OpenCL cannot tell how much memory is free, so this asks for less until it is granted. */
 static bool settle_on_plan(engine *e, const opencl_context *c, const solver_options *options,
                            opencl_fault *fault) {
     const uint64_t least = plan_least_memory(&e->g);
     uint64_t bytes = UINT64_MAX;
     while (!set_up(e, c, options->profile, fault)) {
-        const uint64_t refused = schedule_memory(&e->chosen.work);
-        if (!context_may_back_off(c, refused, bytes == least || refused <= least, fault))
+        if (!context_back_off(c, schedule_memory(&e->chosen.work), least, &bytes, fault))
             return false;
         tear_down(e);
-        bytes = MAX((uint64_t)((double)refused * BACK_OFF), least);
         if (!plan_choose(&e->chosen, &e->g, bytes, options->plan, fault->err))
             return false;
     }

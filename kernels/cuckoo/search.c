@@ -115,6 +115,7 @@ static void search_abort(void *state, uint64_t lease_id) {
 
 const solver_family cuckoo_family = {
     .name = "cuckoo",
+    .has_plans = true,
     .least_memory = engine_least_memory,
     .known_answer = cuckoo_known_answer,
     .open = search_open,

@@ -6,6 +6,7 @@
 #include "pow/blake256.h"
 #include "pow/blake3.h"
 #include "pow/decred.h"
+#include "pow/words.h"
 
 extern const char blake3_source[], blake256_source[];
 
@@ -15,10 +16,6 @@ enum {
     BLAKE3_LAST_BLOCK = 0x0a,
 };
 
-static uint32_t turn_right(uint32_t word, unsigned bits) {
-    return word >> bits | word << (32 - bits);
-}
-
 /* The first round's columns, but for the half of a G that takes the nonce. */
 static void mix_columns(uint32_t state[16], const uint32_t inputs[8]) {
     for (size_t i = 0; i < 8; i++) {
@@ -26,9 +23,9 @@ static void mix_columns(uint32_t state[16], const uint32_t inputs[8]) {
         if (i == NONCE_WORD)
             continue;
         column[0] += column[4] + inputs[i];
-        column[12] = turn_right(column[12] ^ column[0], i % 2 ? 8 : 16);
+        column[12] = rotate_right32(column[12] ^ column[0], i % 2 ? 8 : 16);
         column[8] += column[12];
-        column[4] = turn_right(column[4] ^ column[8], i % 2 ? 7 : 12);
+        column[4] = rotate_right32(column[4] ^ column[8], i % 2 ? 7 : 12);
     }
 }
 
@@ -38,14 +35,14 @@ static void prepare_blake3(const uint8_t *bytes, uint32_t job[JOB_WORDS]) {
     blake3_midstate(bytes, job);
     memcpy(job + 8, lower, sizeof lower);
     for (size_t i = 0; i < TAIL_WORDS; i++)
-        job[16 + i] = scan_word(bytes + MIDSTATE_BYTES, i);
+        job[16 + i] = load_le32(bytes + MIDSTATE_BYTES + 4 * i);
     mix_columns(job, job + 16);
 }
 
 static uint32_t blake256_input(const uint8_t *bytes, int round, int input) {
     const int word = word_for(round, input);
-    const uint32_t own = is_in_job(word) ? scan_word(bytes + MIDSTATE_BYTES, word) : 0;
-    return __builtin_bswap32(own) ^ fixed_input(round, input);
+    const uint32_t own = is_in_job(word) ? load_be32(bytes + MIDSTATE_BYTES + 4 * word) : 0;
+    return own ^ fixed_input(round, input);
 }
 
 static void prepare_blake256(const uint8_t *bytes, uint32_t job[JOB_WORDS]) {

@@ -1,7 +1,10 @@
 #include "kernels/opencl/context.h"
 
 #include "common/log.h"
+#include "common/memory.h"
 #include "common/number.h"
+
+static const double BACK_OFF = 0.9;
 
 bool context_open(opencl_context *c, const device *dev, opencl_fault *fault) {
     cl_device_id id = dev->handle;
@@ -29,16 +32,17 @@ cl_mem context_allocate(const opencl_context *c, uint64_t size, const void *cont
     return opencl_check(status, "allocating device memory", fault) ? buffer : NULL;
 }
 
-bool context_may_back_off(const opencl_context *c, uint64_t refused, bool was_least,
-                          opencl_fault *fault) {
+bool context_back_off(const opencl_context *c, uint64_t refused, uint64_t least, uint64_t *bytes,
+                      opencl_fault *fault) {
     if (!fault->out_of_memory)
         return false;
     char size[NUMBER_TEXT_SIZE];
     number_format_bytes(refused, size);
-    if (was_least)
+    if (*bytes == least || refused <= least)
         return FAIL(fault->err, "not even %s of the device's memory is free (%s)", size,
                     fault->err->text);
     log_info("%s: %s is not free (%s); trying a smaller plan", c->dev.id, size, fault->err->text);
+    *bytes = MAX((uint64_t)((double)refused * BACK_OFF), least);
     return true;
 }
 

@@ -20,10 +20,11 @@ uint64_t context_driver_share(const device *dev);
 cl_mem context_allocate(const opencl_context *c, uint64_t size, const void *contents,
                         opencl_fault *fault);
 
-/* After a failure to set up with `refused` bytes: whether to try with less, which it logs. If not,
- * the fault says why. */
-bool context_may_back_off(const opencl_context *c, uint64_t refused, bool was_least,
-                          opencl_fault *fault);
+/* Core OpenCL cannot tell how much memory is free, so a solver asks for less until it is granted.
+ * After a failure to set up with `refused` bytes of a budget of `*bytes`, this lowers the budget
+ * and logs that. If it returns false, the fault says why. */
+bool context_back_off(const opencl_context *c, uint64_t refused, uint64_t least, uint64_t *bytes,
+                      opencl_fault *fault);
 
 /* Frees the buffer, if there is one, and clears the handle. */
 void context_free(cl_mem *buffer);

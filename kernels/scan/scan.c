@@ -6,6 +6,7 @@
 #include "common/number.h"
 #include "kernels/flight.h"
 #include "kernels/opencl/program.h"
+#include "pow/words.h"
 
 static const duration USUAL_LAUNCH_TIME = 20 * MILLISECOND;
 /* Microseconds for a hash, until it is measured: a slow CPU's. */
@@ -34,13 +35,8 @@ typedef struct {
     void *scratch;
 } scanner;
 
-uint32_t scan_word(const uint8_t *bytes, size_t number) {
-    const uint8_t *at = bytes + 4 * number;
-    return at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
-}
-
 static uint32_t top_of(const u256 *number) {
-    return __builtin_bswap32(scan_word(number->bytes, 0));
+    return load_be32(number->bytes);
 }
 
 uint64_t scan_least_memory(const algorithm *alg, const device *dev) {
@@ -107,9 +103,7 @@ void *scan_open(const scan_algorithm *kernel, const algorithm *alg, const opencl
     s->groups = MAX(c->dev.compute_units, 1) * (c->dev.kind == DEVICE_CPU ? 4 : GROUPS_PER_UNIT);
     s->scratch = must_alloc(alg->scratch_size + 1, 1);
     flight_begin(&s->batches, progress);
-    if (options->plan
-            ? !FAIL(fault->err, "there is no plan \"%s\"; %s has none", options->plan, alg->name)
-            : !set_up(s, c, options, fault)) {
+    if (!set_up(s, c, options, fault)) {
         scan_close(s);
         return NULL;
     }

@@ -12,9 +12,6 @@ typedef struct {
     const char *(*definitions)(const device *dev);                  /* or NULL */
 } scan_algorithm;
 
-/* The little-endian word of that number. */
-uint32_t scan_word(const uint8_t *bytes, size_t number);
-
 void *scan_open(const scan_algorithm *kernel, const algorithm *alg, const opencl_context *c,
                 const solver_options *options, solver_progress *progress, opencl_fault *fault);
 

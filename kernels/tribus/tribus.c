@@ -2,6 +2,7 @@
 #include "kernels/hashes/aes.h"
 #include "kernels/scan/scan.h"
 #include "pow/jh.h"
+#include "pow/words.h"
 
 extern const char tribus_source[];
 
@@ -11,9 +12,9 @@ static void prepare(const uint8_t *bytes, uint32_t job[JOB_WORDS]) {
     uint8_t midstate[4 * JH_STATE_WORDS];
     jh512_midstate(bytes, midstate);
     for (size_t i = 0; i < JH_STATE_WORDS; i++)
-        job[i] = scan_word(midstate, i);
+        job[i] = load_le32(midstate + 4 * i);
     for (size_t i = 0; i < TAIL_WORDS; i++)
-        job[JH_STATE_WORDS + i] = scan_word(bytes + JH_BLOCK, i);
+        job[JH_STATE_WORDS + i] = load_le32(bytes + JH_BLOCK + 4 * i);
 }
 
 static const scan_algorithm tribus = {.source = tribus_source,
