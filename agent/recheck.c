@@ -9,24 +9,22 @@
 #include "common/log.h"
 #include "common/memory.h"
 
-static const char *fault_of(const algorithm *alg, const lease *work, const find *result) {
+static const char *fault_of(const algorithm *alg, const lease *work, const find *result,
+                            void *scratch, checked *out) {
     if (result->counter < work->first || result->counter > work->last)
         return "it is outside the range";
-    void *scratch = must_alloc(alg->scratch_size + 1, 1);
-    checked out;
     verify_result verdict =
-        algorithm_verify(alg, &work->header, result->counter, result->proof, scratch, &out);
-    free(scratch);
+        algorithm_verify(alg, &work->header, result->counter, result->proof, scratch, out);
     if (verdict != VERIFY_OK)
         return verify_result_text(verdict);
-    if (!find_agrees(result, &out))
+    if (!find_agrees(result, out))
         return "the hash is another";
-    return u256_compare(&out.score, &work->target) > 0 ? "it misses the target" : NULL;
+    return u256_compare(&out->score, &work->target) > 0 ? "it misses the target" : NULL;
 }
 
 bool recheck_find(const algorithm *alg, const lease *work, const find *result,
-                  const char *device_id) {
-    const char *fault = fault_of(alg, work, result);
+                  const char *device_id, void *scratch, checked *out) {
+    const char *fault = fault_of(alg, work, result, scratch, out);
     if (fault)
         log_error("%s: the find at nonce %" PRIu64 " is wrong (%s); the device miscalculates, so "
                   "check its clocks and its driver",
@@ -45,8 +43,11 @@ typedef struct {
 
 static void *work_through(void *argument) {
     pile *p = argument;
+    void *scratch = algorithm_new_scratch();
+    checked out;
     for (size_t i; (i = p->next++) < p->count;)
-        p->right += recheck_find(p->alg, p->work, &p->results[i], p->device_id);
+        p->right += recheck_find(p->alg, p->work, &p->results[i], p->device_id, scratch, &out);
+    free(scratch);
     return NULL;
 }
 

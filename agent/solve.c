@@ -29,6 +29,7 @@ typedef struct {
     find *waiting; /* to be printed in order, once all below them is searched */
     size_t waiting_count;
     uint64_t wrong;
+    void *scratch;
 } search;
 
 static bool read_request(const request *asked, search *s, error *err) {
@@ -60,12 +61,15 @@ static bool read_request(const request *asked, search *s, error *err) {
 
 static void keep_find(void *context, const find *result) {
     search *s = context;
-    if (!recheck_find(s->alg, &s->work, result, s->dev->id)) {
+    checked out;
+    if (!recheck_find(s->alg, &s->work, result, s->dev->id, s->scratch, &out)) {
         s->wrong++;
         return;
     }
     s->waiting = must_resize(s->waiting, s->waiting_count + 1, sizeof *s->waiting);
-    s->waiting[s->waiting_count++] = *result;
+    find *kept = &s->waiting[s->waiting_count++];
+    *kept = *result;
+    memcpy(kept->digest, out.digest, sizeof kept->digest);
 }
 
 static int by_nonce(const void *a, const void *b) {
@@ -81,23 +85,16 @@ static json_t *proof_json(const algorithm *alg, const find *result) {
     return proof;
 }
 
-static json_t *hash_json(const search *s, const find *result) {
-    header input = s->work.header;
-    header_set_counter(&input, result->counter);
-    uint8_t digest[32];
-    char text[2 * sizeof digest + 1];
-    if (result->has_digest) /* which the recheck has agreed with */
-        memcpy(digest, result->digest, sizeof digest);
-    else
-        s->alg->hash(input.bytes, input.size, digest);
-    return json_string(hex_encode(digest, sizeof digest, text));
+static json_t *hash_json(const find *result) {
+    char text[2 * sizeof result->digest + 1];
+    return json_string(hex_encode(result->digest, sizeof result->digest, text));
 }
 
 static void print_find(const search *s, const find *result) {
     char nonce[NUMBER_TEXT_SIZE];
     snprintf(nonce, sizeof nonce, "%" PRIu64, result->counter);
     if (s->alg->hash)
-        output_json(json_pack("{ss so}", "nonce", nonce, "hash", hash_json(s, result)));
+        output_json(json_pack("{ss so}", "nonce", nonce, "hash", hash_json(result)));
     else
         output_json(json_pack("{ss so}", "nonce", nonce, "proof", proof_json(s->alg, result)));
 }
@@ -159,12 +156,14 @@ static int solve(const settings *set, search *s) {
     if (engine)
         log_info("%s (%s): %s, %s", s->dev->id, s->dev->model, s->alg->name,
                  solver_get_progress(engine).plan);
+    s->scratch = algorithm_new_scratch();
     bool done = engine && search_range(s, engine, &err);
     if (!done)
         log_error("%s (%s): %s", s->dev->id, s->dev->model, err.text);
     if (engine)
         solver_close(&engine);
     free(s->waiting);
+    free(s->scratch);
     s->dev = NULL;
     return output_status(done);
 }

@@ -31,6 +31,7 @@ typedef struct {
     solver_progress progress;
     duration batch; /* from one finish to the next */
     bool keeping;   /* whether memory-hard finds are of the time that is measured */
+    void *scratch;
     find *kept;
     size_t kept_count;
 } runner;
@@ -72,7 +73,8 @@ static void count_find(void *context, const find *result) {
     }
     lease any_part = r->work;
     any_part.first = 0;
-    if (recheck_find(r->out->plan->alg, &any_part, result, r->out->dev.id))
+    checked out;
+    if (recheck_find(r->out->plan->alg, &any_part, result, r->out->dev.id, r->scratch, &out))
         r->out->verified++;
     else
         r->out->invalid++;
@@ -250,7 +252,7 @@ static void recheck_kept(runner *r) {
 }
 
 void trial_run(void *argument) {
-    runner r = {.out = argument};
+    runner r = {.out = argument, .scratch = algorithm_new_scratch()};
     trial *out = r.out;
     device_list list;
     if (device_discover(out->dev.id, &list, &out->err)) {
@@ -263,5 +265,6 @@ void trial_run(void *argument) {
     if (!out->failed && is_memory_hard(&r))
         recheck_kept(&r);
     free(r.kept);
+    free(r.scratch);
     out->stage = TRIAL_OVER;
 }
