@@ -200,3 +200,9 @@ bool read_positive(const key_value *value, void *target, error *err) {
     return (number_parse_u64(value->text, number) && *number > 0) ||
            FAIL(err, "is \"%.64s\"; it must be a whole number from 1 to 2^64 - 1", value->text);
 }
+
+bool keys_read_list(const json_t *object, const char *name, const char *prefix, key_reader *read,
+                    void *target, error *err) {
+    return keys_read_each(json_object_get(object, name), read, target, err) ||
+           FAIL(err, "\"%s%s\" %s", prefix, name, err->text);
+}

@@ -28,6 +28,10 @@ bool keys_read(json_t *object, const key *keys, size_t count, const char *prefix
 /* Reads one value, or each of a list, and none from NULL or null. No value may be a path. */
 bool keys_read_each(const json_t *values, key_reader *read, void *target, error *err);
 
+/* The same for the object's key of that name, which the message then names after `prefix`. */
+bool keys_read_list(const json_t *object, const char *name, const char *prefix, key_reader *read,
+                    void *target, error *err);
+
 /* Whether the object gives this key a value. */
 bool keys_given(const json_t *object, const char *name);
 

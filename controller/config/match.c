@@ -157,9 +157,8 @@ static bool read_lists(const json_t *object, const char *prefix, json_t *labels,
                  {"device", read_device, &out->devices, &out->devices}};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         lists[i].list->given = keys_given(object, lists[i].name);
-        if (!keys_read_each(json_object_get(object, lists[i].name), lists[i].read, lists[i].target,
-                            err))
-            return FAIL(err, "\"%s%s\" %s", prefix, lists[i].name, err->text);
+        if (!keys_read_list(object, lists[i].name, prefix, lists[i].read, lists[i].target, err))
+            return false;
     }
     return true;
 }

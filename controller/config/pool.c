@@ -129,24 +129,12 @@ static bool read_redirect_host(const key_value *value, void *target, error *err)
     return true;
 }
 
-static bool read_redirect_hosts(const json_t *object, pool_config *pool, const char *prefix,
-                                error *err) {
-    return keys_read_each(json_object_get(object, "redirect_hosts"), read_redirect_host, pool,
-                          err) ||
-           FAIL(err, "\"%sredirect_hosts\" %s", prefix, err->text);
-}
-
 static bool read_proxy(const key_value *value, void *target, error *err) {
     return passage_set_proxy(target, value->text, err);
 }
 
 static bool read_pin(const key_value *value, void *target, error *err) {
     return passage_add_pin(target, value->text, err);
-}
-
-static bool read_pins(const json_t *object, pool_config *pool, const char *prefix, error *err) {
-    return keys_read_each(json_object_get(object, "pin"), read_pin, &pool->way, err) ||
-           FAIL(err, "\"%spin\" %s", prefix, err->text);
 }
 
 #define AT(member) offsetof(draft, member)
@@ -302,14 +290,15 @@ static bool read_pool(json_t *object, size_t index, json_t *labels, const char *
     char prefix[32];
     snprintf(prefix, sizeof prefix, "pools[%zu].", index);
     draft d = {0};
-    bool fine = keys_read(object, keys, COUNT_OF(keys), prefix, directory, &d, err) &&
-                check_url(object, &d.pool.url, prefix, err) && settle_algorithm(&d, prefix, err) &&
-                settle_protocol(&d, prefix, err) &&
-                read_extranonce_subscribe(object, &d.pool, prefix, err) &&
-                read_redirect_hosts(object, &d.pool, prefix, err) &&
-                read_pins(object, &d.pool, prefix, err) &&
-                check_protocol_keys(object, d.protocol, prefix, err) &&
-                match_read(object, prefix, labels, &d.pool.match, err);
+    bool fine =
+        keys_read(object, keys, COUNT_OF(keys), prefix, directory, &d, err) &&
+        check_url(object, &d.pool.url, prefix, err) && settle_algorithm(&d, prefix, err) &&
+        settle_protocol(&d, prefix, err) &&
+        read_extranonce_subscribe(object, &d.pool, prefix, err) &&
+        keys_read_list(object, "redirect_hosts", prefix, read_redirect_host, &d.pool, err) &&
+        keys_read_list(object, "pin", prefix, read_pin, &d.pool.way, err) &&
+        check_protocol_keys(object, d.protocol, prefix, err) &&
+        match_read(object, prefix, labels, &d.pool.match, err);
     *pool = d.pool;
     if (!pool->password)
         pool->password = must_copy("");

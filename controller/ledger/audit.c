@@ -180,7 +180,7 @@ bool audit_ledger(const char *state_dir, period when, audit_visitor *visit, void
     sql_script(a.db, "CREATE TEMP TABLE credited (sequence, fingerprint, algorithm); BEGIN");
     if (when.from == ALL_TIME.from && when.to == ALL_TIME.to)
         check_file(&a);
-    period days = {schema_period(when.from, DAY), schema_period(when.to + DAY - 1, DAY)};
+    period days = {schema_period(when.from, DAY), schema_period_up(when.to, DAY)};
     query_walk_shares(a.db, &(selection){.when = days}, audit_share, &a);
     find_repeats(&a);
     check_totals(&a, days);

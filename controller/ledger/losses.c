@@ -133,7 +133,7 @@ static void add_span(reckoning *r, int64_t span, period when) {
 }
 
 static void add_period(reckoning *r, period when) {
-    period days = {schema_period(when.from + DAY - 1, DAY), schema_period(when.to, DAY)};
+    period days = {schema_period_up(when.from, DAY), schema_period(when.to, DAY)};
     if (days.from > days.to)
         days = (period){when.to, when.to};
     add_span(r, QUARTER_HOUR, (period){when.from, days.from});
@@ -201,7 +201,7 @@ losses_result losses_query(const char *state_dir, const selection *which, const 
     period counted = losses_counted(r.db);
     selection wide = *which;
     wide.when.from = schema_period(MAX(which->when.from, counted.from), QUARTER_HOUR);
-    wide.when.to = schema_period(which->when.to + QUARTER_HOUR - 1, QUARTER_HOUR);
+    wide.when.to = schema_period_up(which->when.to, QUARTER_HOUR);
     read_stints(&r, &wide, rig, grouping, counted.to);
     add_period(&r, wide.when);
     hand_finds_to_groups(&r);

@@ -70,7 +70,7 @@ static void add_single_shares(summing *s, period when) {
 
 /* Adds the whole periods of length `span` within `when`, and passes the two ends to `add_rest`. */
 static void add_spans(summing *s, period when, int64_t span, void (*add_rest)(summing *, period)) {
-    period whole = {schema_period(when.from + span - 1, span), schema_period(when.to, span)};
+    period whole = {schema_period_up(when.from, span), schema_period(when.to, span)};
     if (whole.from > whole.to) {
         add_rest(s, when);
         return;

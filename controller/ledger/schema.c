@@ -86,6 +86,10 @@ unix_time schema_period(unix_time time, int64_t span) {
     return time - (time % span + span) % span;
 }
 
+unix_time schema_period_up(unix_time time, int64_t span) {
+    return schema_period(time + span - 1, span);
+}
+
 /* Gives a format that this release knows, or fails the connection. */
 static int64_t read_format(sql *db) {
     int64_t application = 0;

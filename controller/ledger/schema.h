@@ -13,6 +13,9 @@ enum { PROOF_NUMBER_SIZE = 4 };
 /* The start of the period of length `span` that holds `time`. */
 unix_time schema_period(unix_time time, int64_t span);
 
+/* The first such start that is not before `time`. */
+unix_time schema_period_up(unix_time time, int64_t span);
+
 /* Makes the ledger, or brings an older format up to date. A newer one is refused, untouched. */
 sql *schema_open_to_write(const char *state_dir, error *err);
 

@@ -25,10 +25,9 @@ typedef enum { BLOCK_NONE, BLOCK_SENT, BLOCK_SOUGHT, BLOCK_ON_CHAIN } block_phas
 
 typedef struct {
     char address[ADDRESS_SIZE];
-    instant poll_at;    /* NEVER while a poll is on its way */
-    instant refresh_at; /* from then on, a poll asks for a template, and not for the tip */
-    bool has_job;
-    char parent[ID_TEXT_SIZE]; /* of the newest job */
+    instant poll_at;           /* NEVER while a poll is on its way */
+    instant refresh_at;        /* from then on, a poll asks for a template, and not for the tip */
+    char parent[ID_TEXT_SIZE]; /* of the newest job; empty before the first */
     block_phase phase;
     char block[ID_TEXT_SIZE];
 } daemon_state;
@@ -130,7 +129,6 @@ static void offer_job(daemon_state *node, block_template *block, const u256 *tar
     roll_blob(block, 0, &offer.header);
     actions_add_job(out, &offer, block_template_size(block));
     memcpy(node->parent, parent, sizeof parent);
-    node->has_job = true;
     node->phase = BLOCK_NONE;
 }
 
@@ -166,7 +164,7 @@ static void take_refusal(daemon_state *node, const rpc_error *failure, instant n
     if (failure->code == BAD_ADDRESS || failure->code == SUBADDRESS)
         actions_add(out, ACTION_FAIL, "it refused the address (%s); check address", failure->text);
     else
-        actions_add(out, node->has_job ? ACTION_FAIL : ACTION_WAITING, "the node has no work: %s",
+        actions_add(out, *node->parent ? ACTION_FAIL : ACTION_WAITING, "the node has no work: %s",
                     failure->text);
     node->poll_at = now + RETRY_INTERVAL;
 }
@@ -229,8 +227,7 @@ static void daemon_receive(void *state, const char *line, size_t size, instant n
 static void daemon_submit(void *state, const submission *share, uint32_t id, actions *out) {
     daemon_state *node = state;
     if (node->phase != BLOCK_NONE) {
-        actions_add_verdict(out, id, OUTCOME_STALE, "not sent: the farm has just found this block")
-            ->blameless = true;
+        actions_withhold(out, id, OUTCOME_STALE, "not sent: the farm has just found this block");
         return;
     }
     const block_template *block = share->job->offer.detail;

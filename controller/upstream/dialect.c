@@ -38,6 +38,10 @@ action *actions_add_verdict(actions *out, uint32_t request, outcome verdict, con
     return added;
 }
 
+void actions_withhold(actions *out, uint32_t request, outcome verdict, const char *reason) {
+    actions_add_verdict(out, request, verdict, reason)->blameless = true;
+}
+
 void actions_clear(actions *list) {
     for (size_t i = 0; i < list->count; i++) {
         free(list->items[i].text);

@@ -42,6 +42,9 @@ void actions_add_job(actions *out, const job_offer *offer, size_t detail_size);
 
 action *actions_add_verdict(actions *out, uint32_t request, outcome verdict, const char *reason);
 
+/* The verdict on a share that is not sent, which never counts towards suspending the pool. */
+void actions_withhold(actions *out, uint32_t request, outcome verdict, const char *reason);
+
 /* Frees the texts, and the details that no job took over. */
 void actions_clear(actions *list);
 

@@ -131,8 +131,7 @@ static void getwork_receive(void *state, const char *line, size_t size, instant 
 static void getwork_submit(void *state, const submission *share, uint32_t id, actions *out) {
     getwork_state *node = state;
     if (node->block_sent) { /* it would only compete with the farm's own */
-        actions_add_verdict(out, id, OUTCOME_STALE, "not sent: the farm has just found this block")
-            ->blameless = true;
+        actions_withhold(out, id, OUTCOME_STALE, "not sent: the farm has just found this block");
         return;
     }
     const getwork_job *source = share->job->offer.detail;

@@ -26,9 +26,8 @@ void pacer_add(pacer *p, const paced_share *share, actions *out) {
     if (p->count < MOST_PACED_SHARES)
         p->waiting[(p->oldest + p->count++) % MOST_PACED_SHARES] = *share;
     else
-        actions_add_verdict(out, share->request, OUTCOME_LOCAL,
-                            "not sent: the pool's limit on requests was reached")
-            ->blameless = true;
+        actions_withhold(out, share->request, OUTCOME_LOCAL,
+                         "not sent: the pool's limit on requests was reached");
 }
 
 bool pacer_take_turn(pacer *p) {
@@ -61,7 +60,6 @@ void pacer_answered(pacer *p) {
 
 void pacer_drop_waiting(pacer *p, actions *out) {
     while (p->count > 0)
-        actions_add_verdict(out, take_oldest(p)->request, OUTCOME_STALE,
-                            "not sent: its job ended while it waited its turn")
-            ->blameless = true;
+        actions_withhold(out, take_oldest(p)->request, OUTCOME_STALE,
+                         "not sent: its job ended while it waited its turn");
 }

@@ -361,8 +361,7 @@ void stratum_submit(void *state, const submission *share, uint32_t request, acti
     stratum *s = state;
     double reached = target_difficulty(&share->result->score);
     if (s->lessons.refuses_doubtful && is_doubtful(s, reached)) {
-        actions_add_verdict(out, request, OUTCOME_LOCAL, "not sent: the pool now wants more")
-            ->blameless = true;
+        actions_withhold(out, request, OUTCOME_LOCAL, "not sent: the pool now wants more");
         return;
     }
     s->sent[request % COUNT_OF(s->sent)].request = request;
