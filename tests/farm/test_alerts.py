@@ -1,7 +1,6 @@
 """Alerts, as a webhook on loopback gets them from a real controller with mock rigs."""
 
 import json
-import sqlite3
 import threading
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -162,8 +161,7 @@ def test_pools_and_the_ledger(farm, webhook, pools, mock_agents):
 
     rig = mock_agents(controller, algorithm="tribus")
     lease = easy_lease(controller, rig)
-    with closing(sqlite3.connect(controller.state_dir / "ledger.db", timeout=DEADLINE)) as other:
-        other.execute("BEGIN IMMEDIATE")
+    with controller.ledger_locked():
         for counter in range(lease.first, lease.first + 5):
             rig.send(find=rig.find(lease, counter, []))
         wait_until(lambda: webhook.told("ledger_failing", "started"), "the ledger's alert")

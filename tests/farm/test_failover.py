@@ -1,10 +1,8 @@
 """A second pool, a second controller, and a ledger that is out of reach."""
 
 import re
-import sqlite3
-from contextlib import closing
 
-from harness import DEADLINE, wait_until
+from harness import wait_until
 from harness.grin_pools import GrinXnPool
 from harness.invariants import assert_sound
 from harness.tari_pools import TariPool
@@ -97,8 +95,7 @@ def test_shares_reach_the_pool_while_the_ledger_cannot_be_written(farm, pools):
     controller = farm.controller(pool)
     farm.agent(controller)
     pool.wait_for_accepted(1)
-    with closing(sqlite3.connect(controller.state_dir / "ledger.db", timeout=DEADLINE)) as other:
-        other.execute("BEGIN IMMEDIATE")
+    with controller.ledger_locked():
         wait_until(lambda: "ALARM" in controller.ctl("status"), "the alarm")
         pool.wait_for_accepted(2, pool.new_block())
     wait_until(lambda: controller.status()["ledger"]["alarm"] is None, "the ledger to catch up")

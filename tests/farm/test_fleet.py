@@ -2,12 +2,10 @@
 
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
-from harness import DEADLINE, wait_until
+from harness import wait_until
 from harness.mock_agent import read_token
 
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
@@ -204,8 +202,7 @@ def test_a_rotation_refuses_earlier_tokens_for_good_and_keeps_the_rigs(
 
 def test_a_change_acts_and_says_so_while_the_ledger_cannot_be_written(controller, mock_agents):
     mock_agents(controller)
-    with closing(sqlite3.connect(controller.state_dir / "ledger.db", timeout=DEADLINE)) as other:
-        other.execute("BEGIN IMMEDIATE")
+    with controller.ledger_locked():
         assert "The ledger is behind" in controller.ctl("rig", "revoke", "mock")
         assert not controller.connected_rigs()
     controller.stop()

@@ -5,7 +5,9 @@ import json
 import re
 import shutil
 import signal
+import sqlite3
 from collections import namedtuple
+from contextlib import closing, contextmanager
 
 from harness import DEADLINE, wait_until
 
@@ -74,6 +76,12 @@ class Controller(Service):
     def reload(self):
         self.write_config()
         self.process.send_signal(signal.SIGHUP)
+
+    @contextmanager
+    def ledger_locked(self):
+        with closing(sqlite3.connect(self.state_dir / "ledger.db", timeout=DEADLINE)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            yield
 
     def _answers(self):
         assert self.process.returncode is None, f"{self.name} ended at its start"

@@ -1,34 +1,25 @@
 """A controller that speaks the real, encrypted protocol, and leases what a test tells it to."""
 
 import itertools
-import json
 import queue
 import threading
 
 import zmq
 from zmq.utils import z85
 
-from harness import VECTORS, wait_until
+from harness import wait_until
 from harness.mock_agent import format_token
+from harness.solutions import solution_sets
 
 TICKET = b"the ticket"
 CREDENTIAL = b"the credential"
 ENDLESS = 2**63
-
-
-def solution_set(algorithm):
-    """A made-up pre_pow in Grin's layout, and every (nonce, proof) of its first nonces."""
-    found = next(each for each in json.loads((VECTORS / "cuckoo.json").read_text())["solution_sets"]
-                 if f"{each['variant']}{each['edge_bits']}" == algorithm)
-    return bytes.fromhex(found["pre_pow"]), [
-        (int(each["nonce"]), list(map(int, each["proof"]))) for each in found["solutions"]]
-
-
-PRE_POW, SOLUTIONS = solution_set("cuckatoo15")
+KNOWN = next(each for each in solution_sets("cuckoo.json") if each.algorithm == "cuckatoo15")
+PRE_POW = KNOWN.pre_pow
 
 
 def solutions_in(first, last):
-    return sorted(each for each in SOLUTIONS if first <= each[0] <= last)
+    return [each for each in KNOWN.cycles if first <= each[0] <= last]
 
 
 class MockController:

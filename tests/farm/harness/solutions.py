@@ -15,6 +15,7 @@ class Solutions:
         self.algorithm = f"{entry['variant']}{entry['edge_bits']}"
         self.name = f"{self.algorithm}-{entry['layout']}"
         self.plans = PLANS[entry["variant"]]
+        self.pre_pow = bytes.fromhex(entry["pre_pow"])
         self.first, self.count = int(entry["first_nonce"]), entry["nonce_count"]
         self.cycles = sorted((int(known["nonce"]), [int(edge) for edge in known["proof"]])
                              for known in entry["solutions"])
