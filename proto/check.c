@@ -155,12 +155,22 @@ bool check_up(const Wire__Up *message, error *err) {
     }
 }
 
+static bool check_settings(const char *what, Wire__Setting *const *settings, size_t count,
+                           error *err) {
+    id_set seen = {0};
+    bool fine = check_list(what, count, WIRE_MOST_DEVICES, err);
+    for (size_t i = 0; fine && i < count; i++)
+        fine = check_new_id("Setting.device", settings[i]->device, &seen, err);
+    return fine;
+}
+
 static bool check_welcome(const Wire__Welcome *welcome, error *err) {
     if (welcome->partition < 1 || welcome->partition > welcome->partition_count)
         return FAIL(err, "Welcome.partition is %" PRIu32 "; it must be from 1 to %" PRIu32,
                     welcome->partition, welcome->partition_count);
     return check_text("Welcome.controller", welcome->controller, WIRE_LABEL_SIZE, err) &&
            check_pauses("Welcome.pauses", welcome->pauses, welcome->n_pauses, err) &&
+           check_settings("Welcome.settings", welcome->settings, welcome->n_settings, err) &&
            check_bytes("Welcome.credential", welcome->credential.len, WIRE_LONGEST_CREDENTIAL, err);
 }
 
@@ -204,13 +214,19 @@ static bool check_work(const Wire__Work *work, error *err) {
     return fine;
 }
 
-static bool check_pulse(const Wire__Pulse *pulse, error *err) {
+static bool check_ids(const char *what, char *const *ids, size_t count, error *err) {
     id_set seen = {0};
-    bool fine = check_pauses("Pulse.pauses", pulse->pauses, pulse->n_pauses, err) &&
-                check_list("Pulse.lifts", pulse->n_lifts, WIRE_MOST_DEVICES, err);
-    for (size_t i = 0; fine && i < pulse->n_lifts; i++)
-        fine = check_new_id("Pulse.lifts", pulse->lifts[i], &seen, err);
+    bool fine = check_list(what, count, WIRE_MOST_DEVICES, err);
+    for (size_t i = 0; fine && i < count; i++)
+        fine = check_new_id(what, ids[i], &seen, err);
     return fine;
+}
+
+static bool check_pulse(const Wire__Pulse *pulse, error *err) {
+    return check_pauses("Pulse.pauses", pulse->pauses, pulse->n_pauses, err) &&
+           check_ids("Pulse.lifts", pulse->lifts, pulse->n_lifts, err) &&
+           check_settings("Pulse.settings", pulse->settings, pulse->n_settings, err) &&
+           check_ids("Pulse.retries", pulse->retries, pulse->n_retries, err);
 }
 
 bool check_down(const Wire__Down *message, error *err) {
