@@ -7,9 +7,10 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/notify.h"
 #include "common/version.h"
 #include "controller/alerts/watchman.h"
-#include "controller/api/status.h"
+#include "controller/api/routes.h"
 #include "controller/fleet/timekeeper.h"
 #include "controller/state_dir.h"
 #include "controller/upstream/post.h"
@@ -27,6 +28,7 @@ typedef struct {
     const char *path;
     config *started_with, *reloaded; /* a reload changes no key of key_for_restart() */
     int lock;
+    notifier notifier;
 
     faults faults;
     pool_set pools;
@@ -67,6 +69,7 @@ static void on_before_sleep(uv_prepare_t *handle) {
 
 static void on_tick(uv_timer_t *handle) {
     controller *c = handle->data;
+    notify_alive(&c->notifier, clock_now());
     pools_tick(&c->pools, clock_now());
     fleet_ramp(c->intake.fleet, clock_now());
     if (c->stop_by == NEVER)
@@ -128,6 +131,7 @@ static void on_signal(uv_signal_t *handle, int number) {
         return;
     }
     log_info("stopping");
+    notify_stopping(&c->notifier);
     fleet_wind_down(c->intake.fleet);
     c->stop_by = clock_now() + LONGEST_WIND_DOWN;
 }
@@ -181,7 +185,7 @@ static bool open_parts(controller *c, error *err) {
         return false;
     c->watchman = watchman_open(&c->loop, cfg, in);
     c->status = (status_sources){.config = cfg, .intake = in, .started = clock_now()};
-    c->http = http_open(&c->loop, cfg, status_routes, STATUS_ROUTE_COUNT, &c->status, err);
+    c->http = routes_open(&c->loop, &c->status, err);
     return c->http != NULL;
 }
 
@@ -230,7 +234,7 @@ static void close_handles(controller *c) {
 }
 
 int controller_run(const char *path, config *cfg) {
-    controller c = {.path = path, .started_with = cfg, .stop_by = NEVER};
+    controller c = {.path = path, .started_with = cfg, .notifier = notify_open(), .stop_by = NEVER};
     int status = uv_loop_init(&c.loop);
     if (status != 0) {
         log_error("cannot make the event loop: %s", uv_strerror(status));
@@ -240,10 +244,12 @@ int controller_run(const char *path, config *cfg) {
     start_handles(&c);
     error err;
     bool opened = open_parts(&c, &err);
-    if (opened)
+    if (opened) {
+        notify_ready(&c.notifier);
         uv_run(&c.loop, UV_RUN_DEFAULT);
-    else
+    } else {
         log_error("%s", err.text);
+    }
     bool whole = close_parts(&c);
     close_handles(&c);
     uv_run(&c.loop, UV_RUN_DEFAULT);

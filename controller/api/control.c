@@ -6,8 +6,6 @@
 #include "common/log.h"
 #include "common/memory.h"
 
-enum { DONE = 200, ACCEPTED = 202, NOT_FOUND = 404, CONFLICT = 409, FAILED = 500 };
-
 /* Changes the rig, and says in `said` what it did, or why not. */
 typedef bool rig_change(const intake *in, rig *r, const http_request *request, error *said);
 
@@ -28,7 +26,7 @@ static void on_committed(void *context, ledger_result result) {
               stored ? ""
                      : " The ledger is behind: if the controller stops before it has caught up, "
                        "this is undone.");
-    http_finish(wait->request, http_text(stored ? DONE : ACCEPTED, wait->said.text));
+    http_finish(wait->request, http_text(stored ? HTTP_DONE : HTTP_ACCEPTED, wait->said.text));
     free(wait);
 }
 
@@ -60,7 +58,7 @@ static http_reply change_rig(const status_sources *from, http_request *request,
     error said;
     rig *r = control_find_rig(in->fleet, name ? name : "", &said);
     if (!r || !change(in, r, request, &said))
-        return control_refuse(r ? CONFLICT : NOT_FOUND, &said);
+        return control_refuse(r ? HTTP_CONFLICT : HTTP_NOT_FOUND, &said);
     ledger_put_rig(in->ledger, &r->record);
     return control_confirm(from, request, &said);
 }
@@ -151,7 +149,7 @@ static http_reply save_rotation(void *taken) {
                   said.text);
     sodium_memzero(turn, sizeof *turn);
     free(turn);
-    return http_text(saved ? DONE : FAILED, said.text);
+    return http_text(saved ? HTTP_DONE : HTTP_FAILED, said.text);
 }
 
 http_reply control_rotate(void *context, http_request *request) {

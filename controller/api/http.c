@@ -302,3 +302,8 @@ void http_close(http_server *server) {
     if (server->open_handles == 0)
         free(server);
 }
+
+bool http_flag(const http_request *request, const char *name) {
+    const char *value = http_parameter(request, name);
+    return value && strcmp(value, "1") == 0;
+}

@@ -7,6 +7,15 @@
 
 #include "controller/config/config.h"
 
+enum {
+    HTTP_DONE = 200,
+    HTTP_ACCEPTED = 202,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_NOT_FOUND = 404,
+    HTTP_CONFLICT = 409,
+    HTTP_FAILED = 500,
+};
+
 typedef struct http_reply http_reply;
 typedef struct http_request http_request;
 
@@ -44,6 +53,9 @@ http_reply http_later(http_renderer *render, void *snapshot);
 
 /* A parameter of the query, or NULL. It lasts until the reply. */
 const char *http_parameter(const http_request *request, const char *name);
+
+/* Whether that parameter is 1. */
+bool http_flag(const http_request *request, const char *name);
 
 /* For a reply that http_finish() gives on a later turn of the loop, after http_close() too. */
 http_reply http_pending(void);

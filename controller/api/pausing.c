@@ -6,8 +6,6 @@
 #include "common/text.h"
 #include "controller/api/control.h"
 
-enum { BAD_REQUEST = 400, NOT_FOUND = 404, CONFLICT = 409 };
-
 /* The GPUs that a request names. */
 typedef struct {
     pause_rule rule;
@@ -15,11 +13,6 @@ typedef struct {
     error name;
     size_t gpus, paused_here, lifted, paused_elsewhere;
 } choice;
-
-static bool is_set(const http_request *request, const char *name) {
-    const char *value = http_parameter(request, name);
-    return value && strcmp(value, "1") == 0;
-}
 
 /* An empty name, as from a script's unset variable, must not mean the farm. */
 static bool read_word(const http_request *request, const char *name, char *out, size_t size,
@@ -40,17 +33,17 @@ static unsigned read_choice(fleet *f, const http_request *request, choice *out, 
         !read_word(request, "device", p->device, sizeof p->device, err) ||
         !read_word(request, "label", p->label, sizeof p->label, err) ||
         !read_word(request, "reason", p->reason, sizeof p->reason, err))
-        return BAD_REQUEST;
+        return HTTP_BAD_REQUEST;
     if (*rig_name ? *p->label : *p->device) {
         error_set(err, "give a label, a rig, or a rig and its device");
-        return BAD_REQUEST;
+        return HTTP_BAD_REQUEST;
     }
     error_set(&out->name, "%s%s", *p->label ? "label " : "the farm", p->label);
     if (!*rig_name)
         return 0;
     out->rig = control_find_rig(f, rig_name, err);
     if (!out->rig)
-        return NOT_FOUND;
+        return HTTP_NOT_FOUND;
     p->rig = out->rig->record.id;
     match_spell_device(p->device, sizeof p->device);
     error_set(&out->name, "%s%srig %s", p->device, *p->device ? " of " : "", rig_name);
@@ -94,16 +87,16 @@ static void count_gpus(fleet *f, choice *c, bool lifts, Wire__Pause__Scope narro
 static unsigned begin_pause(const intake *in, const http_request *request, choice *c, error *said) {
     pause_set *set = fleet_pauses(in->fleet);
     if (!check_choice(set, c, said))
-        return NOT_FOUND;
+        return HTTP_NOT_FOUND;
     c->rule.record.since = clock_unix_time();
     const pause_rule *rule = pauses_put(set, &c->rule.record);
     if (!rule) {
         error_set(said, "there are %d pauses, which is the limit; pause whole rigs or a label",
                   MOST_PAUSES);
-        return CONFLICT;
+        return HTTP_CONFLICT;
     }
     ledger_put_pause(in->ledger, &rule->record, true);
-    bool at_once = is_set(request, "now");
+    bool at_once = http_flag(request, "now");
     fleet_match_pauses(in->fleet, at_once);
     count_gpus(in->fleet, c, false, WIRE__PAUSE__SCOPE__FARM);
     error_set(said, "Paused %s. Connected GPUs that stop %s: %zu.", c->name.text,
@@ -126,15 +119,15 @@ static size_t remove_pauses(const intake *in, const choice *c, bool all) {
 
 static unsigned end_pause(const intake *in, const http_request *request, choice *c, error *said) {
     Wire__Pause__Scope scope = pause_scope(&c->rule.record);
-    bool all = is_set(request, "all");
+    bool all = http_flag(request, "all");
     if (all && scope != WIRE__PAUSE__SCOPE__FARM) {
         error_set(said, "--all takes no rig or label");
-        return BAD_REQUEST;
+        return HTTP_BAD_REQUEST;
     }
     bool known = check_choice(fleet_pauses(in->fleet), c, said);
     size_t ended = remove_pauses(in, c, all);
     if (!known && ended == 0)
-        return NOT_FOUND;
+        return HTTP_NOT_FOUND;
     fleet_match_pauses(in->fleet, false);
     count_gpus(in->fleet, c, true, all ? WIRE__PAUSE__SCOPE__CARD : scope);
     ended += c->lifted;
@@ -147,7 +140,7 @@ static unsigned end_pause(const intake *in, const http_request *request, choice 
                   c->paused_elsewhere);
     /* A script may resume twice, but must not believe that it has started a rig which stays off. */
     bool in_vain = ended == 0 && c->gpus > 0 && MAX(c->paused_here, c->paused_elsewhere) == c->gpus;
-    return in_vain ? CONFLICT : 0;
+    return in_vain ? HTTP_CONFLICT : 0;
 }
 
 static http_reply answer(const status_sources *from, http_request *request,

@@ -10,8 +10,6 @@
 #include "controller/ledger/rates.h"
 #include "controller/ledger/schema.h"
 
-enum { DONE = 200, BAD_REQUEST = 400, NOT_FOUND = 404, FAILED = 500 };
-
 static http_reply refuse(unsigned status, const error *why) {
     error shown;
     char *line = must_format("%s\n", text_printable(shown.text, sizeof shown.text, why->text));
@@ -42,11 +40,11 @@ static http_reply render_losses(void *taken) {
     losses_result result =
         out ? loss_report_print(task.state_dir, &task.request, out, &err) : LOSSES_FAILED;
     if (out && fclose(out) == 0 && result == LOSSES_DONE)
-        return (http_reply){DONE, content_type(task.request.format), .body = body};
+        return (http_reply){HTTP_DONE, content_type(task.request.format), .body = body};
     free(body);
     if (result == LOSSES_UNKNOWN_NAME)
-        return http_text(NOT_FOUND, "the ledger knows no such rig or owner\n");
-    return refuse(FAILED, &err);
+        return http_text(HTTP_NOT_FOUND, "the ledger knows no such rig or owner\n");
+    return refuse(HTTP_FAILED, &err);
 }
 
 http_reply reports_losses(void *context, http_request *request) {
@@ -64,7 +62,7 @@ http_reply reports_losses(void *context, http_request *request) {
     loss_request parsed;
     error err;
     if (!loss_report_parse(&given, &parsed, &err))
-        return refuse(BAD_REQUEST, &err);
+        return refuse(HTTP_BAD_REQUEST, &err);
     loss_task *task = must_alloc(1, sizeof *task);
     *task = (loss_task){from->config->state_dir, parsed};
     return http_later(render_losses, task);
@@ -110,7 +108,8 @@ static http_reply render_rates(void *taken) {
     rate_history history;
     error err;
     bool fine = rates_query(task->state_dir, task->span, task->earlier, &history, &err);
-    http_reply reply = fine ? http_json(DONE, describe_history(&history)) : refuse(FAILED, &err);
+    http_reply reply =
+        fine ? http_json(HTTP_DONE, describe_history(&history)) : refuse(HTTP_FAILED, &err);
     free(history.by_algorithm);
     free(task);
     return reply;
@@ -122,7 +121,7 @@ http_reply reports_rates(void *context, http_request *request) {
     const char *step = http_parameter(request, "step");
     bool days = step && strcmp(step, "day") == 0;
     if (step && !days && strcmp(step, "quarter_hour") != 0)
-        return http_text(BAD_REQUEST, "step must be quarter_hour or day\n");
+        return http_text(HTTP_BAD_REQUEST, "step must be quarter_hour or day\n");
     rate_task *task = must_alloc(1, sizeof *task);
     *task = (rate_task){from->config->state_dir, days ? DAY : QUARTER_HOUR,
                         days ? DAYS : DAY / QUARTER_HOUR};

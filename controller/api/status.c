@@ -10,10 +10,7 @@
 #include "common/text.h"
 #include "common/version.h"
 #include "controller/api/census.h"
-#include "controller/api/control.h"
-#include "controller/api/metrics.h"
 #include "controller/api/pausing.h"
-#include "controller/api/reports.h"
 #include "controller/upstream/target.h"
 
 /* For text from pools, libraries and the disk. A rig's was checked when it came. */
@@ -158,13 +155,12 @@ static http_reply render_status(void *taken) {
     return http_text(500, "the status could not be written\n");
 }
 
-static http_reply answer_status(void *context, http_request *request) {
+http_reply status_answer(void *context, http_request *request) {
     const status_sources *from = context;
     const intake *in = from->intake;
     instant now = clock_now();
     snapshot *shot = must_alloc(1, sizeof *shot);
-    const char *brief = http_parameter(request, "brief");
-    shot->brief = brief && strcmp(brief, "1") == 0;
+    shot->brief = http_flag(request, "brief");
     shot->rig_in_full = http_parameter(request, "rig");
     shot->farm = census_take(fleet_roster(in->fleet), now);
     json_t *pools = json_array();
@@ -181,30 +177,14 @@ static http_reply answer_status(void *context, http_request *request) {
     return http_later(render_status, shot);
 }
 
-static http_reply answer_health(void *context, http_request *request) {
+http_reply status_health(void *context, http_request *request) {
     (void)context, (void)request;
     return http_text(200, "ok\n");
 }
 
-static http_reply answer_readiness(void *context, http_request *request) {
+http_reply status_readiness(void *context, http_request *request) {
     (void)request;
     const status_sources *from = context;
     return pools_have_work(from->intake->pools) ? http_text(200, "ok\n")
                                                 : http_text(503, "no pool has work\n");
 }
-
-const http_route status_routes[STATUS_ROUTE_COUNT] = {
-    {"GET", "/api/v1/status", answer_status},
-    {"GET", "/api/v1/losses", reports_losses},
-    {"GET", "/api/v1/rates", reports_rates},
-    {"GET", "/metrics", metrics_answer},
-    {"GET", "/healthz", answer_health},
-    {"GET", "/readyz", answer_readiness},
-    {"POST", "/api/v1/pause", pausing_pause},
-    {"POST", "/api/v1/resume", pausing_resume},
-    {"POST", "/api/v1/rig/forget", control_forget},
-    {"POST", "/api/v1/rig/rename", control_rename},
-    {"POST", "/api/v1/rig/replace", control_replace},
-    {"POST", "/api/v1/rig/revoke", control_revoke},
-    {"POST", "/api/v1/token/rotate", control_rotate},
-};

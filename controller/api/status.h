@@ -1,4 +1,4 @@
-/* The table of routes, and those of them that give the status. */
+/* The routes that give the status. */
 #pragma once
 
 #include "controller/api/http.h"
@@ -11,6 +11,6 @@ typedef struct {
     instant started;
 } status_sources;
 
-enum { STATUS_ROUTE_COUNT = 13 };
-
-extern const http_route status_routes[STATUS_ROUTE_COUNT];
+http_reply status_answer(void *context, http_request *request);
+http_reply status_health(void *context, http_request *request);
+http_reply status_readiness(void *context, http_request *request);

@@ -1,0 +1,27 @@
+#include "controller/api/routes.h"
+
+#include "common/memory.h"
+#include "controller/api/control.h"
+#include "controller/api/metrics.h"
+#include "controller/api/pausing.h"
+#include "controller/api/reports.h"
+
+static const http_route routes[] = {
+    {"GET", "/api/v1/status", status_answer},
+    {"GET", "/api/v1/losses", reports_losses},
+    {"GET", "/api/v1/rates", reports_rates},
+    {"GET", "/metrics", metrics_answer},
+    {"GET", "/healthz", status_health},
+    {"GET", "/readyz", status_readiness},
+    {"POST", "/api/v1/pause", pausing_pause},
+    {"POST", "/api/v1/resume", pausing_resume},
+    {"POST", "/api/v1/rig/forget", control_forget},
+    {"POST", "/api/v1/rig/rename", control_rename},
+    {"POST", "/api/v1/rig/replace", control_replace},
+    {"POST", "/api/v1/rig/revoke", control_revoke},
+    {"POST", "/api/v1/token/rotate", control_rotate},
+};
+
+http_server *routes_open(uv_loop_t *loop, status_sources *from, error *err) {
+    return http_open(loop, from->config, routes, COUNT_OF(routes), from, err);
+}
