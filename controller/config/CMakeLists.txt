@@ -1,2 +1,2 @@
-target_sources(rookery_controller PRIVATE address.c config.c jsonc.c keys.c match.c passage.c
-    pool.c)
+target_sources(rookery_controller PRIVATE address.c config.c devices.c jsonc.c keys.c match.c
+    passage.c pool.c)

@@ -50,6 +50,11 @@ static bool read_ramp(const key_value *value, void *target, error *err) {
     return true;
 }
 
+static bool read_count(const key_value *value, void *target, error *err) {
+    return number_parse_u64(value->text, target) ||
+           FAIL(err, "is \"%.64s\"; it must be a whole number, or 0 for never", value->text);
+}
+
 #define AT(member) offsetof(config, member)
 
 static const key keys[] = {
@@ -61,11 +66,15 @@ static const key keys[] = {
     {"partition", read_partition, AT(partition), "1/1"},
     {"failback_seconds", read_delay, AT(failback), "60"},
     {"keep_shares_days", read_positive, AT(keep_shares_days), "7"},
-    {"ramp_farm_gpus_per_second", read_ramp, AT(farm_ramp), "50"},
+    {"ramp_farm_gpus_per_second", read_ramp, AT(farm_ramp), NULL},
     {"ramp_rig_gpus_per_second", read_ramp, AT(rig_ramp), "1"},
     {"webhook_url", read_text, AT(webhook_url), NULL},
     {"webhook_url_file", read_secret_file, AT(webhook_url), NULL},
     {"alert_delay_seconds", read_seconds, AT(alert_delay), "30"},
+    {"quarantine_after", read_count, AT(quarantine_after), "3"},
+    {"postgres_url", read_secret, AT(postgres_url), NULL},
+    {"postgres_url_file", read_secret_file, AT(postgres_url), NULL},
+    {"devices", NULL, 0, NULL},
     {"labels", NULL, 0, NULL},
     {"pools", NULL, 0, NULL},
 };
@@ -108,6 +117,7 @@ static bool read_config(json_t *root, const char *directory, config *cfg, error 
     json_t *labels = cfg->labels = json_incref(json_object_get(root, "labels"));
     return keys_read(root, keys, COUNT_OF(keys), "", directory, cfg, err) && check_http(cfg, err) &&
            check_webhook(cfg->webhook_url, err) && match_check_labels(labels, err) &&
+           devices_read(json_object_get(root, "devices"), labels, &cfg->devices, err) &&
            pools_read(json_object_get(root, "pools"), labels, directory, &cfg->pools,
                       &cfg->pool_count, err);
 }
@@ -135,7 +145,9 @@ void config_free(config *cfg) {
     if (!cfg)
         return;
     pools_free(cfg->pools, cfg->pool_count);
+    devices_free(&cfg->devices);
     json_decref(cfg->labels);
+    free(cfg->postgres_url);
     free(cfg->webhook_url);
     free(cfg->http_token);
     free(cfg->state_dir);

@@ -7,7 +7,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "controller/config/address.h"
-#include "controller/config/match.h"
+#include "controller/config/devices.h"
 #include "controller/config/passage.h"
 #include "pow/algorithm.h"
 
@@ -55,9 +55,12 @@ typedef struct {
     partition partition;
     duration failback;
     uint64_t keep_shares_days;    /* at least 1 */
-    duration farm_ramp, rig_ramp; /* between two GPUs that pause or resume */
+    duration farm_ramp, rig_ramp; /* between two GPUs that start or pause; the farm's may be 0 */
+    uint64_t quarantine_after;    /* wrong results; 0 for never */
+    char *postgres_url;           /* NULL for none; a secret */
     char *webhook_url;            /* NULL for none; a secret */
     duration alert_delay;
+    device_list devices;
     json_t *labels;     /* checked; may be NULL */
     pool_config *pools; /* best first; at least one */
     size_t pool_count;

@@ -206,3 +206,12 @@ bool keys_read_list(const json_t *object, const char *name, const char *prefix, 
     return keys_read_each(json_object_get(object, name), read, target, err) ||
            FAIL(err, "\"%s%s\" %s", prefix, name, err->text);
 }
+
+bool keys_read_flag(const json_t *object, const char *name, const char *prefix, bool *flag,
+                    error *err) {
+    const json_t *value = json_object_get(object, name);
+    if (json_is_boolean(value))
+        *flag = json_is_true(value);
+    return !keys_given(object, name) || json_is_boolean(value) ||
+           FAIL(err, "\"%s%s\" must be true or false, without quotes", prefix, name);
+}

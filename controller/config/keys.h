@@ -35,6 +35,10 @@ bool keys_read_list(const json_t *object, const char *name, const char *prefix, 
 /* Whether the object gives this key a value. */
 bool keys_given(const json_t *object, const char *name);
 
+/* Reads the object's key of that name as true or false. Without a value, `flag` stays as it is. */
+bool keys_read_flag(const json_t *object, const char *name, const char *prefix, bool *flag,
+                    error *err);
+
 /* Finds the value among `names`, in any letter case, or suggests the nearest. */
 bool keys_choose(const key_value *value, const char *const *names, size_t count, size_t *chosen,
                  error *err);

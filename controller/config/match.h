@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     const char *rig, *model, *vendor, *device;
     uint64_t memory_bytes;
+    const char *owner; /* empty for the farm's own */
 } gpu_traits;
 
 bool match_selects(const gpu_match *m, const gpu_traits *g);

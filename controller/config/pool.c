@@ -107,14 +107,6 @@ static bool read_difficulty(const key_value *value, void *target, error *err) {
            FAIL(err, "is \"%.64s\"; it must be a number above zero", value->text);
 }
 
-static bool read_extranonce_subscribe(const json_t *object, pool_config *pool, const char *prefix,
-                                      error *err) {
-    const json_t *value = json_object_get(object, "extranonce_subscribe");
-    pool->extranonce_subscribe = !json_is_false(value);
-    return !keys_given(object, "extranonce_subscribe") || json_is_boolean(value) ||
-           FAIL(err, "\"%sextranonce_subscribe\" must be true or false, without quotes", prefix);
-}
-
 static bool read_redirect_host(const key_value *value, void *target, error *err) {
     pool_config *pool = target;
     endpoint at = {0};
@@ -289,12 +281,12 @@ static bool read_pool(json_t *object, size_t index, json_t *labels, const char *
         return FAIL(err, "\"pools[%zu]\" must be an object: {\"url\": ..., \"coin\": ...}", index);
     char prefix[32];
     snprintf(prefix, sizeof prefix, "pools[%zu].", index);
-    draft d = {0};
+    draft d = {.pool.extranonce_subscribe = true};
     bool fine =
         keys_read(object, keys, COUNT_OF(keys), prefix, directory, &d, err) &&
         check_url(object, &d.pool.url, prefix, err) && settle_algorithm(&d, prefix, err) &&
         settle_protocol(&d, prefix, err) &&
-        read_extranonce_subscribe(object, &d.pool, prefix, err) &&
+        keys_read_flag(object, "extranonce_subscribe", prefix, &d.pool.extranonce_subscribe, err) &&
         keys_read_list(object, "redirect_hosts", prefix, read_redirect_host, &d.pool, err) &&
         keys_read_list(object, "pin", prefix, read_pin, &d.pool.way, err) &&
         check_protocol_keys(object, d.protocol, prefix, err) &&

@@ -67,7 +67,7 @@ bool pause_covers(const pause_rule *rule, const rig *r, const gpu *g) {
     const ledger_pause *p = &rule->record;
     if (p->rig != 0)
         return p->rig == r->record.id && (!g || !*p->device || strcmp(p->device, g->id) == 0);
-    return match_selects(&rule->labelled, &(gpu_traits){r->record.name, "", "", "", 0});
+    return match_selects(&rule->labelled, &(gpu_traits){r->record.name, "", "", "", 0, ""});
 }
 
 static void assign(gpu_pause *p, const ledger_pause *record) {

@@ -115,7 +115,8 @@ void rig_end_session(rig *r) {
 void rig_match_pools(rig *r, const pool_set *pools) {
     for (size_t i = 0; i < r->gpu_count; i++) {
         gpu *g = r->gpus[i];
-        const gpu_traits traits = {r->record.name, g->model, g->vendor, g->id, g->memory_bytes};
+        const gpu_traits traits = {r->record.name, g->model,        g->vendor,
+                                   g->id,          g->memory_bytes, r->record.owner};
         fitness_match(&g->seat.able, pools, &traits);
     }
 }

@@ -234,7 +234,9 @@ void dispatch(dispatcher *d, seat *s, instant now, orders *out) {
         disengage(s);
         return;
     }
-    pool *p = s->paused ? NULL : route_choose(d->pools, &s->able, s->job ? s->job->pool : NULL);
+    pool *p = s->paused || s->barred
+                  ? NULL
+                  : route_choose(d->pools, &s->able, s->job ? s->job->pool : NULL);
     if (p) {
         supply(d, s, p, now, out);
     } else {

@@ -30,6 +30,7 @@ typedef struct {
     const char *obstacle;    /* why it was last left without the lease that it needed, or NULL */
     bool wanting;
     bool paused;           /* it gets no lease, and gives up those that it has */
+    bool barred;           /* likewise, but its agent is not told of a pause */
     instant engaged_until; /* it gets leases unasked until then */
     uint64_t newest_lease; /* of this session */
     instant debt_until;    /* moves on by LEASE_INTERVAL for each lease that it asks for */

@@ -1,0 +1,104 @@
+#include "controller/config/devices.h"
+
+#include <stdlib.h>
+
+#include "common/memory.h"
+#include "common/number.h"
+#include "controller/config/keys.h"
+
+static bool read_within(const key_value *value, double least, double most, const char *unit,
+                        double *number, error *err) {
+    return (number_parse_decimal(value->text, number) && *number >= least && *number <= most) ||
+           FAIL(err, "is \"%.64s\"; it must be a number of %s from %g to %g", value->text, unit,
+                least, most);
+}
+
+static bool read_memory(const key_value *value, void *target, error *err) {
+    double gib = 0;
+    if (!read_within(value, 0.001, 4096, "GiB", &gib, err))
+        return false;
+    *(uint64_t *)target = (uint64_t)(gib * GIB);
+    return true;
+}
+
+static bool read_launch(const key_value *value, void *target, error *err) {
+    double ms = 0;
+    if (!read_within(value, 1, 1000, "milliseconds", &ms, err))
+        return false;
+    *(duration *)target = (duration)(ms * MILLISECOND);
+    return true;
+}
+
+static bool read_temperature(const key_value *value, void *target, error *err) {
+    double degrees = 0;
+    if (!read_within(value, 30, 120, "degrees Celsius", &degrees, err))
+        return false;
+    *(uint64_t *)target = (uint64_t)degrees;
+    return true;
+}
+
+static const key keys[] = {
+    {.name = "match"},
+    {.name = "enabled"},
+    {"memory_gib", read_memory, offsetof(device_settings, memory_bytes), NULL},
+    {"launch_ms", read_launch, offsetof(device_settings, launch), NULL},
+    {"max_temperature", read_temperature, offsetof(device_settings, max_temperature), NULL},
+};
+
+static bool read_entry(json_t *object, size_t index, json_t *labels, device_entry *out,
+                       error *err) {
+    if (!json_is_object(object))
+        return FAIL(err, "\"devices[%zu]\" must be an object, such as {\"max_temperature\": 80}",
+                    index);
+    char *prefix = must_format("devices[%zu].", index);
+    bool enabled = true;
+    bool fine = keys_read(object, keys, COUNT_OF(keys), prefix, NULL, &out->settings, err) &&
+                keys_read_flag(object, "enabled", prefix, &enabled, err) &&
+                match_read(object, prefix, labels, &out->match, err);
+    out->gives_enabled = keys_given(object, "enabled");
+    out->settings.disabled = !enabled;
+    free(prefix);
+    return fine;
+}
+
+bool devices_read(const json_t *list, json_t *labels, device_list *out, error *err) {
+    if (!list || json_is_null(list))
+        return true;
+    if (!json_is_array(list) || json_array_size(list) > MOST_DEVICE_ENTRIES)
+        return FAIL(err,
+                    "\"devices\" must be a list of up to %d entries, such as "
+                    "[{\"match\": {\"vendor\": \"amd\"}, \"max_temperature\": 80}]",
+                    MOST_DEVICE_ENTRIES);
+    out->count = json_array_size(list);
+    out->entries = must_alloc(out->count, sizeof *out->entries);
+    for (size_t i = 0; i < out->count; i++) {
+        if (!read_entry(json_array_get(list, i), i, labels, &out->entries[i], err))
+            return false;
+    }
+    return true;
+}
+
+void devices_free(device_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        match_free(&list->entries[i].match);
+    free(list->entries);
+}
+
+/* From the last entry to the first, so that an earlier one overwrites a later one. */
+device_settings devices_choose(const device_list *list, const gpu_traits *traits) {
+    device_settings chosen = {0};
+    for (size_t i = list->count; i-- > 0;) {
+        const device_settings *given = &list->entries[i].settings;
+        if (!match_selects(&list->entries[i].match, traits))
+            continue;
+        if (list->entries[i].gives_enabled)
+            chosen.disabled = given->disabled;
+        if (given->memory_bytes)
+            chosen.memory_bytes = given->memory_bytes;
+        if (given->launch)
+            chosen.launch = given->launch;
+        if (given->max_temperature)
+            chosen.max_temperature = given->max_temperature;
+    }
+    return chosen;
+}

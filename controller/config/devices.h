@@ -1,0 +1,33 @@
+/* The `devices` key: settings for the GPUs that each entry's `match` selects. */
+#pragma once
+
+#include "common/clock.h"
+#include "controller/config/match.h"
+
+enum { MOST_DEVICE_ENTRIES = 1024 };
+
+/* A zero leaves the matter to the agent. */
+typedef struct {
+    bool disabled;
+    uint64_t memory_bytes;
+    duration launch;
+    uint64_t max_temperature; /* in degrees Celsius */
+} device_settings;
+
+typedef struct {
+    gpu_match match;
+    bool gives_enabled;
+    device_settings settings;
+} device_entry;
+
+typedef struct {
+    device_entry *entries;
+    size_t count;
+} device_list;
+
+/* `list` and `labels` may be NULL. Call devices_free() also after a failure. */
+bool devices_read(const json_t *list, json_t *labels, device_list *out, error *err);
+void devices_free(device_list *list);
+
+/* Each setting comes from the first entry that selects the GPU and gives it. */
+device_settings devices_choose(const device_list *list, const gpu_traits *traits);
