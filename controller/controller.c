@@ -96,18 +96,21 @@ static const char *key_for_restart(const config *a, const config *b) {
     return NULL;
 }
 
-static void reload(controller *c, instant now) {
-    error err;
-    config *next = config_load(c->path, &err);
+static bool reload(void *context, error *err) {
+    controller *c = context;
+    instant now = clock_now();
+    if (c->stop_by != NEVER)
+        return FAIL(err, "the controller is stopping");
+    config *next = config_load(c->path, err);
     const char *fixed = next ? key_for_restart(c->started_with, next) : NULL;
     if (fixed)
-        error_set(&err, "%s: \"%s\" has changed, which takes a restart", c->path, fixed);
+        error_set(err, "%s: \"%s\" has changed, which takes a restart", c->path, fixed);
     if (!next || fixed) {
-        faults_report(&c->faults, FAULT_RELOAD_REFUSED, now,
-                      "the configuration was not reloaded, and mining goes on as before: %s",
-                      err.text);
+        error_set(err, "the configuration was not reloaded, and mining goes on as before: %s",
+                  err->text);
+        faults_report(&c->faults, FAULT_RELOAD_REFUSED, now, "%s", err->text);
         config_free(next);
-        return;
+        return false;
     }
     pools_configure(&c->pools, next, now);
     const roster *all = fleet_roster(c->intake.fleet);
@@ -120,6 +123,7 @@ static void reload(controller *c, instant now) {
     c->reloaded = next;
     c->sweep_at = now;
     log_info("reloaded %s", c->path);
+    return true;
 }
 
 static void on_signal(uv_signal_t *handle, int number) {
@@ -127,7 +131,7 @@ static void on_signal(uv_signal_t *handle, int number) {
     if (c->stop_by != NEVER)
         return;
     if (number == SIGHUP) {
-        reload(c, clock_now());
+        reload(c, &(error){0});
         return;
     }
     log_info("stopping");
@@ -184,7 +188,7 @@ static bool open_parts(controller *c, error *err) {
     if (!in->fleet)
         return false;
     c->watchman = watchman_open(&c->loop, cfg, in);
-    c->status = (status_sources){.config = cfg, .intake = in, .started = clock_now()};
+    c->status = (status_sources){cfg, in, clock_now(), reload, c};
     c->http = routes_open(&c->loop, &c->status, err);
     return c->http != NULL;
 }

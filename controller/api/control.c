@@ -5,6 +5,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/text.h"
 
 /* Changes the rig, and says in `said` what it did, or why not. */
 typedef bool rig_change(const intake *in, rig *r, const http_request *request, error *said);
@@ -127,6 +128,17 @@ http_reply control_replace(void *context, http_request *request) {
 
 http_reply control_revoke(void *context, http_request *request) {
     return change_rig(context, request, revoke_rig);
+}
+
+http_reply control_reload(void *context, http_request *request) {
+    (void)request;
+    const status_sources *from = context;
+    error why;
+    error shown;
+    if (from->reload(from->context, &why))
+        return http_text(HTTP_DONE, "The configuration is reloaded.\n");
+    text_printable(shown.text, sizeof shown.text, why.text);
+    return control_refuse(HTTP_CONFLICT, &shown);
 }
 
 typedef struct {

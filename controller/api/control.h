@@ -12,6 +12,7 @@ http_reply control_refuse(unsigned status, error *why);
 rig *control_find_rig(fleet *f, const char *name, error *err);
 
 http_reply control_forget(void *context, http_request *request);
+http_reply control_reload(void *context, http_request *request);
 http_reply control_rename(void *context, http_request *request);
 http_reply control_replace(void *context, http_request *request);
 http_reply control_revoke(void *context, http_request *request);

@@ -14,6 +14,7 @@ static const http_route routes[] = {
     {"GET", "/healthz", status_health},
     {"GET", "/readyz", status_readiness},
     {"POST", "/api/v1/pause", pausing_pause},
+    {"POST", "/api/v1/reload", control_reload},
     {"POST", "/api/v1/resume", pausing_resume},
     {"POST", "/api/v1/rig/forget", control_forget},
     {"POST", "/api/v1/rig/rename", control_rename},

@@ -9,6 +9,8 @@ typedef struct {
     const config *config;
     const intake *intake; /* and through it the pools, the fleet, the ledger and the faults */
     instant started;
+    bool (*reload)(void *context, error *err); /* reads the configuration again */
+    void *context;
 } status_sources;
 
 http_reply status_answer(void *context, http_request *request);

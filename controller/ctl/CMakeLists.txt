@@ -1,3 +1,4 @@
 target_sources(rookery_controller PRIVATE
     audit.c backup.c client.c commands.c date.c hash.c listing.c loss_report.c losses.c pause.c
-    period.c report.c rig.c shares.c status.c table.c token.c verify.c view.c watch.c zone.c)
+    period.c report.c rig.c service.c shares.c status.c table.c token.c verify.c view.c watch.c
+    zone.c)

@@ -84,6 +84,13 @@ json_t *client_get(const char *state_dir, const char *route, error *err) {
     return reply;
 }
 
+bool client_probe(const char *state_dir, const char *route, error *err) {
+    char *text = fetch(state_dir, "GET", route, err);
+    bool answered = text != NULL;
+    free(text);
+    return answered;
+}
+
 int client_command(const char *state_dir, const char *route, const char *const *parameters) {
     char *target = must_format("%s?", route);
     for (; *parameters; parameters += 2) {

@@ -8,6 +8,9 @@
 /* The route's reply, for the caller to json_decref(); or NULL. */
 json_t *client_get(const char *state_dir, const char *route, error *err);
 
+/* Whether the route answers with success. */
+bool client_probe(const char *state_dir, const char *route, error *err);
+
 /* Posts to the route, with `parameters` as its query: names and values in turn, ended by NULL. A
  * NULL value is left out. Prints the controller's answer, and returns the exit status. */
 int client_command(const char *state_dir, const char *route, const char *const *parameters);

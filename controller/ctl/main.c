@@ -38,6 +38,8 @@ int main(int argc, char **argv) {
         {"status", "the farm at a glance", run_status},
         {"pause", "stop the farm, a label, a rig or a card", ctl_pause},
         {"resume", "end a pause", ctl_resume},
+        {"reload", "read the configuration again", ctl_reload},
+        {"health", "fail unless the controller answers", ctl_health},
         {"rig", "list, replace, revoke, rename or forget rigs", ctl_rig},
         {"token", "create or rotate join tokens", ctl_token},
         {"report", "shares and proved work by farm, rig, GPU, owner or pool", ctl_report},
