@@ -231,6 +231,12 @@ Wire__DeviceReport *card_report(card *c, instant now) {
     return &c->totals.report;
 }
 
+const char *card_state_name(const card *c, const char **reason) {
+    static const char *const names[] = {"starting", "idle", "mining", "failed"};
+    *reason = c->totals.reason;
+    return c->held && is_in(c, WIRE__DEVICE_STATE__IDLE) ? "paused" : names[c->totals.report.state];
+}
+
 void card_stop(card *c, instant now) {
     c->stopped = true;
     card_drop_leases(c);

@@ -45,6 +45,10 @@ bool card_wants_lease(const card *c);
 /* Lasts until the next call on the card. */
 Wire__DeviceReport *card_report(card *c, instant now);
 
+/* Its state as the operator knows it, which says why an idle card gets no work. The reason lasts
+ * until the next call on the card. */
+const char *card_state_name(const card *c, const char **reason);
+
 /* Ends its worker for good. */
 void card_stop(card *c, instant now);
 bool card_has_worker(const card *c);

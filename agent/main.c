@@ -10,6 +10,7 @@ static const subcommand subcommands[] = {
     {"devices", "list the devices, and what each can run", command_devices},
     {"bench", "measure each device's sustained rate", command_bench},
     {"solve", "search a range of nonces, and print what it holds", command_solve},
+    {"health", "tell whether a running agent is alive", command_health},
     {"worker", "mine on one device; run starts one for each", command_worker},
 };
 

@@ -8,6 +8,7 @@
 #include "agent/fit.h"
 #include "agent/isolate.h"
 #include "agent/output.h"
+#include "agent/status_file.h"
 #include "agent/supervisor.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -51,6 +52,8 @@ static int run_rig(const command *cmd, rig_description *rig) {
     error err;
     if (!identity_check_token(rig->id, &err))
         return options_refuse(cmd, "%s", err.text);
+    if (rig->status_file && !status_file_check(rig->status_file, &err))
+        return options_refuse(cmd, "%s", err.text);
     log_info("rookery-agent " ROOKERY_VERSION " as \"%s\", with its state in %s", rig->name,
              rig->set->state_dir);
     if (!isolate_discover(rig->set->devices, rig->set->discovery_limit, &rig->devices, &err))
@@ -78,7 +81,7 @@ int command_run(int argc, char **argv, void *context) {
     gethostname(host, HOST_NAME_MAX);
     settings set;
     identity id;
-    rig_description rig = {.set = &set, .name = host, .id = &id};
+    rig_description rig = {.set = &set, .name = host, .id = &id, .systemd = notify_open()};
     option_list controllers = {0};
     const char *token_file = NULL;
     const option options[] = {
@@ -87,6 +90,7 @@ int command_run(int argc, char **argv, void *context) {
         {"token-file", "FILE", "the farm's join token; needed until the rig has joined",
          .text = &token_file},
         {"name", "RIG", "this rig's name in the farm (the host's)", .text = &rig.name},
+        {"status-file", "FILE", "keep the rig's state there, as JSON", .text = &rig.status_file},
     };
     const command cmd = {
         .name = "rookery-agent run",

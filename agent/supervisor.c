@@ -7,6 +7,7 @@
 #include "agent/card.h"
 #include "agent/greeting.h"
 #include "agent/holds.h"
+#include "agent/status_file.h"
 #include "agent/uplink.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -27,6 +28,7 @@ typedef struct {
     uint64_t newest_lease[MOST_DEVICES];
     Wire__DeviceState told[MOST_DEVICES];
     bool barred;
+    Wire__Verdicts verdicts;
 } employer;
 
 struct supervisor {
@@ -41,6 +43,8 @@ struct supervisor {
     employer employers[MOST_OPTION_VALUES];
     size_t employer_count, active;
     uint64_t drops_logged;
+    status_file *status; /* may be NULL */
+    notifier systemd;
     instant stop_by; /* NEVER while it runs */
 };
 
@@ -236,6 +240,8 @@ static void on_message(void *context, const Wire__Down *message) {
     choose(e->owner);
     if (take_pauses(e, message))
         follow_pauses(e->owner);
+    if (message->body_case == WIRE__DOWN__BODY_PULSE && message->pulse->verdicts)
+        e->verdicts = *message->pulse->verdicts;
     if (message->body_case == WIRE__DOWN__BODY_WORK)
         take_work(e, message->work);
     for (size_t i = 0; message->body_case == WIRE__DOWN__BODY_ACK && i < message->ack->n_numbers;
@@ -292,6 +298,18 @@ static void log_drops(supervisor *s) {
     s->drops_logged = dropped;
 }
 
+static void write_status(supervisor *s, instant now) {
+    rig_status status = {.cards = s->cards, .card_count = s->card_count};
+    for (const employer *e = s->employers; e < s->employers + s->employer_count; e++) {
+        status.connected |= uplink_standing(e->link).in_session;
+        status.shares.accepted += e->verdicts.accepted;
+        status.shares.rejected += e->verdicts.rejected;
+        status.shares.stale += e->verdicts.stale;
+        status.shares.invalid += e->verdicts.invalid;
+    }
+    status_file_write(s->status, &status, now);
+}
+
 static void on_last_tick(uv_timer_t *tick) {
     close_all(tick->data);
 }
@@ -307,6 +325,9 @@ static void on_tick(uv_timer_t *tick) {
     }
     settle(s);
     log_drops(s);
+    notify_alive(&s->systemd, clock_now());
+    if (s->status && status_file_is_due(s->status, clock_now()))
+        write_status(s, clock_now());
     if (last) /* One more tick lets the final totals leave. */
         uv_timer_start(tick, on_last_tick, TICK_MS, 0);
 }
@@ -316,6 +337,7 @@ static void on_signal(uv_signal_t *handle, int number) {
     if (s->stop_by != NEVER)
         return;
     log_info("stopping: %s", strsignal(number));
+    notify_stopping(&s->systemd);
     s->stop_by = clock_now() + LONGEST_STOP;
     for (size_t i = 0; i < s->card_count; i++)
         card_stop(s->cards[i], clock_now());
@@ -342,6 +364,9 @@ static void open_all(supervisor *s, const rig_description *rig, const Wire__Hell
         s->signals[i].data = s;
         uv_signal_start(&s->signals[i], on_signal, stop_signals[i]);
     }
+    if (rig->status_file)
+        s->status = status_file_open(&s->loop, rig->status_file, clock_now());
+    s->systemd = rig->systemd;
     uv_timer_init(&s->loop, &s->tick);
     s->tick.data = s;
     uv_timer_start(&s->tick, on_tick, 0, TICK_MS);
@@ -353,8 +378,11 @@ bool supervisor_run(const rig_description *rig, error *err) {
     if (status == 0) {
         Wire__Hello *hello = greeting_make(rig->name, &rig->devices, rig->set->memory_cap);
         open_all(s, rig, hello);
+        notify_ready(&s->systemd);
         uv_run(&s->loop, UV_RUN_DEFAULT);
         uv_loop_close(&s->loop);
+        if (s->status)
+            status_file_close(&s->status);
         holds_close(&s->holds);
         outbox_close(&s->around.finds);
         greeting_free(&hello);

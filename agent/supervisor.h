@@ -3,6 +3,7 @@
 
 #include "agent/identity.h"
 #include "agent/settings.h"
+#include "common/notify.h"
 #include "proto/endpoint.h"
 
 typedef struct {
@@ -12,6 +13,8 @@ typedef struct {
     endpoint controllers[MOST_OPTION_VALUES]; /* best first */
     size_t controller_count;
     device_list devices;
+    const char *status_file; /* NULL for none */
+    notifier systemd;
 } rig_description;
 
 /* Mines until SIGTERM or SIGINT. */

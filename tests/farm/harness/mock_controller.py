@@ -34,6 +34,7 @@ class MockController:
         self.partition = partition
         self.start_number = 0
         self.has_work = True
+        self.pulse = {}  # further members of each Pulse
         self.acknowledges = True
         self.silent = False
         self.judge = lambda hello: None  # or the members of a Refuse
@@ -115,7 +116,7 @@ class MockController:
             self.finds.append(message.find)
         elif body == "heartbeat":
             self.heartbeats.append(message.heartbeat)
-            self.send(pulse={"has_work": self.has_work})
+            self.send(pulse={"has_work": self.has_work, **self.pulse})
 
     def _run(self):
         with zmq.Context() as context, context.socket(zmq.ROUTER) as link:
