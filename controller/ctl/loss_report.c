@@ -12,6 +12,7 @@ static const struct {
     {PART_OFFLINE, "offline", "offline_ms"},
     {SPENT_PAUSED, "paused", "paused_ms"},
     {SPENT_FAILED, "failed", "failed_ms"},
+    {SPENT_HUNG, "hung", "hung_ms"},
     {SPENT_STARTING, "starting", "starting_ms"},
     {SPENT_NO_WORK, "no_work", "no_work_ms"},
     {SPENT_ELSEWHERE, "elsewhere", "elsewhere_ms"},

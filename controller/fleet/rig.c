@@ -210,7 +210,7 @@ static uint64_t growth(uint64_t before, uint64_t after) {
 
 /* The first report of a session only sets the mark: its totals may hold anything. */
 static void take_totals(const rig *r, gpu *g, const gpu_totals *totals, instant now) {
-    timesheet_entry entry = {use_of(g, now), totals->algorithm, 0, 0};
+    timesheet_entry entry = {.use = use_of(g, now), .algorithm = totals->algorithm};
     if (g->sheet.running && g->sheet.use != SPENT_ELSEWHERE) {
         entry.dead_ms = growth(g->totals.dead_work_ms, totals->dead_work_ms);
         if (totals->algorithm == g->totals.algorithm)

@@ -12,7 +12,7 @@ enum { GPUS_PER_STEP = 256 };
 /* A GPU's sheet ends at its last report, so the time since then is not yet known to be offline. */
 enum { UNREPORTED_MS = 2000 };
 
-static_assert((int)SPELL_DEVICE_SIZE >= (int)WIRE_DEVICE_ID_SIZE, "a spell holds any device's id");
+static_assert((int)LEDGER_DEVICE_SIZE >= (int)WIRE_DEVICE_ID_SIZE, "a spell holds any device's id");
 
 static size_t take_sheets(const rig *r, spell *out) {
     size_t count = 0;

@@ -6,6 +6,7 @@ enum {
     LONGEST_STEP_MS = 60000, /* a session ends well before this, so the clock has jumped */
     LONGEST_DEBT_MS = 60000,
     LONGEST_SPELL_MS = 86400000,
+    MOST_WATTS = 5000,
 };
 
 static void restart(timesheet *sheet, unix_time now) {
@@ -14,12 +15,17 @@ static void restart(timesheet *sheet, unix_time now) {
 
 /* An aborted batch is reported at its end, and may be longer than the time since the last report.
  * The rest is taken from the mining that follows. */
-static void count_time(timesheet *sheet, int64_t elapsed, uint64_t dead_ms) {
+static void count_time(timesheet *sheet, int64_t elapsed, const timesheet_entry *entry) {
     spell *s = &sheet->spell;
     s->ms[sheet->use] += elapsed;
     if (sheet->use == SPENT_ELSEWHERE)
         return;
-    int64_t owed = sheet->dead_owed_ms + (int64_t)MIN(dead_ms, LONGEST_DEBT_MS);
+    if (entry->metered || entry->energy_mj > 0) {
+        s->metered_ms += elapsed;
+        s->energy_mj = MIN(s->energy_mj + (int64_t)MIN(entry->energy_mj, INT32_MAX),
+                           MOST_WATTS * (s->metered_ms + LONGEST_STEP_MS));
+    }
+    int64_t owed = sheet->dead_owed_ms + (int64_t)MIN(entry->dead_ms, LONGEST_DEBT_MS);
     int64_t paid = MIN(owed, s->ms[SPENT_MINING]);
     s->ms[SPENT_MINING] -= paid;
     s->ms[SPENT_DEAD_JOBS] += paid;
@@ -32,7 +38,7 @@ void timesheet_note(timesheet *sheet, const timesheet_entry *entry, unix_time no
     if (elapsed < 0 || elapsed > LONGEST_STEP_MS || now - s->from > LONGEST_SPELL_MS)
         restart(sheet, now);
     else if (sheet->running)
-        count_time(sheet, elapsed, entry->dead_ms);
+        count_time(sheet, elapsed, entry);
     /* A spell has one unit of work, so a few seconds of the old algorithm's claim are let go. */
     if (entry->algorithm != s->algorithm)
         s->claimed = 0;

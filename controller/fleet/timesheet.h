@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     time_use use; /* from now on; not SPENT_DEAD_JOBS */
     const algorithm *algorithm;
-    uint64_t work, dead_ms;
+    uint64_t work, dead_ms, energy_mj;
+    bool metered; /* its power is being read */
 } timesheet_entry;
 
 void timesheet_note(timesheet *sheet, const timesheet_entry *entry, unix_time now);

@@ -10,6 +10,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "controller/ledger/cards.h"
 #include "controller/ledger/prune.h"
 #include "controller/ledger/schema.h"
 #include "controller/ledger/store.h"
@@ -20,6 +21,7 @@ typedef enum {
     ADD_SHARE,
     SETTLE_SHARE,
     PUT_RIG,
+    PUT_CARDS,
     REVOKE,
     PUT_PAUSE,
     END_PAUSE,
@@ -34,6 +36,11 @@ struct change {
     union {
         stored_share share; /* of a verdict, only the sequence, outcome and reason */
         ledger_rig rig;
+        struct {
+            uint64_t rig;
+            ledger_card *items;
+            size_t count;
+        } cards;
         ledger_key key;
         ledger_pause pause;
         struct {
@@ -103,6 +110,9 @@ static void apply(sql *db, change *c) {
         break;
     case PUT_RIG:
         store_put_rig(db, &c->rig);
+        break;
+    case PUT_CARDS:
+        cards_store(db, c->cards.rig, c->cards.items, c->cards.count);
         break;
     case REVOKE:
         store_revoke(db, c->key);
@@ -184,6 +194,8 @@ static void drop_oldest(ledger *books) {
     books->waiting--;
     if (c->kind == ADD_SPELLS)
         free(c->time.spells);
+    if (c->kind == PUT_CARDS)
+        free(c->cards.items);
     free(c);
 }
 
@@ -400,6 +412,21 @@ const void *ledger_revoked_keys(const ledger *books, size_t *count) {
 const ledger_pause *ledger_known_pauses(const ledger *books, size_t *count) {
     *count = books->start.pause_count;
     return books->start.pauses;
+}
+
+ledger_card *ledger_take_known_cards(ledger *books, size_t *count) {
+    ledger_card *cards = books->start.cards;
+    books->start.cards = NULL;
+    *count = books->start.card_count;
+    return cards;
+}
+
+void ledger_put_cards(ledger *books, uint64_t rig, ledger_card *cards, size_t count) {
+    change *c = new_change(PUT_CARDS);
+    c->cards.rig = rig;
+    c->cards.items = cards;
+    c->cards.count = count;
+    enqueue(books, c);
 }
 
 void ledger_put_pause(ledger *books, const ledger_pause *record, bool in_force) {

@@ -36,11 +36,18 @@ const ledger_rig *ledger_known_rigs(const ledger *books, size_t *count);
 const void *ledger_revoked_keys(const ledger *books, size_t *count);         /* each a ledger_key */
 const ledger_pause *ledger_known_pauses(const ledger *books, size_t *count); /* oldest first */
 
+/* The cards as they were at the start, in the order of their rigs' ids, for the caller to free.
+ * Call it once. */
+ledger_card *ledger_take_known_cards(ledger *books, size_t *count);
+
 /* Stores a rig, or changes the one with this id. An id of 0 is replaced by a new one, which shares
  * may use at once. The caller keeps keys and names unique, and bounds their number. */
 void ledger_put_rig(ledger *books, ledger_rig *rig);
 
 void ledger_revoke(ledger *books, const ledger_key key);
+
+/* These become all of the rig's cards. Takes over the array, and frees it. */
+void ledger_put_cards(ledger *books, uint64_t rig, ledger_card *cards, size_t count);
 
 /* Stores or deletes the pause of that rig, device and label. */
 void ledger_put_pause(ledger *books, const ledger_pause *record, bool in_force);

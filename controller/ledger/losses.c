@@ -93,10 +93,9 @@ static void read_stints(reckoning *r, const selection *which, const char *rig, u
 
 static void add_time(reckoning *r, int64_t span, period when) {
     enum { FIRST_USE = 3 };
-    /* Before format 5 the table has no `paused`, and the join gives it one. */
     sqlite3_stmt *rows = sql_query(
-        r->db, SQL("SELECT stint, algorithm, claimed, paused, failed, starting, no_work, elsewhere,"
-                   " dead_jobs, mining FROM gpu_time NATURAL LEFT JOIN (SELECT 0 AS paused)"
+        r->db, SQL("SELECT stint, algorithm, claimed, paused, failed, hung, starting, no_work,"
+                   " elsewhere, dead_jobs, mining FROM " GPU_TIME
                    " WHERE span = ? AND time >= ? AND time < ?",
                    SQL_INT(span), SQL_INT(when.from), SQL_INT(when.to)));
     while (sql_next(r->db, rows)) {
@@ -132,10 +131,13 @@ static void add_span(reckoning *r, int64_t span, period when) {
     add_finds(r, span, when);
 }
 
-static void add_period(reckoning *r, period when) {
+period losses_whole_days(period when) {
     period days = {schema_period_up(when.from, DAY), schema_period(when.to, DAY)};
-    if (days.from > days.to)
-        days = (period){when.to, when.to};
+    return days.from > days.to ? (period){when.to, when.to} : days;
+}
+
+static void add_period(reckoning *r, period when) {
+    period days = losses_whole_days(when);
     add_span(r, QUARTER_HOUR, (period){when.from, days.from});
     add_span(r, DAY, days);
     add_span(r, QUARTER_HOUR, (period){days.to, when.to});

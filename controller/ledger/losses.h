@@ -16,3 +16,6 @@ losses_result losses_query(const char *state_dir, const selection *which, const 
 
 /* From the first GPU's arrival to the end of the last round; empty when there was none. */
 period losses_counted(sql *db);
+
+/* The UTC days that lie within the period; without any, an empty period at its end. */
+period losses_whole_days(period when);

@@ -11,6 +11,7 @@
 #include "pow/header.h"
 
 enum { LEDGER_NAME_SIZE = 128, LEDGER_REASON_SIZE = 256, LEDGER_KEY_SIZE = 32 };
+enum { LEDGER_DEVICE_SIZE = 16 };
 
 typedef struct {
     uint64_t id; /* from 1. Shares refer to it, so a rig's history outlasts its key and name */
@@ -30,6 +31,15 @@ typedef struct {
     char reason[LEDGER_REASON_SIZE];
     unix_time since;
 } ledger_pause;
+
+/* A GPU that a rig has listed, and that is not forgotten. */
+typedef struct {
+    uint64_t rig; /* a ledger_rig's id */
+    char device[LEDGER_DEVICE_SIZE];
+    char model[LEDGER_NAME_SIZE], vendor[LEDGER_NAME_SIZE], driver[LEDGER_NAME_SIZE];
+    uint64_t memory_bytes;
+    unix_time quarantined; /* since then; 0 when it is not */
+} ledger_card;
 
 /* One find. Texts are copied, and cut to the sizes above; NULL is as good as empty. */
 typedef struct {

@@ -78,6 +78,13 @@ static const struct {
      " reason TEXT NOT NULL, since INTEGER NOT NULL, PRIMARY KEY (rig, device, label))"
      " WITHOUT ROWID",
      ""},
+    {"ALTER TABLE gpu_time ADD COLUMN hung INTEGER NOT NULL DEFAULT 0;"
+     "ALTER TABLE gpu_time ADD COLUMN metered INTEGER NOT NULL DEFAULT 0;"
+     "ALTER TABLE gpu_time ADD COLUMN energy INTEGER NOT NULL DEFAULT 0;"
+     "CREATE TABLE cards (rig INTEGER NOT NULL REFERENCES rigs, device TEXT NOT NULL,"
+     " model TEXT NOT NULL, vendor TEXT NOT NULL, driver TEXT NOT NULL, memory INTEGER NOT NULL,"
+     " quarantined INTEGER NOT NULL, PRIMARY KEY (rig, device)) WITHOUT ROWID",
+     "CREATE TEMP TABLE cards (rig, device, model, vendor, driver, memory, quarantined)"},
 };
 
 #define FORMAT ((int64_t)COUNT_OF(migrations))

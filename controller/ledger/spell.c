@@ -20,6 +20,12 @@ static int64_t extend_stint(sql *db, const spell *s) {
     return stint;
 }
 
+static int64_t take_part(int64_t *whole, int64_t part, int64_t length) {
+    int64_t taken = (int64_t)((credit)*whole * (credit)part / (credit)length);
+    *whole -= taken;
+    return taken;
+}
+
 /* Moves the part of `rest` before `edge` into a spell of its own. Running sums are scaled, so that
  * rounding loses no millisecond and leaves neither spell fuller than it is long. */
 static spell cut(spell *rest, unix_time edge) {
@@ -36,6 +42,8 @@ static spell cut(spell *rest, unix_time edge) {
     }
     front.claimed = rest->claimed * (credit)(edge - front.from) / (credit)length;
     rest->claimed -= front.claimed;
+    front.metered_ms = take_part(&rest->metered_ms, edge - front.from, length);
+    front.energy_mj = take_part(&rest->energy_mj, edge - front.from, length);
     rest->from = edge;
     return front;
 }
@@ -43,17 +51,20 @@ static spell cut(spell *rest, unix_time edge) {
 static void post(sql *db, int64_t stint, const spell *s, int64_t span) {
     char claimed[CREDIT_TEXT_SIZE];
     sql_run(db,
-            SQL("INSERT INTO gpu_time VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
+            SQL("INSERT INTO gpu_time VALUES"
+                " (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)"
                 " ON CONFLICT (span, time, stint, algorithm) DO UPDATE SET failed = failed + ?5,"
                 " starting = starting + ?6, no_work = no_work + ?7, elsewhere = elsewhere + ?8,"
                 " dead_jobs = dead_jobs + ?9, mining = mining + ?10,"
-                " claimed = credit_add(claimed, ?11), paused = paused + ?12",
+                " claimed = credit_add(claimed, ?11), paused = paused + ?12, hung = hung + ?13,"
+                " metered = metered + ?14, energy = energy + ?15",
                 SQL_INT(span), SQL_INT(schema_period(s->from, span)), SQL_INT(stint),
                 SQL_TEXT(s->algorithm ? s->algorithm->name : ""), SQL_INT(s->ms[SPENT_FAILED]),
                 SQL_INT(s->ms[SPENT_STARTING]), SQL_INT(s->ms[SPENT_NO_WORK]),
                 SQL_INT(s->ms[SPENT_ELSEWHERE]), SQL_INT(s->ms[SPENT_DEAD_JOBS]),
                 SQL_INT(s->ms[SPENT_MINING]), SQL_TEXT(credit_format(s->claimed, claimed)),
-                SQL_INT(s->ms[SPENT_PAUSED])));
+                SQL_INT(s->ms[SPENT_PAUSED]), SQL_INT(s->ms[SPENT_HUNG]), SQL_INT(s->metered_ms),
+                SQL_INT(s->energy_mj)));
 }
 
 void spell_store(sql *db, const spell *whole) {
@@ -70,7 +81,8 @@ void spell_close_round(sql *db, unix_time until) {
     sql_run(db, SQL("REPLACE INTO counted (id, until) VALUES (1, ?)", SQL_INT(until)));
 }
 
-void spell_retire_rig(sql *db, uint64_t rig, unix_time now) {
-    sql_run(db, SQL("UPDATE stints SET retires = min(retires, ?) WHERE rig = ?", SQL_INT(now),
-                    SQL_INT(rig)));
+void spell_retire(sql *db, uint64_t rig, const char *device, unix_time now) {
+    sql_run(db, SQL("UPDATE stints SET retires = min(retires, ?1)"
+                    " WHERE rig = ?2 AND (?3 IS NULL OR device = ?3)",
+                    SQL_INT(now), SQL_INT(rig), SQL_TEXT(device)));
 }

@@ -1,14 +1,14 @@
 /* A stretch of one GPU's time, and what it was spent on. */
 #pragma once
 
-#include "common/clock.h"
-#include "controller/ledger/credit.h"
+#include "controller/ledger/records.h"
 #include "controller/ledger/sql.h"
 
 /* Each is a column of `gpu_time`. */
 typedef enum {
     SPENT_PAUSED,
     SPENT_FAILED,
+    SPENT_HUNG,
     SPENT_STARTING,
     SPENT_NO_WORK,
     SPENT_ELSEWHERE, /* mining for another controller */
@@ -16,7 +16,7 @@ typedef enum {
     SPENT_MINING,
 } time_use;
 
-enum { TIME_USE_COUNT = SPENT_MINING + 1, SPELL_DEVICE_SIZE = 16 };
+enum { TIME_USE_COUNT = SPENT_MINING + 1 };
 
 /* A GPU that is gone counts as offline for this long, and then as retired. */
 #define RETIRED_AFTER (7 * INT64_C(86400000))
@@ -24,11 +24,12 @@ enum { TIME_USE_COUNT = SPENT_MINING + 1, SPELL_DEVICE_SIZE = 16 };
 /* What `ms` leaves of the stretch, the GPU was offline. */
 typedef struct {
     uint64_t rig; /* a ledger_rig's id */
-    char device[SPELL_DEVICE_SIZE];
+    char device[LEDGER_DEVICE_SIZE];
     const algorithm *algorithm; /* of the claim; NULL before the GPU's first lease */
     unix_time from, to;
     int64_t ms[TIME_USE_COUNT];
-    credit claimed; /* the work that its agent says it finished */
+    credit claimed;                /* the work that its agent says it finished */
+    int64_t metered_ms, energy_mj; /* for how long its agent read its power, and what it drew */
 } spell;
 
 /* These block, and belong inside a transaction that the caller checks with sql_end(). */
@@ -38,5 +39,5 @@ void spell_store(sql *db, const spell *whole);
 /* Every GPU's time up to then is stored, so one that has none was offline. */
 void spell_close_round(sql *db, unix_time until);
 
-/* Its GPUs are no longer missed. */
-void spell_retire_rig(sql *db, uint64_t rig, unix_time now);
+/* That GPU, or with NULL each of the rig's, is not missed from now on. */
+void spell_retire(sql *db, uint64_t rig, const char *device, unix_time now);

@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "common/version.h"
 #include "controller/ledger/backup.h"
+#include "controller/ledger/cards.h"
 #include "controller/ledger/schema.h"
 #include "controller/ledger/spell.h"
 
@@ -82,6 +83,7 @@ store_start store_begin(sql *db) {
     load_rigs(db, &start);
     load_revoked(db, &start);
     load_pauses(db, &start);
+    start.cards = cards_load(db, &start.card_count);
     return start;
 }
 
@@ -89,6 +91,7 @@ void store_start_free(store_start *start) {
     free(start->rigs);
     free(start->revoked);
     free(start->pauses);
+    free(start->cards);
 }
 
 void store_put_pause(sql *db, const ledger_pause *record, bool in_force) {
@@ -106,8 +109,10 @@ void store_put_rig(sql *db, const ledger_rig *rig) {
                     " VALUES (?, ?, ?, ?, ?, ?)",
                     SQL_INT(rig->id), SQL_BLOB(rig->key, sizeof rig->key), SQL_TEXT(rig->name),
                     SQL_TEXT(rig->owner), SQL_TEXT(rig->agent_name), SQL_INT(rig->forgotten)));
-    if (rig->forgotten)
-        spell_retire_rig(db, rig->id, clock_unix_time());
+    if (rig->forgotten) {
+        spell_retire(db, rig->id, NULL, clock_unix_time());
+        cards_store(db, rig->id, NULL, 0);
+    }
 }
 
 void store_revoke(sql *db, const ledger_key key) {

@@ -32,6 +32,8 @@ typedef struct {
     size_t revoked_count;
     ledger_pause *pauses;
     size_t pause_count;
+    ledger_card *cards;
+    size_t card_count;
 } store_start;
 
 /* Takes the next start number, and reads what the loop's thread needs at hand. */

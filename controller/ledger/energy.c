@@ -1,0 +1,48 @@
+#include "controller/ledger/energy.h"
+
+#include "controller/ledger/losses.h"
+#include "controller/ledger/schema.h"
+
+/* A GPU that was metered for part of its time is taken to have done that part of its work then. */
+static const char statement[] =
+    "WITH parts (length, begins, ends) AS (VALUES (?1, ?3, ?4), (?2, ?4, ?5), (?1, ?5, ?6)),"
+    " used AS (SELECT stint, algorithm, total(energy) AS energy, total(metered) AS metered,"
+    "  total(paused + failed + hung + starting + no_work + dead_jobs + mining) AS reported"
+    "  FROM parts CROSS JOIN " GPU_TIME
+    "  WHERE span = length AND time >= begins AND time < ends GROUP BY 1, 2),"
+    " proved AS (SELECT account, total(credit) AS work FROM parts CROSS JOIN totals"
+    "  WHERE span = length AND time >= begins AND time < ends GROUP BY 1),"
+    " gpus AS (SELECT rig, device, algorithm, total(energy) AS energy, total(metered) AS metered,"
+    "  total(work) * min(total(metered) / total(reported), 1) AS work FROM ("
+    "   SELECT rig, device, algorithm, energy, metered, reported, 0 AS work"
+    "   FROM used JOIN stints ON id = stint UNION ALL"
+    "   SELECT rig, device, algorithm, 0, 0, 0, work FROM proved JOIN accounts ON id = account)"
+    "  GROUP BY 1, 2, 3 HAVING total(metered) > 0)"
+    " SELECT iif(?7, name, ''), iif(?8, device, ''), iif(?9, owner, ''), algorithm,"
+    "  total(energy) / 1000, total(metered), total(work)"
+    " FROM gpus JOIN rigs ON id = rig WHERE ?10 IS NULL OR owner = ?10"
+    " GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4";
+
+bool energy_query(const char *state_dir, const selection *which, unsigned grouping,
+                  energy_visitor *visit, void *context, error *err) {
+    sql *db = schema_open_to_read(state_dir, err);
+    if (!db)
+        return false;
+    sql_script(db, "BEGIN");
+    query_check_owner(db, which->owner);
+    period wide = {schema_period(which->when.from, QUARTER_HOUR),
+                   schema_period_up(which->when.to, QUARTER_HOUR)};
+    period days = losses_whole_days(wide);
+    sqlite3_stmt *rows =
+        sql_query(db, SQL(statement, SQL_INT(QUARTER_HOUR), SQL_INT(DAY), SQL_INT(wide.from),
+                          SQL_INT(days.from), SQL_INT(days.to), SQL_INT(wide.to),
+                          SQL_INT(grouping & GROUP_RIG), SQL_INT(grouping & GROUP_DEVICE),
+                          SQL_INT(grouping & GROUP_OWNER), SQL_TEXT(which->owner)));
+    while (sql_next(db, rows))
+        visit(context,
+              &(account){sql_text(rows, 0), sql_text(rows, 1), sql_text(rows, 2), "",
+                         sql_text(rows, 3)},
+              &(consumption){sqlite3_column_double(rows, 4), sqlite3_column_int64(rows, 5),
+                             sqlite3_column_double(rows, 6)});
+    return schema_finish_reading(db, err);
+}
