@@ -20,7 +20,8 @@ uint64_t random_below(uint64_t *seed, uint64_t bound) {
 }
 
 json_t *vectors_load(const char *name) {
-    char *path = must_format("%s/%s", VECTORS_DIR, name);
+    const char *moved = getenv("ROOKERY_TEST_VECTORS");
+    char *path = must_format("%s/%s", moved ? moved : VECTORS_DIR, name);
     json_t *vectors = json_load_file(path, 0, NULL);
     free(path);
     assert_non_null(vectors);
