@@ -57,6 +57,7 @@ bool flight_collect(flight *f, stream *launches, size_t *slot, opencl_fault *fau
             return false;
         if (took < 0)
             break;
+        f->progress->slices++;
         oldest->slices--;
         oldest->spent += took;
     }

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     uint64_t finished;      /* graphs or hashes searched to the end, their finds delivered */
     instant finished_at;    /* when `finished` last rose: the time to take rates between */
+    uint64_t slices;        /* parts of batches that have ended: the sign that a device lives */
     uint64_t overflows;     /* items that a full buffer lost, each of which may cost a find */
     duration dead_work;     /* device time spent on batches that were aborted */
     uint64_t aborts;        /* cancellations that stopped a batch in flight */
