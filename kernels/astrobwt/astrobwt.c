@@ -11,17 +11,17 @@ extern const char astrobwt_source[];
 
 enum { BEGIN, MAKE_TEXT, SCATTER, ADD_UP, ORDER, ABSORB, FILTER };
 enum { FIRST_STAGE, SPONGES, TRANSFORMS, TEXTS, RECORDS, COUNTS, BUFFERS };
+enum { LIMIT_SETTING, NONCES_SETTING, TEXTS_SETTING, ITEMS_SETTING };
+enum { LEAST_NONCES = 4, MOST_SORTED_AT_ONCE = 1024 };
 enum { RECORD_BYTES = 8, COUNTS_BYTES = 2 * MOST_BUCKETS * sizeof(uint32_t) };
 enum { BYTES_PER_NONCE = 2 * sizeof(batch_hash) + SPONGE_BYTES };
 
 /* A finished hash costs its own second text, and the first texts of all the nonces that were tried
  * for it. At this limit those come to the fewest bytes, and 53 % of nonces pass. */
 static const unsigned SIZE_LIMIT = 703000;
-/* With so many, SHA-3 has a warp for each scheduler in the second stage. */
-static const unsigned GPU_NONCES_PER_UNIT = 240;
 static const unsigned CPU_NONCES_PER_UNIT = 4;
-static const unsigned LEAST_NONCES = 4;
-static const unsigned MOST_SORTED_AT_ONCE = 256;
+/* Fewer would mean more launches, each of which costs the host some microseconds. */
+static const unsigned GPU_TEXTS_PER_UNIT = 4;
 /* How far above its mean a batch's share of passing nonces is given room. */
 static const double DEVIATIONS = 3;
 
@@ -35,19 +35,21 @@ static const double ABSORB_COST = 2 * MILLISECOND;
 _Static_assert(sizeof(sort_step) == BATCH_STEP_WORDS * sizeof(uint32_t), "it is the step");
 
 static uint32_t hash_threads(const device *dev) {
-    return dev->kind == DEVICE_CPU ? 2 : 64;
+    return dev->kind == DEVICE_CPU ? 2 : LANES_PER_UNIT;
 }
 
-static uint32_t items(const device *dev) {
-    return dev->kind != DEVICE_CPU && dev->local_memory >= 40 * 1024 ? 16 : 8;
+/* Of a work-item in `scatter`: whole words of text, and no more than local memory holds. */
+static uint32_t items(const batcher *b) {
+    const uint32_t most = b->dev->kind != DEVICE_CPU && b->dev->local_memory >= 40 * 1024 ? 16 : 8;
+    return MIN(batcher_setting(b, ITEMS_SETTING, most) / 4 * 4, most);
 }
 
-static char *definitions(const device *dev) {
-    return must_format("-DHASH_THREADS=%u -DITEMS=%u", hash_threads(dev), items(dev));
+static char *definitions(const batcher *b) {
+    return must_format("-DHASH_THREADS=%u -DITEMS=%u", hash_threads(b->dev), items(b));
 }
 
 static uint32_t limit_of(const batcher *b) {
-    return b->exhaustive ? LARGEST_SIZE : SIZE_LIMIT;
+    return b->exhaustive ? LARGEST_SIZE : batcher_setting(b, LIMIT_SETTING, SIZE_LIMIT);
 }
 
 static uint32_t blocks_for(uint32_t size) {
@@ -78,15 +80,15 @@ static uint32_t room_for_passing(uint32_t limit, uint32_t nonces) {
     return (uint32_t)MIN(ceil(most), nonces);
 }
 
-/* The second stage's transforms overwrite the first's, and take more. Sizes are even up to the
- * limit, so their deviation is 0.29 of their range. */
+/* The second stage's transforms overwrite the first's, and take more unless the limit is low. Sizes
+ * are even up to the limit, so their deviation is 0.29 of their range. */
 static uint64_t transform_bytes(uint32_t limit, uint32_t nonces) {
     const double hashes = room_for_passing(limit, nonces);
     const double least = blocks_for(FIRST_SIZE), most = blocks_for(limit);
     const double likely =
         hashes * (least + most) / 2 + DEVIATIONS * 0.29 * (most - least) * sqrt(hashes);
     const double blocks = limit == LARGEST_SIZE ? hashes * most : MIN(likely, hashes * most);
-    return (uint64_t)ceil(blocks) * BLOCK_BYTES;
+    return (uint64_t)MAX(ceil(blocks), nonces * least) * BLOCK_BYTES;
 }
 
 static uint64_t batch_bytes(uint32_t limit, uint32_t nonces) {
@@ -98,17 +100,30 @@ static uint64_t least_bytes(void) {
     return 2 * MAX(sorting_bytes(LARGEST_SIZE), batch_bytes(LARGEST_SIZE, LEAST_NONCES));
 }
 
-/* Sorting gets a text for each compute unit if that is under a third, and the batch the rest. */
+/* As many as give each lane at most one hash in the second stage. SHA-3 keeps a scheduler busy with
+ * one warp, so a single warp more would double that stage's time. */
+static uint32_t useful_nonces(const device *dev, uint32_t limit) {
+    const uint32_t units = MAX(dev->compute_units, 1), lanes = units * LANES_PER_UNIT;
+    if (dev->kind == DEVICE_CPU)
+        return units * CPU_NONCES_PER_UNIT;
+    uint32_t nonces = lanes;
+    while (room_for_passing(limit, nonces + 1) <= lanes)
+        nonces++;
+    return nonces;
+}
+
+/* Sorting gets up to a third of the memory, and the batch the rest. */
 static void size_up(batcher *b, uint64_t bytes) {
     const device *dev = b->dev;
     const uint32_t limit = limit_of(b);
     const uint64_t fitting =
         MIN(bytes / 3 / sorting_bytes(limit), dev->largest_buffer / record_bytes(limit));
-    const uint64_t texts = MAX(MIN(fitting, MIN(dev->compute_units, MOST_SORTED_AT_ONCE)), 1);
+    const uint32_t useful = (dev->kind == DEVICE_CPU ? 1 : GPU_TEXTS_PER_UNIT) * dev->compute_units;
+    const uint32_t wanted = batcher_setting(b, TEXTS_SETTING, MIN(useful, MOST_SORTED_AT_ONCE));
+    const uint64_t texts = MAX(MIN(fitting, wanted), 1);
     bytes -= texts * sorting_bytes(limit);
 
-    const uint32_t per_unit = dev->kind == DEVICE_CPU ? CPU_NONCES_PER_UNIT : GPU_NONCES_PER_UNIT;
-    uint32_t nonces = MAX(per_unit * dev->compute_units, LEAST_NONCES);
+    uint32_t nonces = batcher_setting(b, NONCES_SETTING, useful_nonces(dev, limit));
     while (nonces > LEAST_NONCES && (batch_bytes(limit, nonces) > bytes ||
                                      transform_bytes(limit, nonces) > dev->largest_buffer))
         nonces--;
@@ -152,7 +167,7 @@ static void add_sorting(batcher *b, sort_step step, uint32_t size) {
         const double cost =
             SORT_COST * step.count * (FIRST_SIZE + size) / 2 / MAX(b->dev->compute_units, 1);
         add(b, MAKE_TEXT, step, step.text_stride / SALSA_BYTES, 0.05 * cost);
-        add(b, SCATTER, step, howmany(size, items(b->dev)), 0.5 * cost);
+        add(b, SCATTER, step, howmany(size, items(b)), 0.5 * cost);
         add(b, ADD_UP, step, step.buckets, 0);
         add(b, ORDER, step, step.buckets * THREADS, 0.45 * cost);
     }
@@ -188,8 +203,9 @@ static bool try_out(batcher *b, opencl_fault *fault) {
     if (b->dev->largest_group < THREADS)
         return FAIL(fault->err, "the kernels need work-groups of %d, and the device has %u",
                     THREADS, b->dev->largest_group);
-    snprintf(b->plan, sizeof b->plan, "batches of %u, texts up to %u bytes", b->most_nonces,
-             limit_of(b));
+    snprintf(b->plan, sizeof b->plan, "batches of %u, texts up to %u bytes, %u at once",
+             b->most_nonces, limit_of(b),
+             (unsigned)(b->buffer_sizes[TEXTS] / text_bytes(limit_of(b))));
     const batch_launch begin = launch_of(b, BEGIN, (sort_step){.hashes = 1}, 1, 0);
     duration took;
     return batcher_time(b, &begin, &took, fault);
@@ -198,6 +214,10 @@ static bool try_out(batcher *b, opencl_fault *fault) {
 static const batch_method method = {
     .source = astrobwt_source,
     .kernels = {"begin", "make_text", "scatter", "add_up", "order", "absorb", "filter"},
+    .settings = {{"limit", 200000, LARGEST_SIZE},
+                 {"nonces", LEAST_NONCES, 1 << 18},
+                 {"texts", 1, MOST_SORTED_AT_ONCE},
+                 {"items", 4, 16}},
     .buffer_count = BUFFERS,
     .size = sizeof(batcher),
     .least_bytes = least_bytes,

@@ -150,11 +150,13 @@ INLINE void order_bucket(__local ordering *o, __local uchar *bytes, source from,
 KERNEL(order, THREADS) {
     __local ordering o;
     __local uchar bytes[BUCKET_ROOM];
-    const batch_hash hash = SORTED_HASH;
+    /* A bucket past the text's last is empty, as are all where there is no hash. So the records
+     * wait for this one read alone. */
     const uint bucket = get_group_id(0);
-    const uint count = bucket < buckets_for(hash.size) ? own_counts(counts)[bucket] : 0;
+    const uint count = own_counts(counts)[bucket];
     if (count == 0 || count > BUCKET_ROOM)
         return;
+    const batch_hash hash = stage_of(&step, report, first_stage)[step.first + get_group_id(1)];
     const source from = {own_records(records, &step) + bucket * BUCKET_ROOM, own_text(texts, &step),
                          hash.size};
     order_bucket(&o, bytes, from, count);

@@ -10,12 +10,17 @@
         __global batch_hash *first_stage, __global uint2 *sponges, __global uchar *transforms,     \
         __global uchar *texts, __global uint2 *records, __global uint *counts)
 
+INLINE __global const batch_hash *stage_of(const sort_step *step, __global batch_report *report,
+                                           __global const batch_hash *first_stage) {
+    return step->second ? hashes_of(report) : first_stage;
+}
+
 /* The stage's hash of that number, or one of size 0 if fewer passed the filter. */
 INLINE batch_hash hash_in(const sort_step *step, __global batch_report *report,
                           __global const batch_hash *first_stage, uint number) {
     if (number >= (step->second ? min(report->count, step->hashes) : step->hashes))
         return (batch_hash){{0}, 0, 0, 0, 0};
-    return step->second ? hashes_of(report)[number] : first_stage[number];
+    return stage_of(step, report, first_stage)[number];
 }
 
 /* The sorting kernels are launched as (part of a hash, hash). */

@@ -4,12 +4,16 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/number.h"
 #include "kernels/opencl/program.h"
 
 enum { INPUT_ARGUMENT, STEP_ARGUMENT, REPORT_ARGUMENT, FIRST_BUFFER_ARGUMENT };
 
 /* Until it is measured, a device is taken to be this much slower than the costs say. */
 static const double FIRST_GUESS = 4;
+
+/* The host wakes four times in a slice, and a new block waits for up to two slices. */
+static const duration USUAL_SLICE_TIME = 20 * MILLISECOND;
 
 _Static_assert(sizeof(((batch_input *)0)->words) >= HEADER_CAPACITY, "any header fits");
 
@@ -96,13 +100,55 @@ void batcher_close(void *state) {
     free(b);
 }
 
+static bool read_setting(batcher *b, const char *text) {
+    for (size_t i = 0; i < BATCH_MOST_SETTINGS && b->method->settings[i].name; i++) {
+        const batch_setting *known = &b->method->settings[i];
+        const size_t size = strlen(known->name);
+        uint64_t value = 0;
+        if (strncmp(text, known->name, size) != 0 || text[size] != '=')
+            continue;
+        if (b->given[i] || !number_parse_u64(text + size + 1, &value))
+            return false;
+        b->given[i] = (uint32_t)value;
+        return value >= known->least && value <= known->most;
+    }
+    return false;
+}
+
+static bool read_plan(batcher *b, const char *plan, error *err) {
+    char *copy = must_copy(plan);
+    bool sound = true;
+    for (char *rest = copy; sound && rest;)
+        sound = read_setting(b, strsep(&rest, ","));
+    free(copy);
+    if (sound)
+        return true;
+    error_set(err, "there is no plan \"%.64s\"; %s takes, once each and with commas between", plan,
+              b->alg->name);
+    for (size_t i = 0; i < BATCH_MOST_SETTINGS && b->method->settings[i].name; i++) {
+        const batch_setting *known = &b->method->settings[i];
+        error_set(err, "%s%s %s=%u to %u", err->text, i ? "," : ":", known->name, known->least,
+                  known->most);
+    }
+    return false;
+}
+
+uint32_t batcher_setting(const batcher *b, size_t setting, uint32_t usual) {
+    return b->given[setting] ? b->given[setting] : usual;
+}
+
 void *batcher_open(const batch_method *method, const algorithm *alg, const opencl_context *c,
                    uint64_t budget, const solver_options *options, solver_progress *progress,
                    opencl_fault *fault) {
     batcher *b = must_alloc(1, method->size);
     *b = (batcher){.method = method, .alg = alg, .dev = &c->dev, .exhaustive = options->exhaustive};
     flight_begin(&b->batches, progress);
-    char *definitions = method->definitions(&c->dev);
+    b->slice_time = options->launch_time > 0 ? options->launch_time : USUAL_SLICE_TIME;
+    if (options->plan && !read_plan(b, options->plan, fault->err)) {
+        batcher_close(b);
+        return NULL;
+    }
+    char *definitions = method->definitions(b);
     b->program = program_build(c, method->source, definitions, options->cache_dir, fault);
     free(definitions);
     if (!b->program ||
@@ -188,13 +234,20 @@ static size_t begin_batch(batcher *b, backlog *waiting) {
     return slot;
 }
 
+/* The stream ends a slice at its own short time, so launches count against the rest of ours first.
+ * A slice is full at about three quarters, since its last launch overshoots. */
+static bool fills_slice(const batcher *b, const batch_launch *launch) {
+    const double longer = stream_cost_within(b->launches, b->slice_time * 11 / 20);
+    return stream_fills_slice(b->launches, launch->cost - longer);
+}
+
 static bool queue_slice(batcher *b, size_t slot, opencl_fault *fault) {
     batch *own = &b->batches.ring[slot];
     own->slices++;
     for (bool full = false; !full;) {
         const batch_launch *launch = &b->list[b->next++];
         own->queued = b->next == b->listed;
-        full = own->queued || stream_fills_slice(b->launches, launch->cost);
+        full = own->queued || fills_slice(b, launch);
         if (!queue_launch(b, launch, full && !own->queued, fault))
             return false;
     }

@@ -8,6 +8,13 @@
 #include "kernels/flight.h"
 
 enum { BATCH_MOST_KERNELS = 8, BATCH_MOST_BUFFERS = 18, BATCH_STEP_WORDS = 8 };
+enum { BATCH_MOST_SETTINGS = 4 };
+
+/* A number that the solver chooses, unless a plan such as "pads=8192,threads=32" gives it. */
+typedef struct {
+    const char *name;
+    uint32_t least, most; /* above 0 */
+} batch_setting;
 
 typedef struct {
     size_t kernel; /* its place among the method's names */
@@ -23,11 +30,12 @@ typedef struct batcher batcher;
 typedef struct {
     const char *source;
     const char *kernels[BATCH_MOST_KERNELS];
+    batch_setting settings[BATCH_MOST_SETTINGS];
     size_t buffer_count;
     size_t size; /* of the family's state, whose first member is the batcher */
 
     uint64_t (*least_bytes)(void);
-    char *(*definitions)(const device *dev); /* for the caller to free */
+    char *(*definitions)(const batcher *b); /* for the caller to free */
 
     /* Sets buffer_sizes, most_nonces and most_hashes for that much memory. */
     void (*size_up)(batcher *b, uint64_t bytes);
@@ -44,6 +52,8 @@ struct batcher {
     const algorithm *alg;
     const device *dev;
     bool exhaustive;
+    duration slice_time;                       /* of the launches that are queued together */
+    uint32_t given[BATCH_MOST_SETTINGS];       /* by the plan; 0 for a setting that it leaves out */
     uint64_t buffer_sizes[BATCH_MOST_BUFFERS]; /* 0 for one that is not needed */
     uint32_t most_nonces, most_hashes;         /* of a batch */
     char plan[64];
@@ -64,6 +74,9 @@ struct batcher {
 void *batcher_open(const batch_method *method, const algorithm *alg, const opencl_context *c,
                    uint64_t budget, const solver_options *options, solver_progress *progress,
                    opencl_fault *fault);
+
+/* The plan's value for that setting, or else the usual one. */
+uint32_t batcher_setting(const batcher *b, size_t setting, uint32_t usual);
 
 void batcher_add(batcher *b, const batch_launch *launch);
 
@@ -88,6 +101,7 @@ void batcher_close(void *state);
         return batcher_open(&(method), alg, c, budget, options, progress, fault);                  \
     }                                                                                              \
     const solver_family NAME##_family = {.name = #NAME,                                            \
+                                         .has_plans = true,                                        \
                                          .least_memory = least_memory,                             \
                                          .open = open_family,                                      \
                                          .known_answer = batcher_known_answer,                     \

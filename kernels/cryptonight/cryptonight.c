@@ -11,15 +11,18 @@
 extern const char cryptonight_source[];
 
 enum { BEGIN, FILL, FOLD, FINISH, LOOP0, LOOP1, LOOP2 };
-enum { STATES, FIRST_PAD_BUFFER };
-enum { TURNS = 1 << 19 };
+enum { STATES, TABLE, FIRST_PAD_BUFFER };
+enum { PADS_SETTING, THREADS_SETTING };
+enum { TURNS = 1 << 19, LEAST_PADS = 4 };
 enum { BYTES_PER_HASH = PAD_BYTES + STATE_BYTES + sizeof(batch_hash) };
+enum { TABLE_BYTES = 256 * sizeof(uint32_t), FIXED_BYTES = sizeof(batch_report) + TABLE_BYTES };
 
 /* More pads than this do not keep the memory any busier. */
 static const unsigned GPU_PADS_PER_UNIT = 256;
 static const unsigned CPU_PADS_PER_UNIT = 4;
-static const unsigned LEAST_PADS = 4;
-static const double LAUNCH_TIME = 4 * MILLISECOND;
+/* The pads of fewer hashes than this may stay in a card's cache, and be timed too fast. */
+static const unsigned GPU_FEW_PADS = 128;
+static const unsigned FEWEST_LOOP_THREADS = 8;
 /* A launch is timed to a tenth of a millisecond, or on a CPU to whatever else runs there. */
 static const duration GPU_TIMED_AT_LEAST = 40 * MILLISECOND;
 static const duration CPU_TIMED_AT_LEAST = 4 * MILLISECOND;
@@ -28,15 +31,15 @@ static const double NEARLY_AS_FAST = 0.985;
 
 _Static_assert(sizeof(pad_step) == BATCH_STEP_WORDS * sizeof(uint32_t), "it is the step");
 
-/* The microseconds of a row or a turn, for one hash and for a whole batch. One hash waits on each
+/* The microseconds of a row or a turn, for a few hashes and for a whole batch. The few wait on each
  * access, and a batch on them all. */
 typedef struct {
-    double alone, whole;
+    double few, whole;
 } pace;
 
 typedef struct {
     batcher b;
-    uint32_t pads_per_buffer;
+    uint32_t pads_per_buffer, loop_threads;
     pace rows, turns;
 } pads;
 
@@ -48,24 +51,27 @@ static uint32_t row_threads(const device *dev) {
     return dev->kind == DEVICE_CPU ? 2 * ROW_CELLS : MIN(256, dev->largest_group);
 }
 
-static char *definitions(const device *dev) {
+static char *definitions(const batcher *b) {
+    const device *dev = b->dev;
     return must_format("-DHASH_THREADS=%u -DROW_THREADS=%u %s", hash_threads(dev), row_threads(dev),
                        aes_definitions(dev));
 }
 
 static uint64_t least_bytes(void) {
-    return sizeof(batch_report) + (uint64_t)LEAST_PADS * BYTES_PER_HASH;
+    return FIXED_BYTES + (uint64_t)LEAST_PADS * BYTES_PER_HASH;
 }
 
 static void size_up(batcher *b, uint64_t bytes) {
-    const uint64_t per_unit = b->dev->kind == DEVICE_CPU ? CPU_PADS_PER_UNIT : GPU_PADS_PER_UNIT;
-    const uint64_t useful = MAX(per_unit * b->dev->compute_units, LEAST_PADS);
+    const uint32_t per_unit = b->dev->kind == DEVICE_CPU ? CPU_PADS_PER_UNIT : GPU_PADS_PER_UNIT;
+    const uint64_t useful =
+        batcher_setting(b, PADS_SETTING, MAX(per_unit * b->dev->compute_units, LEAST_PADS));
     const uint64_t per_buffer = MIN(MAX(b->dev->largest_buffer / PAD_BYTES, 1), useful);
-    const uint64_t fitting = (bytes - sizeof(batch_report)) / BYTES_PER_HASH;
+    const uint64_t fitting = (bytes - FIXED_BYTES) / BYTES_PER_HASH;
     const uint64_t count = MIN(MIN(fitting, useful), per_buffer * PAD_BUFFERS);
     ((pads *)b)->pads_per_buffer = (uint32_t)per_buffer;
     b->most_nonces = b->most_hashes = (uint32_t)count;
     b->buffer_sizes[STATES] = count * STATE_BYTES;
+    b->buffer_sizes[TABLE] = TABLE_BYTES;
     for (uint64_t i = 0; i * per_buffer < count; i++)
         b->buffer_sizes[FIRST_PAD_BUFFER + i] = MIN(count - i * per_buffer, per_buffer) * PAD_BYTES;
 }
@@ -77,7 +83,9 @@ static size_t loop_kernel(const pads *p) {
 static batch_launch launch_of(const pads *p, size_t kernel, uint32_t hashes, uint32_t first,
                               uint32_t count) {
     const bool in_rows = kernel == FILL || kernel == FOLD;
-    const uint32_t threads = in_rows ? row_threads(p->b.dev) : hash_threads(p->b.dev);
+    const uint32_t threads = in_rows           ? row_threads(p->b.dev)
+                             : kernel >= LOOP0 ? p->loop_threads
+                                               : hash_threads(p->b.dev);
     batch_launch launch = {.kernel = kernel,
                            .threads = threads,
                            .groups = {howmany(hashes * (in_rows ? ROW_CELLS : 1), threads)}};
@@ -105,11 +113,32 @@ static bool time_each(pads *p, size_t kernel, uint32_t hashes, double *each, ope
     return true;
 }
 
+/* Work-items in lockstep wait for the slowest access of them all, and few large groups leave
+ * compute units idle. Small groups cost more instructions. Which weighs more depends on the card.
+ */
+static bool choose_threads(pads *p, opencl_fault *fault) {
+    const uint32_t largest = p->loop_threads;
+    const uint32_t least =
+        p->b.given[THREADS_SETTING] ? largest : MIN(largest, FEWEST_LOOP_THREADS);
+    uint32_t best = largest;
+    for (; p->loop_threads >= least; p->loop_threads /= 2) {
+        double turn;
+        if (!time_each(p, loop_kernel(p), p->b.most_hashes, &turn, fault))
+            return false;
+        if (p->loop_threads == largest || turn < p->turns.whole) {
+            best = p->loop_threads;
+            p->turns.whole = turn;
+        }
+    }
+    p->loop_threads = best;
+    return true;
+}
+
 /* Takes the fewest pads whose loop is nearly as fast as the best. */
 static bool choose_batch(pads *p, opencl_fault *fault) {
-    static const unsigned eighths[] = {8, 7, 6, 5, 4, 2};
-    double best = 0;
-    for (size_t i = 0; i < COUNT_OF(eighths); i++) {
+    static const unsigned eighths[] = {7, 6, 5, 4, 2};
+    double best = p->b.most_hashes / p->turns.whole;
+    for (size_t i = 0; i < COUNT_OF(eighths) && !p->b.given[PADS_SETTING]; i++) {
         const uint32_t hashes = p->b.most_hashes * eighths[i] / 8;
         double turn;
         if (hashes < LEAST_PADS)
@@ -141,18 +170,22 @@ static bool fill_every_pad(pads *p, opencl_fault *fault) {
 
 static bool try_out(batcher *b, opencl_fault *fault) {
     pads *p = (pads *)b;
-    if (!fill_every_pad(p, fault) || !choose_batch(p, fault) ||
-        !time_each(p, loop_kernel(p), 1, &p->turns.alone, fault) ||
-        !time_each(p, FILL, 1, &p->rows.alone, fault) ||
+    const uint32_t few = b->dev->kind == DEVICE_CPU ? 1 : MIN(GPU_FEW_PADS, b->most_hashes);
+    p->loop_threads =
+        MIN(batcher_setting(b, THREADS_SETTING, hash_threads(b->dev)), b->dev->largest_group);
+    if (!fill_every_pad(p, fault) || !choose_threads(p, fault) || !choose_batch(p, fault) ||
+        !time_each(p, loop_kernel(p), few, &p->turns.few, fault) ||
+        !time_each(p, FILL, few, &p->rows.few, fault) ||
         !time_each(p, FILL, b->most_nonces, &p->rows.whole, fault))
         return false;
-    snprintf(b->plan, sizeof b->plan, "%u of %u scratchpads", b->most_nonces, b->most_hashes);
+    snprintf(b->plan, sizeof b->plan, "%u of %u scratchpads, in groups of %u", b->most_nonces,
+             b->most_hashes, p->loop_threads);
     return true;
 }
 
 static void add_in_parts(pads *p, size_t kernel, uint32_t hashes, uint32_t total, pace times) {
-    const double each = times.alone + MAX(times.whole - times.alone, 0) * hashes / p->b.most_nonces;
-    const uint32_t part = (uint32_t)MIN(MAX(LAUNCH_TIME / each, 1), total);
+    const double each = times.few + MAX(times.whole - times.few, 0) * hashes / p->b.most_nonces;
+    const uint32_t part = (uint32_t)MIN(MAX((double)p->b.slice_time / 2 / each, 1), total);
     for (uint32_t first = 0; first < total; first += part) {
         const uint32_t count = MIN(part, total - first);
         batch_launch launch = launch_of(p, kernel, hashes, first, count);
@@ -163,7 +196,7 @@ static void add_in_parts(pads *p, size_t kernel, uint32_t hashes, uint32_t total
 
 static void list(batcher *b, uint32_t hashes) {
     pads *p = (pads *)b;
-    const pace at_once = {LAUNCH_TIME / 8, LAUNCH_TIME / 8};
+    const pace at_once = {MILLISECOND / 2.0, MILLISECOND / 2.0};
     add_in_parts(p, BEGIN, hashes, 1, at_once);
     add_in_parts(p, FILL, hashes, PAD_ROWS, p->rows);
     add_in_parts(p, loop_kernel(p), hashes, b->alg->variant == CRYPTONIGHT_HALF ? TURNS / 2 : TURNS,
@@ -175,6 +208,7 @@ static void list(batcher *b, uint32_t hashes) {
 static const batch_method method = {
     .source = cryptonight_source,
     .kernels = {"begin", "fill", "fold", "finish", "loop0", "loop1", "loop2"},
+    .settings = {{"pads", LEAST_PADS, 1 << 17}, {"threads", 1, 256}},
     .buffer_count = FIRST_PAD_BUFFER + PAD_BUFFERS,
     .size = sizeof(pads),
     .least_bytes = least_bytes,

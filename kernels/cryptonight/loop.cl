@@ -1,6 +1,19 @@
 /* The main loop, a work-item to a hash. Each turn changes two cells whose places depend on the turn
  * before, so the memory's rate of random accesses bounds the speed, given hashes enough. */
 
+/* AES from one copy of the table. A clash of banks is nothing beside the wait for memory, while
+ * more copies would limit how many groups run at once, and on NVIDIA's cards shrink the cache in
+ * which the accesses wait. */
+INLINE uint plain_column(__local const uint *t, uint4 s) {
+    return t[s.x & 0xff] ^ rotate(t[s.y >> 8 & 0xff], 8u) ^ rotate(t[s.z >> 16 & 0xff], 16u) ^
+           rotate(t[s.w >> 24], 24u);
+}
+
+INLINE uint4 plain_round(__local const uint *t, uint4 s) {
+    return (uint4)(plain_column(t, s), plain_column(t, s.yzwx), plain_column(t, s.zwxy),
+                   plain_column(t, s.wxyz));
+}
+
 /* cn/1 changes two bits of byte 11, by three of its bits. */
 INLINE ulong2 tweaked(ulong2 cell) {
     const uint byte = (uint)cell.y >> 24;
@@ -35,7 +48,7 @@ INLINE void move_round(pad own, uint offset, neighbours line, ulong2 a, ulong2 b
     *cell_at(own, offset ^ 48) = line.v + a;
 }
 
-INLINE void take_turns(__local const aes_table *t, uint turns, __global hash_state *state, pad own,
+INLINE void take_turns(__local const uint *t, uint turns, __global hash_state *state, pad own,
                        int variant) {
     ulong2 a = state->a, b = state->b, e = state->e;
     ulong quotient = state->quotient, root = state->root;
@@ -46,7 +59,7 @@ INLINE void take_turns(__local const aes_table *t, uint turns, __global hash_sta
         const uint4 first = as_uint4(*cell_at(own, j));
         if (variant == 2)
             move_round(own, j, neighbours_of(own, j), a, b, e);
-        const ulong2 c = as_ulong2(aes_round(t, first)) ^ a;
+        const ulong2 c = as_ulong2(plain_round(t, first)) ^ a;
         *cell_at(own, j) = variant == 1 ? tweaked(c ^ b) : c ^ b;
 
         const uint k = c.x;
@@ -77,14 +90,17 @@ INLINE void take_turns(__local const aes_table *t, uint turns, __global hash_sta
     state->quotient = quotient, state->root = root;
 }
 
+/* The host chooses the size of the work-groups by timing them. */
 #define LOOP_KERNEL(name, variant)                                                                 \
-    KERNEL(name, HASH_THREADS) {                                                                   \
+    __kernel void name(PARAMETERS) {                                                               \
         const address buffers[] = BUFFERS;                                                         \
-        __local aes_table t;                                                                       \
-        aes_fill(&t, HASH_THREADS);                                                                \
+        __local uint t[256];                                                                       \
+        for (uint byte = get_local_id(0); byte < 256; byte += get_local_size(0))                   \
+            t[byte] = table[byte];                                                                 \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
         const uint hash = get_global_id(0);                                                        \
         if (hash < step.hashes)                                                                    \
-            take_turns(&t, step.count, &states[hash], pad_in(buffers, &step, hash), variant);      \
+            take_turns(t, step.count, &states[hash], pad_in(buffers, &step, hash), variant);       \
     }
 
 LOOP_KERNEL(loop0, 0)

@@ -13,12 +13,15 @@ typedef char the_state_fits[sizeof(hash_state) <= STATE_BYTES ? 1 : -1];
 
 typedef __global uchar *address;
 
+/* `table` is AES's, which `begin` writes for the loop. */
+#define PARAMETERS                                                                                 \
+    const batch_input input, const pad_step step, __global batch_report *report,                   \
+        __global hash_state *states, __global uint *table, address p0, address p1, address p2,     \
+        address p3, address p4, address p5, address p6, address p7, address p8, address p9,        \
+        address p10, address p11, address p12, address p13, address p14, address p15
+
 #define KERNEL(name, threads)                                                                      \
-    __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void name(                       \
-        const batch_input input, const pad_step step, __global batch_report *report,               \
-        __global hash_state *states, address p0, address p1, address p2, address p3, address p4,   \
-        address p5, address p6, address p7, address p8, address p9, address p10, address p11,      \
-        address p12, address p13, address p14, address p15)
+    __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void name(PARAMETERS)
 
 /* Pads lie 2 MiB apart, and the fill goes through them side by side. Each pad's rows are permuted
  * by its own twist, or all those writes could fall to one channel of the memory. */
@@ -43,6 +46,8 @@ INLINE __global ulong2 *cell_at(pad own, uint offset) {
 
 KERNEL(begin, HASH_THREADS) {
     const uint hash = get_global_id(0);
+    for (uint byte = hash; byte < 256; byte += get_global_size(0))
+        table[byte] = aes_entry(byte);
     if (hash >= step.hashes)
         return;
     uint2 lanes[25];

@@ -1,5 +1,5 @@
-"""CryptoNight and AstroBWT through `solve` and `bench`. Their vectors are in
-unit/kernels/test_batch.c."""
+"""CryptoNight and AstroBWT through `solve` and `bench`. Their vectors, and the tests on a GPU,
+are in unit/kernels/test_batch.c."""
 
 import json
 
@@ -20,12 +20,6 @@ def assert_agrees_with_the_verifier(programs, algorithm, count, *options):
 @pytest.mark.parametrize("algorithm", ["cn/half", "astrobwt"])
 def test_consecutive_nonces_on_the_cpu(programs, algorithm):
     assert_agrees_with_the_verifier(programs, algorithm, 10, "--devices", "cpu")
-
-
-@pytest.mark.parametrize("algorithm, count", [
-    ("cn/0", 1000), ("cn/1", 1000), ("cn/2", 1000), ("cn/half", 1000), ("astrobwt", 3000)])
-def test_consecutive_nonces_on_a_gpu(programs, gpu, algorithm, count):
-    assert_agrees_with_the_verifier(programs, algorithm, count, "--memory-gib", 3.5)
 
 
 def test_bench_rechecks_the_finds_of_the_time_that_it_measured(programs):

@@ -1,7 +1,10 @@
 /* The solvers of CryptoNight and AstroBWT, on PoCL and on a GPU. */
+#include <pthread.h>
 #include <sodium.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/memory.h"
 #include "common/number.h"
@@ -10,7 +13,7 @@
 #include "tests/unit/kernels/driver.h"
 #include "tests/unit/support.h"
 
-enum { MOST_FINDS = 64 };
+enum { MOST_FINDS = 3000, MOST_THREADS = 16 };
 
 typedef struct {
     device dev;
@@ -29,6 +32,8 @@ static int set_up(void **state) {
 }
 
 static int tear_down(void **state) {
+    if (!*state)
+        return 0;
     solver_close(&((bench *)*state)->s);
     test_free(*state);
     return 0;
@@ -71,20 +76,58 @@ static uint64_t search(bench *b) {
     return solver_get_progress(b->s).finished - before;
 }
 
+typedef struct {
+    const bench *b;
+    atomic_size_t next, right;
+} recheck;
+
+static void *recheck_some(void *argument) {
+    recheck *r = argument;
+    void *scratch = algorithm_new_scratch();
+    for (size_t i; (i = r->next++) < r->b->find_count;) {
+        const find *result = &r->b->finds[i];
+        checked out;
+        r->right += algorithm_verify(r->b->alg, &r->b->work.header, result->counter, NULL, scratch,
+                                     &out) == VERIFY_OK &&
+                    memcmp(result->digest, out.digest, sizeof out.digest) == 0;
+    }
+    free(scratch);
+    return NULL;
+}
+
+/* On every core, since a card's thousands take one core minutes. */
+static void assert_digests_are_true(const bench *b) {
+    recheck r = {.b = b};
+    pthread_t threads[MOST_THREADS];
+    const size_t count = (size_t)MIN(MAX(sysconf(_SC_NPROCESSORS_ONLN), 1), MOST_THREADS);
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, recheck_some, &r), 0);
+    for (size_t i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    assert_int_equal(r.right, b->find_count);
+}
+
 /* Returns a bit for each nonce that was found, from the lease's first. */
 static uint64_t assert_finds_are_true(const bench *b) {
-    void *scratch = test_malloc(b->alg->scratch_size);
+    assert_digests_are_true(b);
     uint64_t found = 0;
-    for (const find *result = b->finds; result < b->finds + b->find_count; result++) {
-        checked out;
-        assert_int_equal(
-            algorithm_verify(b->alg, &b->work.header, result->counter, NULL, scratch, &out),
-            VERIFY_OK);
-        assert_memory_equal(result->digest, out.digest, sizeof out.digest);
+    for (const find *result = b->finds; result < b->finds + b->find_count; result++)
         found ^= UINT64_C(1) << (result->counter - b->work.first);
-    }
-    test_free(scratch);
     return found;
+}
+
+static void assert_consecutive_nonces_hold(bench *b, uint32_t count) {
+    b->work.last = UINT32_MAX;
+    b->work.first = b->work.last - (count - 1);
+    assert_int_equal(search(b), count);
+    assert_int_equal(b->find_count, count);
+    bool seen[MOST_FINDS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        assert_in_range(b->finds[i].counter, b->work.first, b->work.last);
+        assert_false(seen[b->finds[i].counter - b->work.first]);
+        seen[b->finds[i].counter - b->work.first] = true;
+    }
+    assert_digests_are_true(b);
 }
 
 /* An input may be too short for a nonce, so these headers have no counter. */
@@ -115,13 +158,55 @@ static void every_vector_holds(void **state) {
     assert_vectors_hold(*state, "astrobwt.json");
 }
 
-static void every_vector_holds_on_a_gpu(void **state) {
+static bench *on_a_gpu(void **state) {
     device_list found;
     error err;
     if (!device_discover("gpu", &found, &err))
         skip();
-    ((bench *)*state)->dev = found.items[0];
+    bench *b = *state = test_calloc(1, sizeof *b);
+    b->dev = found.items[0];
+    return b;
+}
+
+static void every_vector_holds_on_a_gpu(void **state) {
+    on_a_gpu(state);
     every_vector_holds(state);
+}
+
+/* Small buffers, so that even these few pads lie in several. */
+static void consecutive_nonces_hold_on_a_gpu(void **state) {
+    static const char *const names[] = {"cn/0", "cn/1", "cn/2", "cn/half", "astrobwt"};
+    bench *b = on_a_gpu(state);
+    b->dev.largest_buffer = MIN(b->dev.largest_buffer, GIB);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const uint32_t count = strcmp(names[i], "astrobwt") == 0 ? 3000 : 1000;
+        open_with(b, names[i], (solver_options){.exhaustive = true, .memory_cap = 7 * GIB / 2});
+        assert_consecutive_nonces_hold(b, count);
+        print_message("%s: %u nonces agree; %s\n", names[i], count, solver_get_progress(b->s).plan);
+    }
+}
+
+/* The last work-group is not full. */
+static void a_plan_sets_the_pads_and_the_groups(void **state) {
+    bench *b = *state;
+    open_with(b, "cn/half", (solver_options){.plan = "threads=4,pads=5"});
+    assert_string_equal(solver_get_progress(b->s).plan, "5 of 5 scratchpads, in groups of 4");
+    assert_consecutive_nonces_hold(b, 5);
+}
+
+static void a_wrong_plan_is_refused_with_the_right_ones(void **state) {
+    static const char *const plans[] = {"wide",         "",
+                                        "pads",         "pads=",
+                                        "pads=3",       "pads=4294967304",
+                                        "pads=8,",      "pads=8,pads=8",
+                                        "limit=703000", "padss=8"};
+    bench *b = *state;
+    for (size_t i = 0; i < COUNT_OF(plans); i++) {
+        error err;
+        assert_null(solver_open(algorithm_find("cn/0", &err), &b->dev,
+                                &(solver_options){.plan = plans[i]}, &err));
+        assert_contains(err.text, "pads=4 to 131072, threads=1 to 256");
+    }
 }
 
 /* The counter carries from a little-endian field into a big-endian one, within one batch. */
@@ -150,14 +235,12 @@ static void the_target_is_met_to_the_last_bit(void **state) {
     assert_int_equal(b->find_count, 0);
 }
 
-/* With a card's tiles, and several texts sorted at once. */
-static void the_filter_finishes_the_short_texts_and_counts_them_alone(void **state) {
-    bench *b = *state;
+/* With a card's tiles, and several texts sorted at once. Returns how many nonces passed. */
+static uint64_t assert_filter_keeps(bench *b, const char *plan, size_t limit) {
     b->dev.kind = DEVICE_DISCRETE;
     b->dev.local_memory = 49152;
-    b->dev.compute_units = 3;
-    open_with(b, "astrobwt", (solver_options){.memory_cap = 256 * MIB});
-    assert_contains(solver_get_progress(b->s).plan, "texts up to 703000 bytes");
+    b->dev.compute_units = 1;
+    open_with(b, "astrobwt", (solver_options){.memory_cap = 256 * MIB, .plan = plan});
     b->work.last = 23;
     const uint64_t finished = search(b);
     void *scratch = test_malloc(b->alg->scratch_size);
@@ -165,13 +248,27 @@ static void the_filter_finishes_the_short_texts_and_counts_them_alone(void **sta
     for (uint64_t nonce = 0; nonce <= b->work.last; nonce++) {
         header blob = b->work.header;
         header_set_counter(&blob, nonce);
-        expected |= (uint64_t)(astrobwt_second_size(blob.bytes, blob.size, scratch) <= 703000)
+        expected |= (uint64_t)(astrobwt_second_size(blob.bytes, blob.size, scratch) <= limit)
                     << nonce;
     }
     test_free(scratch);
-    assert_in_range(finished, 6, 18);
     assert_int_equal(finished, b->find_count);
     assert_int_equal(assert_finds_are_true(b), expected);
+    return finished;
+}
+
+static void the_filter_finishes_the_short_texts_and_counts_them_alone(void **state) {
+    bench *b = *state;
+    assert_in_range(assert_filter_keeps(b, NULL, 703000), 6, 18);
+    assert_contains(solver_get_progress(b->s).plan, "texts up to 703000 bytes, 4 at once");
+}
+
+/* So low that the first stage's transforms need more room than the second's. */
+static void a_plan_sets_the_limit(void **state) {
+    bench *b = *state;
+    assert_in_range(assert_filter_keeps(b, "limit=300000,nonces=24,texts=3", 300000), 1, 9);
+    assert_string_equal(solver_get_progress(b->s).plan,
+                        "batches of 24, texts up to 300000 bytes, 3 at once");
 }
 
 static const char *const one_of_each_family[] = {"cn/half", "astrobwt"};
@@ -229,11 +326,16 @@ static void cancelling_spoils_no_later_batch(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
+        /* These need no PoCL, and come before any test has given the driver bad habits. */
+        cmocka_unit_test_teardown(every_vector_holds_on_a_gpu, tear_down),
+        cmocka_unit_test_teardown(consecutive_nonces_hold_on_a_gpu, tear_down),
         BATCH_TEST(every_vector_holds),
-        BATCH_TEST(every_vector_holds_on_a_gpu),
+        BATCH_TEST(a_plan_sets_the_pads_and_the_groups),
+        BATCH_TEST(a_wrong_plan_is_refused_with_the_right_ones),
         BATCH_TEST(a_lease_is_hashed_once_in_batches_over_several_buffers),
         BATCH_TEST(the_target_is_met_to_the_last_bit),
         BATCH_TEST(the_filter_finishes_the_short_texts_and_counts_them_alone),
+        BATCH_TEST(a_plan_sets_the_limit),
         BATCH_TEST(it_backs_off_when_memory_is_refused),
         BATCH_TEST(the_self_test_catches_a_sick_card),
         BATCH_TEST(cancelling_spoils_no_later_batch),
