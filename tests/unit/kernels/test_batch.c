@@ -25,15 +25,19 @@ typedef struct {
     size_t find_count;
 } bench;
 
+static int set_up_without_device(void **state) {
+    *state = test_calloc(1, sizeof(bench));
+    return 0;
+}
+
 static int set_up(void **state) {
-    bench *b = *state = test_calloc(1, sizeof *b);
+    set_up_without_device(state);
+    bench *b = *state;
     b->driver = driver_reset(&b->dev);
     return 0;
 }
 
 static int tear_down(void **state) {
-    if (!*state)
-        return 0;
     solver_close(&((bench *)*state)->s);
     test_free(*state);
     return 0;
@@ -163,7 +167,7 @@ static bench *on_a_gpu(void **state) {
     error err;
     if (!device_discover("gpu", &found, &err))
         skip();
-    bench *b = *state = test_calloc(1, sizeof *b);
+    bench *b = *state;
     b->dev = found.items[0];
     return b;
 }
@@ -323,12 +327,13 @@ static void cancelling_spoils_no_later_batch(void **state) {
 }
 
 #define BATCH_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define GPU_TEST(name) cmocka_unit_test_setup_teardown(name, set_up_without_device, tear_down)
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         /* These need no PoCL, and come before any test has given the driver bad habits. */
-        cmocka_unit_test_teardown(every_vector_holds_on_a_gpu, tear_down),
-        cmocka_unit_test_teardown(consecutive_nonces_hold_on_a_gpu, tear_down),
+        GPU_TEST(every_vector_holds_on_a_gpu),
+        GPU_TEST(consecutive_nonces_hold_on_a_gpu),
         BATCH_TEST(every_vector_holds),
         BATCH_TEST(a_plan_sets_the_pads_and_the_groups),
         BATCH_TEST(a_wrong_plan_is_refused_with_the_right_ones),
