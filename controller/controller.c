@@ -12,6 +12,7 @@
 #include "controller/alerts/watchman.h"
 #include "controller/api/routes.h"
 #include "controller/fleet/timekeeper.h"
+#include "controller/fleet/yardstick.h"
 #include "controller/state_dir.h"
 #include "controller/upstream/post.h"
 #include "controller/upstream/stream.h"
@@ -35,6 +36,7 @@ typedef struct {
     dispatcher dispatcher;
     intake intake; /* it holds the ledger, the verifiers and the fleet */
     timekeeper timekeeper;
+    yardstick yardstick;
     status_sources status;
     http_server *http;
     watchman *watchman;
@@ -74,6 +76,7 @@ static void on_tick(uv_timer_t *handle) {
     fleet_ramp(c->intake.fleet, clock_now());
     if (c->stop_by == NEVER)
         watchman_tick(c->watchman, clock_now());
+    yardstick_tick(&c->yardstick, clock_now());
     timekeeper_tick(&c->timekeeper, fleet_roster(c->intake.fleet), c->intake.ledger, clock_now());
 }
 
@@ -113,9 +116,6 @@ static bool reload(void *context, error *err) {
         return false;
     }
     pools_configure(&c->pools, next, now);
-    const roster *all = fleet_roster(c->intake.fleet);
-    for (size_t i = 0; i < all->count; i++)
-        rig_match_pools(all->rigs[i], &c->pools);
     fleet_configure(c->intake.fleet, next);
     watchman_configure(c->watchman, next);
     ledger_keep(c->intake.ledger, next->keep_shares_days);
@@ -187,6 +187,7 @@ static bool open_parts(controller *c, error *err) {
         in->fleet = fleet_open(&c->loop, &parts, err);
     if (!in->fleet)
         return false;
+    c->yardstick = yardstick_make(&c->loop, cfg->state_dir, fleet_roster(in->fleet));
     c->watchman = watchman_open(&c->loop, cfg, in);
     c->status = (status_sources){cfg, in, clock_now(), reload, c};
     c->http = routes_open(&c->loop, &c->status, err);
@@ -197,6 +198,7 @@ static bool open_parts(controller *c, error *err) {
  * ledger is whole. */
 static bool close_parts(controller *c) {
     intake *in = &c->intake;
+    yardstick_close(&c->yardstick);
     if (c->http)
         http_close(c->http);
     if (c->watchman)

@@ -29,9 +29,10 @@ struct alerts {
     duration delay;
 };
 
-/* A card that hangs every minute, or errs now and then, is well at most moments. */
+/* A card that hangs every minute, errs now and then, or cools and heats again, is well at most
+ * moments. */
 static bool is_mishap(alert_kind kind) {
-    return kind == ALERT_GPU_FAILED || kind == ALERT_GPU_WRONG;
+    return kind == ALERT_GPU_FAILED || kind == ALERT_GPU_WRONG || kind == ALERT_GPU_HOT;
 }
 
 static void key_of(const condition *what, uint8_t key[MAP_KEY_SIZE]) {

@@ -24,6 +24,7 @@ static const struct {
                                "no longer withholding shares"},
     [ALERT_GPU_FAILED] = {"gpu_failed", "GPU", "hung or failed", "no longer failing"},
     [ALERT_GPU_MISSING] = {"gpu_missing", "GPU", "missing", "no longer missing"},
+    [ALERT_GPU_HOT] = {"gpu_hot", "GPU", "too hot", "no longer too hot"},
     [ALERT_GPU_WRONG] = {"gpu_wrong", "GPU", "computing wrongly", "no longer computing wrongly"},
     [ALERT_GPU_SLOW] = {"gpu_slow", "GPU", "slow", "no longer slow"},
 };

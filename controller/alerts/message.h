@@ -14,6 +14,7 @@ typedef enum {
     ALERT_RIG_WITHHOLDING,
     ALERT_GPU_FAILED,
     ALERT_GPU_MISSING,
+    ALERT_GPU_HOT,
     ALERT_GPU_WRONG,
     ALERT_GPU_SLOW,
 } alert_kind;

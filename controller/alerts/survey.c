@@ -37,15 +37,22 @@ static void survey_pool(const survey *s, const pool *p) {
 }
 
 static void survey_gpu(const survey *s, const char *name, const gpu *g) {
-    bool failed = g->state == WIRE__DEVICE_STATE__FAILED;
+    bool failed = gpu_is_failing(g);
+    bool hot = g->state == WIRE__DEVICE_STATE__HOT;
+    if (g->settings.disabled)
+        return;
     if (!g->present) {
         note(s, (condition){ALERT_GPU_MISSING, name, .device = g->id});
         return;
     }
     if (failed || g->failed_at >= s->since)
         note(s, (condition){ALERT_GPU_FAILED, name, g->id, .detail = failed ? g->reason : NULL});
-    if (g->wrong_at >= s->since)
-        note(s, (condition){ALERT_GPU_WRONG, name, g->id, .detail = "it sent a false proof"});
+    if (hot || g->hot_at >= s->since)
+        note(s, (condition){ALERT_GPU_HOT, name, g->id, .detail = hot ? g->reason : NULL});
+    if (g->quarantined != 0 || g->wrong_at >= s->since)
+        note(s, (condition){ALERT_GPU_WRONG, name, g->id,
+                            .detail = g->quarantined ? "it is quarantined for false proofs"
+                                                     : "it sent a false proof"});
     if (g->suspicion.slow)
         note(s,
              (condition){ALERT_GPU_SLOW, name, g->id, .detail = "it proves less than it claims"});

@@ -4,6 +4,10 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "controller/fleet/yardstick.h"
+
+const char *const census_own_states[] = {"offline",     "missing", "disabled",
+                                         "quarantined", "paused",  NULL};
 
 /* Texts are packed into blocks: an allocation for each would be most of a census's cost. */
 typedef struct text_block {
@@ -30,9 +34,31 @@ static void count_proof(const gpu *g, instant now, gpu_entry *out) {
     out->rate_verified = meter_rate(&s->proved, now);
     out->interval = meter_interval(&s->proved, MAX(each, s->algorithm->work_per_find), now);
     out->slow = g->suspicion.slow;
+    out->usual = yardstick_of(g);
+    out->below_last_week = yardstick_is_behind(g, out->usual.last_week);
+    out->below_model = yardstick_is_behind(g, out->usual.model);
     if (each > 0 && s->claimed_rate > 0)
         out->detection_seconds =
             FINDS_TO_NOTICE * (suspicion_unit(each, s->claimed_rate) / s->claimed_rate);
+}
+
+/* Its reason is not yet kept. */
+static void find_state(const gpu *g, gpu_entry *out) {
+    const char *paused = gpu_pause_reason(g);
+    out->state = device_state_name(g->state);
+    out->reason = g->reason;
+    if (g->quarantined != 0) {
+        out->state = "quarantined";
+        out->reason = "it sent wrong results; 'rookeryctl gpu release' lets it mine again";
+    } else if (g->settings.disabled) {
+        out->state = "disabled";
+        out->reason = "by an entry of \"devices\" in the configuration";
+    } else if (paused) {
+        out->state = "paused";
+        out->reason = paused;
+    } else if (g->state == WIRE__DEVICE_STATE__IDLE && g->seat.obstacle) {
+        out->reason = g->awaits_turn ? "waiting for its turn to start" : g->seat.obstacle;
+    }
 }
 
 static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu_entry *out) {
@@ -43,18 +69,19 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
                        .driver = keep(farm, g->driver),
                        .plan = keep(farm, g->plan),
                        .state = r->connected ? "missing" : "offline",
-                       .reason = "",
+                       .reason = r->connected ? "its rig does not list it; once it is gone for "
+                                                "good, run 'rookeryctl gpu forget'"
+                                              : "",
+                       .settings = g->settings,
                        .algorithm = s->algorithm,
                        .memory_bytes = g->memory_bytes,
                        .totals = g->totals};
     memcpy(out->shares, g->shares, sizeof out->shares);
     if (!r->connected || !g->present)
         return;
-    bool held_up = g->state == WIRE__DEVICE_STATE__IDLE && s->obstacle;
-    const char *paused = gpu_pause_reason(g);
-    const char *otherwise = held_up ? s->obstacle : g->reason;
-    out->state = paused ? "paused" : device_state_name(g->state);
-    out->reason = keep(farm, paused ? paused : otherwise);
+    find_state(g, out);
+    out->reason = keep(farm, out->reason);
+    out->sensors = g->sensors;
     out->pool = s->job ? keep(farm, s->job->pool) : NULL;
     out->rate_claimed = s->claimed_rate;
     out->hardened = seat_is_hardened(s);

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *id, *model, *vendor, *driver, *plan;
-    const char *state;          /* a device_state_name(), "paused", "offline" or "missing" */
+    const char *state;          /* a device_state_name(), or one of census_own_states */
     const char *reason;         /* for the state; may be empty */
     const char *pool;           /* NULL without work */
     const algorithm *algorithm; /* NULL before its first lease */
@@ -14,7 +14,10 @@ typedef struct {
     double rate_claimed, rate_verified;
     rate_interval interval;   /* of rate_verified */
     double detection_seconds; /* for it to be found slow; 0 when that is unknown */
-    bool hardened, slow;
+    usual_rates usual;
+    bool hardened, slow, below_last_week, below_model;
+    device_settings settings;
+    gpu_sensors sensors;
     gpu_totals totals;
     uint64_t shares[OUTCOME_COUNT];
 } gpu_entry;
@@ -38,6 +41,9 @@ typedef struct {
     size_t rig_count;
     struct text_block *texts;
 } census;
+
+/* The states that the controller gives a GPU, whatever its agent says; ended by NULL. */
+extern const char *const census_own_states[];
 
 census *census_take(const roster *all, instant now);
 void census_free(census *farm);

@@ -84,8 +84,7 @@ static bool rename_rig(const intake *in, rig *r, const http_request *request, er
     const ledger_rig before = r->record;
     if (!roster_rename(fleet_roster(in->fleet), r, name ? name : "", said))
         return false;
-    rig_match_pools(r, in->pools);
-    pauses_match(fleet_pauses(in->fleet), r, false);
+    fleet_match_rig(in->fleet, r, false);
     error_set(said, "Rig %s is now named %s, in its history too.", before.name, r->record.name);
     return true;
 }

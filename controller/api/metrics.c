@@ -29,6 +29,7 @@ typedef struct {
         char *labels;
     } listed[MOST_LISTED_GPUS];
     size_t listed_count, gpu_count, slow_count;
+    double watts;
 } page;
 
 static char *escape(const char *text, char out[LABEL_SIZE]) {
@@ -89,9 +90,11 @@ static void sample_sums(page *p, const char *name, json_t *sums) {
 
 /* What may have no GPU starts at zero, so that a graph shows a fall and not a gap. */
 static void start_sums(page *p, const pool_set *pools) {
-    p->states = json_pack("{sf sf sf}", "offline", 0.0, "missing", 0.0, "paused", 0.0);
+    p->states = json_object();
     p->claimed = json_object();
     p->proved = json_object();
+    for (const char *const *state = census_own_states; *state; state++)
+        add_to(p->states, *state, 0);
     for (size_t i = 0; i < DEVICE_STATE_COUNT; i++)
         add_to(p->states, device_state_name(i), 0);
     for (size_t i = 0; i < pools->count; i++) {
@@ -103,6 +106,8 @@ static void start_sums(page *p, const pool_set *pools) {
 static void count_gpu(page *p, const rig_entry *r, const gpu_entry *g) {
     p->gpu_count++;
     p->slow_count += g->slow;
+    if (g->sensors.known >> WIRE__SENSORS__READING__POWER & 1)
+        p->watts += g->sensors.values[WIRE__SENSORS__READING__POWER];
     add_to(p->states, g->state, 1);
     if (g->algorithm) {
         add_to(p->claimed, g->algorithm->name, g->rate_claimed);
@@ -169,26 +174,48 @@ static void write_fleet(page *p) {
     begin(p, "rigs", "Rigs that have joined, and are not forgotten.");
     sample(p, "", "state", "connected", (double)connected);
     sample(p, "", "state", "offline", (double)(p->farm->rig_count - connected));
-    begin(p, "gpus", "GPUs seen since the controller started.");
+    begin(p, "gpus", "GPUs that are known, and not forgotten.");
     sample_sums(p, "state", p->states);
     single(p, "gpus_slow", "GPUs that prove less work than they claim.", (double)p->slow_count);
     single(p, "gpus_unlisted", "GPUs that have no series of their own.",
            (double)(p->gpu_count - p->listed_count));
+    single(p, "power_watts", "What the GPUs that have a sensor draw.", p->watts);
     begin(p, "rate_claimed", "Graphs or hashes a second, as the agents claim them.");
     sample_sums(p, "algorithm", p->claimed);
     begin(p, "rate_verified", "Graphs or hashes a second, as verified finds prove them.");
     sample_sums(p, "algorithm", p->proved);
 }
 
-typedef enum { CLAIMED, VERIFIED, VERIFIED_LOW, VERIFIED_HIGH } rate_kind;
+typedef enum { CLAIMED, VERIFIED, VERIFIED_LOW, VERIFIED_HIGH, LAST_WEEK, OF_MODEL } rate_kind;
 
 static void write_gpu_rates(page *p, rate_kind kind) {
     for (size_t i = 0; i < p->listed_count; i++) {
         const gpu_entry *g = p->listed[i].gpu;
-        const double rates[] = {g->rate_claimed, g->rate_verified, g->interval.low,
-                                g->interval.high};
-        if (g->algorithm)
+        const double rates[] = {g->rate_claimed,  g->rate_verified,   g->interval.low,
+                                g->interval.high, g->usual.last_week, g->usual.model};
+        if (g->algorithm && (kind < LAST_WEEK || rates[kind] > 0))
             sample(p, p->listed[i].labels, "algorithm", g->algorithm->name, rates[kind]);
+    }
+}
+
+static void write_sensors(page *p) {
+    static const struct {
+        const char *family, *help;
+        double scale;
+    } readings[READING_COUNT] = {
+        {"gpu_temperature_celsius", "The GPU's temperature.", 1},
+        {"gpu_power_watts", "What the card draws.", 1},
+        {"gpu_fan_ratio", "Its fan's speed, from 0 to 1.", 0.01},
+        {"gpu_core_clock_hertz", "Its core's clock.", 1e6},
+        {"gpu_memory_clock_hertz", "Its memory's clock.", 1e6},
+    };
+    for (size_t k = 0; k < READING_COUNT; k++) {
+        begin(p, readings[k].family, readings[k].help);
+        for (size_t i = 0; i < p->listed_count; i++) {
+            const gpu_sensors *sensors = &p->listed[i].gpu->sensors;
+            if (sensors->known >> k & 1)
+                sample(p, p->listed[i].labels, NULL, NULL, sensors->values[k] * readings[k].scale);
+        }
     }
 }
 
@@ -204,6 +231,10 @@ static void write_gpus(page *p) {
     write_gpu_rates(p, VERIFIED_LOW);
     begin(p, "gpu_rate_verified_high", "The upper end of that rate's 95 % confidence interval.");
     write_gpu_rates(p, VERIFIED_HIGH);
+    begin(p, "gpu_rate_last_week", "What the GPU proved while it mined, in the last seven days.");
+    write_gpu_rates(p, LAST_WEEK);
+    begin(p, "gpu_rate_of_model", "The same for the farm's other cards of its model.");
+    write_gpu_rates(p, OF_MODEL);
     begin(p, "gpu_slow", "Whether the GPU proves less work than it claims, beyond bad luck.");
     for (size_t i = 0; i < p->listed_count; i++)
         sample(p, p->listed[i].labels, NULL, NULL, p->listed[i].gpu->slow);
@@ -223,6 +254,7 @@ static http_reply finish_page(void *begun) {
     page *p = begun;
     write_fleet(p);
     write_gpus(p);
+    write_sensors(p);
     bool whole = !ferror(p->out);
     whole = fclose(p->out) == 0 && whole && p->text;
     char *text = p->text;

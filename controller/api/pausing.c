@@ -50,7 +50,7 @@ static unsigned read_choice(fleet *f, const http_request *request, choice *out, 
     return 0;
 }
 
-/* A rig that has not connected since the start may have any card. */
+/* A rig whose cards are not known may have any. */
 static bool check_choice(const pause_set *set, choice *c, error *err) {
     ledger_pause *p = &c->rule.record;
     if (*p->label && !match_label(set->config->labels, p->label, &c->rule.labelled, err))
@@ -162,25 +162,17 @@ http_reply pausing_resume(void *context, http_request *request) {
     return answer(context, request, end_pause);
 }
 
-static const char *name_of_rig(const roster *all, uint64_t id) {
-    for (size_t i = 0; id != 0 && i < all->count; i++) {
-        if (all->rigs[i]->record.id == id)
-            return all->rigs[i]->record.name;
-    }
-    return NULL;
-}
-
 json_t *pausing_describe(fleet *f) {
     const pause_set *set = fleet_pauses(f);
     json_t *list = json_array();
     for (size_t i = 0; i < set->count; i++) {
         const ledger_pause *p = &set->rules[i].record;
+        const rig *r = roster_find_id(fleet_roster(f), p->rig);
         char since[TIME_TEXT_SIZE];
-        json_array_append_new(list, json_pack("{ss? ss? ss? ss ss}", "rig",
-                                              name_of_rig(fleet_roster(f), p->rig), "device",
-                                              *p->device ? p->device : NULL, "label",
-                                              *p->label ? p->label : NULL, "reason", p->reason,
-                                              "since", clock_format(p->since, since)));
+        json_array_append_new(
+            list, json_pack("{ss? ss? ss? ss ss}", "rig", r ? r->record.name : NULL, "device",
+                            *p->device ? p->device : NULL, "label", *p->label ? p->label : NULL,
+                            "reason", p->reason, "since", clock_format(p->since, since)));
     }
     return list;
 }

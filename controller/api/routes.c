@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "controller/api/control.h"
+#include "controller/api/gpus.h"
 #include "controller/api/metrics.h"
 #include "controller/api/pausing.h"
 #include "controller/api/reports.h"
@@ -13,6 +14,8 @@ static const http_route routes[] = {
     {"GET", "/metrics", metrics_answer},
     {"GET", "/healthz", status_health},
     {"GET", "/readyz", status_readiness},
+    {"POST", "/api/v1/gpu/forget", gpus_forget},
+    {"POST", "/api/v1/gpu/release", gpus_release},
     {"POST", "/api/v1/pause", pausing_pause},
     {"POST", "/api/v1/reload", control_reload},
     {"POST", "/api/v1/resume", pausing_resume},

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/number.h"
 #include "common/text.h"
 #include "common/version.h"
 #include "controller/api/census.h"
@@ -47,29 +48,53 @@ static json_t *describe_totals(const gpu_totals *totals) {
     json_t *states = json_object();
     for (size_t i = 0; i < DEVICE_STATE_COUNT; i++)
         json_object_set_new(states, device_state_name(i), modest(totals->state_ms[i]));
-    return json_pack("{so so so so so}", "work", decimal(totals->work), "state_ms", states,
-                     "dead_work_ms", modest(totals->dead_work_ms), "overflows",
-                     decimal(totals->overflows), "slowest_abort_ms",
-                     modest(totals->slowest_abort_ms));
+    return json_pack("{so so so so so so}", "work", decimal(totals->work), "energy_mj",
+                     decimal(totals->energy_mj), "state_ms", states, "dead_work_ms",
+                     modest(totals->dead_work_ms), "overflows", decimal(totals->overflows),
+                     "slowest_abort_ms", modest(totals->slowest_abort_ms));
+}
+
+static json_t *unless_zero(double number) {
+    return number > 0 ? json_real(number) : json_null();
+}
+
+static json_t *describe_sensors(const gpu_sensors *sensors) {
+    static const char *const names[READING_COUNT] = {
+        "temperature_celsius", "power_watts", "fan_percent", "core_clock_mhz", "memory_clock_mhz"};
+    json_t *out = json_object();
+    for (size_t i = 0; i < READING_COUNT; i++)
+        json_object_set_new(out, names[i],
+                            sensors->known >> i & 1 ? json_real(sensors->values[i]) : json_null());
+    return out;
+}
+
+static json_t *describe_settings(const device_settings *given) {
+    return json_pack("{sb so so so}", "enabled", !given->disabled, "memory_gib",
+                     unless_zero((double)given->memory_bytes / GIB), "launch_ms",
+                     unless_zero((double)given->launch / MILLISECOND), "max_temperature",
+                     unless_zero((double)given->max_temperature));
 }
 
 static json_t *describe_gpu(const gpu_entry *g, bool brief) {
     const algorithm *alg = g->algorithm;
-    json_t *out = json_pack("{ss ss ss s[s*] ss? ss? sf sf}", "id", g->id, "state", g->state,
-                            "reason", g->reason, "conditions", g->slow ? "slow" : NULL, "algorithm",
-                            alg ? alg->name : NULL, "unit", alg ? alg->unit : NULL, "rate_claimed",
-                            g->rate_claimed, "rate_verified", g->rate_verified);
+    json_t *out = json_pack(
+        "{ss ss ss s[s*s*s*] ss? ss? sf sf}", "id", g->id, "state", g->state, "reason", g->reason,
+        "conditions", g->slow ? "slow" : NULL, g->below_last_week ? "below_last_week" : NULL,
+        g->below_model ? "below_model" : NULL, "algorithm", alg ? alg->name : NULL, "unit",
+        alg ? alg->unit : NULL, "rate_claimed", g->rate_claimed, "rate_verified", g->rate_verified);
     if (brief)
         return out;
     json_t *detection = g->detection_seconds > 0 && g->detection_seconds < 0x1p53
                             ? json_integer(llround(g->detection_seconds))
                             : json_null();
     json_t *detail = json_pack(
-        "{sf sf so ss ss ss so ss? ss sb so so}", "rate_verified_low", g->interval.low,
+        "{sf sf so ss ss ss so ss? ss sb so so so so so so}", "rate_verified_low", g->interval.low,
         "rate_verified_high", g->interval.high, "slow_detection_seconds", detection, "model",
         g->model, "vendor", g->vendor, "driver", g->driver, "memory_bytes", modest(g->memory_bytes),
         "pool", g->pool, "plan", g->plan, "hardened", g->hardened, "totals",
-        describe_totals(&g->totals), "shares", share_counts(g->shares));
+        describe_totals(&g->totals), "shares", share_counts(g->shares), "rate_last_week",
+        unless_zero(g->usual.last_week), "rate_of_model", unless_zero(g->usual.model), "sensors",
+        describe_sensors(&g->sensors), "settings", describe_settings(&g->settings));
     json_object_update(out, detail);
     json_decref(detail);
     return out;

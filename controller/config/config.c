@@ -71,7 +71,7 @@ static const key keys[] = {
     {"webhook_url", read_text, AT(webhook_url), NULL},
     {"webhook_url_file", read_secret_file, AT(webhook_url), NULL},
     {"alert_delay_seconds", read_seconds, AT(alert_delay), "30"},
-    {"quarantine_after", read_count, AT(quarantine_after), "3"},
+    {"quarantine_after", read_count, AT(quarantine_after), "5"},
     {"postgres_url", read_secret, AT(postgres_url), NULL},
     {"postgres_url_file", read_secret_file, AT(postgres_url), NULL},
     {"devices", NULL, 0, NULL},

@@ -8,6 +8,7 @@ typedef struct {
 
 int ctl_audit(int argc, char **argv, void *context);
 int ctl_backup(int argc, char **argv, void *context);
+int ctl_gpu(int argc, char **argv, void *context);
 int ctl_hash(int argc, char **argv, void *context);
 int ctl_health(int argc, char **argv, void *context);
 int ctl_losses(int argc, char **argv, void *context);

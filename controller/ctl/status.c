@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/memory.h"
 #include "common/number.h"
 #include "controller/ctl/client.h"
 #include "controller/ctl/commands.h"
@@ -102,6 +103,10 @@ static const char *remark_on(const json_t *device) {
         return text_at(device, "reason");
     if (has_condition(device, "slow"))
         return "SLOW: it proves less than it claims";
+    if (has_condition(device, "below_last_week"))
+        return "slower than in its last week";
+    if (has_condition(device, "below_model"))
+        return "slower than the others of its model";
     return flag_at(device, "hardened") ? "the pool's target is too easy, and is hardened" : "";
 }
 
@@ -109,6 +114,14 @@ static const char *rig_state(const json_t *rig) {
     if (flag_at(rig, "revoked"))
         return "revoked";
     return flag_at(rig, "connected") ? "connected" : "offline";
+}
+
+static void add_reading(table *t, const json_t *device, const char *name, const char *unit) {
+    const json_t *value = json_object_get(json_object_get(device, "sensors"), name);
+    if (json_is_number(value))
+        table_add(t, "%.0f %s", json_number_value(value), unit);
+    else
+        table_add(t, "-");
 }
 
 static void add_device(table *t, const json_t *rig, const json_t *device) {
@@ -121,6 +134,8 @@ static void add_device(table *t, const json_t *rig, const json_t *device) {
     add_rate(t, device, "rate_verified");
     add_interval(t, device);
     add_detection(t, device);
+    add_reading(t, device, "temperature_celsius", "C");
+    add_reading(t, device, "power_watts", "W");
     add_share_count(t, device, "accepted");
     add_share_count(t, device, "invalid");
     table_add(t, "%s", remark_on(device));
@@ -129,9 +144,11 @@ static void add_device(table *t, const json_t *rig, const json_t *device) {
 typedef enum { ALL_GPUS, TROUBLED_GPUS, OTHER_GPUS } gpu_choice;
 
 static bool is_chosen(gpu_choice choice, const json_t *rig, const json_t *device) {
-    const char *state = text_at(device, "state");
-    bool troubled = strcmp(state, "failed") == 0 || strcmp(state, "missing") == 0 ||
-                    strcmp(state, "offline") == 0 || has_condition(device, "slow");
+    static const char *const troubles[] = {"failed", "hung",    "set_aside", "quarantined",
+                                           "hot",    "missing", "offline"};
+    bool troubled = json_array_size(json_object_get(device, "conditions")) > 0;
+    for (size_t i = 0; i < COUNT_OF(troubles); i++)
+        troubled |= strcmp(text_at(device, "state"), troubles[i]) == 0;
     return choice == ALL_GPUS ||
            (choice == TROUBLED_GPUS) == (troubled && !flag_at(rig, "revoked"));
 }
@@ -156,14 +173,14 @@ static void add_devices(table *t, const json_t *rigs, gpu_choice choice, size_t 
 
 /* Without a bound they are in the order of joining. */
 static void print_rigs(const json_t *rigs, size_t most, FILE *out) {
-    static const char *const headings[] = {"RIG",   "DEVICE",   "MODEL",    "STATE",
-                                           "POOL",  "CLAIMED",  "VERIFIED", "LUCK",
-                                           "CHECK", "ACCEPTED", "INVALID",  ""};
+    static const char *const headings[] = {"RIG",     "DEVICE",   "MODEL",   "STATE", "POOL",
+                                           "CLAIMED", "VERIFIED", "LUCK",    "CHECK", "TEMP",
+                                           "POWER",   "ACCEPTED", "INVALID", ""};
     if (json_array_size(rigs) == 0) {
         fputs("No rig has joined yet.\n", out);
         return;
     }
-    table *t = table_with("lllllrrrrrrl", headings);
+    table *t = table_with("lllllrrrrrrrrl", headings);
     size_t seen = 0;
     add_devices(t, rigs, most == SIZE_MAX ? ALL_GPUS : TROUBLED_GPUS, most, &seen);
     size_t troubled = seen;
@@ -173,6 +190,47 @@ static void print_rigs(const json_t *rigs, size_t most, FILE *out) {
     if (seen > most)
         fprintf(out, "and %zu more, %zu of them in trouble\n", seen - most,
                 troubled > most ? troubled - most : 0);
+}
+
+/* Those of its cards, each once. */
+static const char *drivers_of(const json_t *rig, error *list) {
+    const json_t *devices = json_object_get(rig, "devices");
+    *list = (error){""};
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        const char *driver = text_at(json_array_get(devices, i), "driver");
+        if (!strstr(list->text, driver))
+            error_set(list, "%s%s%s", list->text, *list->text ? ", " : "", driver);
+    }
+    return list->text;
+}
+
+/* A line for the connected rigs that have the same agent and drivers. */
+static void print_versions(const json_t *rigs, FILE *out) {
+    enum { MOST_NAMED = 8 };
+    json_t *kinds = json_object();
+    for (size_t i = 0; i < json_array_size(rigs); i++) {
+        const json_t *rig = json_array_get(rigs, i);
+        error drivers;
+        error kind;
+        if (!flag_at(rig, "connected"))
+            continue;
+        drivers_of(rig, &drivers);
+        error_set(&kind, "Agent %s%s%s", text_at(rig, "agent_version"),
+                  *drivers.text ? ", driver " : "", drivers.text);
+        if (!json_object_get(kinds, kind.text))
+            json_object_set_new_nocheck(kinds, kind.text, json_array());
+        json_array_append(json_object_get(kinds, kind.text), json_object_get(rig, "name"));
+    }
+    for (void *at = json_object_iter(kinds); at; at = json_object_iter_next(kinds, at)) {
+        const json_t *names = json_object_iter_value(at);
+        fprintf(out, "%s:", json_object_iter_key(at));
+        for (size_t i = 0; i < json_array_size(names) && i < MOST_NAMED; i++)
+            fprintf(out, "%s %s", i ? "," : "", json_string_value(json_array_get(names, i)));
+        if (json_array_size(names) > MOST_NAMED)
+            fprintf(out, " and %zu more", json_array_size(names) - MOST_NAMED);
+        fputc('\n', out);
+    }
+    json_decref(kinds);
 }
 
 static void print_applicants(const json_t *rigs, FILE *out) {
@@ -226,6 +284,8 @@ void status_print_worst(const json_t *farm, size_t most_gpus, FILE *out) {
     fputc('\n', out);
     print_rigs(json_object_get(farm, "rigs"), most_gpus, out);
     fputc('\n', out);
+    if (most_gpus == SIZE_MAX)
+        print_versions(json_object_get(farm, "rigs"), out);
     print_pauses(json_object_get(farm, "pauses"), out);
     print_applicants(json_object_get(farm, "rigs"), out);
     if (!print_counts("Shares since the start: ", json_object_get(farm, "shares"), out))
@@ -250,12 +310,14 @@ static void add_member(table *t, const json_t *rig, const json_t *holder, const 
     table_add(t, "%s", text_at(holder, "key"));
     table_add(t, "%s", text_at(holder, "address"));
     table_add(t, "%s", holder == rig ? text_at(rig, "agent_version") : "");
+    table_add(t, "%s", drivers_of(holder, &(error){0}));
 }
 
 void status_print_roster(const json_t *farm, FILE *out) {
-    static const char *const headings[] = {"RIG", "STATE", "OWNER", "KEY", "ADDRESS", "AGENT"};
+    static const char *const headings[] = {"RIG",     "STATE", "OWNER", "KEY",
+                                           "ADDRESS", "AGENT", "DRIVER"};
     const json_t *rigs = json_object_get(farm, "rigs");
-    table *t = table_with("llllll", headings);
+    table *t = table_with("lllllll", headings);
     for (size_t i = 0; i < json_array_size(rigs); i++) {
         const json_t *rig = json_array_get(rigs, i);
         const json_t *applicants = json_object_get(rig, "applicants");

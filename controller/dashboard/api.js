@@ -22,6 +22,9 @@
  * @property {number} rate_verified_low
  * @property {number} rate_verified_high
  * @property {?number} slow_detection_seconds
+ * @property {?number} rate_last_week
+ * @property {?number} rate_of_model
+ * @property {Record<string, ?number>} sensors
  * @property {Counts} shares
  *
  * @typedef {object} Rig

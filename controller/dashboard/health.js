@@ -7,8 +7,20 @@
  */
 
 /** Worst first. Those before "idle" call for the operator. */
-export const STATES =
-  ["failed", "missing", "slow", "offline", "idle", "paused", "starting", "mining", "revoked"];
+export const STATES = [
+  "quarantined", "set_aside", "hung", "failed", "missing", "hot", "slow", "behind", "offline",
+  "idle", "paused", "starting", "mining", "disabled", "revoked"];
+
+/** What the states that stand for a card's conditions mean. */
+export const CONDITIONS = new Map([
+  ["slow", "fewer finds than the claimed rate should give"],
+  ["behind", "slower than in the last week, or than others of the model"],
+]);
+
+/** @param {string} state */
+export function stateWords(state) {
+  return state.replace("_", " ");
+}
 
 /** @param {string} state */
 export function isTrouble(state) {
@@ -22,6 +34,7 @@ export function isTrouble(state) {
 export function deviceState(rig, device) {
   if (rig.revoked) return "revoked";
   if (device.state === "mining" && device.conditions.includes("slow")) return "slow";
+  if (device.conditions.some((name) => name.startsWith("below_"))) return "behind";
   return STATES.includes(device.state) ? device.state : "idle";
 }
 

@@ -2,7 +2,9 @@
 
 import {byId, element, fill, rigLink, say} from "./dom.js";
 import {count, duration, percent, plural, rate} from "./format.js";
-import {devicesByState, isTrouble, poolState, rateSums, rigState} from "./health.js";
+import {
+  CONDITIONS, devicesByState, isTrouble, poolState, rateSums, rigState, stateWords,
+} from "./health.js";
 
 /**
  * @typedef {import("./api.js").Status} Status
@@ -99,8 +101,8 @@ function fleetProblems(status, groups) {
     }
     const {reason} = members[0].device;
     const shared = members.every(({device}) => device.reason === reason);
-    const why = state === "slow" ? "fewer finds than the claimed rate should give" : reason;
-    lines.push(roll(state, `${plural(members.length, "GPU")} ${state}`, members,
+    const why = CONDITIONS.get(state) || reason;
+    lines.push(roll(state, `${plural(members.length, "GPU")} ${stateWords(state)}`, members,
       ({rig, device}) => `${rig.name} ${device.id}`, shared ? why : ""));
   }
   const rigs = status.rigs.map((rig) => ({rig}));

@@ -2,7 +2,7 @@
 
 import {byId, element, fill} from "./dom.js";
 import {count, duration, rate, short} from "./format.js";
-import {deviceState, rigState} from "./health.js";
+import {deviceState, rigState, stateWords} from "./health.js";
 
 /**
  * @typedef {import("./api.js").Rig} Rig
@@ -13,6 +13,22 @@ import {deviceState, rigState} from "./health.js";
 function factList(facts) {
   return element("dl", "", ...Object.entries(facts).flatMap(([name, text]) =>
     text ? [element("div", "", element("dt", "", name), element("dd", "", text))] : []));
+}
+
+const READINGS = [
+  ["temperature_celsius", "", "\u00b0C"],
+  ["power_watts", "", "W"],
+  ["fan_percent", "fan\u00a0", "%"],
+  ["core_clock_mhz", "core\u00a0", "MHz"],
+  ["memory_clock_mhz", "memory\u00a0", "MHz"],
+];
+
+/** @param {Record<string, ?number>} sensors */
+function readings(sensors) {
+  return READINGS.flatMap(([name, label, unit]) => {
+    const value = sensors[name];
+    return value === null ? [] : [`${label}${value.toFixed(0)}\u00a0${unit}`];
+  }).join(", ");
 }
 
 /**
@@ -26,17 +42,22 @@ function describeDevice(rig, device) {
   const detection = device.slow_detection_seconds;
   const finds = Object.entries(device.shares).filter(([, value]) => value > 0)
     .map(([outcome, value]) => `${count(value)}\u00a0${outcome}`);
+  /** @param {?number} value */
+  const usual = (value) => value ? rate(value, device.unit) : null;
   const memory = `${(device.memory_bytes / 2 ** 30).toFixed(1)} GiB`;
   const about = [device.model, memory, device.driver, device.plan].filter(Boolean).join(", ");
   return element("section", "device",
-    element("div", "legend", element("b", "", device.id), element("span", `mark ${state}`, state),
-      element("span", "quiet", about)),
+    element("div", "legend", element("b", "", device.id),
+      element("span", `mark ${state}`, stateWords(state)), element("span", "quiet", about)),
     element("p", "", device.reason),
     factList({
       "Claimed": measured ? rate(device.rate_claimed, device.unit) : null,
       "Proved": measured ? rate(device.rate_verified, device.unit) : null,
       "95% interval": measured ? interval : null,
       "30% loss shows in": detection ? duration(detection) : null,
+      "Its last week": usual(device.rate_last_week),
+      "Others of its model": usual(device.rate_of_model),
+      "Sensors": readings(device.sensors),
       "Pool": device.pool && `${device.pool}, ${device.algorithm}`,
       "Finds": finds.join(", "),
     }));

@@ -1,11 +1,13 @@
 #include "controller/fleet/fleet.h"
 
+#include <inttypes.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "controller/fleet/cards.h"
 #include "controller/fleet/work_message.h"
 #include "proto/check.h"
 
@@ -16,7 +18,9 @@ struct fleet {
     identity identity;
     char name[WIRE_NAME_SIZE];
     roster roster;
+    const config *config; /* as last reloaded */
     pause_set pauses;
+    ramp ramp;
     listener *listener;
     work_message *work;
     bool winding_down;
@@ -59,14 +63,26 @@ static bool has_work_for(const fleet *f, const rig *r) {
     return false;
 }
 
+static uint32_t start_interval_ms(const fleet *f) {
+    return (uint32_t)(f->ramp.rig_interval / MILLISECOND);
+}
+
 static void send_pulse(fleet *f, rig *r) {
     pause_notice notice;
+    card_notice cards;
     pauses_describe(r, &notice);
+    cards_describe(r, &cards);
     Wire__Pulse body = WIRE__PULSE__INIT;
     body.pauses = notice.pause_list;
     body.n_pauses = notice.pause_count;
     body.lifts = notice.lifts;
     body.n_lifts = notice.lift_count;
+    body.settings = cards.setting_list;
+    body.n_settings = cards.setting_count;
+    body.retries = cards.retries;
+    body.n_retries = cards.retry_count;
+    body.verdicts = &cards.verdicts;
+    body.start_interval_ms = start_interval_ms(f);
     body.has_work = has_work_for(f, r);
     Wire__Down down = WIRE__DOWN__INIT;
     down.body_case = WIRE__DOWN__BODY_PULSE;
@@ -78,8 +94,13 @@ static void send_welcome(fleet *f, rig *r, uint32_t agents_version) {
     seal credential =
         identity_credential(&f->identity, r->record.key, r->record.agent_name, r->record.owner);
     pause_notice notice;
+    card_notice cards;
     pauses_describe(r, &notice);
+    cards_describe(r, &cards);
     Wire__Welcome body = WIRE__WELCOME__INIT;
+    body.settings = cards.setting_list;
+    body.n_settings = cards.setting_count;
+    body.start_interval_ms = start_interval_ms(f);
     body.pauses = notice.pause_list;
     body.n_pauses = notice.pause_count;
     body.protocol_version = MIN(agents_version, WIRE_VERSION);
@@ -142,6 +163,11 @@ static void note_broken_link(fleet *f, const rig *r, const peer *from, const Wir
                       r->record.name);
 }
 
+void fleet_match_rig(fleet *f, rig *r, bool pause_at_once) {
+    rig_match(r, &f->config->devices, f->parts.dispatcher->pools);
+    pauses_match(&f->pauses, r, pause_at_once);
+}
+
 static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, instant now) {
     admission check;
     if (!roster_admits(&f->roster, &f->identity, from, hello, now, &check) ||
@@ -161,15 +187,17 @@ static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, ins
               r->record.name, from->address, hello->n_devices, hello->n_devices == 1 ? "" : "s");
     rig_end_session(r);
     rig_begin_session(r, from, hello, now);
-    rig_match_pools(r, f->parts.dispatcher->pools);
-    pauses_match(&f->pauses, r, true);
+    fleet_match_rig(f, r, true);
     send_welcome(f, r, hello->protocol_version);
 }
 
 /* Returns whether the GPU was held back. */
-static bool serve(fleet *f, const rig *r, gpu *g, instant now) {
+static bool serve(fleet *f, rig *r, gpu *g, instant now) {
     orders given;
+    bool starts = ramp_admit(&f->ramp, r, g, now);
     dispatch(f->parts.dispatcher, &g->seat, now, &given);
+    if (starts && given.lease)
+        ramp_take_turn(&f->ramp, r, now);
     work_message_add(f->work, r, g, &given);
     return given.held_back;
 }
@@ -248,6 +276,7 @@ static void check_silence(fleet *f, rig *r, instant now) {
 
 size_t fleet_sweep(fleet *f, instant now) {
     size_t working = 0;
+    size_t known = 0;
     for (size_t i = 0; i < f->roster.count && !f->winding_down; i++) {
         rig *r = f->roster.rigs[i];
         if (r->connected)
@@ -258,37 +287,72 @@ size_t fleet_sweep(fleet *f, instant now) {
             working += r->gpus[k]->seat.job != NULL;
         }
         send_work(f, r);
+        known += r->gpu_count;
     }
+    ramp_configure(&f->ramp, f->config, known);
     return working;
 }
 
-/* The Pulse goes first, since an agent takes no lease for a GPU that it knows as paused. */
-static void announce_pauses(fleet *f, rig *r, instant now) {
-    send_pulse(f, r);
+static void serve_rig(fleet *f, rig *r, instant now) {
+    r->awaits_turn = false;
     for (size_t i = 0; i < r->gpu_count; i++)
         serve(f, r, r->gpus[i], now);
     send_work(f, r);
+}
+
+/* The Pulse goes first, since an agent takes no lease for a GPU that it knows as paused. */
+static void announce(fleet *f, rig *r, instant now) {
+    if (!r->connected || f->winding_down)
+        return;
+    send_pulse(f, r);
+    serve_rig(f, r, now);
 }
 
 void fleet_match_pauses(fleet *f, bool at_once) {
     for (size_t i = 0; i < f->roster.count; i++) {
         rig *r = f->roster.rigs[i];
         pauses_match(&f->pauses, r, at_once);
-        if (at_once && r->connected && !f->winding_down)
-            announce_pauses(f, r, clock_now());
+        if (at_once)
+            announce(f, r, clock_now());
     }
 }
 
 void fleet_ramp(fleet *f, instant now) {
     for (size_t i = 0; i < f->roster.count && !f->winding_down; i++) {
-        if (pauses_step(&f->pauses, f->roster.rigs[i], now))
-            announce_pauses(f, f->roster.rigs[i], now);
+        rig *r = f->roster.rigs[i];
+        if (!ramp_has_turn(&f->ramp, r, now))
+            continue;
+        if (pauses_step(&f->ramp, r, now))
+            announce(f, r, now);
+        else if (r->awaits_turn)
+            serve_rig(f, r, now);
     }
 }
 
+void fleet_change_cards(fleet *f, rig *r) {
+    cards_save(r, f->parts.ledger);
+    announce(f, r, clock_now());
+}
+
+void fleet_note_result(fleet *f, rig *r, gpu *g, bool wrong) {
+    uint64_t limit = f->config->quarantine_after;
+    if (!cards_note_result(r, g, wrong, limit, clock_unix_time()))
+        return;
+    log_warning("rig %s: %s is quarantined: %" PRIu64 " of its latest finds were wrong; check its "
+                "clocks and riser, and then run 'rookeryctl gpu release'",
+                r->record.name, g->id, limit);
+    fleet_change_cards(f, r);
+}
+
 void fleet_configure(fleet *f, const config *cfg) {
+    size_t known = 0;
+    f->config = cfg;
     pauses_configure(&f->pauses, cfg);
-    fleet_match_pauses(f, false);
+    for (size_t i = 0; i < f->roster.count; i++) {
+        fleet_match_rig(f, f->roster.rigs[i], false);
+        known += f->roster.rigs[i]->gpu_count;
+    }
+    ramp_configure(&f->ramp, cfg, known);
 }
 
 static void choose_name(char name[WIRE_NAME_SIZE]) {
@@ -307,7 +371,8 @@ fleet *fleet_open(uv_loop_t *loop, const fleet_parts *parts, error *err) {
     size_t revoked_count = 0;
     const void *revoked = ledger_revoked_keys(parts->ledger, &revoked_count);
     roster_open(&f->roster, known, count, revoked, revoked_count);
-    pauses_configure(&f->pauses, parts->config);
+    cards_restore(&f->roster, parts->ledger);
+    fleet_configure(f, parts->config);
     const ledger_pause *pauses = ledger_known_pauses(parts->ledger, &count);
     for (size_t i = 0; i < count; i++)
         pauses_put(&f->pauses, &pauses[i]);

@@ -32,10 +32,19 @@ void fleet_close(fleet *f);
  * number of GPUs that have work. */
 size_t fleet_sweep(fleet *f, instant now);
 
-/* Follows a reload. `cfg` must last until the next call. */
+/* Follows a reload, after the pools have. `cfg` must last until the next call. */
 void fleet_configure(fleet *f, const config *cfg);
 
-/* Call it after a change to the pauses, or to a rig's name. `at_once` is as for pauses_match(). */
+/* Works out the settings, pools and pauses of a rig whose name or owner has changed. */
+void fleet_match_rig(fleet *f, rig *r, bool pause_at_once);
+
+/* Stores the rig's cards, and tells it of them, after a release or a forgetting. */
+void fleet_change_cards(fleet *f, rig *r);
+
+/* For each find on one of the GPU's leases. Too many wrong ones quarantine it. */
+void fleet_note_result(fleet *f, rig *r, gpu *g, bool wrong);
+
+/* Call it after a change to the pauses. `at_once` is as for pauses_match(). */
 void fleet_match_pauses(fleet *f, bool at_once);
 
 /* Stops and starts the GPUs whose turn has come. Call it every RAMP_TICK. */

@@ -99,31 +99,17 @@ void pauses_match(const pause_set *set, rig *r, bool at_once) {
     }
 }
 
-/* Turns that went unused are not saved up beyond one tick. */
-static bool has_turn(instant *next_turn, duration interval, instant now) {
-    *next_turn = MAX(*next_turn, now - MAX(RAMP_TICK - interval, 0));
-    return *next_turn <= now;
-}
-
-static bool take_turn(pause_set *set, rig *r, instant now) {
-    const config *cfg = set->config;
-    if (!has_turn(&set->next_turn, cfg->farm_ramp, now) ||
-        !has_turn(&r->next_turn, cfg->rig_ramp, now))
-        return false;
-    set->next_turn += cfg->farm_ramp;
-    r->next_turn += cfg->rig_ramp;
-    return true;
-}
-
 /* A GPU of a rig that is away waits too, so that it has its turn when the rig is back. */
-bool pauses_step(pause_set *set, rig *r, instant now) {
+bool pauses_step(ramp *pace, rig *r, instant now) {
     bool moved = false;
     for (size_t i = 0; r->connected && i < r->gpu_count; i++) {
         gpu *g = r->gpus[i];
         if (!g->present || (g->seat.paused == g->pause.due && g->pause.lift != LIFT_WAITING))
             continue;
-        if (!take_turn(set, r, now))
+        if (!ramp_has_turn(pace, r, now))
             break;
+        ramp_take_turn(pace, r, now);
+        g->warm_until = now + RAMP_WARM_TIME; /* one turn covers a resume and its first lease */
         g->seat.paused = g->pause.due;
         if (g->pause.lift == LIFT_WAITING)
             g->pause.lift = LIFT_ORDERED;

@@ -1,13 +1,11 @@
-/* The operator's pauses, and the ramp by which GPUs follow them. A GPU is paused while any of them
+/* The operator's pauses, which GPUs follow in turn. A GPU is paused while any of them
  * covers it. This touches no socket and reads no clock; the caller stores each change. */
 #pragma once
 
+#include "controller/fleet/ramp.h"
 #include "controller/fleet/roster.h"
 
 enum { MOST_PAUSES = 4096 };
-
-/* Call pauses_step() this often. */
-#define RAMP_TICK (100 * MILLISECOND)
 
 typedef struct {
     ledger_pause record;
@@ -19,7 +17,6 @@ typedef struct {
     pause_rule *rules; /* oldest first */
     size_t count;
     const config *config;
-    instant next_turn;
 } pause_set;
 
 /* `cfg` must last until the next call. A label that it does not define covers no rig. */
@@ -44,7 +41,7 @@ void pauses_match(const pause_set *set, rig *r, bool at_once);
 
 /* Stops or starts those of the rig's GPUs whose turn has come, and returns whether there was one.
  */
-bool pauses_step(pause_set *set, rig *r, instant now);
+bool pauses_step(ramp *pace, rig *r, instant now);
 
 /* What a Pulse tells a rig. It points into itself and into the rig. */
 typedef struct {

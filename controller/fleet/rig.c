@@ -6,33 +6,41 @@
 #include "common/hex.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/number.h"
 #include "common/text.h"
 #include "controller/upstream/target.h"
 
 const char *device_state_name(Wire__DeviceState state) {
-    static const char *const names[DEVICE_STATE_COUNT] = {"starting", "idle", "mining", "failed"};
+    static const char *const names[DEVICE_STATE_COUNT] = {
+        "starting", "idle", "mining", "failed", "hung", "set_aside", "hot"};
     return (unsigned)state < DEVICE_STATE_COUNT ? names[state] : "unknown";
 }
 
-static void set_text(char **held, const char *text) {
+/* Returns whether it has changed. */
+static bool set_text(char **held, const char *text) {
     if (*held && strcmp(*held, text) == 0)
-        return;
+        return false;
     free(*held);
     *held = must_copy(text);
+    return true;
+}
+
+static void empty(gpu *g) {
+    seat_clear(&g->seat);
+    free(g->model);
+    free(g->vendor);
+    free(g->driver);
+    free(g->needs_mib);
+    free(g->reason);
+    free(g->plan);
+    free(g->pause.reason);
+    free(g->pause.foreign);
 }
 
 void rig_free(rig *r) {
-    for (size_t i = 0; i < r->gpu_count; i++) {
-        gpu *g = r->gpus[i];
-        seat_clear(&g->seat);
-        free(g->model);
-        free(g->vendor);
-        free(g->driver);
-        free(g->reason);
-        free(g->plan);
-        free(g->pause.reason);
-        free(g->pause.foreign);
-        free(g);
+    for (size_t i = 0; i < WIRE_MOST_DEVICES && r->gpus[i]; i++) {
+        empty(r->gpus[i]);
+        free(r->gpus[i]);
     }
     free(r);
 }
@@ -49,40 +57,55 @@ gpu *rig_find_gpu(const rig *r, const char *id) {
     return NULL;
 }
 
-/* A full list has a card that this Hello leaves out, and the new one takes its place. */
-static gpu *make_room(rig *r) {
-    if (r->gpu_count < WIRE_MOST_DEVICES)
-        return r->gpus[r->gpu_count++] = must_alloc(1, sizeof(gpu));
+/* Shares that await a verdict point to it, so it stays where it is, and keeps their count. */
+void rig_forget_gpu(rig *r, gpu *g) {
     size_t at = 0;
-    while (r->gpus[at]->present)
+    while (r->gpus[at] != g)
         at++;
-    gpu *g = r->gpus[at];
-    seat_clear(&g->seat);
-    g->sheet = (timesheet){0};
-    g->suspicion = (suspicion){0};
-    for (size_t i = 0; i < OUTCOME_COUNT; i++) {
-        if (i != OUTCOME_PENDING) /* their verdicts will still come */
-            g->shares[i] = 0;
-    }
-    return g;
+    memmove(r->gpus + at, r->gpus + at + 1, (--r->gpu_count - at) * sizeof(gpu *));
+    r->gpus[r->gpu_count] = g;
+    empty(g);
+    *g = (gpu){.seat = g->seat, .shares[OUTCOME_PENDING] = g->shares[OUTCOME_PENDING]};
+    r->cards_changed = true;
 }
 
-static void describe(gpu *g, const Wire__Device *dev) {
-    text_copy(g->id, sizeof g->id, dev->id);
-    set_text(&g->model, dev->model);
-    set_text(&g->vendor, dev->vendor);
-    set_text(&g->driver, dev->driver);
+/* A full list has a card that the rig does not list any more, and the new one takes its place. */
+gpu *rig_add_gpu(rig *r, const char *id) {
+    for (size_t at = 0; r->gpu_count == WIRE_MOST_DEVICES; at++) {
+        if (!r->gpus[at]->present)
+            rig_forget_gpu(r, r->gpus[at]);
+    }
+    gpu **place = &r->gpus[r->gpu_count++];
+    if (!*place)
+        *place = must_alloc(1, sizeof(gpu));
+    text_copy((*place)->id, sizeof(*place)->id, id);
+    return *place;
+}
+
+void rig_describe_gpu(rig *r, gpu *g, const char *model, const char *vendor, const char *driver,
+                      uint64_t memory_bytes) {
+    r->cards_changed |= set_text(&g->model, model);
+    r->cards_changed |= set_text(&g->vendor, vendor);
+    r->cards_changed |= set_text(&g->driver, driver);
+    r->cards_changed |= g->memory_bytes != memory_bytes;
+    g->memory_bytes = memory_bytes;
     set_text(&g->reason, "");
     set_text(&g->plan, "");
-    g->memory_bytes = dev->memory_bytes;
+}
+
+static void take_device(rig *r, gpu *g, const Wire__Device *dev) {
+    rig_describe_gpu(r, g, dev->model, dev->vendor, dev->driver, dev->memory_bytes);
     g->present = true;
     g->sheet.running = false;
     g->state = WIRE__DEVICE_STATE__STARTING;
-    g->seat.able = (fitness){0};
+    g->sensors.known = 0;
+    free(g->needs_mib);
+    g->needs_mib = must_alloc(algorithm_count(), sizeof *g->needs_mib);
     for (size_t i = 0; i < dev->n_abilities; i++) {
         size_t index = algorithm_index(dev->abilities[i]->algorithm);
-        if (index < algorithm_count() && dev->abilities[i]->least_memory_bytes <= dev->memory_bytes)
-            fitness_add(&g->seat.able, index);
+        uint64_t least = dev->abilities[i]->least_memory_bytes;
+        if (index < algorithm_count() && least <= dev->memory_bytes)
+            g->needs_mib[index] = (uint32_t)MIN(least / MIB + 1, UINT32_MAX);
     }
 }
 
@@ -98,11 +121,11 @@ void rig_begin_session(rig *r, const peer *from, const Wire__Hello *hello, insta
     for (size_t i = 0; i < hello->n_devices; i++) {
         gpu *known = rig_find_gpu(r, hello->devices[i]->id);
         if (known)
-            describe(known, hello->devices[i]);
+            take_device(r, known, hello->devices[i]);
     }
     for (size_t i = 0; i < hello->n_devices; i++) {
         if (!rig_find_gpu(r, hello->devices[i]->id))
-            describe(make_room(r), hello->devices[i]);
+            take_device(r, rig_add_gpu(r, hello->devices[i]->id), hello->devices[i]);
     }
 }
 
@@ -112,11 +135,18 @@ void rig_end_session(rig *r) {
         seat_end_session(&r->gpus[i]->seat);
 }
 
-void rig_match_pools(rig *r, const pool_set *pools) {
+void rig_match(rig *r, const device_list *devices, const pool_set *pools) {
     for (size_t i = 0; i < r->gpu_count; i++) {
         gpu *g = r->gpus[i];
         const gpu_traits traits = {r->record.name, g->model,        g->vendor,
                                    g->id,          g->memory_bytes, r->record.owner};
+        g->settings = devices_choose(devices, &traits);
+        uint64_t cap = g->settings.memory_bytes;
+        memset(g->seat.able.algorithms, 0, sizeof g->seat.able.algorithms);
+        for (size_t k = 0; g->needs_mib && k < algorithm_count(); k++) {
+            if (g->needs_mib[k] > 0 && (cap == 0 || g->needs_mib[k] <= cap / MIB))
+                fitness_add(&g->seat.able, k);
+        }
         fitness_match(&g->seat.able, pools, &traits);
     }
 }
@@ -125,6 +155,7 @@ static gpu_totals read_totals(const Wire__DeviceReport *report, const algorithm 
     gpu_totals totals = {.algorithm = alg,
                          .dead_work_ms = report->dead_work_ms,
                          .overflows = report->overflows,
+                         .energy_mj = report->energy_mj,
                          .slowest_abort_ms = report->slowest_abort_ms};
     for (size_t i = 0; i < report->n_work; i++) {
         if (alg && strcmp(report->work[i]->algorithm, alg->name) == 0)
@@ -188,13 +219,24 @@ const char *gpu_pause_reason(const gpu *g) {
     return p->foreign && p->lift == LIFT_NONE ? p->foreign : "waiting for its turn to resume";
 }
 
+bool gpu_is_withdrawn(const gpu *g) {
+    return g->settings.disabled || g->quarantined != 0;
+}
+
 static time_use use_of(const gpu *g, instant now) {
+    if (gpu_is_withdrawn(g) && g->state != WIRE__DEVICE_STATE__MINING)
+        return g->settings.disabled ? SPENT_PAUSED : SPENT_FAILED;
     if (gpu_pause_reason(g))
         return SPENT_PAUSED;
     switch (g->state) {
+    case WIRE__DEVICE_STATE__HOT:
+        return SPENT_PAUSED;
+    case WIRE__DEVICE_STATE__HUNG:
+        return SPENT_HUNG;
     case WIRE__DEVICE_STATE__STARTING:
         return SPENT_STARTING;
     case WIRE__DEVICE_STATE__FAILED:
+    case WIRE__DEVICE_STATE__SET_ASIDE:
         return SPENT_FAILED;
     case WIRE__DEVICE_STATE__MINING: /* A GPU asks for leases only where it works. */
         return now < g->seat.engaged_until ? SPENT_MINING : SPENT_ELSEWHERE;
@@ -213,6 +255,8 @@ static void take_totals(const rig *r, gpu *g, const gpu_totals *totals, instant 
     timesheet_entry entry = {.use = use_of(g, now), .algorithm = totals->algorithm};
     if (g->sheet.running && g->sheet.use != SPENT_ELSEWHERE) {
         entry.dead_ms = growth(g->totals.dead_work_ms, totals->dead_work_ms);
+        entry.energy_mj = growth(g->totals.energy_mj, totals->energy_mj);
+        entry.metered = g->sensors.known >> WIRE__SENSORS__READING__POWER & 1;
         if (totals->algorithm == g->totals.algorithm)
             entry.work = growth(g->totals.work, totals->work);
     }
@@ -221,19 +265,37 @@ static void take_totals(const rig *r, gpu *g, const gpu_totals *totals, instant 
     g->totals = *totals;
 }
 
+static gpu_sensors read_sensors(const Wire__Sensors *told) {
+    if (!told)
+        return (gpu_sensors){0};
+    return (gpu_sensors){told->known,
+                         {told->temperature_millicelsius / 1000.0, told->power_mw / 1000.0,
+                          told->fan_percent, told->core_clock_mhz, told->memory_clock_mhz}};
+}
+
+bool gpu_is_failing(const gpu *g) {
+    return g->state == WIRE__DEVICE_STATE__FAILED || g->state == WIRE__DEVICE_STATE__HUNG ||
+           g->state == WIRE__DEVICE_STATE__SET_ASIDE;
+}
+
 static void take_report(const rig *r, gpu *g, const Wire__DeviceReport *report, instant now) {
     if (report->state != g->state)
         log_debug("rig %s: %s is %s%s%s", r->record.name, g->id, device_state_name(report->state),
                   *report->reason ? ": " : "", report->reason);
     g->state = report->state;
-    if (g->state == WIRE__DEVICE_STATE__FAILED)
+    if (gpu_is_failing(g))
         g->failed_at = now;
+    if (g->state == WIRE__DEVICE_STATE__HOT)
+        g->hot_at = now;
+    g->retry_ordered &= g->state == WIRE__DEVICE_STATE__SET_ASIDE;
+    g->sensors = read_sensors(report->sensors);
     set_text(&g->reason, report->reason);
     set_text(&g->plan, report->plan);
     const char *leased = g->seat.algorithm ? g->seat.algorithm->name : "";
     g->seat.claimed_rate = strcmp(report->algorithm, leased) == 0 ? report->rate : 0;
-    /* Building kernels can take a minute, which says nothing about the card's rate. */
-    if (report->state == WIRE__DEVICE_STATE__STARTING)
+    /* Building kernels can take a minute, which says nothing about the card's rate. And a card that
+     * has stopped must not go on showing the one that it had. */
+    if (report->state == WIRE__DEVICE_STATE__STARTING || gpu_is_failing(g))
         g->seat.proved = meter_start(now);
     gpu_totals totals = read_totals(report, g->seat.algorithm);
     take_totals(r, g, &totals, now);

@@ -10,16 +10,31 @@
 #include "controller/work/dispatch.h"
 #include "proto/listener.h"
 
-enum { DEVICE_STATE_COUNT = WIRE__DEVICE_STATE__FAILED + 1 };
+enum { DEVICE_STATE_COUNT = WIRE__DEVICE_STATE__HOT + 1 };
 
 /* As the agent reports them, from its start. */
 typedef struct {
     const algorithm *algorithm; /* the seat's, at that report */
     uint64_t work;              /* finished, of that algorithm */
     uint64_t state_ms[DEVICE_STATE_COUNT];
-    uint64_t dead_work_ms, overflows;
+    uint64_t dead_work_ms, overflows, energy_mj;
     uint32_t slowest_abort_ms;
 } gpu_totals;
+
+enum { READING_COUNT = WIRE__SENSORS__READING__MEMORY_CLOCK + 1 };
+
+/* By Wire__Sensors__Reading: degrees Celsius, watts, percent and megahertz. */
+typedef struct {
+    uint32_t known; /* a bit for each */
+    double values[READING_COUNT];
+} gpu_sensors;
+
+/* What the ledger leads one to expect of a GPU, in units of work a second; 0 where it is silent. */
+typedef struct {
+    const algorithm *algorithm;
+    double last_week; /* its own */
+    double model;     /* of the farm's other cards of its model */
+} usual_rates;
 
 typedef enum { LIFT_NONE, LIFT_WAITING, LIFT_ORDERED } lift_stage;
 
@@ -40,18 +55,27 @@ typedef struct {
     char id[WIRE_DEVICE_ID_SIZE];
     char *model, *vendor, *driver;
     uint64_t memory_bytes;
-    bool present; /* in the rig's last Hello */
+    bool present;        /* in the rig's last Hello */
+    uint32_t *needs_mib; /* by algorithm_index(), and 0 for those that it cannot run; or NULL */
+    device_settings settings;
 
     /* From its last report. */
     Wire__DeviceState state;
     char *reason, *plan;
     gpu_totals totals;
+    gpu_sensors sensors;
     timesheet sheet;
 
     seat seat;
     gpu_pause pause;
+    instant warm_until; /* until then a lease is no start, and needs no turn of the ramp */
     suspicion suspicion;
-    instant failed_at, wrong_at; /* its last failure and invalid find; 0 for none */
+    usual_rates usual;
+    unix_time quarantined;  /* since then; 0 when it is not */
+    uint32_t wrong_results; /* a bit for each of its latest finds, the newest lowest */
+    bool retry_ordered;     /* until its agent says that it is not set aside */
+    bool awaits_turn;
+    instant failed_at, wrong_at, hot_at; /* when it last was so; 0 for never */
     uint64_t shares[OUTCOME_COUNT];
 } gpu;
 
@@ -82,9 +106,11 @@ typedef struct rig {
     char agent_version[WIRE_LABEL_SIZE];
     uint64_t finds_dropped;
 
-    gpu *gpus[WIRE_MOST_DEVICES];
+    gpu *gpus[WIRE_MOST_DEVICES]; /* past the count, forgotten ones wait to be used again */
     size_t gpu_count;
-    instant next_turn; /* for one of them to pause or resume */
+    bool cards_changed; /* since the ledger was told of them */
+    instant next_turn;  /* for one of them to start or pause */
+    bool awaits_turn;   /* one of them may be waiting for that */
 
     withholding withholding;
     verifier_lane lane;
@@ -100,16 +126,30 @@ char *rig_key_text(const ledger_key key, char text[KEY_TEXT_SIZE]);
 /* NULL when it has none with this id. */
 gpu *rig_find_gpu(const rig *r, const char *id);
 
+/* A place for a GPU that the rig does not have yet, whose texts the caller sets. */
+gpu *rig_add_gpu(rig *r, const char *id);
+void rig_forget_gpu(rig *r, gpu *g);
+
+/* Sets the texts and the size, and notes in the rig whether they have changed. */
+void rig_describe_gpu(rig *r, gpu *g, const char *model, const char *vendor, const char *driver,
+                      uint64_t memory_bytes);
+
 void rig_begin_session(rig *r, const peer *from, const Wire__Hello *hello, instant now);
 void rig_end_session(rig *r);
 
-/* Works out which pools want each GPU. Call it after a Hello, a rename or a reload. */
-void rig_match_pools(rig *r, const pool_set *pools);
+/* Works out each GPU's settings, what it can run with them, and which pools want it. */
+void rig_match(rig *r, const device_list *devices, const pool_set *pools);
 
 void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now);
 
 /* Why it is paused, by any controller; NULL when it is not, or says that it is still mining. */
 const char *gpu_pause_reason(const gpu *g);
+
+/* Whether its agent says that it has failed, has hung or is set aside. */
+bool gpu_is_failing(const gpu *g);
+
+/* Whether it is disabled or quarantined. */
+bool gpu_is_withdrawn(const gpu *g);
 
 /* For a verified find of the algorithm that its seat has. */
 void gpu_take_credit(gpu *g, double work, instant now);
@@ -120,5 +160,5 @@ void rig_take_score(rig *r, const grant *source, const u256 *score);
 /* The most that a find of its recent leases proves; 0 when it has none. */
 double gpu_work_per_find(const gpu *g);
 
-/* "starting", "idle", "mining" or "failed"; "unknown" for a newer release's. */
+/* As the status spells it; "unknown" for a newer release's. */
 const char *device_state_name(Wire__DeviceState state);

@@ -78,6 +78,17 @@ rig *roster_find(const roster *all, const ledger_key key) {
     return key_map_get(all->by_key, key);
 }
 
+static int compare_ids(const void *id, const void *entry) {
+    uint64_t wanted = *(const uint64_t *)id;
+    uint64_t other = (*(rig *const *)entry)->record.id;
+    return (wanted > other) - (wanted < other);
+}
+
+rig *roster_find_id(const roster *all, uint64_t id) {
+    rig **found = bsearch(&id, all->rigs, all->count, sizeof(rig *), compare_ids);
+    return found ? *found : NULL;
+}
+
 rig *roster_find_name(const roster *all, const char *name) {
     uint8_t key[MAP_KEY_SIZE];
     key_of_name(name, key);

@@ -10,7 +10,7 @@ enum { MOST_RIGS = 32768 };
 #define REASON_REVOKED "its key has been revoked; only a new state directory and a token let it in"
 
 typedef struct {
-    rig **rigs; /* in the order of joining */
+    rig **rigs; /* in the order of joining, which is that of their ids */
     size_t count;
     key_map *by_key, *by_name;
     ledger_key *revoked; /* sorted; only the operator adds to them */
@@ -22,8 +22,9 @@ void roster_open(roster *all, const ledger_rig *known, size_t count, const void 
                  size_t revoked_count);
 void roster_close(roster *all);
 
-/* NULL for a key or a name that no rig has. */
+/* NULL for a key, an id or a name that no rig has. */
 rig *roster_find(const roster *all, const ledger_key key);
+rig *roster_find_id(const roster *all, uint64_t id);
 rig *roster_find_name(const roster *all, const char *name);
 
 typedef struct {

@@ -4,6 +4,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "controller/fleet/cards.h"
 
 enum { GPUS_PER_STEP = 256 };
 
@@ -34,8 +35,12 @@ static void step(timekeeper *keeper, const roster *all, ledger *books) {
     spell *spells = must_alloc(GPUS_PER_STEP + WIRE_MOST_DEVICES, sizeof *spells);
     size_t count = 0;
     keeper->rigs_left = MIN(keeper->rigs_left, all->count);
-    while (keeper->rigs_left > 0 && count < GPUS_PER_STEP)
-        count += take_sheets(all->rigs[--keeper->rigs_left], spells + count);
+    for (size_t saved = 0; keeper->rigs_left > 0 && MAX(count, saved) < GPUS_PER_STEP;) {
+        rig *r = all->rigs[--keeper->rigs_left];
+        count += take_sheets(r, spells + count);
+        saved += r->cards_changed ? r->gpu_count : 0;
+        cards_save(r, books);
+    }
     bool last = keeper->rigs_left == 0;
     ledger_add_spells(books, spells, count, last ? keeper->began - UNREPORTED_MS : 0);
     if (last)

@@ -1,6 +1,5 @@
-/* Hands the GPUs' timesheets to the ledger, in rounds that are spread out so that no commit is
- * long.
- */
+/* Hands the GPUs' timesheets, and the cards that have changed, to the ledger, in rounds that are
+ * spread out so that no commit is long. */
 #pragma once
 
 #include "controller/fleet/roster.h"

@@ -30,8 +30,8 @@ static void load_rigs(sql *db, store_start *start) {
     int64_t count = 0;
     sql_number(db, SQL("SELECT count(*) FROM rigs"), &count);
     start->rigs = must_alloc(count + 1, sizeof *start->rigs);
-    sqlite3_stmt *rows =
-        sql_query(db, SQL("SELECT id, key, name, owner, agent_name FROM rigs WHERE NOT forgotten"));
+    sqlite3_stmt *rows = sql_query(db, SQL("SELECT id, key, name, owner, agent_name FROM rigs"
+                                           " WHERE NOT forgotten ORDER BY id"));
     while (sql_next(db, rows)) {
         ledger_rig *rig = &start->rigs[start->rig_count++];
         rig->id = (uint64_t)sqlite3_column_int64(rows, 0);

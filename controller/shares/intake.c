@@ -85,8 +85,12 @@ static void act_on_ruling(share *s, instant now) {
         gpu_take_credit(s->gpu, (double)made->credit, now);
     if (made->credit > 0)
         rig_take_score(s->rig, s->source, &s->task.checked.score);
-    if (made->outcome == OUTCOME_INVALID && s->gpu)
+    bool wrong = made->outcome == OUTCOME_INVALID;
+    if (wrong && s->gpu)
         s->gpu->wrong_at = now;
+    /* Only a lease that is known can show that the card is at fault. */
+    if (made->credit > 0 || (wrong && s->gpu && s->source))
+        fleet_note_result(s->home->fleet, s->rig, s->gpu, wrong);
     if (made->outcome == OUTCOME_PENDING)
         submit(s, now);
     else

@@ -65,11 +65,18 @@ groups:
 
       # A card that keeps failing passes through "starting" each time.
       - alert: RookeryGpuNotMining
-        expr: max without (state) (rookery_gpu_state{state!~"mining|idle|paused|offline"})
+        expr: max without (state) (rookery_gpu_state{state!~"mining|idle|paused|disabled|hot|offline"})
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.device }} of {{ $labels.rig }} has failed or is missing."
+
+      # A card that passes its limit cools and resumes, again and again.
+      - alert: RookeryGpuHot
+        expr: max_over_time(rookery_gpu_state{state="hot"}[10m])
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} of {{ $labels.rig }} has passed its temperature limit."
 
       - alert: RookeryGpuWrong
         expr: increase(rookery_gpu_shares_total{outcome="invalid"}[15m]) > 0

@@ -77,6 +77,9 @@ tests:
       - {series: 'rookery_gpu_state{rig="loops",state="starting"}', values: _x355 1x10}
       - {series: 'rookery_gpu_state{rig="builds",state="starting"}', values: _x355 1x10}
       - {series: 'rookery_gpu_state{rig="waits",state="idle"}', values: 1x370}
+      - {series: 'rookery_gpu_state{rig="unused",state="disabled"}', values: 1x370}
+      - {series: 'rookery_gpu_state{rig="warm",state="hot"}', values: _x356 1 stale}
+      - {series: 'rookery_gpu_state{rig="cooled",state="hot"}', values: _x300 1 stale}
       - {series: 'rookery_gpu_shares_total{rig="wrong",outcome="invalid"}', values: 0x355 1x10}
       - {series: 'rookery_gpu_shares_total{rig="mended",outcome="invalid"}', values: 0 1x370}
       - {series: 'rookery_gpu_slow{rig="slow"}', values: 0x360 1x9}
@@ -86,5 +89,6 @@ tests:
         eval_time: 362m
         exp_samples:
           - {labels: '{alertname="RookeryGpuNotMining",rig="loops"}', value: 1}
+          - {labels: '{alertname="RookeryGpuHot",rig="warm",state="hot"}', value: 1}
           - {labels: '{alertname="RookeryGpuWrong",rig="wrong",outcome="invalid"}', value: 1}
           - {labels: '{alertname="RookeryGpuSlow",rig="slow"}', value: 1}

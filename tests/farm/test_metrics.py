@@ -16,6 +16,8 @@ PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
 DEPLOYED = ROOT / "deploy" / "prometheus"
 ODD_NAME = 'a"b\\c{d}=é'
 MOST_LISTED_GPUS = 2048
+NEED_SENSORS_OR_A_PAST = ["temperature_celsius", "power_watts", "fan_ratio", "core_clock_hertz",
+                          "memory_clock_hertz", "rate_last_week", "rate_of_model"]
 needs_prometheus = pytest.mark.skipif(
     not (shutil.which("prometheus") and shutil.which("promtool")),
     reason="prometheus and promtool are not on the PATH")
@@ -69,7 +71,9 @@ def test_the_metrics_agree_with_the_ledger_and_the_manual(farm, pools):
     wait_until(settled, "the metrics to equal the report")
     manual = (ROOT / "docs" / "monitoring.md").read_text()
     names = {series.partition("{")[0] for series in values}
-    assert names == set(re.findall(r"^\| `(rookery_\w+)`", manual, re.MULTILINE))
+    families = set(re.findall(r"^# TYPE (\w+)", controller.get("/metrics")[1].decode(), re.M))
+    assert families == set(re.findall(r"^\| `(rookery_\w+)`", manual, re.MULTILINE))
+    assert names == families - {f"rookery_gpu_{name}" for name in NEED_SENSORS_OR_A_PAST}
 
 
 def test_gpus_past_the_bound_are_counted_but_not_listed(farm, mock_agents):

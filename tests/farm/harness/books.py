@@ -16,8 +16,9 @@ class Books:
         self.state_dir = state_dir
         self.path = state_dir / "ledger.db"
         self._programs = programs
-        state_dir.mkdir()
-        self.alter((VECTORS / f"ledger-format-{sample}.sql").read_text())
+        if sample:  # else it has a ledger already
+            state_dir.mkdir()
+            self.alter((VECTORS / f"ledger-format-{sample}.sql").read_text())
 
     def alter(self, script):
         with closing(sqlite3.connect(self.path)) as db:

@@ -51,7 +51,7 @@ class MockAgent:
         self.name = name
         self.algorithm = algorithm
         self.instance = secrets.randbits(64)
-        self.welcome = None
+        self.welcome = self.pulse = None
         self.refusals, self.cancels, self.acks = [], [], []
         self.leases = []  # wire.Lease, oldest first
         self.headers = {}  # wire.Header by lease id
@@ -160,6 +160,8 @@ class MockAgent:
             self.welcome = message.welcome
         elif body == "refuse":
             self.refusals.append(message.refuse)
+        elif body == "pulse":
+            self.pulse = message.pulse
         elif body == "ack":
             self.acks.extend(message.ack.numbers)
         elif body == "work":

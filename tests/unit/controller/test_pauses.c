@@ -29,13 +29,15 @@ static int count_in_state(const rig *r, bool paused) {
  */
 static duration follow(pause_set *set, rig **rigs, bool paused, instant start) {
     int earlier[TICKS_PER_SECOND][RIGS + 1] = {0}; /* the last is the farm's */
+    ramp pace = {0};
+    ramp_configure(&pace, set->config, RIGS * CARDS);
     for (size_t i = 0; i < RIGS; i++)
         pauses_match(set, rigs[i], false);
     for (int tick = 0; tick < 1000; tick++) {
         int *before = earlier[tick % TICKS_PER_SECOND];
         int total = 0;
         for (size_t i = 0; i < RIGS; i++) {
-            pauses_step(set, rigs[i], start + tick * RAMP_TICK);
+            pauses_step(&pace, rigs[i], start + tick * RAMP_TICK);
             int count = count_in_state(rigs[i], paused);
             assert_in_range(count - before[i], 0, RIG_RATE);
             total += before[i] = count;

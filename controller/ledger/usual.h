@@ -1,0 +1,22 @@
+/* The rates that the ledger leads one to expect of each GPU while it mines. They are proved ones.
+ */
+#pragma once
+
+#include "controller/ledger/records.h"
+
+/* With fewer finds behind it, luck would move a rate by more than 3 %. */
+enum { USUAL_LEAST_FINDS = 1000, USUAL_LEAST_OTHERS = 2, USUAL_DAYS = 7 };
+
+/* A rate is 0 where there is too little to go by. */
+typedef struct {
+    uint64_t rig; /* a ledger_rig's id */
+    char device[LEDGER_DEVICE_SIZE];
+    const algorithm *algorithm;
+    double last_week; /* its own, in the UTC days before today */
+    double model;     /* of the other cards of its model and memory, in those days and today */
+} usual_entry;
+
+/* An entry for each known card and each algorithm that it mined then. Free `entries` also after a
+ * failure. */
+bool usual_query(const char *state_dir, unix_time now, usual_entry **entries, size_t *count,
+                 error *err);
