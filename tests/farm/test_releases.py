@@ -1,0 +1,67 @@
+"""Agents and controllers of different releases. The mocks speak what a later one may."""
+
+from contextlib import closing
+
+from harness import wait_until
+from harness.mock_agent import DEVICE, solve
+from harness.mock_controller import MockController, solutions_in
+
+PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
+NEW_FIELD = b"\xfa\x3e\x03new"  # number 1007, of bytes
+NEW_MESSAGE = b"\xfa\x06\x02\x08\x01"  # as body 111 of an Up or a Down
+
+
+def add_new_fields(message):
+    """Gives the message, and each one in it, a field that this release does not know."""
+    for field, value in message.ListFields():
+        if field.message_type:
+            for each in value if field.label == field.LABEL_REPEATED else [value]:
+                add_new_fields(each)
+    message.MergeFromString(NEW_FIELD)
+    assert NEW_FIELD in message.SerializeToString()
+    return message
+
+
+def speak_a_later_release(mock, kind):
+    def send(**body):
+        mock.send_raw(NEW_MESSAGE)
+        mock.send_raw(add_new_fields(kind(**body)).SerializeToString())
+
+    mock.send = send
+
+
+def test_a_later_agent_mines_for_this_controller(programs, farm, mock_agents, wire):
+    controller = farm.controller(PRACTICE)
+    rig = mock_agents(controller)
+    speak_a_later_release(rig, wire.Up)
+    rig.welcome = None
+    rig.hello(protocol_version=9, agent_version="9.0.0", devices=[
+        {"id": DEVICE, "memory_bytes": 2**33, "driver": "999.1",
+         "abilities": [{"algorithm": "cuckoo-next"}, {"algorithm": "cuckatoo15"}]}])
+    assert wait_until(lambda: rig.welcome, "the welcome").protocol_version == 1
+    lease = rig.next_lease()
+    rig.report(rig.find(lease, *solve(programs, rig.pre_pow(lease), lease.first)))
+    controller.wait_for_count("shares", "accepted", 1)
+
+    rig.state = 99
+    rig.claim(controller, 7, reason="tuning itself", states=[{"state": 99, "ms": 5}])
+    card = controller.device("mock")
+    assert (card["state"], card["reason"]) == ("unknown", "tuning itself")
+    assert "Agent 9.0.0, driver 999.1: mock" in controller.ctl("status")
+    assert not any(controller.status()["faults"].values())
+
+
+def test_this_agent_mines_for_a_later_controller(programs, wire, free_port, tmp_path):
+    with closing(MockController(wire, free_port(), tmp_path / "join-token")) as controller:
+        speak_a_later_release(controller, wire.Down)
+        controller.start()
+        agent = programs.start(
+            "rookery-agent", "run", "--name", "rig", "--devices", "cpu", "--state-dir",
+            tmp_path / "state", "--token-file", controller.token_file, "--controller",
+            controller.address)
+        controller.wait_for_need()
+        nonce = solutions_in(0, 2**63)[0][0]
+        controller.lease(nonce, nonce)
+        wait_until(lambda: controller.found() == solutions_in(nonce, nonce), "the find")
+        agent.stop()
+    assert "warning" not in agent.stderr and "error" not in agent.stderr
