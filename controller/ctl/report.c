@@ -1,9 +1,15 @@
+#include <stdlib.h>
+
 #include "common/memory.h"
 #include "common/options.h"
+#include "common/text.h"
+#include "controller/config/keys.h"
 #include "controller/ctl/commands.h"
 #include "controller/ctl/listing.h"
 #include "controller/ctl/period.h"
 #include "controller/ctl/view.h"
+#include "controller/shipping/farm_totals.h"
+#include "controller/shipping/pg_url.h"
 
 typedef struct {
     const view *view;
@@ -33,17 +39,62 @@ static void add_group(void *context, const account *group, const tally *sum) {
     listing_add(&r->list, record);
 }
 
+/* On standard error, so that the output is the same as from a ledger. */
+static void tell_progress(void *context, const shipping_controller *which) {
+    (void)context;
+    char time[TIME_TEXT_SIZE];
+    error line;
+    error shown;
+    error_set(
+        &line, "controller %s on %s (ledger %s) %s%s", which->partition, which->host, which->ledger,
+        which->ever_complete ? "has shipped all up to " : "has not finished its first shipment",
+        which->ever_complete ? clock_format(which->complete_until, time) : "");
+    fprintf(stderr, "%s\n", text_printable(shown.text, sizeof shown.text, line.text));
+}
+
+/* Leaves `*url` NULL when neither option is given. The caller frees it, also after a failure. */
+static bool choose_database(const char *given, const char *file, char **url, error *err) {
+    if (given && file)
+        return FAIL(err, "give --postgres-url or --postgres-url-file, and not both");
+    if (given && pg_url_has_password(given))
+        return FAIL(err, "--postgres-url holds a password, which every user of this machine can "
+                         "see; use --postgres-url-file, or ~/.pgpass");
+    if (given)
+        *url = must_copy(given);
+    if (file && !read_secret_file(&(key_value){.text = file, .directory = "."}, url, err))
+        return FAIL(err, "--postgres-url-file %s", err->text);
+    return !*url || pg_url_check(*url, err) ||
+           FAIL(err, "%s %s", file ? "the line of --postgres-url-file" : "--postgres-url",
+                err->text);
+}
+
+static int print_report(report *r, const selection *which, const char *state_dir, const char *url) {
+    lay_out(r);
+    error err;
+    const farm_visitors visit = {add_group, tell_progress, r};
+    if (url ? !farm_totals_query(url, which, r->view->grouping, &visit, &err)
+            : !query_totals(state_dir, which, r->view->grouping, add_group, r, &err))
+        return ctl_fail(err.text);
+    listing_finish(&r->list);
+    return EXIT_DONE;
+}
+
 int ctl_report(int argc, char **argv, void *context) {
     const ctl_settings *settings = context;
     const char *by = "farm";
     period_options given = {0};
     selection which = {0};
     const char *format = "table";
+    const char *given_url = NULL;
+    const char *url_file = NULL;
     const option options[] = {
         {"by", "GROUP", "farm (the default), rig, gpu, owner or pool", .text = &by},
         {"owner", "OWNER", "only this owner's shares", .text = &which.owner},
         PERIOD_OPTIONS(given),
         {"format", "FORMAT", "table (the default), json or csv", .text = &format},
+        {"postgres-url-file", "FILE",
+         "add up all controllers, from the database whose URL this holds", .text = &url_file},
+        {"postgres-url", "URL", "the same, for a URL without a password", .text = &given_url},
     };
     const command cmd = {
         .name = "rookeryctl report",
@@ -62,9 +113,10 @@ int ctl_report(int argc, char **argv, void *context) {
     if (!listing_parse_format(format, &r.list.format, &err) ||
         !period_parse(&given, clock_unix_time(), &which.when, &err))
         return options_refuse(&cmd, "%s", err.text);
-    lay_out(&r);
-    if (!query_totals(settings->state_dir, &which, r.view->grouping, add_group, &r, &err))
-        return ctl_fail(err.text);
-    listing_finish(&r.list);
-    return EXIT_DONE;
+    char *url = NULL;
+    status = choose_database(given_url, url_file, &url, &err)
+                 ? print_report(&r, &which, settings->state_dir, url)
+                 : options_refuse(&cmd, "%s", err.text);
+    free(url);
+    return status;
 }

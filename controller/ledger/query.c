@@ -50,16 +50,22 @@ static int64_t count_pruned_days(sql *db, period when) {
     return count;
 }
 
+void query_explain_pruned(period piece, error *why) {
+    unix_time edge = piece.from % QUARTER_HOUR ? piece.from : piece.to;
+    unix_time before = schema_period(edge, QUARTER_HOUR);
+    char texts[3][TIME_TEXT_SIZE];
+    error_set(why,
+              "the single shares around %s are pruned, and totals are by the quarter hour; "
+              "give %s or %s",
+              clock_format(edge, texts[0]), clock_format(before, texts[1]),
+              clock_format(before + QUARTER_HOUR, texts[2]));
+}
+
 static void add_single_shares(summing *s, period when) {
     if (when.from < when.to && count_pruned_days(s->db, when) > 0) {
-        unix_time edge = when.from % QUARTER_HOUR ? when.from : when.to;
-        unix_time before = schema_period(edge, QUARTER_HOUR);
-        char texts[3][TIME_TEXT_SIZE];
-        sql_fail(s->db,
-                 "the single shares around %s are pruned, and totals are by the quarter hour; "
-                 "give %s or %s",
-                 clock_format(edge, texts[0]), clock_format(before, texts[1]),
-                 clock_format(before + QUARTER_HOUR, texts[2]));
+        error why;
+        query_explain_pruned(when, &why);
+        sql_fail(s->db, "%s", why.text);
     }
     add_rows(
         s,

@@ -37,6 +37,9 @@ typedef void tally_visitor(void *context, const account *group, const tally *sum
 bool query_totals(const char *state_dir, const selection *which, unsigned grouping,
                   tally_visitor *visit, void *context, error *err);
 
+/* The words of that refusal, for the piece of the period that lies within the quarter hour. */
+void query_explain_pruned(period piece, error *why);
+
 typedef struct {
     const char *controller;
     uint64_t sequence, start;

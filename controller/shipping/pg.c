@@ -1,0 +1,154 @@
+#include "controller/shipping/pg.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+
+enum { POLL_MS = 50 };
+
+#define CONNECT_PATIENCE (30 * SECOND)
+
+struct pg {
+    PGconn *handle;
+    PGresult *rows;
+    pg_limits limits;
+    bool failed;
+    error cause;
+};
+
+/* libpq's messages run over several indented lines. */
+static void join_lines(char *text) {
+    char *out = text;
+    for (const char *at = text; *at; at++) {
+        if (!isspace((unsigned char)*at))
+            *out++ = *at;
+        else if (at[1] && !isspace((unsigned char)at[1]))
+            *out++ = ' ';
+    }
+    *out = '\0';
+}
+
+void pg_fail(pg *db, const char *format, ...) {
+    if (db->failed)
+        return;
+    db->failed = true;
+    va_list values;
+    va_start(values, format);
+    vsnprintf(db->cause.text, sizeof db->cause.text, format, values);
+    va_end(values);
+    join_lines(db->cause.text);
+}
+
+const char *pg_failure(const pg *db) {
+    return db->failed ? db->cause.text : NULL;
+}
+
+static void fail_as_libpq_says(pg *db) {
+    pg_fail(db, "%s", PQerrorMessage(db->handle));
+}
+
+static bool await(pg *db, short events, instant began, duration patience) {
+    struct pollfd socket = {PQsocket(db->handle), events, 0};
+    while (!db->failed) {
+        instant now = clock_now();
+        if (db->limits.give_up_at && now >= *db->limits.give_up_at)
+            pg_fail(db, "it was interrupted");
+        else if (now - began >= patience)
+            pg_fail(db, "the server has not answered in %" PRId64 " s", patience / SECOND);
+        else if (poll(&socket, 1, POLL_MS) > 0)
+            return true;
+    }
+    return false;
+}
+
+static void ignore_notice(void *context, const char *message) {
+    (void)context, (void)message;
+}
+
+pg *pg_open(const char *url, pg_limits limits) {
+    /* The URL overrides what comes before it. With tcp_user_timeout, libpq gets past a dead host
+     * to the next of a list in time. */
+    const char *const keywords[] = {"fallback_application_name", "tcp_user_timeout", "dbname",
+                                    "client_encoding", NULL};
+    const char *const values[] = {"rookery", "10000", url, "UTF8", NULL};
+    pg *db = must_alloc(1, sizeof *db);
+    db->limits = limits;
+    db->handle = PQconnectStartParams(keywords, values, true);
+    PQsetNoticeProcessor(db->handle, ignore_notice, NULL);
+    instant began = clock_now();
+    PostgresPollingStatusType step = PGRES_POLLING_WRITING;
+    while (PQstatus(db->handle) != CONNECTION_BAD && step != PGRES_POLLING_OK &&
+           await(db, step == PGRES_POLLING_READING ? POLLIN : POLLOUT, began, CONNECT_PATIENCE))
+        step = PQconnectPoll(db->handle);
+    if (step != PGRES_POLLING_OK || PQsetnonblocking(db->handle, true) != 0)
+        fail_as_libpq_says(db);
+    return db;
+}
+
+void pg_close(pg *db) {
+    if (!db)
+        return;
+    PQclear(db->rows);
+    PQfinish(db->handle);
+    free(db);
+}
+
+/* Sends what is unsent, and reads until a result is whole. NULL follows the last, or a failure. */
+static PGresult *next_result(pg *db, instant began) {
+    while (!db->failed) {
+        int unsent = PQflush(db->handle);
+        if (unsent == 0 && !PQisBusy(db->handle))
+            return PQgetResult(db->handle);
+        if (unsent < 0 ||
+            (await(db, unsent ? POLLIN | POLLOUT : POLLIN, began, db->limits.patience) &&
+             !PQconsumeInput(db->handle)))
+            fail_as_libpq_says(db);
+    }
+    return NULL;
+}
+
+static int collect(pg *db, bool sent) {
+    if (!sent)
+        fail_as_libpq_says(db);
+    instant began = clock_now();
+    for (PGresult *result = next_result(db, began); result; result = next_result(db, began)) {
+        PQclear(db->rows);
+        db->rows = result;
+        const char *brief = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+        if (PQresultStatus(result) != PGRES_TUPLES_OK && PQresultStatus(result) != PGRES_COMMAND_OK)
+            pg_fail(db, "%s", brief ? brief : PQresultErrorMessage(result));
+    }
+    return db->failed ? 0 : PQntuples(db->rows);
+}
+
+int pg_run(pg *db, const pg_call *call) {
+    int count = 0;
+    while (count < (int)COUNT_OF(call->values) && call->values[count])
+        count++;
+    return collect(db, !db->failed && PQsendQueryParams(db->handle, call->text, count, NULL,
+                                                        call->values, NULL, NULL, 0));
+}
+
+int pg_script(pg *db, const char *script) {
+    return collect(db, !db->failed && PQsendQuery(db->handle, script));
+}
+
+const char *pg_text(const pg *db, int row, int column) {
+    const char *text = db->failed ? NULL : PQgetvalue(db->rows, row, column);
+    return text ? text : "";
+}
+
+int64_t pg_number(const pg *db, int row, int column) {
+    return strtoll(pg_text(db, row, column), NULL, 10);
+}
+
+char *pg_digits(int64_t value, char text[NUMBER_TEXT_SIZE]) {
+    snprintf(text, NUMBER_TEXT_SIZE, "%" PRId64, value);
+    return text;
+}
