@@ -14,8 +14,18 @@ def assert_disjoint(leases):
             f"leased twice: {earlier} and {later}")
 
 
-def _by_proof(pairs, where):
-    """A cycle belongs to one graph, so a nonce and a proof name a share, whatever its job."""
+def name_of_share(share):
+    """A cycle belongs to one graph, so a nonce and a proof name a share, whatever its job. A hash's
+    share is named by the hashed bytes."""
+    return (share.nonce, share.proof) if hasattr(share, "proof") else share.header.hex()
+
+
+def name_of_row(row):
+    is_hash = row["input"] and not row["proof"]
+    return row["input"] if is_hash else (int(row["nonce"]), tuple(row["proof"]))
+
+
+def _by_name(pairs, where):
     repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
     assert not repeated, f"twice in {where}: {repeated}"
     return dict(pairs)
@@ -27,17 +37,16 @@ def assert_records_agree(rows, pools, unanswered=False, lost=False):
     With `unanswered`, a row may say so in place of the pool's verdict, or of never having arrived.
     With `lost`, a share may have no row.
     """
-    seen = _by_proof([((share.nonce, share.proof), OUTCOMES.get(share.verdict, "rejected"))
-                      for pool in pools for share in pool.shares], "the pools' records")
-    booked = _by_proof([((int(row["nonce"]), tuple(row["proof"])), row["outcome"]) for row in rows],
-                       "the ledger")
+    seen = _by_name([(name_of_share(share), OUTCOMES.get(share.verdict, "rejected"))
+                     for pool in pools for share in pool.shares], "the pools' records")
+    booked = _by_name([(name_of_row(row), row["outcome"]) for row in rows], "the ledger")
     excused = {"unanswered"} if unanswered else set()
     for key, verdict in seen.items():
         assert booked.get(key) in {verdict} | excused or (lost and key not in booked), (
-            f"nonce {key[0]} is {verdict} at the pool and {booked.get(key)} in the ledger")
+            f"share {key} is {verdict} at the pool and {booked.get(key)} in the ledger")
     for key in booked.keys() - seen.keys():
         assert booked[key] in {"local", "stale"} | excused, (
-            f"nonce {key[0]} is {booked[key]} in the ledger, and no pool saw it")
+            f"share {key} is {booked[key]} in the ledger, and no pool saw it")
 
 
 def _died_behind(run):
