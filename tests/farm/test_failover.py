@@ -1,10 +1,13 @@
 """A second pool, a second controller, and a ledger that is out of reach."""
 
 import re
+import subprocess
 
-from harness import wait_until
+import pytest
+
+from harness import BIN, wait_until
 from harness.grin_pools import GrinXnPool
-from harness.invariants import assert_sound
+from harness.invariants import assert_disjoint, assert_sound
 from harness.tari_pools import TariPool
 
 
@@ -40,6 +43,53 @@ def test_two_pools_that_serve_one_header_get_different_nonces(farm, pools):
     main.kill()
     spare.wait_for_accepted(2)
     assert_sound(farm, main, spare, unanswered=True)
+
+
+def test_work_that_returns_gets_new_nonces(farm, pools, mock_agents):
+    main, spare = pools(), pools()
+    rig = mock_agents(farm.controller(main, spare.config("spare"), failback_seconds=0))
+
+    def work_for(pool, change):
+        count = len(rig.leases)
+        change()
+        wait_until(lambda: any(rig.pre_pow(lease) == pool.jobs[-1].header
+                               for lease in rig.leases[count:]), "a lease of that pool's job")
+
+    first = main.jobs[0].header
+    work_for(main, rig.want)
+    work_for(spare, main.kill)
+    work_for(main, main.start)
+    work_for(main, main.refresh)
+    work_for(main, lambda: main.refresh(first))
+    assert_disjoint(rig.ranges())
+
+
+def test_names_are_looked_up_anew_at_each_attempt(programs, farm, pools, tmp_path):
+    """Each program gets a mount namespace in which the test's own file is all that it asks."""
+    if subprocess.run(["unshare", "-rm", "true"]).returncode != 0:
+        pytest.skip("user namespaces are not allowed here")
+    hosts, switch = tmp_path / "hosts", tmp_path / "nsswitch.conf"
+    hosts.write_text("")
+    switch.write_text("hosts: files\n")
+
+    def start(program, *arguments):
+        script = ('mount --bind "$1" /etc/hosts && mount --bind "$2" /etc/nsswitch.conf && '
+                  'shift 2 && exec "$@"')
+        return programs.start("/usr/bin/unshare", "-rm", "sh", "-c", script, "sh", hosts, switch,
+                              BIN / program, *arguments, label=program)
+
+    pool = pools()
+    settings = farm.controller(pool.config(url=f"pool.test:{pool.port}"), started=False)
+    controller = start("rookery-controller", "--config", settings.write_config())
+    controller.wait_for_log("pool main .*trying again")
+    agent = start("rookery-agent", "run", "--devices", "cpu", "--state-dir", tmp_path / "rig",
+                  "--controller", settings.address.replace("127.0.0.1", "farm.test"),
+                  "--token-file", settings.token_file)
+    agent.wait_for_log("cannot look up the name")
+    pool.syncing = True  # so that no worker is needed
+    hosts.write_text("127.0.0.1 pool.test farm.test\n")
+    wait_until(lambda: pool.logins, "the controller to find its pool")
+    agent.wait_for_log("joined")
 
 
 def test_a_pool_that_stops_answering_shares_is_left(farm, pools):
