@@ -3,52 +3,132 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "agent/child.h"
 #include "agent/fit.h"
-#include "agent/tally.h"
+#include "agent/recovery.h"
+#include "agent/sensors/gauge.h"
+#include "agent/shift.h"
+#include "agent/thermostat.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/number.h"
 
-#define LONGEST_START (900 * SECOND)
-#define LONGEST_SILENCE (30 * SECOND)
-#define LONGEST_FAREWELL (5 * SECOND)
-#define FIRST_PAUSE SECOND
-#define LONGEST_PAUSE (300 * SECOND)
-#define GOOD_RUN (60 * SECOND) /* after which a failure counts as the first again */
+#define STATE(name) WIRE__DEVICE_STATE__##name
 
-typedef enum {
-    NO_WORKER,
-    WORKER_STARTING,
-    WORKER_READY,
-    WORKER_LEAVING, /* as it was asked to */
-    WORKER_FAILED,  /* and has not ended yet */
-} worker_phase;
+static const char quarantine_reason[] = "the controller has quarantined it for wrong results";
 
 struct card {
-    const card_surroundings *around;
+    card_surroundings *around;
     device dev;
+    settings set; /* the agent's, with the controller's directive applied */
+    directive told;
     lease_queue leases;
     tally totals;
-    child *worker;
-    worker_phase phase;
-    const algorithm *alg; /* of the worker, or of the one that failed last */
-    duration patience;    /* until the worker is killed, unless it speaks or ends */
-    instant advanced_at, ready_since, restart_at;
-    duration pause;
-    bool stopped, held;
+    shift work;
+    gauge *sensors;
+    bool stopped, paused;
+    bool needs_turn; /* its next worker's start is the agent's own doing */
+
+    recovery restarts;
+    bool down; /* from a failure until the next worker starts */
+    Wire__DeviceState failure;
+    error fault; /* kept until a worker passes its self-test */
+
+    heat warmth;
+    uint32_t passed_limit; /* 0 unless it is hot */
+    error why_hot;
+
+    hook *running_hook;
+    const algorithm *clocked_for;         /* what the hook was last told to prepare the card for */
+    bool owes_set_aside, owes_quarantine; /* events that the hook has yet to hear of */
+    bool has_worked;                      /* since the agent's start, or its last quarantine */
 };
 
-card *card_open(const card_surroundings *around, const device *dev, instant now) {
+static bool is_off(const card *c) {
+    return c->told.disabled || c->told.quarantined;
+}
+
+static bool may_work(const card *c) {
+    return !c->stopped && !c->paused && !is_off(c) && c->warmth != HEAT_HOT &&
+           !c->restarts.set_aside;
+}
+
+/* Brings the report to now. */
+static void take_stock(card *c, instant now) {
+    Wire__DeviceState state = shift_state(&c->work);
+    error reason = {""};
+    if (c->work.watch.phase == WORKER_READY && !c->down)
+        c->fault.text[0] = '\0';
+    if (c->restarts.set_aside) {
+        state = STATE(SET_ASIDE);
+        error_set(&reason, "failure %" PRIu64 " in a row: %s", c->restarts.failures, c->fault.text);
+    } else if (c->down && (c->warmth != HEAT_HOT || !recovery_is_due(&c->restarts, now))) {
+        state = c->failure;
+        reason = c->fault;
+    } else if (c->warmth == HEAT_HOT) {
+        state = STATE(HOT);
+        reason = c->why_hot;
+    } else if (c->running_hook && c->clocked_for) {
+        state = STATE(STARTING);
+        error_set(&reason, "waiting for the rig's hook");
+    } else if (state == STATE(STARTING) && c->fault.text[0]) {
+        error_set(&reason, "trying again after this: %s", c->fault.text);
+    }
+    tally_set_state(&c->totals, state, reason.text, now);
+    if (c->work.watch.phase != WORKER_READY || state == STATE(HOT))
+        c->totals.report.rate = 0;
+    c->totals.report.sensors = gauge_sensors(c->sensors, now);
+    c->totals.report.energy_mj = gauge_energy_mj(c->sensors);
+}
+
+static void on_failure(void *context, Wire__DeviceState how, const char *why, instant now) {
+    card *c = context;
+    if (c->restarts.set_aside)
+        return;
+    c->down = c->needs_turn = true;
+    c->failure = how;
+    error_set(&c->fault, "%s", why);
+    recovery_fail(&c->restarts, c->totals.states[STATE(MINING)].ms, now);
+    if (!c->restarts.set_aside) {
+        log_error("%s (%s): %s; trying again in %" PRId64 " s", c->dev.id, c->dev.model, why,
+                  c->restarts.pause / SECOND);
+        return;
+    }
+    log_error("%s (%s): %s; after failure %" PRIu64 " in a row it is set aside, until 'rookeryctl "
+              "gpu release' or the agent's next start",
+              c->dev.id, c->dev.model, why, c->restarts.failures);
+    c->owes_set_aside = true;
+    card_drop_leases(c);
+}
+
+static void on_stirred(void *context) {
+    card *c = context;
+    c->around->stirred(c->around->context);
+}
+
+card *card_open(card_surroundings *around, const device *dev, instant now) {
     card *c = must_alloc(1, sizeof *c);
     c->around = around;
     c->dev = *dev;
-    c->advanced_at = now;
+    c->set = *around->set;
+    c->restarts.most_failures = around->rules->most_failures;
+    c->sensors = gauge_open(around->loop, around->set, &c->dev, now);
+    c->work = (shift){.loop = around->loop,
+                      .dev = &c->dev,
+                      .leases = &c->leases,
+                      .totals = &c->totals,
+                      .finds = around->finds,
+                      .failed = on_failure,
+                      .stirred = on_stirred,
+                      .context = c,
+                      .watch.kind = dev->kind};
     tally_init(&c->totals, c->dev.id, now);
     return c;
 }
 
 void card_close(card **c) {
-    child_abandon(&(*c)->worker);
+    shift_close(&(*c)->work);
+    hook_abandon(&(*c)->running_hook);
+    gauge_close(&(*c)->sensors);
     free(*c);
     *c = NULL;
 }
@@ -57,154 +137,109 @@ const device *card_device(const card *c) {
     return &c->dev;
 }
 
-static bool is_in(const card *c, Wire__DeviceState state) {
-    return c->totals.report.state == state;
+/* Of two limits, where 0 is none. */
+static uint64_t lower_limit(uint64_t one, uint64_t other) {
+    return one && other ? MIN(one, other) : MAX(one, other);
 }
 
-static void fail(card *c, const char *why, instant now) {
-    bool ran_well = c->phase == WORKER_READY && now - c->ready_since >= GOOD_RUN;
-    c->pause = c->pause == 0 || ran_well ? FIRST_PAUSE : MIN(2 * c->pause, LONGEST_PAUSE);
-    c->restart_at = now + c->pause;
-    c->phase = c->worker ? WORKER_FAILED : NO_WORKER;
-    c->patience = LONGEST_FAREWELL;
-    c->totals.report.rate = 0;
-    tally_set_state(&c->totals, WIRE__DEVICE_STATE__FAILED, why, now);
-    log_error("%s (%s): %s; trying again in %" PRId64 " s", c->dev.id, c->dev.model, why,
-              c->pause / SECOND);
-}
-
-static bool is_at_work(const card *c) {
-    return c->phase == WORKER_STARTING || c->phase == WORKER_READY;
-}
-
-static void take_report(card *c, const Wire__DeviceReport *report, instant now) {
-    if (report->overflows > 0 && c->totals.worker_overflows == 0)
-        log_warning("%s (%s): a full buffer lost %" PRIu64 " items, which may cost finds; the "
-                    "controller's status keeps the count",
-                    c->dev.id, c->dev.model, report->overflows);
-    tally_count(&c->totals, report);
-    if (!is_at_work(c))
+static void watch_heat(card *c, instant now) {
+    uint32_t limit = lower_limit(c->around->rules->max_temperature, c->told.max_temperature);
+    const Wire__Sensors *sensors = gauge_sensors(c->sensors, now);
+    heat next = thermostat_judge(c->passed_limit, limit, sensors, &c->why_hot);
+    if (next == HEAT_HOT && reading_is_known(sensors, READING(TEMPERATURE)))
+        c->passed_limit = limit;
+    if (next == c->warmth || gauge_is_warming_up(c->sensors, now))
         return;
-    if (report->state != WIRE__DEVICE_STATE__IDLE && report->state != WIRE__DEVICE_STATE__MINING) {
-        fail(c, report->reason, now);
+    if (next == HEAT_HOT) {
+        log_warning("%s (%s): at %g °C %s", c->dev.id, c->dev.model,
+                    sensors->temperature_millicelsius / 1e3, c->why_hot.text);
+        card_drop_leases(c);
+    } else if (next == HEAT_UNWATCHED) {
+        log_warning("%s (%s): its temperature cannot be read, so it mines without its limit of "
+                    "%" PRIu32 " °C",
+                    c->dev.id, c->dev.model, limit);
+    } else if (c->warmth == HEAT_HOT && !turnstile_pass(&c->around->starts, now)) {
+        error_set(&c->why_hot, "it has cooled, and waits for its turn to start");
+        return;
+    } else if (c->warmth == HEAT_HOT) {
+        log_info("%s (%s): no longer too hot", c->dev.id, c->dev.model);
+    }
+    c->warmth = next;
+    if (next != HEAT_HOT)
+        c->passed_limit = 0;
+}
+
+static void run_hook(card *c, const char *event, const algorithm *alg, const char *reason,
+                     instant now) {
+    const hook_facts facts = {event, &c->dev, alg ? alg->name : "", reason};
+    c->running_hook = hook_start(c->around->loop, &c->around->rules->hook, &facts, now);
+}
+
+/* The hook gets a card that its worker has let go of, if it ever will. It may reset the card, so
+ * the clocks are set again before the next start. */
+static void tell_hook_of_trouble(card *c, instant now) {
+    bool released = !c->work.worker || c->work.watch.phase == WORKER_STUCK;
+    if (!released || c->running_hook || c->stopped || !(c->owes_set_aside || c->owes_quarantine))
+        return;
+    c->clocked_for = NULL;
+    if (c->owes_set_aside) {
+        c->owes_set_aside = false;
+        run_hook(c, "set_aside", c->work.alg, c->fault.text, now);
+    } else {
+        c->owes_quarantine = false;
+        run_hook(c, "quarantined", c->work.alg, quarantine_reason, now);
+    }
+}
+
+/* A card that is down asks for no lease: it first has to pass a self-test of what it failed at. */
+static void start_worker(card *c, instant now) {
+    const algorithm *next = queue_next_algorithm(&c->leases);
+    error too_small;
+    if (!next && c->down && fit_check(c->work.alg, &c->dev, c->set.memory_cap, &too_small))
+        next = c->work.alg;
+    if (!next) {
+        c->down = false;
         return;
     }
-    if (c->phase == WORKER_STARTING) {
-        log_info("%s (%s): passed its self-test for %s; %s", c->dev.id, c->dev.model, c->alg->name,
-                 report->plan);
-        c->phase = WORKER_READY;
-        c->ready_since = now;
+    if (next != c->clocked_for) {
+        c->clocked_for = next;
+        run_hook(c, "algorithm", next, "", now);
     }
-    c->patience = LONGEST_SILENCE;
-    tally_set_state(&c->totals, report->state, "", now);
-}
-
-static void take_find(card *c, const Wire__Find *found) {
-    const lease_origin *origin = queue_origin(&c->leases, found->lease);
-    if (!origin) {
-        log_warning("%s: dropped a find from a lease that is long over", c->dev.id);
-        outbox_count_dropped(c->around->finds);
+    if (c->running_hook || (c->needs_turn && !turnstile_pass(&c->around->starts, now)))
         return;
-    }
-    log_debug("%s: a find at %" PRIu64 " in lease %" PRIu64, c->dev.id, found->counter, origin->id);
-    outbox_add(c->around->finds, origin, found);
-}
-
-static void on_message(void *context, const Wire__Up *message) {
-    card *c = context;
-    if (message->body_case == WIRE__UP__BODY_FIND)
-        take_find(c, message->find);
-    else if (message->body_case == WIRE__UP__BODY_WANT && message->want->n_needs > 0)
-        queue_worker_asked(&c->leases, message->want->needs[0]->newest_lease);
-    else if (message->body_case == WIRE__UP__BODY_HEARTBEAT && message->heartbeat->n_devices > 0)
-        take_report(c, message->heartbeat->devices[0], clock_now());
-    c->around->stirred(c->around->context);
-}
-
-static void on_end(void *context, const char *how) {
-    card *c = context;
-    c->worker = NULL;
-    if (is_at_work(c)) {
-        error why;
-        error_set(&why, "its worker %s", how);
-        fail(c, why.text, clock_now());
-    } else if (c->phase == WORKER_LEAVING) {
-        tally_set_state(&c->totals, WIRE__DEVICE_STATE__IDLE, "", clock_now());
-    }
-    c->phase = NO_WORKER;
-    queue_worker_ended(&c->leases);
-    tally_set_worker(&c->totals, NULL);
-    c->around->stirred(c->around->context);
-}
-
-static void start_worker(card *c, const algorithm *alg, instant now) {
-    const child_events events = {on_message, on_end, c};
-    error err;
-    log_info("%s (%s): starting %s", c->dev.id, c->dev.model, alg->name);
-    c->alg = alg;
-    c->worker = child_start(c->around->loop, c->around->set, c->dev.id, alg, &events, &err);
-    if (!c->worker) {
-        fail(c, err.text, now);
-        return;
-    }
-    c->phase = WORKER_STARTING;
-    c->patience = LONGEST_START;
-    tally_set_worker(&c->totals, alg);
-    tally_set_state(&c->totals, WIRE__DEVICE_STATE__STARTING, "", now);
-}
-
-/* One that is still starting reads nothing, and has nothing to report. */
-static void dismiss_worker(card *c) {
-    (c->phase == WORKER_READY ? child_dismiss : child_kill)(c->worker);
-    c->phase = WORKER_LEAVING;
-    c->patience = LONGEST_FAREWELL;
-}
-
-static void pass_orders(card *c, instant now) {
-    orders next;
-    orders_init(&next);
-    queue_write_orders(&c->leases, c->alg, c->dev.id, &next);
-    if (next.work.n_cancels + next.work.n_leases > 0 && !child_send(c->worker, &next.message))
-        fail(c, "its worker has stopped reading", now);
-}
-
-/* Only time in which the supervisor ran counts, so a suspended rig blames no worker. */
-static void watch_worker(card *c, instant now) {
-    if (c->patience <= 0)
-        return;
-    c->patience -= MIN(now - c->advanced_at, SECOND);
-    if (c->patience > 0)
-        return;
-    if (c->phase == WORKER_STARTING)
-        fail(c, "its worker did not finish building and testing its kernels; see dmesg", now);
-    else if (c->phase == WORKER_READY)
-        fail(c, "its worker hangs in a driver call; see dmesg", now);
-    child_kill(c->worker);
+    c->down = c->needs_turn = false;
+    c->has_worked = true;
+    shift_start(&c->work, &c->set, next, now);
 }
 
 void card_advance(card *c, instant now) {
+    gauge_advance(c->sensors, now);
+    watch_heat(c, now);
     queue_expire(&c->leases, now);
-    if (c->worker)
-        watch_worker(c, now);
-    c->advanced_at = now;
-    if (c->phase == WORKER_READY)
-        pass_orders(c, now);
-    const algorithm *next = queue_next_algorithm(&c->leases);
-    bool spent = is_in(c, WIRE__DEVICE_STATE__IDLE) && queue_worker_is_short(&c->leases);
-    if (next && next != c->alg &&
-        (c->phase == WORKER_STARTING || (c->phase == WORKER_READY && spent)))
-        dismiss_worker(c);
-    if (c->phase == NO_WORKER && !c->stopped && !c->held && now >= c->restart_at &&
-        (next || is_in(c, WIRE__DEVICE_STATE__FAILED)))
-        start_worker(c, next ? next : c->alg, now);
+    shift_advance(&c->work, now);
+    hook_advance(&c->running_hook, now);
+    tell_hook_of_trouble(c, now);
+    bool due = may_work(c) && recovery_is_due(&c->restarts, now);
+    if (due && c->work.watch.phase == WORKER_STUCK)
+        shift_report_stuck(&c->work, now);
+    else if (due && !c->work.worker && !c->running_hook)
+        start_worker(c, now);
+    else if (is_off(c) && !c->work.worker && !c->restarts.set_aside)
+        c->down = false; /* The operator knows of this card. */
+    take_stock(c, now);
 }
 
 bool card_add_lease(card *c, const lease_terms *terms, const lease *work, error *err) {
-    if (c->held)
+    if (!may_work(c))
         return true;
-    return fit_check(terms->alg, &c->dev, c->around->set->memory_cap, err) &&
-           (queue_add(&c->leases, terms, work) ||
-            FAIL(err, "%d leases are waiting already", QUEUE_MOST_WAITING));
+    if (!fit_check(terms->alg, &c->dev, c->around->set->memory_cap, err))
+        return false;
+    char allowed[NUMBER_TEXT_SIZE];
+    if (!fit_check(terms->alg, &c->dev, c->set.memory_cap, err))
+        return FAIL(err, "%s needs more than the %s that the controller's memory_gib allows",
+                    terms->alg->name, number_format_bytes(c->set.memory_cap, allowed));
+    return queue_add(&c->leases, terms, work) ||
+           FAIL(err, "%d leases are waiting already", QUEUE_MOST_WAITING);
 }
 
 void card_cancel_lease(card *c, const lease_origin *origin, bool abort_now) {
@@ -216,35 +251,74 @@ void card_drop_leases(card *c) {
 }
 
 void card_set_paused(card *c, bool paused) {
-    if (paused && !c->held)
+    if (paused && !c->paused)
         card_drop_leases(c);
-    c->held = paused;
+    c->paused = paused;
+}
+
+static void end_work(card *c, const char *why) {
+    log_info("%s (%s): %s", c->dev.id, c->dev.model, why);
+    c->needs_turn |= c->work.worker != NULL;
+    card_drop_leases(c);
+    shift_dismiss(&c->work);
+}
+
+void card_follow(card *c, const directive *told) {
+    const settings *own = c->around->set;
+    uint64_t memory_cap =
+        lower_limit(own->memory_cap, told->memory_cap < c->dev.memory_bytes ? told->memory_cap : 0);
+    duration launch_time = told->launch_time ? told->launch_time : own->launch_time;
+    if (told->quarantined && !c->told.quarantined) {
+        /* Not again after a restart, or a hook that reboots the rig would do so for ever. */
+        c->owes_quarantine |= c->has_worked;
+        c->has_worked = false;
+        end_work(c, quarantine_reason);
+    } else if (told->disabled && !c->told.disabled) {
+        end_work(c, "the controller has disabled it");
+    } else if (memory_cap != c->set.memory_cap || launch_time != c->set.launch_time) {
+        end_work(c, "the controller has changed its memory or launch time");
+    }
+    if (is_off(c) && !told->disabled && !told->quarantined)
+        log_info("%s (%s): the controller lets it work again", c->dev.id, c->dev.model);
+    c->told = *told;
+    c->set.memory_cap = memory_cap;
+    c->set.launch_time = launch_time;
+}
+
+void card_retry(card *c) {
+    if (!c->restarts.set_aside)
+        return;
+    log_info("%s (%s): no longer set aside", c->dev.id, c->dev.model);
+    recovery_forgive(&c->restarts);
 }
 
 bool card_wants_lease(const card *c) {
-    return !c->stopped && !c->held && !is_in(c, WIRE__DEVICE_STATE__FAILED) &&
-           !queue_next_algorithm(&c->leases) && queue_worker_is_short(&c->leases);
+    return may_work(c) && !c->down && !queue_next_algorithm(&c->leases) &&
+           queue_worker_is_short(&c->leases);
 }
 
 Wire__DeviceReport *card_report(card *c, instant now) {
-    tally_set_state(&c->totals, c->totals.report.state, NULL, now);
+    take_stock(c, now);
     return &c->totals.report;
 }
 
-const char *card_state_name(const card *c, const char **reason) {
-    static const char *const names[] = {"starting", "idle", "mining", "failed"};
-    *reason = c->totals.reason;
-    return c->held && is_in(c, WIRE__DEVICE_STATE__IDLE) ? "paused" : names[c->totals.report.state];
+const char *card_state_name(const card *c) {
+    static const char *const names[TALLY_STATES] = {"starting", "idle",      "mining", "failed",
+                                                    "hung",     "set_aside", "hot"};
+    if (c->totals.report.state != STATE(IDLE))
+        return names[c->totals.report.state];
+    if (is_off(c))
+        return c->told.quarantined ? "quarantined" : "disabled";
+    return c->paused ? "paused" : "idle";
 }
 
 void card_stop(card *c, instant now) {
     c->stopped = true;
     card_drop_leases(c);
     card_advance(c, now);
-    if (is_at_work(c))
-        dismiss_worker(c);
+    shift_dismiss(&c->work);
 }
 
-bool card_has_worker(const card *c) {
-    return c->worker != NULL;
+bool card_is_busy(const card *c) {
+    return c->work.worker || c->running_hook;
 }

@@ -1,28 +1,38 @@
-/* One device, as the supervisor runs it: its leases, its worker and its totals.
- *
- * A worker serves one algorithm. It starts with the first lease, and gives way to a new worker when
- * the algorithm changes, so that the driver lets go of all that it held. */
+/* One device, as the supervisor runs it: its leases, its totals, and whether it should be mining.
+ * Its worker starts with the first lease. */
 #pragma once
 
 #include <uv.h>
 
+#include "agent/directive.h"
+#include "agent/hook.h"
 #include "agent/outbox.h"
 #include "agent/settings.h"
+#include "agent/turnstile.h"
 
 typedef struct card card;
+
+/* From the agent's own options. */
+typedef struct {
+    uint64_t most_failures;   /* in a row, which set a card aside; 0 for no limit */
+    uint64_t max_temperature; /* in degrees Celsius; 0 for no limit */
+    hook_options hook;
+} card_rules;
 
 /* What the cards of a rig share. It must outlast them. */
 typedef struct {
     uv_loop_t *loop;
     const settings *set;
+    const card_rules *rules;
     outbox *finds;
     void (*stirred)(void *context); /* a worker has spoken or ended: there may be news to send */
     void *context;
+    turnstile starts;
 } card_surroundings;
 
-card *card_open(const card_surroundings *around, const device *dev, instant now);
+card *card_open(card_surroundings *around, const device *dev, instant now);
 
-/* Kills its worker and clears the pointer. The loop must run once more to free it all. */
+/* Kills its processes and clears the pointer. The loop must run once more to free it all. */
 void card_close(card **c);
 
 const device *card_device(const card *c);
@@ -35,8 +45,14 @@ void card_drop_leases(card *c);
 /* A paused card drops its leases, takes and wants none, and does not try again after a failure. */
 void card_set_paused(card *c, bool paused);
 
-/* Does what is due: expiry, starting and ending workers, and passing leases on. Call it several
- * times a second. */
+/* Follows the directive until the next. Only a change disturbs the worker. */
+void card_follow(card *c, const directive *told);
+
+/* Tries a card again if it is set aside. */
+void card_retry(card *c);
+
+/* Does what is due: expiry, starting and ending its processes, and passing leases on. Call it
+ * several times a second. */
 void card_advance(card *c, instant now);
 
 /* Whether it could use a lease and has none waiting behind the one that it searches. */
@@ -45,10 +61,12 @@ bool card_wants_lease(const card *c);
 /* Lasts until the next call on the card. */
 Wire__DeviceReport *card_report(card *c, instant now);
 
-/* Its state as the operator knows it, which says why an idle card gets no work. The reason lasts
- * until the next call on the card. */
-const char *card_state_name(const card *c, const char **reason);
+/* The state of its last report as the operator knows it, which says why an idle card gets no work.
+ */
+const char *card_state_name(const card *c);
 
 /* Ends its worker for good. */
 void card_stop(card *c, instant now);
-bool card_has_worker(const card *c);
+
+/* Whether its worker or its hook has yet to end. */
+bool card_is_busy(const card *c);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/memory.h"
@@ -23,6 +24,12 @@ channel *channel_open(int descriptor) {
     return c;
 }
 
+channel *channel_inherit(void) {
+    struct stat found;
+    bool given = fstat(CHANNEL_WORKER_DESCRIPTOR, &found) == 0 && S_ISSOCK(found.st_mode);
+    return given ? channel_open(CHANNEL_WORKER_DESCRIPTOR) : NULL;
+}
+
 bool channel_send(channel *c, const ProtobufCMessage *message, bool may_wait) {
     size_t size = LENGTH_SIZE + protobuf_c_message_get_packed_size(message);
     uint8_t *frame = must_alloc(size, 1);
@@ -38,6 +45,13 @@ bool channel_send(channel *c, const ProtobufCMessage *message, bool may_wait) {
     }
     free(frame);
     return done == size;
+}
+
+bool channel_report(channel *c, Wire__DeviceReport *report) {
+    Wire__Heartbeat beat = WIRE__HEARTBEAT__INIT;
+    beat.devices = &report;
+    beat.n_devices = 1;
+    return channel_send(c, &UP_MESSAGE(HEARTBEAT, heartbeat, &beat).base, true);
 }
 
 /* How long the frame is, as far as its bytes so far tell. */

@@ -12,7 +12,13 @@
 #include "common/memory.h"
 #include "common/number.h"
 
-enum { MESSAGES_PER_TURN = 64, MOST_ARGUMENTS = 24 };
+enum { MESSAGES_PER_TURN = 64, MOST_FLAGS = 8 };
+
+/* A flag whose value is NULL is left out. */
+typedef struct {
+    const char *subcommand, *role, *device_id;
+    const char *flags[MOST_FLAGS][2];
+} command_line;
 
 struct child {
     uv_process_t process;
@@ -47,7 +53,7 @@ static bool read_message(child *c) {
     error err;
     Wire__Up *message = message_unpack_up(bytes, size, &err);
     if (!message) {
-        log_error("worker %d sent a malformed message: %s", c->process.pid, err.text);
+        log_error("process %d sent a malformed message: %s", c->process.pid, err.text);
         return true;
     }
     c->events.received(c->events.context, message);
@@ -72,23 +78,13 @@ static void on_exit_of(uv_process_t *process, int64_t exit_status, int signal_nu
     c->events.ended(c->events.context, how.text);
 }
 
-static int spawn(child *c, uv_loop_t *loop, const settings *set, const char *device_id,
-                 const algorithm *alg, int its_end) {
-    char cap[64]; /* A GiB has 30 binary places, so 30 decimal ones are exact. */
-    snprintf(cap, sizeof cap, "%.30f", (double)set->memory_cap / (double)GIB);
-    char launch[32];
-    snprintf(launch, sizeof launch, "%.3f", (double)set->launch_time / MILLISECOND);
-    const char *const flags[][2] = {
-        {"--devices", device_id},        {"--algorithm", alg->name},
-        {"--state-dir", set->state_dir}, {"--cache-dir", set->cache_dir},
-        {"--log-level", set->log_level}, {"--memory-gib", set->memory_cap ? cap : NULL},
-        {"--plan", set->plan},           {"--launch-ms", set->launch_time ? launch : NULL},
-    };
-    const char *arguments[MOST_ARGUMENTS] = {"rookery-agent", "worker"};
-    for (size_t i = 0, count = 2; i < COUNT_OF(flags); i++) {
-        if (flags[i][1]) {
-            arguments[count++] = flags[i][0];
-            arguments[count++] = flags[i][1];
+static int spawn(child *c, uv_loop_t *loop, const command_line *line, int its_end) {
+    const char *arguments[4 + 2 * MOST_FLAGS + 1] = {"rookery-agent", line->subcommand, "--devices",
+                                                     line->device_id};
+    for (size_t i = 0, count = 4; i < MOST_FLAGS; i++) {
+        if (line->flags[i][1]) {
+            arguments[count++] = line->flags[i][0];
+            arguments[count++] = line->flags[i][1];
         }
     }
     uv_stdio_container_t streams[] = {
@@ -107,30 +103,63 @@ static int spawn(child *c, uv_loop_t *loop, const settings *set, const char *dev
     return uv_spawn(loop, &c->process, &options);
 }
 
-child *child_start(uv_loop_t *loop, const settings *set, const char *device_id,
-                   const algorithm *alg, const child_events *events, error *err) {
+static child *start(uv_loop_t *loop, const command_line *line, const child_events *events,
+                    error *err) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        error_set(err, "cannot make a socket for its worker: %s", strerror(errno));
+        error_set(err, "cannot make a socket for its %s: %s", line->role, strerror(errno));
         return NULL;
     }
     child *c = must_alloc(1, sizeof *c);
     *c = (child){.descriptor = ends[0], .worker = channel_open(ends[0]), .events = *events};
-    int status = spawn(c, loop, set, device_id, alg, ends[1]);
+    int status = spawn(c, loop, line, ends[1]);
     close(ends[1]);
     if (status == 0)
         status = uv_poll_init(loop, &c->readable, ends[0]);
     c->process.data = c->readable.data = c;
     if (status != 0) {
-        error_set(err, "cannot start its worker from /proc/self/exe: %s", uv_strerror(status));
+        error_set(err, "cannot start its %s from /proc/self/exe: %s", line->role,
+                  uv_strerror(status));
         c->open_handles = 1;
         uv_close((uv_handle_t *)&c->process, on_closed);
         return NULL;
     }
     c->open_handles = 2;
     uv_poll_start(&c->readable, UV_READABLE, on_readable);
-    log_debug("%s: its worker is process %d", device_id, c->process.pid);
+    log_debug("%s: its %s is process %d", line->device_id, line->role, c->process.pid);
     return c;
+}
+
+child *child_start_worker(uv_loop_t *loop, const settings *set, const device *dev,
+                          const algorithm *alg, const child_events *events, error *err) {
+    char cap[64]; /* A GiB has 30 binary places, so 30 decimal ones are exact. */
+    snprintf(cap, sizeof cap, "%.30f", (double)set->memory_cap / (double)GIB);
+    char launch[32];
+    snprintf(launch, sizeof launch, "%.3f", (double)set->launch_time / MILLISECOND);
+    const command_line line = {
+        .subcommand = "worker",
+        .role = "worker",
+        .device_id = dev->id,
+        .flags = {{"--algorithm", alg->name},
+                  {"--state-dir", set->state_dir},
+                  {"--cache-dir", set->cache_dir},
+                  {"--log-level", set->log_level},
+                  {"--memory-gib", set->memory_cap ? cap : NULL},
+                  {"--plan", set->plan},
+                  {"--launch-ms", set->launch_time ? launch : NULL}},
+    };
+    return start(loop, &line, events, err);
+}
+
+child *child_start_reader(uv_loop_t *loop, const settings *set, const device *dev,
+                          const child_events *events, error *err) {
+    const command_line line = {
+        .subcommand = "sensors",
+        .role = "reader of sensors",
+        .device_id = dev->id,
+        .flags = {{"--vendor", dev->vendor}, {"--log-level", set->log_level}},
+    };
+    return start(loop, &line, events, err);
 }
 
 bool child_send(child *c, const Wire__Down *message) {

@@ -1,5 +1,5 @@
-/* A worker process, from the supervisor's side. It is this program run again, since a process that
- * has ZeroMQ's threads cannot fork and then load a driver. */
+/* A worker or a reader of sensors, from the supervisor's side. It is this program run again, since
+ * a process that has ZeroMQ's threads cannot fork and then load a driver. */
 #pragma once
 
 #include <uv.h>
@@ -16,8 +16,10 @@ typedef struct {
     void *context;
 } child_events;
 
-child *child_start(uv_loop_t *loop, const settings *set, const char *device_id,
-                   const algorithm *alg, const child_events *events, error *err);
+child *child_start_worker(uv_loop_t *loop, const settings *set, const device *dev,
+                          const algorithm *alg, const child_events *events, error *err);
+child *child_start_reader(uv_loop_t *loop, const settings *set, const device *dev,
+                          const child_events *events, error *err);
 
 /* Never waits. Returns false when the worker has stopped reading. */
 bool child_send(child *c, const Wire__Down *message);

@@ -1,18 +1,22 @@
 /* rookery-agent devices */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "agent/commands.h"
 #include "agent/fit.h"
 #include "agent/isolate.h"
 #include "agent/output.h"
+#include "agent/sensors/probe.h"
 #include "agent/settings.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "common/text.h"
 
 static const char *const kind_names[] = {
     [DEVICE_DISCRETE] = "discrete", [DEVICE_INTEGRATED] = "integrated", [DEVICE_CPU] = "cpu"};
 
-static void print_json(const device *dev, uint64_t memory_cap) {
+static void print_json(const device *dev, const probe_result *read, uint64_t memory_cap) {
+    error shown;
     json_t *can = json_array();
     json_t *cannot = json_array();
     for (size_t i = 0; i < algorithm_count(); i++) {
@@ -25,11 +29,15 @@ static void print_json(const device *dev, uint64_t memory_cap) {
                 cannot, json_pack("{ss sI ss}", "algorithm", alg->name, "least_memory_bytes",
                                   (json_int_t)solver_least_memory(alg, dev), "reason", why.text));
     }
-    output_json(json_pack("{ss ss ss ss ss sI sI so so}", "device", dev->id, "model", dev->model,
-                          "vendor", dev->vendor, "driver", dev->driver, "kind",
-                          kind_names[dev->kind], "memory_bytes", (json_int_t)dev->memory_bytes,
-                          "usable_bytes", (json_int_t)fit_usable_memory(dev, memory_cap), "can_run",
-                          can, "cannot_run", cannot));
+    json_t *described = json_pack(
+        "{ss ss ss ss ss sI sI so so ss?}", "device", dev->id, "model", dev->model, "vendor",
+        dev->vendor, "driver", dev->driver, "kind", kind_names[dev->kind], "memory_bytes",
+        (json_int_t)dev->memory_bytes, "usable_bytes",
+        (json_int_t)fit_usable_memory(dev, memory_cap), "can_run", can, "cannot_run", cannot,
+        "sensors_error",
+        read->sensors.known ? NULL
+                            : text_printable(shown.text, sizeof shown.text, read->lack.text));
+    output_json(reading_add_json(described, &read->sensors));
 }
 
 /* Whether the algorithm at `index` fits and is the next size of the one before it, which fits too.
@@ -44,10 +52,19 @@ static bool continues_series(size_t index, const device *dev, uint64_t memory_ca
            fit_check(before, dev, memory_cap, &why) && fit_check(alg, dev, memory_cap, &why);
 }
 
-static void print_text(const device *dev, uint64_t memory_cap) {
+static void print_text(const device *dev, const probe_result *read, uint64_t memory_cap) {
     char memory[NUMBER_TEXT_SIZE];
     printf("%s  %s\n  %s, %s, vendor %s, driver %s\n", dev->id, dev->model, kind_names[dev->kind],
            number_format_bytes(dev->memory_bytes, memory), dev->vendor, dev->driver);
+    error shown;
+    if (read->sensors.known) {
+        printf("  sensors: ");
+        reading_print(&read->sensors, stdout);
+        putchar('\n');
+    } else if (dev->kind != DEVICE_CPU) {
+        printf("  no sensors: %s\n",
+               text_printable(shown.text, sizeof shown.text, read->lack.text));
+    }
     for (size_t i = 0; i < algorithm_count(); i++) {
         const algorithm *first = algorithm_at(i);
         while (continues_series(i + 1, dev, memory_cap))
@@ -68,7 +85,8 @@ int command_devices(int argc, char **argv, void *context) {
     const option options[] = {{"json", NULL, "print a JSON line for each device", .flag = &json}};
     const command cmd = {
         .name = "rookery-agent devices",
-        .help = "Lists the selected devices, what each can run, and why it cannot run the rest.",
+        .help = "Lists the selected devices, their sensors' readings, what each can run, and why\n"
+                "it cannot run the rest.",
         .options = options,
         .option_count = COUNT_OF(options),
     };
@@ -80,7 +98,9 @@ int command_devices(int argc, char **argv, void *context) {
     error err;
     if (!isolate_discover(set.devices, set.discovery_limit, &list, &err))
         return output_failure(&err);
+    probe_result *read = probe_survey(&list);
     for (size_t i = 0; i < list.count; i++)
-        (json ? print_json : print_text)(&list.items[i], set.memory_cap);
+        (json ? print_json : print_text)(&list.items[i], &read[i], set.memory_cap);
+    free(read);
     return output_status(true);
 }

@@ -44,6 +44,16 @@ pid_t isolate_start(void (*task)(void *), void *argument, error *err) {
     _exit(EXIT_DONE); /* A driver's exit handlers are one more place to hang. */
 }
 
+void isolate_serve_supervisor(const char *name) {
+    /* Had the supervisor died before this, the first use of its socket would tell. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NAME, name);
+    /* It shares the supervisor's terminal and log, and leaves it to say what their loss means. */
+    signal(SIGINT, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+}
+
 void isolate_describe_end(int exit_status, int signal_number, error *how) {
     if (signal_number)
         error_set(how, "was ended by signal %d (%s)", signal_number, strsignal(signal_number));

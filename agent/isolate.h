@@ -16,6 +16,9 @@ pid_t isolate_start(void (*task)(void *), void *argument, error *err);
 /* Returns true, once, when the child has ended; `how` then says in what way. Never waits. */
 bool isolate_ended(pid_t child, error *how);
 
+/* Names a process that the supervisor started, and makes it die with the supervisor. */
+void isolate_serve_supervisor(const char *name);
+
 /* Words for the end of a process: "was ended by signal 11 (Segmentation fault)". */
 void isolate_describe_end(int exit_status, int signal_number, error *how);
 

@@ -7,11 +7,12 @@
 
 static const subcommand subcommands[] = {
     {"run", "mine for a controller", command_run},
-    {"devices", "list the devices, and what each can run", command_devices},
+    {"devices", "list the devices, their sensors, and what each can run", command_devices},
     {"bench", "measure each device's sustained rate", command_bench},
     {"solve", "search a range of nonces, and print what it holds", command_solve},
     {"health", "tell whether a running agent is alive", command_health},
     {"worker", "mine on one device; run starts one for each", command_worker},
+    {"sensors", "read one card's sensors; run starts one for each", command_sensors},
 };
 
 int main(int argc, char **argv) {

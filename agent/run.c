@@ -1,5 +1,6 @@
 /* rookery-agent run */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <strings.h>
 #include <unistd.h>
@@ -16,6 +17,8 @@
 #include "common/version.h"
 #include "proto/check.h"
 
+enum { LOWEST_LIMIT = 30, HIGHEST_LIMIT = 120 }; /* degrees Celsius */
+
 static bool read_controllers(const option_list *typed, rig_description *rig, error *err) {
     for (size_t i = 0; i < typed->count; i++) {
         endpoint *where = &rig->controllers[rig->controller_count++];
@@ -29,6 +32,15 @@ static bool read_controllers(const option_list *typed, rig_description *rig, err
         }
     }
     return true;
+}
+
+static bool check_rules(const card_rules *rules, error *err) {
+    uint64_t limit = rules->max_temperature;
+    if (limit > HIGHEST_LIMIT || (limit > 0 && limit < LOWEST_LIMIT))
+        return FAIL(err,
+                    "--max-temperature is %" PRIu64 "; it must be from %d to %d degrees Celsius",
+                    limit, LOWEST_LIMIT, HIGHEST_LIMIT);
+    return !rules->hook.program || hook_check(rules->hook.program, err);
 }
 
 static void log_device(const device *dev, uint64_t memory_cap) {
@@ -82,6 +94,8 @@ int command_run(int argc, char **argv, void *context) {
     settings set;
     identity id;
     rig_description rig = {.set = &set, .name = host, .id = &id, .systemd = notify_open()};
+    rig.rules.most_failures = 10;
+    double hook_seconds = 30;
     option_list controllers = {0};
     const char *token_file = NULL;
     const option options[] = {
@@ -91,6 +105,13 @@ int command_run(int argc, char **argv, void *context) {
          .text = &token_file},
         {"name", "RIG", "this rig's name in the farm (the host's)", .text = &rig.name},
         {"status-file", "FILE", "keep the rig's state there, as JSON", .text = &rig.status_file},
+        {"max-failures", "N", "set a card aside after so many in a row (10; 0 for never)",
+         .integer = &rig.rules.most_failures},
+        {"max-temperature", "N", "rest a card that passes N degrees Celsius",
+         .integer = &rig.rules.max_temperature},
+        {"hook", "PROGRAM", "run it when a card is set aside, quarantined or changes algorithm",
+         .text = &rig.rules.hook.program},
+        {"hook-seconds", "N", "kill the hook after this long (30)", .decimal = &hook_seconds},
     };
     const command cmd = {
         .name = "rookery-agent run",
@@ -103,8 +124,11 @@ int command_run(int argc, char **argv, void *context) {
     if (!settings_parse(&set, &cmd, argc, argv, &status))
         return status;
     error err;
-    if (!read_controllers(&controllers, &rig, &err) || !check_name("--name", rig.name, &err))
+    if (!read_controllers(&controllers, &rig, &err) || !check_name("--name", rig.name, &err) ||
+        !check_rules(&rig.rules, &err))
         return options_refuse(&cmd, "%s", err.text);
+    rig.rules.hook.limit = settings_seconds(hook_seconds);
+    rig.rules.hook.rig_name = rig.name;
     if (!identity_open(&id, set.state_dir, token_file, &err))
         return output_failure(&err);
     status = run_rig(&cmd, &rig);

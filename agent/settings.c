@@ -14,7 +14,6 @@
 #define SYSTEM_STATE_DIR "/var/lib/rookery-agent"
 #define LONGEST_SECONDS 1e9
 #define LARGEST_CAP_GIB 1048576.0
-#define LONGEST_LAUNCH_MS 1000.0
 
 typedef struct {
     const char *state_dir, *cache_dir, *log_file;
@@ -60,10 +59,11 @@ static bool apply(settings *set, const typed_settings *typed, error *err) {
         return FAIL(err, "--memory-gib is %.0f; it counts GiB, not bytes", typed->memory_gib);
     if (typed->memory_gib > 0)
         set->memory_cap = MAX(1, (uint64_t)(typed->memory_gib * (double)GIB));
-    if (typed->launch_ms > LONGEST_LAUNCH_MS || (typed->launch_ms > 0 && typed->launch_ms < 1))
-        return FAIL(err, "--launch-ms is %g; it must be from 1 to %g", typed->launch_ms,
-                    LONGEST_LAUNCH_MS);
-    set->launch_time = (duration)(typed->launch_ms * MILLISECOND);
+    double launch_time = typed->launch_ms * MILLISECOND;
+    if (launch_time > LONGEST_LAUNCH || (launch_time > 0 && launch_time < SHORTEST_LAUNCH))
+        return FAIL(err, "--launch-ms is %g; it must be from %g to %g", typed->launch_ms,
+                    (double)SHORTEST_LAUNCH / MILLISECOND, (double)LONGEST_LAUNCH / MILLISECOND);
+    set->launch_time = (duration)launch_time;
     set->discovery_limit = settings_seconds(typed->discovery_seconds);
     char *state_dir = typed->state_dir ? must_copy(typed->state_dir) : usual_state_dir();
     bool fine =

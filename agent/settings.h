@@ -6,6 +6,9 @@
 #include "common/options.h"
 #include "kernels/solver.h"
 
+#define SHORTEST_LAUNCH MILLISECOND
+#define LONGEST_LAUNCH SECOND
+
 typedef struct {
     const char *devices;
     const char *log_level; /* NULL when not given */

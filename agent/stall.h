@@ -7,13 +7,12 @@
 typedef struct {
     duration limit, waited;
     instant checked_at;
-    uint64_t finished;
-    duration dead_work;
+    uint64_t slices;
 } stall;
 
-/* `self_test` is how long that took, which is at least one batch on this device. */
-stall stall_begin(duration self_test, instant now);
+/* `self_test` is how long that took. */
+stall stall_begin(device_kind kind, duration self_test, instant now);
 
-/* Call it after every step. Fails once the device has for too long left no batch, whether finished
- * or aborted. */
+/* Call it after every step. Fails once the device has for too long ended none of the short
+ * slices that its batches are cut into. */
 bool stall_check(stall *s, const solver_progress *progress, instant now, error *err);

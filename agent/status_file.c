@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/sensors/reading.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/version.h"
@@ -70,25 +71,15 @@ bool status_file_is_due(const status_file *f, instant now) {
     return !f->content && now >= f->due;
 }
 
-static json_t *reading(const Wire__Sensors *sensors, Wire__Sensors__Reading which, double value) {
-    return sensors->known & 1U << which ? json_real(value) : json_null();
-}
-
 static json_t *describe_card(card *c, instant now) {
-    static const Wire__Sensors none = WIRE__SENSORS__INIT;
     const Wire__DeviceReport *report = card_report(c, now);
-    const Wire__Sensors *s = report->sensors ? report->sensors : &none;
     error unknown;
     const algorithm *alg = algorithm_find(report->algorithm, &unknown);
-    const char *reason = NULL;
-    const char *state = card_state_name(c, &reason);
-    return json_pack(
-        "{ss ss ss ss ss? ss? sf so so so}", "id", report->device, "model", card_device(c)->model,
-        "state", state, "reason", reason, "algorithm", alg ? alg->name : NULL, "unit",
-        alg ? alg->unit : NULL, "rate", report->rate, "temperature_celsius",
-        reading(s, WIRE__SENSORS__READING__TEMPERATURE, s->temperature_millicelsius / 1e3),
-        "power_watts", reading(s, WIRE__SENSORS__READING__POWER, s->power_mw / 1e3), "fan_percent",
-        s->known & 1U << WIRE__SENSORS__READING__FAN ? json_integer(s->fan_percent) : json_null());
+    json_t *described =
+        json_pack("{ss ss ss ss ss? ss? sf}", "id", report->device, "model", card_device(c)->model,
+                  "state", card_state_name(c), "reason", report->reason, "algorithm",
+                  alg ? alg->name : NULL, "unit", alg ? alg->unit : NULL, "rate", report->rate);
+    return reading_add_json(described, report->sensors);
 }
 
 static json_int_t count(uint64_t value) {

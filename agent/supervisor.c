@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/card.h"
 #include "agent/greeting.h"
 #include "agent/holds.h"
 #include "agent/status_file.h"
@@ -28,6 +27,7 @@ typedef struct {
     uint64_t newest_lease[MOST_DEVICES];
     Wire__DeviceState told[MOST_DEVICES];
     bool barred;
+    directives wishes;
     Wire__Verdicts verdicts;
 } employer;
 
@@ -35,6 +35,7 @@ struct supervisor {
     uv_loop_t loop;
     uv_timer_t tick;
     uv_signal_t signals[COUNT_OF(stop_signals)];
+    const device_list *devices;
     card_surroundings around;
     card *cards[MOST_DEVICES];
     bool asked[MOST_DEVICES]; /* the active controller has heard of the card's present need */
@@ -66,6 +67,16 @@ static void note_rival(employer *e, const standing *list) {
     e->barred = rival != NO_CONTROLLER;
 }
 
+/* With no controller, the cards keep to what the last one said. */
+static void follow_directives(supervisor *s) {
+    if (s->active == NO_CONTROLLER)
+        return;
+    const directives *wishes = &s->employers[s->active].wishes;
+    s->around.starts.interval = wishes->start_interval;
+    for (size_t i = 0; i < s->card_count; i++)
+        card_follow(s->cards[i], &wishes->devices[i]);
+}
+
 static void choose(supervisor *s) {
     standing list[MOST_OPTION_VALUES];
     for (size_t i = 0; i < s->employer_count; i++) {
@@ -73,9 +84,11 @@ static void choose(supervisor *s) {
         note_rival(&s->employers[i], list);
     }
     size_t chosen = choice_make(list, s->employer_count, s->active);
-    if (chosen == s->active)
-        return;
+    bool changed = chosen != s->active;
     s->active = chosen;
+    follow_directives(s);
+    if (!changed)
+        return;
     drop_leases(s);
     if (chosen != NO_CONTROLLER && s->employer_count > 1)
         log_info("working for %s", uplink_name(s->employers[chosen].link));
@@ -165,11 +178,17 @@ static void beat(employer *e, instant now) {
     uplink_send(e->link, &UP_MESSAGE(HEARTBEAT, heartbeat, &heartbeat));
 }
 
+/* Returns `card_count` when there is no such device. */
+static size_t find_card(const supervisor *s, const char *id) {
+    size_t at = 0;
+    while (at < s->card_count && strcmp(card_device(s->cards[at])->id, id) != 0)
+        at++;
+    return at;
+}
+
 static bool add_lease(employer *e, const Wire__Work *work, const Wire__Lease *item, error *err) {
     supervisor *s = e->owner;
-    size_t at = 0;
-    while (at < s->card_count && strcmp(card_device(s->cards[at])->id, item->device) != 0)
-        at++;
+    size_t at = find_card(s, item->device);
     if (at == s->card_count)
         return FAIL(err, "this rig has no such device");
     if (item->id <= e->newest_lease[at])
@@ -235,13 +254,26 @@ static bool take_pauses(const employer *e, const Wire__Down *message) {
     return changed;
 }
 
+/* A retry counts from any controller, since the operator may be at the standby. */
+static void take_pulse(employer *e, const Wire__Pulse *pulse) {
+    supervisor *s = e->owner;
+    if (pulse->verdicts)
+        e->verdicts = *pulse->verdicts;
+    for (size_t i = 0; i < pulse->n_retries; i++) {
+        size_t at = find_card(s, pulse->retries[i]);
+        if (at < s->card_count)
+            card_retry(s->cards[at]);
+    }
+}
+
 static void on_message(void *context, const Wire__Down *message) {
     employer *e = context;
+    directives_take(&e->wishes, e->owner->devices, message);
     choose(e->owner);
     if (take_pauses(e, message))
         follow_pauses(e->owner);
-    if (message->body_case == WIRE__DOWN__BODY_PULSE && message->pulse->verdicts)
-        e->verdicts = *message->pulse->verdicts;
+    if (message->body_case == WIRE__DOWN__BODY_PULSE)
+        take_pulse(e, message->pulse);
     if (message->body_case == WIRE__DOWN__BODY_WORK)
         take_work(e, message->work);
     for (size_t i = 0; message->body_case == WIRE__DOWN__BODY_ACK && i < message->ack->n_numbers;
@@ -263,10 +295,11 @@ static void on_session_changed(void *context) {
     settle(s);
 }
 
-/* Whether a worker has yet to end, or a controller that is there to acknowledge a find. */
+/* Whether a worker or a hook has yet to end, or a controller that is there to acknowledge a find.
+ */
 static bool has_loose_ends(const supervisor *s) {
     for (size_t i = 0; i < s->card_count; i++) {
-        if (card_has_worker(s->cards[i]))
+        if (card_is_busy(s->cards[i]))
             return true;
     }
     for (size_t i = 0; i < s->employer_count; i++) {
@@ -344,7 +377,13 @@ static void on_signal(uv_signal_t *handle, int number) {
 }
 
 static void open_all(supervisor *s, const rig_description *rig, const Wire__Hello *hello) {
-    s->around = (card_surroundings){&s->loop, rig->set, outbox_open(), settle, s};
+    s->around = (card_surroundings){.loop = &s->loop,
+                                    .set = rig->set,
+                                    .rules = &rig->rules,
+                                    .finds = outbox_open(),
+                                    .stirred = settle,
+                                    .context = s};
+    s->devices = &rig->devices;
     s->active = NO_CONTROLLER;
     s->stop_by = NEVER;
     s->card_count = rig->devices.count;

@@ -1,8 +1,8 @@
 /* The rig's main process. It joins the controllers' links to the cards, and loads no driver. */
 #pragma once
 
+#include "agent/card.h"
 #include "agent/identity.h"
-#include "agent/settings.h"
 #include "common/notify.h"
 #include "proto/endpoint.h"
 
@@ -13,6 +13,7 @@ typedef struct {
     endpoint controllers[MOST_OPTION_VALUES]; /* best first */
     size_t controller_count;
     device_list devices;
+    card_rules rules;
     const char *status_file; /* NULL for none */
     notifier systemd;
 } rig_description;

@@ -13,21 +13,21 @@ void tally_init(tally *t, const char *device_id, instant now) {
     t->report.plan = t->plan;
     t->report.work = t->work_list;
     t->report.states = t->state_list;
-    t->report.n_states = TALLY_STATES;
     for (size_t i = 0; i < TALLY_STATES; i++) {
         wire__state_total__init(&t->states[i]);
         t->states[i].state = (Wire__DeviceState)i;
-        t->state_list[i] = &t->states[i];
     }
 }
 
 void tally_set_state(tally *t, Wire__DeviceState state, const char *reason, instant now) {
-    int64_t whole_ms = (now - t->counted_until) / MILLISECOND;
-    t->states[t->report.state].ms += (uint64_t)whole_ms;
+    int64_t whole_ms = MAX(now - t->counted_until, 0) / MILLISECOND;
+    Wire__StateTotal *total = &t->states[t->report.state];
+    if (total->ms == 0 && whole_ms > 0) /* Most cards never see most states. */
+        t->state_list[t->report.n_states++] = total;
+    total->ms += (uint64_t)whole_ms;
     t->counted_until += whole_ms * MILLISECOND;
     t->report.state = state;
-    if (reason)
-        text_printable(t->reason, sizeof t->reason, reason);
+    text_printable(t->reason, sizeof t->reason, reason);
 }
 
 static Wire__WorkTotal *total_for(tally *t, const algorithm *alg) {

@@ -5,7 +5,7 @@
 #include "pow/algorithm.h"
 #include "proto/message.h"
 
-enum { TALLY_STATES = WIRE__DEVICE_STATE__FAILED + 1 };
+enum { TALLY_STATES = WIRE__DEVICE_STATE__HOT + 1 };
 
 /* It points into itself, so it must not be moved or copied. */
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
 /* Starts IDLE. The id must outlast the tally. */
 void tally_init(tally *t, const char *device_id, instant now);
 
-/* Counts the time so far to the old state. A NULL reason leaves the reason as it is. */
+/* Counts the time so far to the old state. */
 void tally_set_state(tally *t, Wire__DeviceState state, const char *reason, instant now);
 
 /* A new worker counts from zero. With NULL there is no worker, and so no plan and no rate. */

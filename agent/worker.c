@@ -1,14 +1,12 @@
 /* rookery-agent worker: one device and one algorithm, for as long as the supervisor's socket is
- * open. Its first report says that the solver has passed its self-test, and only then does it get
- * leases. It sends a Want, with the newest id that it has read, when one lease or none is open. */
+ * open. It reports STARTING when its kernels are built, and IDLE when they have passed their
+ * self-test; only then does it get leases. It sends a Want, with the newest id that it has read,
+ * when one lease or none is open. */
 #include <poll.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "agent/channel.h"
 #include "agent/commands.h"
+#include "agent/isolate.h"
 #include "agent/meter.h"
 #include "agent/orders.h"
 #include "agent/settings.h"
@@ -21,7 +19,7 @@
 
 typedef struct {
     channel *supervisor;
-    bool dismissed;
+    bool dismissed, hung;
     const algorithm *alg;
     const char *device_id;
     solver *engine;
@@ -54,10 +52,8 @@ static void report(worker *w, Wire__DeviceState state, const char *reason) {
     item.dead_work_ms = (uint64_t)(w->progress.dead_work / MILLISECOND);
     item.overflows = w->progress.overflows;
     item.slowest_abort_ms = (uint32_t)((w->progress.slowest_abort + MILLISECOND - 1) / MILLISECOND);
-    Wire__Heartbeat beat = WIRE__HEARTBEAT__INIT;
-    beat.devices = (Wire__DeviceReport *[]){&item};
-    beat.n_devices = 1;
-    tell(w, &UP_MESSAGE(HEARTBEAT, heartbeat, &beat));
+    if (!channel_report(w->supervisor, &item))
+        w->dismissed = true;
     w->reported = state;
     w->report_at = clock_now() + REPORT_INTERVAL;
 }
@@ -131,15 +127,17 @@ static bool read_orders(worker *w, error *err) {
     return true;
 }
 
-static bool mine(worker *w, error *err) {
+static bool mine(worker *w, device_kind kind, error *err) {
+    report(w, WIRE__DEVICE_STATE__STARTING, "");
     const instant began = clock_now();
     if (!solver_self_test(w->engine, err))
         return false;
-    stall watch = stall_begin(clock_now() - began, clock_now());
+    stall watch = stall_begin(kind, clock_now() - began, clock_now());
     const find_sink sink = {send_find, w};
     while (!w->dismissed) {
         take_stock(w);
-        if (!stall_check(&watch, &w->progress, clock_now(), err))
+        w->hung = !stall_check(&watch, &w->progress, clock_now(), err);
+        if (w->hung)
             return false;
         if (w->progress.idle)
             poll(&(struct pollfd){.fd = CHANNEL_WORKER_DESCRIPTOR, .events = POLLIN}, 1,
@@ -151,18 +149,16 @@ static bool mine(worker *w, error *err) {
     return true;
 }
 
-static int work(const settings *set, const algorithm *alg) {
-    worker w = {.supervisor = channel_open(CHANNEL_WORKER_DESCRIPTOR),
-                .alg = alg,
-                .device_id = set->devices};
+static int work(const settings *set, const algorithm *alg, channel *supervisor) {
+    worker w = {.supervisor = supervisor, .alg = alg, .device_id = set->devices};
     const solver_options options = settings_solver_options(set);
     device_list list;
     error err;
     if (device_discover(set->devices, &list, &err))
         w.engine = solver_open(alg, &list.items[0], &options, &err);
-    bool fine = w.engine && mine(&w, &err);
+    bool fine = w.engine && mine(&w, list.items[0].kind, &err);
     if (!fine)
-        report(&w, WIRE__DEVICE_STATE__FAILED, err.text);
+        report(&w, w.hung ? WIRE__DEVICE_STATE__HUNG : WIRE__DEVICE_STATE__FAILED, err.text);
     if (w.engine)
         solver_close(&w.engine);
     channel_close(&w.supervisor);
@@ -171,13 +167,7 @@ static int work(const settings *set, const algorithm *alg) {
 
 int command_worker(int argc, char **argv, void *context) {
     (void)context;
-    /* Had the supervisor died before this, the first use of its socket would tell. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_NAME, "rookery-worker");
-    /* It shares the supervisor's terminal and log, and leaves it to say what their loss means. */
-    signal(SIGINT, SIG_IGN);
-    signal(SIGHUP, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
+    isolate_serve_supervisor("rookery-worker");
     const char *name = NULL;
     const option options[] = {{"algorithm", "NAME", "such as cuckatoo32", true, .text = &name}};
     const command cmd = {
@@ -190,10 +180,11 @@ int command_worker(int argc, char **argv, void *context) {
     int status = EXIT_USAGE;
     if (!settings_parse(&set, &cmd, argc, argv, &status))
         return status;
-    struct stat found;
-    if (fstat(CHANNEL_WORKER_DESCRIPTOR, &found) != 0 || !S_ISSOCK(found.st_mode))
-        return options_refuse(&cmd, "only 'rookery-agent run' can start a worker");
     error err;
     const algorithm *alg = algorithm_find(name, &err);
-    return alg ? work(&set, alg) : options_refuse(&cmd, "%s", err.text);
+    if (!alg)
+        return options_refuse(&cmd, "%s", err.text);
+    channel *supervisor = channel_inherit();
+    return supervisor ? work(&set, alg, supervisor)
+                      : options_refuse(&cmd, "only 'rookery-agent run' can start a worker");
 }

@@ -66,6 +66,10 @@ def test_an_unknown_plan_is_refused(programs):
     ([*RUN], "needs --token-file"),
     ([*RUN, "--token-file", "/dev/null"], "is empty"),
     ([*RUN, "--token-file", "rookery1_abc"], "is the token itself"),
+    ([*RUN, "--max-temperature", 176], "degrees Celsius"),
+    ([*RUN, "--hook", "/bin/true --now"], "with no arguments"),
+    ([*RUN, "--hook", "/"], "not a file"),
+    (["sensors", "--vendor", "amd"], "only 'rookery-agent run'"),
     (["worker", *SMALL], "only 'rookery-agent run'")])
 def test_wrong_usage_is_refused(programs, tmp_path, arguments, complaint):
     run = programs.run("rookery-agent", *arguments, "--state-dir", tmp_path, status=2)

@@ -11,7 +11,8 @@ import pytest
 
 from harness import BIN, wait_until
 from harness.fake_icd import amd, machine, needs_fake_icd, sick_card
-from harness.mock_controller import CREDENTIAL, ENDLESS, TICKET, MockController, solutions_in
+from harness.mock_controller import (CREDENTIAL, ENDLESS, TICKET, MockController, finished,
+                                     solutions_in)
 from harness.sockets import listening_addresses
 
 
@@ -48,10 +49,6 @@ def agent(controller, programs, command):
     process = programs.start(*command(controller))
     controller.wait_for_need()
     return process
-
-
-def finished(report, algorithm="cuckatoo15"):
-    return sum(total.finished for total in report.work if total.algorithm == algorithm)
 
 
 def wait_for_rest(controller, count, algorithm="cuckatoo15"):
@@ -136,13 +133,9 @@ def test_a_dead_worker_is_replaced_and_its_lease_is_not_searched_again(controlle
     agent.kill()
 
 
-def test_a_hung_worker_is_replaced_and_cannot_keep_the_agent_from_stopping(controller, agent):
+def test_a_stuck_worker_cannot_keep_the_agent_from_stopping(controller, agent):
     controller.lease(110, 110)
     wait_for_rest(controller, 1)
-    os.kill(newest_worker(agent), signal.SIGSTOP)
-    assert "hangs" in controller.wait_for_state("FAILED", since=0).reason
-    controller.lease(112, 112)
-    wait_for_rest(controller, 2)
     os.kill(newest_worker(agent), signal.SIGSTOP)
     agent.stop()
 
@@ -163,25 +156,6 @@ def test_a_card_that_fails_its_self_test_gets_no_lease_until_it_passes(
     agent.wait_for_log("passed its self-test")
     wait_for_rest(controller, 1)
     assert controller.found() == solutions_in(110, 110)
-
-
-@needs_fake_icd
-def test_a_card_whose_kernels_never_end_is_started_again(controller, programs, command, tmp_path):
-    sickness = tmp_path / "sickness"
-    # The limit grows with the self-test, in which PoCL compiles whatever it has not cached.
-    programs.run("rookery-agent", "bench", "--devices", "cpu", "--algorithm", "cuckatoo15",
-                 "--seconds", 0.01)
-    programs.start(*command(controller), env=sick_card(programs, HANGS=sickness))
-    controller.wait_for_need()
-    controller.lease(2**32, ENDLESS)
-    controller.wait_for_report(lambda report: report.rate > 0, "a rate")
-    sickness.touch()
-    failed = controller.wait_for_state("FAILED", since=0)
-    assert "has finished nothing" in failed.reason and failed.rate == 0
-
-    sickness.unlink()
-    controller.lease(110, 110)
-    wait_for_rest(controller, finished(failed) + 1)
 
 
 def test_under_nohup_workers_outlive_the_terminal_and_the_logs_reader(

@@ -45,7 +45,8 @@ def test_the_status_file_follows_the_rig(controller, programs, command, tmp_path
     [device] = status["devices"]
     assert device.pop("model") and device == {
         "id": "cpu0", "state": "idle", "reason": "", "algorithm": None, "unit": None, "rate": 0,
-        "temperature_celsius": None, "power_watts": None, "fan_percent": None}
+        "temperature_celsius": None, "power_watts": None, "fan_percent": None,
+        "core_clock_mhz": None, "memory_clock_mhz": None}
     assert programs.run("rookery-agent", "health", env=env).stdout == "healthy\n"
 
     shares = {"accepted": 7, "rejected": 3, "stale": 2, "invalid": 1}

@@ -1,22 +1,106 @@
-/* For LD_PRELOAD: makes a real OpenCL device sick while a file exists.
+/* For LD_PRELOAD: makes a real OpenCL device sick while a file exists. A file that is not empty
+ * holds the id of the one device whose workers are sick.
  *
  * SICK_CARD_MISCALCULATES names a file that garbles each kernel's first argument. SICK_CARD_HANGS
- * names one that keeps every command from ever ending. SICK_CARD_SPINS names one that gains a
- * letter for each launch (L), poll (P), sleep (S), and wait in which NVIDIA's driver spins (W). */
+ * names one that keeps every command from ever ending, SICK_CARD_DAWDLES one that makes each poll
+ * slow, and SICK_CARD_BUILDS one that holds builds up. With SICK_CARD_IMMORTAL's, SIGKILL has no
+ * effect. SICK_CARD_SPINS names one that gains a letter for each launch (L), poll (P), sleep (S),
+ * and wait in which NVIDIA's driver spins (W).
+ *
+ * SICK_CARD_POSES is a number: the device poses as so many AMD cards, on buses 1, 2 and so on. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
+enum { QUERY_PCI_KHR = 0x410f, VENDOR_AMD = 0x1002 };
+
+static ssize_t read_file(const char *path, char *bytes, size_t room) {
+    int file = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0)
+        return -1;
+    ssize_t size = read(file, bytes, room);
+    close(file);
+    return size;
+}
+
 static bool suffers(const char *variable) {
-    const char *path = getenv(variable);
-    return path && access(path, F_OK) == 0;
+    char id[32];
+    ssize_t id_size = read_file(getenv(variable), id, sizeof id);
+    if (id_size <= 0)
+        return id_size == 0;
+    char command[64];
+    ssize_t size = read_file("/proc/self/cmdline", command, sizeof command);
+    return size > 0 && memmem(command, (size_t)size, id, (size_t)id_size);
+}
+
+/* A worker drops the pose, since PoCL takes half a minute to compile the kernels of a GPU. Its
+ * command line in /proc stays as it was. */
+__attribute__((constructor)) static void drop_pose(int argc, char **argv) {
+    if (getenv("SICK_CARD_POSES") && argc > 3 && strcmp(argv[1], "worker") == 0 &&
+        strcmp(argv[2], "--devices") == 0) {
+        argv[3] = "cpu0";
+        unsetenv("SICK_CARD_POSES");
+    }
+}
+
+static cl_uint pose_count(void) {
+    const char *count = getenv("SICK_CARD_POSES");
+    return count ? (cl_uint)strtoul(count, NULL, 10) : 0;
+}
+
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type device_type, cl_uint num_entries,
+                      cl_device_id *devices, cl_uint *num_devices) {
+    cl_int status = NEXT(clGetDeviceIDs)(platform, pose_count() ? CL_DEVICE_TYPE_CPU : device_type,
+                                         num_entries, devices, num_devices);
+    if (status != CL_SUCCESS || pose_count() == 0 || !devices || !num_devices)
+        return status;
+    for (*num_devices = 1; *num_devices < pose_count() && *num_devices < num_entries;)
+        devices[(*num_devices)++] = devices[0];
+    return status;
+}
+
+/* The cards share one handle, so each question about an address gets the next one. */
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
+                       void *param_value, size_t *param_value_size_ret) {
+    static cl_uint asked;
+    switch (pose_count() ? param_name : 0) {
+    case QUERY_PCI_KHR:
+        memcpy(param_value, (cl_uint[4]){0, ++asked}, sizeof(cl_uint[4]));
+        return CL_SUCCESS;
+    case CL_DEVICE_TYPE:
+        *(cl_device_type *)param_value = CL_DEVICE_TYPE_GPU;
+        return CL_SUCCESS;
+    case CL_DEVICE_VENDOR_ID:
+        *(cl_uint *)param_value = VENDOR_AMD;
+        return CL_SUCCESS;
+    case CL_DEVICE_HOST_UNIFIED_MEMORY:
+        *(cl_bool *)param_value = CL_FALSE;
+        return CL_SUCCESS;
+    default:
+        return NEXT(clGetDeviceInfo)(device, param_name, param_value_size, param_value,
+                                     param_value_size_ret);
+    }
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id *device_list,
+                      const char *options, void (*pfn_notify)(cl_program, void *),
+                      void *user_data) {
+    while (suffers("SICK_CARD_BUILDS"))
+        usleep(20000);
+    return NEXT(clBuildProgram)(program, num_devices, device_list, options, pfn_notify, user_data);
+}
+
+int kill(pid_t pid, int sig) {
+    return sig == SIGKILL && suffers("SICK_CARD_IMMORTAL") ? 0 : NEXT(kill)(pid, sig);
 }
 
 static void note(char letter) {
@@ -70,6 +154,8 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, cons
 cl_int clGetEventInfo(cl_event event, cl_event_info param_name, size_t param_value_size,
                       void *param_value, size_t *param_value_size_ret) {
     note('P');
+    if (suffers("SICK_CARD_DAWDLES"))
+        usleep(100000);
     cl_int status = NEXT(clGetEventInfo)(event, param_name, param_value_size, param_value,
                                          param_value_size_ret);
     if (param_name == CL_EVENT_COMMAND_EXECUTION_STATUS && suffers("SICK_CARD_HANGS"))

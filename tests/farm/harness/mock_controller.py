@@ -22,6 +22,10 @@ def solutions_in(first, last):
     return [each for each in KNOWN.cycles if first <= each[0] <= last]
 
 
+def finished(report, algorithm="cuckatoo15"):
+    return sum(total.finished for total in report.work if total.algorithm == algorithm)
+
+
 class MockController:
     """One thread owns the socket: it sends what is queued, and files and answers what arrives."""
 
@@ -35,6 +39,7 @@ class MockController:
         self.start_number = 0
         self.has_work = True
         self.pulse = {}  # further members of each Pulse
+        self.welcome = {}  # and of each Welcome
         self.acknowledges = True
         self.silent = False
         self.judge = lambda hello: None  # or the members of a Refuse
@@ -94,6 +99,28 @@ class MockController:
         return self.wait_for_report(
             lambda report: report.state == state, f"a device to be {name}", since)
 
+    def reports(self, device, since=0):
+        return [report for beat in self.heartbeats[since:] for report in beat.devices
+                if report.device == device]
+
+    def wait_for_card(self, device, state=None, condition=bool, since=None):
+        """As wait_for_report(), for one device, in a state if one is named."""
+        __tracebackhide__ = True
+        return self.wait_for_report(
+            lambda report: report.device == device and condition(report)
+            and state in (None, self.wire.DeviceState.Name(report.state)),
+            f"{device} to be {state or 'as expected'}", since)
+
+    def wait_for_beats(self, count):
+        __tracebackhide__ = True
+        wanted = len(self.heartbeats) + count
+        wait_until(lambda: len(self.heartbeats) >= wanted, f"{count} heartbeats")
+
+    def tell(self, **members):
+        """Puts these into every Pulse and Welcome from now on, and sends a Pulse at once."""
+        self.welcome = self.pulse = members
+        self.send(pulse={"has_work": self.has_work, **members})
+
     def found(self):
         """(nonce, proof) for each find's number."""
         return sorted({find.number: (find.counter, list(find.proof))
@@ -107,7 +134,8 @@ class MockController:
             self.send(**{"refuse": refusal} if refusal else {"welcome": {
                 "protocol_version": 1, "controller": "mock", "partition": self.partition[0],
                 "partition_count": self.partition[1], "start_number": self.start_number,
-                "credential": CREDENTIAL, "heartbeat_ms": 400, "has_work": self.has_work}})
+                "credential": CREDENTIAL, "heartbeat_ms": 400, "has_work": self.has_work,
+                **self.welcome}})
         elif body == "want":
             self.needs.extend(message.want.needs)
         elif body == "find":

@@ -11,22 +11,31 @@ static bool passes_for(stall *s, const solver_progress *progress, duration lengt
     return fine;
 }
 
-static void a_slow_device_gets_longer_but_not_for_ever(void **state) {
+static void a_hung_gpu_is_noticed_in_time_however_slow_its_self_test(void **state) {
     (void)state;
-    stall s = stall_begin(100 * SECOND, 5000 * SECOND);
+    for (device_kind kind = DEVICE_DISCRETE; kind <= DEVICE_INTEGRATED; kind++) {
+        stall s = stall_begin(kind, 100 * SECOND, 5000 * SECOND);
+        assert_true(passes_for(&s, &(solver_progress){0}, 14 * SECOND));
+        assert_false(passes_for(&s, &(solver_progress){0}, SECOND));
+    }
+}
+
+static void a_slow_cpu_gets_longer_but_not_for_ever(void **state) {
+    (void)state;
+    stall s = stall_begin(DEVICE_CPU, 100 * SECOND, 5000 * SECOND);
     const solver_progress busy = {0};
     assert_true(passes_for(&s, &busy, 400 * SECOND));
     assert_false(passes_for(&s, &busy, 20 * SECOND));
 }
 
-static void finishing_aborting_and_idling_each_start_the_wait_anew(void **state) {
+static void each_slice_and_idling_start_the_wait_anew(void **state) {
     (void)state;
-    stall s = stall_begin(0, 0);
+    stall s = stall_begin(DEVICE_DISCRETE, 0, 0);
     solver_progress progress = {0};
     assert_true(passes_for(&s, &progress, 10 * SECOND));
-    progress.finished++;
+    progress.slices++;
     assert_true(passes_for(&s, &progress, 10 * SECOND));
-    progress.dead_work++;
+    progress.slices++;
     assert_true(passes_for(&s, &progress, 10 * SECOND));
     progress.idle = true;
     assert_true(passes_for(&s, &progress, 60 * SECOND));
@@ -37,15 +46,16 @@ static void finishing_aborting_and_idling_each_start_the_wait_anew(void **state)
 
 static void a_stopped_process_does_not_blame_its_device(void **state) {
     (void)state;
-    stall s = stall_begin(0, 0);
+    stall s = stall_begin(DEVICE_DISCRETE, 0, 0);
     error err;
     assert_true(stall_check(&s, &(solver_progress){0}, 3600 * SECOND, &err));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_slow_device_gets_longer_but_not_for_ever),
-        cmocka_unit_test(finishing_aborting_and_idling_each_start_the_wait_anew),
+        cmocka_unit_test(a_hung_gpu_is_noticed_in_time_however_slow_its_self_test),
+        cmocka_unit_test(a_slow_cpu_gets_longer_but_not_for_ever),
+        cmocka_unit_test(each_slice_and_idling_start_the_wait_anew),
         cmocka_unit_test(a_stopped_process_does_not_blame_its_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

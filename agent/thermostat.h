@@ -1,0 +1,17 @@
+/* Decides when a card is too hot to mine, and when it has cooled. */
+#pragma once
+
+#include "proto/message.h"
+
+enum { THERMOSTAT_GAP = 10 }; /* degrees below its limit at which a card has cooled */
+
+typedef enum {
+    HEAT_FINE,
+    HEAT_UNWATCHED, /* it has a limit and no reading, and was not hot */
+    HEAT_HOT,       /* also when its reading has vanished since */
+} heat;
+
+/* The limits are in degrees Celsius, or 0 for none: `passed` is the one that has made the card hot,
+ * and a higher `limit` judges it anew. `sensors` may be NULL. For HEAT_HOT, `why` gets the reason.
+ */
+heat thermostat_judge(uint32_t passed, uint32_t limit, const Wire__Sensors *sensors, error *why);

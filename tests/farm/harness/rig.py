@@ -1,0 +1,108 @@
+"""A real agent whose cards, sensors and hook are the test's, with a mock controller."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+from harness import wait_until
+from harness.fake_icd import LIBRARY, sick_card
+from harness.mock_controller import MockController
+
+A, B, C, D = CARDS = [f"0000:{bus:02x}:00.0" for bus in range(1, 5)]
+SICKNESSES = "MISCALCULATES", "HANGS", "DAWDLES", "BUILDS", "IMMORTAL", "SPINS"
+
+# It notes what it was told, and then runs for as long as the file `hold` is there.
+HOOK = """#!/bin/sh
+printf '%s|' "$@" "$ROOKERY_HOOK_ALGORITHM" "$ROOKERY_HOOK_RIG" "$ROOKERY_HOOK_VENDOR" \\
+    "$ROOKERY_HOOK_MODEL" >>"$0.$2"
+echo "$ROOKERY_HOOK_REASON" >>"$0.$2"
+while [ -e "$(dirname "$0")/hold" ]; do sleep 0.1; done
+"""
+
+
+def _replace(path, text):
+    draft = path.with_name("draft")
+    draft.write_text(text)
+    draft.rename(path)
+
+
+class Rig:
+    def __init__(self, programs, wire, port, folder):
+        self.programs, self.folder = programs, folder
+        self.controller = MockController(wire, port, folder / "join-token")
+        self.agent = None
+        self.hook = folder / "the hook; true"
+        self.hook.write_text(HOOK)
+        self.hook.chmod(0o755)
+        (folder / "nvml").mkdir()
+        self.env = sick_card(programs, **{name: folder / name for name in SICKNESSES})
+        self.env.update(
+            LD_PRELOAD=f"{self.env['LD_PRELOAD']} {LIBRARY.with_name('libfake_sysfs.so')}",
+            LD_LIBRARY_PATH=LIBRARY.parent / "nvml",
+            FAKE_NVML=folder / "nvml", FAKE_SYSFS=folder / "sysfs")
+        self.controller.start()
+
+    def close(self):
+        self.controller.close()
+
+    def start(self, *options, cards=None, machine=None):
+        """PoCL poses as so many `cards`; or they are a `machine` of the fake driver."""
+        seen = len(self.controller.heartbeats)
+        self.agent = self.programs.start(
+            "rookery-agent", "run", "--name", "$(rig)", "--log-level", "debug", "--controller",
+            self.controller.address, "--token-file", self.controller.token_file, "--state-dir",
+            self.folder / "state", "--status-file", self.folder / "status", *options,
+            env={**self.env, **(machine or {"SICK_CARD_POSES": cards})})
+        self.agent.wait_for_log("joined")
+        wait_until(lambda: len(self.controller.heartbeats) > seen, "a heartbeat")
+        return self.agent
+
+    def sicken(self, sickness, device=""):
+        _replace(self.folder / sickness, device)
+
+    def cure(self, sickness):
+        (self.folder / sickness).unlink()
+
+    def workers(self, device):
+        """The ids of all the workers that the device has had."""
+        return [int(pid) for pid in
+                re.findall(rf"{device}: its worker is process (\d+)", self.agent.stderr)]
+
+    def worker_options(self, device):
+        words = Path(f"/proc/{self.workers(device)[-1]}/cmdline").read_text().split("\0")
+        return dict(zip(words[2::2], words[3::2]))
+
+    def hook_calls(self, device):
+        """[event, device, algorithm, rig, vendor, model, reason] for each run."""
+        notes = Path(f"{self.hook}.{device}")
+        lines = notes.read_text().split("\n")[:-1] if notes.exists() else []
+        return [line.split("|") for line in lines]
+
+    def wait_for_status(self, device, **wanted):
+        __tracebackhide__ = True
+
+        def shown():
+            path = self.folder / "status"
+            return path.exists() and any(
+                {"id": device, **wanted}.items() <= each.items()
+                for each in json.loads(path.read_text())["devices"])
+
+        wait_until(shown, f"{wanted} in the status file")
+
+    def set_nvml(self, bus, **values):
+        """See tests/icd/fake_nvml.c. With no values the card is lost."""
+        path = self.folder / "nvml" / f"00000000:{bus:02X}:00.0"
+        if values:
+            _replace(path, json.dumps(values))
+        else:
+            path.unlink()
+
+    def set_hwmon(self, device, number=0, **files):
+        """With no files the card's folder vanishes."""
+        folder = self.folder / "sysfs" / device / "hwmon" / f"hwmon{number}"
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, value in files.items():
+            _replace(folder / name, f"{value}\n")
+        if not files:
+            shutil.rmtree(folder.parent)

@@ -1,0 +1,181 @@
+"""Sensors and the temperature limit, on a fake NVML and a fake sysfs; and on a real card."""
+
+import json
+import os
+import re
+import shutil
+import signal
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from harness import wait_until
+from harness.fake_icd import AMD, amd, gpu, machine, needs_fake_icd, nvidia
+from harness.mock_controller import ENDLESS, finished
+from harness.rig import A, B, C, Rig
+from harness.sockets import listening_addresses
+
+FIELDS = "temperature_celsius", "power_watts", "fan_percent", "core_clock_mhz", "memory_clock_mhz"
+GEFORCE = {"temperature": 61, "power": 215_500, "fan": 48, "clock0": 1905, "clock1": 1,
+           "clock2": 9501}
+RADEON = {"temp1_input": 57_000, "temp2_input": 80_000, "power1_average": 131_250_000, "pwm1": 102,
+          "freq1_input": 1_150_000_000, "freq2_input": 2_000_000_000}
+
+
+@pytest.fixture
+def rig(programs, wire, free_port, tmp_path):
+    with closing(Rig(programs, wire, free_port(), tmp_path)) as made:
+        yield made
+
+
+def devices(programs, env=None):
+    run = programs.run("rookery-agent", "devices", "--json", env=env)
+    return {card["device"]: card for card in map(json.loads, run.stdout.splitlines())}
+
+
+def readers(rig, device):
+    return [int(pid) for pid in
+            re.findall(rf"{device}: its reader of sensors is process (\d+)", rig.agent.stderr)]
+
+
+def at(degrees):
+    return lambda report: report.sensors.temperature_millicelsius == 1000 * degrees
+
+
+@needs_fake_icd
+@pytest.mark.parametrize("order", [1, -1])
+def test_each_card_shows_its_own_sensors_in_whatever_order_it_is_listed(rig, order):
+    rig.set_nvml(0xab, **GEFORCE)
+    rig.set_nvml(4, old_temperature=33, power=70_000)
+    rig.set_hwmon(A, 7, **RADEON)
+    rig.set_hwmon(B, 2, temp1_input=-4_500, power1_average="", power1_input=9_000_000)
+    rig.set_hwmon(C, 3, temp1_input=511_000, pwm1="full", freq1_input=2**63)
+    env = {**rig.env, **machine(
+        NVIDIA=[nvidia("GeForce", bus) for bus in (0xab, 4, 5)][::order],
+        AMD=[amd("Ellesmere", "Radeon", bus) for bus in (1, 2, 3)][::order])}
+    cards = devices(rig.programs, env)
+    assert {name[5:7]: [card[key] for key in FIELDS] for name, card in cards.items()} == {
+        "01": [57, 131.25, 40, 1150, 2000], "02": [-4.5, 9, None, None, None], "03": [None] * 5,
+        "04": [33, 70, None, None, None], "05": [None] * 5, "ab": [61, 215.5, 48, 1905, 9501]}
+    assert cards[A]["sensors_error"] is None and "no sensor file" in cards[C]["sensors_error"]
+    text = rig.programs.run("rookery-agent", "devices", env=env).stdout
+    assert "  sensors: 61 °C, 215.5 W, fan 48 %, core 1905 MHz, memory 9501 MHz\n" in text
+    assert "  no sensors: NVML cannot reach the card: Not Found\n" in text
+
+
+@needs_fake_icd
+def test_devices_says_why_a_card_has_no_sensors(rig, tmp_path):
+    (tmp_path / "libnvidia-ml.so.1").touch()
+    geforce = machine(NVIDIA=[nvidia("GeForce", 1)])
+    for env, cause in (({**geforce, "FAKE_NVML": None}, "does not start: Driver Not Loaded"),
+                       ({**geforce, "LD_LIBRARY_PATH": tmp_path}, 'capability "utility"'),
+                       (machine(AMD=[amd("Ellesmere", "Radeon", 1)]), "cannot open /sys/bus"),
+                       (machine(Mesa=[gpu(AMD, "POLARIS10")]), "gives no PCI address")):
+        [card] = devices(rig.programs, {**rig.env, **env}).values()
+        assert cause in card["sensors_error"]
+
+
+@needs_fake_icd
+def test_idle_cards_report_sensors_and_energy_and_a_stuck_call_costs_one_card(rig):
+    controller = rig.controller
+    rig.set_nvml(1, **GEFORCE, energy=10**12)
+    rig.set_nvml(2, **GEFORCE)
+    rig.set_hwmon(C, **RADEON)
+    agent = rig.start(machine=machine(NVIDIA=[nvidia("GeForce", 1), nvidia("GeForce", 2)],
+                                      AMD=[amd("Ellesmere", "Radeon", 3)]))
+    first = controller.wait_for_card(A, "IDLE", at(61))
+    assert (first.sensors.known, first.sensors.power_mw, first.energy_mj) == (31, 215_500, 0)
+    controller.wait_for_card(B, "IDLE", at(61))
+    assert "libnvidia-ml" in Path(f"/proc/{readers(rig, A)[0]}/maps").read_text()
+    assert "libnvidia-ml" not in Path(f"/proc/{agent.pid}/maps").read_text()
+    assert listening_addresses([agent.pid, *agent.descendants()]) == []
+
+    rig.set_nvml(2, **{**GEFORCE, "fan": "hang"})
+    rig.set_nvml(1, **GEFORCE, energy=10**12 + 1234)
+    controller.wait_for_card(A, "IDLE", lambda report: report.energy_mj == 1234)
+    rig.set_nvml(1)
+    agent.wait_for_log(f"{A} .*no sensors: NVML gives no reading: GPU is lost")
+    rig.set_nvml(1, temperature=40, energy=500)
+    assert controller.wait_for_card(A, "IDLE", at(40)).energy_mj == 1234
+    rig.set_nvml(1, temperature=41, energy=600)
+    assert controller.wait_for_card(A, "IDLE", at(41)).energy_mj == 1334
+
+    controller.wait_for_card(B, "IDLE", lambda report: not report.HasField("sensors"))
+    rig.set_hwmon(C, temp1_input=58_000)
+    assert controller.wait_for_card(C, "IDLE", at(58)).energy_mj >= 131_250
+    rig.wait_for_status(C, temperature_celsius=58, power_watts=131.25, fan_percent=40)
+
+
+@needs_fake_icd
+def test_a_hot_card_rests_until_it_has_cooled_and_its_turn_has_come(rig, wire):
+    controller = rig.controller
+    rig.set_hwmon(A, **{**RADEON, "temp1_input": 80_000})
+    controller.tell(settings=[{"device": A, "max_temperature": 90}])
+    agent = rig.start("--max-temperature", 80, cards=1)
+    controller.lease(2**32, ENDLESS, device=A)
+    controller.wait_for_card(A, "MINING", lambda report: at(80)(report) and report.rate > 0)
+    rig.sicken("DAWDLES")
+    rig.set_hwmon(A, temp1_input=81_000)
+    hot = controller.wait_for_card(A, "HOT", since=0)
+    assert "limit of 80 °C" in hot.reason and "70 °C" in hot.reason and hot.rate == 0
+    rig.cure("DAWDLES")
+
+    rig.set_hwmon(A, temp1_input=71_000)
+    controller.needs.clear()
+    controller.lease(2**32, ENDLESS, device=A)
+    rested = controller.wait_for_card(A, "HOT", at(71))
+    rig.set_hwmon(A)
+    gone = controller.wait_for_card(A, "HOT", lambda report: "no longer be read" in report.reason)
+    assert not controller.needs and finished(gone) == finished(rested)
+
+    rig.set_hwmon(A, 4, **{**RADEON, "temp1_input": 70_000})
+    assert controller.wait_for_card(A, "IDLE", at(70)).energy_mj >= gone.energy_mj > 0
+    controller.wait_for_need(2)
+    controller.lease(110, 110, device=A)
+    controller.wait_for_card(A, "IDLE", lambda report: finished(report) > finished(rested))
+    assert len(rig.workers(A)) == 1
+
+    controller.tell(settings=[{"device": A, "max_temperature": 65}])
+    assert "limit of 65 °C" in controller.wait_for_card(A, "HOT").reason
+    controller.tell(start_interval_ms=3_600_000)
+    controller.wait_for_card(A, "HOT", lambda report: "waits for its turn" in report.reason)
+    controller.tell()
+    before = controller.wait_for_card(A, "IDLE").energy_mj
+
+    os.kill(rig.workers(A)[0], signal.SIGKILL)
+    assert controller.wait_for_card(A, "FAILED", since=0).energy_mj >= before
+    rig.set_hwmon(A)
+    agent.wait_for_log("cannot be read, so it mines without its limit of 80 °C")
+
+
+def test_the_sensors_of_real_cards_agree_with_nvidia_smi(programs):
+    if not shutil.which("nvidia-smi"):
+        pytest.skip("needs an NVIDIA GPU")
+
+    def by_nvidia_smi():
+        run = programs.run(
+            shutil.which("nvidia-smi"), "--format=csv,noheader,nounits",
+            "--query-gpu=pci.bus_id,temperature.gpu,power.draw,fan.speed,clocks.gr,clocks.mem",
+            status=None)
+        rows = [line.split(", ") for line in run.stdout.splitlines() if run.returncode == 0]
+        return {row[0][4:].lower(): [None if "[" in value else float(value) for value in row[1:]]
+                for row in rows}
+
+    if not by_nvidia_smi():
+        pytest.skip("needs an NVIDIA GPU")
+
+    def agree():
+        """Opening a card moves its clocks and power, so each reading lies between two others."""
+        before, cards, after = by_nvidia_smi(), devices(programs), by_nvidia_smi()
+        ours = {name: [card[key] for key in FIELDS] for name, card in cards.items()
+                if card["vendor"] == "nvidia"}
+        print(before, ours, after, sep="\n")
+        return ours and all(
+            value == one == other if None in (value, one, other)
+            else min(one, other) - slack <= value <= max(one, other) + slack
+            for name, values in ours.items()
+            for value, one, other, slack in zip(values, before[name], after[name],
+                                                (2, 10, 3, 15, 15)))
+
+    wait_until(agree, "the readings to agree", timeout=60)

@@ -1,0 +1,127 @@
+/* NVIDIA's management library, for the cards in the folder that FAKE_NVML names.
+ *
+ * A card is a JSON file named after its address as nvidia-smi prints it, which is read at every
+ * call. It may have temperature (or old_temperature, for a driver from before the versioned call),
+ * power, fan, clock0 to clock2 and energy, in NVML's units. A value of "hang" holds that call up.
+ * Without its file the card is lost. */
+#include <jansson.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    SUCCESS = 0,
+    UNINITIALIZED = 1,
+    INVALID_ARGUMENT = 2,
+    NOT_SUPPORTED = 3,
+    NOT_FOUND = 6,
+    DRIVER_NOT_LOADED = 9,
+    GPU_IS_LOST = 15,
+};
+
+typedef struct {
+    unsigned version;
+    int sensor, degrees;
+} temperature_v1;
+
+int nvmlInit_v2(void);
+const char *nvmlErrorString(int status);
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **card);
+int nvmlDeviceGetTemperature(void *card, int sensor, unsigned *degrees);
+int nvmlDeviceGetTemperatureV(void *card, temperature_v1 *query);
+int nvmlDeviceGetPowerUsage(void *card, unsigned *milliwatts);
+int nvmlDeviceGetFanSpeed(void *card, unsigned *percent);
+int nvmlDeviceGetClockInfo(void *card, int domain, unsigned *megahertz);
+int nvmlDeviceGetTotalEnergyConsumption(void *card, unsigned long long *millijoules);
+
+/* A driver has nowhere else to keep these. A handle is the path of its card's file. */
+static const char *folder;
+static char paths[256][PATH_MAX];
+
+int nvmlInit_v2(void) {
+    folder = getenv("FAKE_NVML");
+    return folder ? SUCCESS : DRIVER_NOT_LOADED;
+}
+
+const char *nvmlErrorString(int status) {
+    switch (status) {
+    case NOT_FOUND:
+        return "Not Found";
+    case DRIVER_NOT_LOADED:
+        return "Driver Not Loaded";
+    case GPU_IS_LOST:
+        return "GPU is lost";
+    default:
+        return "Unknown Error";
+    }
+}
+
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **card) {
+    unsigned long parts[4];
+    for (size_t i = 0; i < 4; i++) {
+        char *end = NULL;
+        parts[i] = strtoul(address, &end, 16);
+        if (end == address || *end != "::."[i])
+            return INVALID_ARGUMENT;
+        address = end + 1;
+    }
+    if (!folder)
+        return UNINITIALIZED;
+    char *path = paths[parts[1] & 0xff];
+    snprintf(path, PATH_MAX, "%s/%08lX:%02lX:%02lX.%lX", folder, parts[0], parts[1], parts[2],
+             parts[3]);
+    *card = path;
+    return access(path, R_OK) == 0 ? SUCCESS : NOT_FOUND;
+}
+
+static int look_up(const char *path, const char *key, unsigned long long *out) {
+    for (;;) {
+        json_t *card = json_load_file(path, 0, NULL);
+        const json_t *value = json_object_get(card, key);
+        int status = value ? SUCCESS : card ? NOT_SUPPORTED : GPU_IS_LOST;
+        bool hangs = json_is_string(value);
+        *out = (unsigned long long)json_integer_value(value);
+        json_decref(card);
+        if (!hangs)
+            return status;
+        usleep(50000);
+    }
+}
+
+static int look_up_small(const char *path, const char *key, unsigned *out) {
+    unsigned long long value = 0;
+    int status = look_up(path, key, &value);
+    *out = (unsigned)value;
+    return status;
+}
+
+int nvmlDeviceGetTemperature(void *card, int sensor, unsigned *degrees) {
+    return sensor == 0 ? look_up_small(card, "old_temperature", degrees) : INVALID_ARGUMENT;
+}
+
+int nvmlDeviceGetTemperatureV(void *card, temperature_v1 *query) {
+    if (query->version != 0x0100000c || query->sensor != 0)
+        return INVALID_ARGUMENT;
+    return look_up_small(card, "temperature", (unsigned *)&query->degrees);
+}
+
+int nvmlDeviceGetPowerUsage(void *card, unsigned *milliwatts) {
+    return look_up_small(card, "power", milliwatts);
+}
+
+int nvmlDeviceGetFanSpeed(void *card, unsigned *percent) {
+    return look_up_small(card, "fan", percent);
+}
+
+int nvmlDeviceGetClockInfo(void *card, int domain, unsigned *megahertz) {
+    char key[32];
+    snprintf(key, sizeof key, "clock%d", domain);
+    return look_up_small(card, key, megahertz);
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(void *card, unsigned long long *millijoules) {
+    return look_up(card, "energy", millijoules);
+}
