@@ -13,6 +13,7 @@
 #include "controller/api/routes.h"
 #include "controller/fleet/timekeeper.h"
 #include "controller/fleet/yardstick.h"
+#include "controller/shipping/shipper.h"
 #include "controller/state_dir.h"
 #include "controller/upstream/post.h"
 #include "controller/upstream/stream.h"
@@ -118,6 +119,7 @@ static bool reload(void *context, error *err) {
     pools_configure(&c->pools, next, now);
     fleet_configure(c->intake.fleet, next);
     watchman_configure(c->watchman, next);
+    shipper_configure(c->intake.shipper, next);
     ledger_keep(c->intake.ledger, next->keep_shares_days);
     config_free(c->reloaded);
     c->reloaded = next;
@@ -185,7 +187,9 @@ static bool open_parts(controller *c, error *err) {
     fleet_parts parts = {cfg, in->ledger, &c->dispatcher, &c->faults, intake_find, in};
     if (in->verifier)
         in->fleet = fleet_open(&c->loop, &parts, err);
-    if (!in->fleet)
+    if (in->fleet)
+        in->shipper = shipper_open(cfg, err);
+    if (!in->shipper)
         return false;
     c->yardstick = yardstick_make(&c->loop, cfg->state_dir, fleet_roster(in->fleet));
     c->watchman = watchman_open(&c->loop, cfg, in);
@@ -208,6 +212,8 @@ static bool close_parts(controller *c) {
     pools_close(&c->pools, clock_now());
     if (in->fleet)
         timekeeper_finish(fleet_roster(in->fleet), in->ledger);
+    if (in->shipper)
+        shipper_close(in->shipper);
     bool whole = !in->ledger || ledger_close(in->ledger);
     if (in->fleet)
         fleet_close(in->fleet);

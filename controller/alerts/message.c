@@ -16,6 +16,8 @@ static const struct {
 } kinds[ALERT_KIND_COUNT] = {
     [ALERT_LEDGER_FAILING] = {"ledger_failing", NULL, "The ledger is failing",
                               "The ledger has caught up"},
+    [ALERT_POSTGRES_FAILING] = {"postgres_failing", NULL, "Shipping to PostgreSQL is failing",
+                                "Shipping to PostgreSQL works again"},
     [ALERT_POOL_DOWN] = {"pool_down", "pool", "down", "no longer down"},
     [ALERT_POOL_REJECTING] = {"pool_rejecting", "pool", "rejecting shares",
                               "no longer rejecting shares"},

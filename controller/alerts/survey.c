@@ -1,6 +1,7 @@
 #include "controller/alerts/survey.h"
 
 #include "common/text.h"
+#include "controller/shipping/shipper.h"
 
 enum { REJECTIONS_TO_ALERT = 5 }; /* among RECENT_VERDICTS */
 
@@ -78,6 +79,9 @@ void survey_farm(const intake *in, alerts *a, instant since, instant now) {
     const char *alarm = ledger_get_health(in->ledger).alarm;
     if (alarm)
         note(&s, (condition){ALERT_LEDGER_FAILING, .detail = alarm});
+    shipper_health shipping = shipper_get_health(in->shipper);
+    if (shipping.failing)
+        note(&s, (condition){ALERT_POSTGRES_FAILING, .detail = shipping.cause.text});
     for (size_t i = 0; i < in->pools->count; i++)
         survey_pool(&s, &in->pools->items[i]);
     const roster *all = fleet_roster(in->fleet);

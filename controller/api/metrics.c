@@ -9,6 +9,7 @@
 #include "common/version.h"
 #include "controller/api/census.h"
 #include "controller/api/status.h"
+#include "controller/shipping/shipper.h"
 
 /* Room for a name whose every byte becomes \\xNN. */
 enum { LABEL_SIZE = 5 * LEDGER_NAME_SIZE };
@@ -138,6 +139,10 @@ static void write_controller(page *p, const intake *in, duration uptime) {
            health.alarm != NULL);
     single(p, "ledger_waiting", "Changes that wait in memory.", (double)health.waiting);
     single(p, "ledger_lost_total", "Rows that did not fit in memory.", (double)health.lost);
+    shipper_health shipping = shipper_get_health(in->shipper);
+    single(p, "postgres_alarm", "Whether shipping to PostgreSQL is failing.", shipping.failing);
+    single(p, "postgres_behind_seconds", "How far PostgreSQL is behind the ledger; 0 without one.",
+           shipping.configured ? (double)shipping.behind / SECOND : 0);
 }
 
 static void write_pools(page *p, const pool_set *set) {

@@ -12,6 +12,7 @@
 #include "common/version.h"
 #include "controller/api/census.h"
 #include "controller/api/pausing.h"
+#include "controller/shipping/shipper.h"
 #include "controller/upstream/target.h"
 
 /* For text from pools, libraries and the disk. A rig's was checked when it came. */
@@ -140,6 +141,15 @@ static json_t *describe_ledger(const ledger *books) {
                      "waiting", modest(health.waiting), "lost", modest(health.lost));
 }
 
+static json_t *describe_shipping(shipper *s) {
+    shipper_health health = shipper_get_health(s);
+    if (!health.configured)
+        return json_null();
+    return json_pack("{so so}", "alarm",
+                     health.failing ? printable(health.cause.text) : json_null(), "behind_seconds",
+                     modest(health.behind / SECOND));
+}
+
 typedef struct {
     json_t *summary; /* all but the rigs */
     census *farm;
@@ -199,6 +209,7 @@ http_reply status_answer(void *context, http_request *request) {
                   modest((now - from->started) / SECOND), "pools", pools, "shares",
                   share_counts(in->shares), "faults", fault_counts(in->faults), "ledger",
                   describe_ledger(in->ledger), "pauses", pausing_describe(in->fleet));
+    json_object_set_new(shot->summary, "postgres", describe_shipping(in->shipper));
     return http_later(render_status, shot);
 }
 

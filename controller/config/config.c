@@ -13,6 +13,7 @@
 #include "controller/config/jsonc.h"
 #include "controller/config/keys.h"
 #include "controller/config/pool.h"
+#include "controller/shipping/pg_url.h"
 #include "controller/state_dir.h"
 
 enum { SHORTEST_TOKEN = 16 };
@@ -111,12 +112,18 @@ static bool check_webhook(const char *url, error *err) {
                              "https:// or http:// URL, with no spaces");
 }
 
+static bool check_postgres(const char *url, error *err) {
+    return !url || pg_url_check(url, err) ||
+           FAIL(err, "\"postgres_url\", or the line of \"postgres_url_file\", %s", err->text);
+}
+
 static bool read_config(json_t *root, const char *directory, config *cfg, error *err) {
     if (!json_is_object(root))
         return FAIL(err, "the file must be a JSON object: {\"pools\": [...]}");
     json_t *labels = cfg->labels = json_incref(json_object_get(root, "labels"));
     return keys_read(root, keys, COUNT_OF(keys), "", directory, cfg, err) && check_http(cfg, err) &&
-           check_webhook(cfg->webhook_url, err) && match_check_labels(labels, err) &&
+           check_webhook(cfg->webhook_url, err) && check_postgres(cfg->postgres_url, err) &&
+           match_check_labels(labels, err) &&
            devices_read(json_object_get(root, "devices"), labels, &cfg->devices, err) &&
            pools_read(json_object_get(root, "pools"), labels, directory, &cfg->pools,
                       &cfg->pool_count, err);

@@ -297,6 +297,10 @@ void status_print_worst(const json_t *farm, size_t most_gpus, FILE *out) {
                 number_at(books, "waiting"), text_at(books, "alarm"));
     if (number_at(books, "lost") > 0)
         fprintf(out, "ALARM: the ledger has lost %.0f rows\n", number_at(books, "lost"));
+    const json_t *shipping = json_object_get(farm, "postgres");
+    if (*text_at(shipping, "alarm"))
+        fprintf(out, "ALARM: PostgreSQL is %.0f s behind the ledger: %s\n",
+                number_at(shipping, "behind_seconds"), text_at(shipping, "alarm"));
 }
 
 void status_print(const json_t *farm, FILE *out) {

@@ -58,6 +58,7 @@
  * @property {Rig[]} rigs
  * @property {Counts} shares
  * @property {{alarm: ?string, lost: number}} ledger
+ * @property {?{alarm: ?string}} postgres
  *
  * @typedef {object} Rates
  * @property {{from: string, to: string}[]} steps

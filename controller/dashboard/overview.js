@@ -120,10 +120,11 @@ function fleetProblems(status, groups) {
 }
 
 /** @param {Status} status */
-function controllerProblems({ledger, pools}) {
+function controllerProblems({ledger, pools, postgres}) {
   const lines = [];
   if (ledger.alarm) lines.push(["failed", "The ledger is behind:", ledger.alarm]);
   if (ledger.lost > 0) lines.push(["failed", "The ledger has lost", plural(ledger.lost, "row")]);
+  if (postgres && postgres.alarm) lines.push(["failed", "PostgreSQL is behind:", postgres.alarm]);
   for (const pool of pools) {
     const state = poolState(pool);
     if (state === "down" || state === "suspended") {

@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: Shares are not reaching the ledger. Check the controller's disk.
 
+      - alert: RookeryPostgresFailing
+        expr: rookery_postgres_alarm == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The ledger is not reaching PostgreSQL. The controller's log has the cause.
+
       - alert: RookeryReloadRefused
         expr: increase(rookery_faults_total{kind="reload_refused"}[15m]) > 0
         labels: {severity: warning}

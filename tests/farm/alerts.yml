@@ -23,6 +23,17 @@ tests:
           - {labels: '{alertname="RookeryLedgerFailing",instance="b"}', value: 1}
           - {labels: '{alertname="RookeryReloadRefused",kind="reload_refused"}', value: 1}
 
+  - name: postgres
+    interval: 1m
+    input_series:
+      - {series: 'up{job="rookery"}', values: 1x12}
+      - {series: 'rookery_postgres_alarm{instance="down"}', values: 1x12}
+      - {series: 'rookery_postgres_alarm{instance="restarted"}', values: 0x5 1x6}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 11m
+        exp_samples: [{labels: '{alertname="RookeryPostgresFailing",instance="down"}', value: 1}]
+
   - name: no target at all
     interval: 1m
     promql_expr_test:
