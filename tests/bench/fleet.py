@@ -1,65 +1,216 @@
-"""Measures a controller with many rigs: /usr/bin/python3 tests/bench/fleet.py [RIGS]
+"""Measures one controller under a simulated farm. docs/scale.md explains the figures."""
 
-The rigs are sockets of this one process, with eight GPUs each. They hold leases and find nothing.
-"""
-
+import argparse
+import json
+import resource
+import sqlite3
+import statistics
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "farm"))
 
-from harness import Ports  # noqa: E402
-from harness.crowd import Rigs  # noqa: E402
+from harness import Ports, usage  # noqa: E402
 from harness.farm import Farm  # noqa: E402
-from harness.grin_pools import GrinNode  # noqa: E402
-from harness.mock_agent import generate_messages  # noqa: E402
+from harness.hash_pools import NiceHashDecredPool  # noqa: E402
 from harness.processes import Programs  # noqa: E402
+from harness.simulator import GPUS, Helper, Simulator  # noqa: E402
+
+# Cards of 2 H/s get a lease every 10 s, like real ones, and at this difficulty 10,000 rigs of them
+# find 4,200 shares a second.
+RATE, DIFFICULTY = 2, 38
+JOBS = 5
+JOB_INTERVAL = 15  # of the practice pool, so that a measurement of this length holds one job
+MOST_AGED = 1000
+KIB = 1024
 
 
-def loop_seconds(controller):
-    """The processor time of the thread that passes jobs on."""
-    return int(Path(f"/proc/{controller.process.pid}/schedstat").read_text().split()[0]) / 1e9
+def say(title, text):
+    print(f"  {title:34} {text}", flush=True)
 
 
-def measure(controller, title, action):
-    """Also asks for /healthz all the while, which shows the loop's longest stall."""
-    began, used, stall = time.monotonic(), loop_seconds(controller), 0
-    with ThreadPoolExecutor(1) as thread:
-        running = thread.submit(action)
-        while not running.done():
-            asked = time.monotonic()
-            controller.get("/healthz")
-            stall = max(stall, time.monotonic() - asked)
-            time.sleep(0.02)
-        running.result()
-    print(f"{title:32} {time.monotonic() - began:6.2f} s in all, "
-          f"{loop_seconds(controller) - used:5.2f} s of the loop, longest stall {stall:5.2f} s")
+def wait_for_rest(pid):
+    """Until it uses under a tenth of a core, or for 1 s: the controller wakes silent rigs at 2."""
+    for _ in range(20):
+        used = usage.cpu_seconds(pid)
+        time.sleep(0.05)
+        if usage.cpu_seconds(pid) - used < 0.005:
+            return
 
 
-def run(folder, count, ports, programs, pool):
-    pool.start()
-    controller = Farm(programs, ports.take, folder).controller(pool, started=False)
+def cost_of_job(pid, simulator, send, count, expected):
+    """The processor time of all threads, and the time that passed, until every rig has the job."""
+    wait_for_rest(pid)
+    goal = getattr(simulator.counts(), count) + expected
+    used, began = usage.cpu_seconds(pid), time.monotonic()
+    send()
+    simulator.wait_for(lambda now: getattr(now, count) >= goal, "the job", pause=0.01)
+    return usage.cpu_seconds(pid) - used, time.monotonic() - began
+
+
+def say_jobs(title, costs):
+    used, took = (sorted(1000 * value for value in values) for values in zip(*costs))
+    say(title, f"{statistics.median(used):.0f} ms of CPU ({used[0]:.0f} to {used[-1]:.0f}); "
+               f"all have it after {statistics.median(took):.0f} ms")
+    return statistics.median(used)
+
+
+def measure_floor(folder, rigs):
+    with closing(Helper("bench_router", "--peers", rigs)) as router:
+        port, token = router.read().split()
+        (folder / "token").write_text(token)
+        with closing(Simulator(port, folder / "token", rigs, "--hushed")) as simulator:
+            router.read()
+            return say_jobs("a job for all, bare ROUTER", [
+                cost_of_job(router.process.pid, simulator, lambda: router.tell("job"), "messages",
+                            rigs) for _ in range(JOBS)])
+
+
+def wait_for_second_leases(simulator, before):
+    simulator.wait_for(lambda now: now.leases >= before.leases + simulator.gpus
+                       and now.heartbeats >= before.heartbeats + simulator.rigs
+                       and now.mining == simulator.gpus, "each GPU's next lease")
+
+
+def measure_jobs(controller, simulator, pool):
+    """The rigs are hushed, or their heartbeats and finds would be counted too."""
+    costs = []
+    for _ in range(JOBS):
+        simulator.counts("hush")
+        costs.append(cost_of_job(controller.process.pid, simulator, pool.new_block, "leases",
+                                 simulator.gpus))
+        wait_for_second_leases(simulator, simulator.counts("mine"))
+    return say_jobs("a job for all, controller", costs)
+
+
+def stored_finds(controller):
+    """Rows that are on the disk. Sequence numbers have gaps, where a find was sent again."""
+    with closing(sqlite3.connect(controller.state_dir / "ledger.db")) as db:
+        return db.execute("SELECT max(sequence) FROM shares").fetchone()[0] or 0
+
+
+def count_valid(controller, after, until):
+    with closing(sqlite3.connect(controller.state_dir / "ledger.db")) as db:
+        return db.execute("SELECT count(*) FROM shares WHERE sequence > ? AND sequence <= ?"
+                          " AND credit != '0'", (after, until)).fetchone()[0]
+
+
+def measure_finds(controller, simulator, seconds):
+    def readings():
+        return (time.monotonic(), usage.cpu_seconds(controller.process.pid),
+                usage.cpu_seconds(simulator.process.pid), stored_finds(controller),
+                simulator.counts())
+
+    *first, row, before = readings()
+    time.sleep(seconds)
+    *last, last_row, after = readings()
+    took, used, load = (end - start for start, end in zip(first, last))
+    rate = count_valid(controller, row, last_row) / took
+    say("valid finds verified and stored", f"{rate:.0f} a second, of "
+        f"{(after.finds - before.finds) / took:.0f} found; {after.unacknowledged} wait")
+    say("meanwhile, a second", f"{(after.heartbeats - before.heartbeats) / took:.0f} heartbeats, "
+        f"{(after.leases - before.leases) / took:.0f} leases")
+    say("meanwhile, cores in use", f"{used / took:.2f} by the controller "
+        f"({1e6 * used / took / simulator.rigs:.0f} us a rig a second), "
+        f"{load / took:.2f} by the simulator")
+    return rate
+
+
+def measure_memory(controller, simulator, empty, most_aged):
+    """ZeroMQ's queues for a peer take their full memory only after some minutes of heartbeats."""
+    def grown():
+        return usage.memory(controller.process.pid, "VmRSS") - empty
+
+    young, aged = grown(), min(simulator.rigs, most_aged)
+    simulator.counts(f"age {aged}")
+    simulator.wait_for(lambda now: now.ageing == 0, "the connections to age")
+    each = (young / simulator.rigs + (grown() - young) / aged) / KIB
+    say("memory for each rig", f"{each:.0f} KiB with its queues in full use ({aged} rigs aged); "
+        f"{young / simulator.rigs / KIB:.0f} KiB before; {empty / KIB**2:.0f} MiB with no rig")
+    return each
+
+
+def measure_restart(controller, simulator):
+    began = time.monotonic()
+    controller.kill()
+    simulator.wait_for(lambda now: now.in_session == 0, "the rigs to notice")
     controller.start(log_level="warning")
-    with closing(Rigs(generate_messages(folder), controller, count)) as rigs:
-        measure(controller, f"{count} rigs join", rigs.join)
-        measure(controller, "each GPU asks for a lease", rigs.want)
-        measure(controller, "a new block reaches every GPU",
-                lambda: (pool.new_block(), rigs.await_all("work")))
-        rigs.want()
-        measure(controller, "one /api/v1/status", lambda: controller.get("/api/v1/status"))
-        status = Path(f"/proc/{controller.process.pid}/status").read_text()
-        print("peak memory:", int(status.split("VmHWM:")[1].split()[0]) // 1024, "MiB")
+    simulator.wait_for(lambda now: now.in_session == simulator.rigs, "the rigs to return")
+    back = time.monotonic() - began
+    simulator.wait_until_mining()
+    took = time.monotonic() - began
+    say("after kill -9 and a restart", f"every rig is back after {back:.1f} s, and every GPU "
+        f"mines after {took:.1f} s")
+    return took
 
 
-def main(count=1000):
-    with tempfile.TemporaryDirectory() as name, closing(Ports()) as ports, \
-            closing(GrinNode(ports.take())) as pool, closing(Programs(Path(name), {})) as programs:
-        run(Path(name), count, ports, programs, pool)
+def measure(folder, rigs, options):
+    """Returns the targets that were missed."""
+    print(f"{rigs} rigs of {GPUS} GPUs", flush=True)
+    floor = measure_floor(folder, rigs)
+    with ExitStack() as opened:
+        ports = opened.enter_context(closing(Ports()))
+        # It sends jobs when told to, and is too hard for any share. The practice pool takes over.
+        pool = opened.enter_context(closing(NiceHashDecredPool(ports.take(), difficulty=2**50)))
+        pool.start()
+        programs = opened.enter_context(closing(Programs(folder, {})))
+        practice = {"name": "practice", "url": "practice://", "algorithm": pool.algorithm.name,
+                    "practice_difficulty": DIFFICULTY}
+        controller = Farm(programs, ports.take, folder).controller(pool, practice, started=False)
+        controller.start(log_level="warning")
+        empty = usage.memory(controller.process.pid, "VmRSS")
+        began = time.monotonic()
+        simulator = opened.enter_context(closing(Simulator(
+            controller.address.rpartition(":")[2], controller.token_file, rigs, "--rate", RATE)))
+        wait_for_second_leases(simulator, simulator.wait_until_mining())
+        say("all enrol and mine", f"{time.monotonic() - began:.1f} s, "
+            f"{usage.cpu_seconds(controller.process.pid):.1f} s of CPU")
+
+        ratio = measure_jobs(controller, simulator, pool) / floor
+        say("controller over bare ROUTER", f"{ratio:.2f}")
+        before = simulator.counts()
+        pool.kill()
+        simulator.wait_for(lambda now: now.leases >= before.leases + 2 * simulator.gpus,
+                           "the move to the practice pool")
+        finds = measure_finds(controller, simulator, options.seconds)
+        memory = measure_memory(controller, simulator, empty, options.aged)
+        counts = simulator.counts()
+        faults = {kind: count for kind, count in json.loads(
+            controller.get("/api/v1/status?brief=1")[1])["faults"].items() if count}
+        alarms = controller.log.count("the ledger is behind")
+        say("so far", f"{counts.sessions_lost} sessions lost, {counts.finds_dropped} finds dropped,"
+            f" {alarms} alarms of the ledger, faults: {faults or 'none'}")
+        restart = measure_restart(controller, simulator)
+    met = {"a job at 1.5 times the bare ROUTER": ratio <= 1.5,
+           "4,000 finds a second for 10,000 rigs": finds >= 0.4 * rigs,
+           "128 KiB a rig": memory <= 128,
+           "mining within a minute of a restart": restart < 60,
+           "no session lost": counts.sessions_lost == 0,
+           "no bad message or find": counts.complaints == 0 and not any(
+               kind.startswith("find_") for kind in faults)}
+    return [f"{target}, with {rigs} rigs" for target in met if not met[target]]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rigs", nargs="*", type=int, default=[1000, 10000])
+    parser.add_argument("--seconds", type=float, default=JOB_INTERVAL, help="of counting finds")
+    parser.add_argument("--aged", type=int, default=MOST_AGED, help="rigs whose queues are filled")
+    parser.add_argument("--folder", help="on the disk that the ledger is to use")
+    options = parser.parse_args()
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if most < max(options.rigs) + 1400:
+        parser.error(f"only {most} files may be open; raise `ulimit -Hn`")
+    missed = []
+    for rigs in options.rigs:
+        with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+            missed += measure(Path(folder), rigs, options)
+    print("\n".join(f"missed: {target}" for target in missed) or "every target is met")
+    return bool(missed)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    sys.exit(main())

@@ -1,0 +1,120 @@
+#include "tests/bench/simulator/card.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "pow/words.h"
+
+bool card_add_lease(card *c, const Wire__Work *work, const Wire__Lease *item, instant now) {
+    const Wire__Header *source = work->headers[item->header];
+    c->newest_lease = item->id;
+    c->asked = false;
+    error ignored;
+    if (!c->algorithm || strcmp(c->algorithm->name, source->algorithm) != 0)
+        c->algorithm = algorithm_find(source->algorithm, &ignored);
+    if (!c->algorithm || !c->algorithm->hash || c->lease_count == CARD_MOST_LEASES)
+        return false;
+    card_lease *held = must_alloc(1, sizeof *held);
+    held->algorithm = c->algorithm;
+    held->expires = now + item->lifetime_ms * MILLISECOND;
+    lease *range = &held->range;
+    range->id = item->id;
+    range->first = item->first;
+    range->last = item->last;
+    memcpy(range->target.bytes, item->target.data, WIRE_TARGET_SIZE);
+    memcpy(range->header.bytes, source->content.data, source->content.len);
+    range->header.size = (uint16_t)source->content.len;
+    for (size_t i = 0; i < source->n_counter; i++) {
+        const Wire__Field *part = source->counter[i];
+        range->header.counter[i] =
+            (field){(uint16_t)part->offset, (uint8_t)part->width, part->big_endian};
+    }
+    c->hash_at = MAX(c->hash_at, now);
+    c->leases[c->lease_count++] = held;
+    return true;
+}
+
+static void remove_lease(card *c, size_t at) {
+    free(c->leases[at]);
+    for (c->lease_count--; at < c->lease_count; at++)
+        c->leases[at] = c->leases[at + 1];
+}
+
+void card_cancel_lease(card *c, uint64_t id) {
+    for (size_t i = 0; i < c->lease_count; i++) {
+        if (c->leases[i]->range.id == id)
+            remove_lease(c, i);
+    }
+}
+
+void card_drop_leases(card *c) {
+    while (c->lease_count > 0)
+        remove_lease(c, 0);
+    c->newest_lease = 0;
+    c->asked = false;
+}
+
+bool card_search(card *c, instant now, Wire__Find *found) {
+    bool wins = false;
+    while (!wins && c->lease_count > 0 && c->hash_at <= now) {
+        lease *range = &c->leases[0]->range;
+        const algorithm *alg = c->leases[0]->algorithm;
+        checked result;
+        header_set_counter(&range->header, range->first);
+        wins = alg->verify(alg, range->header.bytes, range->header.size, NULL, NULL, &result) ==
+                   VERIFY_OK &&
+               u256_compare(&result.score, &range->target) <= 0;
+        if (wins) {
+            wire__find__init(found);
+            found->lease = range->id;
+            found->device = c->id;
+            found->algorithm = (char *)alg->name;
+            found->counter = range->first;
+            found->score = load_be64(result.score.bytes);
+        }
+        c->finished++;
+        c->hash_at += (duration)(SECOND / c->rate);
+        if (range->first++ == range->last || now >= c->leases[0]->expires)
+            remove_lease(c, 0);
+    }
+    return wins;
+}
+
+Wire__DeviceReport *card_describe(const card *c, duration uptime, card_report *out) {
+    *out = (card_report){.report = WIRE__DEVICE_REPORT__INIT,
+                         .work = WIRE__WORK_TOTAL__INIT,
+                         .work_list = {&out->work},
+                         .sensors = WIRE__SENSORS__INIT};
+    Wire__DeviceReport *report = &out->report;
+    report->device = (char *)c->id;
+    report->state = c->lease_count > 0 ? WIRE__DEVICE_STATE__MINING : WIRE__DEVICE_STATE__IDLE;
+    if (!c->algorithm)
+        return report;
+    report->algorithm = out->work.algorithm = (char *)c->algorithm->name;
+    report->plan = "simulated: 1 nonce a launch, in work-groups of 1";
+    report->rate = c->rate;
+    out->work.finished = c->finished;
+    report->work = out->work_list;
+    report->n_work = 1;
+
+    uint64_t mining_ms = (uint64_t)((double)c->finished / c->rate * 1000);
+    uint64_t all_ms = MAX((uint64_t)(uptime / MILLISECOND), mining_ms);
+    for (size_t i = 0; i < COUNT_OF(out->states); i++) {
+        wire__state_total__init(out->state_list[i] = &out->states[i]);
+        out->states[i].state = i == 0 ? WIRE__DEVICE_STATE__IDLE : WIRE__DEVICE_STATE__MINING;
+        out->states[i].ms = i == 0 ? all_ms - mining_ms : mining_ms;
+    }
+    report->states = out->state_list;
+    report->n_states = COUNT_OF(out->states);
+
+    out->sensors.known = (1U << (WIRE__SENSORS__READING__MEMORY_CLOCK + 1)) - 1;
+    out->sensors.temperature_millicelsius = 61000;
+    out->sensors.power_mw = 200000;
+    out->sensors.fan_percent = 55;
+    out->sensors.core_clock_mhz = 1800;
+    out->sensors.memory_clock_mhz = 7000;
+    report->sensors = &out->sensors;
+    report->energy_mj = all_ms * out->sensors.power_mw / 1000;
+    return report;
+}

@@ -1,0 +1,48 @@
+/* A simulated GPU. It is honest and very slow: it hashes every nonce of its leases, at the rate
+ * that it claims. So the controller sizes its leases and targets as it would a real card's. */
+#pragma once
+
+#include "common/clock.h"
+#include "pow/algorithm.h"
+#include "pow/lease.h"
+#include "proto/message.h"
+
+enum { CARD_MOST_LEASES = 4 };
+
+typedef struct {
+    lease range; /* `first` is the next nonce to hash */
+    const algorithm *algorithm;
+    instant expires;
+} card_lease;
+
+/* Starts zeroed, but for its id and rate. */
+typedef struct {
+    instant hash_at;
+    size_t lease_count;
+    bool asked; /* for a lease, since it last got one or the rig's last heartbeat */
+    card_lease *leases[CARD_MOST_LEASES];
+    uint64_t newest_lease, finished;
+    double rate;
+    const algorithm *algorithm; /* of its last lease */
+    char id[WIRE_DEVICE_ID_SIZE];
+} card;
+
+/* What a Wire__DeviceReport points to. */
+typedef struct {
+    Wire__DeviceReport report;
+    Wire__WorkTotal work, *work_list[1];
+    Wire__StateTotal states[2], *state_list[2];
+    Wire__Sensors sensors;
+} card_report;
+
+/* False for a lease that it cannot hold or search. */
+bool card_add_lease(card *c, const Wire__Work *work, const Wire__Lease *item, instant now);
+
+void card_cancel_lease(card *c, uint64_t id);
+void card_drop_leases(card *c);
+
+/* Hashes what is due by now. Returns true at each find, with all but its numbers filled in. */
+bool card_search(card *c, instant now, Wire__Find *found);
+
+/* As much as an agent tells of a real card. */
+Wire__DeviceReport *card_describe(const card *c, duration uptime, card_report *out);

@@ -1,0 +1,298 @@
+#include "tests/bench/simulator/rig.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/outbox.h"
+#include "common/memory.h"
+
+#define FIRST_PAUSE (250 * MILLISECOND)
+#define LONGEST_PAUSE (4 * SECOND)
+#define HELLO_INTERVAL (5 * SECOND)
+#define LONGEST_GREETING (15 * SECOND)
+
+enum { MISSED_HEARTBEATS = 3, AGEING_WINDOW = 32 };
+
+typedef struct {
+    Wire__Find find; /* its number is 0 in a free place */
+    instant due;
+} kept_find;
+
+struct rig {
+    rig_world *world;
+    bool in_session;
+    instant retry_at, hello_at, beat_at, ticked_at;
+    duration pause, patience, heartbeat;
+    unsigned told;   /* a bit for each card that the last Heartbeat showed mining */
+    unsigned ageing; /* Pulses still to get */
+    size_t find_count;
+    curve_link link;
+    card cards[RIG_CARDS];
+
+    uint64_t instance, start_number, last_find;
+    kept_find finds[RIG_MOST_FINDS];
+    dialer_keys keys;
+    char name[WIRE_NAME_SIZE];
+    uint8_t credential[WIRE_LONGEST_CREDENTIAL];
+    size_t credential_size;
+};
+
+rig *rig_new(rig_world *world, size_t number) {
+    rig *r = must_alloc(1, sizeof *r);
+    r->world = world;
+    snprintf(r->name, sizeof r->name, "rig%zu", number);
+    randombytes_buf(&r->instance, sizeof r->instance);
+    memcpy(r->keys.farm_key, world->token.farm_key, WIRE_KEY_SIZE);
+    crypto_box_keypair(r->keys.public_key, r->keys.secret_key);
+    for (unsigned i = 0; i < RIG_CARDS; i++) {
+        snprintf(r->cards[i].id, sizeof r->cards[i].id, "0000:%02x:00.0", i + 1);
+        r->cards[i].rate = world->rate * (0.8 + 0.4 * (randombytes_uniform(1000) + 0.5) / 1000);
+    }
+    return r;
+}
+
+static void drop_session(rig *r) {
+    for (size_t i = 0; i < RIG_CARDS; i++)
+        card_drop_leases(&r->cards[i]);
+    for (size_t i = 0; i < RIG_MOST_FINDS; i++)
+        r->finds[i].due = 0;
+    r->in_session = false;
+    r->ageing = 0;
+}
+
+void rig_free(rig *r) {
+    drop_session(r);
+    link_close(&r->link);
+    free(r);
+}
+
+static void give_up(rig *r, instant now) {
+    r->world->tally.sessions_lost += r->in_session;
+    drop_session(r);
+    link_close(&r->link);
+    r->pause = MIN(MAX(2 * r->pause, FIRST_PAUSE), LONGEST_PAUSE);
+    r->retry_at =
+        MAX(r->retry_at, now + r->pause / 2) + randombytes_uniform((uint32_t)r->pause / 2);
+}
+
+static void say_hello(rig *r, instant now) {
+    Wire__Ability abilities[WIRE_MOST_ALGORITHMS];
+    Wire__Ability *ability_list[WIRE_MOST_ALGORITHMS];
+    for (size_t i = 0; i < algorithm_count(); i++) {
+        wire__ability__init(ability_list[i] = &abilities[i]);
+        abilities[i].algorithm = (char *)algorithm_at(i)->name;
+        abilities[i].least_memory_bytes = UINT64_C(1) << 30;
+    }
+    Wire__Device devices[RIG_CARDS];
+    Wire__Device *device_list[RIG_CARDS];
+    for (size_t i = 0; i < RIG_CARDS; i++) {
+        wire__device__init(device_list[i] = &devices[i]);
+        devices[i].id = r->cards[i].id;
+        devices[i].model = "Simulated card";
+        devices[i].vendor = "other";
+        devices[i].driver = "simulator";
+        devices[i].memory_bytes = UINT64_C(8) << 30;
+        devices[i].abilities = ability_list;
+        devices[i].n_abilities = algorithm_count();
+    }
+    Wire__Hello hello = WIRE__HELLO__INIT;
+    hello.protocol_version = WIRE_VERSION;
+    hello.agent_version = "simulator";
+    hello.name = r->name;
+    hello.instance = r->instance;
+    hello.devices = device_list;
+    hello.n_devices = RIG_CARDS;
+    hello.credential = (ProtobufCBinaryData){r->credential_size, r->credential};
+    if (r->credential_size == 0)
+        hello.ticket = (ProtobufCBinaryData){r->world->token.ticket_size, r->world->token.ticket};
+    link_send(&r->link, &UP_MESSAGE(HELLO, hello, &hello));
+    r->hello_at = now + HELLO_INTERVAL;
+}
+
+static void take_welcome(rig *r, const Wire__Welcome *welcome) {
+    drop_session(r);
+    r->in_session = true;
+    r->start_number = welcome->start_number;
+    r->heartbeat = welcome->heartbeat_ms * MILLISECOND;
+    r->beat_at = 0;
+    r->credential_size = welcome->credential.len;
+    if (r->credential_size > 0)
+        memcpy(r->credential, welcome->credential.data, r->credential_size);
+}
+
+static void take_work(rig *r, const Wire__Work *work, instant now) {
+    for (size_t i = 0; i < RIG_CARDS; i++) {
+        card *c = &r->cards[i];
+        for (size_t k = 0; k < work->n_cancels; k++)
+            card_cancel_lease(c, work->cancels[k]->lease);
+        for (size_t k = 0; k < work->n_leases; k++) {
+            if (strcmp(work->leases[k]->device, c->id) == 0)
+                r->world->tally.complaints += !card_add_lease(c, work, work->leases[k], now);
+        }
+    }
+    r->world->tally.leases += work->n_leases;
+}
+
+static void take_ack(rig *r, const Wire__Ack *ack) {
+    for (size_t i = 0; i < ack->n_numbers; i++) {
+        Wire__Find *kept = &r->finds[ack->numbers[i] % RIG_MOST_FINDS].find;
+        if (kept->number == 0 || kept->number != ack->numbers[i])
+            continue;
+        kept->number = 0;
+        r->find_count--;
+        r->world->tally.acknowledged++;
+    }
+}
+
+static void send_empty_heartbeat(rig *r) {
+    Wire__Heartbeat empty = WIRE__HEARTBEAT__INIT;
+    link_send(&r->link, &UP_MESSAGE(HEARTBEAT, heartbeat, &empty));
+}
+
+void rig_age(rig *r, unsigned heartbeats) {
+    r->ageing = r->in_session ? heartbeats : 0;
+    for (unsigned i = 0; i < MIN(r->ageing, AGEING_WINDOW); i++)
+        send_empty_heartbeat(r);
+}
+
+/* Returns whether the connection goes on. */
+static bool take_refusal(rig *r, const Wire__Refuse *refuse, instant now) {
+    if (refuse->reason == WIRE__REFUSE__REASON__MALFORMED)
+        r->world->tally.complaints++;
+    r->retry_at = now + refuse->retry_after_ms * MILLISECOND;
+    return refuse->reason == WIRE__REFUSE__REASON__NO_SESSION && !r->in_session;
+}
+
+static bool on_message(void *context, const uint8_t *bytes, size_t size) {
+    rig *r = context;
+    error ignored;
+    Wire__Down *message = message_unpack_down(bytes, size, &ignored);
+    r->world->tally.messages++;
+    r->world->tally.complaints += !message;
+    if (!message)
+        return true;
+    bool goes_on = true;
+    if (message->body_case == WIRE__DOWN__BODY_WELCOME) {
+        take_welcome(r, message->welcome);
+    } else if (message->body_case == WIRE__DOWN__BODY_REFUSE) {
+        goes_on = take_refusal(r, message->refuse, clock_now());
+    } else if (message->body_case == WIRE__DOWN__BODY_WORK && r->in_session) {
+        take_work(r, message->work, clock_now());
+    } else if (message->body_case == WIRE__DOWN__BODY_ACK) {
+        take_ack(r, message->ack);
+    } else if (message->body_case == WIRE__DOWN__BODY_PULSE) {
+        r->pause = 0;
+        if (r->ageing > 0 && r->ageing-- > AGEING_WINDOW)
+            send_empty_heartbeat(r);
+    }
+    if (r->in_session)
+        r->patience = MISSED_HEARTBEATS * r->heartbeat + SECOND;
+    message_free(&message->base);
+    return goes_on;
+}
+
+void rig_read(rig *r, instant now) {
+    bool was_open = r->link.phase == LINK_OPEN;
+    if (!link_read(&r->link, on_message, r)) {
+        give_up(r, now);
+        return;
+    }
+    if (!was_open && r->link.phase == LINK_OPEN)
+        say_hello(r, now);
+    link_flush(&r->link);
+}
+
+static void keep_find(rig *r, const Wire__Find *found) {
+    kept_find *kept = &r->finds[++r->last_find % RIG_MOST_FINDS];
+    r->world->tally.finds++;
+    r->world->tally.finds_dropped += kept->find.number != 0;
+    r->find_count += kept->find.number == 0;
+    *kept = (kept_find){.find = *found};
+    kept->find.number = r->last_find;
+    kept->find.start_number = r->start_number;
+}
+
+static void send_finds(rig *r, instant now) {
+    for (size_t i = 1; r->find_count > 0 && i <= RIG_MOST_FINDS; i++) {
+        kept_find *kept = &r->finds[(r->last_find + i) % RIG_MOST_FINDS];
+        if (kept->find.number == 0 || kept->due > now)
+            continue;
+        link_send(&r->link, &UP_MESSAGE(FIND, find, &kept->find));
+        kept->due = now + OUTBOX_RESEND_INTERVAL;
+    }
+}
+
+/* In a message of its own, since a real card's worker asks when it likes. */
+static void ask(rig *r, card *c) {
+    Wire__Want__Need need = WIRE__WANT__NEED__INIT;
+    need.device = c->id;
+    need.newest_lease = c->newest_lease;
+    Wire__Want want = WIRE__WANT__INIT;
+    want.needs = (Wire__Want__Need *[]){&need};
+    want.n_needs = 1;
+    link_send(&r->link, &UP_MESSAGE(WANT, want, &want));
+    c->asked = true;
+}
+
+static void send_heartbeat(rig *r, instant now) {
+    card_report reports[RIG_CARDS];
+    Wire__DeviceReport *report_list[RIG_CARDS];
+    for (size_t i = 0; i < RIG_CARDS; i++)
+        report_list[i] = card_describe(&r->cards[i], now - r->world->began, &reports[i]);
+    Wire__Heartbeat heartbeat = WIRE__HEARTBEAT__INIT;
+    heartbeat.devices = report_list;
+    heartbeat.n_devices = RIG_CARDS;
+    link_send(&r->link, &UP_MESSAGE(HEARTBEAT, heartbeat, &heartbeat));
+    r->world->tally.heartbeats++;
+}
+
+static void mine(rig *r, instant now) {
+    bool beat_is_due = now >= r->beat_at;
+    unsigned mining = 0;
+    for (size_t i = 0; i < RIG_CARDS; i++) {
+        card *c = &r->cards[i];
+        Wire__Find found;
+        while (card_search(c, now, &found))
+            keep_find(r, &found);
+        if (c->lease_count <= 1 && (!c->asked || beat_is_due))
+            ask(r, c);
+        mining |= (unsigned)(c->lease_count > 0) << i;
+    }
+    send_finds(r, now);
+    if (beat_is_due || mining != r->told)
+        send_heartbeat(r, now);
+    if (beat_is_due)
+        r->beat_at = now + r->heartbeat;
+    r->told = mining;
+}
+
+void rig_tick(rig *r, instant now) {
+    rig_world *world = r->world;
+    if (!world->hushed)
+        r->patience -= MIN(now - r->ticked_at, SECOND / 2);
+    r->ticked_at = now;
+    if (r->link.phase == LINK_CLOSED && now >= r->retry_at) {
+        r->patience = LONGEST_GREETING;
+        if (!link_open(&r->link, &world->controller, &r->keys, world->epoll, r))
+            give_up(r, now);
+    }
+    if (r->link.phase == LINK_CLOSED)
+        return;
+    if (r->patience <= 0)
+        give_up(r, now);
+    else if (!world->hushed && r->in_session)
+        mine(r, now);
+    else if (!world->hushed && r->link.phase == LINK_OPEN && now >= r->hello_at)
+        say_hello(r, now);
+    link_flush(&r->link);
+}
+
+void rig_count(const rig *r, rig_census *sums) {
+    sums->in_session += r->in_session;
+    sums->ageing += r->ageing > 0;
+    sums->unacknowledged += r->find_count;
+    for (size_t i = 0; i < RIG_CARDS; i++)
+        sums->mining += r->cards[i].lease_count > 0;
+}

@@ -1,0 +1,52 @@
+/* A simulated agent. It keeps the real one's habits and time-outs (agent/uplink.c and
+ * agent/supervisor.c), so a controller that falls behind loses it as it would lose a real rig. */
+#pragma once
+
+#include "proto/token.h"
+#include "tests/bench/simulator/card.h"
+#include "tests/bench/simulator/link.h"
+
+enum { RIG_CARDS = 8, RIG_MOST_FINDS = 32 };
+
+#define RIG_TICK (100 * MILLISECOND)
+
+/* Of all rigs, since the start. */
+typedef struct {
+    uint64_t messages; /* received */
+    uint64_t leases, heartbeats, finds, acknowledged;
+    uint64_t sessions_lost, finds_dropped;
+    uint64_t complaints; /* about a malformed message or an unusable lease, by either end */
+} rig_tally;
+
+/* What the rigs share. */
+typedef struct {
+    struct sockaddr_in controller;
+    join_token token;
+    int epoll;
+    instant began;
+    double rate; /* of a card, on average */
+    bool hushed; /* they say Hello, listen, and do nothing else */
+    rig_tally tally;
+} rig_world;
+
+typedef struct rig rig;
+
+rig *rig_new(rig_world *world, size_t number);
+void rig_free(rig *r);
+
+/* For each event of its socket, whose epoll data is the rig. */
+void rig_read(rig *r, instant now);
+
+/* Call it every RIG_TICK. */
+void rig_tick(rig *r, instant now);
+
+/* Has it trade that many empty Heartbeats for Pulses, as fast as they come. */
+void rig_age(rig *r, unsigned heartbeats);
+
+typedef struct {
+    uint64_t in_session, ageing; /* rigs */
+    uint64_t mining;             /* cards */
+    uint64_t unacknowledged;     /* finds */
+} rig_census;
+
+void rig_count(const rig *r, rig_census *sums);
