@@ -7,6 +7,9 @@
 
 enum { FRAMES_PER_TURN = 256 };
 
+/* ZeroMQ has known this option since 4.3.0, and names it only among its drafts. */
+enum { OPTION_ZERO_COPY_RECEIVE = 10 };
+
 struct pump {
     void *socket; /* NULL once closed */
     pump_reader *reader;
@@ -125,10 +128,13 @@ void pump_close(pump **p) {
 
 void *pump_context_open(error *err) {
     void *zmq_context = zmq_ctx_new();
-    if (zmq_context)
-        zmq_ctx_set(zmq_context, ZMQ_BLOCKY, 0);
-    else
+    if (!zmq_context) {
         error_set(err, "cannot start ZeroMQ: %s", zmq_strerror(errno));
+        return NULL;
+    }
+    zmq_ctx_set(zmq_context, ZMQ_BLOCKY, 0);
+    /* Else every message that waits to be read, however small, holds a buffer of 18 KiB. */
+    zmq_ctx_set(zmq_context, OPTION_ZERO_COPY_RECEIVE, 0);
     return zmq_context;
 }
 
