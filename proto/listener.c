@@ -8,6 +8,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "proto/endpoint.h"
+#include "proto/gate.h"
 #include "proto/pump.h"
 
 enum {
@@ -32,6 +33,7 @@ typedef struct {
 struct listener {
     void *zmq_context;
     pump *router, *zap;
+    gate *gate;
     listener_events events;
     char address[ENDPOINT_TEXT_SIZE];
     zap_request request;
@@ -94,6 +96,8 @@ static void deliver(listener *l, zmq_msg_t *frame) {
         l->events.malformed(l->events.context, &from, err.text);
         return;
     }
+    from.is_surplus = message->body_case == WIRE__UP__BODY_HELLO &&
+                      gate_is_surplus(zmq_msg_get(frame, ZMQ_SRCFD));
     l->events.received(l->events.context, &from, message);
     message_free(&message->base);
 }
@@ -152,7 +156,9 @@ static bool start(listener *l, uv_loop_t *loop, const char *address, const uint8
         l->zap = pump_open(loop, l->zmq_context, ZMQ_REP, read_zap, l, err);
     if (l->zap)
         l->router = pump_open(loop, l->zmq_context, ZMQ_ROUTER, read_router, l, err);
-    if (!l->router)
+    if (l->router)
+        l->gate = gate_open(loop, l->zmq_context, l->router, err);
+    if (!l->gate)
         return false;
     if (zmq_bind(pump_socket(l->zap), "inproc://zeromq.zap.01") != 0 ||
         !configure(l, secret_key, strchr(numeric, '[') != NULL))
@@ -161,6 +167,7 @@ static bool start(listener *l, uv_loop_t *loop, const char *address, const uint8
         return FAIL(err, "cannot listen on %s: %s", address, zmq_strerror(errno));
     size_t size = sizeof l->address;
     zmq_getsockopt(pump_socket(l->router), ZMQ_LAST_ENDPOINT, l->address, &size);
+    gate_set_port(l->gate, (uint16_t)strtoul(strrchr(l->address, ':') + 1, NULL, 10));
     return true;
 }
 
@@ -188,6 +195,7 @@ send_result listener_send(listener *l, const peer_route *to, const Wire__Down *m
 void listener_close(listener **l) {
     if (!*l)
         return;
+    gate_close(&(*l)->gate);
     pump_close(&(*l)->router);
     pump_close(&(*l)->zap);
     pump_context_close((*l)->zmq_context);

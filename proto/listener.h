@@ -20,6 +20,7 @@ typedef struct {
     uint8_t key[WIRE_KEY_SIZE]; /* who it is */
     peer_route route;
     char address[48]; /* its IP address, for logs */
+    bool is_surplus;  /* with a Hello: there is no file descriptor to spare for it, so refuse it */
 } peer;
 
 /* The arguments last until the call returns. Either may send, or close the listener. */
