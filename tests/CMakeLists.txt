@@ -1,3 +1,4 @@
+add_subdirectory(bench/simulator)
 add_subdirectory(icd)
 add_subdirectory(unit)
 

@@ -145,6 +145,13 @@ static bool key_is_free(fleet *f, const peer *from, const Wire__Hello *hello, ad
                 r->record.name, r->peer.address);
 }
 
+static bool has_descriptor(const peer *from, admission *out) {
+    out->reason = WIRE__REFUSE__REASON__FULL;
+    return !from->is_surplus ||
+           FAIL(&out->why, "the controller is short of file descriptors; raise its limit "
+                           "(LimitNOFILE= in systemd)");
+}
+
 static uint32_t wait_after(Wire__Refuse__Reason reason) {
     if (reason == WIRE__REFUSE__REASON__BAD_CREDENTIAL) /* it has a token to try */
         return 0;
@@ -170,7 +177,8 @@ void fleet_match_rig(fleet *f, rig *r, bool pause_at_once) {
 
 static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, instant now) {
     admission check;
-    if (!roster_admits(&f->roster, &f->identity, from, hello, now, &check) ||
+    if (!has_descriptor(from, &check) ||
+        !roster_admits(&f->roster, &f->identity, from, hello, now, &check) ||
         !key_is_free(f, from, hello, &check)) {
         faults_report(f->parts.faults, FAULT_RIG_REFUSED, now, "refused rig %s at %s: %s",
                       hello->name, from->address, check.why.text);
