@@ -112,14 +112,15 @@ void database_prepare(pg *db) {
     pg_script(db, "COMMIT");
 }
 
-void database_begin(pg *db, int64_t controller) {
+int64_t database_begin(pg *db, int64_t controller) {
     char *script = must_format(BEGIN_WRITING "SELECT pg_advisory_xact_lock_shared(" SCHEMA_LOCK ");"
                                              "SELECT pg_advisory_xact_lock(" LOCK_CLASS ", %" PRId64
-                                             "); SELECT version FROM rookery.format",
+                                             "); SELECT version, tableoid FROM rookery.format",
                                controller);
     pg_script(db, script);
     free(script);
     refuse_newer(db, pg_number(db, 0, 0));
+    return pg_number(db, 0, 1);
 }
 
 void database_begin_reading(pg *db) {

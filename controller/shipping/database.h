@@ -8,8 +8,9 @@
 void database_prepare(pg *db);
 
 /* Begins a transaction that no upgrade overlaps, nor another for the same `controller`, which is a
- * row's id in `controllers`, or 0 before it has one. */
-void database_begin(pg *db, int64_t controller);
+ * row's id in `controllers`, or 0 before it has one. Returns a number that changes when the schema
+ * is dropped and made again, or restored from a dump. */
+int64_t database_begin(pg *db, int64_t controller);
 
 /* Begins one that sees a single moment, and needs no right but to read. */
 void database_begin_reading(pg *db);

@@ -5,7 +5,6 @@
 
 #include "common/memory.h"
 #include "controller/shipping/batch.h"
-#include "controller/shipping/database.h"
 
 /* A restored ledger gives the numbers of the rigs that it has lost to others. So a number means the
  * same rig only with the same key, as after a rename, or the same name, as after a replacement. */
@@ -66,7 +65,7 @@ static void ship_rigs(shipment *s, int64_t last) {
         read_rigs(s, &number, &b);
         more = shipment_end_read(s) && b.count == BATCH_ROWS;
         if (b.count > 0) {
-            database_begin(s->db, s->controller);
+            shipment_begin(s);
             int count =
                 pg_run(s->db, PG(put_rigs, PG_INT(s->controller), batch_column(&b, 0),
                                  batch_column(&b, 1), batch_column(&b, 2), batch_column(&b, 3)));
@@ -104,7 +103,7 @@ static void ship_accounts(shipment *s, int64_t last) {
     s->accounts = must_resize(s->accounts, last + 1, sizeof *s->accounts);
     memset(s->accounts + s->last_account + 1, 0, (last - s->last_account) * sizeof *s->accounts);
     s->last_account = last;
-    database_begin(s->db, s->controller);
+    shipment_begin(s);
     int count = pg_run(s->db, PG(put_accounts, batch_column(&b, 0), batch_column(&b, 1),
                                  batch_column(&b, 2), batch_column(&b, 3), batch_column(&b, 4),
                                  batch_column(&b, 5)));

@@ -53,18 +53,14 @@ static void fail_as_libpq_says(pg *db) {
     pg_fail(db, "%s", PQerrorMessage(db->handle));
 }
 
+/* Waits a short while, and returns whether the socket is ready. It fails once the time is up. */
 static bool await(pg *db, short events, instant began, duration patience) {
-    struct pollfd socket = {PQsocket(db->handle), events, 0};
-    while (!db->failed) {
-        instant now = clock_now();
-        if (db->limits.give_up_at && now >= *db->limits.give_up_at)
-            pg_fail(db, "it was interrupted");
-        else if (now - began >= patience)
-            pg_fail(db, "the server has not answered in %" PRId64 " s", patience / SECOND);
-        else if (poll(&socket, 1, POLL_MS) > 0)
-            return true;
-    }
-    return false;
+    instant now = clock_now();
+    if (db->limits.give_up_at && now >= *db->limits.give_up_at)
+        pg_fail(db, "it was interrupted");
+    if (now - began >= patience)
+        pg_fail(db, "the server has not answered in %" PRId64 " s", patience / SECOND);
+    return !db->failed && poll(&(struct pollfd){PQsocket(db->handle), events, 0}, 1, POLL_MS) > 0;
 }
 
 static void ignore_notice(void *context, const char *message) {
@@ -83,9 +79,10 @@ pg *pg_open(const char *url, pg_limits limits) {
     PQsetNoticeProcessor(db->handle, ignore_notice, NULL);
     instant began = clock_now();
     PostgresPollingStatusType step = PGRES_POLLING_WRITING;
-    while (PQstatus(db->handle) != CONNECTION_BAD && step != PGRES_POLLING_OK &&
-           await(db, step == PGRES_POLLING_READING ? POLLIN : POLLOUT, began, CONNECT_PATIENCE))
-        step = PQconnectPoll(db->handle);
+    while (!db->failed && PQstatus(db->handle) != CONNECTION_BAD && step != PGRES_POLLING_OK) {
+        if (await(db, step == PGRES_POLLING_READING ? POLLIN : POLLOUT, began, CONNECT_PATIENCE))
+            step = PQconnectPoll(db->handle);
+    }
     if (step != PGRES_POLLING_OK || PQsetnonblocking(db->handle, true) != 0)
         fail_as_libpq_says(db);
     return db;
@@ -105,9 +102,9 @@ static PGresult *next_result(pg *db, instant began) {
         int unsent = PQflush(db->handle);
         if (unsent == 0 && !PQisBusy(db->handle))
             return PQgetResult(db->handle);
-        if (unsent < 0 ||
-            (await(db, unsent ? POLLIN | POLLOUT : POLLIN, began, db->limits.patience) &&
-             !PQconsumeInput(db->handle)))
+        /* It reads whether ready or not: TLS may hold bytes where poll() cannot see them. */
+        await(db, unsent ? POLLIN | POLLOUT : POLLIN, began, db->limits.patience);
+        if (unsent < 0 || !PQconsumeInput(db->handle))
             fail_as_libpq_says(db);
     }
     return NULL;

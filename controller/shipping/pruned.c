@@ -107,7 +107,7 @@ static void write_quarter(shipment *s, unix_time quarter, const pg_batch *b,
 
 /* Returns false if it has to wait for a later round. */
 static bool ship_quarter(shipment *s, unix_time quarter) {
-    database_begin(s->db, s->controller);
+    shipment_begin(s);
     headcount there = count_in_database(s, QUARTER_HOUR, quarter);
     pg_batch b = {0};
     int64_t last_sequence = 0;
@@ -133,7 +133,7 @@ static bool read_next(shipment *s, const sql_call *call, unix_time *time) {
 static bool ship_day(shipment *s, unix_time day) {
     headcount here = count_in_ledger(s, DAY, day);
     shipment_end_read(s);
-    database_begin(s->db, s->controller);
+    shipment_begin(s);
     headcount there = count_in_database(s, DAY, day);
     pg_script(s->db, "COMMIT");
     if (here.shares == there.shares && here.without_verdict == there.without_verdict)
@@ -176,7 +176,7 @@ void pruned_delete_shares(shipment *s) {
         kept = MIN(kept, schema_period(oldest, DAY));
     bool more = true;
     for (int i = 0; more && i < MOST_DELETIONS_IN_A_ROUND; i++) {
-        database_begin(s->db, s->controller);
+        shipment_begin(s);
         pg_run(s->db, PG(delete_shares, PG_INT(s->controller), PG_INT(kept), PG_INT(BATCH_ROWS)));
         more = pg_number(s->db, 0, 0) == BATCH_ROWS;
         pg_script(s->db, "COMMIT");

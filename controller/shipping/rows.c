@@ -114,14 +114,14 @@ bool rows_ship_next(shipment *s, int64_t last) {
     start_mark start = {0};
     if (!read_next_start(s, last, &start))
         return false;
-    database_begin(s->db, s->controller);
+    shipment_begin(s);
     pg_run(s->db, PG(find_start, PG_INT(s->controller), PG_INT(start.number), PG_INT(start.time)));
     start.id = pg_number(s->db, 0, 0);
     start.shipped = pg_number(s->db, 0, 1);
     /* Behind a pooler, a connection can outlast a failover to a replica that lagged. */
-    if (start.id == s->after_start && start.shipped < s->after)
+    if (start.number == s->after_start && start.shipped < s->after)
         pg_fail(s->db, "the database has lost shares that it had taken; they are sent again");
-    s->after_start = start.id;
+    s->after_start = start.number;
 
     pg_batch b = {0};
     skip_shipped(s, &start);
@@ -166,7 +166,7 @@ void rows_ship_verdicts(shipment *s) {
     int64_t start = 0;
     int64_t sequence = 0;
     for (int count = BATCH_ROWS; count == BATCH_ROWS;) {
-        database_begin(s->db, s->controller);
+        shipment_begin(s);
         count = pg_run(s->db, PG(list_open, PG_INT(s->controller), PG_INT(start), PG_INT(sequence),
                                  PG_INT(BATCH_ROWS)));
         start = pg_number(s->db, count - 1, 0);

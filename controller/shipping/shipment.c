@@ -12,6 +12,13 @@
 #include "controller/shipping/pruned.h"
 #include "controller/shipping/rows.h"
 
+void shipment_begin(shipment *s) {
+    int64_t edition = database_begin(s->db, s->controller);
+    if (s->edition != 0 && edition != s->edition)
+        pg_fail(s->db, "the schema \"rookery\" has been replaced; shipping starts over");
+    s->edition = edition;
+}
+
 bool shipment_end_read(shipment *s) {
     error err;
     if (!sql_end(s->ledger, &err))
@@ -31,7 +38,7 @@ static void enter_controller(shipment *s) {
     char host[HOST_NAME_MAX + 1] = "";
     char shown[LEDGER_NAME_SIZE];
     gethostname(host, sizeof host - 1);
-    database_begin(s->db, 0);
+    shipment_begin(s);
     pg_run(s->db, PG("INSERT INTO rookery.controllers (ledger, host, partition) SELECT $1, '', ''"
                      " WHERE NOT EXISTS (SELECT FROM rookery.controllers WHERE ledger = $1)",
                      ledger));
@@ -78,7 +85,7 @@ void shipment_round(shipment *s) {
     pruned_delete_shares(s);
     if (!complete)
         return;
-    database_begin(s->db, s->controller);
+    shipment_begin(s);
     pg_run(s->db,
            PG("UPDATE rookery.controllers SET complete_until = rookery.moment($2) WHERE id = $1",
               PG_INT(s->controller), PG_INT(began)));

@@ -26,6 +26,7 @@ typedef struct {
     shipment_settings settings;
     pg *db;
     sql *ledger;
+    int64_t edition;    /* of the schema, as database_begin() gives it */
     int64_t controller; /* its id in PostgreSQL */
     int64_t this_start; /* the running controller's start number */
 
@@ -36,7 +37,7 @@ typedef struct {
 
     /* rows.c */
     int64_t after;       /* the ledger's shares up to this sequence number are shipped */
-    int64_t after_start; /* PostgreSQL's id for the start that the latest batch was of */
+    int64_t after_start; /* the number of the start that the latest batch was of */
 
     /* pruned.c */
     int64_t days_compared; /* how many pruned days the ledger had then */
@@ -49,6 +50,9 @@ void shipment_close(shipment *s);
 
 /* Ships all that the ledger had at the call. */
 void shipment_round(shipment *s);
+
+/* For its parts: begins a transaction in which the ids that they have learnt still hold. */
+void shipment_begin(shipment *s);
 
 /* For its parts: ends a read of the ledger. Returns whether both sides are still well. */
 bool shipment_end_read(shipment *s);

@@ -363,6 +363,25 @@ def test_a_backup_from_before_pruning_doubles_nothing(programs, farm, database, 
         controller.stop()
 
 
+def test_a_schema_that_is_replaced_under_a_controller_is_filled_again(programs, farm, database):
+    """The two schemas give the same ids to different controllers."""
+    first, second = (sample_controller(programs, farm, database) for _ in range(2))
+    add_history(second.books, 10, 0)
+    first.start()
+    assert_shipped(database, first)
+    first.stop()
+    database.run("ALTER SCHEMA rookery RENAME TO earlier")
+    second.start()
+    assert_shipped(database, second)
+    database.run("SET client_min_messages = warning; BEGIN;"
+                 "SELECT pg_advisory_xact_lock(x'526f6f6b'::integer, -1);"
+                 "DROP SCHEMA rookery CASCADE; ALTER SCHEMA earlier RENAME TO rookery; COMMIT")
+    second.reload()
+    second.wait_for_log("has been replaced")
+    first.start()
+    assert_shipped(database, first, second)
+
+
 def test_a_database_that_fails_is_named_and_holds_up_nothing(
         programs, farm, database, pool, miners):
     controller = sample_controller(programs, farm, database, pool)
