@@ -16,6 +16,7 @@ from harness import DEADLINE, Ports, wait_until
 from harness.books import FORMATS, Books
 from harness.hash_pools import BitcoinPool
 from harness.postgres import PASSWORD, PASSWORD_IN_URL, Server, find_programs
+from test_alerts import Webhook
 
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
 QUARTER, DAY = 900000, 86400000
@@ -425,6 +426,18 @@ def test_a_database_that_fails_is_named_and_holds_up_nothing(
     controller.start()
     assert_shipped(database, controller)
     assert SECRET not in controller.log + shown
+
+
+def test_the_webhook_hears_of_a_database_that_is_down(farm, free_port):
+    with closing(Webhook(free_port())) as webhook:
+        controller = farm.controller(
+            PRACTICE, webhook_url=webhook.url, alert_delay_seconds=0.02,
+            postgres_url=f"postgresql://u:{SECRET}@127.0.0.1:{free_port()}/db")
+        message = webhook.wait_for("postgres_failing", "started")
+        assert "Connection refused" in message["text"] and SECRET not in json.dumps(message)
+        controller.config["postgres_url"] = None
+        controller.reload()
+        webhook.wait_for("postgres_failing", "ended")
 
 
 @SLOW
