@@ -9,7 +9,8 @@ from harness import wait_until
 from harness.books import Books
 from harness.browser import CHROMIUM, Browser
 from harness.crowd import Rigs
-from harness.mock_agent import DEVICE
+from harness.grin_pools import GrinNode, Refusal
+from harness.mock_agent import DEVICE, read_token
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
 
@@ -136,6 +137,25 @@ def test_hostile_text_stays_text_and_fits_the_screen(
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.evaluate("rig.scrollWidth <= rig.clientWidth")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == background
+
+
+def test_an_owner_and_a_pools_message_stay_text(page, farm, pools, mock_agents, tmp_path):
+    script = "<script>throw 1</script>"
+
+    class RudePool(GrinNode):
+        def on_login(self, miner, params):
+            raise Refusal(-32500, f"{script}{HOSTILE}\n\x1b[2J")
+
+    controller = farm.controller(pools(RudePool))
+    (tmp_path / "token").write_text(controller.ctl("token", "create", "--owner", script))
+    rig = mock_agents(controller, joined=False)
+    _, rig.ticket = read_token(tmp_path / "token")
+    rig.join()
+    page.open(address(controller))
+    soon(page, "#problems", rf"{script}{HOSTILE}\x0a\x1b[2J")
+    page.click(".tile")
+    page.wait_for("#rig-detail", script)
+    assert page.texts("main img, main script, dialog script") == []
 
 
 def test_with_a_token_it_asks_once_and_shows_nothing_before(page, farm):
