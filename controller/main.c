@@ -9,6 +9,7 @@
 #include "common/options.h"
 #include "common/text.h"
 #include "controller/controller.h"
+#include "controller/preview.h"
 
 enum { COMFORTABLE_DESCRIPTORS = 4096 };
 
@@ -19,13 +20,28 @@ static int refuse(const error *err) {
     return EXIT_USAGE;
 }
 
+static void list_pools(const pool_config *pools, size_t count) {
+    for (const pool_config *pool = pools; pool < pools + count; pool++) {
+        bool practice = pool->url.scheme == SCHEME_PRACTICE;
+        printf("  %s: %s, %s, %s%s%s%s\n", pool->name, pool->url.text, pool->algorithm->name,
+               practice ? "earns nothing" : "protocol ", practice ? "" : pool->protocol,
+               pool->match.given ? ", for the GPUs that it matches" : "",
+               pool->rig_in_user ? ", a connection for each rig" : "");
+    }
+}
+
 static void describe(const char *path, const config *cfg) {
     printf("%s is valid. Its pools, best first:\n", path);
-    for (const pool_config *pool = cfg->pools; pool < cfg->pools + cfg->pool_count; pool++) {
-        bool practice = pool->url.scheme == SCHEME_PRACTICE;
-        printf("  %s: %s, %s, %s%s%s\n", pool->name, pool->url.text, pool->algorithm->name,
-               practice ? "earns nothing" : "protocol ", practice ? "" : pool->protocol,
-               pool->match.given ? ", for the GPUs that it matches" : "");
+    list_pools(cfg->pools, config_farm_pool_count(cfg));
+    for (size_t i = 0; i < cfg->owner_count; i++) {
+        const owner_config *owner = &cfg->owners[i];
+        if (owner->pool_count == 0)
+            printf("Owner %s mines for those.\n", owner->name);
+        else
+            printf("Owner %s pays a fee of %.15g %%, and %s when these are all down:\n",
+                   owner->name, owner->fee_percent,
+                   owner->falls_back ? "mines for the farm" : "idles");
+        list_pools(cfg->pools + owner->first_pool, owner->pool_count);
     }
 }
 
@@ -64,7 +80,8 @@ int main(int argc, char **argv) {
     bool check = false;
     const option options[] = {
         {"config", "FILE", "the configuration file", .required = true, .text = &path},
-        {"check", .help = "only check the file, and list its pools", .flag = &check},
+        {"check", .help = "only check the file, and list its pools and the GPUs that it would move",
+         .flag = &check},
         {"log-level", "LEVEL", "error, warning, info (the default) or debug", .text = &level},
         {"log-file", "FILE", "append the log here, not to standard error", .text = &log_file},
     };
@@ -88,6 +105,8 @@ int main(int argc, char **argv) {
     if (!check)
         return run(path, cfg);
     describe(path, cfg);
+    fflush(stdout); /* a controller that is frozen keeps the rest waiting */
+    preview_print(cfg, stdout);
     config_free(cfg);
     return EXIT_DONE;
 }

@@ -12,6 +12,7 @@
 #include "common/number.h"
 #include "controller/config/jsonc.h"
 #include "controller/config/keys.h"
+#include "controller/config/owner.h"
 #include "controller/config/pool.h"
 #include "controller/shipping/pg_url.h"
 #include "controller/state_dir.h"
@@ -77,6 +78,7 @@ static const key keys[] = {
     {"postgres_url_file", read_secret_file, AT(postgres_url), NULL},
     {"devices", NULL, 0, NULL},
     {"labels", NULL, 0, NULL},
+    {"owners", NULL, 0, NULL},
     {"pools", NULL, 0, NULL},
 };
 
@@ -125,8 +127,8 @@ static bool read_config(json_t *root, const char *directory, config *cfg, error 
            check_webhook(cfg->webhook_url, err) && check_postgres(cfg->postgres_url, err) &&
            match_check_labels(labels, err) &&
            devices_read(json_object_get(root, "devices"), labels, &cfg->devices, err) &&
-           pools_read(json_object_get(root, "pools"), labels, directory, &cfg->pools,
-                      &cfg->pool_count, err);
+           pools_read(json_object_get(root, "pools"), "", NULL, directory, cfg, err) &&
+           owners_read(json_object_get(root, "owners"), directory, cfg, err);
 }
 
 config *config_load(const char *path, error *err) {
@@ -152,6 +154,7 @@ void config_free(config *cfg) {
     if (!cfg)
         return;
     pools_free(cfg->pools, cfg->pool_count);
+    owners_free(cfg);
     devices_free(&cfg->devices);
     json_decref(cfg->labels);
     free(cfg->postgres_url);
@@ -159,4 +162,8 @@ void config_free(config *cfg) {
     free(cfg->http_token);
     free(cfg->state_dir);
     free(cfg);
+}
+
+size_t config_farm_pool_count(const config *cfg) {
+    return cfg->pool_count - cfg->owned_pool_count;
 }

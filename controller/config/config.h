@@ -11,21 +11,30 @@
 #include "controller/config/passage.h"
 #include "pow/algorithm.h"
 
-enum { MOST_POOLS = 64, POOL_NAME_SIZE = 64 };
-enum { USUAL_MOST_CONNECTIONS = 8, MOST_CONNECTIONS = 256, MOST_REDIRECT_HOSTS = 16 };
+enum { MOST_POOLS = 64 }; /* of the farm, and of each owner */
+enum { MOST_OWNERS = 1024, MOST_POOLS_IN_ALL = 4096 };
+enum { LONGEST_POOL_NAME = 63, POOL_NAME_SIZE = 128 }; /* as given, and with what is added to it */
+enum { USUAL_MOST_CONNECTIONS = 8, USUAL_MOST_RIG_CONNECTIONS = 100, MOST_CONNECTIONS = 1024 };
+enum { MOST_REDIRECT_HOSTS = 16 };
+
+/* In the ledger, it follows the name of the farm's pool that a fee was mined for. */
+#define FEE_MARK " (fee)"
+
+#define RIG_PLACEHOLDER "{rig}"
 
 typedef enum { NETWORK_MAIN, NETWORK_TEST, NETWORK_SIM } coin_network;
 
 typedef struct {
-    char *name; /* unique, printable, and shorter than POOL_NAME_SIZE */
+    char *name; /* unique and printable; an owner's is OWNER/NAME */
     pool_url url;
     const algorithm *algorithm;
-    const char *protocol; /* a name from upstream/catalog.h */
-    char *user;           /* never NULL */
-    char *password;       /* never NULL; from "password" or "password_file"; a secret */
-    char *user_agent;     /* never NULL */
-    char *address;        /* where a daemon's rewards go; NULL for other protocols */
-    char *ca_file;        /* NULL for the system's certificates */
+    const char *protocol;    /* a name from upstream/catalog.h */
+    char *user;              /* never NULL */
+    const char *rig_in_user; /* where RIG_PLACEHOLDER stands in it, or NULL */
+    char *password;          /* never NULL; from "password" or "password_file"; a secret */
+    char *user_agent;        /* never NULL */
+    char *address;           /* where a daemon's rewards go; NULL for other protocols */
+    char *ca_file;           /* NULL for the system's certificates */
     passage way;
     gpu_match match;
     coin_network network;
@@ -39,6 +48,13 @@ typedef struct {
     uint64_t practice_difficulty;     /* at least 1 */
     duration practice_block_interval; /* between the practice pool's new blocks */
 } pool_config;
+
+typedef struct {
+    char *name;
+    size_t first_pool, pool_count; /* in the configuration's; none if it mines for the farm's */
+    double fee_percent;            /* below 100 */
+    bool falls_back;               /* to the farm's pools, when none of its own will do */
+} owner_config;
 
 /* This controller's part of every counter: `number` is from 1 to `count`. */
 typedef struct {
@@ -61,9 +77,12 @@ typedef struct {
     char *webhook_url;            /* NULL for none; a secret */
     duration alert_delay;
     device_list devices;
-    json_t *labels;     /* checked; may be NULL */
-    pool_config *pools; /* best first; at least one */
-    size_t pool_count;
+    json_t *labels; /* checked; may be NULL */
+    pool_config
+        *pools; /* the farm's, of which there is at least one, then each owner's; best first */
+    size_t pool_count, owned_pool_count;
+    owner_config *owners; /* by name; NULL without the key */
+    size_t owner_count;
 } config;
 
 /* Reads the file, and the files that it names for secrets. On failure it returns NULL, and the
@@ -71,3 +90,5 @@ typedef struct {
 config *config_load(const char *path, error *err);
 
 void config_free(config *cfg);
+
+size_t config_farm_pool_count(const config *cfg);

@@ -14,7 +14,7 @@
 #include "controller/config/keys.h"
 #include "controller/upstream/catalog.h"
 
-enum { MOST_CATALOG_NAMES = 64 };
+enum { MOST_CATALOG_NAMES = 64, LONGEST_USER_WITH_RIG = 990 };
 
 /* A pool as its keys give it, before the shorthands are worked out. */
 typedef struct {
@@ -24,16 +24,23 @@ typedef struct {
 } draft;
 
 static bool read_name(const key_value *value, void *target, error *err) {
-    if (*value->text == '\0' || strlen(value->text) >= POOL_NAME_SIZE)
-        return FAIL(err, "must have 1 to %d bytes", POOL_NAME_SIZE - 1);
+    if (*value->text == '\0' || strlen(value->text) > LONGEST_POOL_NAME)
+        return FAIL(err, "must have 1 to %d bytes", LONGEST_POOL_NAME);
+    if (strstr(value->text, FEE_MARK))
+        return FAIL(err, "holds \"" FEE_MARK "\", which marks the owners' fees in reports");
     return read_text(value, target, err);
 }
 
-/* Sent as it is today, it could never be given its meaning without changing a farm's login. */
 static bool read_user(const key_value *value, void *target, error *err) {
-    if (strstr(value->text, "{rig}"))
-        return FAIL(err, "holds {rig}, but the pool sees the farm as one worker; give it one name");
-    return read_text(value, target, err);
+    pool_config *pool = target;
+    if (!read_text(value, &pool->user, err))
+        return false;
+    pool->rig_in_user = strcasestr(pool->user, RIG_PLACEHOLDER);
+    if (pool->rig_in_user && strcasestr(pool->rig_in_user + 1, RIG_PLACEHOLDER))
+        return FAIL(err, "holds {rig} twice; keep one");
+    return !pool->rig_in_user || strlen(pool->user) <= LONGEST_USER_WITH_RIG ||
+           FAIL(err, "is longer than %d bytes, and leaves no room for a rig's name",
+                LONGEST_USER_WITH_RIG);
 }
 
 static bool read_url(const key_value *value, void *target, error *err) {
@@ -137,7 +144,7 @@ static const key keys[] = {
     {"coin", read_coin, AT(coin), NULL},
     {"algorithm", read_algorithm, AT(pool.algorithm), NULL},
     {"protocol", read_protocol, AT(protocol), NULL},
-    {"user", read_user, AT(pool.user), ""},
+    {"user", read_user, AT(pool), ""},
     {"password", read_secret, AT(pool.password), NULL},
     {"password_file", read_secret_file, AT(pool.password), NULL},
     {"user_agent", read_text, AT(pool.user_agent), NULL},
@@ -209,6 +216,8 @@ static void take_defaults(pool_config *pool, const protocol_entry *protocol) {
     pool->protocol = protocol->name;
     if (pool->job_timeout == 0)
         pool->job_timeout = protocol->job_timeout;
+    if (pool->most_connections == 0 && pool->rig_in_user)
+        pool->most_connections = USUAL_MOST_RIG_CONNECTIONS;
     if (pool->most_connections == 0)
         pool->most_connections = MAX(protocol->most_connections, USUAL_MOST_CONNECTIONS);
     if (!pool->user_agent)
@@ -231,6 +240,15 @@ static bool settle_protocol(draft *d, const char *prefix, error *err) {
                     d->protocol ? d->protocol->name : alg->name);
     take_defaults(&d->pool, d->protocol);
     return true;
+}
+
+static bool check_rig_connections(const pool_config *pool, const char *prefix, error *err) {
+    if (pool->rig_in_user && address_is_http(&pool->url))
+        return FAIL(err, "\"%suser\" holds {rig}, but a node has no workers; give its RPC user",
+                    prefix);
+    return !pool->rig_in_user || pool->most_connections > 1 ||
+           FAIL(err, "\"%smax_connections\" is 1, which leaves none for the {rig} in \"user\"",
+                prefix);
 }
 
 /* Keys that another protocol would ignore. */
@@ -257,30 +275,38 @@ static bool check_protocol_keys(const json_t *object, const protocol_entry *prot
 }
 
 /* The ledger knows a pool by its name, so the default must not depend on its place in the list. */
-static bool settle_name(pool_config *pools, size_t index, error *err) {
+static bool settle_name(pool_config *pools, size_t index, const char *prefix, const char *owner,
+                        error *err) {
     pool_config *pool = &pools[index];
     const endpoint *server = &pool->url.server;
-    int room = POOL_NAME_SIZE - (int)sizeof ":65535";
+    int room = LONGEST_POOL_NAME - (int)strlen(":65535");
     if (!pool->name && pool->url.scheme == SCHEME_PRACTICE)
         pool->name = must_copy("practice");
     if (!pool->name)
         pool->name = must_format("%.*s:%u", room, server->host, server->port);
+    if (owner) {
+        char *given = pool->name;
+        pool->name = must_format("%s/%s", owner, given);
+        free(given);
+    }
+    if (strlen(pool->name) >= POOL_NAME_SIZE)
+        return FAIL(err, "\"%sname\" and its owner's have over %d bytes together; shorten it",
+                    prefix, POOL_NAME_SIZE - 2);
     for (size_t i = 0; i < index; i++) {
         if (strcmp(pools[i].name, pool->name) == 0)
             return FAIL(err,
-                        "\"pools[%zu].name\" is \"%s\", like that of pools[%zu]; give each pool a "
+                        "\"%sname\" is \"%s\", like that of pools[%zu]; give each pool a "
                         "\"name\" of its own",
-                        index, pool->name, i);
+                        prefix, pool->name, i);
     }
     return true;
 }
 
-static bool read_pool(json_t *object, size_t index, json_t *labels, const char *directory,
+static bool read_pool(json_t *object, const char *prefix, json_t *labels, const char *directory,
                       pool_config *pool, error *err) {
     if (!json_is_object(object))
-        return FAIL(err, "\"pools[%zu]\" must be an object: {\"url\": ..., \"coin\": ...}", index);
-    char prefix[32];
-    snprintf(prefix, sizeof prefix, "pools[%zu].", index);
+        return FAIL(err, "\"%.*s\" must be an object: {\"url\": ..., \"coin\": ...}",
+                    (int)strlen(prefix) - 1, prefix);
     draft d = {.pool.extranonce_subscribe = true};
     bool fine =
         keys_read(object, keys, COUNT_OF(keys), prefix, directory, &d, err) &&
@@ -290,6 +316,7 @@ static bool read_pool(json_t *object, size_t index, json_t *labels, const char *
         keys_read_list(object, "redirect_hosts", prefix, read_redirect_host, &d.pool, err) &&
         keys_read_list(object, "pin", prefix, read_pin, &d.pool.way, err) &&
         check_protocol_keys(object, d.protocol, prefix, err) &&
+        check_rig_connections(&d.pool, prefix, err) &&
         match_read(object, prefix, labels, &d.pool.match, err);
     *pool = d.pool;
     if (!pool->password)
@@ -297,18 +324,27 @@ static bool read_pool(json_t *object, size_t index, json_t *labels, const char *
     return fine;
 }
 
-bool pools_read(const json_t *list, json_t *labels, const char *directory, pool_config **pools,
-                size_t *count, error *err) {
-    if (json_array_size(list) < 1 || json_array_size(list) > MOST_POOLS)
+bool pools_read(const json_t *list, const char *prefix, const char *owner, const char *directory,
+                config *cfg, error *err) {
+    size_t count = json_array_size(list);
+    if (count < 1 || count > MOST_POOLS)
         return FAIL(err,
-                    "\"pools\" must be a list of 1 to %d pools, such as "
+                    "\"%spools\" must be a list of 1 to %d pools, such as "
                     "[{\"url\": \"practice://\", \"coin\": \"grin\"}]",
-                    MOST_POOLS);
-    *count = json_array_size(list);
-    *pools = must_alloc(*count, sizeof **pools);
-    for (size_t i = 0; i < *count; i++) {
-        if (!read_pool(json_array_get(list, i), i, labels, directory, &(*pools)[i], err) ||
-            !settle_name(*pools, i, err))
+                    prefix, MOST_POOLS);
+    if (cfg->pool_count + count > MOST_POOLS_IN_ALL)
+        return FAIL(err,
+                    "\"%spools\" passes the limit of %d pools in all; share the owners out "
+                    "among several controllers",
+                    prefix, MOST_POOLS_IN_ALL);
+    cfg->pools = must_resize(cfg->pools, cfg->pool_count + count, sizeof *cfg->pools);
+    pool_config *added = memset(cfg->pools + cfg->pool_count, 0, count * sizeof *added);
+    cfg->pool_count += count;
+    for (size_t i = 0; i < count; i++) {
+        char inner[64];
+        snprintf(inner, sizeof inner, "%spools[%zu].", prefix, i);
+        if (!read_pool(json_array_get(list, i), inner, cfg->labels, directory, &added[i], err) ||
+            !settle_name(added, i, inner, owner, err))
             return false;
     }
     return true;

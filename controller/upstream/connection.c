@@ -22,6 +22,7 @@ typedef struct {
 
 struct connection {
     const pool_config *pool;
+    char *worker;
     standing *standing;
     const connection_hooks *hooks;
     const transport *carrier;
@@ -34,6 +35,7 @@ struct connection {
     endpoint server; /* the configured one, or until the next failure where it redirected to */
 
     instant dial_at, job_seen_at, live_since;
+    bool has_turn; /* `dial_at` is its pace's */
     duration back_off;
     uint64_t changes, failures;
 
@@ -53,6 +55,7 @@ connection *connection_new(const pool_config *pool, standing *record,
                            const connection_hooks *hooks) {
     connection *conn = must_alloc(1, sizeof *conn);
     conn->pool = pool;
+    conn->worker = must_copy(SHARED_WORKER);
     conn->standing = record;
     conn->hooks = hooks;
     conn->carrier = address_is_http(&pool->url) ? &hooks->http : &hooks->transport;
@@ -64,6 +67,11 @@ connection *connection_new(const pool_config *pool, standing *record,
     conn->next_request = FIRST_SUBMIT_REQUEST;
     error_set(&conn->reason, "connecting");
     return conn;
+}
+
+void connection_name_worker(connection *conn, const char *worker) {
+    free(conn->worker);
+    conn->worker = must_copy(worker);
 }
 
 void connection_rebind(connection *conn, const pool_config *pool) {
@@ -102,6 +110,7 @@ static void hang_up(connection *conn, const char *reason, instant now) {
 
 void connection_free(connection *conn, instant now) {
     hang_up(conn, "the controller closed the connection", now);
+    free(conn->worker);
     free(conn->dialect_state);
     free(conn);
 }
@@ -132,8 +141,10 @@ void connection_lost(connection *conn, const char *reason, instant now) {
     duration back_off = take_back_off(conn, now);
     error_set(&conn->reason, "%s", reason);
     duration wait = MAX(back_off, conn->standing->suspended_until - now);
-    log_warning("pool %s (%s): %s; trying again in %.2f s", conn->pool->name, conn->pool->url.text,
-                conn->reason.text, (double)wait / SECOND);
+    log_warning("pool %s (%s%s%s): %s; trying again in %.2f s", conn->pool->name,
+                conn->pool->url.text, conn->pool->rig_in_user ? ", as " : "",
+                conn->pool->rig_in_user ? conn->worker : "", conn->reason.text,
+                (double)wait / SECOND);
     hang_up(conn, conn->reason.text, now);
     conn->failures++;
     conn->dial_at = now + back_off;
@@ -175,8 +186,9 @@ static void redirect(connection *conn, const action *act, instant now) {
 static void take_job(connection *conn, job_offer *offer, instant now) {
     if (conn->job_count == 0) {
         conn->live_since = now;
-        log_info("pool %s (%s) has work for %s%s", conn->pool->name, conn->pool->url.text,
-                 conn->pool->algorithm->name,
+        log_info("pool %s (%s%s%s) has work for %s%s", conn->pool->name, conn->pool->url.text,
+                 conn->pool->rig_in_user ? ", as " : "",
+                 conn->pool->rig_in_user ? conn->worker : "", conn->pool->algorithm->name,
                  conn->dialect == &practice_dialect ? "; practice earns nothing" : "");
     } else if (offer->clean) {
         conn->block++;
@@ -265,6 +277,15 @@ static void carry_out_all(connection *conn, actions *list, instant now) {
     actions_clear(list);
 }
 
+/* For the caller to free. */
+static char *user_of(const connection *conn) {
+    const char *user = conn->pool->user;
+    const char *gap = conn->pool->rig_in_user;
+    return gap ? must_format("%.*s%s%s", (int)(gap - user), user, conn->worker,
+                             gap + strlen(RIG_PLACEHOLDER))
+               : must_copy(user);
+}
+
 void connection_opened(connection *conn, instant now) {
     conn->phase = PHASE_OPEN;
     conn->job_seen_at = now;
@@ -272,7 +293,10 @@ void connection_opened(connection *conn, instant now) {
     size_t kept = conn->dialect->kept_size;
     memset((char *)conn->dialect_state + kept, 0, conn->dialect->state_size - kept);
     actions list = {0};
-    conn->dialect->open(conn->dialect_state, conn->pool, now, &list);
+    pool_config login = *conn->pool;
+    login.user = user_of(conn);
+    conn->dialect->open(conn->dialect_state, &login, now, &list);
+    free(login.user);
     carry_out_all(conn, &list, now);
 }
 
@@ -331,11 +355,23 @@ static void check_time_outs(connection *conn, instant now) {
     }
 }
 
-void connection_tick(connection *conn, instant now) {
+/* A turn that it has missed, as in a suspension, is lost: all who missed one would dial at once. */
+static bool may_dial(connection *conn, dial_pace *pace, instant now) {
+    if (now < conn->dial_at)
+        return false;
+    if (pace && (!conn->has_turn || now - conn->dial_at > DIAL_BURST * DIAL_INTERVAL)) {
+        conn->dial_at = MAX(pace->next, now - (DIAL_BURST - 1) * DIAL_INTERVAL);
+        pace->next = conn->dial_at + DIAL_INTERVAL;
+    }
+    conn->has_turn = now < conn->dial_at;
+    return !conn->has_turn;
+}
+
+void connection_tick_paced(connection *conn, dial_pace *pace, instant now) {
     bool suspended = standing_is_suspended(conn->standing, now);
     if (suspended && conn->phase != PHASE_DOWN)
         connection_lost(conn, conn->standing->cause.text, now);
-    if (!suspended && conn->phase == PHASE_DOWN && now >= conn->dial_at)
+    if (!suspended && conn->phase == PHASE_DOWN && may_dial(conn, pace, now))
         dial(conn, now);
     if (conn->phase == PHASE_OPEN && conn->dialect != &practice_dialect)
         check_time_outs(conn, now);
@@ -344,6 +380,10 @@ void connection_tick(connection *conn, instant now) {
     actions list = {0};
     conn->dialect->tick(conn->dialect_state, now, &list);
     carry_out_all(conn, &list, now);
+}
+
+void connection_tick(connection *conn, instant now) {
+    connection_tick_paced(conn, NULL, now);
 }
 
 void connection_submit(connection *conn, const submission *share, void *receipt, instant now) {
@@ -367,5 +407,6 @@ connection_view connection_look(const connection *conn) {
         .changes = conn->changes,
         .failures = conn->failures,
         .live_since = conn->live_since,
+        .is_down = conn->phase == PHASE_DOWN,
     };
 }

@@ -36,17 +36,31 @@ typedef struct {
     transport http; /* in place of `transport`, for a node's URL */
 } connection_hooks;
 
+/* Spaces out the attempts of the connections that share it, in the order in which they fall due.
+ * Starts zeroed. */
+typedef struct {
+    instant next;
+} dial_pace;
+
+enum { DIAL_BURST = 8 };
+#define DIAL_INTERVAL (250 * MILLISECOND)
+
 /* Dials at its first tick. `pool` must outlast it, or be replaced by connection_rebind(). So
  * must `record`, which a pool's connections share: while it is suspended, they stay closed. */
 connection *connection_new(const pool_config *pool, standing *record,
                            const connection_hooks *hooks);
 void connection_free(connection *conn, instant now);
 
+/* What takes the place of {rig} in the pool's user, unless this names another before it dials. */
+#define SHARED_WORKER "farm"
+void connection_name_worker(connection *conn, const char *worker);
+
 /* Takes another copy of the settings, in which only those that the pool never sees may differ. */
 void connection_rebind(connection *conn, const pool_config *pool);
 
-/* Call it several times a second. */
+/* Call one of these several times a second. `pace` may be NULL. */
 void connection_tick(connection *conn, instant now);
+void connection_tick_paced(connection *conn, dial_pace *pace, instant now);
 
 void connection_opened(connection *conn, instant now);
 void connection_received(connection *conn, const char *bytes, size_t size, instant now);
@@ -61,6 +75,7 @@ typedef struct {
     uint64_t changes;   /* rises whenever a job comes or ends */
     uint64_t failures;
     instant live_since; /* NEVER without a job */
+    bool is_down;       /* it is neither open nor dialling */
 } connection_view;
 
 /* Valid until the connection's next event. */

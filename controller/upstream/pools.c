@@ -6,6 +6,8 @@
 #include "common/log.h"
 #include "common/memory.h"
 
+#define COMPLAINT_INTERVAL (3600 * SECOND)
+
 static bool same_text(const char *a, const char *b) {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
@@ -22,51 +24,121 @@ static bool same_session(const pool_config *a, const pool_config *b) {
            a->practice_block_interval == b->practice_block_interval;
 }
 
+/* Some stay for the rigs that get none, and for a rig whose own has no nonces or requests left. */
+static size_t most_workers(const pool_config *cfg) {
+    enum { SHARED_PART = 8 };
+    return cfg->most_connections - MAX(1, cfg->most_connections / SHARED_PART);
+}
+
+static bool is_full(const pool *p) {
+    return p->connection_count + p->workers.count >= p->config->most_connections;
+}
+
+static void add_shared_connection(pool_set *set, pool *p) {
+    p->connections = must_resize(p->connections, p->connection_count + 1, sizeof(connection *));
+    p->connections[p->connection_count++] = connection_new(p->config, p->standing, &set->hooks);
+}
+
 /* Moves the pool that `wanted` describes out of the set, or else makes one. */
 static pool keep_or_make(pool_set *set, const pool_config *wanted) {
-    for (pool *old = set->items; old < set->items + set->count; old++) {
-        if (!same_session(old->config, wanted) || old->connection_count > wanted->most_connections)
-            continue;
-        pool kept = *old;
-        old->connection_count = 0;
-        old->standing = NULL;
-        kept.config = wanted;
-        kept.standing->suspended_until = 0;
-        for (size_t i = 0; i < kept.connection_count; i++)
-            connection_rebind(kept.connections[i], wanted);
-        return kept;
+    pool *old = pools_find(set, wanted->name);
+    if (!old || !same_session(old->config, wanted) ||
+        old->connection_count > wanted->most_connections) {
+        pool made = {.config = wanted,
+                     .standing = must_alloc(1, sizeof(standing)),
+                     .algorithm_index = algorithm_index(wanted->algorithm->name)};
+        add_shared_connection(set, &made);
+        return made;
     }
-    standing *record = must_alloc(1, sizeof *record);
-    return (pool){.config = wanted,
-                  .standing = record,
-                  .algorithm_index = algorithm_index(wanted->algorithm->name),
-                  .connections = {connection_new(wanted, record, &set->hooks)},
-                  .connection_count = 1};
+    pool kept = *old;
+    *old = (pool){.config = old->config};
+    kept.config = wanted;
+    kept.standing->suspended_until = 0;
+    for (size_t i = 0; i < kept.connection_count; i++)
+        connection_rebind(kept.connections[i], wanted);
+    for (size_t i = 0; i < kept.workers.count; i++)
+        connection_rebind(kept.workers.items[i]->connection, wanted);
+    return kept;
+}
+
+/* A host counts the connections from one address, whichever owner and port they are for. */
+static dial_pace *share_paces(pool *items, size_t count) {
+    dial_pace *paces = must_alloc(count, sizeof *paces);
+    json_t *first_of_host = json_object();
+    for (size_t i = 0; i < count; i++) {
+        const char *host = items[i].config->url.server.host;
+        if (!json_object_get(first_of_host, host))
+            json_object_set_new(first_of_host, host, json_integer((json_int_t)i));
+        dial_pace *pace = &paces[json_integer_value(json_object_get(first_of_host, host))];
+        if (items[i].pace)
+            *pace = *items[i].pace;
+        items[i].pace = pace;
+    }
+    json_decref(first_of_host);
+    return paces;
 }
 
 void pools_configure(pool_set *set, const config *cfg, instant now) {
-    pool next[MOST_POOLS];
-    for (size_t i = 0; i < cfg->pool_count; i++)
-        next[i] = keep_or_make(set, &cfg->pools[i]);
+    pool_set next = {.config = cfg,
+                     .items = must_alloc(cfg->pool_count, sizeof(pool)),
+                     .count = cfg->pool_count,
+                     .places = json_object(),
+                     .failback = cfg->failback,
+                     .hooks = set->hooks};
+    for (size_t i = 0; i < next.count; i++) {
+        next.items[i] = keep_or_make(set, &cfg->pools[i]);
+        json_object_set_new(next.places, cfg->pools[i].name, json_integer((json_int_t)i));
+    }
+    next.paces = share_paces(next.items, next.count);
     pools_close(set, now);
-    memcpy(set->items, next, cfg->pool_count * sizeof *next);
-    set->count = cfg->pool_count;
-    set->failback = cfg->failback;
+    *set = next;
 }
 
 void pools_close(pool_set *set, instant now) {
-    for (pool *p = set->items; p < set->items + set->count; p++) {
-        for (size_t i = 0; i < p->connection_count; i++)
-            connection_free(p->connections[i], now);
+    for (size_t i = 0; i < set->count; i++) {
+        pool *p = &set->items[i];
+        workers_close(&p->workers, now);
+        for (size_t k = 0; k < p->connection_count; k++)
+            connection_free(p->connections[k], now);
+        free(p->connections);
         free(p->standing);
     }
-    set->count = 0;
+    free(set->items);
+    free(set->paces);
+    json_decref(set->places);
+    *set = (pool_set){.hooks = set->hooks};
 }
 
+/* While the pool is down, its shared connections alone find out when it is back. */
+static void tick_workers(pool *p, instant now) {
+    for (size_t i = p->workers.count; i-- > 0;) {
+        const worker *w = p->workers.items[i];
+        bool surplus = p->workers.count > most_workers(p->config) ||
+                       p->connection_count + p->workers.count > p->config->most_connections;
+        if (surplus || now - w->used_at >= WORKER_LINGER) {
+            log_info("pool %s: the connection of %s closes, %s", p->config->name, w->name.text,
+                     surplus ? "since max_connections is lower" : "unused");
+            workers_remove(&p->workers, i, now);
+            p->changes_seen = 0;
+        } else if (p->health != POOL_DOWN || !connection_look(w->connection).is_down) {
+            connection_tick_paced(w->connection, p->pace, now);
+        }
+    }
+}
+
+/* The farm's own are few, and it must fail over to them at once. */
 void pools_tick(pool_set *set, instant now) {
-    for (pool *p = set->items; p < set->items + set->count; p++) {
-        for (size_t i = 0; i < p->connection_count; i++)
-            connection_tick(p->connections[i], now);
+    for (size_t i = 0; i < set->count; i++) {
+        pool *p = &set->items[i];
+        bool paced =
+            i >= config_farm_pool_count(set->config) && p->config->url.scheme != SCHEME_PRACTICE;
+        for (size_t k = 0; k < p->connection_count; k++) {
+            if (paced)
+                connection_tick_paced(p->connections[k], p->pace, now);
+            else
+                connection_tick(p->connections[k], now);
+        }
+        tick_workers(p, now);
     }
 }
 
@@ -79,31 +151,38 @@ static pool_health health_of(const connection_view *view, duration failback, ins
     return steady ? POOL_STEADY : POOL_RECOVERING;
 }
 
+/* The rigs' own connections count, since a pool may well drop a shared one that sends no share. One
+ * that is new cannot vouch for a pool that failed before it. */
+static bool review(pool *p, duration failback, instant now) {
+    pool_health best = POOL_DOWN;
+    uint64_t changes = 0;
+    for (size_t i = 0; i < p->connection_count + p->workers.count; i++) {
+        bool shared = i < p->connection_count;
+        connection_view view = connection_look(
+            shared ? p->connections[i] : p->workers.items[i - p->connection_count]->connection);
+        if (!shared)
+            view.failures += connection_look(p->connections[0]).failures;
+        pool_health health = health_of(&view, failback, now);
+        best = MAX(best, health);
+        changes += view.changes;
+    }
+    bool changed = best != p->health;
+    p->health = best;
+    p->has_news = changes != p->changes_seen;
+    p->changes_seen = changes;
+    return changed;
+}
+
 bool pools_review(pool_set *set, instant now) {
     bool changed = false;
-    for (pool *p = set->items; p < set->items + set->count; p++) {
-        pool_health best = POOL_DOWN;
-        uint64_t changes = 0;
-        for (size_t i = 0; i < p->connection_count; i++) {
-            connection_view view = connection_look(p->connections[i]);
-            pool_health health = health_of(&view, set->failback, now);
-            best = MAX(best, health);
-            changes += view.changes;
-        }
-        changed |= best != p->health;
-        p->health = best;
-        p->has_news = changes != p->changes_seen;
-        p->changes_seen = changes;
-    }
+    for (size_t i = 0; i < set->count; i++)
+        changed |= review(&set->items[i], set->failback, now);
     return changed;
 }
 
 pool *pools_find(pool_set *set, const char *name) {
-    for (pool *p = set->items; p < set->items + set->count; p++) {
-        if (strcmp(p->config->name, name) == 0)
-            return p;
-    }
-    return NULL;
+    const json_t *place = json_object_get(set->places, name);
+    return place ? &set->items[json_integer_value(place)] : NULL;
 }
 
 bool pools_have_work(const pool_set *set) {
@@ -115,13 +194,32 @@ bool pools_have_work(const pool_set *set) {
 }
 
 void pool_widen(pool_set *set, pool *p, const char *cause) {
-    if (p->connection_count >= p->config->most_connections)
+    if (is_full(p))
         return;
     size_t jobless = 0;
     for (size_t i = 0; i < p->connection_count; i++)
         jobless += !connection_look(p->connections[i]).job;
     if (jobless >= MAX(1, p->connection_count / 5))
         return;
-    p->connections[p->connection_count++] = connection_new(p->config, p->standing, &set->hooks);
+    add_shared_connection(set, p);
     log_info("pool %s: %s, so connection %zu opens", p->config->name, cause, p->connection_count);
+}
+
+connection *pool_connect_rig(pool_set *set, pool *p, const worker_name *name, instant now) {
+    if (!p->config->rig_in_user)
+        return NULL;
+    worker *w = workers_find(&p->workers, name);
+    if (!w && !is_full(p) && p->workers.count < most_workers(p->config))
+        w = workers_add(&p->workers, name, connection_new(p->config, p->standing, &set->hooks));
+    if (w) {
+        w->used_at = now;
+        return w->connection;
+    }
+    if (now >= p->next_complaint) {
+        p->next_complaint = now + COMPLAINT_INTERVAL;
+        log_warning("pool %s: max_connections is reached, so %s and any further rigs mine as the "
+                    "worker \"" SHARED_WORKER "\"",
+                    p->config->name, name->text);
+    }
+    return NULL;
 }

@@ -1,7 +1,7 @@
-/* The configured pools, best first, with their connections and their health. */
+/* The configured pools, with their connections and their health. */
 #pragma once
 
-#include "controller/upstream/connection.h"
+#include "controller/upstream/workers.h"
 
 typedef enum {
     POOL_DOWN,
@@ -12,18 +12,24 @@ typedef enum {
 typedef struct {
     const pool_config *config;
     standing *standing;
-    connection *connections[MOST_CONNECTIONS];
-    size_t connection_count; /* at least 1 */
-    pool_health health;      /* as of the last pools_review() */
-    bool has_news;           /* a job came or ended before the last pools_review() */
+    connection **connections; /* that any rig may use */
+    size_t connection_count;  /* at least 1 */
+    worker_list workers;
+    instant next_complaint; /* of rigs that get no connection */
+    dial_pace *pace;        /* of its host */
+    pool_health health;     /* as of the last pools_review() */
+    bool has_news;          /* a job came or ended before the last pools_review() */
     uint64_t changes_seen;
     size_t algorithm_index;
     uint64_t shares[OUTCOME_COUNT]; /* since it was configured */
 } pool;
 
 typedef struct {
-    pool items[MOST_POOLS];
+    const config *config;
+    pool *items; /* in the order of the configuration's */
     size_t count;
+    json_t *places; /* in `items`, by name */
+    dial_pace *paces;
     duration failback;
     connection_hooks hooks;
 } pool_set;
@@ -44,6 +50,10 @@ pool *pools_find(pool_set *set, const char *name);
 
 bool pools_have_work(const pool_set *set);
 
-/* Asks for one more connection, for nonces or requests of its own. Does nothing at the pool's cap,
- * or while a fifth of its connections have no job. `cause` is for the log. */
+/* Asks for one more shared connection, for nonces or requests of its own. Does nothing at the
+ * pool's cap, or while a fifth of them have no job. `cause` is for the log. */
 void pool_widen(pool_set *set, pool *p, const char *cause);
+
+/* The rig's own connection, which this opens and keeps open. NULL when the pool's `user` has no
+ * {rig}, or its cap is reached. */
+connection *pool_connect_rig(pool_set *set, pool *p, const worker_name *name, instant now);

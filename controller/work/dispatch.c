@@ -14,11 +14,19 @@ enum { SLOW_DIVISOR = 4 };
 /* However small its leases are, a GPU pays this part of LEASE_INTERVAL for each. */
 #define LEAST_COST (1.0 / 16)
 
+/* Where a GPU should be working. */
+typedef struct {
+    pool *pool; /* NULL for nowhere */
+    lease_purpose purpose;
+    connection *own; /* its rig's, or NULL */
+} posting;
+
 /* One lease, while it is being worked out. */
 typedef struct {
     double rate;
     uint64_t wanted;
     job *job;
+    lease_purpose purpose;
     size_t connection_index;
     double load;
     counter_range range;
@@ -62,7 +70,15 @@ void seat_end_session(seat *s) {
 void seat_clear(seat *s) {
     set_job(s, NULL, 0);
     grants_clear(&s->grants);
-    *s = (seat){.grants = s->grants};
+    *s = (seat){.grants = s->grants, .fee = s->fee};
+}
+
+void seat_take_find(seat *s, const grant *source, double work, const u256 *score) {
+    fee_take_find(&s->fee, s->able.fee_percent, source, work, score);
+}
+
+bool seat_pays_fee(const seat *s) {
+    return s->job && s->grants.newest && s->grants.newest->purpose == FOR_FEE;
 }
 
 bool seat_is_hardened(const seat *s) {
@@ -83,10 +99,11 @@ static void abort_dead_work(seat *s, orders *out) {
     }
 }
 
-/* Whether it is the newest job of one of the pool's connections. */
-static bool is_current(const job *j, const pool *p) {
+/* Whether it has that purpose, and the newest job of one of the pool's connections. */
+static bool is_current(const grant *g, const posting *post) {
+    const job *j = g->job;
     return j->connection && connection_look(j->connection).job == j &&
-           strcmp(j->pool, p->config->name) == 0;
+           g->purpose == post->purpose && strcmp(j->pool, post->pool->config->name) == 0;
 }
 
 /* A slow device would take minutes over such a lease, and never meet its target. */
@@ -96,9 +113,9 @@ static bool is_oversized(const grant *g, const seat *s) {
 }
 
 /* With no pool, all of it is. */
-static void retire_outdated_work(seat *s, const pool *p, orders *out) {
+static void retire_outdated_work(seat *s, const posting *post, orders *out) {
     for (grant *g = s->grants.newest; g; g = g->older) {
-        if (g->state == GRANT_OPEN && (!p || !is_current(g->job, p) || is_oversized(g, s)))
+        if (g->state == GRANT_OPEN && (!post->pool || !is_current(g, post) || is_oversized(g, s)))
             cancel(g, false, out);
     }
 }
@@ -127,13 +144,21 @@ static void note_obstacle(dispatcher *d, seat *s, pool *p, bool waiting, bool cr
     }
 }
 
-/* Tries the GPU's own connection first. Returns false, having noted why, when none will do. */
-static bool take_range(dispatcher *d, seat *s, pool *p, instant now, draft *next) {
+/* Tries its rig's own connection, and then the shared ones from the one that it last had. Returns
+ * false, having noted why, when none will do. */
+static bool take_range(dispatcher *d, seat *s, const posting *post, instant now, draft *next) {
+    pool *p = post->pool;
+    size_t first_shared = post->own != NULL;
     bool waiting = false;
     bool crowded = false;
-    for (size_t i = 0; i < p->connection_count; i++) {
-        next->connection_index = (s->connection_index + i) % p->connection_count;
-        job *j = next->job = connection_look(p->connections[next->connection_index]).job;
+    bool live = false;
+    for (size_t i = 0; i < first_shared + p->connection_count; i++) {
+        bool is_own = i < first_shared;
+        next->connection_index =
+            (s->connection_index + (is_own ? 0 : i - first_shared)) % p->connection_count;
+        job *j = next->job =
+            connection_look(is_own ? post->own : p->connections[next->connection_index]).job;
+        live |= j != NULL;
         if (!j || j->leasing.spent)
             continue;
         if (!has_room(j, s, next)) {
@@ -144,12 +169,17 @@ static bool take_range(dispatcher *d, seat *s, pool *p, instant now, draft *next
         if (result == TAKE_DONE)
             return true;
         waiting |= result == TAKE_WAITING;
+        if (waiting && is_own) /* the disk is quick, and the share should count for this worker */
+            break;
         if (result == TAKE_SPENT)
             faults_report(d->faults, FAULT_COUNTER_SPENT, now,
                           "pool %s: every nonce of a job is leased; the pool leaves %u bits free",
                           j->pool, job_bits(j));
     }
-    note_obstacle(d, s, p, waiting, crowded);
+    if (live)
+        note_obstacle(d, s, p, waiting, crowded);
+    else
+        s->obstacle = "waiting for a connection to its pool";
     return false;
 }
 
@@ -187,6 +217,7 @@ static const grant *issue(dispatcher *d, seat *s, const draft *next, duration li
         .first = first,
         .last = first + next->range.count - 1,
         .job = j,
+        .purpose = next->purpose,
         .roll = j->offer.roll_bits ? next->range.first >> header_counter_bits(&j->offer.header) : 0,
         .target = lease_target(d, next),
         .issued_at = now,
@@ -201,9 +232,9 @@ static const grant *issue(dispatcher *d, seat *s, const draft *next, duration li
     return grants_add(&s->grants, &values);
 }
 
-static void supply(dispatcher *d, seat *s, pool *p, instant now, orders *out) {
+static void supply(dispatcher *d, seat *s, const posting *post, instant now, orders *out) {
     const grant *newest = s->grants.newest;
-    bool outdated = newest && !is_current(newest->job, p);
+    bool outdated = newest && !is_current(newest, post);
     bool supplied = newest && !outdated && newest->state == GRANT_OPEN &&
                     now < newest->expires_at && !is_oversized(newest, s);
     if (supplied && !s->wanting)
@@ -212,8 +243,9 @@ static void supply(dispatcher *d, seat *s, pool *p, instant now, orders *out) {
     out->held_back = !outdated && s->debt_until - now >= LEASE_BURST * LEASE_INTERVAL;
     if (out->held_back)
         return;
-    draft next = size_lease(s, p->config->algorithm, outdated, now);
-    if (!take_range(d, s, p, now, &next))
+    draft next = size_lease(s, post->pool->config->algorithm, outdated, now);
+    next.purpose = post->purpose;
+    if (!take_range(d, s, post, now, &next))
         return;
     out->lease = issue(d, s, &next, supplied ? 2 * LEASE_LIFETIME : LEASE_LIFETIME, now);
     /* A new job is not the GPU's doing: it is free, and pays for the Want that will follow. Nor is
@@ -221,26 +253,55 @@ static void supply(dispatcher *d, seat *s, pool *p, instant now, orders *out) {
     double cost = MAX((double)next.range.count / (double)next.wanted, LEAST_COST);
     s->debt_until += outdated ? -LEASE_INTERVAL : (duration)(cost * LEASE_INTERVAL);
     /* Only now, so that a GPU keeps its older work for as long as nothing replaces it. */
-    retire_outdated_work(s, p, out);
+    retire_outdated_work(s, post, out);
+}
+
+/* `own` is the owner's pool that it would work for, or NULL. Returns the farm's pool that it must
+ * work for instead, or NULL. */
+static pool *take_fee(dispatcher *d, seat *s, const pool *own, const char *current, instant now) {
+    if (s->able.fee_percent == 0) {
+        if (s->fee.reviewed_at != 0)
+            s->fee = (fee_account){0};
+        return NULL;
+    }
+    const algorithm *alg = own ? own->config->algorithm : NULL;
+    pool *collector = own ? route_fee(d->pools, &s->able, own, current) : NULL;
+    const fee_situation gpu = {alg, collector != NULL,
+                               s->algorithm == alg ? s->grants.newest : NULL, s->claimed_rate,
+                               &s->proved};
+    return fee_review(&s->fee, &gpu, now) ? collector : NULL;
+}
+
+/* Fees go over the shared connections, so that they take none from the farm's own rigs. */
+static posting choose_posting(dispatcher *d, seat *s, instant now) {
+    const char *current = s->job ? s->job->pool : NULL;
+    pool *p = s->paused || s->barred ? NULL : route_choose(d->pools, &s->able, current);
+    bool is_owners = p && p >= d->pools->items + config_farm_pool_count(d->pools->config);
+    connection *own = p ? pool_connect_rig(d->pools, p, &s->able.worker, now) : NULL;
+    pool *collector = take_fee(d, s, is_owners ? p : NULL, current, now);
+    if (collector)
+        return (posting){collector, FOR_FEE, NULL};
+    return (posting){p, is_owners ? FOR_OWNER : FOR_FARM, own};
 }
 
 void dispatch(dispatcher *d, seat *s, instant now, orders *out) {
     out->cancel_count = 0;
     out->lease = NULL;
     out->held_back = false;
+    const char *suspicion = fee_suspicion(&s->fee);
+    out->fee_suspicion = suspicion != s->fee_suspicion ? suspicion : NULL;
+    s->fee_suspicion = suspicion;
     grants_prune(&s->grants, now);
     abort_dead_work(s, out);
     if (now >= s->engaged_until) { /* it works for another controller, or not at all */
         disengage(s);
         return;
     }
-    pool *p = s->paused || s->barred
-                  ? NULL
-                  : route_choose(d->pools, &s->able, s->job ? s->job->pool : NULL);
-    if (p) {
-        supply(d, s, p, now, out);
+    const posting post = choose_posting(d, s, now);
+    if (post.pool) {
+        supply(d, s, &post, now, out);
     } else {
-        retire_outdated_work(s, NULL, out);
+        retire_outdated_work(s, &post, out);
         set_job(s, NULL, 0);
         s->obstacle = route_obstacle(d->pools, &s->able);
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "controller/work/budget.h"
+#include "controller/work/fee.h"
 #include "controller/work/grant.h"
 #include "controller/work/meter.h"
 #include "controller/work/route.h"
@@ -22,6 +23,8 @@ typedef struct {
     rate_meter proved;
     const algorithm *algorithm; /* of its newest lease, and of both rates; NULL before the first */
     grant_list grants;
+    fee_account fee;
+    const char *fee_suspicion; /* as of its last orders */
 
     job *job;                /* that it works on; NULL when it has none */
     double load;             /* its part of that job's */
@@ -52,8 +55,9 @@ typedef struct {
         bool abort_now;
     } cancels[MOST_GRANTS];
     size_t cancel_count;
-    const grant *lease; /* NULL for none */
-    bool held_back;     /* it asks for more than it can be searching */
+    const grant *lease;        /* NULL for none */
+    bool held_back;            /* it asks for more than it can be searching */
+    const char *fee_suspicion; /* for the log, when it is new; else NULL */
 } orders;
 
 /* Notes a Want, unless it crossed a lease on its way. */
@@ -62,7 +66,14 @@ void seat_want(seat *s, uint64_t newest_lease, instant now);
 /* The agent has dropped its leases. Finds from them can still be judged. */
 void seat_end_session(seat *s);
 
+/* Its fee stays, or a rig could shed a debt by giving its cards new addresses. */
 void seat_clear(seat *s);
+
+/* For a find of that lease which earned `work`. */
+void seat_take_find(seat *s, const grant *source, double work, const u256 *score);
+
+/* Whether its newest lease is for the fee. */
+bool seat_pays_fee(const seat *s);
 
 /* Whether its newest lease has a harder target than the pool asks for. */
 bool seat_is_hardened(const seat *s);

@@ -1,5 +1,6 @@
 #include "controller/work/grant.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/memory.h"
@@ -47,6 +48,14 @@ void grants_prune(grant_list *list, instant now) {
 void grants_clear(grant_list *list) {
     while (list->newest)
         forget(list, &list->newest);
+}
+
+char *grant_pool_name(const grant *g, char text[POOL_NAME_SIZE]) {
+    if (g->purpose == FOR_FEE)
+        snprintf(text, POOL_NAME_SIZE, "%.*s" FEE_MARK, LONGEST_POOL_NAME, g->job->pool);
+    else
+        snprintf(text, POOL_NAME_SIZE, "%s", g->job->pool);
+    return text;
 }
 
 grant *grant_hold(grant *g) {

@@ -11,6 +11,12 @@ typedef enum {
     GRANT_ENDED,
 } grant_state;
 
+typedef enum {
+    FOR_FARM,
+    FOR_OWNER, /* on a pool of the rig's owner */
+    FOR_FEE,
+} lease_purpose;
+
 /* A valid find. A counter value is leased once, so only its own lease can repeat it. */
 typedef struct {
     uint64_t counter;
@@ -26,6 +32,7 @@ struct grant {
     u256 target;
     instant issued_at, expires_at;
     bool guessed; /* it was sized for a fast card, since the GPU had not told its rate */
+    lease_purpose purpose;
     grant_state state;
     unsigned holders;
     sighting *sightings;
@@ -49,6 +56,9 @@ grant *grants_find(const grant_list *list, uint64_t id);
 void grants_prune(grant_list *list, instant now);
 
 void grants_clear(grant_list *list);
+
+/* Writes its pool's name as the ledger books it, and returns `text`. */
+char *grant_pool_name(const grant *g, char text[POOL_NAME_SIZE]);
 
 grant *grant_hold(grant *g);
 void grant_release(grant *g);

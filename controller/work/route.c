@@ -2,30 +2,64 @@
 
 #include <string.h>
 
+#include "controller/config/owner.h"
+
 _Static_assert(MOST_POOLS <= 64, "a pool has a bit in `unmatched`");
+
+/* The farm's pools or an owner's, as one GPU sees them. */
+typedef struct {
+    pool *items;
+    size_t count;
+    uint64_t unmatched;
+} pool_list;
+
+static pool_list farm_list(const pool_set *pools, const fitness *able) {
+    return (pool_list){pools->items, config_farm_pool_count(pools->config), able->unmatched};
+}
+
+static pool_list own_list(const pool_set *pools, const fitness *able) {
+    return (pool_list){pools->items + able->first_own, able->own_count, able->own_unmatched};
+}
 
 void fitness_add(fitness *able, size_t algorithm_index) {
     able->algorithms[algorithm_index / 64] |= UINT64_C(1) << algorithm_index % 64;
 }
 
+static uint64_t find_unmatched(pool_list list, const gpu_traits *traits) {
+    uint64_t unmatched = 0;
+    for (size_t i = 0; i < list.count; i++)
+        unmatched |= (uint64_t)!match_selects(&list.items[i].config->match, traits) << i;
+    return unmatched;
+}
+
+/* Where owners have entries, one without may be a slip of the pen. Its rigs idle, so that a
+ * customer's work never goes to the host's wallet unasked. */
 void fitness_match(fitness *able, const pool_set *pools, const gpu_traits *traits) {
-    able->unmatched = 0;
-    for (size_t i = 0; i < pools->count; i++)
-        able->unmatched |= (uint64_t)!match_selects(&pools->items[i].config->match, traits) << i;
+    const owner_config unlisted = {.falls_back = !*traits->owner || !pools->config->owners};
+    const owner_config *entry = owners_find(pools->config, traits->owner);
+    const owner_config *owner = entry ? entry : &unlisted;
+    able->first_own = owner->first_pool;
+    able->own_count = owner->pool_count;
+    able->shuns_farm = !owner->falls_back;
+    able->fee_percent = owner->fee_percent;
+    able->unmatched = find_unmatched(farm_list(pools, able), traits);
+    able->own_unmatched = find_unmatched(own_list(pools, able), traits);
+    able->worker = worker_name_of(traits->rig);
 }
 
 static bool can_run(const fitness *able, const pool *p) {
     return able->algorithms[p->algorithm_index / 64] >> p->algorithm_index % 64 & 1;
 }
 
-static bool suits(const fitness *able, const pool_set *pools, const pool *p) {
-    return can_run(able, p) && !(able->unmatched >> (p - pools->items) & 1);
+static bool suits(const fitness *able, pool_list list, size_t index) {
+    return can_run(able, &list.items[index]) && !(list.unmatched >> index & 1);
 }
 
-pool *route_choose(pool_set *pools, const fitness *able, const char *current) {
+static pool *choose(pool_list list, const fitness *able, const char *current) {
     pool *recovering = NULL;
-    for (pool *p = pools->items; p < pools->items + pools->count; p++) {
-        if (p->health == POOL_DOWN || !suits(able, pools, p))
+    for (size_t i = 0; i < list.count; i++) {
+        pool *p = &list.items[i];
+        if (p->health == POOL_DOWN || !suits(able, list, i))
             continue;
         if (p->health == POOL_STEADY || (current && strcmp(p->config->name, current) == 0))
             return p;
@@ -35,13 +69,38 @@ pool *route_choose(pool_set *pools, const fitness *able, const char *current) {
     return recovering;
 }
 
+pool *route_choose(pool_set *pools, const fitness *able, const char *current) {
+    pool *own = choose(own_list(pools, able), able, current);
+    return own || able->shuns_farm ? own : choose(farm_list(pools, able), able, current);
+}
+
+/* A rig reports its own name and models, so `match` can only choose among the pools. */
+pool *route_fee(pool_set *pools, const fitness *able, const pool *own, const char *current) {
+    fitness same = {0};
+    fitness_add(&same, own->algorithm_index);
+    pool_list farm = farm_list(pools, able);
+    pool *matched = choose(farm, &same, current);
+    farm.unmatched = 0;
+    return matched ? matched : choose(farm, &same, current);
+}
+
 const char *route_obstacle(const pool_set *pools, const fitness *able) {
+    if (able->shuns_farm && able->own_count == 0)
+        return "its owner has no entry in the configuration's \"owners\"";
+    const pool_list lists[] = {own_list(pools, able), farm_list(pools, able)};
     bool runs_any = false;
-    for (const pool *p = pools->items; p < pools->items + pools->count; p++) {
-        if (suits(able, pools, p))
-            return "no pool that it can mine for has work";
-        runs_any |= can_run(able, p);
+    for (const pool_list *list = lists; list <= lists + !able->shuns_farm; list++) {
+        for (size_t i = 0; i < list->count; i++) {
+            if (suits(able, *list, i))
+                return able->shuns_farm ? "none of its owner's pools has work for it"
+                                        : "no pool that it can mine for has work";
+            runs_any |= can_run(able, &list->items[i]);
+        }
     }
-    return runs_any ? "every pool whose algorithm it can run has a \"match\" that leaves it out"
-                    : "it can run no configured pool's algorithm; 'rookery-agent devices' says why";
+    if (runs_any)
+        return "every pool whose algorithm it can run has a \"match\" that leaves it out";
+    return able->shuns_farm
+               ? "it can run the algorithm of none of its owner's pools; 'rookery-agent devices' "
+                 "says why"
+               : "it can run no configured pool's algorithm; 'rookery-agent devices' says why";
 }

@@ -5,11 +5,17 @@
 
 enum { MOST_ALGORITHMS = 128 };
 
-/* What a GPU can and may mine. Starts zeroed. */
+/* What a GPU can and may mine. It points to no configuration. Zeroed, it is one of the farm's. */
 typedef struct {
     uint64_t
         algorithms[MOST_ALGORITHMS / 64]; /* a bit for each algorithm_index() that it can run */
-    uint64_t unmatched;                   /* a bit for each pool that does not want it */
+    uint64_t unmatched;                   /* a bit for each farm's pool that does not want it */
+
+    size_t first_own, own_count; /* its owner's pools, in the set */
+    uint64_t own_unmatched;
+    bool shuns_farm; /* it mines nothing for the farm's pools, but for the fee */
+    double fee_percent;
+    worker_name worker;
 } fitness;
 
 void fitness_add(fitness *able, size_t algorithm_index);
@@ -20,6 +26,9 @@ void fitness_match(fitness *able, const pool_set *pools, const gpu_traits *trait
 /* The best pool that has work for the GPU, or NULL. A recovering pool keeps the GPUs that it has,
  * but gains one only when no steady pool will do. `current` is a pool's name, or NULL. */
 pool *route_choose(pool_set *pools, const fitness *able, const char *current);
+
+/* Likewise, the farm's pool that takes the fee on work for `own`. It has the same algorithm. */
+pool *route_fee(pool_set *pools, const fitness *able, const pool *own, const char *current);
 
 /* Why route_choose() gave NULL. */
 const char *route_obstacle(const pool_set *pools, const fitness *able);

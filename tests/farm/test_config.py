@@ -1,4 +1,4 @@
-"""The configuration file, through rookery-controller --check, which connects to nothing."""
+"""The configuration file, through rookery-controller --check."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from harness import ROOT
 
 SECRET = "hunter2-hunter2"
 POOL = {"url": "pool.example:3416", "coin": "grin", "password": SECRET}
-MANUAL = (ROOT / "docs" / "configuration.md").read_text()
+MANUAL = "".join((ROOT / "docs" / page).read_text() for page in ["configuration.md", "owners.md"])
 
 
 @pytest.fixture
@@ -18,6 +18,8 @@ def check(programs, tmp_path):
     def run(content, status):
         path = tmp_path / "farm.json"
         content = json.dumps(content) if isinstance(content, dict) else content
+        if status == 0:  # or it would ask this machine's own controller
+            content = re.sub('"state_dir": .*?,', "", content).replace("{", '{"state_dir": "s",', 1)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         before = path.read_bytes()
         done = programs.run("rookery-controller", "--config", path, "--check", status=status)
@@ -51,6 +53,9 @@ def check(programs, tmp_path):
     ({"webhook_url": f"ftp://127.0.0.1/{SECRET}"}, '"webhook_url", or the line of'),
     ({"webhook_url": f"127.0.0.1/{SECRET}"}, "must be an https:// or http:// URL"),
     ({"ramp_rig_gpus_per_second": 0}, '"ramp_rig_gpus_per_second" is "0"'),
+    ({"owners": {"ann": {}}}, '"owners" must be a list'),
+    ({"owners": [{"name": "ann", "pools": "farm"}], "pools": [{**POOL, "name": "ann/a"}]},
+     'the pool "ann/a" would pass for one of the owner "ann"'),
     ({"partition": "3/2"}, '"partition" is "3/2"'),
     ({"partition": "1/17"}, "M <= 16"),
     ({"failback_seconds": "1m"}, '"failback_seconds" is "1m"; it must be a number of seconds'),
@@ -70,7 +75,7 @@ def test_a_wrong_setting_is_refused_by_its_key(check, keys, cause):
     ({"url": "https://node.example:1"}, 'url" must start with stratum+tcp://'),
     ({"coin": "decred", "protocol": "getwork"}, 'url" must start with https://'),
     ({"network": "simnat"}, 'network" is "simnat"; did you mean "simnet"?'),
-    ({"max_connections": 257}, 'max_connections" is "257"; it must be a whole number from 1 to'),
+    ({"max_connections": 1025}, 'max_connections" is "1025"; it must be a whole number from 1 to'),
     ({"suggest_difficulty": 0}, 'suggest_difficulty" is "0"; it must be a number above zero'),
     ({"extranonce_subscribe": "no"}, 'extranonce_subscribe" must be true or false'),
     ({"redirect_hosts": ["a.example:1"]}, 'redirect_hosts" must list hosts alone'),
@@ -85,7 +90,10 @@ def test_a_wrong_setting_is_refused_by_its_key(check, keys, cause):
     ({"algorithm": "cukatoo32"}, 'algorithm" names an unknown algorithm'),
     ({"protocol": "smtp"}, 'protocol" is "smtp"; it must be one of grin'),
     ({"user": "a\nb"}, 'user" must be one line'),
-    ({"user": "WALLET.{rig}"}, 'user" holds {rig}'),
+    ({"user": "{rig}.{RIG}"}, 'user" holds {rig} twice'),
+    ({"user": "{rig}", "coin": "decred", "url": "https://a:1"}, 'user" holds {rig}, but a node'),
+    ({"user": "{rig}", "max_connections": 1}, 'max_connections" is 1, which leaves none'),
+    ({"name": "main (fee)"}, 'name" holds " (fee)"'),
     ({"user": 1.10}, 'user" must be text in double quotes'),
     ({"password_file": "farm.json"}, 'password_file" is given beside the secret'),
     ({"password": None, "password_file": "absent"}, 'password_file" is of no use'),
@@ -109,6 +117,37 @@ def test_a_wrong_setting_is_refused_by_its_key(check, keys, cause):
     ({"job_timeout_seconds": 0}, 'job_timeout_seconds" is "0"')])
 def test_a_wrong_pool_is_refused_by_its_place_and_key(check, keys, cause):
     assert f'"pools[1].{cause}' in check({"pools": [{**POOL, "name": "a"}, {**POOL, **keys}]}, 2)
+
+
+@pytest.mark.parametrize("keys, cause", [
+    ({"name": None}, 'name" is missing'),
+    ({"name": "ann"}, 'name" is "ann", like that of owners[0]'),
+    ({"fee": 5}, 'fee"; did you mean "fee_percent"?'),
+    ({"fee_percent": 100}, 'fee_percent" is "100"; it must be a number from 0 to 99'),
+    ({"fee_percent": "2,5"}, 'fee_percent" is "2,5"'),
+    ({"fee_percent": "1 5"}, 'fee_percent" is "1 5"'),
+    ({"fee_percent": 5, "pools": [{**POOL, "coin": "mwc"}]},
+     'fee_percent" cannot be mined: pool bob/pool.example:3416 uses cuckatoo31'),
+    ({"when_pools_down": "host"}, 'when_pools_down" is "host"; it must be one of idle, farm'),
+    ({"pools": None}, 'pools" is missing'),
+    ({"pools": "farm", "fee_percent": 5}, 'pools" is "farm", so there is nothing for'),
+    ({"pools": [{**POOL, "pass": SECRET}]}, 'pools[0].pass"; did you mean "password"?'),
+    ({"pools": [POOL, POOL]}, 'pools[1].name" is "bob/pool.example:3416", like that of pools[0]'),
+    ({"name": "b" * 64, "pools": [{**POOL, "name": "p" * 63}]}, 'pools[0].name" and its owner')])
+def test_a_wrong_owner_is_refused_by_its_place_and_key(check, keys, cause):
+    owners = [{"name": "ann", "pools": [POOL]}, {"name": "bob", "pools": [POOL], **keys}]
+    assert f'"owners[1].{cause}' in check({"pools": [POOL], "owners": owners}, 2)
+
+
+def test_owners_do_not_share_the_farms_limit_on_pools(check):
+    def farm(count):
+        return {"pools": [POOL], "owners": [
+            {"name": f"o{n}", "fee_percent": "2.5 %",
+             "pools": [{"url": f"a:{port}", "coin": "grin"} for port in range(1, 5)]}
+            for n in range(count)]}
+
+    assert "o1022/a:4" in check(farm(1023), 0)
+    assert '"owners[1023].pools" passes the limit of 4096 pools in all' in check(farm(1024), 2)
 
 
 @pytest.mark.parametrize("content, cause", [
@@ -144,7 +183,8 @@ def test_the_manuals_examples_are_valid_also_as_windows_saves_them(check):
 
 
 @pytest.mark.parametrize("content", [
-    {"qqqqqqqq": 1}, {"pools": [{"qqqqqqqq": 1}]}, {"pools": [{**POOL, "match": {"qqqqqqqq": 1}}]}])
+    {"qqqqqqqq": 1}, {"pools": [{"qqqqqqqq": 1}]}, {"pools": [{**POOL, "match": {"qqqqqqqq": 1}}]},
+    {"pools": [POOL], "owners": [{"qqqqqqqq": 1}]}])
 def test_the_manual_has_every_key(check, content):
     keys = check(content, 2).strip().partition("the keys here are ")[2].split(", ")
     assert [key for key in keys if f"`{key}`" not in MANUAL] == []

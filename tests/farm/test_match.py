@@ -79,3 +79,33 @@ def test_a_card_that_no_pool_matches_stops_and_says_why(farm, pools, mock_agents
     controller.config["pools"] = [pool.config(match={"rig": "c-*"})]
     controller.reload()
     assert rig.next_lease().id > lease.id and len(pool.logins) == 1
+
+
+def test_check_shows_the_cards_that_a_reload_then_moves(programs, farm, pools, mock_agents):
+    def check():
+        return programs.run("rookery-controller", "--config", controller.write_config(),
+                            "--check").stdout
+
+    dead = pools(started=False).config("dead")
+    controller = farm.controller(dead, practice("rest"), labels=LABELS, started=False)
+    assert "No running controller" in check() and not controller.state_dir.exists()
+    controller.start()
+    for name in ["a-1", "b-1"]:
+        mixed_rig(mock_agents, controller, name)
+    assert "move 0 of the running controller's 4" in check()
+
+    controller.config["pools"][:0] = [{**practice("unfit"), "algorithm": "cuckatoo16"},
+                                      practice("big", match={"min_memory_gib": 20})]
+    controller.config["devices"] = [
+        {"match": {"label": "hall-b", "vendor": "amd"}, "enabled": False}]
+    shown = check()
+    assert "move 3 of" in shown and "2 from rest to big" in shown
+    assert [line.split()[:4] for line in shown.splitlines()[-3:]] == [
+        ["a-1", BIG, "rest", "big"], ["b-1", BIG, "rest", "big"], ["b-1", SMALL, "rest", "(idle)"]]
+    assert len(cards_of(controller, "rest")) == 4
+
+    controller.ctl("reload")
+    wait_until(lambda: cards_of(controller, "big") == {("a-1", BIG), ("b-1", BIG)}, "the move")
+    assert cards_of(controller, "rest") == {("a-1", SMALL)} and "move 0 of" in check()
+    controller.kill()
+    assert "No running controller" in check()

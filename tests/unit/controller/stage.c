@@ -5,7 +5,9 @@
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "common/file.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -16,13 +18,15 @@ static void *dial(void *context, const pool_config *settings, connection *caller
     while (line->caller)
         line++;
     *line = (stage_line){.caller = caller, .url = settings->url};
+    s->lines_used = MAX(s->lines_used, (size_t)(line - s->lines) + 1);
     s->dials++;
     return line;
 }
 
 static bool send_line(void *channel, const char *text) {
     stage_line *line = channel;
-    line->sent_count++;
+    if (line->sent_count++ == 0)
+        text_copy(line->first, sizeof line->first, text);
     return !line->deaf && text_copy(line->sent, sizeof line->sent, text);
 }
 
@@ -91,8 +95,26 @@ stage *stage_open(const pool_config *settings) {
     return s;
 }
 
+void stage_load(stage *s, const char *folder, const char *text) {
+    char *path = must_format("%s/rookery.json", folder);
+    char *content = must_copy(text);
+    for (char *at = strchr(content, '\''); at; at = strchr(at, '\''))
+        *at = '"';
+    error err;
+    assert_true(file_replace(path, content, strlen(content), 0600, &err));
+    config *cfg = config_load(path, &err);
+    free(content);
+    free(path);
+    if (!cfg)
+        fail_msg("%s", err.text);
+    pools_configure(&s->pools, cfg, s->now);
+    config_free(s->loaded);
+    s->loaded = cfg;
+}
+
 void stage_free(stage *s) {
     pools_close(&s->pools, s->now);
+    config_free(s->loaded);
     spaces_free(s->dispatcher.spaces);
     free(s);
 }
@@ -100,7 +122,7 @@ void stage_free(stage *s) {
 void stage_run(stage *s, duration time) {
     s->now += time;
     pools_tick(&s->pools, s->now);
-    for (stage_line *line = s->lines; line < s->lines + STAGE_LINES; line++) {
+    for (stage_line *line = s->lines; line < s->lines + s->lines_used; line++) {
         if (line->caller && !line->answered) {
             line->answered = true;
             connection_opened(line->caller, s->now);
@@ -114,7 +136,7 @@ void stage_run(stage *s, duration time) {
 
 stage_line *stage_line_of(stage *s, size_t pool_index, size_t nth) {
     const pool *p = &s->pools.items[pool_index];
-    for (size_t i = 0; i < STAGE_LINES && nth < p->connection_count; i++) {
+    for (size_t i = 0; i < s->lines_used && nth < p->connection_count; i++) {
         if (s->lines[i].caller == p->connections[nth])
             return &s->lines[i];
     }
@@ -155,6 +177,11 @@ seat stage_seat(void) {
     seat gpu = {0};
     fitness_add(&gpu.able, algorithm_index("cuckatoo15"));
     return gpu;
+}
+
+void stage_match(stage *s, seat *gpu, const char *rig, const char *owner) {
+    const gpu_traits traits = {rig, "Mock", "other", "0000:01:00.0", 0, owner};
+    fitness_match(&gpu->able, &s->pools, &traits);
 }
 
 orders stage_dispatch(stage *s, seat *gpu, bool wants) {

@@ -3,7 +3,7 @@
 
 #include "controller/work/dispatch.h"
 
-enum { STAGE_POOLS = 2, STAGE_LINES = 2 * MOST_CONNECTIONS };
+enum { STAGE_POOLS = 2, STAGE_LINES = 512 };
 
 /* The pool's end of one connection. */
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     bool answered;
     bool deaf; /* it takes no more lines */
     unsigned sent_count;
+    char first[256]; /* the start of the controller's first line */
     char sent[2048]; /* the controller's last line */
 } stage_line;
 
@@ -25,17 +26,19 @@ typedef struct {
     instant now;
     pool_config pool_configs[STAGE_POOLS];
     config config;
+    config *loaded; /* by stage_load() */
     faults faults;
     pool_set pools;
     dispatcher dispatcher;
 
     stage_line lines[STAGE_LINES];
+    size_t lines_used; /* no later one has had a caller */
     unsigned dials;
     outcome verdict; /* the last one */
     unsigned verdicts;
 
     bool disk_fails;
-    stage_request requests[MOST_CONNECTIONS];
+    stage_request requests[STAGE_LINES];
     size_t request_count;
 } stage;
 
@@ -45,6 +48,9 @@ stage *stage_new(const char *protocol);
 /* The same with other settings, which start from stage_settings(). */
 pool_config stage_settings(const char *protocol, const char *algorithm_name);
 stage *stage_open(const pool_config *settings);
+
+/* Reloads with that text, in which apostrophes stand for double quotes. */
+void stage_load(stage *s, const char *folder, const char *text);
 
 void stage_free(stage *s);
 
@@ -76,6 +82,9 @@ void stage_submit(stage *s, stage_line *line, uint64_t counter);
 
 /* A GPU that can run the pools' algorithm. */
 seat stage_seat(void);
+
+/* Makes it one of that rig and owner. Call it again after stage_load(). */
+void stage_match(stage *s, seat *gpu, const char *rig, const char *owner);
 
 /* Dispatches, after a Want if `wants`. */
 orders stage_dispatch(stage *s, seat *gpu, bool wants);

@@ -1,0 +1,9 @@
+/* Which GPUs a configuration would move, if the controller of its state directory reloaded it. */
+#pragma once
+
+#include <stdio.h>
+
+#include "controller/config/config.h"
+
+/* Asks that controller, and changes nothing. When it cannot ask, it prints why. */
+void preview_print(const config *cfg, FILE *out);

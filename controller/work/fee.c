@@ -1,0 +1,132 @@
+#include "controller/work/fee.h"
+
+#include <math.h>
+
+#include "common/memory.h"
+#include "controller/upstream/target.h"
+
+/* A turn ends with this much still owed, for the finds and the batch that are on their way. */
+enum { MARGIN_FINDS = 3, MARGIN_SECONDS = 2 };
+
+enum { LEAST_TURN_FINDS = 2 };
+
+/* An honest GPU's score starts a climb this high less than once in e^LIMIT tries. */
+#define LIMIT 18.0
+
+/* The cheats that the scores look for: this part of its pace on the fee, and this part of its
+ * owner's local finds reported. */
+#define IDLING_PACE 0.25
+#define HIDING_SHOWN 0.5
+
+/* Dispatches come every second. A longer gap is the controller's own stall. */
+#define LONGEST_STEP (2 * SECOND)
+
+static fee_debt *debt_in(fee_account *fee, const algorithm *alg) {
+    fee_debt *least = fee->debts;
+    for (fee_debt *debt = fee->debts; debt < fee->debts + MOST_FEE_ALGORITHMS; debt++) {
+        if (debt->algorithm == alg)
+            return debt;
+        if (least->algorithm && (!debt->algorithm || debt->owed < least->owed))
+            least = debt;
+    }
+    *least = (fee_debt){.algorithm = alg};
+    return least;
+}
+
+static double work_at(const algorithm *alg, const u256 *target) {
+    return alg->work_per_find * target_difficulty(target);
+}
+
+/* The suspicion lasts from when the score reaches its limit until it is back at 0. */
+static void weigh(double *score, bool *suspected, double evidence) {
+    *score = MIN(MAX(*score + evidence, 0), LIMIT);
+    *suspected = *score == LIMIT || (*suspected && *score > 0);
+}
+
+/* Time on a lease of the fee counts against the GPU, and each find from one for it. */
+static void expect_finds(fee_account *fee, const grant *newest, duration time) {
+    if (!newest || newest->purpose != FOR_FEE || newest->state != GRANT_OPEN)
+        return;
+    double work = fee->least_rate * (double)MIN(time, LONGEST_STEP) / SECOND;
+    weigh(&fee->conduct.idling, &fee->conduct.idles,
+          (1 - IDLING_PACE) * work / work_at(fee->paying, &newest->target));
+}
+
+bool fee_review(fee_account *fee, const fee_situation *gpu, instant now) {
+    const algorithm *alg = gpu->algorithm;
+    duration elapsed = now - fee->reviewed_at;
+    fee->reviewed_at = now;
+    if (fee->paying != alg || !gpu->payable)
+        fee->paying = NULL;
+    if (!alg)
+        return false;
+    fee_debt *debt = debt_in(fee, alg);
+    if (!gpu->newest) /* or each change of algorithm would bring one more lease of its owner's */
+        return gpu->payable && (fee->paying || (debt->start > 0 && debt->due >= debt->start));
+
+    /* A claim can shorten the turns, and never put one off. */
+    double rate = meter_rate(gpu->proved, now);
+    if (gpu->claimed_rate > 0)
+        rate = MIN(rate, gpu->claimed_rate);
+    double grain = MAX(debt->grain, work_at(alg, &gpu->newest->target));
+    double margin = MARGIN_FINDS * grain + MARGIN_SECONDS * rate;
+    debt->start = margin + MAX(FEE_TURN_SECONDS * rate, LEAST_TURN_FINDS * grain);
+    if (!gpu->payable) {
+        debt->due = MIN(debt->due, debt->start);
+    } else if (fee->paying) {
+        expect_finds(fee, gpu->newest, elapsed);
+        fee->paying = debt->due >= margin ? alg : NULL;
+    } else if (debt->due >= debt->start) {
+        fee->paying = alg;
+        fee->least_rate = meter_interval(gpu->proved, grain, now).low;
+    }
+    return fee->paying != NULL;
+}
+
+/* A pool pays for shares, each worth many local finds. A GPU that reports the shares and hides the
+ * rest would prove little work, and owe little. While it seems to, its shares count at their worth,
+ * from the first that looked so. */
+static double chargeable(fee_conduct *c, const grant *source, double work, double chance,
+                         bool met) {
+    double shown = chance + HIDING_SHOWN * (1 - chance);
+    weigh(&c->hiding, &c->hides, log((met ? 1 : HIDING_SHOWN) / shown));
+    double worth = met ? MAX(work, work_at(source->job->algorithm, &source->job->offer.target)) : 0;
+    c->uncounted = c->hiding > 0 ? c->uncounted + worth - work : 0;
+    double added = c->hides ? MAX(c->uncounted, 0) : 0;
+    c->uncounted -= added;
+    return work + added;
+}
+
+void fee_take_find(fee_account *fee, double percent, const grant *source, double work,
+                   const u256 *score) {
+    if (source->purpose == FOR_FARM || percent == 0)
+        return;
+    const u256 *wanted = &source->job->offer.target;
+    double chance = MIN(target_difficulty(&source->target) / target_difficulty(wanted), 1);
+    bool met = u256_compare(score, wanted) <= 0;
+    fee_debt *debt = debt_in(fee, source->job->algorithm);
+    fee_conduct *c = &fee->conduct;
+    if (source->purpose == FOR_FEE) {
+        debt->owed -= work;
+        debt->due -= work;
+        debt->grain = source->guessed ? debt->grain : work;
+        weigh(&c->idling, &c->idles, log(IDLING_PACE));
+        withholding_note(&c->withholding, chance, met);
+        return;
+    }
+    double ratio = percent / (100 - percent);
+    double charged = chargeable(c, source, work, chance, met);
+    debt->owed += charged * ratio;
+    /* Arrears take half of the GPU, so that its owner's pool never sees it vanish for hours. */
+    debt->due = MIN(debt->owed, debt->due + charged * MAX(1, 2 * ratio));
+}
+
+const char *fee_suspicion(const fee_account *fee) {
+    const fee_conduct *c = &fee->conduct;
+    if (c->idles)
+        return "it proves next to no work for the fee, and gets no other until that is paid";
+    if (c->hides)
+        return "it seems to hide its local finds, so its fee is reckoned from its owner's shares";
+    return c->withholding.suspected ? "too few of its finds for the fee meet the pool's target"
+                                    : NULL;
+}

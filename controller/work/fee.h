@@ -1,0 +1,59 @@
+/* One GPU's fee: what it owes the farm, and when it is its turn to pay. Only verified finds move
+ * the balance, so nothing that a rig claims pays a debt. The fee is mined in arrears: a restart
+ * forgets a little that was owed, and nothing that was paid ahead. */
+#pragma once
+
+#include "controller/fleet/withholding.h"
+#include "controller/work/grant.h"
+#include "controller/work/meter.h"
+
+enum {
+    FEE_TURN_SECONDS = 30,  /* of the GPU's work, owed before a turn begins */
+    MOST_FEE_ALGORITHMS = 4 /* with a debt at once; a further one replaces the smallest */
+};
+
+/* In the algorithm's unit of work. */
+typedef struct {
+    const algorithm *algorithm;
+    double owed;
+    double due;   /* the part of it to pay now; arrears fall due bit by bit */
+    double start; /* what had to be due for a turn, when that was last worked out */
+    double grain; /* what the fee's last find proved */
+} fee_debt;
+
+/* Each score is the log of how much likelier the GPU's finds are if it cheats in that way. */
+typedef struct {
+    double idling; /* it works on its owner's leases, and not on the fee's */
+    double hiding; /* it reports its owner's shares, and not the finds that prove their work */
+    bool idles, hides;
+    double uncounted; /* the worth of its owner's shares, less their proved work, while `hiding` */
+    withholding withholding; /* of the fee's shares */
+} fee_conduct;
+
+/* Starts zeroed. */
+typedef struct {
+    fee_debt debts[MOST_FEE_ALGORITHMS];
+    const algorithm *paying; /* NULL between turns */
+    double least_rate;       /* that it had surely proved when the turn began */
+    instant reviewed_at;
+    fee_conduct conduct;
+} fee_account;
+
+/* What leasing knows of the GPU. */
+typedef struct {
+    const algorithm *algorithm; /* of its owner's pool; NULL when it has none to work for */
+    bool payable;               /* one of the farm's pools has work in it */
+    const grant *newest;        /* NULL unless it has a lease in that algorithm */
+    double claimed_rate;
+    const rate_meter *proved;
+} fee_situation;
+
+/* Whether the GPU should now mine the fee. Call it at each dispatch. */
+bool fee_review(fee_account *fee, const fee_situation *gpu, instant now);
+
+/* For a find of that lease which earned `work`. */
+void fee_take_find(fee_account *fee, double percent, const grant *source, double work,
+                   const u256 *score);
+
+/* How the GPU seems to cheat, or NULL. */
+const char *fee_suspicion(const fee_account *fee);
