@@ -5,7 +5,7 @@ pkg_check_modules(pq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 
 # Each folder adds its own sources to this library. The programs are their main() and no more.
-add_library(rookery_controller STATIC controller.c faults.c key_map.c state_dir.c)
+add_library(rookery_controller STATIC controller.c faults.c key_map.c preview.c state_dir.c)
 target_link_libraries(rookery_controller PUBLIC
     rookery_common rookery_pow rookery_proto Threads::Threads m
     PkgConfig::curl PkgConfig::gmp PkgConfig::jansson PkgConfig::microhttpd PkgConfig::pq

@@ -28,6 +28,8 @@ static const struct {
     [ALERT_GPU_MISSING] = {"gpu_missing", "GPU", "missing", "no longer missing"},
     [ALERT_GPU_HOT] = {"gpu_hot", "GPU", "too hot", "no longer too hot"},
     [ALERT_GPU_WRONG] = {"gpu_wrong", "GPU", "computing wrongly", "no longer computing wrongly"},
+    [ALERT_GPU_DODGING_FEE] = {"gpu_dodging_fee", "GPU", "dodging the fee",
+                               "no longer dodging the fee"},
     [ALERT_GPU_SLOW] = {"gpu_slow", "GPU", "slow", "no longer slow"},
 };
 

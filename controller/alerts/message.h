@@ -17,6 +17,7 @@ typedef enum {
     ALERT_GPU_MISSING,
     ALERT_GPU_HOT,
     ALERT_GPU_WRONG,
+    ALERT_GPU_DODGING_FEE,
     ALERT_GPU_SLOW,
 } alert_kind;
 

@@ -54,6 +54,9 @@ static void survey_gpu(const survey *s, const char *name, const gpu *g) {
         note(s, (condition){ALERT_GPU_WRONG, name, g->id,
                             .detail = g->quarantined ? "it is quarantined for false proofs"
                                                      : "it sent a false proof"});
+    if (fee_suspicion(&g->seat.fee))
+        note(s, (condition){ALERT_GPU_DODGING_FEE, name, g->id,
+                            .detail = fee_suspicion(&g->seat.fee)});
     if (g->suspicion.slow)
         note(s,
              (condition){ALERT_GPU_SLOW, name, g->id, .detail = "it proves less than it claims"});

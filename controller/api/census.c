@@ -84,6 +84,8 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
     out->sensors = g->sensors;
     out->pool = s->job ? keep(farm, s->job->pool) : NULL;
     out->rate_claimed = s->claimed_rate;
+    out->pays_fee = seat_pays_fee(s);
+    out->fee_suspicion = fee_suspicion(&s->fee);
     out->hardened = seat_is_hardened(s);
     if (s->algorithm)
         count_proof(g, now, out);

@@ -4,13 +4,16 @@
 #include "controller/api/control.h"
 #include "controller/api/gpus.h"
 #include "controller/api/metrics.h"
+#include "controller/api/ownership.h"
 #include "controller/api/pausing.h"
 #include "controller/api/reports.h"
+#include "controller/api/routing.h"
 
 static const http_route routes[] = {
     {"GET", "/api/v1/status", status_answer},
     {"GET", "/api/v1/losses", reports_losses},
     {"GET", "/api/v1/rates", reports_rates},
+    {"GET", "/api/v1/routing", routing_answer},
     {"GET", "/metrics", metrics_answer},
     {"GET", "/healthz", status_health},
     {"GET", "/readyz", status_readiness},
@@ -20,6 +23,7 @@ static const http_route routes[] = {
     {"POST", "/api/v1/reload", control_reload},
     {"POST", "/api/v1/resume", pausing_resume},
     {"POST", "/api/v1/rig/forget", control_forget},
+    {"POST", "/api/v1/rig/own", ownership_change},
     {"POST", "/api/v1/rig/rename", control_rename},
     {"POST", "/api/v1/rig/replace", control_replace},
     {"POST", "/api/v1/rig/revoke", control_revoke},

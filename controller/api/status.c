@@ -79,10 +79,11 @@ static json_t *describe_settings(const device_settings *given) {
 static json_t *describe_gpu(const gpu_entry *g, bool brief) {
     const algorithm *alg = g->algorithm;
     json_t *out = json_pack(
-        "{ss ss ss s[s*s*s*] ss? ss? sf sf}", "id", g->id, "state", g->state, "reason", g->reason,
+        "{ss ss ss s[s*s*s*s*] ss? ss? sf sf}", "id", g->id, "state", g->state, "reason", g->reason,
         "conditions", g->slow ? "slow" : NULL, g->below_last_week ? "below_last_week" : NULL,
-        g->below_model ? "below_model" : NULL, "algorithm", alg ? alg->name : NULL, "unit",
-        alg ? alg->unit : NULL, "rate_claimed", g->rate_claimed, "rate_verified", g->rate_verified);
+        g->below_model ? "below_model" : NULL, g->fee_suspicion ? "dodges_fee" : NULL, "algorithm",
+        alg ? alg->name : NULL, "unit", alg ? alg->unit : NULL, "rate_claimed", g->rate_claimed,
+        "rate_verified", g->rate_verified);
     if (brief)
         return out;
     json_t *detection = g->detection_seconds > 0 && g->detection_seconds < 0x1p53
@@ -96,6 +97,7 @@ static json_t *describe_gpu(const gpu_entry *g, bool brief) {
         describe_totals(&g->totals), "shares", share_counts(g->shares), "rate_last_week",
         unless_zero(g->usual.last_week), "rate_of_model", unless_zero(g->usual.model), "sensors",
         describe_sensors(&g->sensors), "settings", describe_settings(&g->settings));
+    json_object_set_new(detail, "pays_fee", json_boolean(g->pays_fee));
     json_object_update(out, detail);
     json_decref(detail);
     return out;
@@ -121,17 +123,20 @@ static json_t *describe_pool(const pool *p, const census *farm, instant now) {
     connection_view view = connection_look(p->connections[0]);
     for (size_t i = 1; i < p->connection_count && !view.job; i++)
         view = connection_look(p->connections[i]);
+    for (size_t i = 0; i < p->workers.count && !view.job && p->health != POOL_DOWN; i++)
+        view = connection_look(p->workers.items[i]->connection);
     json_t *difficulty =
         view.job ? json_sprintf("%.0f", target_difficulty(&view.job->offer.target)) : json_null();
     bool practice = cfg->url.scheme == SCHEME_PRACTICE;
     size_t gpus = census_gpus_of_pool(farm, cfg->name);
-    return json_pack("{ss so ss ss sb sb sb sb sb so so so so so}", "name", cfg->name, "url",
+    return json_pack("{ss so ss ss sb sb sb sb sb so so so so so so}", "name", cfg->name, "url",
                      printable(cfg->url.text), "algorithm", cfg->algorithm->name, "protocol",
                      practice ? "practice" : cfg->protocol, "earns_nothing", practice, "healthy",
                      p->health != POOL_DOWN, "recovering", p->health == POOL_RECOVERING,
                      "suspended", standing_is_suspended(p->standing, now), "active", gpus > 0,
                      "reason", printable(view.reason), "gpus", modest(gpus), "connections",
-                     modest(p->connection_count), "difficulty", difficulty, "shares",
+                     modest(p->connection_count + p->workers.count), "rig_connections",
+                     modest(p->workers.count), "difficulty", difficulty, "shares",
                      share_counts(p->shares));
 }
 

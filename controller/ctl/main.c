@@ -45,6 +45,7 @@ int main(int argc, char **argv) {
         {"token", "create or rotate join tokens", ctl_token},
         {"report", "shares and proved work by farm, rig, GPU, owner or pool", ctl_report},
         {"losses", "where the GPUs' time went, from offline to accepted", ctl_losses},
+        {"statement", "a customer's month: work, fee, uptime and energy", ctl_statement},
         {"shares", "every share in the ledger, with its proof", ctl_shares},
         {"audit", "recompute the ledger's proofs and totals", ctl_audit},
         {"backup", "copy the ledger to a file, also while mining", ctl_backup},

@@ -77,6 +77,29 @@ static int run_rename(int argc, char **argv, void *context) {
     return run_on_names(&cmd, 2, "/api/v1/rig/rename", argc, argv, context);
 }
 
+static int run_own(int argc, char **argv, void *context) {
+    const ctl_settings *settings = context;
+    bool farm = false;
+    const command cmd = {
+        .name = "rookeryctl rig own",
+        .operands = "NAME OWNER",
+        .help = "Gives a rig to another owner from now on. Its past stays with the earlier one.",
+        .options =
+            &(option){"farm", .help = "in place of OWNER: make it the farm's own", .flag = &farm},
+        .option_count = 1,
+    };
+    option_list names = {0};
+    int status = EXIT_DONE;
+    if (!options_parse(&cmd, argc, argv, &names, &status))
+        return status;
+    /* A script's empty variable must not send a customer's work to the farm. */
+    if (names.count != (farm ? 1 : 2) || (!farm && *names.items[1] == '\0'))
+        return options_refuse(&cmd, "it takes NAME OWNER, or NAME --farm");
+    return client_command(
+        settings->state_dir, "/api/v1/rig/own",
+        (const char *[]){"name", names.items[0], "owner", farm ? "" : names.items[1], NULL});
+}
+
 static int run_forget(int argc, char **argv, void *context) {
     const command cmd = {
         .name = "rookeryctl rig forget",
@@ -92,6 +115,7 @@ int ctl_rig(int argc, char **argv, void *context) {
         {"replace", "let a rig with a new key take its old name", run_replace},
         {"revoke", "shut a rig out", run_revoke},
         {"rename", "give a rig another name", run_rename},
+        {"own", "give a rig to another owner", run_own},
         {"forget", "retire a rig", run_forget},
     };
     const command cmd = {.name = "rookeryctl rig",

@@ -101,12 +101,16 @@ static bool has_condition(const json_t *device, const char *name) {
 static const char *remark_on(const json_t *device) {
     if (*text_at(device, "reason"))
         return text_at(device, "reason");
+    if (has_condition(device, "dodges_fee"))
+        return "it seems to DODGE ITS FEE; see the log";
     if (has_condition(device, "slow"))
         return "SLOW: it proves less than it claims";
     if (has_condition(device, "below_last_week"))
         return "slower than in its last week";
     if (has_condition(device, "below_model"))
         return "slower than the others of its model";
+    if (flag_at(device, "pays_fee"))
+        return "mining its owner's fee";
     return flag_at(device, "hardened") ? "the pool's target is too easy, and is hardened" : "";
 }
 

@@ -206,6 +206,9 @@ static bool serve(fleet *f, rig *r, gpu *g, instant now) {
     dispatch(f->parts.dispatcher, &g->seat, now, &given);
     if (starts && given.lease)
         ramp_take_turn(&f->ramp, r, now);
+    if (given.fee_suspicion)
+        log_warning("rig %s: %s seems to dodge its fee: %s", r->record.name, g->id,
+                    given.fee_suspicion);
     work_message_add(f->work, r, g, &given);
     return given.held_back;
 }

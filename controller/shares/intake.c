@@ -83,8 +83,10 @@ static void act_on_ruling(share *s, instant now) {
                       device_of(s), outcome_name(made->outcome), s->counter, made->reason);
     if (made->credit > 0 && s->gpu->seat.algorithm == s->task.algorithm)
         gpu_take_credit(s->gpu, (double)made->credit, now);
-    if (made->credit > 0)
+    if (made->credit > 0) {
         rig_take_score(s->rig, s->source, &s->task.checked.score);
+        seat_take_find(&s->gpu->seat, s->source, (double)made->credit, &s->task.checked.score);
+    }
     bool wrong = made->outcome == OUTCOME_INVALID;
     if (wrong && s->gpu)
         s->gpu->wrong_at = now;
@@ -130,8 +132,9 @@ static void book(share *s) {
         .outcome = s->ruling.outcome,
         .reason = s->ruling.reason,
     };
+    char pool_name[POOL_NAME_SIZE];
     if (s->source) {
-        row.pool = s->source->job->pool;
+        row.pool = grant_pool_name(s->source, pool_name);
         row.counter |= s->source->job->offer.nonce_base;
         row.header = &s->task.input;
         row.lease_target = &s->source->target;
