@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "controller/config/keys.h"
 #include "controller/ctl/commands.h"
+#include "controller/ctl/energy_report.h"
 #include "controller/ctl/listing.h"
 #include "controller/ctl/period.h"
 #include "controller/ctl/view.h"
@@ -87,11 +88,13 @@ int ctl_report(int argc, char **argv, void *context) {
     const char *format = "table";
     const char *given_url = NULL;
     const char *url_file = NULL;
+    bool energy = false;
     const option options[] = {
         {"by", "GROUP", "farm (the default), rig, gpu, owner or pool", .text = &by},
         {"owner", "OWNER", "only this owner's shares", .text = &which.owner},
         PERIOD_OPTIONS(given),
         {"format", "FORMAT", "table (the default), json or csv", .text = &format},
+        {"energy", .help = "give kWh and the work per joule instead", .flag = &energy},
         {"postgres-url-file", "FILE",
          "add up all controllers, from the database whose URL this holds", .text = &url_file},
         {"postgres-url", "URL", "the same, for a URL without a password", .text = &given_url},
@@ -113,6 +116,12 @@ int ctl_report(int argc, char **argv, void *context) {
     if (!listing_parse_format(format, &r.list.format, &err) ||
         !period_parse(&given, clock_unix_time(), &which.when, &err))
         return options_refuse(&cmd, "%s", err.text);
+    if (energy && (given_url || url_file || r.view->grouping & GROUP_POOL))
+        return options_refuse(&cmd, "--energy is kept in each ledger alone, and not by pool");
+    if (energy)
+        return energy_report_print(settings->state_dir, &which, r.view, r.list.format, &err)
+                   ? EXIT_DONE
+                   : ctl_fail(err.text);
     char *url = NULL;
     status = choose_database(given_url, url_file, &url, &err)
                  ? print_report(&r, &which, settings->state_dir, url)
