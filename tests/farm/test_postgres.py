@@ -344,9 +344,12 @@ def test_a_restored_ledger_loses_and_doubles_nothing(
 
 
 def test_a_backup_from_before_pruning_doubles_nothing(programs, farm, database, tmp_path):
+    """The backup's shares are of a start that has no mark, since they all came as totals."""
     controller = sample_controller(programs, farm, database, keep_shares_days=1)
     controller.books.run("backup", tmp_path / "copy.db")
     add_history(controller.books, 20, 0, first=FEBRUARY - DAY, span=DAY)
+    controller.books.alter("INSERT INTO starts (time, version) VALUES (0, '')")
+    add_history(controller.books, 4, 1, first=FEBRUARY + DAY, span=DAY)
     controller.config["postgres_url"] = None
     controller.start()
     wait_until(lambda: len(controller.shares()) == 4, "the ledger to be pruned")
