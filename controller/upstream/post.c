@@ -32,7 +32,7 @@ struct post {
     bool has_thread;
     uv_async_t ended;
     CURLcode result;
-    size_t reply_size;
+    size_t head_size, reply_size;
     char reply[LONGEST_POOL_LINE + 1];
 };
 
@@ -58,6 +58,14 @@ static size_t keep_reply(const char *bytes, size_t size, size_t count, void *con
     for (size_t i = 0; i < size * count; i++)
         p->reply[p->reply_size++] = (char)(bytes[i] == '\n' ? ' ' : bytes[i]);
     return size * count;
+}
+
+/* Some releases of libcurl keep any number of header lines. */
+static size_t count_head(const char *bytes, size_t size, size_t count, void *context) {
+    (void)bytes;
+    post *p = context;
+    p->head_size += size * count;
+    return p->head_size <= LONGEST_POOL_LINE ? size * count : 0;
 }
 
 static long status_of(const post *p) {
@@ -104,7 +112,7 @@ static void on_ended(uv_async_t *async) {
 static void run_post(void *argument) {
     post *p = argument;
     for (int retries = 0; !atomic_load(&p->watch.abandoned); retries++) {
-        p->reply_size = 0;
+        p->head_size = p->reply_size = 0;
         p->result = curl_easy_perform(p->curl);
         if (status_of(p) != HTTP_BUSY || retries == BUSY_RETRIES)
             break;
@@ -132,6 +140,7 @@ static bool send_line(void *context, const char *line) {
         reach_watch_over(p->curl, &p->watch);
         curl_easy_setopt(p->curl, CURLOPT_COPYPOSTFIELDS, line);
         curl_easy_setopt(p->curl, CURLOPT_WRITEDATA, p);
+        curl_easy_setopt(p->curl, CURLOPT_HEADERDATA, p);
         p->has_thread = uv_thread_create(&p->thread, run_post, p) == 0;
     }
     if (!p->has_thread)
@@ -163,6 +172,7 @@ static void *dial(void *context, const pool_config *pool, connection *caller) {
         else
             curl_easy_setopt(c->pattern, CURLOPT_FORBID_REUSE, 1L);
         curl_easy_setopt(c->pattern, CURLOPT_WRITEFUNCTION, keep_reply);
+        curl_easy_setopt(c->pattern, CURLOPT_HEADERFUNCTION, count_head);
     }
     c->open_handles = 1;
     c->opening.data = c;
