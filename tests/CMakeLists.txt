@@ -1,4 +1,5 @@
 add_subdirectory(bench/simulator)
+add_subdirectory(fuzz)
 add_subdirectory(icd)
 add_subdirectory(unit)
 

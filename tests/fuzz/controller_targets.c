@@ -1,0 +1,17 @@
+#include "tests/fuzz/controller_targets.h"
+
+const fuzz_target fuzz_targets[] = {
+    {"bitcoin", fuzz_dialect},
+    {"cryptonote", fuzz_dialect},
+    {"cryptonote-daemon", fuzz_dialect},
+    {"dcrpool", fuzz_dialect},
+    {"decred-legacy", fuzz_dialect},
+    {"getwork", fuzz_dialect},
+    {"grin", fuzz_dialect},
+    {"tari", fuzz_dialect},
+    {"config", fuzz_config},
+    {"token", fuzz_token},
+    {"dates", fuzz_dates},
+    {"controller", fuzz_controller},
+    {0},
+};
