@@ -45,7 +45,7 @@ static rig *leased_rig(office *o) {
     return r;
 }
 
-static void open_office(office *o, const char *state_dir) {
+static void open_office(office *o, char *state_dir) {
     *o = (office){.stage = stage_new("grin")};
     o->gated = *o->stage->pool_configs[0].algorithm;
     o->gated.verify = verify_at_gate;
@@ -59,6 +59,16 @@ static void open_office(office *o, const char *state_dir) {
                          .pools = &o->stage->pools,
                          .faults = &o->stage->faults};
     assert_true(o->intake.verifier && o->intake.ledger);
+    config *cfg = &o->stage->config;
+    cfg->state_dir = state_dir;
+    cfg->listen = (endpoint){.host = "127.0.0.1"};
+    fleet_parts parts = {.config = cfg,
+                         .ledger = o->intake.ledger,
+                         .dispatcher = &o->stage->dispatcher,
+                         .faults = &o->stage->faults};
+    o->intake.fleet = fleet_open(&o->loop, &parts, &err);
+    if (!o->intake.fleet)
+        fail_msg("%s", err.text);
     for (size_t i = 0; i < RIGS; i++)
         o->rigs[i] = leased_rig(o);
 }
@@ -68,6 +78,7 @@ static void close_office(office *o) {
     uv_sem_post(&o->gate);
     verifier_close(o->intake.verifier);
     assert_true(ledger_close(o->intake.ledger));
+    fleet_close(o->intake.fleet);
     uv_run(&o->loop, UV_RUN_DEFAULT);
     assert_int_equal(uv_loop_close(&o->loop), 0);
     assert_int_equal(o->intake.in_hand, 0);
