@@ -264,6 +264,8 @@ static void take_pulse(employer *e, const Wire__Pulse *pulse) {
         if (at < s->card_count)
             card_retry(s->cards[at]);
     }
+    if (pulse->n_retries > 0) /* Else a card that fails again within a tick is named for ever. */
+        beat(e, clock_now());
 }
 
 static void on_message(void *context, const Wire__Down *message) {

@@ -17,6 +17,7 @@ from harness.rig import A, B, C, Rig
 from harness.sockets import listening_addresses
 
 FIELDS = "temperature_celsius", "power_watts", "fan_percent", "core_clock_mhz", "memory_clock_mhz"
+IN_FLIGHT = 8  # the most graphs that a card may finish after its lease has ended
 GEFORCE = {"temperature": 61, "power": 215_500, "fan": 48, "clock0": 1905, "clock1": 1,
            "clock2": 9501}
 RADEON = {"temp1_input": 57_000, "temp2_input": 80_000, "power1_average": 131_250_000, "pwm1": 102,
@@ -108,6 +109,21 @@ def test_idle_cards_report_sensors_and_energy_and_a_stuck_call_costs_one_card(ri
 
 
 @needs_fake_icd
+@pytest.mark.skipif("ROOKERY_TEST_SLOW" not in os.environ, reason="needs ROOKERY_TEST_SLOW=1")
+def test_a_call_that_never_returns_is_given_up(rig):
+    rig.set_nvml(1, temperature="hang")
+    rig.set_nvml(2, **GEFORCE)
+    both = machine(NVIDIA=[nvidia("GeForce", 1), nvidia("GeForce", 2)])
+    agent = rig.start(machine=both)
+    cards = devices(rig.programs, {**rig.env, **both})
+    assert "does not answer" in cards[A]["sensors_error"] and cards[B]["fan_percent"] == 48
+    agent.wait_for_log(f"{A} .*no sensors: the driver does not answer")
+    rig.set_nvml(1, temperature=40)
+    rig.controller.wait_for_card(A, "IDLE", at(40))
+    assert [len(readers(rig, device)) for device in (A, B)] == [2, 1]
+
+
+@needs_fake_icd
 def test_a_hot_card_rests_until_it_has_cooled_and_its_turn_has_come(rig, wire):
     controller = rig.controller
     rig.set_hwmon(A, **{**RADEON, "temp1_input": 80_000})
@@ -127,13 +143,13 @@ def test_a_hot_card_rests_until_it_has_cooled_and_its_turn_has_come(rig, wire):
     rested = controller.wait_for_card(A, "HOT", at(71))
     rig.set_hwmon(A)
     gone = controller.wait_for_card(A, "HOT", lambda report: "no longer be read" in report.reason)
-    assert not controller.needs and finished(gone) == finished(rested)
+    assert not controller.needs and finished(gone) <= finished(rested) + IN_FLIGHT
 
     rig.set_hwmon(A, 4, **{**RADEON, "temp1_input": 70_000})
     assert controller.wait_for_card(A, "IDLE", at(70)).energy_mj >= gone.energy_mj > 0
     controller.wait_for_need(2)
     controller.lease(110, 110, device=A)
-    controller.wait_for_card(A, "IDLE", lambda report: finished(report) > finished(rested))
+    wait_until(lambda: 110 in dict(controller.found()), "a find")
     assert len(rig.workers(A)) == 1
 
     controller.tell(settings=[{"device": A, "max_temperature": 65}])
@@ -147,6 +163,26 @@ def test_a_hot_card_rests_until_it_has_cooled_and_its_turn_has_come(rig, wire):
     assert controller.wait_for_card(A, "FAILED", since=0).energy_mj >= before
     rig.set_hwmon(A)
     agent.wait_for_log("cannot be read, so it mines without its limit of 80 °C")
+
+
+@needs_fake_icd
+def test_a_real_controller_sees_the_sensors_releases_a_card_and_sets_its_limit(rig, farm, pools):
+    controller = farm.controller(pools())
+    rig.set_nvml(1, **GEFORCE)
+    agent = rig.programs.start(
+        "rookery-agent", "run", "--controller", controller.address, "--token-file",
+        controller.token_file, "--name", "rig", "--max-failures", 1, "--state-dir", rig.folder,
+        env={**rig.env, **machine(NVIDIA=[nvidia("GeForce", 1)])})
+    wait_until(lambda: controller.device_states() == {"set_aside"}, "the failed build")
+    wait_until(lambda: controller.device("rig")["sensors"]["power_watts"] == 215.5, "the readings")
+    controller.ctl("gpu", "release", "rig", A)
+    wait_until(lambda: controller.log.count(f"{A} is set_aside") > 1, "another try")
+
+    controller.config["devices"] = [{"max_temperature": 60}]
+    controller.reload()
+    agent.wait_for_log("at 61 °C it passed its limit of 60 °C")
+    controller.ctl("gpu", "release", "rig", A)
+    wait_until(lambda: controller.device_states() == {"hot"}, "the card to rest")
 
 
 def test_the_sensors_of_real_cards_agree_with_nvidia_smi(programs):

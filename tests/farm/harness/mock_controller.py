@@ -47,6 +47,7 @@ class MockController:
         self._ids = itertools.count(1)
         self._outbox = queue.SimpleQueue()
         self._closing = threading.Event()
+        self._telling = threading.Lock()  # so that no older Pulse follows a newer
         self._thread = None
 
     def start(self):
@@ -118,8 +119,9 @@ class MockController:
 
     def tell(self, **members):
         """Puts these into every Pulse and Welcome from now on, and sends a Pulse at once."""
-        self.welcome = self.pulse = members
-        self.send(pulse={"has_work": self.has_work, **members})
+        with self._telling:
+            self.welcome = self.pulse = members
+            self.send(pulse={"has_work": self.has_work, **members})
 
     def found(self):
         """(nonce, proof) for each find's number."""
@@ -144,7 +146,8 @@ class MockController:
             self.finds.append(message.find)
         elif body == "heartbeat":
             self.heartbeats.append(message.heartbeat)
-            self.send(pulse={"has_work": self.has_work, **self.pulse})
+            with self._telling:
+                self.send(pulse={"has_work": self.has_work, **self.pulse})
 
     def _run(self):
         with zmq.Context() as context, context.socket(zmq.ROUTER) as link:
