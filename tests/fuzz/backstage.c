@@ -226,9 +226,9 @@ STAND_IN(void, http_finish)(http_request *request, http_reply reply) {
 
 /* The others read or write files, which would tie one input to the next. */
 static bool is_harmless(const char *path) {
-    static const char *const beginnings[] = {"api/v1/status", "metrics",     "api/v1/pause",
-                                             "api/v1/resume", "api/v1/rig/", "api/v1/gpu/",
-                                             "api/v1/reload"};
+    static const char *const beginnings[] = {"api/v1/status", "metrics",       "api/v1/pause",
+                                             "api/v1/resume", "api/v1/rig/",   "api/v1/gpu/",
+                                             "api/v1/reload", "api/v1/routing"};
     for (size_t i = 0; i < COUNT_OF(beginnings); i++) {
         if (strncmp(path, beginnings[i], strlen(beginnings[i])) == 0)
             return true;
