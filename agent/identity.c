@@ -84,6 +84,8 @@ static bool load(identity *id, error *err) {
         return store(id, err);
     }
     bool fine = text && parse(id, text, err);
+    if (fine)
+        file_make_private(id->path);
     free(text);
     return fine;
 }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 
 bool file_make_directory(const char *path, mode_t mode, error *err) {
@@ -61,6 +62,18 @@ char *file_read(const char *path, size_t limit, size_t *size, error *err) {
     free(bytes);
     errno = cause;
     return NULL;
+}
+
+void file_make_private(const char *path) {
+    struct stat found;
+    if (stat(path, &found) != 0 || !(found.st_mode & (S_IRWXG | S_IRWXO)))
+        return;
+    if (chmod(path, found.st_mode & S_IRWXU) == 0)
+        log_warning("%s was open to other users; now it is its owner's alone", path);
+    else if (found.st_mode & S_IRWXO)
+        log_warning("%s is open to every user, and that cannot be changed from here (%s); give it "
+                    "the mode 0400, or 0440 with this user's group",
+                    path, strerror(errno));
 }
 
 static bool write_all(int file, const char *bytes, size_t size) {

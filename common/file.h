@@ -13,6 +13,10 @@ bool file_make_directory(const char *path, mode_t mode, error *err);
  * file of more than `limit` bytes). `size` may be NULL. */
 char *file_read(const char *path, size_t limit, size_t *size, error *err);
 
+/* For a key that was copied or restored with a wide mode: narrows that to the file's owner, and
+ * warns. A mounted secret cannot be changed, and passes in silence if only a group shares it. */
+void file_make_private(const char *path);
+
 /* Syncs the open file named `draft`, and gives it the name `path` for good. Sets errno. */
 bool file_publish(int file, const char *draft, const char *path);
 

@@ -18,6 +18,7 @@ const char *fault_name(fault kind) {
         [FAULT_RIG_BACKLOG] = "rig_backlog",
         [FAULT_RIG_GREEDY] = "rig_greedy",
         [FAULT_RIG_RECONNECTED] = "rig_reconnected",
+        [FAULT_RIG_CUT_OFF] = "rig_cut_off",
         [FAULT_FIND_INVALID] = "find_invalid",
         [FAULT_FIND_OUTSIDE_LEASE] = "find_outside_lease",
         [FAULT_FIND_DUPLICATE] = "find_duplicate",

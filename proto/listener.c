@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "proto/endpoint.h"
 #include "proto/gate.h"
+#include "proto/porter.h"
 #include "proto/pump.h"
 
 enum {
@@ -39,6 +40,9 @@ struct listener {
     zap_request request;
     size_t next_frame; /* of the message being read: 0 is the routing id */
     peer_route sender;
+    bool sender_refused;
+    porter *porter;
+    uv_timer_t rounds;
 };
 
 static void answer_zap(listener *l) {
@@ -98,7 +102,10 @@ static void deliver(listener *l, zmq_msg_t *frame) {
     }
     from.is_surplus = message->body_case == WIRE__UP__BODY_HELLO &&
                       gate_is_surplus(zmq_msg_get(frame, ZMQ_SRCFD));
+    l->sender_refused = false;
     l->events.received(l->events.context, &from, message);
+    if (l->porter && !l->sender_refused)
+        porter_vouch(l->porter, zmq_msg_get(frame, ZMQ_SRCFD));
     message_free(&message->base);
 }
 
@@ -106,6 +113,8 @@ static void read_router(void *context, zmq_msg_t *frame) {
     listener *l = context;
     size_t index = l->next_frame;
     l->next_frame = zmq_msg_more(frame) ? index + 1 : 0;
+    if (index > 0)
+        porter_count(l->porter, zmq_msg_get(frame, ZMQ_SRCFD), zmq_msg_size(frame));
     if (index == 0) {
         l->sender.size = (uint8_t)MIN(zmq_msg_size(frame), sizeof l->sender.bytes);
         memcpy(l->sender.bytes, zmq_msg_data(frame), l->sender.size);
@@ -146,6 +155,21 @@ static bool configure(listener *l, const uint8_t *secret_key, bool ipv6) {
            pump_set(router, ZMQ_TCP_KEEPALIVE_INTVL, PROBE_INTERVAL_S);
 }
 
+static void on_round(uv_timer_t *rounds) {
+    porter_tick(((listener *)rounds->data)->porter);
+}
+
+static bool hire_porter(listener *l, error *err) {
+    endpoint bound;
+    struct sockaddr_storage home = {0};
+    if (!endpoint_parse(l->address, &bound, err))
+        return false;
+    if (uv_ip4_addr(bound.host, bound.port, (struct sockaddr_in *)&home) != 0)
+        uv_ip6_addr(bound.host, bound.port, (struct sockaddr_in6 *)&home);
+    l->porter = porter_open(&home, l->events.cut_off, l->events.context, err);
+    return l->porter && uv_timer_start(&l->rounds, on_round, PORTER_TICK_MS, PORTER_TICK_MS) == 0;
+}
+
 static bool start(listener *l, uv_loop_t *loop, const char *address, const uint8_t *secret_key,
                   error *err) {
     char numeric[ENDPOINT_TEXT_SIZE];
@@ -168,7 +192,7 @@ static bool start(listener *l, uv_loop_t *loop, const char *address, const uint8
     size_t size = sizeof l->address;
     zmq_getsockopt(pump_socket(l->router), ZMQ_LAST_ENDPOINT, l->address, &size);
     gate_set_port(l->gate, (uint16_t)strtoul(strrchr(l->address, ':') + 1, NULL, 10));
-    return true;
+    return hire_porter(l, err);
 }
 
 listener *listener_open(uv_loop_t *loop, const char *address,
@@ -176,6 +200,8 @@ listener *listener_open(uv_loop_t *loop, const char *address,
                         error *err) {
     listener *l = must_alloc(1, sizeof *l);
     l->events = *events;
+    uv_timer_init(loop, &l->rounds);
+    l->rounds.data = l;
     if (!start(l, loop, address, secret_key, err))
         listener_close(&l);
     return l;
@@ -186,10 +212,16 @@ const char *listener_address(const listener *l) {
 }
 
 send_result listener_send(listener *l, const peer_route *to, const Wire__Down *message) {
+    if (message->body_case == WIRE__DOWN__BODY_REFUSE)
+        l->sender_refused |= peer_route_equal(to, &l->sender);
     if (pump_send(l->router, to->bytes, to->size, true) &&
         pump_send_message(l->router, &message->base))
         return SEND_DONE;
     return errno == EAGAIN ? SEND_PEER_FULL : SEND_PEER_GONE;
+}
+
+static void on_closed(uv_handle_t *rounds) {
+    free(rounds->data);
 }
 
 void listener_close(listener **l) {
@@ -199,7 +231,8 @@ void listener_close(listener **l) {
     pump_close(&(*l)->router);
     pump_close(&(*l)->zap);
     pump_context_close((*l)->zmq_context);
-    free(*l);
+    porter_close(&(*l)->porter);
+    uv_close((uv_handle_t *)&(*l)->rounds, on_closed);
     *l = NULL;
 }
 

@@ -1,6 +1,7 @@
 /* The controller's end of the link: a ROUTER with CURVE, on a libuv loop. Nothing here blocks once
  * it is open. Whoever has the farm's public key may connect, and is known by the key that it proved
- * in the handshake; whether that key may join is for the caller to judge from its Hello. */
+ * in the handshake; whether that key may join is for the caller to judge from its Hello. A
+ * connection is closed when it has for 30 s sent nothing that was not answered with a Refuse. */
 #pragma once
 
 #include <uv.h>
@@ -23,10 +24,11 @@ typedef struct {
     bool is_surplus;  /* with a Hello: there is no file descriptor to spare for it, so refuse it */
 } peer;
 
-/* The arguments last until the call returns. Either may send, or close the listener. */
+/* The arguments last until the call returns. The first two may send, or close the listener. */
 typedef struct {
     void (*received)(void *context, const peer *from, const Wire__Up *message);
     void (*malformed)(void *context, const peer *from, const char *why);
+    void (*cut_off)(void *context, const char *address, const char *why); /* see porter.h */
     void *context;
 } listener_events;
 

@@ -152,6 +152,20 @@ static bool has_descriptor(const peer *from, admission *out) {
                            "(LimitNOFILE= in systemd)");
 }
 
+/* Each greeting may cost a line of the log and a write to the ledger. */
+static bool has_turn_to_greet(fleet *f, const peer *from, instant now, admission *out) {
+    enum { BURST = 32 };
+    rig *r = roster_find(&f->roster, from->key);
+    if (!r)
+        return true;
+    r->greets_at = MAX(r->greets_at, now - (BURST - 1) * SECOND);
+    out->reason = WIRE__REFUSE__REASON__OTHER;
+    if (r->greets_at > now)
+        return FAIL(&out->why, "it says Hello too often; check that its agent is not restarting");
+    r->greets_at += SECOND;
+    return true;
+}
+
 static uint32_t wait_after(Wire__Refuse__Reason reason) {
     if (reason == WIRE__REFUSE__REASON__BAD_CREDENTIAL) /* it has a token to try */
         return 0;
@@ -179,7 +193,7 @@ static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, ins
     admission check;
     if (!has_descriptor(from, &check) ||
         !roster_admits(&f->roster, &f->identity, from, hello, now, &check) ||
-        !key_is_free(f, from, hello, &check)) {
+        !key_is_free(f, from, hello, &check) || !has_turn_to_greet(f, from, now, &check)) {
         faults_report(f->parts.faults, FAULT_RIG_REFUSED, now, "refused rig %s at %s: %s",
                       hello->name, from->address, check.why.text);
         refuse(f, from, check.reason, check.why.text, wait_after(check.reason));
@@ -275,6 +289,12 @@ static void on_malformed(void *context, const peer *from, const char *why) {
                   "%s%s at %s sent a malformed message: %s", r ? "rig " : "a stranger",
                   r ? r->record.name : "", from->address, why);
     refuse(f, from, WIRE__REFUSE__REASON__MALFORMED, why, 0);
+}
+
+static void on_cut_off(void *context, const char *address, const char *why) {
+    const fleet *f = context;
+    faults_report(f->parts.faults, FAULT_RIG_CUT_OFF, clock_now(),
+                  "closed a connection from %s, which %s", address, why);
 }
 
 /* A ROUTER tells of a closed connection only when it is asked to send on it. */
@@ -390,7 +410,8 @@ fleet *fleet_open(uv_loop_t *loop, const fleet_parts *parts, error *err) {
 
     const config *cfg = parts->config;
     char *address = must_format("tcp://%s:%u", cfg->listen.host, cfg->listen.port);
-    listener_events events = {.received = on_received, .malformed = on_malformed, .context = f};
+    listener_events events = {
+        .received = on_received, .malformed = on_malformed, .cut_off = on_cut_off, .context = f};
     if (identity_load(cfg->state_dir, &f->identity, err))
         f->listener = listener_open(loop, address, f->identity.secret_key, &events, err);
     free(address);

@@ -186,6 +186,12 @@ bool identity_save(const char *state_dir, const identity *farm, error *err) {
     return fine;
 }
 
+static void keep_private(const char *state_dir, const char *name) {
+    char *path = must_format("%s/%s", state_dir, name);
+    file_make_private(path);
+    free(path);
+}
+
 bool identity_load(const char *state_dir, identity *farm, error *err) {
     if (!identity_read(state_dir, farm, err)) {
         if (errno != ENOENT)
@@ -195,5 +201,7 @@ bool identity_load(const char *state_dir, identity *farm, error *err) {
         *farm = identity_of_seed(seed);
         log_info("a new farm: its identity goes into %s/identity", state_dir);
     }
+    keep_private(state_dir, "identity");
+    keep_private(state_dir, "join-token");
     return identity_save(state_dir, farm, err);
 }

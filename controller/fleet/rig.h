@@ -103,6 +103,7 @@ typedef struct rig {
     peer peer;         /* of its last session */
     uint64_t instance; /* likewise */
     instant heard_at;  /* 0 before its first session */
+    instant greets_at; /* its next Hello is refused before then */
     char agent_version[WIRE_LABEL_SIZE];
     uint64_t finds_dropped;
 

@@ -63,6 +63,11 @@ static void on_malformed_up(void *context, const peer *from, const char *why) {
     on_malformed_down(context, why);
 }
 
+static void on_cut_off(void *context, const char *address, const char *why) {
+    (void)context;
+    fail_msg("%s was cut off: it %s", address, why);
+}
+
 static void on_ended(void *context, const char *why) {
     farm *f = context;
     f->endings++;
@@ -83,7 +88,7 @@ static int set_up(void **state) {
     uv_timer_init(&f->loop, &f->tick);
     uv_timer_start(&f->tick, on_tick, 20, 20);
     error err;
-    listener_events events = {on_up, on_malformed_up, f};
+    listener_events events = {on_up, on_malformed_up, on_cut_off, f};
     f->listener = listener_open(&f->loop, "tcp://127.0.0.1:0", secret, &events, &err);
     return f->listener ? 0 : -1;
 }
