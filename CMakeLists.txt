@@ -3,6 +3,7 @@ project(rookery VERSION 0.1.0 LANGUAGES C)
 
 option(ROOKERY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(ROOKERY_TESTS "Build the tests, and treat warnings as errors" OFF)
+option(ROOKERY_AGENT_ONLY "Build the agent alone, without the controller's libraries" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -40,7 +41,14 @@ add_subdirectory(pow)
 add_subdirectory(proto)
 add_subdirectory(kernels)
 add_subdirectory(agent)
-add_subdirectory(controller)
+if(NOT ROOKERY_AGENT_ONLY)
+    add_subdirectory(controller)
+endif()
+
+include(cmake/install.cmake)
+if(NOT ROOKERY_AGENT_ONLY)
+    include(cmake/packages.cmake)
+endif()
 
 if(ROOKERY_TESTS)
     enable_testing()
