@@ -1,0 +1,32 @@
+---
+all:
+  vars:
+    # Where cpack left the .deb files, on the machine that runs Ansible.
+    rookery_package_dir: "{{ inventory_dir }}/build"
+
+# Best first. A second one is a standby.
+rookery_controllers:
+  hosts:
+    controller1.farm.example:
+    controller2.farm.example:
+  vars:
+    rookery_controller_config:
+      pools:
+        - name: main
+          url: stratum+tls://pool.example:3416
+          coin: grin
+          user: WALLET.farm
+
+rookery_rigs:
+  hosts:
+    rig[001:190].farm.example:
+  children:
+    hosted_for_ann:
+      hosts:
+        rig[191:200].farm.example:
+      vars:
+        rookery_agent_owner: ann
+        rookery_agent_options:
+          memory_gib: 7.3
+  vars:
+    rookery_agent_name: "{{ inventory_hostname_short }}"

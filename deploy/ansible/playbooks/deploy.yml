@@ -1,0 +1,30 @@
+---
+# A rig that is off drops out here and is listed at the end, rather than stop a batch. This also
+# comes before a controller's restart, which idles the cards for a moment.
+- name: Survey the rigs
+  hosts: rookery_rigs
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Survey the rig
+      ansible.builtin.import_role:
+        name: rookery.farm.agent
+        tasks_from: survey.yml
+
+- name: Set up the controllers, one at a time
+  hosts: rookery_controllers
+  become: true
+  gather_facts: false
+  serial: 1
+  any_errors_fatal: true
+  roles:
+    - rookery.farm.controller
+
+- name: Set up the rigs, in batches
+  hosts: rookery_rigs
+  become: true
+  gather_facts: false
+  serial: "{{ rookery_batches | default([1, '10%', '25%']) }}"
+  max_fail_percentage: 0
+  roles:
+    - rookery.farm.agent

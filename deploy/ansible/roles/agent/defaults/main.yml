@@ -1,0 +1,18 @@
+---
+rookery_agent_name: "{{ inventory_hostname }}"
+rookery_agent_owner: ""
+# Flags of `rookery-agent run`, such as {devices: all, memory_gib: 7.3}.
+rookery_agent_options: {}
+# How many cards must work, at the least.
+rookery_agent_cards: 1
+rookery_agent_wait_seconds: 900
+
+rookery_agent_token_host: "{{ groups['rookery_controllers'] | first }}"
+rookery_agent_controllers: >-
+  {%- set addresses = [] -%}
+  {%- for host in groups['rookery_controllers'] | map('extract', hostvars) -%}
+  {%- set name = host.rookery_address | default(host.ansible_host) | default(host.inventory_hostname) -%}
+  {%- set port = (host.rookery_controller_config.listen | default(':7420')).split(':') | last -%}
+  {{- addresses.append('tcp://' ~ ('[' ~ name ~ ']' if ':' in name else name) ~ ':' ~ port) or '' -}}
+  {%- endfor -%}
+  {{- addresses -}}

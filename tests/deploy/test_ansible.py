@@ -1,0 +1,227 @@
+"""The playbooks, over ssh, against two guests with systemd. Each is a controller and a rig.
+
+The farm is installed once. Every test leaves it mining, and the last one ends it."""
+
+import json
+import re
+import shutil
+from contextlib import ExitStack, closing
+
+import pytest
+
+from guest import Guest
+from harness import Ports, wait_until
+from tools import DEPLOY, LONG, PRACTICE, need, run
+
+SERVICES = "rookery-controller rookery-agent"
+
+
+class Site:
+    def __init__(self, folder, guests, packages):
+        self.folder = folder
+        self.guests = guests
+        self.first, self.standby = guests
+        self.packages = packages
+        self.output = ""
+        self.config = {"pools": [{**PRACTICE, "practice_difficulty": 20_000}]}
+        self.variables = {
+            "rookery_package_dir": str(packages), "ansible_python_interpreter": "/usr/bin/python3",
+            "ansible_become": False, "rookery_agent_options": {"devices": "cpu"},
+            "rookery_agent_wait_seconds": LONG}
+        self.env = install_collection(folder)
+
+    def play(self, name, *arguments, status=0, **variables):
+        """Returns how many tasks changed each host."""
+        __tracebackhide__ = True
+        hosts = {guest.name: {
+            "ansible_host": "127.0.0.1", "ansible_ssh_common_args": " ".join(guest.ssh_options),
+            "ansible_port": guest.ssh_port, "rookery_address": guest.address}
+            for guest in self.guests}
+        hosts[self.standby.name]["rookery_agent_owner"] = "ann"
+        (self.folder / "inventory.json").write_text(json.dumps({
+            "all": {"vars": {**self.variables, "rookery_controller_config": self.config}},
+            "rookery_controllers": {"hosts": hosts}, "rookery_rigs": {"hosts": hosts}}))
+        done = run("ansible-playbook", "-vvv", "--diff", "-i", self.folder / "inventory.json",
+                   f"rookery.farm.{name}", "-e", json.dumps(variables), *arguments, env=self.env,
+                   status=None)
+        self.output = done.stdout + done.stderr
+        if done.returncode != status:
+            pytest.fail(f"{name} ended with {done.returncode}:\n{done.stdout[-6000:]}")
+        return {host: int(count) for host, count in
+                re.findall(r"(?m)^(guest\d) +: ok=\d+ +changed=(\d+)", done.stdout)}
+
+    def processes(self):
+        return [guest.run(f"systemctl show -p MainPID --value {SERVICES}").split()
+                for guest in self.guests]
+
+    def wait_for_shares(self):
+        def accepted():
+            return {rig["name"]: sum(card["shares"]["accepted"] for card in rig["devices"])
+                    for guest in self.guests for rig in status_of(guest)["rigs"]
+                    if any(card["state"] == "mining" and card["pool"] for card in rig["devices"])}
+
+        before = accepted()
+        wait_until(lambda: (now := accepted()) and all(
+            now.get(guest.name, 0) > before.get(guest.name, 0) for guest in self.guests),
+            "new shares of both rigs", LONG)
+
+    def release(self, version):
+        """The same programs, packed as another version."""
+        for name in SERVICES.split():
+            tree = self.folder / f"{name}-{version}"
+            run("dpkg-deb", "--raw-extract", min(self.packages.glob(f"{name}_*")), tree)
+            run("sed", "-i", f"s/^Version: .*/Version: {version}/", tree / "DEBIAN/control")
+            run("dpkg-deb", "-Zgzip", "--build", tree, self.packages)
+
+
+def status_of(guest):
+    return json.loads(guest.run("rookeryctl status --json"))
+
+
+def install_collection(folder):
+    """Returns the environment in which Ansible finds it."""
+    need("ansible-playbook")
+    env = {"ANSIBLE_HOME": folder / "ansible", "ANSIBLE_PIPELINING": 1, "LC_ALL": "C.UTF-8",
+           "ANSIBLE_COLLECTIONS_PATH": folder / "collections", "ANSIBLE_TIMEOUT": 120,
+           "ANSIBLE_SSH_CONTROL_PATH_DIR": folder, "ANSIBLE_LOG_PATH": folder / "ansible.log",
+           "XDG_CACHE_HOME": folder / "cache"}
+    run("ansible-galaxy", "collection", "install", "--force", DEPLOY / "ansible", env=env)
+    return env
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, debs):
+    folder = tmp_path_factory.mktemp("site")
+    with ExitStack() as opened:
+        ports = opened.enter_context(closing(Ports()))
+        cable = ports.take(), ports.take()
+        guests = [opened.enter_context(closing(Guest(number, folder, ports.take(), cable)))
+                  for number in (1, 2)]
+        packages = shutil.copytree(debs, folder / "packages", ignore=shutil.ignore_patterns("_*"))
+        made = Site(folder, guests, packages)
+        for guest in guests:
+            guest.wait_for_boot()
+        made.play("deploy")
+        made.first_output = made.output
+        made.first.keep_caches()
+        yield made
+
+
+def test_ansible_lint_passes(tmp_path):
+    need("ansible-lint")
+    env = install_collection(tmp_path)
+    copy = shutil.copytree(DEPLOY / "ansible", tmp_path / "source")
+    run("ansible-lint", "--offline", "--strict", "--nocolor", cwd=copy, env=env)
+
+
+def test_the_example_inventory_has_200_rigs_that_know_both_controllers(tmp_path):
+    env = install_collection(tmp_path)
+    inventory = "-i", DEPLOY / "ansible/examples/inventory.yml"
+    assert "hosts (200)" in run("ansible", *inventory, "--list-hosts", "rookery_rigs",
+                                env=env).stdout
+    shown = run("ansible", *inventory, "rig200.farm.example", "-m", "debug", "-a",
+                "msg={{ rookery_agent_controllers | join(',') }}", "-e",
+                f"@{DEPLOY}/ansible/roles/agent/defaults/main.yml", env=env).stdout
+    assert "tcp://controller1.farm.example:7420,tcp://controller2.farm.example:7420" in shown
+
+
+def test_one_run_ends_with_shares_accepted_and_a_standby(site):
+    site.wait_for_shares()
+    for number, guest in enumerate(site.guests, 1):
+        status = status_of(guest)
+        assert status["partition"] == f"{number}/2"
+        assert {(rig["name"], rig["owner"], rig["connected"]) for rig in status["rigs"]} == {
+            ("guest1", "", True), ("guest2", "ann", True)}
+        users = guest.run("cd /proc; stat -c %U " + " ".join(site.processes()[number - 1]))
+        assert users.split() == ["rookery", "rookery-agent"]
+
+
+def test_no_secret_is_logged(site):
+    for guest in site.guests:
+        token = guest.run("cat /etc/rookery/join-token").strip()
+        key = guest.run("cat /var/lib/rookery/identity").split()[1]
+        encoded = guest.run("base64 -w 0 /var/lib/rookery/identity")
+        logs = site.first_output + guest.run("journalctl --output verbose")
+        assert "ansible-ansible" in logs
+        for secret in token, key, encoded:
+            assert len(secret) > 40 and secret not in logs
+
+
+def test_a_second_run_changes_nothing(site):
+    before = site.processes()
+    assert site.play("deploy") == {"guest1": 0, "guest2": 0}
+    assert site.processes() == before
+
+
+def test_a_bad_configuration_is_refused_while_the_farm_mines(site):
+    before = site.processes()
+    changed = site.play("deploy", status=2,
+                        rookery_controller_config={**site.config, "failback_second": 5})
+    assert changed == {"guest1": 0, "guest2": 0}
+    assert 'did you mean \\"failback_seconds\\"' in site.output
+    site.first.run("systemctl reload rookery-controller")
+    assert site.processes() == before
+    site.wait_for_shares()
+
+
+def test_a_configuration_that_gets_no_work_is_taken_back(site):
+    before = site.processes(), site.first.run("cat /etc/rookery/controller.json")
+    dead = {"pools": [{"url": "127.0.0.1:9", "coin": "grin", "user": "nobody"}]}
+    changed = site.play("deploy", status=2, rookery_controller_config=dead,
+                        rookery_controller_wait_seconds=1)
+    assert changed["guest2"] == 0 and "got no work" in site.output
+    assert (site.processes(), site.first.run("cat /etc/rookery/controller.json")) == before
+    wait_until(lambda: status_of(site.first)["pools"][0]["healthy"], "the old pool", LONG)
+
+
+def test_an_upgrade_keeps_the_ledger_and_the_rigs_identity(site):
+    def keys():
+        return [(rig["name"], rig["key"]) for rig in status_of(site.first)["rigs"]]
+
+    site.wait_for_shares()
+    old_keys, old_processes = keys(), site.processes()
+    rows = {row for row in site.first.run("rookeryctl shares --format json").splitlines()
+            if '"accepted"' in row}
+    assert rows
+    site.release("1.0")
+    site.variables["rookery_version"] = "1.0"
+    site.play("deploy")
+
+    for guest, old, new in zip(site.guests, old_processes, site.processes()):
+        assert guest.run(f"dpkg-query -Wf '${{Version}} ' {SERVICES}") == "1.0 1.0 "
+        assert not set(old) & set(new)
+    assert sorted(keys()) == sorted(old_keys)
+    for ledger in "/var/lib/rookery", "/var/backups/rookery/*/ledger.db":
+        assert rows <= set(
+            site.first.run(f"rookeryctl --state-dir {ledger} shares --format json").splitlines())
+    site.wait_for_shares()
+
+
+def test_a_batch_that_loses_a_card_stops_the_run(site):
+    before = site.processes()
+    # No algorithm fits in a few bytes.
+    changed = site.play("deploy", status=2, rookery_agent_wait_seconds=1, rookery_agent_options={
+        "devices": "cpu", "memory_gib": 0.000000001}, rookery_agent_cards=0)
+    assert "Cards lost: cpu0" in site.output
+    assert changed["guest2"] == 0 and site.processes()[1] == before[1]
+    site.play("deploy", "--limit", "guest1")
+
+
+def test_every_controller_is_told_to_pause_resume_rotate_and_revoke(site):
+    def pauses():
+        return [[(pause["rig"], pause["reason"]) for pause in status_of(guest)["pauses"]]
+                for guest in site.guests]
+
+    site.play("operate", rookery_action="pause", rookery_rig="guest2", rookery_reason="it's $hot")
+    assert pauses() == [[("guest2", "it's $hot")]] * 2
+    site.play("operate", rookery_action="resume", rookery_rig="guest2")
+    assert pauses() == [[], []]
+
+    old = site.first.run("rookeryctl token create")
+    site.play("operate", rookery_action="rotate")
+    assert old != site.first.run("rookeryctl token create") == site.standby.run(
+        "rookeryctl token create")
+
+    site.play("operate", rookery_action="revoke", rookery_rig="guest2")
+    for guest in site.guests:
+        assert [rig["name"] for rig in status_of(guest)["rigs"] if rig["revoked"]] == ["guest2"]
