@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import BIN
-from tools import BUILD, need, run
+from tools import BUILD, DEPLOY, need, run
 
 # systemd rates a unit's exposure from 0 to 100.
 MOST_EXPOSURE = {"rookery-agent": 22, "rookery-controller": 18}
@@ -82,3 +82,12 @@ def test_each_package_holds_its_programs_and_names_its_libraries(debs, name, pro
     assert set(re.findall(r"/usr/bin/(.+)", run("dpkg-deb", "-c", package).stdout)) == programs
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
     assert needed in depends and unneeded not in depends
+
+
+def test_the_collection_the_manifests_and_the_changelog_have_the_programs_version():
+    version = re.escape(run(BIN / "rookery-agent", "--version").stdout.split()[1])
+    for name, pattern in {"ansible/galaxy.yml": f"\nversion: {version}\n",
+                          "ansible/roles/package/defaults/main.yml": f"version: {version}\n",
+                          "kubernetes/kustomization.yaml": f"(.*newTag: {version}}}\n){{3}}",
+                          "debian/changelog": rf"^rookery \({version}\)"}.items():
+        assert re.search(pattern, (DEPLOY / name).read_text()), name
