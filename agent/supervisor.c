@@ -38,7 +38,8 @@ struct supervisor {
     const device_list *devices;
     card_surroundings around;
     card *cards[MOST_DEVICES];
-    bool asked[MOST_DEVICES]; /* the active controller has heard of the card's present need */
+    bool asked[MOST_DEVICES];    /* the active controller has heard of the card's present need */
+    bool can_wait[MOST_DEVICES]; /* its newest lease lasts for many ticks */
     size_t card_count;
     holds *holds;
     employer employers[MOST_OPTION_VALUES];
@@ -52,7 +53,7 @@ struct supervisor {
 static void drop_leases(supervisor *s) {
     for (size_t i = 0; i < s->card_count; i++) {
         card_drop_leases(s->cards[i]);
-        s->asked[i] = false;
+        s->asked[i] = s->can_wait[i] = false;
     }
 }
 
@@ -94,7 +95,8 @@ static void choose(supervisor *s) {
         log_info("working for %s", uplink_name(s->employers[chosen].link));
 }
 
-static void send_wants(supervisor *s) {
+/* Cards that can wait ask at the next tick, so that after a new job they do so in one message. */
+static void send_wants(supervisor *s, bool is_tick) {
     if (s->active == NO_CONTROLLER)
         return;
     employer *e = &s->employers[s->active];
@@ -103,7 +105,7 @@ static void send_wants(supervisor *s) {
     Wire__Want want = WIRE__WANT__INIT;
     want.needs = need_list;
     for (size_t i = 0; i < s->card_count; i++) {
-        if (s->asked[i] || !card_wants_lease(s->cards[i]))
+        if (s->asked[i] || (s->can_wait[i] && !is_tick) || !card_wants_lease(s->cards[i]))
             continue;
         s->asked[i] = true;
         wire__want__need__init(&needs[i]);
@@ -127,7 +129,7 @@ static void settle(void *context) {
         card_advance(s->cards[i], now);
     for (size_t i = 0; i < s->employer_count; i++)
         outbox_flush(s->around.finds, i, now, send_find, s->employers[i].link);
-    send_wants(s);
+    send_wants(s, false);
 }
 
 /* Whether another controller has paused the device. An absent one's pause is told first, since
@@ -206,6 +208,9 @@ static bool add_lease(employer *e, const Wire__Work *work, const Wire__Lease *it
         !card_add_lease(s->cards[at], &terms, &range, err))
         return false;
     s->asked[at] = false;
+    double rate = card_report(s->cards[at], clock_now())->rate;
+    s->can_wait[at] =
+        s->card_count > 1 && rate > 0 && (double)(range.last - range.first) > rate / 2;
     log_debug("%s: lease %" PRIu64 " from %s: %s first=%" PRIu64 " last=%" PRIu64, item->device,
               item->id, uplink_name(e->link), terms.alg->name, range.first, range.last);
     return true;
@@ -359,6 +364,7 @@ static void on_tick(uv_timer_t *tick) {
         beat(&s->employers[i], clock_now());
     }
     settle(s);
+    send_wants(s, true);
     log_drops(s);
     notify_alive(&s->systemd, clock_now());
     if (s->status && status_file_is_due(s->status, clock_now()))

@@ -16,6 +16,7 @@
 #define LEAST_HEARTBEAT (100 * MILLISECOND)
 #define USUAL_HEARTBEAT SECOND
 #define LONGEST_HEARTBEAT (60 * SECOND)
+#define LONGEST_DELAY (3 * SECOND) /* of a Pulse, so that a standby has the rig within 5 s */
 #define COMPLAINT_INTERVAL (60 * SECOND)
 
 enum { MISSED_HEARTBEATS = 3 };
@@ -183,7 +184,7 @@ static void on_message(void *context, const Wire__Down *message) {
         u->events.received(u->events.context, message);
     }
     if (u->phase == IN_SESSION)
-        u->patience = MISSED_HEARTBEATS * u->heartbeat + SECOND;
+        u->patience = MIN(MISSED_HEARTBEATS * u->heartbeat + SECOND, u->heartbeat + LONGEST_DELAY);
 }
 
 static void on_malformed(void *context, const char *why) {

@@ -76,7 +76,8 @@ static void count_gpu(choice *c, gpu *g, bool lifts, Wire__Pause__Scope narrowes
 static void count_gpus(fleet *f, choice *c, bool lifts, Wire__Pause__Scope narrowest) {
     const roster *all = fleet_roster(f);
     for (size_t i = 0; i < all->count; i++) {
-        const rig *r = all->rigs[i];
+        rig *r = all->rigs[i];
+        r->pauses_settled &= !lifts;
         for (size_t k = 0; r->connected && k < r->gpu_count; k++) {
             if (r->gpus[k]->present && pause_covers(&c->rule, r, r->gpus[k]))
                 count_gpu(c, r->gpus[k], lifts, narrowest);

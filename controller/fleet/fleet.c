@@ -13,6 +13,9 @@
 
 enum { RETRY_SOON_MS = 1000, RETRY_LATER_MS = 10000 };
 
+/* Heartbeats are most of a large farm's traffic, so beyond this many rigs they come every 2 s. */
+enum { MOST_RIGS_AT_ONE_SECOND = 2000 };
+
 struct fleet {
     fleet_parts parts;
     identity identity;
@@ -109,7 +112,7 @@ static void send_welcome(fleet *f, rig *r, uint32_t agents_version) {
     body.partition_count = f->parts.config->partition.count;
     body.start_number = ledger_start_number(f->parts.ledger);
     body.credential = (ProtobufCBinaryData){credential.size, credential.bytes};
-    body.heartbeat_ms = HEARTBEAT_MS;
+    body.heartbeat_ms = (uint32_t)(r->heartbeat / MILLISECOND);
     body.has_work = has_work_for(f, r);
     Wire__Down down = WIRE__DOWN__INIT;
     down.body_case = WIRE__DOWN__BODY_WELCOME;
@@ -209,6 +212,7 @@ static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, ins
               r->record.name, from->address, hello->n_devices, hello->n_devices == 1 ? "" : "s");
     rig_end_session(r);
     rig_begin_session(r, from, hello, now);
+    r->heartbeat = f->roster.count > MOST_RIGS_AT_ONE_SECOND ? 2 * SECOND : SECOND;
     fleet_match_rig(f, r, true);
     send_welcome(f, r, hello->protocol_version);
 }
@@ -301,8 +305,34 @@ static void on_cut_off(void *context, const char *address, const char *why) {
 static void check_silence(fleet *f, rig *r, instant now) {
     if (now - r->heard_at > SESSION_TIMEOUT)
         end_session(r, "it has been silent for 15 s");
-    else if (now - r->heard_at > 2 * HEARTBEAT_MS * MILLISECOND)
+    else if (now - r->heard_at > r->heartbeat + SECOND)
         send_pulse(f, r);
+}
+
+/* GCC drops calls to a function that only prefetches. */
+#define PREFETCHER static inline __attribute__((always_inline)) void
+
+PREFETCHER prefetch(const void *start, size_t size) {
+    enum { CACHE_LINE = 64 };
+    for (size_t at = 0; start && at < size + CACHE_LINE - 1; at += CACHE_LINE)
+        __builtin_prefetch((const char *)start + MIN(at, size - 1));
+}
+
+/* A large farm is far larger than the processor's cache, and a sweep would spend most of its time
+ * waiting for memory. Each step here follows the pointers that the one before it fetched. */
+PREFETCHER look_ahead(const roster *all, size_t at) {
+    if (at + 4 >= all->count)
+        return;
+    rig *const *next = all->rigs + at;
+    prefetch(&next[4]->connected, sizeof(rig) - offsetof(rig, connected));
+    for (size_t k = 0; k < next[3]->gpu_count; k++)
+        prefetch(next[3]->gpus[k], sizeof(gpu));
+    for (size_t k = 0; k < next[2]->gpu_count; k++)
+        prefetch(next[2]->gpus[k]->seat.grants.newest, sizeof(grant));
+    for (size_t k = 0; k < next[1]->gpu_count; k++) {
+        const grant *newest = next[1]->gpus[k]->seat.grants.newest;
+        prefetch(newest ? newest->older : NULL, sizeof(grant));
+    }
 }
 
 size_t fleet_sweep(fleet *f, instant now) {
@@ -310,6 +340,7 @@ size_t fleet_sweep(fleet *f, instant now) {
     size_t known = 0;
     for (size_t i = 0; i < f->roster.count && !f->winding_down; i++) {
         rig *r = f->roster.rigs[i];
+        look_ahead(&f->roster, i);
         if (r->connected)
             check_silence(f, r, now);
         /* Also without a session, when this orders nothing and lets old leases go. */

@@ -3,7 +3,6 @@
 
 #include "controller/fleet/pauses.h"
 
-enum { HEARTBEAT_MS = 1000 };
 #define SESSION_TIMEOUT (15 * SECOND)
 
 typedef struct fleet fleet;

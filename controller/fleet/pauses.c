@@ -81,6 +81,7 @@ static void assign(gpu_pause *p, const ledger_pause *record) {
 
 void pauses_match(const pause_set *set, rig *r, bool at_once) {
     const ledger_pause *narrowest[WIRE_MOST_DEVICES] = {0};
+    r->pauses_settled = false;
     for (size_t i = 0; i < set->count; i++) {
         const pause_rule *rule = &set->rules[i];
         size_t count = pause_covers(rule, r, NULL) ? r->gpu_count : 0;
@@ -102,12 +103,14 @@ void pauses_match(const pause_set *set, rig *r, bool at_once) {
 /* A GPU of a rig that is away waits too, so that it has its turn when the rig is back. */
 bool pauses_step(ramp *pace, rig *r, instant now) {
     bool moved = false;
-    for (size_t i = 0; r->connected && i < r->gpu_count; i++) {
+    if (r->pauses_settled || !r->connected)
+        return false;
+    for (size_t i = 0; i < r->gpu_count; i++) {
         gpu *g = r->gpus[i];
         if (!g->present || (g->seat.paused == g->pause.due && g->pause.lift != LIFT_WAITING))
             continue;
         if (!ramp_has_turn(pace, r, now))
-            break;
+            return moved;
         ramp_take_turn(pace, r, now);
         g->warm_until = now + RAMP_WARM_TIME; /* one turn covers a resume and its first lease */
         g->seat.paused = g->pause.due;
@@ -115,6 +118,7 @@ bool pauses_step(ramp *pace, rig *r, instant now) {
             g->pause.lift = LIFT_ORDERED;
         moved = true;
     }
+    r->pauses_settled = true;
     return moved;
 }
 

@@ -169,13 +169,10 @@ static gpu_totals read_totals(const Wire__DeviceReport *report, const algorithm 
 }
 
 double gpu_work_per_find(const gpu *g) {
-    const u256 *hardest = NULL;
-    for (const grant *each = g->seat.grants.newest; each; each = each->older) {
-        if (each->job->algorithm == g->seat.algorithm &&
-            (!hardest || u256_compare(&each->target, hardest) < 0))
-            hardest = &each->target;
-    }
-    return hardest ? g->seat.algorithm->work_per_find * target_difficulty(hardest) : 0;
+    const grant_list *leases = &g->seat.grants;
+    if (!leases->newest || leases->algorithm != g->seat.algorithm)
+        return 0;
+    return leases->algorithm->work_per_find * target_difficulty(&leases->hardest);
 }
 
 /* Work as a number of finds. Without a lease there is nothing that it could have found. */

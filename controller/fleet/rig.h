@@ -100,18 +100,20 @@ typedef struct rig {
     struct rig *next_forgotten;
 
     bool connected;
-    peer peer;         /* of its last session */
-    uint64_t instance; /* likewise */
-    instant heard_at;  /* 0 before its first session */
-    instant greets_at; /* its next Hello is refused before then */
+    peer peer;          /* of its last session */
+    uint64_t instance;  /* likewise */
+    instant heard_at;   /* 0 before its first session */
+    instant greets_at;  /* its next Hello is refused before then */
+    duration heartbeat; /* that its session was given */
     char agent_version[WIRE_LABEL_SIZE];
     uint64_t finds_dropped;
 
     gpu *gpus[WIRE_MOST_DEVICES]; /* past the count, forgotten ones wait to be used again */
     size_t gpu_count;
-    bool cards_changed; /* since the ledger was told of them */
-    instant next_turn;  /* for one of them to start or pause */
-    bool awaits_turn;   /* one of them may be waiting for that */
+    bool cards_changed;  /* since the ledger was told of them */
+    instant next_turn;   /* for one of them to start or pause */
+    bool awaits_turn;    /* one of them may be waiting for that */
+    bool pauses_settled; /* pauses_step() has nothing left to do */
 
     withholding withholding;
     verifier_lane lane;

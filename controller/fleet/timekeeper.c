@@ -11,7 +11,7 @@ enum { GPUS_PER_STEP = 256 };
 #define ROUND_INTERVAL (5 * SECOND)
 
 /* A GPU's sheet ends at its last report, so the time since then is not yet known to be offline. */
-enum { UNREPORTED_MS = 2000 };
+enum { UNREPORTED_MS = 3000 };
 
 static_assert((int)LEDGER_DEVICE_SIZE >= (int)WIRE_DEVICE_ID_SIZE, "a spell holds any device's id");
 

@@ -1,9 +1,9 @@
 #include "controller/upstream/target.h"
 
 #include <gmp.h>
-#include <math.h>
 
 #include "common/memory.h"
+#include "pow/words.h"
 
 /* `value` is below 2^256. */
 static u256 to_u256(const mpz_t value) {
@@ -13,14 +13,17 @@ static u256 to_u256(const mpz_t value) {
     return out;
 }
 
+/* Long division, word by word: every lease needs one, and GMP would allocate for each. */
 u256 target_of_difficulty(uint64_t difficulty) {
-    mpz_t value;
-    mpz_init(value);
-    mpz_setbit(value, 256);
-    mpz_sub_ui(value, value, 1);
-    mpz_fdiv_q_ui(value, value, MAX(difficulty, 1));
-    u256 target = to_u256(value);
-    mpz_clear(value);
+    difficulty = MAX(difficulty, 1);
+    u256 target;
+    uint64_t rest = 0;
+    for (size_t at = 0; at < sizeof target.bytes; at += sizeof rest) {
+        __uint128_t part = (__uint128_t)rest << 64 | UINT64_MAX;
+        uint64_t quotient = (uint64_t)(part / difficulty);
+        rest = (uint64_t)part - quotient * difficulty;
+        store_be64(target.bytes + at, quotient);
+    }
     return target;
 }
 
@@ -56,7 +59,7 @@ u256 target_divide(const u256 *limit, double difficulty) {
 
 double target_difficulty(const u256 *target) {
     double value = 0;
-    for (size_t i = 0; i < sizeof target->bytes; i++)
-        value = value * 256 + target->bytes[i];
-    return ldexp(1, 256) / (value + 1);
+    for (size_t at = 0; at < sizeof target->bytes; at += sizeof(uint64_t))
+        value = value * 0x1p64 + (double)load_be64(target->bytes + at);
+    return 0x1p256 / (value + 1);
 }

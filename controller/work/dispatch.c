@@ -93,10 +93,14 @@ static void cancel(grant *g, bool abort_now, orders *out) {
 }
 
 static void abort_dead_work(seat *s, orders *out) {
-    for (grant *g = s->grants.newest; g; g = g->older) {
+    bool all_ended = true;
+    for (grant *g = s->grants.newest; g != s->grants.settled; g = g->older) {
         if (g->state != GRANT_ENDED && !g->job->connection)
             cancel(g, true, out);
+        all_ended &= g->state == GRANT_ENDED;
     }
+    if (all_ended)
+        s->grants.settled = s->grants.newest;
 }
 
 /* Whether it has that purpose, and the newest job of one of the pool's connections. */
@@ -114,7 +118,7 @@ static bool is_oversized(const grant *g, const seat *s) {
 
 /* With no pool, all of it is. */
 static void retire_outdated_work(seat *s, const posting *post, orders *out) {
-    for (grant *g = s->grants.newest; g; g = g->older) {
+    for (grant *g = s->grants.newest; g != s->grants.settled; g = g->older) {
         if (g->state == GRANT_OPEN && (!post->pool || !is_current(g, post) || is_oversized(g, s)))
             cancel(g, false, out);
     }
@@ -291,7 +295,8 @@ void dispatch(dispatcher *d, seat *s, instant now, orders *out) {
     const char *suspicion = fee_suspicion(&s->fee);
     out->fee_suspicion = suspicion != s->fee_suspicion ? suspicion : NULL;
     s->fee_suspicion = suspicion;
-    grants_prune(&s->grants, now);
+    /* A GPU that mines does this when it asks, and not while the whole farm waits for a job. */
+    grants_tidy(&s->grants, s->job && !s->wanting ? LEASE_LIFETIME : 5 * SECOND, now);
     abort_dead_work(s, out);
     if (now >= s->engaged_until) { /* it works for another controller, or not at all */
         disengage(s);

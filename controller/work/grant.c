@@ -8,13 +8,23 @@
 /* Long enough for a rig to reconnect and resend its finds. */
 #define KEPT_FOR (30 * SECOND)
 
+static void note_target(grant_list *list, const grant *g) {
+    if (g->job->algorithm == list->algorithm && u256_compare(&g->target, &list->hardest) < 0)
+        list->hardest = g->target;
+}
+
 grant *grants_add(grant_list *list, const grant *values) {
     grant *g = must_alloc(1, sizeof *g);
     *g = *values;
     g->holders = 1;
     g->older = list->newest;
     job_hold(g->job);
+    if (!list->newest || list->algorithm != g->job->algorithm)
+        list->hardest = g->target;
+    list->algorithm = g->job->algorithm;
+    note_target(list, g);
     list->newest = g;
+    list->count++;
     return g;
 }
 
@@ -28,21 +38,32 @@ grant *grants_find(const grant_list *list, uint64_t id) {
 static void forget(grant_list *list, grant **link) {
     grant *g = *link;
     *link = g->older;
+    list->count--;
+    if (list->settled == g)
+        list->settled = g->older;
     list->highest_forgotten = MAX(list->highest_forgotten, g->id);
     grant_release(g);
 }
 
 void grants_prune(grant_list *list, instant now) {
     size_t kept = 0;
+    list->pruned_at = now;
+    list->hardest = u256_max();
     for (grant **link = &list->newest; *link;) {
         instant ended = MIN((*link)->expires_at, (*link)->job->over_at);
         if (kept == MOST_GRANTS - 1 || now - ended > KEPT_FOR) {
             forget(list, link);
         } else {
             kept++;
+            note_target(list, *link);
             link = &(*link)->older;
         }
     }
+}
+
+void grants_tidy(grant_list *list, duration patience, instant now) {
+    if (list->count >= MOST_GRANTS || now - list->pruned_at > patience)
+        grants_prune(list, now);
 }
 
 void grants_clear(grant_list *list) {

@@ -40,9 +40,15 @@ struct grant {
     grant *older;
 };
 
-/* One GPU's. Starts zeroed. */
+/* One GPU's. Starts zeroed. On a large farm each step along it misses the processor's cache, so it
+ * keeps what a new job or a heartbeat would else have to walk it for. */
 typedef struct {
     grant *newest;
+    grant *settled; /* this one and all older ones are GRANT_ENDED; NULL if none is known to be */
+    size_t count;
+    instant pruned_at;
+    const algorithm *algorithm; /* of the newest */
+    u256 hardest;               /* among the targets for that algorithm */
     uint64_t highest_forgotten; /* id */
 } grant_list;
 
@@ -54,6 +60,9 @@ grant *grants_find(const grant_list *list, uint64_t id);
 
 /* Forgets those whose job or lifetime ended long ago, and those past the bound. */
 void grants_prune(grant_list *list, instant now);
+
+/* Prunes if the list is full, or was last pruned longer ago than `patience`. */
+void grants_tidy(grant_list *list, duration patience, instant now);
 
 void grants_clear(grant_list *list);
 

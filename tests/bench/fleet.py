@@ -8,7 +8,7 @@ import statistics
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "farm"))
@@ -25,6 +25,7 @@ RATE, DIFFICULTY = 2, 38
 JOBS = 5
 JOB_INTERVAL = 15  # of the practice pool, so that a measurement of this length holds one job
 MOST_AGED = 1000
+NO_RAMP = {"ramp_farm_gpus_per_second": 100000, "ramp_rig_gpus_per_second": 100000}
 KIB = 1024
 
 
@@ -32,18 +33,16 @@ def say(title, text):
     print(f"  {title:34} {text}", flush=True)
 
 
-def wait_for_rest(pid):
-    """Until it uses under a tenth of a core, or for 1 s: the controller wakes silent rigs at 2."""
-    for _ in range(20):
-        used = usage.cpu_seconds(pid)
-        time.sleep(0.05)
-        if usage.cpu_seconds(pid) - used < 0.005:
-            return
+def wait_for_rest(simulator):
+    """Until nothing more arrives. The controller calls on silent rigs only after 2 s."""
+    heard = None
+    while heard != (heard := simulator.counts().messages):
+        time.sleep(0.1)
 
 
 def cost_of_job(pid, simulator, send, count, expected):
     """The processor time of all threads, and the time that passed, until every rig has the job."""
-    wait_for_rest(pid)
+    wait_for_rest(simulator)
     goal = getattr(simulator.counts(), count) + expected
     used, began = usage.cpu_seconds(pid), time.monotonic()
     send()
@@ -58,32 +57,38 @@ def say_jobs(title, costs):
     return statistics.median(used)
 
 
-def measure_floor(folder, rigs):
+@contextmanager
+def bare_router(folder, rigs):
+    """Gives cost_of_job() for a kind of message."""
     with closing(Helper("bench_router", "--peers", rigs)) as router:
         port, token = router.read().split()
         (folder / "token").write_text(token)
-        with closing(Simulator(port, folder / "token", rigs, "--hushed")) as simulator:
+        with closing(Simulator(port, folder / "token", rigs, "--hushed")) as peers:
             router.read()
-            return say_jobs("a job for all, bare ROUTER", [
-                cost_of_job(router.process.pid, simulator, lambda: router.tell("job"), "messages",
-                            rigs) for _ in range(JOBS)])
+            yield lambda kind: cost_of_job(router.process.pid, peers, lambda: router.tell(kind),
+                                           "messages", rigs)
 
 
-def wait_for_second_leases(simulator, before):
-    simulator.wait_for(lambda now: now.leases >= before.leases + simulator.gpus
-                       and now.heartbeats >= before.heartbeats + simulator.rigs
-                       and now.mining == simulator.gpus, "each GPU's next lease")
+def measure_jobs(controller, simulator, pool, bare):
+    """The rigs are hushed, or their heartbeats and finds would be counted too. The three take turns
+    with the farm's own work between them, so that none finds its data in the processor's cache."""
+    def whole_farm(_):
+        return cost_of_job(controller.process.pid, simulator, pool.new_block, "leases",
+                           simulator.gpus)
 
-
-def measure_jobs(controller, simulator, pool):
-    """The rigs are hushed, or their heartbeats and finds would be counted too."""
-    costs = []
-    for _ in range(JOBS):
+    costs = {"controller": [], "same": [], "short": []}
+    for kind in list(costs) * JOBS:
         simulator.counts("hush")
-        costs.append(cost_of_job(controller.process.pid, simulator, pool.new_block, "leases",
-                                 simulator.gpus))
-        wait_for_second_leases(simulator, simulator.counts("mine"))
-    return say_jobs("a job for all, controller", costs)
+        costs[kind].append((whole_farm if kind == "controller" else bare)(kind))
+        before = simulator.counts("mine")
+        leases = before.leases + simulator.gpus * (kind == "controller")
+        simulator.wait_for(lambda now: now.leases >= leases and now.heartbeats >= (
+            before.heartbeats + simulator.rigs * 0.9), "a round of heartbeats")
+    ours = say_jobs("a job for all: controller", costs["controller"])
+    same = say_jobs("bare ROUTER, as many bytes", costs["same"])
+    short = say_jobs("bare ROUTER, header and target", costs["short"])
+    say("controller over bare ROUTER", f"{ours / same:.2f}, and {ours / short:.2f}")
+    return ours / same
 
 
 def stored_finds(controller):
@@ -134,6 +139,9 @@ def measure_memory(controller, simulator, empty, most_aged):
 
 
 def measure_restart(controller, simulator):
+    """With the usual ramp, which the earlier steps do without."""
+    controller.config = {key: value for key, value in controller.config.items()
+                         if key not in NO_RAMP}
     began = time.monotonic()
     controller.kill()
     simulator.wait_for(lambda now: now.in_session == 0, "the rigs to notice")
@@ -150,8 +158,9 @@ def measure_restart(controller, simulator):
 def measure(folder, rigs, options):
     """Returns the targets that were missed."""
     print(f"{rigs} rigs of {GPUS} GPUs", flush=True)
-    floor = measure_floor(folder, rigs)
     with ExitStack() as opened:
+        floor = opened.enter_context(ExitStack())
+        bare = floor.enter_context(bare_router(folder, rigs))
         ports = opened.enter_context(closing(Ports()))
         # It sends jobs when told to, and is too hard for any share. The practice pool takes over.
         pool = opened.enter_context(closing(NiceHashDecredPool(ports.take(), difficulty=2**50)))
@@ -159,18 +168,20 @@ def measure(folder, rigs, options):
         programs = opened.enter_context(closing(Programs(folder, {})))
         practice = {"name": "practice", "url": "practice://", "algorithm": pool.algorithm.name,
                     "practice_difficulty": DIFFICULTY}
-        controller = Farm(programs, ports.take, folder).controller(pool, practice, started=False)
+        controller = Farm(programs, ports.take, folder).controller(
+            pool, practice, started=False, **NO_RAMP)
         controller.start(log_level="warning")
         empty = usage.memory(controller.process.pid, "VmRSS")
         began = time.monotonic()
         simulator = opened.enter_context(closing(Simulator(
             controller.address.rpartition(":")[2], controller.token_file, rigs, "--rate", RATE)))
-        wait_for_second_leases(simulator, simulator.wait_until_mining())
+        simulator.wait_until_mining()
         say("all enrol and mine", f"{time.monotonic() - began:.1f} s, "
             f"{usage.cpu_seconds(controller.process.pid):.1f} s of CPU")
+        time.sleep(3)  # Their first leases were sized for fast cards, and are now replaced.
 
-        ratio = measure_jobs(controller, simulator, pool) / floor
-        say("controller over bare ROUTER", f"{ratio:.2f}")
+        ratio = measure_jobs(controller, simulator, pool, bare)
+        floor.close()
         before = simulator.counts()
         pool.kill()
         simulator.wait_for(lambda now: now.leases >= before.leases + 2 * simulator.gpus,

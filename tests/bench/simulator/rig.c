@@ -12,8 +12,9 @@
 #define LONGEST_PAUSE (4 * SECOND)
 #define HELLO_INTERVAL (5 * SECOND)
 #define LONGEST_GREETING (15 * SECOND)
+#define LONGEST_DELAY (3 * SECOND)
 
-enum { MISSED_HEARTBEATS = 3, AGEING_WINDOW = 32 };
+enum { AGEING_WINDOW = 32 };
 
 typedef struct {
     Wire__Find find; /* its number is 0 in a free place */
@@ -188,7 +189,7 @@ static bool on_message(void *context, const uint8_t *bytes, size_t size) {
             send_empty_heartbeat(r);
     }
     if (r->in_session)
-        r->patience = MISSED_HEARTBEATS * r->heartbeat + SECOND;
+        r->patience = r->heartbeat + LONGEST_DELAY;
     message_free(&message->base);
     return goes_on;
 }
@@ -224,16 +225,22 @@ static void send_finds(rig *r, instant now) {
     }
 }
 
-/* In a message of its own, since a real card's worker asks when it likes. */
-static void ask(rig *r, card *c) {
-    Wire__Want__Need need = WIRE__WANT__NEED__INIT;
-    need.device = c->id;
-    need.newest_lease = c->newest_lease;
+static void send_wants(rig *r, bool again) {
+    Wire__Want__Need needs[RIG_CARDS];
+    Wire__Want__Need *need_list[RIG_CARDS];
     Wire__Want want = WIRE__WANT__INIT;
-    want.needs = (Wire__Want__Need *[]){&need};
-    want.n_needs = 1;
-    link_send(&r->link, &UP_MESSAGE(WANT, want, &want));
-    c->asked = true;
+    want.needs = need_list;
+    for (size_t i = 0; i < RIG_CARDS; i++) {
+        card *c = &r->cards[i];
+        if (c->lease_count > 1 || (c->asked && !again))
+            continue;
+        c->asked = true;
+        wire__want__need__init(need_list[want.n_needs++] = &needs[i]);
+        needs[i].device = c->id;
+        needs[i].newest_lease = c->newest_lease;
+    }
+    if (want.n_needs > 0)
+        link_send(&r->link, &UP_MESSAGE(WANT, want, &want));
 }
 
 static void send_heartbeat(rig *r, instant now) {
@@ -256,10 +263,9 @@ static void mine(rig *r, instant now) {
         Wire__Find found;
         while (card_search(c, now, &found))
             keep_find(r, &found);
-        if (c->lease_count <= 1 && (!c->asked || beat_is_due))
-            ask(r, c);
         mining |= (unsigned)(c->lease_count > 0) << i;
     }
+    send_wants(r, beat_is_due);
     send_finds(r, now);
     if (beat_is_due || mining != r->told)
         send_heartbeat(r, now);

@@ -1,6 +1,6 @@
 /* The floor under the controller's cost: a ROUTER with CURVE that does nothing but pass jobs on.
  * It prints its port and a join token, and "ready" once every peer has spoken. Then each line of
- * input sends them all one message, which holds a Decred header and a lease. */
+ * input sends them all one message, and is answered with its size. */
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,11 +11,13 @@
 #include "common/options.h"
 #include "pow/decred.h"
 #include "proto/endpoint.h"
-#include "proto/token.h"
+#include "tests/bench/simulator/rig.h"
 
 enum { BACKLOG = 8192, ROUTE_SIZE = 5 /* of the routing ids that ZeroMQ makes */ };
 
-static uint8_t *pack_job(size_t *size) {
+/* With `cards` at 0 it is as short as a job can be: a header and a target. Otherwise it is what the
+ * controller sends: for each card two cancellations and a lease. */
+static uint8_t *pack_job(size_t cards, size_t *size) {
     uint8_t bytes[DECRED_HEADER_SIZE] = {0};
     Wire__Field counter = WIRE__FIELD__INIT;
     counter.width = 8;
@@ -25,13 +27,25 @@ static uint8_t *pack_job(size_t *size) {
     hdr.counter = (Wire__Field *[]){&counter};
     hdr.n_counter = 1;
     Wire__Lease item = WIRE__LEASE__INIT;
-    item.id = item.lifetime_ms = 1;
+    item.id = item.first = item.last = item.lifetime_ms = 100000;
     item.device = "0000:01:00.0";
     item.target = (ProtobufCBinaryData){WIRE_TARGET_SIZE, bytes};
+    Wire__Cancel cancel = WIRE__CANCEL__INIT;
+    cancel.lease = item.id;
+    cancel.abort_now = true;
+    Wire__Lease *leases[RIG_CARDS];
+    Wire__Cancel *cancels[2 * RIG_CARDS];
+    for (size_t i = 0; i < COUNT_OF(cancels); i++) {
+        leases[i / 2] = &item;
+        cancels[i] = &cancel;
+    }
     Wire__Work work = WIRE__WORK__INIT;
     work.headers = (Wire__Header *[]){&hdr};
-    work.leases = (Wire__Lease *[]){&item};
-    work.n_headers = work.n_leases = 1;
+    work.n_headers = 1;
+    work.leases = leases;
+    work.n_leases = MAX(cards, 1);
+    work.cancels = cancels;
+    work.n_cancels = 2 * cards;
     Wire__Down down = WIRE__DOWN__INIT;
     down.body_case = WIRE__DOWN__BODY_WORK;
     down.work = &work;
@@ -63,16 +77,16 @@ static void serve(void *router, size_t count) {
         zmq_recv(router, &(char){0}, 1, 0);
     }
     puts("ready");
-    size_t size = 0;
-    uint8_t *job = pack_job(&size);
     for (char line[64]; fgets(line, sizeof line, stdin);) {
+        size_t size = 0;
+        uint8_t *job = pack_job(strcmp(line, "short\n") == 0 ? 0 : RIG_CARDS, &size);
         for (size_t i = 0; i < count; i++) {
             zmq_send(router, routes + i * ROUTE_SIZE, ROUTE_SIZE, ZMQ_SNDMORE);
             zmq_send(router, job, size, 0);
         }
-        puts("sent");
+        free(job);
+        printf("%zu\n", size);
     }
-    free(job);
     free(routes);
 }
 
