@@ -10,7 +10,7 @@ VECTORS = ROOT / "tests" / "vectors"
 BIN = Path(os.environ.get("ROOKERY_BIN", ROOT / "build" / "bin")).resolve()
 
 # Seconds. Only a failing test waits this long, so it can suit a sanitizer build on a busy machine.
-DEADLINE = 120
+DEADLINE = int(os.environ.get("ROOKERY_TEST_DEADLINE", 120))
 
 
 def wait_until(condition, what, timeout=DEADLINE):
