@@ -8,37 +8,12 @@
 static_assert((int)WIRE_LONGEST_HEADER == (int)HEADER_CAPACITY, "a checked header fits");
 
 void orders_init(orders *o) {
-    wire__down__init(&o->message);
-    wire__work__init(&o->work);
-    o->message.body_case = WIRE__DOWN__BODY_WORK;
-    o->message.work = &o->work;
-    o->work.cancels = o->cancel_list;
-    o->work.headers = o->header_list;
-    o->work.leases = o->lease_list;
+    work_begin(&o->message, &o->work, o->cancel_list, o->header_list, o->lease_list);
 }
 
 void orders_add_cancel(orders *o, uint64_t lease_id, bool abort_now) {
     assert(o->work.n_cancels < ORDERS_MOST_CANCELS);
-    Wire__Cancel *cancel = &o->cancels[o->work.n_cancels];
-    wire__cancel__init(cancel);
-    cancel->lease = lease_id;
-    cancel->abort_now = abort_now;
-    o->cancel_list[o->work.n_cancels++] = cancel;
-}
-
-static void write_header(struct order *item, const char *algorithm_name) {
-    header *source = &item->source.header;
-    wire__header__init(&item->header);
-    item->header.algorithm = (char *)algorithm_name;
-    item->header.content = (ProtobufCBinaryData){source->size, source->bytes};
-    item->header.counter = item->field_list;
-    for (size_t i = 0; i < COUNT_OF(source->counter) && source->counter[i].width > 0; i++) {
-        wire__field__init(&item->fields[i]);
-        item->fields[i].offset = source->counter[i].offset;
-        item->fields[i].width = source->counter[i].width;
-        item->fields[i].big_endian = source->counter[i].big_endian;
-        item->field_list[item->header.n_counter++] = &item->fields[i];
-    }
+    work_add_cancel(&o->work, &o->cancels[o->work.n_cancels], lease_id, abort_now);
 }
 
 void orders_add_lease(orders *o, const lease *work, const char *algorithm_name,
@@ -46,17 +21,16 @@ void orders_add_lease(orders *o, const lease *work, const char *algorithm_name,
     assert(o->work.n_leases < ORDERS_MOST_LEASES);
     struct order *item = &o->items[o->work.n_leases];
     item->source = *work;
-    write_header(item, algorithm_name);
-    wire__lease__init(&item->lease);
+    const header *hdr = &item->source.header;
+    work_add_lease(&o->work, &item->lease, device_id, item->source.target.bytes);
     item->lease.id = work->id;
-    item->lease.device = (char *)device_id;
-    item->lease.header = (uint32_t)o->work.n_headers;
     item->lease.first = work->first;
     item->lease.last = work->last;
-    item->lease.target = (ProtobufCBinaryData){WIRE_TARGET_SIZE, item->source.target.bytes};
     item->lease.lifetime_ms = UINT32_MAX; /* The supervisor keeps the time, and cancels. */
-    o->header_list[o->work.n_headers++] = &item->header;
-    o->lease_list[o->work.n_leases++] = &item->lease;
+    item->lease.header =
+        work_add_header(&o->work, &item->header, algorithm_name, hdr->bytes, hdr->size);
+    for (const field *part = hdr->counter; part < hdr->counter + COUNT_OF(hdr->counter); part++)
+        work_add_field(&item->header, part->offset, part->width, part->big_endian);
 }
 
 bool orders_read_lease(const Wire__Work *work, const Wire__Lease *item, lease *out, error *err) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pow/lease.h"
-#include "proto/message.h"
+#include "proto/work.h"
 
 enum { ORDERS_MOST_LEASES = 8, ORDERS_MOST_CANCELS = 80 };
 
@@ -16,8 +16,7 @@ typedef struct {
     struct order {
         lease source;
         Wire__Lease lease;
-        Wire__Header header;
-        Wire__Field fields[2], *field_list[2];
+        work_header header;
     } items[ORDERS_MOST_LEASES];
 } orders;
 

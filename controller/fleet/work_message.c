@@ -5,6 +5,7 @@
 #include "common/hex.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "proto/work.h"
 
 _Static_assert(WIRE_MOST_DEVICES *MOST_GRANTS <= WIRE_MOST_CANCELS, "a rig's cancellations fit");
 
@@ -12,8 +13,7 @@ typedef struct {
     const job *job;
     uint64_t roll;
     header bytes;
-    Wire__Header wire;
-    Wire__Field fields[2], *field_list[2];
+    work_header wire;
 } header_slot;
 
 struct work_message {
@@ -27,13 +27,7 @@ struct work_message {
 
 work_message *work_message_new(void) {
     work_message *m = must_alloc(1, sizeof *m);
-    wire__down__init(&m->down);
-    wire__work__init(&m->work);
-    m->down.body_case = WIRE__DOWN__BODY_WORK;
-    m->down.work = &m->work;
-    m->work.cancels = m->cancel_list;
-    m->work.leases = m->lease_list;
-    m->work.headers = m->header_list;
+    work_begin(&m->down, &m->work, m->cancel_list, m->header_list, m->lease_list);
     return m;
 }
 
@@ -41,33 +35,25 @@ void work_message_reset(work_message *m) {
     m->work.n_cancels = m->work.n_leases = m->work.n_headers = 0;
 }
 
-static void fill_header(header_slot *slot, const grant *given) {
+static uint32_t add_header(work_message *m, const grant *given) {
+    header_slot *slot = &m->headers[m->work.n_headers];
+    header *hdr = &slot->bytes;
     slot->job = given->job;
     slot->roll = given->roll;
-    job_header(given->job, given->roll, &slot->bytes);
-    wire__header__init(&slot->wire);
-    slot->wire.algorithm = (char *)given->job->algorithm->name;
-    slot->wire.content = (ProtobufCBinaryData){slot->bytes.size, slot->bytes.bytes};
-    slot->wire.counter = slot->field_list;
-    for (size_t i = 0; i < COUNT_OF(slot->fields) && slot->bytes.counter[i].width > 0; i++) {
-        const field *part = &slot->bytes.counter[i];
-        wire__field__init(&slot->fields[i]);
-        slot->fields[i].offset = part->offset;
-        slot->fields[i].width = part->width;
-        slot->fields[i].big_endian = part->big_endian;
-        slot->field_list[slot->wire.n_counter++] = &slot->fields[i];
-    }
+    job_header(given->job, given->roll, hdr);
+    uint32_t index =
+        work_add_header(&m->work, &slot->wire, given->job->algorithm->name, hdr->bytes, hdr->size);
+    for (const field *part = hdr->counter; part < hdr->counter + COUNT_OF(hdr->counter); part++)
+        work_add_field(&slot->wire, part->offset, part->width, part->big_endian);
+    return index;
 }
 
 static uint32_t header_index(work_message *m, const grant *given) {
-    uint32_t at = 0;
-    for (; at < m->work.n_headers; at++) {
+    for (uint32_t at = 0; at < m->work.n_headers; at++) {
         if (m->headers[at].job == given->job && m->headers[at].roll == given->roll)
             return at;
     }
-    fill_header(&m->headers[at], given);
-    m->header_list[m->work.n_headers++] = &m->headers[at].wire;
-    return at;
+    return add_header(m, given);
 }
 
 static void log_lease(const rig *r, const gpu *g, const grant *given, const header *hdr) {
@@ -81,25 +67,18 @@ static void log_lease(const rig *r, const gpu *g, const grant *given, const head
 }
 
 void work_message_add(work_message *m, const rig *r, gpu *g, const orders *given) {
-    for (size_t i = 0; i < given->cancel_count; i++) {
-        Wire__Cancel *cancel = &m->cancels[m->work.n_cancels];
-        m->cancel_list[m->work.n_cancels++] = cancel;
-        wire__cancel__init(cancel);
-        cancel->lease = given->cancels[i].lease;
-        cancel->abort_now = given->cancels[i].abort_now;
-    }
+    for (size_t i = 0; i < given->cancel_count; i++)
+        work_add_cancel(&m->work, &m->cancels[m->work.n_cancels], given->cancels[i].lease,
+                        given->cancels[i].abort_now);
     const grant *source = given->lease;
     if (!source)
         return;
     Wire__Lease *out = &m->leases[m->work.n_leases];
-    m->lease_list[m->work.n_leases++] = out;
-    wire__lease__init(out);
+    work_add_lease(&m->work, out, g->id, source->target.bytes);
     out->id = source->id;
-    out->device = g->id;
     out->header = header_index(m, source);
     out->first = source->first;
     out->last = source->last;
-    out->target = (ProtobufCBinaryData){WIRE_TARGET_SIZE, (uint8_t *)source->target.bytes};
     out->lifetime_ms = (uint32_t)((source->expires_at - source->issued_at) / MILLISECOND);
     if (log_enabled(LOG_DEBUG))
         log_lease(r, g, source, &m->headers[out->header].bytes);

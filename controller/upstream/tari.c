@@ -1,10 +1,10 @@
 /* The Monero-style dialect of Tari's Cuckaroo29 pools. */
-#include <endian.h>
 #include <string.h>
 
 #include "common/hex.h"
 #include "controller/upstream/login_session.h"
 #include "controller/upstream/target.h"
+#include "pow/words.h"
 
 enum { NONCE_SIZE = 8, MINING_HASH_SIZE = 32 };
 
@@ -33,14 +33,14 @@ static void tari_tick(void *state, instant now, actions *out) {
 static bool read_difficulty(const json_t *params, uint64_t *difficulty, error *err) {
     if (*difficulty > 0 && !rpc_has(params, "target"))
         return true;
-    uint64_t target = 0;
+    uint8_t bytes[sizeof(uint64_t)];
     size_t size = 0;
-    if (!rpc_member_hex(params, "target", (uint8_t *)&target, sizeof target, sizeof target, &size,
-                        err))
+    if (!rpc_member_hex(params, "target", bytes, sizeof bytes, sizeof bytes, &size, err))
         return false;
+    uint64_t target = load_le64(bytes);
     if (target == 0)
         return FAIL(err, "\"target\" is zero, which no share can meet");
-    *difficulty = UINT64_MAX / le64toh(target);
+    *difficulty = UINT64_MAX / target;
     return true;
 }
 
