@@ -143,6 +143,10 @@ stage_line *stage_line_of(stage *s, size_t pool_index, size_t nth) {
     return NULL;
 }
 
+job *stage_newest_job(const stage_line *line) {
+    return connection_look(line->caller).job;
+}
+
 void stage_say(stage *s, stage_line *line, const char *format, ...) {
     char text[4096];
     va_list values;
@@ -164,7 +168,7 @@ void stage_job(stage *s, stage_line *line, unsigned height, unsigned id, unsigne
 }
 
 void stage_submit(stage *s, stage_line *line, uint64_t counter) {
-    const job *newest = connection_look(line->caller).job;
+    const job *newest = stage_newest_job(line);
     header hdr = newest->offer.header;
     header_set_counter(&hdr, counter);
     const uint32_t proof[LONGEST_PROOF] = {[41] = UINT32_MAX};

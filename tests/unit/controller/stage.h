@@ -60,6 +60,9 @@ void stage_run(stage *s, duration time);
 /* The pool's nth open connection, or NULL. */
 stage_line *stage_line_of(stage *s, size_t pool_index, size_t nth);
 
+/* NULL while the controller has none from that connection. */
+job *stage_newest_job(const stage_line *line);
+
 void stage_say(stage *s, stage_line *line, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* Pushes a Grin job, whose pre_pow is made from `content`, and leaves `bits` of the nonce free. */

@@ -160,7 +160,7 @@ static farm *run(const char *target, size_t threads, duration cost) {
     for (unsigned step = 0; step < LENGTH / STEP; step++) {
         if (step % (WARM_UP / STEP) == 0) {
             stage_cryptonote_job(f->stage, line, 1, 2 * step, 0, target);
-            f->pool_target = connection_look(line->caller).job->offer.target;
+            f->pool_target = stage_newest_job(line)->offer.target;
         }
         for (size_t i = step % STEPS_PER_BATCH; i < CARDS; i += STEPS_PER_BATCH)
             end_batch(f, i);

@@ -26,10 +26,6 @@ static stage *open_stage(const char *extensions, stage_line **line) {
     return s;
 }
 
-static job *newest_job(const stage_line *line) {
-    return connection_look(line->caller).job;
-}
-
 static const char *reason_of(const stage *s) {
     return connection_look(s->pools.items[0].connections[0]).reason;
 }
@@ -48,8 +44,8 @@ static void a_target_of_either_length_is_never_easier_than_the_pools(void **stat
         text[is_long ? 16 : 8] = '\0';
         stage_cryptonote_job(s, line, 1, 1, 0, text);
         u256 exact = target_of_difficulty(difficulty);
-        assert_true(u256_compare(&newest_job(line)->offer.target, &exact) <= 0);
-        assert_int_equal(load_be64(newest_job(line)->offer.target.bytes) + 1,
+        assert_true(u256_compare(&stage_newest_job(line)->offer.target, &exact) <= 0);
+        assert_int_equal(load_be64(stage_newest_job(line)->offer.target.bytes) + 1,
                          UINT64_MAX / (is_long ? difficulty : most / (most / difficulty)));
     }
     stage_free(s);
@@ -66,12 +62,12 @@ static void a_job_ends_earlier_ones_only_when_the_pool_would_refuse_them(void **
     stage *s = open_stage("", &line);
     stage_cryptonote_job(s, line, 1, 0, 0, EASY);
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
-        job *earlier = job_hold(newest_job(line));
+        job *earlier = job_hold(stage_newest_job(line));
         stage_cryptonote_job(s, line, jobs[i].block, jobs[i].id, jobs[i].top_byte, EASY);
         assert_int_equal(earlier->connection == NULL, jobs[i].ends_earlier);
         job_release(earlier);
     }
-    assert_int_equal(job_bits(newest_job(line)), 24); /* also now that the pool's byte is 0 */
+    assert_int_equal(job_bits(stage_newest_job(line)), 24); /* also now that the pool's byte is 0 */
     stage_free(s);
 }
 
@@ -90,7 +86,7 @@ static void a_share_has_the_pools_byte_and_names_the_algorithm_if_asked(void **s
         stage_line *line;
         stage *s = open_stage(cases[i].extensions, &line);
         stage_cryptonote_job(s, line, 1, 5, cases[i].top_byte, EASY);
-        assert_int_equal(newest_job(line)->offer.nonce_base, cases[i].top_byte << 24);
+        assert_int_equal(stage_newest_job(line)->offer.nonce_base, cases[i].top_byte << 24);
         stage_submit(s, line, 0x01020304);
         assert_contains(line->sent, cases[i].sent);
         stage_say(s, line, "{\"id\":16,\"error\":null,\"result\":{\"status\":\"OK\"}}");
@@ -130,7 +126,8 @@ static void the_pools_words_decide_what_follows_a_refusal(void **state) {
             assert_contains(reason_of(s), cases[i].reason);
             stage_run(s, SECOND);
             stage_cryptonote_job(s, line, 1, 1, 0, EASY);
-            assert_int_equal(job_bits(newest_job(line)), strstr(cases[i].words, "Nice") ? 24 : 32);
+            assert_int_equal(job_bits(stage_newest_job(line)),
+                             strstr(cases[i].words, "Nice") ? 24 : 32);
         }
         stage_free(s);
     }
@@ -189,10 +186,10 @@ static void a_bad_job_is_skipped_and_one_of_another_algorithm_ends_the_session(v
         stage_say(s, line, JOB, 2 * bad[i].size, 0, bad[i].members);
     stage_say(s, line, "{\"method\":\"job\"}");
     stage_say(s, line, "{\"method\":\"client.reconnect\",\"params\":[\"pool.example\",\"0\"]}");
-    assert_null(newest_job(line));
+    assert_null(stage_newest_job(line));
     assert_int_equal(s->faults.kinds[FAULT_POOL_MALFORMED].total, COUNT_OF(bad) + 2);
     stage_say(s, line, JOB, 2 * 407, 0, "\"target\":\"ffffffff\",\"algo\":\"cryptonight/half\"");
-    assert_non_null(newest_job(line));
+    assert_non_null(stage_newest_job(line));
     stage_say(s, line, JOB, 2 * 76, 0, "\"target\":\"ffffffff\",\"algo\":\"rx/0\"");
     assert_contains(reason_of(s), "its job is for rx/0, and not for cn/half");
     stage_free(s);

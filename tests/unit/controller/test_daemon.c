@@ -103,10 +103,6 @@ static void serve(node *n, size_t block, const char *change) {
     free(parsed);
 }
 
-static job *newest_job(const node *n) {
-    return connection_look(n->line->caller).job;
-}
-
 static void a_submitted_block_is_the_one_whose_blob_was_hashed(void **state) {
     (void)state;
     uint64_t seed = 1;
@@ -115,12 +111,14 @@ static void a_submitted_block_is_the_one_whose_blob_was_hashed(void **state) {
         serve(&n, i, "");
         header hashed, rebuilt;
         uint64_t roll = random_below(&seed, UINT32_MAX);
-        assert_int_equal(job_bits(newest_job(&n)), 64);
-        job_header(newest_job(&n), roll, &hashed);
-        assert_memory_not_equal(hashed.bytes, newest_job(&n)->offer.header.bytes, hashed.size);
+        assert_int_equal(job_bits(stage_newest_job(n.line)), 64);
+        job_header(stage_newest_job(n.line), roll, &hashed);
+        assert_memory_not_equal(hashed.bytes, stage_newest_job(n.line)->offer.header.bytes,
+                                hashed.size);
         header_set_counter(&hashed, random_next(&seed));
-        connection_submit(n.line->caller, &(submission){newest_job(&n), &hashed, .roll = roll},
-                          NULL, n.stage->now);
+        connection_submit(n.line->caller,
+                          &(submission){stage_newest_job(n.line), &hashed, .roll = roll}, NULL,
+                          n.stage->now);
 
         json_t *request = json_loads(n.line->sent, 0, NULL);
         block_template *sent = must_alloc(1, sizeof *sent);
@@ -172,7 +170,7 @@ static void the_template_is_renewed_for_a_new_tip_and_every_15_seconds(void **st
     (void)state;
     node n = open_node();
     serve(&n, 0, "");
-    job *first = job_hold(newest_job(&n));
+    job *first = job_hold(stage_newest_job(n.line));
     for (int poll = 1; poll < 60; poll++) {
         stage_run(n.stage, 250 * MILLISECOND);
         assert_contains(n.line->sent, "getlastblockheader");
@@ -183,7 +181,7 @@ static void the_template_is_renewed_for_a_new_tip_and_every_15_seconds(void **st
     assert_contains(n.line->sent, "getblocktemplate");
     serve(&n, 0, "");
     assert_non_null(first->connection);
-    assert_memory_not_equal(first->offer.header.bytes, newest_job(&n)->offer.header.bytes,
+    assert_memory_not_equal(first->offer.header.bytes, stage_newest_job(n.line)->offer.header.bytes,
                             USUAL_BLOB);
 
     stage_run(n.stage, 250 * MILLISECOND);

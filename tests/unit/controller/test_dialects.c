@@ -12,10 +12,6 @@
 #define TARI_JOB                                                                                   \
     "{\"method\":\"job\",\"params\":{\"job_id\":\"%s\",\"height\":%d,\"blob\":\"%064x\"%s}}"
 
-static job *newest_job(const stage_line *line) {
-    return connection_look(line->caller).job;
-}
-
 static void grins_numbers_keep_all_64_bits_both_ways(void **state) {
     (void)state;
     stage *s = stage_new("grin");
@@ -30,7 +26,7 @@ static void grins_numbers_keep_all_64_bits_both_ways(void **state) {
                   ",\"job_id\":%" PRIu64 ",\"difficulty\":%" PRIu64 ",\"pre_pow\":\"%0476d\"}}",
                   id, height, id, id, 0);
         u256 target = target_of_grin_difficulty(id);
-        assert_memory_equal(&newest_job(line)->offer.target, &target, sizeof target);
+        assert_memory_equal(&stage_newest_job(line)->offer.target, &target, sizeof target);
         stage_submit(s, line, nonce);
         char expected[128];
         snprintf(expected, sizeof expected,
@@ -60,7 +56,7 @@ static void a_grin_job_ends_earlier_ones_only_when_the_pool_would_refuse_them(vo
     stage_line *line = stage_line_of(s, 0, 0);
     stage_job(s, line, 7, 0, 1, 64);
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
-        job *earlier = job_hold(newest_job(line));
+        job *earlier = job_hold(stage_newest_job(line));
         stage_job(s, line, jobs[i].height, jobs[i].id, jobs[i].content, jobs[i].bits);
         assert_int_equal(earlier->connection == NULL, jobs[i].ends_earlier);
         job_release(earlier);
@@ -76,7 +72,7 @@ static void a_tari_job_keeps_the_last_prefix_and_target(void **state) {
     stage_say(s, line, TARI_JOB, "a", 5, 1, ",\"xn\":\"BEEF\",\"target\":\"ffffffffffffff0f\"");
     stage_say(s, line, TARI_JOB, "b", 5, 2, "");
     u256 target = target_of_difficulty(16);
-    assert_memory_equal(&newest_job(line)->offer.target, &target, sizeof target);
+    assert_memory_equal(&stage_newest_job(line)->offer.target, &target, sizeof target);
     stage_submit(s, line, 0x0102);
     assert_contains(line->sent, "\"id\":\"s\",\"job_id\":\"b\",\"nonce\":\"beef000000000102\"");
     stage_say(s, line, "{\"id\":16,\"result\":true}");

@@ -133,7 +133,7 @@ static void a_day_of_failovers_repeats_no_nonce_and_leaves_no_gap(void **state) 
     for (unsigned second = 0; second < DAY; second++, stage_run(s, SECOND)) {
         for (size_t which = MAIN; which <= SPARE; which++) {
             stage_line *line = stage_line_of(s, which, 0);
-            if (line && (second % 15 == 0 || !connection_look(line->caller).job))
+            if (line && (second % 15 == 0 || !stage_newest_job(line)))
                 stage_job(s, line, 7, second + 1, 1, 64);
         }
         stage_line *line = stage_line_of(s, MAIN, 0);
@@ -165,7 +165,7 @@ static void spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap(void
     for (unsigned step = 0; step < 3000; step++, stage_run(s, LEASE_INTERVAL)) {
         for (unsigned nth = 0; nth < USUAL_MOST_CONNECTIONS; nth++) {
             stage_line *line = stage_line_of(s, MAIN, nth);
-            if (line && (step % 100 == 0 || !connection_look(line->caller).job))
+            if (line && (step % 100 == 0 || !stage_newest_job(line)))
                 stage_job(s, line, 7, step + 1, nth, 8);
         }
         const grant *given = stage_dispatch(s, &gpu, true).lease;

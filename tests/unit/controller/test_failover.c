@@ -15,7 +15,7 @@ static duration time_until_on(stage *s, seat *gpu, const char *name, duration lo
     for (; waited < longest; waited += TICK, stage_run(s, TICK)) {
         for (size_t which = MAIN; which <= SPARE; which++) {
             stage_line *line = stage_line_of(s, which, 0);
-            if (line && (!connection_look(line->caller).job || waited % (5 * SECOND) == 0))
+            if (line && (!stage_newest_job(line) || waited % (5 * SECOND) == 0))
                 stage_job(s, line, 7, (unsigned)(s->now / TICK), (unsigned)which, 64);
         }
         stage_dispatch(s, gpu, waited % (5 * SECOND) == 0);

@@ -143,7 +143,7 @@ static void play_pool(farm *f) {
     bool is_due = (f->stage->now - f->began) % JOB_INTERVAL == 0;
     f->job_id += is_due;
     for (stage_line *line = f->stage->lines; line < f->stage->lines + STAGE_LINES; line++) {
-        bool is_new = line->caller && !connection_look(line->caller).job;
+        bool is_new = line->caller && !stage_newest_job(line);
         if (is_new && strcmp(f->protocol, "getwork") != 0 &&
             strcmp(f->protocol, "cryptonote") != 0) {
             char extranonce1[9];

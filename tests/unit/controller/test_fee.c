@@ -74,8 +74,7 @@ static void play_pools(world *w) {
         stage_line *line = stage_line_of(s, i, 0);
         if (line && w->down[i])
             connection_lost(line->caller, "gone", s->now);
-        else if (line &&
-                 ((w->second + i) % job_seconds[i] == 0 || !connection_look(line->caller).job))
+        else if (line && ((w->second + i) % job_seconds[i] == 0 || !stage_newest_job(line)))
             stage_say(
                 s, line,
                 "{\"method\":\"job\",\"params\":{\"height\":7,\"job_id\":%u,\"difficulty\":%d,"

@@ -15,7 +15,7 @@
 static unsigned long submit(stage *s) {
     stage_line *line = stage_line_of(s, 0, 0);
     assert_non_null(line);
-    if (!connection_look(line->caller).job)
+    if (!stage_newest_job(line))
         stage_job(s, line, 7, 0, 1, 64);
     stage_submit(s, line, 1);
     return strtoul(line->sent + strlen("{\"id\":\""), NULL, 10);

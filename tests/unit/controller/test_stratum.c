@@ -32,10 +32,6 @@ static scene open_bitcoin(void) {
     return at;
 }
 
-static job *newest_job(const scene *at) {
-    return connection_look(at->line->caller).job;
-}
-
 static void assert_target(const u256 *target, const char *expected) {
     char text[U256_TEXT_SIZE];
     assert_string_equal(u256_format(target, text), expected);
@@ -106,7 +102,7 @@ static void check_exchange(const json_t *entry) {
     stage_say(at.stage, at.line, DIFFICULTY,
               json_number_value(json_object_get(entry, "difficulty")));
     say_json(&at, "\"method\":\"mining.notify\",\"params\":", json_object_get(entry, "notify"));
-    const job *j = newest_job(&at);
+    const job *j = stage_newest_job(at.line);
     assert_non_null(j);
     assert_target(&j->offer.target, vector_text(entry, "share_target"));
 
@@ -145,7 +141,7 @@ static void check_difficulty(const json_t *entry) {
     u256 target = stratum_bitcoin_difficulty(NULL, difficulty).target;
     if (json_object_get(entry, "network")) {
         scene at = open_dcrpool("other/1.0.0", network_of(entry), difficulty);
-        target = newest_job(&at)->offer.target;
+        target = stage_newest_job(at.line)->offer.target;
         stage_free(at.stage);
     }
     assert_target(&target, vector_text(entry, "target"));
@@ -164,7 +160,7 @@ static void check_getwork(const json_t *entry) {
     pool_config settings = stage_settings("getwork", vector_text(entry, "algorithm"));
     scene at = open_scene(&settings);
     say_json(&at, "\"id\":1,\"result\":", json_object_get(entry, "result"));
-    const job *j = newest_job(&at);
+    const job *j = stage_newest_job(at.line);
     assert_target(&j->offer.target, vector_text(entry, "target"));
     header solved = j->offer.header;
     vector_bytes(entry, "submit", solved.bytes, HEADER_CAPACITY);
@@ -198,7 +194,8 @@ static void dcrpools_rounded_difficulty_is_made_exact(void **state) {
     for (int seconds = 2; seconds <= 60; seconds++) {
         double hashes = 5e9 * seconds;
         scene at = open_dcrpool("decred-gominer/2.1.0", NETWORK_MAIN, floor(ldexp(hashes, -32)));
-        assert_true(fabs(target_difficulty(&newest_job(&at)->offer.target) / hashes - 1) < 1e-12);
+        assert_true(fabs(target_difficulty(&stage_newest_job(at.line)->offer.target) / hashes - 1) <
+                    1e-12);
         stage_free(at.stage);
     }
 }
@@ -206,7 +203,7 @@ static void dcrpools_rounded_difficulty_is_made_exact(void **state) {
 static void one_refusal_settles_a_rounded_difficulty_that_fits_no_rule(void **state) {
     (void)state;
     scene at = open_dcrpool("other/1.0.0", NETWORK_SIM, 17);
-    const job *j = newest_job(&at);
+    const job *j = stage_newest_job(at.line);
     stage_run(at.stage, SECOND);
     unsigned id = submit_score(&at, j, target_of_difficulty(35));
     stage_say(at.stage, at.line, REFUSAL, id, 23, "not less than its corresponding pool target");
@@ -228,7 +225,7 @@ static void dcrpool_never_gets_more_requests_than_it_allows(void **state) {
     for (int step = 0; step < 6000; step++) {
         uint64_t burst = step % 300 == 0 ? 8 + random_below(&seed, 5) : 0;
         for (uint64_t i = 0; i < burst; i++)
-            submit_score(&at, newest_job(&at), (u256){0});
+            submit_score(&at, stage_newest_job(at.line), (u256){0});
         submitted += burst;
         stage_run(at.stage, 10 * MILLISECOND);
         bucket = MIN(bucket + 0.05, 5) - (at.line->sent_count - seen);
@@ -243,7 +240,7 @@ static void dcrpool_never_gets_more_requests_than_it_allows(void **state) {
 
     unsigned before = at.stage->verdicts;
     for (int i = 0; i < 2 * MOST_PACED_SHARES; i++)
-        submit_score(&at, newest_job(&at), (u256){0});
+        submit_score(&at, stage_newest_job(at.line), (u256){0});
     assert_int_equal(at.stage->verdict, OUTCOME_LOCAL);
     stage_dcrpool_job(at.stage, at.line, 2, 2, true);
     assert_int_equal(at.stage->verdict, OUTCOME_STALE);
@@ -265,12 +262,12 @@ static void dcrpool_gets_no_reply_and_only_a_harmless_keepalive(void **state) {
 static void a_share_is_judged_by_its_own_job_until_the_pool_shows_otherwise(void **state) {
     (void)state;
     scene at = open_bitcoin();
-    const job *easy = newest_job(&at);
+    const job *easy = stage_newest_job(at.line);
     u256 score = easy->offer.target;
     stage_say(at.stage, at.line, DIFFICULTY, 64.0);
-    assert_memory_equal(&newest_job(&at)->offer.target, &score, sizeof score);
+    assert_memory_equal(&stage_newest_job(at.line)->offer.target, &score, sizeof score);
     stage_bitcoin_job(at.stage, at.line, 1, 2, false);
-    assert_true(u256_compare(&newest_job(&at)->offer.target, &score) < 0);
+    assert_true(u256_compare(&stage_newest_job(at.line)->offer.target, &score) < 0);
 
     unsigned ids[MOST_AWAITED_VERDICTS];
     for (size_t i = 0; i < COUNT_OF(ids); i++)
@@ -280,33 +277,35 @@ static void a_share_is_judged_by_its_own_job_until_the_pool_shows_otherwise(void
     assert_int_equal(at.stage->faults.kinds[FAULT_POOL_SUSPENDED].total, 0);
     assert_int_equal(submit_score(&at, easy, score), 0);
     assert_int_equal(at.stage->verdict, OUTCOME_LOCAL);
-    assert_int_not_equal(submit_score(&at, easy, newest_job(&at)->offer.target), 0);
+    assert_int_not_equal(submit_score(&at, easy, stage_newest_job(at.line)->offer.target), 0);
     stage_free(at.stage);
 }
 
 static void assert_difficulty(const scene *at, double difficulty) {
-    assert_memory_equal(&newest_job(at)->offer.target,
+    assert_memory_equal(&stage_newest_job(at->line)->offer.target,
                         stratum_bitcoin_difficulty(NULL, difficulty).target.bytes, sizeof(u256));
 }
 
 static void a_pool_that_judges_by_its_newest_difficulty_gets_easier_shares_at_once(void **state) {
     (void)state;
     scene at = open_bitcoin();
-    const job *first = newest_job(&at);
+    const job *first = stage_newest_job(at.line);
     stage_say(at.stage, at.line, DIFFICULTY, 0.5);
     assert_difficulty(&at, 1);
 
     stage_say(at.stage, at.line, DIFFICULTY, 64.0);
     stage_say(at.stage, at.line, REFUSAL, submit_score(&at, first, first->offer.target), 26, "Low");
     stage_bitcoin_job(at.stage, at.line, 1, 2, true);
-    const job *hard = newest_job(&at);
+    const job *hard = stage_newest_job(at.line);
     stage_say(at.stage, at.line, DIFFICULTY, 128.0);
-    assert_ptr_equal(newest_job(&at), hard);
+    assert_ptr_equal(stage_newest_job(at.line), hard);
     stage_say(at.stage, at.line, DIFFICULTY, 16.0);
     assert_difficulty(&at, 16);
     assert_non_null(hard->connection);
-    assert_memory_equal(newest_job(&at)->offer.header.bytes, hard->offer.header.bytes, 80);
-    assert_int_not_equal(submit_score(&at, newest_job(&at), newest_job(&at)->offer.target), 0);
+    assert_memory_equal(stage_newest_job(at.line)->offer.header.bytes, hard->offer.header.bytes,
+                        80);
+    assert_int_not_equal(
+        submit_score(&at, stage_newest_job(at.line), stage_newest_job(at.line)->offer.target), 0);
     assert_contains(at.line->sent, "\"wallet\",\"2\",");
 
     stage_say(at.stage, at.line, "{\"method\":\"mining.set_extranonce\",\"params\":[\"01\",2]}");
@@ -332,12 +331,12 @@ static void verdicts_are_read_in_every_shape(void **state) {
     scene at = open_bitcoin();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         stage_say(at.stage, at.line, "{%s,\"id\":%u}", cases[i].members,
-                  submit_score(&at, newest_job(&at), (u256){0}));
+                  submit_score(&at, stage_newest_job(at.line), (u256){0}));
         assert_int_equal(at.stage->verdicts, i + 1);
         assert_int_equal(at.stage->verdict, cases[i].verdict);
     }
-    stage_say(at.stage, at.line, REFUSAL, submit_score(&at, newest_job(&at), (u256){0}), 24,
-              "unauthorized worker");
+    stage_say(at.stage, at.line, REFUSAL, submit_score(&at, stage_newest_job(at.line), (u256){0}),
+              24, "unauthorized worker");
     assert_null(at.line->caller);
     stage_free(at.stage);
 }
@@ -370,15 +369,15 @@ static void a_job_that_comes_before_the_login_waits_for_it(void **state) {
     stage_say(at.stage, at.line, DIFFICULTY, 2.0);
     stage_bitcoin_job(at.stage, at.line, 1, 1, true);
     stage_say(at.stage, at.line, DIFFICULTY, 8.0);
-    assert_null(newest_job(&at));
+    assert_null(stage_newest_job(at.line));
     stage_log_in(at.stage, at.line, "aa", 8);
-    assert_memory_equal(&newest_job(&at)->offer.target,
+    assert_memory_equal(&stage_newest_job(at.line)->offer.target,
                         stratum_bitcoin_difficulty(NULL, 2).target.bytes, sizeof(u256));
     stage_free(at.stage);
 }
 
 static bool is_ended_by(scene *at, unsigned block, unsigned id, bool clean) {
-    job *earlier = job_hold(newest_job(at));
+    job *earlier = job_hold(stage_newest_job(at->line));
     stage_bitcoin_job(at->stage, at->line, block, id, clean);
     bool ended = !earlier->connection;
     job_release(earlier);
@@ -394,10 +393,10 @@ static void a_job_ends_earlier_ones_only_when_the_pool_would_refuse_them(void **
     assert_true(is_ended_by(&at, 2, 4, false));
 
     stage_say(at.stage, at.line, "{\"method\":\"mining.set_extranonce\",\"params\":[\"01\",2]}");
-    submit_score(&at, newest_job(&at), (u256){0});
+    submit_score(&at, stage_newest_job(at.line), (u256){0});
     assert_contains(at.line->sent, "\"4\",\"00000000\",");
     assert_true(is_ended_by(&at, 2, 4, false));
-    submit_score(&at, newest_job(&at), (u256){0});
+    submit_score(&at, stage_newest_job(at.line), (u256){0});
     assert_contains(at.line->sent, "\"4\",\"0000\",");
     stage_free(at.stage);
 }
@@ -408,7 +407,7 @@ static void new_work_under_any_live_jobs_id_ends_the_earlier_jobs(void **state) 
         scene at = open_bitcoin();
         for (unsigned i = 0; i < between; i++)
             assert_false(is_ended_by(&at, 1, 2 + i, false));
-        job *earlier = job_hold(newest_job(&at));
+        job *earlier = job_hold(stage_newest_job(at.line));
         stage_say(at.stage, at.line,
                   "{\"method\":\"mining.notify\",\"params\":[\"1\",\"%064x\",\"ff\",\"02\",[],"
                   "\"00000006\",\"1c073cc2\",\"00000000\",false]}",
@@ -501,7 +500,8 @@ static void check_damage(const json_t *entry) {
             json_array_set(params, k % 9, json_array_get(wrong, k / 9));
             say_json(&at, "\"method\":\"mining.notify\",\"params\":", params);
             json_decref(params);
-            assert_true(!newest_job(&at) || header_is_sound(&newest_job(&at)->offer.header));
+            assert_true(!stage_newest_job(at.line) ||
+                        header_is_sound(&stage_newest_job(at.line)->offer.header));
         }
         assert_true(at.stage->faults.kinds[FAULT_POOL_MALFORMED].total >=
                     3 * json_array_size(wrong));

@@ -55,7 +55,7 @@ static void play_pool(farm *f) {
         stage_line *line = &s->lines[i];
         if (line->caller && f->pool_is_down)
             connection_lost(line->caller, "gone", s->now);
-        if (!line->caller || connection_look(line->caller).job)
+        if (!line->caller || stage_newest_job(line))
             continue;
         const char *login = strstr(line->first, "\"login\":\"") + strlen("\"login\":\"");
         snprintf(f->logins[i], sizeof f->logins[i], "%.*s", (int)strcspn(login, "\""), login);

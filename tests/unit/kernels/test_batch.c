@@ -11,6 +11,7 @@
 #include "kernels/solver.h"
 #include "pow/astrobwt.h"
 #include "tests/unit/kernels/driver.h"
+#include "tests/unit/kernels/solving.h"
 #include "tests/unit/support.h"
 
 enum { MOST_FINDS = 3000, MOST_THREADS = 16 };
@@ -45,11 +46,8 @@ static int tear_down(void **state) {
 
 static void open_with(bench *b, const char *name, solver_options options) {
     error err;
-    solver_close(&b->s);
     b->alg = algorithm_find(name, &err);
-    b->s = solver_open(b->alg, &b->dev, &options, &err);
-    if (!b->s)
-        fail_msg("%s", err.text);
+    solving_open(&b->s, b->alg, &b->dev, options);
     const uint8_t blob[HEADER_CAPACITY] = "any blob";
     b->work = (lease){.id = 1, .target = u256_max()};
     assert_true(b->alg->lay_out(NULL, blob, b->alg->header_size, &b->work.header, &err));
@@ -63,20 +61,14 @@ static void take(void *context, const find *result) {
 }
 
 static solver_progress step(bench *b) {
-    error err;
-    if (!solver_step(b->s, &(find_sink){take, b}, &err))
-        fail_msg("%s", err.text);
-    return solver_get_progress(b->s);
+    return solving_step(b->s, (find_sink){take, b});
 }
 
 /* Returns how many hashes it finished. */
 static uint64_t search(bench *b) {
     const uint64_t before = solver_get_progress(b->s).finished;
     b->find_count = 0;
-    assert_true(solver_add(b->s, &b->work));
-    while (!step(b).idle)
-        continue;
-    assert_int_equal(solver_get_progress(b->s).overflows, 0);
+    assert_int_equal(solving_search(b->s, &b->work, (find_sink){take, b}).overflows, 0);
     return solver_get_progress(b->s).finished - before;
 }
 

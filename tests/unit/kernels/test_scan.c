@@ -3,6 +3,7 @@
 
 #include "kernels/solver.h"
 #include "tests/unit/kernels/driver.h"
+#include "tests/unit/kernels/solving.h"
 #include "tests/unit/support.h"
 
 typedef struct {
@@ -21,8 +22,7 @@ static scanning open_scanning(void) {
     assert_true(t.alg->lay_out(NULL, bytes, t.alg->header_size, &t.work.header, &err));
     t.work.header.counter[1] = (field){148, 4, false};
     t.work.target = u256_max();
-    t.s = solver_open(t.alg, &cpu, &(solver_options){.launch_time = 60 * SECOND}, &err);
-    assert_non_null(t.s);
+    solving_open(&t.s, t.alg, &cpu, (solver_options){.launch_time = 60 * SECOND});
     return t;
 }
 
@@ -48,10 +48,7 @@ static void every_winner_comes_once_and_in_order(void **state) {
     t.work.target.bytes[0] = 0x1f;
     t.next = t.work.first = (UINT64_C(7) << 32) - 100001;
     t.work.last = t.work.first + 199999;
-    assert_true(solver_add(t.s, &t.work));
-    error err;
-    while (!solver_get_progress(t.s).idle)
-        assert_true(solver_step(t.s, &(find_sink){take, &t}, &err));
+    solving_search(t.s, &t.work, (find_sink){take, &t});
     while (t.next <= t.work.last)
         assert_false(wins(&t, t.next++));
     assert_int_equal(solver_get_progress(t.s).finished, 200000);

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "kernels/solver.h"
 #include "tests/unit/kernels/driver.h"
+#include "tests/unit/kernels/solving.h"
 #include "tests/unit/support.h"
 
 enum { NONCES = 200, ALL_NONCES = 2000 };
@@ -60,11 +61,7 @@ static int tear_down(void **state) {
 }
 
 static void open_with(bench *b, solver_options options) {
-    error err;
-    solver_close(&b->s);
-    b->s = solver_open(b->alg, &b->dev, &options, &err);
-    if (!b->s)
-        fail_msg("%s", err.text);
+    solving_open(&b->s, b->alg, &b->dev, options);
 }
 
 static void take(void *context, const find *result) {
@@ -78,18 +75,12 @@ static void take(void *context, const find *result) {
 }
 
 static solver_progress step(bench *b) {
-    error err;
-    if (!solver_step(b->s, &(find_sink){take, b}, &err))
-        fail_msg("%s", err.text);
-    return solver_get_progress(b->s);
+    return solving_step(b->s, (find_sink){take, b});
 }
 
 static solver_progress search(bench *b) {
     sodium_memzero(b->found, sizeof b->found);
-    assert_true(solver_add(b->s, &b->work));
-    while (!step(b).idle)
-        continue;
-    return solver_get_progress(b->s);
+    return solving_search(b->s, &b->work, (find_sink){take, b});
 }
 
 static void assert_finds_all(bench *b) {
