@@ -52,9 +52,13 @@ static bool read_ramp(const key_value *value, void *target, error *err) {
     return true;
 }
 
-static bool read_count(const key_value *value, void *target, error *err) {
-    return number_parse_u64(value->text, target) ||
-           FAIL(err, "is \"%.64s\"; it must be a whole number, or 0 for never", value->text);
+static bool read_quarantine(const key_value *value, void *target, error *err) {
+    uint64_t *count = target;
+    return (number_parse_u64(value->text, count) && *count <= RESULTS_REMEMBERED) ||
+           FAIL(err,
+                "is \"%.64s\"; it counts among a card's latest %d finds, so it must be a whole "
+                "number from 1 to %d, or 0 for never",
+                value->text, RESULTS_REMEMBERED, RESULTS_REMEMBERED);
 }
 
 #define AT(member) offsetof(config, member)
@@ -73,7 +77,7 @@ static const key keys[] = {
     {"webhook_url", read_text, AT(webhook_url), NULL},
     {"webhook_url_file", read_secret_file, AT(webhook_url), NULL},
     {"alert_delay_seconds", read_seconds, AT(alert_delay), "30"},
-    {"quarantine_after", read_count, AT(quarantine_after), "5"},
+    {"quarantine_after", read_quarantine, AT(quarantine_after), "5"},
     {"postgres_url", read_secret, AT(postgres_url), NULL},
     {"postgres_url_file", read_secret_file, AT(postgres_url), NULL},
     {"devices", NULL, 0, NULL},

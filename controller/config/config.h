@@ -16,6 +16,7 @@ enum { MOST_OWNERS = 1024, MOST_POOLS_IN_ALL = 4096 };
 enum { LONGEST_POOL_NAME = 63, POOL_NAME_SIZE = 128 }; /* as given, and with what is added to it */
 enum { USUAL_MOST_CONNECTIONS = 8, USUAL_MOST_RIG_CONNECTIONS = 100, MOST_CONNECTIONS = 1024 };
 enum { MOST_REDIRECT_HOSTS = 16 };
+enum { RESULTS_REMEMBERED = 32 }; /* of each card, for its quarantine */
 
 /* In the ledger, it follows the name of the farm's pool that a fee was mined for. */
 #define FEE_MARK " (fee)"

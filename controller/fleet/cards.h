@@ -11,8 +11,6 @@ void cards_restore(roster *all, ledger *books);
 /* Hands the rig's cards to the ledger, if they have changed. */
 void cards_save(rig *r, ledger *books);
 
-enum { RESULTS_REMEMBERED = 32 };
-
 /* For each find on one of its leases. Quarantines it when `limit` of its latest are wrong, unless
  * that is 0, and returns whether this one did so. */
 bool cards_note_result(rig *r, gpu *g, bool wrong, uint64_t limit, unix_time now);
