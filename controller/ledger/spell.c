@@ -15,9 +15,18 @@ static int64_t extend_stint(sql *db, const spell *s) {
                         SQL_INT(s->rig), SQL_TEXT(s->device), SQL_INT(s->from)));
         sql_number(db, &find, &stint);
     }
-    sql_run(db, SQL("UPDATE stints SET last = ?1, retires = ?1 + ?2 WHERE id = ?3", SQL_INT(s->to),
-                    SQL_INT(RETIRED_AFTER), SQL_INT(stint)));
+    /* One that a find began has no length yet, and the GPU reported before it found. */
+    sql_run(db, SQL("UPDATE stints SET first = iif(first = last, min(first, ?4), first), last = ?1,"
+                    " retires = ?1 + ?2 WHERE id = ?3",
+                    SQL_INT(s->to), SQL_INT(RETIRED_AFTER), SQL_INT(stint), SQL_INT(s->from)));
     return stint;
+}
+
+void spell_note_find(sql *db, uint64_t rig, const char *device, unix_time time) {
+    sql_run(db, SQL("INSERT INTO stints (rig, device, first, last, retires)"
+                    " SELECT id, ?2, ?3, ?3, ?3 + ?4 FROM rigs WHERE id = ?1 AND NOT forgotten"
+                    " AND NOT EXISTS (SELECT 1 FROM stints WHERE rig = ?1 AND device = ?2)",
+                    SQL_INT(rig), SQL_TEXT(device), SQL_INT(time), SQL_INT(RETIRED_AFTER)));
 }
 
 static int64_t take_part(int64_t *whole, int64_t part, int64_t length) {

@@ -36,6 +36,10 @@ typedef struct {
 
 void spell_store(sql *db, const spell *whole);
 
+/* Begins the time of a GPU that has none stored. Finds reach the disk seconds ahead of time, and a
+ * crash in between must not leave a GPU that has work and was never in the farm. */
+void spell_note_find(sql *db, uint64_t rig, const char *device, unix_time time);
+
 /* Every GPU's time up to then is stored, so one that has none was offline. */
 void spell_close_round(sql *db, unix_time until);
 

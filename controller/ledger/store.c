@@ -163,6 +163,8 @@ static int64_t open_account(sql *db, const stored_share *share) {
     if (!sql_number(db, &find, &account)) {
         sql_run(db, &add);
         sql_number(db, &find, &account);
+        if (share->credit > 0) /* any other find may name a device that does not exist */
+            spell_note_find(db, share->rig, share->device, share->time);
     }
     return account;
 }

@@ -12,7 +12,7 @@ from harness import ROOT, wait_until
 from harness.books import Books
 from harness.crowd import Rigs
 from harness.invariants import assert_records_agree
-from harness.mock_agent import cycles
+from harness.mock_agent import cycles, solve
 
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
 MINUTE, DAY = 60000, 86400000
@@ -110,6 +110,24 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
     for name, later in by_rig(controller).items():
         assert ended - joined <= sum(later.values()) <= now() - began
         assert {**later, "offline": 0} == {**spent[name], "offline": 0}
+
+
+def test_a_rig_that_finds_just_before_a_crash_is_not_left_out(programs, farm, mock_agents):
+    controller = farm.controller(PRACTICE)
+    began = now()
+    rig = mock_agents(controller)
+    lease = rig.next_lease()
+    rig.report(rig.find(lease, *solve(programs, rig.pre_pow(lease), lease.first)))
+    controller.kill()
+    rig.close()
+
+    def offline():
+        controller.start()
+        controller.stop()
+        spent = by_rig(controller).get("mock", {})
+        return "offline" in spent and spent
+
+    assert sum(wait_until(offline, "the rig to be missed").values()) <= now() - began
 
 
 def test_a_round_of_several_steps_leaves_out_no_gpu(farm, wire):

@@ -97,6 +97,40 @@ static void a_return_within_a_week_is_one_stint_and_forgetting_ends_it(void **st
     sql_close(db);
 }
 
+static void add_find(sql *db, uint64_t rig, const char *device, credit work) {
+    static uint64_t number;
+    stored_share row;
+    store_copy_share(&row, &(ledger_share){.time = MIDNIGHT,
+                                           .rig = rig,
+                                           .find_number = ++number,
+                                           .device = device,
+                                           .credit = work});
+    row.sequence = number;
+    assert_true(store_add(db, &row));
+}
+
+static void a_gpu_counts_from_its_first_find_until_its_reports_are_stored(void **state) {
+    sql *db = open_with_rig(*state);
+    store_put_rig(db, &(ledger_rig){.id = 2, .forgotten = true});
+    add_find(db, 1, "real", 42);
+    add_find(db, 1, "made up", 0);
+    add_find(db, 2, "retired", 42);
+    spell_close_round(db, MIDNIGHT + 5000);
+    int64_t ms[PART_COUNT];
+    assert_int_equal(read_parts(*state, db, ALL_TIME, ms), 5000);
+    assert_int_equal(ms[PART_OFFLINE], 5000);
+
+    sql_script(db, "BEGIN");
+    spell_store(db, &(spell){.rig = 1,
+                             .device = "real",
+                             .from = MIDNIGHT - 2000,
+                             .to = MIDNIGHT + 1000,
+                             .ms[SPENT_STARTING] = 3000});
+    assert_int_equal(read_parts(*state, db, ALL_TIME, ms), 7000);
+    assert_int_equal(ms[PART_OFFLINE], 4000);
+    sql_close(db);
+}
+
 static void no_report_and_no_jump_of_the_clock_makes_time(void **state) {
     (void)state;
     timesheet sheet = {0};
@@ -154,6 +188,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(every_millisecond_of_two_days_is_booked_once),
         scratch_test(a_return_within_a_week_is_one_stint_and_forgetting_ends_it),
+        scratch_test(a_gpu_counts_from_its_first_find_until_its_reports_are_stored),
         cmocka_unit_test(no_report_and_no_jump_of_the_clock_makes_time),
         cmocka_unit_test(local_finds_fare_as_their_pools_shares_did),
         cmocka_unit_test(any_finds_divide_exactly_the_time_mined),
