@@ -11,11 +11,15 @@
 #define MINUTE INT64_C(60000)
 #define HOUR (60 * MINUTE)
 
-enum { MONTHS = 12 };
+enum { MONTHS = 12, WEEKDAYS = 7 };
 
 static const char *const months[MONTHS] = {
     "January", "February", "March",     "April",   "May",      "June",
     "July",    "August",   "September", "October", "November", "December",
+};
+
+static const char *const weekdays[WEEKDAYS] = {
+    "Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 };
 
 /* One of a date's three parts. A month's name has no digits. */
@@ -114,6 +118,50 @@ static bool take_date(const char **at, typed_date *date, error *err) {
                      "or 7 days ago");
 }
 
+static struct tm split(unix_time reading) {
+    struct tm parts;
+    gmtime_r(&(time_t){reading / 1000}, &parts);
+    return parts;
+}
+
+/* The first day of the month that is so many after the reading's. */
+static unix_time start_of_month(unix_time reading, int later) {
+    struct tm parts = split(reading);
+    parts = (struct tm){.tm_year = parts.tm_year, .tm_mon = parts.tm_mon + later, .tm_mday = 1};
+    return timegm(&parts) * 1000;
+}
+
+/* Moves `date` from today to the day or month that the words name. */
+static bool take_relative(const char **at, typed_date *date) {
+    if (take_word(at, "today", strlen("today")))
+        return true;
+    if (take_word(at, "yesterday", strlen("yesterday"))) {
+        date->reading -= DAY;
+        return true;
+    }
+    const char *next = *at;
+    bool last = take_word(&next, "last", strlen("last"));
+    if ((!last && !take_word(&next, "this", strlen("this"))) ||
+        !take_word(&next, "month", strlen("month")))
+        return false;
+    date->reading = start_of_month(date->reading, last ? -1 : 0);
+    date->names = NAMES_MONTH;
+    *at = next;
+    return true;
+}
+
+/* Mail and spreadsheets put the day of the week first. */
+static bool take_long_date(const char **at, typed_date *date, error *err) {
+    int named = 0;
+    while (named < WEEKDAYS && !take_word(at, weekdays[named], 3))
+        named++;
+    if (!take_date(at, date, err))
+        return false;
+    int actual = split(date->reading).tm_wday;
+    return named == WEEKDAYS || named == actual ||
+           FAIL(err, "but that date is a %s", weekdays[actual]);
+}
+
 static bool take_clock(const char **at, int64_t *since_midnight) {
     int hour = 0;
     int minute = 0;
@@ -143,9 +191,7 @@ static bool take_clock(const char **at, int64_t *since_midnight) {
 bool date_parse(const char *text, unix_time today, typed_date *date, error *err) {
     const char *at = text;
     *date = (typed_date){.reading = today, .names = NAMES_DAY};
-    if (take_word(&at, "yesterday", strlen("yesterday")))
-        date->reading -= DAY;
-    else if (!take_word(&at, "today", strlen("today")) && !take_date(&at, date, err))
+    if (!take_relative(&at, date) && !take_long_date(&at, date, err))
         return false;
     const char *clock = at + strspn(at, " \t,_Tt");
     if (date->names == NAMES_DAY && isdigit((unsigned char)*clock)) {
@@ -202,8 +248,5 @@ bool date_parse_offset(const char *text, int64_t *east) {
 }
 
 unix_time date_next_month(unix_time reading) {
-    struct tm parts;
-    gmtime_r(&(time_t){reading / 1000}, &parts);
-    parts = (struct tm){.tm_year = parts.tm_year, .tm_mon = parts.tm_mon + 1, .tm_mday = 1};
-    return timegm(&parts) * 1000;
+    return start_of_month(reading, 1);
 }

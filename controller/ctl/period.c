@@ -37,7 +37,7 @@ static bool read_month(const char *text, unix_time now, zone z, period *when, er
     if (!read_date(text, now, &z, &date, err))
         return false;
     if (date.names != NAMES_MONTH)
-        return FAIL(err, "which is not a month; write one as 2026-01 or Jan 2026");
+        return FAIL(err, "which is not a month; write one as 2026-01, Jan 2026 or last month");
     typed_date next = {.reading = date_next_month(date.reading), .names = NAMES_MONTH};
     return zone_moment(&z, &date, &when->from, err) && zone_moment(&z, &next, &when->to, err);
 }

@@ -15,7 +15,7 @@ typedef struct {
     {"from", "TIME", "start here: 2026-01-31, '31 Jan 2026 09:30', yesterday, 24h",                \
      .text = &(given).from},                                                                       \
     {"to", "TIME", "end just before this time", .text = &(given).to},                              \
-    {"month", "MONTH", "a whole month, as 2026-01", .text = &(given).month},                       \
+    {"month", "MONTH", "a whole month, as 2026-01 or 'last month'", .text = &(given).month},       \
     {"zone", "ZONE", "of those times: UTC (the default), local, Europe/Berlin, +05:30",            \
      .text = &(given).zone}
 // clang-format on

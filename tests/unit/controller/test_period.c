@@ -46,6 +46,10 @@ static void times_are_read_as_people_type_them(void **state) {
         {"2026-03-29 03:00 Europe/Berlin", "2026-03-29T01:00:00.000Z"},
         {"2022-09-11 America/Santiago", "2022-09-11T04:00:00.000Z"}, /* it had no midnight */
         {"2022-11-06 America/Havana", "2022-11-06T04:00:00.000Z"},   /* it had two */
+        {"Sat, 31 Jan 2026 09:30:00 +0100", "2026-01-31T08:30:00.000Z"},
+        {"Monday, February 2, 2026", "2026-02-02T00:00:00.000Z"},
+        {"this month", "2026-01-01T00:00:00.000Z"},
+        {"Last month", "2025-12-01T00:00:00.000Z"},
         {"Today", "2026-01-31T00:00:00.000Z"},
         {"today Asia/Tokyo", "2026-01-31T15:00:00.000Z"},
         {"yesterday 18:00", "2026-01-30T18:00:00.000Z"},
@@ -64,6 +68,9 @@ static void a_zone_applies_to_each_time_that_names_none(void **state) {
     assert_time(when.from, "2026-02-28T23:00:00.000Z");
     assert_time(when.to, "2026-03-31T22:00:00.000Z");
     assert_time(parse((period_options){.month = "Dec 2026"}).to, "2027-01-01T00:00:00.000Z");
+    when = parse((period_options){.month = "last month", .zone = "Asia/Tokyo"}); /* in February */
+    assert_time(when.from, "2025-12-31T15:00:00.000Z");
+    assert_time(when.to, "2026-01-31T15:00:00.000Z");
 
     setenv("TZ", "America/Chicago", 1);
     when = parse(
@@ -89,6 +96,8 @@ static void doubtful_times_are_refused_by_name(void **state) {
         {"01/02/2026", "ambiguous; write 2026-02-01 for 1 February, or 2026-01-02 for 2 January"},
         {"26-01-02", "ambiguous"},
         {"31 Jan", "year"},
+        {"Fri 31 Jan 2026", "that date is a Saturday"},
+        {"last year", "not a date"},
         {"", "not a date"},
         {"5m", "not a date"},
         {"2026-02-29", "calendar"},
