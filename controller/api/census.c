@@ -61,6 +61,14 @@ static void find_state(const gpu *g, gpu_entry *out) {
     }
 }
 
+static void count_for_pool(census *farm, const char *name) {
+    json_t *count = json_object_get(farm->gpus_by_pool, name);
+    if (count)
+        json_integer_set(count, json_integer_value(count) + 1);
+    else
+        json_object_set_new_nocheck(farm->gpus_by_pool, name, json_integer(1));
+}
+
 static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu_entry *out) {
     const seat *s = &g->seat;
     *out = (gpu_entry){.id = keep(farm, g->id),
@@ -83,6 +91,8 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
     out->reason = keep(farm, out->reason);
     out->sensors = g->sensors;
     out->pool = s->job ? keep(farm, s->job->pool) : NULL;
+    if (out->pool)
+        count_for_pool(farm, out->pool);
     out->rate_claimed = s->claimed_rate;
     out->pays_fee = seat_pays_fee(s);
     out->fee_suspicion = fee_suspicion(&s->fee);
@@ -100,6 +110,7 @@ static void count_rig(census *farm, const rig *r, instant now, rig_entry *out) {
                        .agent_version = keep(farm, r->agent_version),
                        .connected = r->connected,
                        .revoked = r->revoked,
+                       .withholds = r->connected && r->withholding.suspected,
                        .finds_dropped = r->finds_dropped,
                        .gpus = must_alloc(r->gpu_count, sizeof(gpu_entry)),
                        .gpu_count = r->gpu_count};
@@ -115,6 +126,7 @@ static void count_rig(census *farm, const rig *r, instant now, rig_entry *out) {
 
 census *census_take(const roster *all, instant now) {
     census *farm = must_alloc(1, sizeof *farm);
+    farm->gpus_by_pool = json_object();
     farm->rig_count = all->count;
     farm->rigs = must_alloc(all->count, sizeof *farm->rigs);
     for (size_t i = 0; i < all->count; i++)
@@ -130,15 +142,11 @@ void census_free(census *farm) {
         farm->texts = block->older;
         free(block);
     }
+    json_decref(farm->gpus_by_pool);
     free(farm->rigs);
     free(farm);
 }
 
 size_t census_gpus_of_pool(const census *farm, const char *name) {
-    size_t count = 0;
-    for (const rig_entry *r = farm->rigs; r < farm->rigs + farm->rig_count; r++) {
-        for (size_t i = 0; i < r->gpu_count; i++)
-            count += r->gpus[i].pool && strcmp(r->gpus[i].pool, name) == 0;
-    }
-    return count;
+    return (size_t)json_integer_value(json_object_get(farm->gpus_by_pool, name));
 }

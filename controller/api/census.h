@@ -2,6 +2,8 @@
  * controller, so another thread can write it out. */
 #pragma once
 
+#include <jansson.h>
+
 #include "controller/fleet/roster.h"
 
 typedef struct {
@@ -29,7 +31,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *owner, *key, *address, *agent_version;
-    bool connected, revoked;
+    bool connected, revoked, withholds;
     applicant_entry applicants[MOST_APPLICANTS];
     size_t applicant_count;
     uint64_t finds_dropped;
@@ -40,6 +42,7 @@ typedef struct {
 typedef struct {
     rig_entry *rigs;
     size_t rig_count;
+    json_t *gpus_by_pool; /* owners bring thousands of pools, too many to search the GPUs for */
     struct text_block *texts;
 } census;
 

@@ -29,7 +29,7 @@ typedef struct {
         const gpu_entry *gpu;
         char *labels;
     } listed[MOST_LISTED_GPUS];
-    size_t listed_count, gpu_count, slow_count;
+    size_t listed_count, gpu_count, slow_count, dodging_count;
     double watts;
 } page;
 
@@ -107,6 +107,7 @@ static void start_sums(page *p, const pool_set *pools) {
 static void count_gpu(page *p, const rig_entry *r, const gpu_entry *g) {
     p->gpu_count++;
     p->slow_count += g->slow;
+    p->dodging_count += g->fee_suspicion != NULL;
     if (g->sensors.known >> WIRE__SENSORS__READING__POWER & 1)
         p->watts += g->sensors.values[WIRE__SENSORS__READING__POWER];
     add_to(p->states, g->state, 1);
@@ -167,21 +168,34 @@ static void write_pools(page *p, const pool_set *set) {
     }
 }
 
+/* A revoked rig is not missed, so it has no series that an alert could take for an offline one's.
+ */
 static void write_fleet(page *p) {
     size_t connected = 0;
+    size_t revoked = 0;
+    size_t suspected = 0;
     begin(p, "rig_connected", "Whether the rig has a session.");
     for (const rig_entry *r = p->farm->rigs; r < p->farm->rigs + p->farm->rig_count; r++) {
+        revoked += r->revoked;
+        if (r->revoked)
+            continue;
         sample(p, "", "rig", r->name, r->connected);
         connected += r->connected;
+        suspected += r->withholds;
         for (size_t i = 0; i < r->gpu_count; i++)
             count_gpu(p, r, &r->gpus[i]);
     }
     begin(p, "rigs", "Rigs that have joined, and are not forgotten.");
     sample(p, "", "state", "connected", (double)connected);
-    sample(p, "", "state", "offline", (double)(p->farm->rig_count - connected));
+    sample(p, "", "state", "offline", (double)(p->farm->rig_count - connected - revoked));
+    sample(p, "", "state", "revoked", (double)revoked);
+    single(p, "rigs_withholding", "Rigs that seem to keep back the pool's shares.",
+           (double)suspected);
     begin(p, "gpus", "GPUs that are known, and not forgotten.");
     sample_sums(p, "state", p->states);
     single(p, "gpus_slow", "GPUs that prove less work than they claim.", (double)p->slow_count);
+    single(p, "gpus_dodging_fee", "GPUs that seem to cheat on their owner's fee.",
+           (double)p->dodging_count);
     single(p, "gpus_unlisted", "GPUs that have no series of their own.",
            (double)(p->gpu_count - p->listed_count));
     single(p, "power_watts", "What the GPUs that have a sensor draw.", p->watts);

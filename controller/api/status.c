@@ -111,11 +111,11 @@ static json_t *describe_rig(const rig_entry *r, bool brief) {
     for (const applicant_entry *a = r->applicants; a < r->applicants + r->applicant_count; a++)
         json_array_append_new(applicants, json_pack("{ss ss so}", "key", a->key, "address",
                                                     a->address, "owner", printable(a->owner)));
-    return json_pack("{so so ss sb sb ss ss so so so}", "name", printable(r->name), "owner",
+    return json_pack("{so so ss sb sb sb ss ss so so so}", "name", printable(r->name), "owner",
                      printable(r->owner), "key", r->key, "revoked", r->revoked, "connected",
-                     r->connected, "address", r->address, "agent_version", r->agent_version,
-                     "finds_dropped", modest(r->finds_dropped), "applicants", applicants, "devices",
-                     devices);
+                     r->connected, "withholds", r->withholds, "address", r->address,
+                     "agent_version", r->agent_version, "finds_dropped", modest(r->finds_dropped),
+                     "applicants", applicants, "devices", devices);
 }
 
 static json_t *describe_pool(const pool *p, const census *farm, instant now) {

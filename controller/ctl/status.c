@@ -237,11 +237,14 @@ static void print_versions(const json_t *rigs, FILE *out) {
     json_decref(kinds);
 }
 
-static void print_applicants(const json_t *rigs, FILE *out) {
+static void print_notices(const json_t *rigs, FILE *out) {
     for (size_t i = 0; i < json_array_size(rigs); i++) {
         const json_t *rig = json_array_get(rigs, i);
         if (json_array_size(json_object_get(rig, "applicants")) > 0)
             fprintf(out, "A new key asks for the name %s; see 'rookeryctl rig list'.\n",
+                    text_at(rig, "name"));
+        if (flag_at(rig, "withholds"))
+            fprintf(out, "Rig %s seems to WITHHOLD SHARES; check what it runs.\n",
                     text_at(rig, "name"));
     }
 }
@@ -291,7 +294,7 @@ void status_print_worst(const json_t *farm, size_t most_gpus, FILE *out) {
     if (most_gpus == SIZE_MAX)
         print_versions(json_object_get(farm, "rigs"), out);
     print_pauses(json_object_get(farm, "pauses"), out);
-    print_applicants(json_object_get(farm, "rigs"), out);
+    print_notices(json_object_get(farm, "rigs"), out);
     if (!print_counts("Shares since the start: ", json_object_get(farm, "shares"), out))
         fputs("No shares since the start.\n", out);
     print_counts("Faults (the log has their causes): ", json_object_get(farm, "faults"), out);

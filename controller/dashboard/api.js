@@ -32,6 +32,7 @@
  * @property {string} owner
  * @property {boolean} connected
  * @property {boolean} revoked
+ * @property {boolean} withholds
  * @property {string} address
  * @property {string} agent_version
  * @property {object[]} applicants

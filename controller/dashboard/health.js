@@ -8,11 +8,12 @@
 
 /** Worst first. Those before "idle" call for the operator. */
 export const STATES = [
-  "quarantined", "set_aside", "hung", "failed", "missing", "hot", "slow", "behind", "offline",
-  "idle", "paused", "starting", "mining", "disabled", "revoked"];
+  "quarantined", "set_aside", "hung", "failed", "missing", "hot", "dodging", "slow", "behind",
+  "offline", "idle", "paused", "starting", "mining", "disabled", "revoked"];
 
 /** What the states that stand for a card's conditions mean. */
 export const CONDITIONS = new Map([
+  ["dodging", "the owner's fee seems to be cheated; see the log"],
   ["slow", "fewer finds than the claimed rate should give"],
   ["behind", "slower than in the last week, or than others of the model"],
 ]);
@@ -33,6 +34,7 @@ export function isTrouble(state) {
  */
 export function deviceState(rig, device) {
   if (rig.revoked) return "revoked";
+  if (device.state === "mining" && device.conditions.includes("dodges_fee")) return "dodging";
   if (device.state === "mining" && device.conditions.includes("slow")) return "slow";
   if (device.conditions.some((name) => name.startsWith("below_"))) return "behind";
   return STATES.includes(device.state) ? device.state : "idle";

@@ -41,12 +41,13 @@ function figures(status, groups) {
   const rigs = status.rigs.filter((rig) => !rig.revoked);
   const gpus = rigs.reduce((sum, rig) => sum + rig.devices.length, 0);
   const troubled = [...groups.keys()].filter(isTrouble).reduce((sum, key) => sum + size(key), 0);
+  const mining = ["mining", ...CONDITIONS.keys()].reduce((sum, key) => sum + size(key), 0);
   const online = rigs.filter((rig) => rig.connected).length;
   const {accepted, rejected, stale, unanswered} = status.shares;
   const judged = accepted + rejected + stale + unanswered;
   return [
     ...rates.length > 0 ? rates : [figure("Proved", "0", "", "nothing is being mined")],
-    figure("GPUs mining", count(size("mining") + size("slow")), ` of ${count(gpus)}`,
+    figure("GPUs mining", count(mining), ` of ${count(gpus)}`,
       `${count(troubled)} in trouble`),
     figure("Rigs online", count(online), ` of ${count(rigs.length)}`,
       `${count(rigs.length - online)} offline`),
@@ -108,6 +109,11 @@ function fleetProblems(status, groups) {
   const rigs = status.rigs.map((rig) => ({rig}));
   const offline = rigs.filter(({rig}) => rigState(rig) === "offline");
   const wanted = rigs.filter(({rig}) => rig.applicants.length > 0);
+  const withholding = rigs.filter(({rig}) => rig.withholds);
+  if (withholding.length > 0) {
+    lines.push(roll("failed", `${plural(withholding.length, "rig")} withholding shares`,
+      withholding, ({rig}) => rig.name, "too few finds meet the pool's target"));
+  }
   if (offline.length > 0) {
     lines.push(roll("offline", `${plural(offline.length, "rig")} offline`, offline,
       ({rig}) => rig.name));
@@ -167,5 +173,5 @@ export function showOverview(status) {
   fill(byId("problems"), problems);
   fill(byId("pools"), [poolTable(status.pools)]);
   fill(byId("legend"), [...groups].map(([state, members]) =>
-    element("span", `mark ${state}`, `${count(members.length)} ${state}`)));
+    element("span", `mark ${state}`, `${count(members.length)} ${stateWords(state)}`)));
 }

@@ -96,3 +96,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.device }} of {{ $labels.rig }} proves less work than it claims."
+
+      - alert: RookeryRigCheating
+        expr: rookery_rigs_withholding + rookery_gpus_dodging_fee > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A rig seems to withhold shares or to dodge its fee. The status names it.

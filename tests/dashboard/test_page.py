@@ -94,6 +94,30 @@ def test_it_follows_the_farm_with_the_problems_first(page, farm, pools, mock_age
     assert page.texts("#link") == ["Live"]
 
 
+def test_a_card_with_a_condition_still_counts_as_mining(page, farm, mock_agents):
+    """The conditions take days or a cheat to arise, so they are put into a real status."""
+    controller = farm.controller(PRACTICE)
+    for name in ("a", "b", "c"):
+        mock_agents(controller, name)
+    wait_until(lambda: controller.device_states() == {"mining"}, "their reports")
+    page.open(address(controller))
+    page.wait_for("#legend", "3 mining")
+    page.evaluate("""const parse = Response.prototype.json;
+        Response.prototype.json = async function () {
+            const reply = await parse.call(this);
+            if (reply.rigs) {
+                reply.rigs[0].devices[0].conditions = ["below_model"];
+                reply.rigs[1].devices[0].conditions = ["dodges_fee"];
+                reply.rigs[2].withholds = true;
+            }
+            return reply;
+        }""")
+    soon(page, "#legend", "1 dodging1 behind1 mining")
+    assert "GPUs mining3 of 32 in trouble" in page.texts("#figures div")
+    assert page.texts("#problems a") == [f"b {DEVICE}", f"a {DEVICE}", "c"]
+    assert page.texts("#problems b")[-1] == "1 rig withholding shares:"
+
+
 def test_the_charts_show_the_ledger(page, programs, farm):
     controller = farm.controller(PRACTICE, started=False)
     books = Books(programs, controller.state_dir, 4)

@@ -103,3 +103,20 @@ tests:
           - {labels: '{alertname="RookeryGpuHot",rig="warm",state="hot"}', value: 1}
           - {labels: '{alertname="RookeryGpuWrong",rig="wrong",outcome="invalid"}', value: 1}
           - {labels: '{alertname="RookeryGpuSlow",rig="slow"}', value: 1}
+
+  - name: cheats
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'rookery_rigs_withholding{instance="shares"}', values: 0 1}
+      - {series: 'rookery_gpus_dodging_fee{instance="shares"}', values: 0 0}
+      - {series: 'rookery_rigs_withholding{instance="fee"}', values: 0 0}
+      - {series: 'rookery_gpus_dodging_fee{instance="fee"}', values: 0 2}
+      - {series: 'rookery_rigs_withholding{instance="cleared"}', values: 1 0}
+      - {series: 'rookery_gpus_dodging_fee{instance="cleared"}', values: 1 0}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples:
+          - {labels: '{alertname="RookeryRigCheating",instance="shares"}', value: 1}
+          - {labels: '{alertname="RookeryRigCheating",instance="fee"}', value: 1}

@@ -121,6 +121,7 @@ def test_a_cards_troubles_start_and_end_and_hostile_text_stays_text(
             content[field.offset:field.offset + field.width] = part.to_bytes(field.width, "little")
         return Hash(ALGORITHM).score(content) < 2**255
 
+    assert not controller.connected_rigs()[HOSTILE]["withholds"]
     sent = 0
     while sent < 70:
         lease = rig.next_lease()
@@ -129,6 +130,8 @@ def test_a_cards_troubles_start_and_end_and_hostile_text_stays_text(
                 rig.send(find=rig.find(lease, counter, []))
                 sent += 1
     assert webhook.wait_for("rig_withholding", "started")["subjects"][0]["rig"] == HOSTILE
+    assert f"Rig {HOSTILE} seems to WITHHOLD SHARES" in controller.ctl("status")
+    assert b"\nrookery_rigs_withholding 1\n" in controller.get("/metrics")[1]
 
     rig.send(find=rig.find(lease, lease.first - 1, []))
     rig.state = wire.FAILED

@@ -94,6 +94,17 @@ def test_gpus_past_the_bound_are_counted_but_not_listed(farm, mock_agents):
     assert values["rookery_gpus_unlisted"] == each
 
 
+def test_a_revoked_rig_does_not_pass_for_an_offline_one(farm, mock_agents):
+    controller = farm.controller(PRACTICE)
+    mock_agents(controller, "thief")
+    assert 'rookery_rig_connected{rig="thief"}' in scrape(controller)
+    controller.ctl("rig", "revoke", "thief")
+    values = scrape(controller)
+    assert [series for series in values if "thief" in series] == []
+    assert values['rookery_rigs{state="revoked"}'] == 1
+    assert values['rookery_rigs{state="offline"}'] == values['rookery_gpus{state="offline"}'] == 0
+
+
 @needs_prometheus
 def test_each_alert_fires_when_it_should_and_not_before():
     cases = ROOT / "tests" / "farm" / "alerts.yml"
@@ -136,6 +147,7 @@ def test_a_real_prometheus_keeps_odd_names_and_answers_every_dashboard_query(
     farm.agent(controller)
     rig = mock_agents(controller, ODD_NAME)
     rig.state = rig.wire.FAILED
+    rig.claims = {"sensors": {"known": 0b111, "temperature_millicelsius": 60000}}
 
     dashboard = json.loads((ROOT / "deploy" / "grafana" / "rookery.json").read_text())
     queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
@@ -147,6 +159,11 @@ def test_a_real_prometheus_keeps_odd_names_and_answers_every_dashboard_query(
 
     failed = wait_until(lambda: ask('rookery_gpu_state{state="failed"}'), "the failed card")
     assert (failed[0]["metric"]["rig"], failed[0]["metric"]["device"]) == (ODD_NAME, DEVICE)
+    trouble, = (panel["targets"][0]["expr"] for panel in dashboard["panels"]
+                if panel["title"] == "GPUs in trouble")
+    rig.state = rig.wire.HUNG
+    wait_until(lambda: ask('rookery_gpu_state{state="hung"}'), "the hung card")
+    assert ask(trouble.replace("$controller", ".*"))[0]["value"][1] == "1"
     assert ask("rookery_pool_healthy")[0]["metric"]["pool"] == ODD_NAME
     for name in set(re.findall(r"rookery_\w+", (DEPLOYED / "rules.yml").read_text())):
         assert ask(name), f"the rules use {name}"
