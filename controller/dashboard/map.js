@@ -2,7 +2,7 @@
  * only the tiles that have changed, and a large farm's are laid out as they are scrolled to. */
 
 import {byId, element, rigLink, say} from "./dom.js";
-import {STATES, deviceState, isTrouble, rigState} from "./health.js";
+import {STATES, deviceState, isTrouble, rigState, stateWords} from "./health.js";
 
 /**
  * @typedef {import("./api.js").Rig} Rig
@@ -24,7 +24,7 @@ function paint(tile, rig) {
   const look = [worst, ...states, rig.owner].join(" ");
   if (look === tile.look) return;
   const alike = states.filter((state) => state === worst).length;
-  const summary = alike < states.length ? `${alike} ${worst}` : worst;
+  const summary = (alike < states.length ? `${alike} ` : "") + stateWords(worst);
   tile.look = look;
   // Cards are idle or starting for moments all the time, which must not shuffle the map.
   tile.rank = STATES.indexOf(isTrouble(worst) || rig.revoked ? worst : "mining");

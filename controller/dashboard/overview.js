@@ -131,13 +131,17 @@ function controllerProblems({ledger, pools, postgres}) {
   if (ledger.alarm) lines.push(["failed", "The ledger is behind:", ledger.alarm]);
   if (ledger.lost > 0) lines.push(["failed", "The ledger has lost", plural(ledger.lost, "row")]);
   if (postgres && postgres.alarm) lines.push(["failed", "PostgreSQL is behind:", postgres.alarm]);
-  for (const pool of pools) {
-    const state = poolState(pool);
-    if (state === "down" || state === "suspended") {
-      lines.push([state, `Pool ${pool.name} is ${state}:`, pool.reason]);
-    } else if (pool.active && pool.earns_nothing) {
-      lines.push(["notice", "This is only practice:", `the pool ${pool.name} earns nothing`]);
-    }
+  // Hundreds of owners may use one pool, and its outage must not bury the other problems.
+  const failing = pools.filter((pool) => ["down", "suspended"].includes(poolState(pool)));
+  for (const pool of failing.slice(0, MOST_NAMED)) {
+    lines.push([poolState(pool), `Pool ${pool.name} is ${poolState(pool)}:`, pool.reason]);
+  }
+  if (failing.length > MOST_NAMED) {
+    const more = plural(failing.length - MOST_NAMED, "more pool");
+    lines.push(["down", `${more} without work:`, "see the table of pools"]);
+  }
+  for (const pool of pools.filter((each) => each.active && each.earns_nothing)) {
+    lines.push(["notice", "This is only practice:", `the pool ${pool.name} earns nothing`]);
   }
   return lines.map(([tone, title, text]) =>
     element("li", `mark ${tone}`, element("b", "", title), ` ${text}`));

@@ -118,6 +118,18 @@ def test_a_card_with_a_condition_still_counts_as_mining(page, farm, mock_agents)
     assert page.texts("#problems b")[-1] == "1 rig withholding shares:"
 
 
+def test_many_pools_that_are_down_bury_no_other_problem(page, farm, pools, mock_agents, wire):
+    absent = pools(started=False)
+    controller = farm.controller(*(absent.config(f"p{number}") for number in range(8)))
+    rig = mock_agents(controller)
+    rig.state = wire.SET_ASIDE
+    rig.beat()
+    page.open(address(controller))
+    soon(page, ".tile", "mockset aside")
+    assert page.texts("#problems b")[4:] == [
+        "Pool p4 is down:", "3 more pools without work:", "1 GPU set aside:"]
+
+
 def test_the_charts_show_the_ledger(page, programs, farm):
     controller = farm.controller(PRACTICE, started=False)
     books = Books(programs, controller.state_dir, 4)
