@@ -133,11 +133,12 @@ static unix_time start_of_month(unix_time reading, int later) {
 
 /* Moves `date` from today to the day or month that the words name. */
 static bool take_relative(const char **at, typed_date *date) {
-    if (take_word(at, "today", strlen("today")))
-        return true;
-    if (take_word(at, "yesterday", strlen("yesterday"))) {
-        date->reading -= DAY;
-        return true;
+    static const char *const days[] = {"yesterday", "today", "tomorrow"};
+    for (size_t i = 0; i < COUNT_OF(days); i++) {
+        if (take_word(at, days[i], strlen(days[i]))) {
+            date->reading += ((int64_t)i - 1) * DAY;
+            return true;
+        }
     }
     const char *next = *at;
     bool last = take_word(&next, "last", strlen("last"));

@@ -139,6 +139,9 @@ int ctl_statement(int argc, char **argv, void *context) {
     int status = EXIT_DONE;
     if (!options_parse(&cmd, argc, argv, NULL, &status))
         return status;
+    /* A script's unset variable must not send a customer the figures of the farm's own rigs. */
+    if (*which.owner == '\0')
+        return options_refuse(&cmd, "--owner is empty; for the farm's own rigs, use 'report'");
     if (!given.month && !(given.from && given.to))
         return options_refuse(&cmd, "give --month, as 2026-01, or both --from and --to");
     listing_format format = FORMAT_TABLE;

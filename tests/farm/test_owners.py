@@ -205,4 +205,5 @@ def test_a_statement_without_a_meter_a_month_or_an_owner_says_so(books):
     assert february["time"]["kwh"] is None
     assert "Nothing was mined" in ask("ann", "--month", "2025-01").stdout
     assert "give --month" in ask("ann", status=2).stderr
+    assert "--owner is empty" in ask("", "--month", "2026-01", status=2).stderr
     assert 'no owner "Ann"' in ask("Ann", "--month", "2026-01", status=1).stderr

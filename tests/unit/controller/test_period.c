@@ -52,6 +52,7 @@ static void times_are_read_as_people_type_them(void **state) {
         {"Last month", "2025-12-01T00:00:00.000Z"},
         {"Today", "2026-01-31T00:00:00.000Z"},
         {"today Asia/Tokyo", "2026-01-31T15:00:00.000Z"},
+        {"tomorrow", "2026-02-01T00:00:00.000Z"},
         {"yesterday 18:00", "2026-01-30T18:00:00.000Z"},
         {"now", "2026-01-31T23:32:00.000Z"},
         {"90 min ago", "2026-01-31T22:02:00.000Z"},
