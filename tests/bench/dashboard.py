@@ -19,6 +19,7 @@ from harness.mock_agent import generate_messages  # noqa: E402
 from harness.processes import Programs  # noqa: E402
 
 SETTLING_SECONDS = 1
+NO_RAMP = 100000  # these rigs do not beat, so their sessions would end before their turns came
 REFRESH = "document.dispatchEvent(new Event('visibilitychange'))"
 
 
@@ -56,7 +57,8 @@ def main(count=1250):
     with tempfile.TemporaryDirectory() as name, closing(Ports()) as ports, \
             closing(Programs(Path(name), {})) as programs, closing(Browser(Path(name))) as page:
         controller = Farm(programs, ports.take, Path(name)).controller(
-            {"url": "practice://", "algorithm": "cuckatoo15"}, started=False)
+            {"url": "practice://", "algorithm": "cuckatoo15"}, started=False,
+            ramp_farm_gpus_per_second=NO_RAMP, ramp_rig_gpus_per_second=NO_RAMP)
         controller.start(log_level="warning")
         with closing(Rigs(generate_messages(Path(name)), controller, count)) as rigs:
             run(page, controller, rigs)
