@@ -1,6 +1,6 @@
 add_executable(bench_simulator card.c link.c main.c rig.c)
 add_executable(bench_router router.c)
 foreach(program bench_simulator bench_router)
-    target_link_libraries(${program} PRIVATE rookery_pow rookery_proto)
+    target_link_libraries(${program} PRIVATE rookery_agent rookery_pow rookery_proto)
     set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endforeach()

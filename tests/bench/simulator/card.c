@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/orders.h"
 #include "common/memory.h"
 #include "pow/words.h"
 
@@ -18,17 +19,9 @@ bool card_add_lease(card *c, const Wire__Work *work, const Wire__Lease *item, in
     card_lease *held = must_alloc(1, sizeof *held);
     held->algorithm = c->algorithm;
     held->expires = now + item->lifetime_ms * MILLISECOND;
-    lease *range = &held->range;
-    range->id = item->id;
-    range->first = item->first;
-    range->last = item->last;
-    memcpy(range->target.bytes, item->target.data, WIRE_TARGET_SIZE);
-    memcpy(range->header.bytes, source->content.data, source->content.len);
-    range->header.size = (uint16_t)source->content.len;
-    for (size_t i = 0; i < source->n_counter; i++) {
-        const Wire__Field *part = source->counter[i];
-        range->header.counter[i] =
-            (field){(uint16_t)part->offset, (uint8_t)part->width, part->big_endian};
+    if (!orders_read_lease(work, item, &held->range, &ignored)) {
+        free(held);
+        return false;
     }
     c->hash_at = MAX(c->hash_at, now);
     c->leases[c->lease_count++] = held;
