@@ -242,6 +242,7 @@ def test_a_share_sent_again_reaches_the_pool_once(programs, farm, pool, mock_age
     rig.connect(controller)
     rig.join()
     rig.report(find)
+    assert controller.status()["shares"]["duplicate"] == 1, "a resend is no duplicate"
     controller.kill()
     controller.start()
     rig.connect(controller)

@@ -86,9 +86,10 @@ def main():
     proved = 0
     with tempfile.TemporaryDirectory(prefix="rookery-prove-") as folder:
         copy = Copy(Path(folder))
-        broken = {test: copy.failure(entry)
-                  for test, entry in {entry.test: entry for entry in entries}.items()}
+        broken = {}
         for entry in entries:
+            if entry.test not in broken:
+                broken[entry.test] = copy.failure(entry)
             if broken[entry.test]:
                 verdict = f"UNPROVED: it fails with the protection too: {broken[entry.test]}"
             elif cause := copy.failure_without(entry):

@@ -172,6 +172,7 @@ static void spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap(void
         leased += given ? range_of(given).count : 0;
     }
     assert_int_equal(leased, USUAL_MOST_CONNECTIONS * 256);
+    assert_int_equal(s->pools.items[MAIN].connection_count, USUAL_MOST_CONNECTIONS);
     assert_contains(gpu.obstacle, "every nonce");
     assert_true(s->faults.kinds[FAULT_COUNTER_SPENT].total >= USUAL_MOST_CONNECTIONS);
     end(s, &gpu);

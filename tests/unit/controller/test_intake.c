@@ -113,14 +113,18 @@ static void send_finds(office *o, rig *finder, size_t count, bool for_pool, uint
         send_find(o, finder, proof, 0);
 }
 
+/* Whether the flood, and the other rig's find, claim to be for the pool or not. */
 static void a_flood_from_one_rig_does_not_delay_another(void **state) {
-    office o;
-    open_office(&o, *state);
-    send_finds(&o, o.rigs[0], 100, true, 0);
-    send_finds(&o, o.rigs[1], 1, false, MARK);
-    close_office(&o);
-    assert_int_equal(o.verified, 101);
-    assert_in_range(o.place_of_marked, 2, 3);
+    for (unsigned kinds = 0; kinds < 4; kinds++) {
+        office o;
+        open_office(&o, *state);
+        o.finds = UINT64_C(1000) * kinds;
+        send_finds(&o, o.rigs[0], 100, kinds & 1, 0);
+        send_finds(&o, o.rigs[1], 1, kinds & 2, MARK);
+        close_office(&o);
+        assert_int_equal(o.verified, 101);
+        assert_in_range(o.place_of_marked, kinds == 2 ? 1 : 2, 3);
+    }
 }
 
 static void a_share_for_the_pool_passes_its_rigs_local_finds(void **state) {
