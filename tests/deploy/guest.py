@@ -122,6 +122,10 @@ class Guest:
         __tracebackhide__ = True
         return run(*self._ssh(script), status=status).stdout
 
+    def put(self, path, content):
+        command = self._ssh(f"mkdir -p $(dirname {path}) && cat >{path}")
+        subprocess.run(command, input=content, check=True)
+
     def close(self):
         self._qemu.kill()
         self._qemu.wait()
