@@ -56,7 +56,7 @@ def test_the_manual_page_has_every_option_of_a_command(prefix, words):
 
 
 @pytest.mark.parametrize("line, offered", [
-    ("rookeryctl sta", {"status"}),
+    ("rookeryctl sta", {"statement", "status"}),
     ("rookeryctl --state-dir rig tok", {"token"}),
     ("rookeryctl --state-dir = x token ", {"create", "rotate"}),
     ("rookeryctl token create --o", {"--owner"}),
