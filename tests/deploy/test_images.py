@@ -41,6 +41,9 @@ class Images:
         self.configs[target] = json.loads(
             run(*self.buildah, "inspect", "--type", "image", target).stdout)["Docker"]["config"]
         self.containers[target] = run(*self.buildah, "from", "--pull-never", target).stdout.strip()
+        # buildah may otherwise prefer the image's empty volume to the one that it is given.
+        for path in self.configs[target]["Volumes"]:
+            run(*self.buildah, "config", "--volume", f"{path}-", self.containers[target])
 
     def command(self, target, *words, mounts={}, env={}, user=None):
         """By default the image's own command."""
