@@ -31,9 +31,9 @@ touch /run/rookery-agent/cap-power
 """
 
 
-def commands_under(heading):
+def commands_under(heading, page=MANUAL):
     """The first block of commands in that section, without the one that never ends."""
-    block = re.search(r"(?m)(^    .+\n)+", MANUAL.split(f" {heading}\n")[1])[0]
+    block = re.search(r"(?m)(^    .+\n)+", page.split(f" {heading}\n")[1])[0]
     return "set -e\n" + re.sub(r" *journalctl -f.*", "", block)
 
 
@@ -75,12 +75,16 @@ def main_process(guest, service):
     return int(guest.run(f"systemctl show --property MainPID --value {service}"))
 
 
-def test_sensors_are_read_in_the_sandbox(guest):
+def wait_for_sensors(guest):
     def temperatures():
         status = json.loads(guest.run("cat /run/rookery-agent/status.json || echo {}"))
         return {card["id"]: card["temperature_celsius"] for card in status.get("devices", [])}
 
     wait_until(lambda: temperatures() == {RADEON: 57, GEFORCE: 61}, "both cards' sensors", 600)
+
+
+def test_sensors_are_read_in_the_sandbox(guest):
+    wait_for_sensors(guest)
 
 
 def test_the_hook_runs_in_the_sandbox_and_can_call_on_root(guest):
@@ -127,3 +131,15 @@ def test_a_backup_passes_its_audit_and_a_reinstallation_restarts_the_services(gu
     guest.run("apt install --yes --reinstall ./rookery-*.deb")
     for name, old in before.items():
         assert main_process(guest, name) not in (0, old)
+
+
+def test_the_tarball_runs_as_a_service_in_the_packages_place(guest, archives):
+    guest.run("dpkg --purge rookery-agent && userdel rookery-agent")
+    guest.put(archives[0].name, archives[0].read_bytes())
+    for _ in "installation", "upgrade":
+        guest.run(commands_under("As a service", (ROOT / "docs/hive.md").read_text()))
+        guest.run(re.sub(r"apt install .*", "", commands_under("A rig")))
+        guest.run("systemctl restart rookery-agent")
+    program = guest.run(f"readlink /proc/{main_process(guest, 'rookery-agent')}/exe")
+    assert program == "/opt/rookery/bin/rookery-agent\n"
+    wait_for_sensors(guest)

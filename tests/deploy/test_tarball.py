@@ -11,22 +11,11 @@ import pytest
 
 from harness import BIN, wait_until
 from roots import Root, serving
-from tools import BUILD, CACHE, DEPLOY, PRACTICE, need, run
+from tools import DEPLOY, PRACTICE, TOOLCHAIN, run
 
-TOOLCHAIN = CACHE / "toolchain"
 MINER = "/hive/miners/custom/rookery"
 POCL = {"POCL_CACHE_DIR": "/tmp/pocl", "POCL_MAX_PTHREAD_COUNT": 1}
 SOURCE = f"source {MINER}/h-manifest.conf; source {MINER}/"
-
-
-@pytest.fixture(scope="module")
-def archives(tmp_path_factory):
-    need("micromamba")
-    folder = tmp_path_factory.mktemp("archives")
-    run("cpack", "-G", "External", "-B", folder, cwd=BUILD, env={"ROOKERY_TOOLCHAIN": TOOLCHAIN})
-    version = run(BIN / "rookery-agent", "--version").stdout.split()[1]
-    return (folder / f"rookery-agent-{version}-linux-x86_64.tar.gz",
-            folder / f"rookery-{version}.tar.gz")
 
 
 @pytest.fixture(scope="module")

@@ -13,6 +13,7 @@ from harness import BIN, ROOT
 DEPLOY = ROOT / "deploy"
 BUILD = BIN.parent
 CACHE = Path(os.environ.get("ROOKERY_TEST_CACHE") or ROOT / "build-test" / "cache") / "deploy"
+TOOLCHAIN = CACHE / "toolchain"
 
 # Seconds. Only a failing test waits this long, so it can suit an emulated guest on a busy machine.
 LONG = 3600
