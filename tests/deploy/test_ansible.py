@@ -200,9 +200,11 @@ def test_an_upgrade_keeps_the_ledger_and_the_rigs_identity(site):
 def test_a_batch_that_loses_a_card_stops_the_run(site):
     before = site.processes()
     # No algorithm fits in a few bytes.
-    changed = site.play("deploy", status=2, rookery_agent_wait_seconds=1, rookery_agent_options={
-        "devices": "cpu", "memory_gib": 0.000000001}, rookery_agent_cards=0)
+    changed = site.play("deploy", status=2, rookery_agent_wait_seconds=45, rookery_agent_options={
+        "devices": "cpu", "memory_gib": "0.000000001"}, rookery_agent_cards=0)
     assert "Cards lost: cpu0" in site.output
+    card, = json.loads(site.first.run("cat /run/rookery-agent/status.json"))["devices"]
+    assert card["state"] == "idle"
     assert changed["guest2"] == 0 and site.processes()[1] == before[1]
     site.play("deploy", "--limit", "guest1")
 
