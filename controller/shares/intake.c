@@ -99,15 +99,15 @@ static void act_on_ruling(share *s, instant now) {
         conclude(s, made->outcome, made->reason);
 }
 
-/* A resent find was judged like any other, and only the ledger knows it for what it is. So nothing
- * is counted before this. */
+/* A resent find was judged like any other, and the ledger knows it for what it is. So nothing
+ * is counted before this. While the ledger cannot answer, the find's lease does. */
 static void on_booked(void *context, ledger_result result) {
     share *s = context;
     intake *in = s->home;
     rig *finder = s->rig;
     uint64_t instance = s->instance;
     uint64_t number = s->number;
-    if (result == LEDGER_KNOWN)
+    if (result == LEDGER_KNOWN || (result == LEDGER_LATE && s->ruling.is_resend))
         release(s);
     else
         act_on_ruling(s, clock_now());
@@ -154,7 +154,8 @@ void intake_verified(void *context, verifier_task *task) {
     *link = s->next_unverified;
     if (task->algorithm->is_slow)
         budget_verified(in->budget, task->took);
-    s->ruling = judge_proof(s->source, s->counter, task->result, &task->checked, s->arrived);
+    s->ruling =
+        judge_proof(s->source, s->number, s->counter, task->result, &task->checked, s->arrived);
     book(s);
 }
 

@@ -67,8 +67,8 @@ static ruling rule_on_new_find(const grant *g, const u256 *score, bool counter_w
     return rule(OUTCOME_PENDING, earned, "");
 }
 
-ruling judge_proof(grant *source, uint64_t counter, verify_result result, const checked *proved,
-                   instant arrived) {
+ruling judge_proof(grant *source, uint64_t number, uint64_t counter, verify_result result,
+                   const checked *proved, instant arrived) {
     if (result != VERIFY_OK)
         return blame(OUTCOME_INVALID, FAULT_FIND_INVALID, "%s", verify_result_text(result));
     if (u256_compare(&proved->score, &source->target) > 0)
@@ -79,8 +79,12 @@ ruling judge_proof(grant *source, uint64_t counter, verify_result result, const 
         const sighting *seen = &source->sightings[i];
         if (seen->counter != counter)
             continue;
-        if (memcmp(seen->digest, proved->digest, sizeof seen->digest) == 0)
-            return blame(OUTCOME_DUPLICATE, FAULT_FIND_DUPLICATE, "it repeats an earlier find");
+        if (memcmp(seen->digest, proved->digest, sizeof seen->digest) == 0) {
+            ruling made =
+                blame(OUTCOME_DUPLICATE, FAULT_FIND_DUPLICATE, "it repeats an earlier find");
+            made.is_resend = seen->number == number;
+            return made;
+        }
         counter_went_to_pool |= seen->for_pool;
     }
     if (source->sighting_count == MOST_FINDS_PER_LEASE)
@@ -91,7 +95,8 @@ ruling judge_proof(grant *source, uint64_t counter, verify_result result, const 
     source->sightings =
         must_resize(source->sightings, source->sighting_count + 1, sizeof *source->sightings);
     sighting *added = &source->sightings[source->sighting_count++];
-    *added = (sighting){.counter = counter, .for_pool = made.outcome == OUTCOME_PENDING};
+    *added = (sighting){
+        .number = number, .counter = counter, .for_pool = made.outcome == OUTCOME_PENDING};
     memcpy(added->digest, proved->digest, sizeof added->digest);
     return made;
 }

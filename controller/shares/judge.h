@@ -20,6 +20,7 @@ typedef struct {
     char reason[LEDGER_REASON_SIZE];
     bool is_fault;
     fault fault;
+    bool is_resend; /* a duplicate that has the number of the find that it repeats */
 } ruling;
 
 /* Checks what needs no hashing. `leases` are those of the device that the find names, or NULL when
@@ -29,5 +30,5 @@ bool judge_claim(const Wire__Find *claim, const grant_list *leases, uint64_t sta
                  grant **source, ruling *out);
 
 /* Rules on a verified find, and notes it in its lease. */
-ruling judge_proof(grant *source, uint64_t counter, verify_result result, const checked *proved,
-                   instant arrived);
+ruling judge_proof(grant *source, uint64_t number, uint64_t counter, verify_result result,
+                   const checked *proved, instant arrived);

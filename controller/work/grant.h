@@ -19,7 +19,7 @@ typedef enum {
 
 /* A valid find. A counter value is leased once, so only its own lease can repeat it. */
 typedef struct {
-    uint64_t counter;
+    uint64_t number, counter; /* the number is its agent's */
     uint8_t digest[16];
     bool for_pool;
 } sighting;

@@ -225,13 +225,19 @@ def test_a_true_proof_outside_the_lease_is_refused(programs, controller, mock_ag
     assert rows_of(controller, other) == []
 
 
-def test_a_share_sent_again_reaches_the_pool_once(programs, farm, pool, mock_agents):
-    controller = farm.controller(pool)
-    rig = mock_agents(controller)
+def solve_a_lease(programs, rig):
+    """Returns the arguments of rig.find()."""
     lease = rig.next_lease()
     nonce, proof = solve(programs, rig.pre_pow(lease), lease.first)
     while lease.last < nonce:
         lease = rig.next_lease()
+    return lease, nonce, proof
+
+
+def test_a_share_sent_again_reaches_the_pool_once(programs, farm, pool, mock_agents):
+    controller = farm.controller(pool)
+    rig = mock_agents(controller)
+    lease, nonce, proof = solve_a_lease(programs, rig)
     find = rig.find(lease, nonce, proof)
     rig.report(find)
     controller.wait_for_count("shares", "accepted", 1)
@@ -253,6 +259,26 @@ def test_a_share_sent_again_reaches_the_pool_once(programs, farm, pool, mock_age
     farm.stop()
     assert [(row["outcome"], int(row["credit"]) > 0) for row in controller.shares()] == [
         ("accepted", True), ("duplicate", False), ("stale", False)]
+    assert len(pool.shares) == 1
+
+
+def test_a_resend_is_no_duplicate_while_the_ledger_is_behind(programs, farm, pool, mock_agents):
+    controller = farm.controller(pool)
+    rig = mock_agents(controller)
+    lease, nonce, proof = solve_a_lease(programs, rig)
+    find = rig.find(lease, nonce, proof)
+    with controller.ledger_locked():
+        rig.report(find)
+        rig.report(find)
+        status = controller.status()
+        assert status["ledger"]["alarm"]
+        assert status["shares"]["duplicate"] == status["faults"]["find_duplicate"] == 0
+        assert_fault(controller, "find_duplicate", "mock",
+                     lambda: rig.report(rig.find(lease, nonce, proof)))
+    controller.wait_for_count("shares", "accepted", 1)
+
+    farm.stop()
+    assert [row["outcome"] for row in controller.shares()] == ["accepted", "duplicate"]
     assert len(pool.shares) == 1
 
 

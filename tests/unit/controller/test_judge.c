@@ -28,7 +28,8 @@ static void adjourn(court *c) {
 }
 
 static void expect(court *c, uint64_t offset, const checked *proved, outcome result, int earned) {
-    ruling made = judge_proof(c->lease, c->lease->first + offset, VERIFY_OK, proved, c->stage->now);
+    ruling made =
+        judge_proof(c->lease, 1, c->lease->first + offset, VERIFY_OK, proved, c->stage->now);
     assert_string_equal(outcome_name(made.outcome), outcome_name(result));
     assert_int_equal(made.credit, earned);
 }
@@ -74,7 +75,7 @@ static void a_lease_remembers_a_bounded_number_of_finds(void **state) {
     court c = convene(0);
     for (uint64_t offset = 0; offset < MOST_FINDS_PER_LEASE; offset++)
         expect(&c, offset, &weak, OUTCOME_LOCAL, 42);
-    ruling made = judge_proof(c.lease, c.lease->first, VERIFY_OK, &good, c.stage->now);
+    ruling made = judge_proof(c.lease, 1, c.lease->first, VERIFY_OK, &good, c.stage->now);
     assert_true(made.outcome == OUTCOME_STALE && made.is_fault && made.fault == FAULT_FIND_BACKLOG);
     expect(&c, 0, &weak, OUTCOME_DUPLICATE, 0);
     adjourn(&c);
