@@ -24,7 +24,6 @@ from harness.simulator import GPUS, Helper, Simulator  # noqa: E402
 RATE, DIFFICULTY = 2, 38
 JOBS = 5
 JOB_INTERVAL = 15  # of the practice pool, so that a measurement of this length holds one job
-MOST_AGED = 1000
 NO_RAMP = {"ramp_farm_gpus_per_second": 100000, "ramp_rig_gpus_per_second": 100000}
 KIB = 1024
 
@@ -124,18 +123,20 @@ def measure_finds(controller, simulator, seconds):
     return rate
 
 
-def measure_memory(controller, simulator, empty, most_aged):
+def measure_memory(controller, simulator, empty):
     """ZeroMQ's queues for a peer take their full memory only after some minutes of heartbeats."""
-    def grown():
-        return usage.memory(controller.process.pid, "VmRSS") - empty
+    def each():
+        return (usage.memory(controller.process.pid, "VmRSS") - empty) / simulator.rigs / KIB
 
-    young, aged = grown(), min(simulator.rigs, most_aged)
-    simulator.counts(f"age {aged}")
-    simulator.wait_for(lambda now: now.ageing == 0, "the connections to age")
-    each = (young / simulator.rigs + (grown() - young) / aged) / KIB
-    say("memory for each rig", f"{each:.0f} KiB with its queues in full use ({aged} rigs aged); "
-        f"{young / simulator.rigs / KIB:.0f} KiB before; {empty / KIB**2:.0f} MiB with no rig")
-    return each
+    young = each()
+    left = simulator.counts("age").unaged
+    while left:
+        left = simulator.wait_for(lambda now: now.unaged < left, "the connections to age").unaged
+        time.sleep(1)
+    aged = each()
+    say("memory for each rig", f"{aged:.0f} KiB with its queues in full use; {young:.0f} KiB "
+        f"before; {empty / KIB**2:.0f} MiB with no rig")
+    return aged
 
 
 def measure_restart(controller, simulator):
@@ -187,7 +188,7 @@ def measure(folder, rigs, options):
         simulator.wait_for(lambda now: now.leases >= before.leases + 2 * simulator.gpus,
                            "the move to the practice pool")
         finds = measure_finds(controller, simulator, options.seconds)
-        memory = measure_memory(controller, simulator, empty, options.aged)
+        memory = measure_memory(controller, simulator, empty)
         counts = simulator.counts()
         faults = {kind: count for kind, count in json.loads(
             controller.get("/api/v1/status?brief=1")[1])["faults"].items() if count}
@@ -209,7 +210,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rigs", nargs="*", type=int, default=[1000, 10000])
     parser.add_argument("--seconds", type=float, default=JOB_INTERVAL, help="of counting finds")
-    parser.add_argument("--aged", type=int, default=MOST_AGED, help="rigs whose queues are filled")
     parser.add_argument("--folder", help="on the disk that the ledger is to use")
     options = parser.parse_args()
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

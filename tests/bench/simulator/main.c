@@ -15,13 +15,14 @@
 enum { MOST_RIGS = 32768, EVENTS_PER_TURN = 1024, SLICE_MS = 2 };
 
 /* ZeroMQ's queues for a peer have touched all their memory after this many messages each way. */
-enum { AGEING_HEARTBEATS = 520 };
+enum { AGEING_HEARTBEATS = 520, AGEING_AT_ONCE = 64 };
 
 typedef struct {
     rig_world world;
     rig **rigs;
     size_t count;
-    size_t next; /* to tick */
+    size_t next;              /* to tick */
+    size_t aged, next_to_age; /* those between are ageing; both are `count` when none is */
     instant round_began;
 } simulation;
 
@@ -35,7 +36,7 @@ static void print_counts(const simulation *s) {
         uint64_t value;
     } counts[] = {
         {"in_session", now.in_session},
-        {"ageing", now.ageing},
+        {"unaged", s->count - s->aged},
         {"mining", now.mining},
         {"unacknowledged", now.unacknowledged},
         {"messages", sum->messages},
@@ -60,9 +61,8 @@ static bool obey(simulation *s) {
         return false;
     if (strcmp(line, "hush\n") == 0 || strcmp(line, "mine\n") == 0)
         s->world.hushed = line[0] == 'h';
-    size_t aged = strncmp(line, "age ", 4) == 0 ? strtoul(line + 4, NULL, 10) : 0;
-    for (size_t i = 0; i < MIN(aged, s->count); i++)
-        rig_age(s->rigs[i], AGEING_HEARTBEATS);
+    if (strcmp(line, "age\n") == 0)
+        s->aged = s->next_to_age = 0;
     print_counts(s);
     return true;
 }
@@ -80,6 +80,15 @@ static void tick_rigs(simulation *s) {
     }
 }
 
+/* It takes all the processor's time, so a backlog of finds would be measured too. */
+static void age_rigs(simulation *s) {
+    while (s->aged < s->next_to_age && !rig_is_ageing(s->rigs[s->aged]))
+        s->aged++;
+    for (; s->next_to_age < MIN(s->count, s->aged + AGEING_AT_ONCE); s->next_to_age++)
+        rig_age(s->rigs[s->next_to_age], AGEING_HEARTBEATS);
+    s->world.barren = s->aged < s->count;
+}
+
 /* It sleeps between turns, so that the controller never pays for waking it. */
 static void run(simulation *s) {
     for (bool running = true; running;) {
@@ -92,6 +101,7 @@ static void run(simulation *s) {
             else
                 running = obey(s);
         }
+        age_rigs(s);
         tick_rigs(s);
         duration left = began + SLICE_MS * MILLISECOND - clock_now();
         if (left > 0 && count < EVENTS_PER_TURN)
@@ -128,8 +138,8 @@ int main(int argc, char **argv) {
     const command cmd = {
         .name = "bench_simulator",
         .help = "Simulates rigs until its input ends. It answers each line with its counts, as\n"
-                "JSON. After \"hush\" the rigs only listen, until \"mine\". \"age N\" gives the\n"
-                "connections of N rigs as many messages as nine minutes would.",
+                "JSON. After \"hush\" the rigs only listen, until \"mine\". \"age\" gives each\n"
+                "connection as many messages as nine minutes would, with no finds meanwhile.",
         .options = options,
         .option_count = COUNT_OF(options),
     };
@@ -144,6 +154,7 @@ int main(int argc, char **argv) {
     s.rigs = must_alloc(count, sizeof(rig *));
     for (; s.count < count; s.count++)
         s.rigs[s.count] = rig_new(&s.world, s.count + 1);
+    s.aged = s.next_to_age = s.count;
     s.round_began = clock_now();
     run(&s);
     for (size_t i = 0; i < s.count; i++)

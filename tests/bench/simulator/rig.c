@@ -158,6 +158,10 @@ void rig_age(rig *r, unsigned heartbeats) {
         send_empty_heartbeat(r);
 }
 
+bool rig_is_ageing(const rig *r) {
+    return r->ageing > 0;
+}
+
 /* Returns whether the connection goes on. */
 static bool take_refusal(rig *r, const Wire__Refuse *refuse, instant now) {
     if (refuse->reason == WIRE__REFUSE__REASON__MALFORMED)
@@ -261,8 +265,10 @@ static void mine(rig *r, instant now) {
     for (size_t i = 0; i < RIG_CARDS; i++) {
         card *c = &r->cards[i];
         Wire__Find found;
-        while (card_search(c, now, &found))
-            keep_find(r, &found);
+        while (card_search(c, now, &found)) {
+            if (!r->world->barren)
+                keep_find(r, &found);
+        }
         mining |= (unsigned)(c->lease_count > 0) << i;
     }
     send_wants(r, beat_is_due);
@@ -297,7 +303,6 @@ void rig_tick(rig *r, instant now) {
 
 void rig_count(const rig *r, rig_census *sums) {
     sums->in_session += r->in_session;
-    sums->ageing += r->ageing > 0;
     sums->unacknowledged += r->find_count;
     for (size_t i = 0; i < RIG_CARDS; i++)
         sums->mining += r->cards[i].lease_count > 0;

@@ -26,6 +26,7 @@ typedef struct {
     instant began;
     double rate; /* of a card, on average */
     bool hushed; /* they say Hello, listen, and do nothing else */
+    bool barren; /* they report no finds */
     rig_tally tally;
 } rig_world;
 
@@ -42,11 +43,12 @@ void rig_tick(rig *r, instant now);
 
 /* Has it trade that many empty Heartbeats for Pulses, as fast as they come. */
 void rig_age(rig *r, unsigned heartbeats);
+bool rig_is_ageing(const rig *r);
 
 typedef struct {
-    uint64_t in_session, ageing; /* rigs */
-    uint64_t mining;             /* cards */
-    uint64_t unacknowledged;     /* finds */
+    uint64_t in_session;     /* rigs */
+    uint64_t mining;         /* cards */
+    uint64_t unacknowledged; /* finds */
 } rig_census;
 
 void rig_count(const rig *r, rig_census *sums);
