@@ -1,26 +1,44 @@
 #include "proto/message.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
+#include "common/region.h"
 #include "proto/check.h"
 
 /* Two bytes on the wire can stand for a hundred in memory, so the size alone is no bound. */
-enum { DECODING_BUDGET = 8 * WIRE_LARGEST_MESSAGE, ALLOCATION_OVERHEAD = 16 };
+enum { DECODING_BUDGET = 8 * WIRE_LARGEST_MESSAGE };
 
-static void *spend(void *spent_so_far, size_t size) {
-    size_t *spent = spent_so_far;
-    *spent += size + ALLOCATION_OVERHEAD;
-    return *spent <= DECODING_BUDGET ? malloc(size) : NULL;
+/* A Heartbeat has ten parts for each GPU. On a large farm's heap, a malloc() for each would cost
+ * more than all else that is done with it. One block holds a usual message. */
+enum { USUAL_GROWTH = 8, SMALLEST_BLOCK = 512, LARGEST_BLOCK = 16 * 1024 };
+
+typedef struct {
+    union { /* first, so that a message is its decoding */
+        Wire__Up up;
+        Wire__Down down;
+    };
+    region memory; /* which holds this too */
+} decoding;
+
+typedef struct {
+    region memory;
+    size_t spent;
+} purse;
+
+static void *spend(void *context, size_t size) {
+    purse *p = context;
+    p->spent += region_cost(MIN(size, DECODING_BUDGET));
+    return p->spent <= DECODING_BUDGET ? region_take(&p->memory, size) : NULL;
 }
 
-static void release(void *spent_so_far, void *memory) {
-    (void)spent_so_far;
-    free(memory);
+static void keep_until_the_end(void *context, void *memory) {
+    (void)context;
+    (void)memory;
 }
 
 uint8_t *message_pack(const ProtobufCMessage *message, size_t *size) {
-    uint8_t *bytes = must_alloc(protobuf_c_message_get_packed_size(message) + 1, 1);
+    uint8_t *bytes = must_resize(NULL, protobuf_c_message_get_packed_size(message), 1);
     *size = protobuf_c_message_pack(message, bytes);
     return bytes;
 }
@@ -32,14 +50,21 @@ static void *decode(const ProtobufCMessageDescriptor *type, const uint8_t *bytes
                   WIRE_LARGEST_MESSAGE);
         return NULL;
     }
-    size_t spent = 0;
-    ProtobufCAllocator allocator = {.alloc = spend, .free = release, .allocator_data = &spent};
-    ProtobufCMessage *message = protobuf_c_message_unpack(type, &allocator, size, bytes);
-    if (!message && spent > DECODING_BUDGET)
+    purse p = {.memory.block_size = MIN(SMALLEST_BLOCK + USUAL_GROWTH * size, LARGEST_BLOCK)};
+    decoding *result = region_take(&p.memory, sizeof *result);
+    ProtobufCAllocator allocator = {
+        .alloc = spend, .free = keep_until_the_end, .allocator_data = &p};
+    const ProtobufCMessage *message = protobuf_c_message_unpack(type, &allocator, size, bytes);
+    if (message) {
+        result->memory = p.memory;
+        return memcpy(result, message, type->sizeof_message);
+    }
+    region_free(&p.memory);
+    if (p.spent > DECODING_BUDGET)
         error_set(err, "the message needs more than %d bytes to decode", DECODING_BUDGET);
-    else if (!message)
+    else
         error_set(err, "the message is not valid protobuf for %s", type->name);
-    return message;
+    return NULL;
 }
 
 Wire__Up *message_unpack_up(const uint8_t *bytes, size_t size, error *err) {
@@ -59,5 +84,5 @@ Wire__Down *message_unpack_down(const uint8_t *bytes, size_t size, error *err) {
 }
 
 void message_free(ProtobufCMessage *message) {
-    protobuf_c_message_free_unpacked(message, NULL);
+    region_free(&((decoding *)message)->memory);
 }
