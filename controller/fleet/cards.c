@@ -10,7 +10,8 @@ _Static_assert(sizeof((gpu *)NULL)->wrong_results * 8 == RESULTS_REMEMBERED, "a 
 void cards_restore(roster *all, ledger *books) {
     size_t count = 0;
     ledger_card *cards = ledger_take_known_cards(books, &count);
-    for (const ledger_card *card = cards; card < cards + count; card++) {
+    for (size_t i = 0; i < count; i++) {
+        const ledger_card *card = &cards[i];
         rig *r = roster_find_id(all, card->rig);
         if (!r)
             continue;
