@@ -72,7 +72,7 @@ def test_a_node_that_is_syncing_is_waited_for(farm, pools):
     pool.syncing = True
     pool.start()
     controller = farm.controller(pool)
-    controller.wait_for_log("(?i)syncing")
+    controller.wait_for_log("Node is syncing")
     assert not controller.is_ready() and "syncing" in controller.pool()["reason"]
     pool.syncing = False
     pool.refresh()
