@@ -31,6 +31,7 @@ struct connection {
     void *channel; /* NULL while down, and for the practice pool */
     phase phase;
     error reason;
+    bool has_failed; /* `reason` says why the last try ended */
 
     endpoint server; /* the configured one, or until the next failure where it redirected to */
 
@@ -140,6 +141,7 @@ void connection_lost(connection *conn, const char *reason, instant now) {
         reason = conn->standing->cause.text;
     duration back_off = take_back_off(conn, now);
     error_set(&conn->reason, "%s", reason);
+    conn->has_failed = true;
     duration wait = MAX(back_off, conn->standing->suspended_until - now);
     log_warning("pool %s (%s%s%s): %s; trying again in %.2f s", conn->pool->name,
                 conn->pool->url.text, conn->pool->rig_in_user ? ", as " : "",
@@ -289,7 +291,9 @@ static char *user_of(const connection *conn) {
 void connection_opened(connection *conn, instant now) {
     conn->phase = PHASE_OPEN;
     conn->job_seen_at = now;
-    error_set(&conn->reason, "connected, and waiting for its first job");
+    error_set(&conn->reason, "connected, and waiting for its first job%s%s",
+              conn->has_failed ? "; last time: " : "", conn->has_failed ? conn->reason.text : "");
+    conn->has_failed = false;
     size_t kept = conn->dialect->kept_size;
     memset((char *)conn->dialect_state + kept, 0, conn->dialect->state_size - kept);
     actions list = {0};

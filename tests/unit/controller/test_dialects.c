@@ -179,6 +179,24 @@ static void the_back_off_doubles_to_its_cap_and_a_good_spell_resets_it(void **st
     stage_free(s);
 }
 
+static void a_new_try_still_shows_why_the_last_one_failed(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    const connection *conn = s->pools.items[0].connections[0];
+    assert_string_equal(connection_look(conn).reason, "connected, and waiting for its first job");
+    const char *causes[] = {"bad wallet", "banned"};
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        connection_lost(stage_line_of(s, 0, 0)->caller, causes[i], s->now);
+        stage_run(s, SECOND);
+        assert_contains(connection_look(conn).reason, "waiting for its first job");
+        assert_contains(connection_look(conn).reason, causes[i]);
+        assert_null(strstr(connection_look(conn).reason, causes[1 - i]));
+    }
+    stage_job(s, stage_line_of(s, 0, 0), 7, 0, 1, 64);
+    assert_string_equal(connection_look(conn).reason, "");
+    stage_free(s);
+}
+
 static void a_pool_that_goes_quiet_is_left_at_its_time_out(void **state) {
     (void)state;
     stage *s = stage_new("grin");
@@ -242,6 +260,7 @@ int main(void) {
         cmocka_unit_test(a_tari_job_keeps_the_last_prefix_and_target),
         cmocka_unit_test(verdicts_are_read_in_every_shape),
         cmocka_unit_test(damaged_lines_in_any_pieces_give_only_sound_jobs),
+        cmocka_unit_test(a_new_try_still_shows_why_the_last_one_failed),
         cmocka_unit_test(the_back_off_doubles_to_its_cap_and_a_good_spell_resets_it),
         cmocka_unit_test(a_pool_that_goes_quiet_is_left_at_its_time_out),
         cmocka_unit_test(a_pool_that_falls_behind_is_dropped_and_every_share_gets_a_verdict),
