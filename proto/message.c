@@ -9,8 +9,8 @@
 /* Two bytes on the wire can stand for a hundred in memory, so the size alone is no bound. */
 enum { DECODING_BUDGET = 8 * WIRE_LARGEST_MESSAGE };
 
-/* A Heartbeat has ten parts for each GPU. On a large farm's heap, a malloc() for each would cost
- * more than all else that is done with it. One block holds a usual message. */
+/* A Heartbeat has many parts for each GPU, and malloc() is slow on a large farm's heap. So the
+ * parts share blocks, which are sized by the message. */
 enum { USUAL_GROWTH = 8, SMALLEST_BLOCK = 512, LARGEST_BLOCK = 16 * 1024 };
 
 typedef struct {
