@@ -100,15 +100,30 @@ static entry *remember(spaces *all, const job *j, uint64_t wanted) {
     return e;
 }
 
+/* A pool's prefix of zeros leaves the same bytes with a narrower counter, whose values are the
+ * first ones of the wider. Whichever comes second is not leased. */
+static bool is_known_at_another_width(const spaces *all, const job *j) {
+    uint8_t key[MAP_KEY_SIZE];
+    memcpy(key, j->leasing.key, sizeof key);
+    for (uint8_t bits = 1; bits <= 64; bits++) {
+        key[MAP_KEY_SIZE - 1] = bits;
+        if (bits != job_bits(j) && key_map_get(all->by_key, key))
+            return true;
+    }
+    return false;
+}
+
 static entry *entry_of(spaces *all, job *j, uint64_t wanted) {
     if (!j->leasing.has_key) {
         header_digest(&j->offer.header, j->leasing.key);
-        /* A pool's prefix of zeros leaves the same bytes with a narrower counter. */
         j->leasing.key[MAP_KEY_SIZE - 1] = (uint8_t)job_bits(j);
         j->leasing.has_key = true;
     }
     entry *known = key_map_get(all->by_key, j->leasing.key);
-    return known ? known : remember(all, j, wanted);
+    if (known)
+        return known;
+    j->leasing.spent = is_known_at_another_width(all, j);
+    return j->leasing.spent ? NULL : remember(all, j, wanted);
 }
 
 /* Without the disk, only a header that began after this start is safe to go on with. */
@@ -133,7 +148,7 @@ static void reserve_ahead(spaces *all, entry *e) {
 take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *range) {
     entry *e = entry_of(all, j, wanted);
     if (!e)
-        return TAKE_WAITING;
+        return j->leasing.spent ? TAKE_SPENT : TAKE_WAITING;
     uint64_t least = counter_space_most(&e->space, wanted) /
                      (j->algorithm->is_slow ? SLOW_SLIVER_DIVISOR : SLIVER_DIVISOR);
     bool taken = false;

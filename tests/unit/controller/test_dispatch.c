@@ -49,6 +49,21 @@ static void a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all(vo
     end(s, &gpu);
 }
 
+static void a_header_is_leased_at_one_width_only(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    seat gpu = stage_seat();
+    push(s, MAIN, 7, 0, 64);
+    assert_non_null(stage_dispatch(s, &gpu, true).lease);
+    job *wide = gpu.job;
+    job narrow = {.algorithm = wide->algorithm, .offer = wide->offer};
+    narrow.offer.header.counter[0].width = 6;
+    counter_range range;
+    assert_int_equal(spaces_take(s->dispatcher.spaces, &narrow, 1, &range), TAKE_SPENT);
+    assert_int_equal(spaces_take(s->dispatcher.spaces, wide, 1, &range), TAKE_DONE);
+    end(s, &gpu);
+}
+
 static void a_gpu_that_no_pool_matches_any_more_gives_up_its_live_job(void **state) {
     (void)state;
     stage *s = stage_new("grin");
@@ -261,6 +276,7 @@ static void a_header_that_returns_after_it_was_forgotten_gets_new_nonces(void **
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all),
+        cmocka_unit_test(a_header_is_leased_at_one_width_only),
         cmocka_unit_test(a_gpu_that_no_pool_matches_any_more_gives_up_its_live_job),
         cmocka_unit_test(a_want_that_crossed_a_lease_counts_only_if_the_lease_was_lost),
         cmocka_unit_test(a_greedy_gpu_cannot_drain_a_counter_and_a_fast_chain_is_not_greed),
