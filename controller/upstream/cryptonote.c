@@ -91,8 +91,14 @@ static void take_job(cryptonote_state *s, const json_t *params, actions *out) {
                     named, s->alg->name);
         return;
     }
+    if (!named && json_string_length(json_object_get(params, "seed_hash")) > 0) {
+        actions_add(out, ACTION_FAIL,
+                    "its job has a seed_hash, so it is for RandomX and not for %s", s->alg->name);
+        return;
+    }
     if (!read_job(params, &next, &offer.target, &err)) {
         actions_add(out, ACTION_MALFORMED, "its job's %s", err.text);
+        actions_add(out, ACTION_WAITING, "its job's %s", err.text);
         return;
     }
     s->owns_top_byte |= header_get_counter(&next.blob) != 0;

@@ -184,6 +184,7 @@ static void a_bad_job_is_skipped_and_one_of_another_algorithm_ends_the_session(v
     stage *s = open_stage("", &line);
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         stage_say(s, line, JOB, 2 * bad[i].size, 0, bad[i].members);
+    assert_contains(reason_of(s), "height");
     stage_say(s, line, "{\"method\":\"job\"}");
     stage_say(s, line, "{\"method\":\"client.reconnect\",\"params\":[\"pool.example\",\"0\"]}");
     assert_null(stage_newest_job(line));
@@ -192,6 +193,11 @@ static void a_bad_job_is_skipped_and_one_of_another_algorithm_ends_the_session(v
     assert_non_null(stage_newest_job(line));
     stage_say(s, line, JOB, 2 * 76, 0, "\"target\":\"ffffffff\",\"algo\":\"rx/0\"");
     assert_contains(reason_of(s), "its job is for rx/0, and not for cn/half");
+    stage_free(s);
+
+    s = open_stage("", &line);
+    stage_say(s, line, JOB, 2 * 76, 0, "\"target\":\"ffffffff\",\"seed_hash\":\"00\"");
+    assert_contains(reason_of(s), "RandomX");
     stage_free(s);
 }
 
