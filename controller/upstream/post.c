@@ -168,7 +168,8 @@ static void *dial(void *context, const pool_config *pool, connection *caller) {
         curl_easy_setopt(c->pattern, CURLOPT_TIMEOUT, (long)REQUEST_SECONDS);
         /* A monerod's challenge holds only on the connection that it came by. */
         if (catalog_protocol(pool->protocol)->digest_login)
-            curl_easy_setopt(c->pattern, CURLOPT_HTTPAUTH, (long)CURLAUTH_DIGEST);
+            curl_easy_setopt(c->pattern, CURLOPT_HTTPAUTH,
+                             (long)(*pool->user ? CURLAUTH_DIGEST : CURLAUTH_NONE));
         else
             curl_easy_setopt(c->pattern, CURLOPT_FORBID_REUSE, 1L);
         curl_easy_setopt(c->pattern, CURLOPT_WRITEFUNCTION, keep_reply);
