@@ -37,7 +37,8 @@ def test_xmrig_proxy_accepts_shares_in_nicehash_mode(programs, free_port, farm, 
     pool = pools(CryptoNotePool, difficulty=2)
     port = free_port()
     start_proxy(programs, tmp_path, port, pool)
-    controller = farm.controller(pool.config(url=f"127.0.0.1:{port}"))
+    # The upper half of a 32-bit nonce would spoil the proxy's byte, even if that is 0.
+    controller = farm.controller(pool.config(url=f"127.0.0.1:{port}"), partition="2/2")
     farm.agent(controller)
     wait_until(lambda: len(pool.accepted()) >= ENOUGH // 2, "shares", timeout=5 * DEADLINE)
     pool.wait_for_accepted(ENOUGH // 2, pool.new_block())
