@@ -65,9 +65,10 @@ static void search_from(trail *t, size_t start, size_t count, size_t *steps,
     }
 }
 
-void cycles_find(cuckoo_kind kind, const graph_edge *edges, size_t count, const cycle_sink *sink) {
+bool cycles_find(cuckoo_kind kind, const graph_edge *edges, size_t count, const cycle_sink *sink) {
     trail t = {.edges = edges, .twin = kind == CUCKATOO};
     size_t steps = 0;
     for (size_t start = 0; start + CUCKOO_CYCLE <= count; start++)
         search_from(&t, start, count, &steps, sink);
+    return steps < MOST_STEPS;
 }

@@ -9,5 +9,6 @@ typedef struct {
     void *context;
 } cycle_sink;
 
-/* Reports each cycle once, also those that share edges. */
-void cycles_find(cuckoo_kind kind, const graph_edge *edges, size_t count, const cycle_sink *sink);
+/* Reports each cycle once, also those that share edges. Returns false if the edges are so tangled
+ * that it gave up. */
+bool cycles_find(cuckoo_kind kind, const graph_edge *edges, size_t count, const cycle_sink *sink);

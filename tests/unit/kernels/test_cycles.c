@@ -43,7 +43,7 @@ static void assert_cycles(drawing *d, unsigned expected) {
     uint64_t seed = 7;
     for (int trial = 0; trial < 20; trial++) {
         findings found = {0};
-        cycles_find(d->kind, d->edges, d->count, &(cycle_sink){keep, &found});
+        assert_true(cycles_find(d->kind, d->edges, d->count, &(cycle_sink){keep, &found}));
         assert_int_equal(found.count, expected);
         for (uint32_t i = d->count; i > 1; i--) {
             graph_edge *other = &d->edges[random_below(&seed, i)];
@@ -99,7 +99,7 @@ static void a_sick_card_cannot_hang_the_search(void **state) {
     for (uint32_t i = 0; i < MOST_SUSPECTS; i++)
         draw_path(&d, i % 16 * 2, i / 16 % 16 * 2 + 1, 1);
     findings found = {0};
-    cycles_find(d.kind, d.edges, d.count, &(cycle_sink){keep, &found});
+    assert_false(cycles_find(d.kind, d.edges, d.count, &(cycle_sink){keep, &found}));
     assert_int_equal(found.count, 0);
 }
 
