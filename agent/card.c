@@ -7,6 +7,7 @@
 #include "agent/recovery.h"
 #include "agent/sensors/gauge.h"
 #include "agent/shift.h"
+#include "agent/shortage.h"
 #include "agent/thermostat.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -32,6 +33,7 @@ struct card {
     bool down; /* from a failure until the next worker starts */
     Wire__DeviceState failure;
     error fault; /* kept until a worker passes its self-test */
+    shortage memory;
 
     heat warmth;
     uint32_t passed_limit; /* 0 unless it is hot */
@@ -50,6 +52,11 @@ static bool is_off(const card *c) {
 static bool may_work(const card *c) {
     return !c->stopped && !c->paused && !is_off(c) && c->warmth != HEAT_HOT &&
            !c->restarts.set_aside;
+}
+
+static bool lacks_memory_for(const card *c, const algorithm *alg, instant now) {
+    uint64_t lacked = shortage_bytes(&c->memory, now);
+    return lacked > 0 && solver_least_memory(alg, &c->dev) >= lacked;
 }
 
 /* Brings the report to now. */
@@ -72,7 +79,10 @@ static void take_stock(card *c, instant now) {
         error_set(&reason, "waiting for the rig's hook");
     } else if (state == STATE(STARTING) && c->fault.text[0]) {
         error_set(&reason, "trying again after this: %s", c->fault.text);
+    } else if (state == STATE(IDLE) && shortage_bytes(&c->memory, now) > 0) {
+        reason = c->fault;
     }
+    c->totals.report.lacked_bytes = shortage_bytes(&c->memory, now);
     tally_set_state(&c->totals, state, reason.text, now);
     if (c->work.watch.phase != WORKER_READY || state == STATE(HOT))
         c->totals.report.rate = 0;
@@ -88,6 +98,12 @@ static void on_failure(void *context, Wire__DeviceState how, const char *why, in
     c->failure = how;
     error_set(&c->fault, "%s", why);
     recovery_fail(&c->restarts, c->totals.states[STATE(MINING)].ms, now);
+    if (!c->restarts.set_aside && shortage_note(&c->memory, c->work.lacked_bytes, now)) {
+        log_error("%s (%s): %s; it will mine only what needs less than %s for %" PRId64 " minutes",
+                  c->dev.id, c->dev.model, why, c->work.alg->name, SHORTAGE_TIME / (60 * SECOND));
+        card_drop_leases(c);
+        return;
+    }
     if (!c->restarts.set_aside) {
         log_error("%s (%s): %s; trying again in %" PRId64 " s", c->dev.id, c->dev.model, why,
                   c->restarts.pause / SECOND);
@@ -195,7 +211,8 @@ static void tell_hook_of_trouble(card *c, instant now) {
 static void start_worker(card *c, instant now) {
     const algorithm *next = queue_next_algorithm(&c->leases);
     error too_small;
-    if (!next && c->down && fit_check(c->work.alg, &c->dev, c->set.memory_cap, &too_small))
+    if (!next && c->down && !lacks_memory_for(c, c->work.alg, now) &&
+        fit_check(c->work.alg, &c->dev, c->set.memory_cap, &too_small))
         next = c->work.alg;
     if (!next) {
         c->down = false;
@@ -238,6 +255,8 @@ bool card_add_lease(card *c, const lease_terms *terms, const lease *work, error 
     if (!fit_check(terms->alg, &c->dev, c->set.memory_cap, err))
         return FAIL(err, "%s needs more than the %s that the controller's memory_gib allows",
                     terms->alg->name, number_format_bytes(c->set.memory_cap, allowed));
+    if (lacks_memory_for(c, terms->alg, clock_now()))
+        return FAIL(err, "%s needs more memory than is free", terms->alg->name);
     return queue_add(&c->leases, terms, work) ||
            FAIL(err, "%d leases are waiting already", QUEUE_MOST_WAITING);
 }
@@ -288,6 +307,7 @@ void card_follow(card *c, const directive *told) {
 void card_retry(card *c) {
     if (!c->restarts.set_aside)
         return;
+    c->memory = (shortage){0};
     log_info("%s (%s): no longer set aside", c->dev.id, c->dev.model);
     recovery_forgive(&c->restarts);
 }

@@ -15,7 +15,7 @@ bool fit_check(const algorithm *alg, const device *dev, uint64_t memory_cap, err
     uint64_t needed = solver_least_memory(alg, dev);
     uint64_t usable = fit_usable_memory(dev, memory_cap);
     if (needed <= usable)
-        return true;
+        return solver_suits(alg, dev, err);
     char needed_text[NUMBER_TEXT_SIZE];
     char usable_text[NUMBER_TEXT_SIZE];
     if (strcmp(number_format_bytes(needed, needed_text),

@@ -25,12 +25,14 @@ static Wire__Device *describe(const device *dev, uint64_t memory_cap) {
     out->device.driver = (char *)dev->driver;
     out->device.memory_bytes = fit_usable_memory(dev, memory_cap);
     out->device.abilities = out->ability_list;
-    out->device.n_abilities = algorithm_count();
     for (size_t i = 0; i < algorithm_count(); i++) {
+        error unsuited;
+        if (!solver_suits(algorithm_at(i), dev, &unsuited))
+            continue;
         wire__ability__init(&out->abilities[i]);
         out->abilities[i].algorithm = (char *)algorithm_at(i)->name;
         out->abilities[i].least_memory_bytes = solver_least_memory(algorithm_at(i), dev);
-        out->ability_list[i] = &out->abilities[i];
+        out->ability_list[out->device.n_abilities++] = &out->abilities[i];
     }
     return &out->device;
 }

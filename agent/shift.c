@@ -44,6 +44,7 @@ static void take_report(shift *s, const Wire__DeviceReport *report, instant now)
         watchdog_enter(&s->watch, WORKER_READY);
         s->mining = report->state == WIRE__DEVICE_STATE__MINING;
     } else {
+        s->lacked_bytes = report->lacked_bytes;
         bool hung = report->state == WIRE__DEVICE_STATE__HUNG;
         fail(s, hung ? report->state : WIRE__DEVICE_STATE__FAILED, report->reason, now);
     }
@@ -92,6 +93,7 @@ void shift_start(shift *s, const settings *set, const algorithm *alg, instant no
     error err;
     log_info("%s (%s): starting %s", s->dev->id, s->dev->model, alg->name);
     s->alg = alg;
+    s->lacked_bytes = 0;
     s->worker = child_start_worker(s->loop, set, s->dev, alg, &events, &err);
     if (!s->worker) {
         fail(s, WIRE__DEVICE_STATE__FAILED, err.text, now);

@@ -26,6 +26,7 @@ typedef struct {
     child *worker;
     const algorithm *alg; /* of the worker, or of the last one */
     bool mining;
+    uint64_t lacked_bytes; /* as that worker reported them */
 } shift;
 
 /* There must be no worker. */

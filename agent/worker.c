@@ -11,6 +11,7 @@
 #include "agent/orders.h"
 #include "agent/settings.h"
 #include "agent/stall.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "pow/words.h"
@@ -20,6 +21,7 @@
 typedef struct {
     channel *supervisor;
     bool dismissed, hung;
+    uint64_t lacked_bytes;
     const algorithm *alg;
     const char *device_id;
     solver *engine;
@@ -50,6 +52,7 @@ static void report(worker *w, Wire__DeviceState state, const char *reason) {
     item.work = (Wire__WorkTotal *[]){&total};
     item.n_work = 1;
     item.dead_work_ms = (uint64_t)(w->progress.dead_work / MILLISECOND);
+    item.lacked_bytes = w->lacked_bytes;
     item.overflows = w->progress.overflows;
     item.slowest_abort_ms = (uint32_t)((w->progress.slowest_abort + MILLISECOND - 1) / MILLISECOND);
     if (!channel_report(w->supervisor, &item))
@@ -149,13 +152,27 @@ static bool mine(worker *w, device_kind kind, error *err) {
     return true;
 }
 
+/* The controller chooses the algorithm, so --plan may have been meant for another. */
+static void open_solver(worker *w, const settings *set, const device *dev, error *err) {
+    solver_refusal refusal = SOLVER_FAULTY;
+    solver_options options = settings_solver_options(set);
+    options.refusal = &refusal;
+    w->engine = solver_open(w->alg, dev, &options, err);
+    if (refusal == SOLVER_UNKNOWN_PLAN) {
+        log_warning("%s: %s; mining %s without --plan", dev->id, err->text, w->alg->name);
+        options.plan = NULL;
+        w->engine = solver_open(w->alg, dev, &options, err);
+    }
+    if (refusal == SOLVER_TOO_FULL)
+        w->lacked_bytes = solver_least_memory(w->alg, dev);
+}
+
 static int work(const settings *set, const algorithm *alg, channel *supervisor) {
     worker w = {.supervisor = supervisor, .alg = alg, .device_id = set->devices};
-    const solver_options options = settings_solver_options(set);
     device_list list;
     error err;
     if (device_discover(set->devices, &list, &err))
-        w.engine = solver_open(alg, &list.items[0], &options, &err);
+        open_solver(&w, set, &list.items[0], &err);
     bool fine = w.engine && mine(&w, list.items[0].kind, &err);
     if (!fine)
         report(&w, w.hung ? WIRE__DEVICE_STATE__HUNG : WIRE__DEVICE_STATE__FAILED, err.text);

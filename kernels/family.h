@@ -10,6 +10,9 @@ typedef struct {
 
     uint64_t (*least_memory)(const algorithm *alg, const device *dev);
 
+    /* NULL if any device will do. The message follows "ALGORITHM needs". */
+    bool (*suits)(const algorithm *alg, const device *dev, error *err);
+
     /* A short range that holds a find. */
     lease (*known_answer)(const algorithm *alg);
 

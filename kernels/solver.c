@@ -33,33 +33,59 @@ uint64_t solver_least_memory(const algorithm *alg, const device *dev) {
     return family_of(alg)->least_memory(alg, dev);
 }
 
+bool solver_suits(const algorithm *alg, const device *dev, error *err) {
+    const solver_family *family = family_of(alg);
+    return !family->suits || family->suits(alg, dev, err) ||
+           FAIL(err, "%s needs %s", alg->name, err->text);
+}
+
+/* A driver that knows what is free may also page to the host's memory, rather than refuse. The
+ * reading is a hint: the smallest plan is always tried. */
+static bool choose_budget(const algorithm *alg, const device *dev, uint64_t cap, uint64_t *budget,
+                          error *err) {
+    bool capped = cap > 0 && cap < dev->memory_bytes;
+    uint64_t least = solver_least_memory(alg, dev);
+    *budget = capped ? cap : dev->memory_bytes;
+    char sizes[2][NUMBER_TEXT_SIZE];
+    if (*budget < least)
+        return FAIL(err, "%s needs %s and %s %s", alg->name, number_format_bytes(least, sizes[0]),
+                    capped ? "the cap is" : "the device has",
+                    number_format_bytes(*budget, sizes[1]));
+    if (dev->free_bytes > 0)
+        *budget = MIN(*budget, MAX(dev->free_bytes, least));
+    return true;
+}
+
+static bool start(solver *s, const device *dev, const solver_options *options,
+                  opencl_fault *fault) {
+    uint64_t budget = 0;
+    if (!choose_budget(s->alg, dev, options->memory_cap, &budget, fault->err) ||
+        !solver_suits(s->alg, dev, fault->err))
+        return false;
+    fault->unknown_plan = options->plan && !s->family->has_plans;
+    if (fault->unknown_plan)
+        return FAIL(fault->err, "there is no plan \"%s\"; %s has none", options->plan,
+                    s->alg->name);
+    if (context_open(&s->c, dev, fault))
+        s->state = s->family->open(s->alg, &s->c, budget, options, &s->progress, fault);
+    return s->state != NULL;
+}
+
 solver *solver_open(const algorithm *alg, const device *dev, const solver_options *options,
                     error *err) {
-    bool capped = options->memory_cap > 0 && options->memory_cap < dev->memory_bytes;
-    uint64_t budget = capped ? options->memory_cap : dev->memory_bytes;
-    uint64_t least = solver_least_memory(alg, dev);
-    if (budget < least) {
-        char sizes[2][NUMBER_TEXT_SIZE];
-        error_set(err, "%s needs %s and %s %s", alg->name, number_format_bytes(least, sizes[0]),
-                  capped ? "the cap is" : "the device has", number_format_bytes(budget, sizes[1]));
-        return NULL;
-    }
-
-    if (options->plan && !family_of(alg)->has_plans) {
-        error_set(err, "there is no plan \"%s\"; %s has none", options->plan, alg->name);
-        return NULL;
-    }
-
     solver *s = must_alloc(1, sizeof *s);
     s->alg = alg;
     s->family = family_of(alg);
     s->progress.idle = true;
     opencl_fault fault = {.err = err};
-    if (context_open(&s->c, dev, &fault))
-        s->state = s->family->open(alg, &s->c, budget, options, &s->progress, &fault);
-    if (!s->state)
-        solver_close(&s);
-    return s;
+    if (start(s, dev, options, &fault))
+        return s;
+    if (options->refusal)
+        *options->refusal = fault.too_full       ? SOLVER_TOO_FULL
+                            : fault.unknown_plan ? SOLVER_UNKNOWN_PLAN
+                                                 : SOLVER_FAULTY;
+    solver_close(&s);
+    return NULL;
 }
 
 typedef struct {

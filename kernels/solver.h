@@ -10,6 +10,8 @@ enum { SOLVER_MOST_LEASES = 16 };
 
 typedef struct solver solver;
 
+typedef enum { SOLVER_FAULTY, SOLVER_TOO_FULL, SOLVER_UNKNOWN_PLAN } solver_refusal;
+
 typedef struct {
     uint64_t memory_cap;   /* bytes of device memory, the driver's own share included; 0 for none */
     const char *cache_dir; /* for built programs; NULL for no cache */
@@ -17,6 +19,7 @@ typedef struct {
     bool profile;          /* time every launch */
     bool exhaustive;       /* finish every nonce, even where skipping some gives a higher rate */
     duration launch_time;  /* of a hash kernel; 0 for the usual 20 ms */
+    solver_refusal *refusal; /* if not NULL, a solver_open() that fails says here why */
 } solver_options;
 
 /* Takes each find whose score meets its lease's target. Solvers do not verify their finds. */
@@ -48,6 +51,9 @@ typedef struct {
 
 /* The smallest memory_cap, or device, on which the algorithm runs. Calls no driver. */
 uint64_t solver_least_memory(const algorithm *alg, const device *dev);
+
+/* Whether the device's other limits allow the algorithm. Calls no driver. */
+bool solver_suits(const algorithm *alg, const device *dev, error *err);
 
 /* Picks a plan, builds its kernels and allocates its buffers, which can take a minute. With too
  * little memory the message has both sizes; a failed build's log goes to the process's log. */

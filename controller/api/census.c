@@ -56,7 +56,8 @@ static void find_state(const gpu *g, gpu_entry *out) {
     } else if (paused) {
         out->state = "paused";
         out->reason = paused;
-    } else if (g->state == WIRE__DEVICE_STATE__IDLE && g->seat.obstacle) {
+    } else if (g->state == WIRE__DEVICE_STATE__IDLE && g->seat.obstacle &&
+               !(g->lacked_mib > 0 && *g->reason)) {
         out->reason = g->awaits_turn ? "waiting for its turn to start" : g->seat.obstacle;
     }
 }

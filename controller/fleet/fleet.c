@@ -281,7 +281,8 @@ static void on_received(void *context, const peer *from, const Wire__Up *message
     } else if (message->body_case == WIRE__UP__BODY_FIND) {
         f->parts.found(f->parts.context, r, message->find, now);
     } else if (message->body_case == WIRE__UP__BODY_HEARTBEAT) {
-        rig_take_heartbeat(r, message->heartbeat, now);
+        if (rig_take_heartbeat(r, message->heartbeat, now))
+            rig_match(r, &f->config->devices, f->parts.dispatcher->pools);
         send_pulse(f, r);
     }
 }

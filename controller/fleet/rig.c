@@ -93,19 +93,24 @@ void rig_describe_gpu(rig *r, gpu *g, const char *model, const char *vendor, con
     set_text(&g->plan, "");
 }
 
+static uint32_t mib_above(uint64_t bytes) {
+    return (uint32_t)MIN(bytes / MIB + 1, UINT32_MAX);
+}
+
 static void take_device(rig *r, gpu *g, const Wire__Device *dev) {
     rig_describe_gpu(r, g, dev->model, dev->vendor, dev->driver, dev->memory_bytes);
     g->present = true;
     g->sheet.running = false;
     g->state = WIRE__DEVICE_STATE__STARTING;
     g->sensors.known = 0;
+    g->lacked_mib = 0;
     free(g->needs_mib);
     g->needs_mib = must_alloc(algorithm_count(), sizeof *g->needs_mib);
     for (size_t i = 0; i < dev->n_abilities; i++) {
         size_t index = algorithm_index(dev->abilities[i]->algorithm);
         uint64_t least = dev->abilities[i]->least_memory_bytes;
         if (index < algorithm_count() && least <= dev->memory_bytes)
-            g->needs_mib[index] = (uint32_t)MIN(least / MIB + 1, UINT32_MAX);
+            g->needs_mib[index] = mib_above(least);
     }
 }
 
@@ -144,7 +149,9 @@ void rig_match(rig *r, const device_list *devices, const pool_set *pools) {
         uint64_t cap = g->settings.memory_bytes;
         memset(g->seat.able.algorithms, 0, sizeof g->seat.able.algorithms);
         for (size_t k = 0; g->needs_mib && k < algorithm_count(); k++) {
-            if (g->needs_mib[k] > 0 && (cap == 0 || g->needs_mib[k] <= cap / MIB))
+            uint32_t needs = g->needs_mib[k];
+            if (needs > 0 && (cap == 0 || needs <= cap / MIB) &&
+                (g->lacked_mib == 0 || needs < g->lacked_mib))
                 fitness_add(&g->seat.able, k);
         }
         fitness_match(&g->seat.able, pools, &traits);
@@ -317,7 +324,15 @@ static void take_foreign_pause(gpu *g, const Wire__Heartbeat *heartbeat) {
         p->lift = LIFT_NONE;
 }
 
-void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now) {
+/* Returns whether it has changed. */
+static bool take_shortage(gpu *g, const Wire__DeviceReport *report) {
+    uint32_t before = g->lacked_mib;
+    g->lacked_mib = report->lacked_bytes ? mib_above(report->lacked_bytes) : 0;
+    return g->lacked_mib != before;
+}
+
+bool rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now) {
+    bool changed = false;
     r->finds_dropped = heartbeat->finds_dropped;
     for (size_t i = 0; i < heartbeat->n_devices; i++) {
         gpu *g = rig_find_gpu(r, heartbeat->devices[i]->device);
@@ -325,5 +340,7 @@ void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now) {
             continue;
         take_foreign_pause(g, heartbeat);
         take_report(r, g, heartbeat->devices[i], now);
+        changed |= take_shortage(g, heartbeat->devices[i]);
     }
+    return changed;
 }

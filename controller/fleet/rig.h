@@ -61,6 +61,7 @@ typedef struct {
 
     /* From its last report. */
     Wire__DeviceState state;
+    uint32_t lacked_mib; /* an algorithm that needs this much does not fit for now; or 0 */
     char *reason, *plan;
     gpu_totals totals;
     gpu_sensors sensors;
@@ -143,7 +144,8 @@ void rig_end_session(rig *r);
 /* Works out each GPU's settings, what it can run with them, and which pools want it. */
 void rig_match(rig *r, const device_list *devices, const pool_set *pools);
 
-void rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now);
+/* Returns whether the rig must be matched again. */
+bool rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now);
 
 /* Why it is paused, by any controller; NULL when it is not, or says that it is still mining. */
 const char *gpu_pause_reason(const gpu *g);

@@ -200,9 +200,6 @@ static void list(batcher *b, uint32_t nonces) {
 
 /* Every kernel is given every buffer, so one launch makes the driver find their memory. */
 static bool try_out(batcher *b, opencl_fault *fault) {
-    if (b->dev->largest_group < THREADS)
-        return FAIL(fault->err, "the kernels need work-groups of %d, and the device has %u",
-                    THREADS, b->dev->largest_group);
     snprintf(b->plan, sizeof b->plan, "batches of %u, texts up to %u bytes, %u at once",
              b->most_nonces, limit_of(b),
              (unsigned)(b->buffer_sizes[TEXTS] / text_bytes(limit_of(b))));
@@ -227,4 +224,10 @@ static const batch_method method = {
     .list = list,
 };
 
-BATCH_FAMILY(astrobwt, method);
+static bool suits(const algorithm *alg, const device *dev, error *err) {
+    (void)alg;
+    return dev->largest_group >= THREADS ||
+           FAIL(err, "work-groups of %d, and the device has %u", THREADS, dev->largest_group);
+}
+
+BATCH_FAMILY(astrobwt, method, suits);

@@ -144,7 +144,8 @@ void *batcher_open(const batch_method *method, const algorithm *alg, const openc
     *b = (batcher){.method = method, .alg = alg, .dev = &c->dev, .exhaustive = options->exhaustive};
     flight_begin(&b->batches, progress);
     b->slice_time = options->launch_time > 0 ? options->launch_time : USUAL_SLICE_TIME;
-    if (options->plan && !read_plan(b, options->plan, fault->err)) {
+    fault->unknown_plan = options->plan && !read_plan(b, options->plan, fault->err);
+    if (fault->unknown_plan) {
         batcher_close(b);
         return NULL;
     }

@@ -89,8 +89,8 @@ bool batcher_advance(void *state, backlog *waiting, const find_sink *sink, openc
 void batcher_abort(void *state, uint64_t lease_id);
 void batcher_close(void *state);
 
-/* Defines NAME_family from a batch_method. */
-#define BATCH_FAMILY(NAME, method)                                                                 \
+/* Defines NAME_family from a batch_method, and the solver_family's `suits`. */
+#define BATCH_FAMILY(NAME, method, SUITS)                                                          \
     static uint64_t least_memory(const algorithm *alg, const device *dev) {                        \
         (void)alg;                                                                                 \
         return context_driver_share(dev) + (method).least_bytes();                                 \
@@ -103,6 +103,7 @@ void batcher_close(void *state);
     const solver_family NAME##_family = {.name = #NAME,                                            \
                                          .has_plans = true,                                        \
                                          .least_memory = least_memory,                             \
+                                         .suits = (SUITS),                                         \
                                          .open = open_family,                                      \
                                          .known_answer = batcher_known_answer,                     \
                                          .stream_of = batcher_stream,                              \

@@ -218,4 +218,4 @@ static const batch_method method = {
     .list = list,
 };
 
-BATCH_FAMILY(cryptonight, method);
+BATCH_FAMILY(cryptonight, method, NULL);

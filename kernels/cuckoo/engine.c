@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "common/number.h"
 #include "kernels/opencl/program.h"
 
 extern const char cuckoo_source[];
@@ -16,6 +17,17 @@ static const double FIRST_GUESS = 8;
 uint64_t engine_least_memory(const algorithm *alg, const device *dev) {
     geometry g = geometry_choose(alg, dev);
     return plan_least_memory(&g) + context_driver_share(dev);
+}
+
+bool engine_suits(const algorithm *alg, const device *dev, error *err) {
+    geometry g = geometry_choose(alg, dev);
+    uint64_t least = plan_least_buffer(&g);
+    char sizes[2][NUMBER_TEXT_SIZE];
+    return geometry_check(&g, dev, err) &&
+           (least <= dev->largest_buffer ||
+            FAIL(err, "buffers of %s, and the driver allows %s",
+                 number_format_bytes(least, sizes[0]),
+                 number_format_bytes(dev->largest_buffer, sizes[1])));
 }
 
 static bool allocate(engine *e, const opencl_context *c, opencl_fault *fault) {
@@ -120,8 +132,8 @@ bool engine_open(engine *e, const algorithm *alg, const opencl_context *c, uint6
                  const solver_options *options, opencl_fault *fault) {
     *e = (engine){.g = geometry_choose(alg, &c->dev)};
     uint64_t bytes = budget - context_driver_share(&c->dev);
-    if (!geometry_check(&e->g, &c->dev, fault->err) ||
-        !plan_choose(&e->chosen, &e->g, bytes, options->plan, fault->err))
+    fault->unknown_plan = options->plan && !plan_exists(&e->g, options->plan);
+    if (!plan_choose(&e->chosen, &e->g, bytes, options->plan, fault->err))
         return false;
     char *flags = geometry_build_options(&e->g);
     e->program = program_build(c, cuckoo_source, flags, options->cache_dir, fault);

@@ -18,6 +18,7 @@ typedef struct {
 } engine;
 
 uint64_t engine_least_memory(const algorithm *alg, const device *dev);
+bool engine_suits(const algorithm *alg, const device *dev, error *err);
 
 /* Takes the fastest plan within `budget`, or a smaller one if the driver refuses the memory.
  * Close it after a failure too. */

@@ -60,9 +60,7 @@ geometry geometry_choose(const algorithm *alg, const device *dev) {
 
 bool geometry_check(const geometry *g, const device *dev, error *err) {
     return fits(g, dev) ||
-           FAIL(err,
-                "the kernels need work-groups of %u and %u bytes of local memory, and the device "
-                "has %u and %u",
+           FAIL(err, "work-groups of %u and %u bytes of local memory, and the device has %u and %u",
                 g->threads, local_memory_needed(g), dev->largest_group, dev->local_memory);
 }
 

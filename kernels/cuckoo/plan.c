@@ -45,6 +45,19 @@ uint64_t plan_least_memory(const geometry *g) {
     return least;
 }
 
+uint64_t plan_least_buffer(const geometry *g) {
+    return MAX(rounds_scratch_bytes(g, MIN(MOST_BATCHES, g->coarse)),
+               plan_least_memory(g) / ARENA_BUFFERS);
+}
+
+bool plan_exists(const geometry *g, const char *name) {
+    for (size_t i = 0; i < COUNT_OF(recipes); i++) {
+        if (recipes[i].kind == g->kind && strcmp(recipes[i].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* Keeps in `best` the cheapest of its own schedule and the recipe's. Fewer batches mean fewer
  * launches, but their scratch buffer leaves less for the arena. */
 static void consider(plan *best, const geometry *g, const recipe *how, uint64_t bytes) {
@@ -73,18 +86,15 @@ static void consider(plan *best, const geometry *g, const recipe *how, uint64_t 
 bool plan_choose(plan *p, const geometry *g, uint64_t bytes, const char *name, error *err) {
     *p = (plan){0};
     char names[64] = "";
-    bool known = false;
     for (size_t i = 0; i < COUNT_OF(recipes); i++) {
         if (recipes[i].kind != g->kind)
             continue;
         size_t used = strlen(names);
         snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", recipes[i].name);
-        if (name && strcmp(name, recipes[i].name) != 0)
-            continue;
-        known = true;
-        consider(p, g, &recipes[i], bytes);
+        if (!name || strcmp(name, recipes[i].name) == 0)
+            consider(p, g, &recipes[i], bytes);
     }
-    if (!known)
+    if (name && !plan_exists(g, name))
         return FAIL(err, "there is no plan \"%s\"; this algorithm has %s", name, names);
     char sizes[2][NUMBER_TEXT_SIZE];
     return p->work.launches ||

@@ -11,5 +11,10 @@ typedef struct {
 /* With this many bytes or more, plan_choose() succeeds unless it is given a name. */
 uint64_t plan_least_memory(const geometry *g);
 
+/* No plan fits a device whose largest buffer is smaller. */
+uint64_t plan_least_buffer(const geometry *g);
+
+bool plan_exists(const geometry *g, const char *name);
+
 /* `name` is a recipe's, or NULL for any. Release the plan with schedule_free(). */
 bool plan_choose(plan *p, const geometry *g, uint64_t bytes, const char *name, error *err);

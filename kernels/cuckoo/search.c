@@ -64,8 +64,11 @@ static void deliver_cycle(void *context, const uint32_t proof[CUCKOO_CYCLE]) {
 static void finish(search *s, size_t slot, const find_sink *sink) {
     const graph_report *report = &s->e.reports[slot];
     delivery to = {s->e.g.edge_bits, &s->graphs.ring[slot].work, sink};
-    cycles_find(s->e.g.kind, report->edges, MIN(report->edge_count, MOST_SUSPECTS),
-                &(cycle_sink){deliver_cycle, &to});
+    const uint32_t count = MIN(report->edge_count, MOST_SUSPECTS);
+    if (!cycles_find(s->e.g.kind, report->edges, count, &(cycle_sink){deliver_cycle, &to})) {
+        log_debug("%s: %u edges of a graph were too tangled to search", s->c->dev.id, count);
+        s->graphs.progress->overflows += count;
+    }
     if (report->overflows > 0)
         log_debug("%s: full buckets lost %u edges of a graph", s->c->dev.id, report->overflows);
     s->graphs.progress->overflows += report->overflows;
@@ -117,6 +120,7 @@ const solver_family cuckoo_family = {
     .name = "cuckoo",
     .has_plans = true,
     .least_memory = engine_least_memory,
+    .suits = engine_suits,
     .known_answer = cuckoo_known_answer,
     .open = search_open,
     .stream_of = search_stream,

@@ -9,6 +9,8 @@
 typedef struct {
     error *err;
     bool out_of_memory; /* a smaller request might succeed */
+    bool too_full;      /* not even the smallest did */
+    bool unknown_plan;
 } opencl_fault;
 
 /* Whether `status` is a success. Otherwise the fault says "`doing` failed", and why. */

@@ -191,11 +191,17 @@ static device_kind query_kind(cl_device_id handle, cl_uint vendor) {
     return integrated ? DEVICE_INTEGRATED : DEVICE_DISCRETE;
 }
 
+static uint64_t query_free_amd(cl_device_id handle) {
+    size_t kib[2] = {0}; /* in all, and the largest piece */
+    return query(handle, CL_DEVICE_GLOBAL_FREE_MEMORY_AMD, kib, sizeof kib) ? kib[0] * 1024 : 0;
+}
+
 static device describe(cl_device_id handle) {
     cl_uint vendor = query_uint(handle, CL_DEVICE_VENDOR_ID);
     device dev = {
         .kind = query_kind(handle, vendor),
         .memory_bytes = query_ulong(handle, CL_DEVICE_GLOBAL_MEM_SIZE),
+        .free_bytes = vendor == VENDOR_AMD ? query_free_amd(handle) : 0,
         .largest_buffer = query_ulong(handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .local_memory = (uint32_t)query_ulong(handle, CL_DEVICE_LOCAL_MEM_SIZE),
         .largest_group = (uint32_t)query_size(handle, CL_DEVICE_MAX_WORK_GROUP_SIZE),

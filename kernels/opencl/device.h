@@ -21,6 +21,7 @@ typedef struct {
     uint32_t largest_group;
     uint32_t compute_units;
     uint64_t memory_bytes;
+    uint64_t free_bytes; /* when it was listed; 0 where the driver does not tell */
     uint64_t largest_buffer;
     void *handle; /* the cl_device_id, good in this process only */
 } device;

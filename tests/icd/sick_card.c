@@ -4,8 +4,9 @@
  * SICK_CARD_MISCALCULATES names a file that garbles each kernel's first argument. SICK_CARD_HANGS
  * names one that keeps every command from ever ending, SICK_CARD_DAWDLES one that makes each poll
  * slow, and SICK_CARD_BUILDS one that holds builds up. With SICK_CARD_IMMORTAL's, SIGKILL has no
- * effect. SICK_CARD_SPINS names one that gains a letter for each launch (L), poll (P), sleep (S),
- * and wait in which NVIDIA's driver spins (W).
+ * effect, and with SICK_CARD_CROWDED's, buffers of over 1 MiB are refused. SICK_CARD_SPINS names
+ * one that gains a letter for each launch (L), poll (P), sleep (S), and wait in which NVIDIA's
+ * driver spins (W).
  *
  * SICK_CARD_POSES is a number: the device poses as so many AMD cards, on buses 1, 2 and so on. */
 #define CL_TARGET_OPENCL_VERSION 120
@@ -97,6 +98,14 @@ cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_i
     while (suffers("SICK_CARD_BUILDS"))
         usleep(20000);
     return NEXT(clBuildProgram)(program, num_devices, device_list, options, pfn_notify, user_data);
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
+                      cl_int *errcode_ret) {
+    if (size <= 1 << 20 || !suffers("SICK_CARD_CROWDED"))
+        return NEXT(clCreateBuffer)(context, flags, size, host_ptr, errcode_ret);
+    *errcode_ret = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return NULL;
 }
 
 int kill(pid_t pid, int sig) {

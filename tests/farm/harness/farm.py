@@ -151,16 +151,17 @@ class Controller(Service):
 
 
 class Agent(Service):
-    def __init__(self, programs, folder, controllers, token_file):
+    def __init__(self, programs, folder, controllers, token_file, env):
         super().__init__(programs, folder)
-        self.controllers = controllers
+        self.controllers, self.env = controllers, env
         self.token_file = token_file or controllers[0].token_file
 
     def start(self):
         addresses = [part for each in self.controllers for part in ("--controller", each.address)]
         self.runs.append(self._programs.start(
             "rookery-agent", "run", *addresses, "--token-file", self.token_file, "--name",
-            self.name, "--devices", "cpu", "--state-dir", self.state_dir, label=self.name))
+            self.name, "--devices", "cpu", "--state-dir", self.state_dir, label=self.name,
+            env=self.env))
 
 
 class Farm:
@@ -180,10 +181,10 @@ class Farm:
             controller.start()
         return controller
 
-    def agent(self, *controllers, started=True, token_file=None):
+    def agent(self, *controllers, started=True, token_file=None, env=None):
         """A rig named rig1, rig2 and so on, which mines on PoCL."""
         folder = self._folder / f"rig{len(self.agents) + 1}"
-        agent = Agent(self._programs, folder, controllers, token_file)
+        agent = Agent(self._programs, folder, controllers, token_file, env)
         self.agents.append(agent)
         if started:
             agent.start()

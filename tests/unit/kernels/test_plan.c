@@ -154,10 +154,13 @@ static void what_cannot_run_is_refused_with_the_reason(void **state) {
     assert_false(plan_choose(&p, &g, 8 * GIB, "fat", &err));
     assert_contains(err.text, "wide, narrow, slim, lean, tight");
 
+    assert_true(solver_suits(alg, &card, &err));
+    card.largest_buffer = 256 * MIB;
+    assert_false(solver_suits(alg, &card, &err));
+    assert_contains(err.text, "and the driver allows 256");
     card.largest_group = 128;
-    g = geometry_choose(alg, &card);
-    assert_false(geometry_check(&g, &card, &err));
-    assert_contains(err.text, "work-groups of 256");
+    assert_false(solver_suits(alg, &card, &err));
+    assert_contains(err.text, "cuckatoo32 needs work-groups of 256");
 }
 
 int main(void) {

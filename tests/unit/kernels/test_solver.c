@@ -158,9 +158,23 @@ static void it_backs_off_when_memory_is_refused(void **state) {
 
         b->driver->free_bytes = 1;
         error err;
-        assert_null(solver_open(b->alg, &b->dev, &(solver_options){0}, &err));
+        solver_refusal why = SOLVER_FAULTY;
+        assert_null(solver_open(b->alg, &b->dev, &(solver_options){.refusal = &why}, &err));
         assert_contains(err.text, "of the device's memory is free");
+        assert_int_equal(why, SOLVER_TOO_FULL);
     }
+}
+
+static void it_keeps_to_what_a_driver_says_is_free(void **state) {
+    bench *b = *state;
+    pose_as_card(b, 32768);
+    open_with(b, (solver_options){0});
+    uint64_t wanted = solver_get_progress(b->s).memory_bytes;
+    solver_close(&b->s);
+    b->dev.free_bytes = 1;
+    open_with(b, (solver_options){0});
+    assert_true(solver_get_progress(b->s).memory_bytes < wanted);
+    assert_int_equal(b->driver->refusals, 0);
 }
 
 static void full_buckets_are_counted(void **state) {
@@ -211,6 +225,7 @@ int main(void) {
         SOLVER_TEST(it_runs_within_a_cards_limits),
         SOLVER_TEST(it_seeds_in_several_passes_when_memory_is_short),
         SOLVER_TEST(it_backs_off_when_memory_is_refused),
+        SOLVER_TEST(it_keeps_to_what_a_driver_says_is_free),
         SOLVER_TEST(full_buckets_are_counted),
         SOLVER_TEST(the_self_test_catches_a_sick_card),
         SOLVER_TEST(cancelling_loses_nothing_of_other_leases),

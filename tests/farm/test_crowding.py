@@ -1,0 +1,41 @@
+"""A card that cannot mine its first pool's algorithm as asked still finds work."""
+
+from harness import wait_until
+from harness.fake_icd import needs_fake_icd, sick_card
+from harness.tari_pools import TariPool
+
+LARGE = {"name": "large", "url": "practice://", "algorithm": "cuckatoo24"}
+SMALL = {"name": "small", "url": "practice://", "algorithm": "blake3-decred",
+         "practice_difficulty": 100000}
+
+
+@needs_fake_icd
+def test_a_card_whose_memory_is_taken_moves_to_a_pool_that_fits(farm, programs, tmp_path):
+    (tmp_path / "crowded").touch()
+    controller = farm.controller(LARGE, SMALL)
+    agent = farm.agent(controller, env=sick_card(programs, CROWDED=tmp_path / "crowded"))
+    agent.wait_for_log("memory is free.*only what needs less than cuckatoo24")
+    controller.wait_for_count("shares", "accepted", 1)
+    card, = controller.status()["rigs"][0]["devices"]
+    assert (card["pool"], card["algorithm"]) == ("small", "blake3-decred")
+
+
+@needs_fake_icd
+def test_with_no_such_pool_the_status_names_the_memory(farm, programs, tmp_path):
+    (tmp_path / "crowded").touch()
+    controller = farm.controller(LARGE)
+    agent = farm.agent(controller, env=sick_card(programs, CROWDED=tmp_path / "crowded"))
+    agent.wait_for_log("only what needs less than cuckatoo24")
+
+    def explained():
+        card, = controller.status()["rigs"][0]["devices"]
+        return card["state"] == "idle" and "memory is free" in card["reason"]
+
+    wait_until(explained, "an idle card with its reason")
+
+
+def test_a_plan_of_another_algorithm_stops_no_mining(farm, pools):
+    pool = pools(TariPool)
+    agent = farm.agent(farm.controller(pool), env={"ROOKERY_PLAN": "slim"})
+    agent.wait_for_log('no plan "slim".*without --plan')
+    pool.wait_for_accepted(1)
