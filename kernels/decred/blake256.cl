@@ -1,7 +1,7 @@
 /* BLAKE-256 of a Decred header: one compression of its last 52 bytes. The job is the state as far
  * as the host could take it, the rounds' inputs of inputs.h, and the midstate's last word. */
 
-#define BLAKE256_TURNS 0x13
+#define BLAKE256_TURNS 0x7e
 
 INLINE uint score_top(const scan_launch *launch, __local const tables *unused, uint nonce) {
     uint v[16];
@@ -20,7 +20,7 @@ INLINE uint score_top(const scan_launch *launch, __local const tables *unused, u
                                    ? launch->job[next++]
                                    : fixed_input(row, i) ^ (word == NONCE_WORD ? nonce_word : 0);
             if (!is_prepared(round, i))
-                blake_mix(v, i, input, false, BLAKE256_TURNS, launch->one);
+                blake_mix(v, round, i, input, BLAKE256_TURNS, launch->one);
         }
     }
     return swap_bytes(launch->job[16 + DIFFERENT_ROUNDS * JOB_INPUTS] ^ v[7] ^ v[15]);

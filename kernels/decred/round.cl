@@ -20,15 +20,20 @@ INLINE uint turn_right(uint word, uint bits) {
 }
 
 /* Half of a G, which takes the round's input of that number. `turns` has a bit for each G whose
- * rotation by 16 goes to the multiplier too. About half of them balances the two pipes; which are
- * best depends on how the compiler then orders the instructions, and is found by measurement. */
-INLINE void blake_mix(uint *v, int number, uint input, bool is_zero, uint turns, uint one) {
+ * rotation by 16 goes to the multiplier too. About six balance the two pipes; which are best
+ * depends on how the compiler then orders the instructions, and is found by measurement.
+ *
+ * An instruction has one operand that is not a register, and reading registers is a limit of its
+ * own. So `one` never meets a value that all work-items share, or it would need a register: the
+ * input is added plainly, and so is all of the first round. */
+INLINE void blake_mix(uint *v, int round, int number, uint input, uint turns, uint hidden_one) {
+    const uint one = round == 0 ? 1 : hidden_one;
     const int g = number / 2, late = number % 2, slant = g / 4;
     uint *a = v + g % 4;
     uint *b = v + 4 + (g + slant) % 4;
     uint *c = v + 8 + (g + 2 * slant) % 4;
     uint *d = v + 12 + (g + 3 * slant) % 4;
-    *a = add(*b, is_zero ? *a : add(*a, input, one), one);
+    *a = add(*b, *a + input, one);
     *d ^= *a;
     bool multiplied = HAS_IDLE_MULTIPLIER && !late && (turns >> g & 1);
     *d = multiplied ? join_halves(*d, *d) : turn_right(*d, late ? 8 : 16);

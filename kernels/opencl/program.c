@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -152,5 +153,6 @@ cl_program program_build(const opencl_context *c, const char *source, const char
     cl_program program = cached ? load_or_compile(c, source, options, cache_dir, fault)
                                 : compile(c, source, options, fault);
     free(options);
+    malloc_trim(0); /* else the worker keeps the compiler's heap for as long as it mines */
     return program;
 }
