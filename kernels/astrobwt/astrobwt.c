@@ -17,7 +17,8 @@ enum { RECORD_BYTES = 8, COUNTS_BYTES = 2 * MOST_BUCKETS * sizeof(uint32_t) };
 enum { BYTES_PER_NONCE = 2 * sizeof(batch_hash) + SPONGE_BYTES };
 
 /* A finished hash costs its own second text, and the first texts of all the nonces that were tried
- * for it. At this limit those come to the fewest bytes, and 53 % of nonces pass. */
+ * for it. At this limit those come to the fewest bytes, and 53 % of nonces pass. It measures
+ * fastest too. */
 static const unsigned SIZE_LIMIT = 703000;
 static const unsigned CPU_NONCES_PER_UNIT = 4;
 /* Fewer would mean more launches, each of which costs the host some microseconds. */
