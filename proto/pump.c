@@ -109,6 +109,18 @@ bool pump_send_message(pump *p, const ProtobufCMessage *message) {
     return sent;
 }
 
+bool pump_send_frame(pump *p, zmq_msg_t *frame) {
+    look_again(p);
+    int sent;
+    do
+        sent = zmq_msg_send(frame, p->socket, ZMQ_DONTWAIT);
+    while (sent < 0 && errno == EINTR);
+    int cause = errno;
+    zmq_msg_close(frame);
+    errno = cause;
+    return sent >= 0;
+}
+
 static void on_closed(uv_handle_t *handle) {
     pump *p = handle->data;
     if (--p->open_handles == 0)
