@@ -319,21 +319,31 @@ PREFETCHER prefetch(const void *start, size_t size) {
         __builtin_prefetch((const char *)start + MIN(at, size - 1));
 }
 
+/* Fetches the lease that has `age` newer ones, which must have been fetched. */
+PREFETCHER prefetch_lease(const gpu *g, size_t age) {
+    const grant *held = g ? g->seat.grants.newest : NULL;
+    for (; held && age > 0; age--)
+        held = held->older;
+    prefetch(held, sizeof *held);
+}
+
 /* A large farm is far larger than the processor's cache, and a sweep would spend most of its time
- * waiting for memory. Each step here follows the pointers that the one before it fetched. */
-PREFETCHER look_ahead(const roster *all, size_t at) {
-    if (at + 4 >= all->count)
+ * waiting for memory. Each step here follows the pointers that the one before it fetched. It goes
+ * card by card, since a processor drops prefetches beyond some twenty at a time. */
+PREFETCHER look_ahead(const roster *all, size_t at, size_t card) {
+    if (at + 5 >= all->count)
         return;
     rig *const *next = all->rigs + at;
-    prefetch(&next[4]->connected, sizeof(rig) - offsetof(rig, connected));
-    for (size_t k = 0; k < next[3]->gpu_count; k++)
-        prefetch(next[3]->gpus[k], sizeof(gpu));
-    for (size_t k = 0; k < next[2]->gpu_count; k++)
-        prefetch(next[2]->gpus[k]->seat.grants.newest, sizeof(grant));
-    for (size_t k = 0; k < next[1]->gpu_count; k++) {
-        const grant *newest = next[1]->gpus[k]->seat.grants.newest;
-        prefetch(newest ? newest->older : NULL, sizeof(grant));
+    if (card == 0) {
+        prefetch(&next[5]->connected, RIG_SWEPT_SIZE);
+        prefetch(&next[5]->peer.route, sizeof(uint64_t));
     }
+    prefetch(next[4]->gpus[card], GPU_SWEPT_SIZE);
+    prefetch_lease(next[3]->gpus[card], 0);
+    prefetch_lease(next[2]->gpus[card], 1);
+    prefetch_lease(next[1]->gpus[card], 2);
+    if (next[1]->gpus[card])
+        prefetch(next[1]->gpus[card]->seat.grants.spare, sizeof(grant));
 }
 
 size_t fleet_sweep(fleet *f, instant now) {
@@ -341,11 +351,11 @@ size_t fleet_sweep(fleet *f, instant now) {
     size_t known = 0;
     for (size_t i = 0; i < f->roster.count && !f->winding_down; i++) {
         rig *r = f->roster.rigs[i];
-        look_ahead(&f->roster, i);
         if (r->connected)
             check_silence(f, r, now);
         /* Also without a session, when this orders nothing and lets old leases go. */
         for (size_t k = 0; k < r->gpu_count; k++) {
+            look_ahead(&f->roster, i, k);
             serve(f, r, r->gpus[k], now);
             working += r->gpus[k]->seat.job != NULL;
         }

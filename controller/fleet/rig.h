@@ -52,33 +52,37 @@ typedef struct {
 
 /* Texts are never NULL. */
 typedef struct {
+    /* What a sweep reads comes first, up to GPU_SWEPT_SIZE. */
     char id[WIRE_DEVICE_ID_SIZE];
+    Wire__DeviceState state; /* from its last report */
+    bool awaits_turn;
+    instant warm_until;    /* until then a lease is no start, and needs no turn of the ramp */
+    unix_time quarantined; /* since then; 0 when it is not */
+    device_settings settings;
+    seat seat;
+
     char *model, *vendor, *driver;
     uint64_t memory_bytes;
     bool present;        /* in the rig's last Hello */
     uint32_t *needs_mib; /* by algorithm_index(), and 0 for those that it cannot run; or NULL */
-    device_settings settings;
 
     /* From its last report. */
-    Wire__DeviceState state;
     uint32_t lacked_mib; /* an algorithm that needs this much does not fit for now; or 0 */
     char *reason, *plan;
     gpu_totals totals;
     gpu_sensors sensors;
     timesheet sheet;
 
-    seat seat;
     gpu_pause pause;
-    instant warm_until; /* until then a lease is no start, and needs no turn of the ramp */
     suspicion suspicion;
     usual_rates usual;
-    unix_time quarantined;  /* since then; 0 when it is not */
-    uint32_t wrong_results; /* a bit for each of its latest finds, the newest lowest */
-    bool retry_ordered;     /* until its agent says that it is not set aside */
-    bool awaits_turn;
+    uint32_t wrong_results;              /* a bit for each of its latest finds, the newest lowest */
+    bool retry_ordered;                  /* until its agent says that it is not set aside */
     instant failed_at, wrong_at, hot_at; /* when it last was so; 0 for never */
     uint64_t shares[OUTCOME_COUNT];
 } gpu;
+
+#define GPU_SWEPT_SIZE offsetof(gpu, seat.fee.debts)
 
 enum { MOST_APPLICANTS = 4, KEY_TEXT_SIZE = 17 };
 
@@ -100,27 +104,30 @@ typedef struct rig {
     applicant applicants[MOST_APPLICANTS];
     struct rig *next_forgotten;
 
+    /* What a sweep reads comes first here too, for RIG_SWEPT_SIZE. */
     bool connected;
-    peer peer;          /* of its last session */
-    uint64_t instance;  /* likewise */
-    instant heard_at;   /* 0 before its first session */
-    instant greets_at;  /* its next Hello is refused before then */
-    duration heartbeat; /* that its session was given */
-    char agent_version[WIRE_LABEL_SIZE];
-    uint64_t finds_dropped;
-
-    gpu *gpus[WIRE_MOST_DEVICES]; /* past the count, forgotten ones wait to be used again */
-    size_t gpu_count;
+    bool awaits_turn;    /* one of its GPUs may be waiting for `next_turn` */
+    bool pauses_settled; /* pauses_step() has nothing left to do */
     bool cards_changed;  /* since the ledger was told of them */
     instant next_turn;   /* for one of them to start or pause */
-    bool awaits_turn;    /* one of them may be waiting for that */
-    bool pauses_settled; /* pauses_step() has nothing left to do */
+    instant heard_at;    /* 0 before its first session */
+    duration heartbeat;  /* that its session was given */
+    size_t gpu_count;
+    gpu *gpus[WIRE_MOST_DEVICES]; /* past the count, forgotten ones wait to be used again */
+
+    peer peer;         /* of its last session */
+    uint64_t instance; /* likewise */
+    instant greets_at; /* its next Hello is refused before then */
+    char agent_version[WIRE_LABEL_SIZE];
+    uint64_t finds_dropped;
 
     withholding withholding;
     verifier_lane lane;
     struct share *unverified; /* the intake's list of those in the lane */
     size_t finds_in_hand;     /* received, and not yet acknowledged */
 } rig;
+
+#define RIG_SWEPT_SIZE (offsetof(rig, gpus[12]) - offsetof(rig, connected))
 
 void rig_free(rig *r);
 

@@ -256,6 +256,8 @@ static void supply(dispatcher *d, seat *s, const posting *post, instant now, ord
      * a short counter, whose small leases cost less. */
     double cost = MAX((double)next.range.count / (double)next.wanted, LEAST_COST);
     s->debt_until += outdated ? -LEASE_INTERVAL : (duration)(cost * LEASE_INTERVAL);
+    if (!outdated)
+        grants_prepare(&s->grants);
     /* Only now, so that a GPU keeps its older work for as long as nothing replaces it. */
     retire_outdated_work(s, post, out);
 }

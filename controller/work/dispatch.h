@@ -23,8 +23,6 @@ typedef struct {
     rate_meter proved;
     const algorithm *algorithm; /* of its newest lease, and of both rates; NULL before the first */
     grant_list grants;
-    fee_account fee;
-    const char *fee_suspicion; /* as of its last orders */
 
     job *job;                /* that it works on; NULL when it has none */
     double load;             /* its part of that job's */
@@ -37,6 +35,9 @@ typedef struct {
     instant engaged_until; /* it gets leases unasked until then */
     uint64_t newest_lease; /* of this session */
     instant debt_until;    /* moves on by LEASE_INTERVAL for each lease that it asks for */
+
+    const char *fee_suspicion; /* as of its last orders */
+    fee_account fee;
 } seat;
 
 typedef struct {

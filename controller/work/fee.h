@@ -32,11 +32,11 @@ typedef struct {
 
 /* Starts zeroed. */
 typedef struct {
-    fee_debt debts[MOST_FEE_ALGORITHMS];
-    const algorithm *paying; /* NULL between turns */
-    double least_rate;       /* that it had surely proved when the turn began */
     instant reviewed_at;
     fee_conduct conduct;
+    fee_debt debts[MOST_FEE_ALGORITHMS]; /* from here on, only a GPU with a fee uses it */
+    const algorithm *paying;             /* NULL between turns */
+    double least_rate;                   /* that it had surely proved when the turn began */
 } fee_account;
 
 /* What leasing knows of the GPU. */

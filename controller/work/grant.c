@@ -13,8 +13,15 @@ static void note_target(grant_list *list, const grant *g) {
         list->hardest = g->target;
 }
 
+void grants_prepare(grant_list *list) {
+    if (!list->spare)
+        list->spare = must_alloc(1, sizeof(grant));
+}
+
 grant *grants_add(grant_list *list, const grant *values) {
-    grant *g = must_alloc(1, sizeof *g);
+    grants_prepare(list);
+    grant *g = list->spare;
+    list->spare = NULL;
     *g = *values;
     g->holders = 1;
     g->older = list->newest;
@@ -69,6 +76,8 @@ void grants_tidy(grant_list *list, duration patience, instant now) {
 void grants_clear(grant_list *list) {
     while (list->newest)
         forget(list, &list->newest);
+    free(list->spare);
+    list->spare = NULL;
 }
 
 char *grant_pool_name(const grant *g, char text[POOL_NAME_SIZE]) {

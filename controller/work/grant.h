@@ -45,12 +45,17 @@ struct grant {
 typedef struct {
     grant *newest;
     grant *settled; /* this one and all older ones are GRANT_ENDED; NULL if none is known to be */
+    grant *spare;   /* memory for the next; may be NULL */
     size_t count;
     instant pruned_at;
     const algorithm *algorithm; /* of the newest */
     u256 hardest;               /* among the targets for that algorithm */
     uint64_t highest_forgotten; /* id */
 } grant_list;
+
+/* Gets the memory for one more ahead of time. On a new job the whole farm needs it at once, and
+ * would wait for the allocator and for fresh pages. */
+void grants_prepare(grant_list *list);
 
 /* Adds a copy, which holds its job, as the newest. */
 grant *grants_add(grant_list *list, const grant *values);

@@ -30,6 +30,7 @@ struct spaces {
     key_map *by_key;
     entry entries[MOST_REMEMBERED_HEADERS]; /* a ring */
     size_t oldest;
+    entry *latest; /* to be looked up, as the whole farm does on a new job; or NULL */
     /* A Bloom filter of the headers that left the ring. A false match costs one reservation. */
     uint8_t forgotten[FILTER_BITS / 8];
 };
@@ -119,9 +120,10 @@ static entry *entry_of(spaces *all, job *j, uint64_t wanted) {
         j->leasing.key[MAP_KEY_SIZE - 1] = (uint8_t)job_bits(j);
         j->leasing.has_key = true;
     }
-    entry *known = key_map_get(all->by_key, j->leasing.key);
-    if (known)
-        return known;
+    if (!all->latest || memcmp(all->latest->key, j->leasing.key, MAP_KEY_SIZE) != 0)
+        all->latest = key_map_get(all->by_key, j->leasing.key);
+    if (all->latest)
+        return all->latest;
     j->leasing.spent = is_known_at_another_width(all, j);
     return j->leasing.spent ? NULL : remember(all, j, wanted);
 }
