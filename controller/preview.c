@@ -52,20 +52,20 @@ static void stand_in_pools(preview *p, const json_t *running) {
 
 /* By the code that a reload runs. Returns NULL for none, and sets `why`. */
 static const pool *route(preview *p, const json_t *described, const char **why) {
-    gpu g = {.model = (char *)text_at(described, "model"),
-             .vendor = (char *)text_at(described, "vendor"),
+    uint32_t needs_mib[MOST_ALGORITHMS];
+    gpu g = {.model = text_at(described, "model"),
+             .vendor = text_at(described, "vendor"),
              .memory_bytes =
                  (uint64_t)json_integer_value(json_object_get(described, "memory_bytes")),
-             .needs_mib = must_alloc(algorithm_count(), sizeof(uint32_t))};
+             .needs_mib = needs_mib};
     text_copy(g.id, sizeof g.id, text_at(described, "device"));
     for (size_t i = 0; i < algorithm_count(); i++)
-        g.needs_mib[i] = (uint32_t)json_integer_value(
+        needs_mib[i] = (uint32_t)json_integer_value(
             json_object_get(json_object_get(described, "needs_mib"), algorithm_at(i)->name));
     rig r = {.gpus = {&g}, .gpu_count = 1};
     text_copy(r.record.name, sizeof r.record.name, text_at(described, "rig"));
     text_copy(r.record.owner, sizeof r.record.owner, text_at(described, "owner"));
     rig_match(&r, &p->config->devices, &p->pools);
-    free(g.needs_mib);
     if (g.settings.disabled) {
         *why = "an entry of \"devices\" disables it";
         return NULL;

@@ -115,7 +115,7 @@ static void count_rig(census *farm, const rig *r, instant now, rig_entry *out) {
                        .finds_dropped = r->finds_dropped,
                        .gpus = must_alloc(r->gpu_count, sizeof(gpu_entry)),
                        .gpu_count = r->gpu_count};
-    for (const applicant *a = r->applicants; a < r->applicants + MOST_APPLICANTS; a++) {
+    for (const applicant *a = r->applicants; a && a < r->applicants + MOST_APPLICANTS; a++) {
         if (now < a->waits_until)
             out->applicants[out->applicant_count++] =
                 (applicant_entry){keep(farm, rig_key_text(a->key, key)), keep(farm, a->address),

@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "common/shared.h"
 #include "common/text.h"
 #include "controller/upstream/target.h"
 
@@ -16,23 +17,23 @@ const char *device_state_name(Wire__DeviceState state) {
     return (unsigned)state < DEVICE_STATE_COUNT ? names[state] : "unknown";
 }
 
-/* Returns whether it has changed. */
-static bool set_text(char **held, const char *text) {
-    if (*held && strcmp(*held, text) == 0)
-        return false;
-    free(*held);
-    *held = must_copy(text);
-    return true;
+/* The one before it, or for the first itself. */
+static const gpu *neighbour_of(const rig *r, const gpu *g) {
+    for (size_t i = 1; i < r->gpu_count; i++) {
+        if (r->gpus[i] == g)
+            return r->gpus[i - 1];
+    }
+    return g;
 }
 
 static void empty(gpu *g) {
     seat_clear(&g->seat);
-    free(g->model);
-    free(g->vendor);
-    free(g->driver);
-    free(g->needs_mib);
-    free(g->reason);
-    free(g->plan);
+    shared_release(g->model);
+    shared_release(g->vendor);
+    shared_release(g->driver);
+    shared_release(g->needs_mib);
+    shared_release(g->reason);
+    shared_release(g->plan);
     free(g->pause.reason);
     free(g->pause.foreign);
 }
@@ -42,6 +43,7 @@ void rig_free(rig *r) {
         empty(r->gpus[i]);
         free(r->gpus[i]);
     }
+    free(r->applicants);
     free(r);
 }
 
@@ -84,13 +86,14 @@ gpu *rig_add_gpu(rig *r, const char *id) {
 
 void rig_describe_gpu(rig *r, gpu *g, const char *model, const char *vendor, const char *driver,
                       uint64_t memory_bytes) {
-    r->cards_changed |= set_text(&g->model, model);
-    r->cards_changed |= set_text(&g->vendor, vendor);
-    r->cards_changed |= set_text(&g->driver, driver);
+    const gpu *like = neighbour_of(r, g);
+    r->cards_changed |= shared_set_text(&g->model, model, like->model);
+    r->cards_changed |= shared_set_text(&g->vendor, vendor, like->vendor);
+    r->cards_changed |= shared_set_text(&g->driver, driver, like->driver);
     r->cards_changed |= g->memory_bytes != memory_bytes;
     g->memory_bytes = memory_bytes;
-    set_text(&g->reason, "");
-    set_text(&g->plan, "");
+    shared_set_text(&g->reason, "", like->reason);
+    shared_set_text(&g->plan, "", like->plan);
 }
 
 static uint32_t mib_above(uint64_t bytes) {
@@ -104,14 +107,17 @@ static void take_device(rig *r, gpu *g, const Wire__Device *dev) {
     g->state = WIRE__DEVICE_STATE__STARTING;
     g->sensors.known = 0;
     g->lacked_mib = 0;
-    free(g->needs_mib);
-    g->needs_mib = must_alloc(algorithm_count(), sizeof *g->needs_mib);
+    uint32_t needs_mib[MOST_ALGORITHMS] = {0};
     for (size_t i = 0; i < dev->n_abilities; i++) {
         size_t index = algorithm_index(dev->abilities[i]->algorithm);
         uint64_t least = dev->abilities[i]->least_memory_bytes;
         if (index < algorithm_count() && least <= dev->memory_bytes)
-            g->needs_mib[index] = mib_above(least);
+            needs_mib[index] = mib_above(least);
     }
+    const void *held = g->needs_mib;
+    shared_set(&held, needs_mib, algorithm_count() * sizeof *needs_mib,
+               neighbour_of(r, g)->needs_mib);
+    g->needs_mib = held;
 }
 
 void rig_begin_session(rig *r, const peer *from, const Wire__Hello *hello, instant now) {
@@ -293,8 +299,9 @@ static void take_report(const rig *r, gpu *g, const Wire__DeviceReport *report, 
         g->hot_at = now;
     g->retry_ordered &= g->state == WIRE__DEVICE_STATE__SET_ASIDE;
     g->sensors = read_sensors(report->sensors);
-    set_text(&g->reason, report->reason);
-    set_text(&g->plan, report->plan);
+    const gpu *like = neighbour_of(r, g);
+    shared_set_text(&g->reason, report->reason, like->reason);
+    shared_set_text(&g->plan, report->plan, like->plan);
     const char *leased = g->seat.algorithm ? g->seat.algorithm->name : "";
     g->seat.claimed_rate = strcmp(report->algorithm, leased) == 0 ? report->rate : 0;
     /* Building kernels can take a minute, which says nothing about the card's rate. And a card that

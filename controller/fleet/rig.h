@@ -50,7 +50,8 @@ typedef struct {
     lift_stage lift;
 } gpu_pause;
 
-/* Texts are never NULL. */
+/* Texts are never NULL. They and `needs_mib` are shared.h's, since a rig's cards are mostly alike.
+ */
 typedef struct {
     /* What a sweep reads comes first, up to GPU_SWEPT_SIZE. */
     char id[WIRE_DEVICE_ID_SIZE];
@@ -61,14 +62,15 @@ typedef struct {
     device_settings settings;
     seat seat;
 
-    char *model, *vendor, *driver;
+    const char *model, *vendor, *driver;
     uint64_t memory_bytes;
-    bool present;        /* in the rig's last Hello */
-    uint32_t *needs_mib; /* by algorithm_index(), and 0 for those that it cannot run; or NULL */
+    bool present; /* in the rig's last Hello */
+    const uint32_t
+        *needs_mib; /* by algorithm_index(), and 0 for those that it cannot run; or NULL */
 
     /* From its last report. */
     uint32_t lacked_mib; /* an algorithm that needs this much does not fit for now; or 0 */
-    char *reason, *plan;
+    const char *reason, *plan;
     gpu_totals totals;
     gpu_sensors sensors;
     timesheet sheet;
@@ -101,7 +103,7 @@ typedef struct rig {
     ledger_rig record;
     uint8_t name_key[MAP_KEY_SIZE];
     bool revoked;
-    applicant applicants[MOST_APPLICANTS];
+    applicant *applicants; /* MOST_APPLICANTS places, or NULL */
     struct rig *next_forgotten;
 
     /* What a sweep reads comes first here too, for RIG_SWEPT_SIZE. */

@@ -123,6 +123,8 @@ static bool belongs_to_farm(const identity *farm, const peer *from, const rig *k
 
 /* It takes its own earlier place, or else that of the one heard from longest ago. */
 static void note_applicant(rig *r, const peer *from, const char *owner, instant now) {
+    if (!r->applicants)
+        r->applicants = must_alloc(MOST_APPLICANTS, sizeof *r->applicants);
     applicant *place = r->applicants;
     for (applicant *a = r->applicants; a < r->applicants + MOST_APPLICANTS; a++) {
         if (compare_keys(a->key, from->key) == 0) {
@@ -175,7 +177,8 @@ static void set_name(roster *all, rig *r, const char *name) {
     key_map_remove(all->by_name, r->name_key);
     text_copy(r->record.name, sizeof r->record.name, name);
     index_name(all, r);
-    memset(r->applicants, 0, sizeof r->applicants);
+    free(r->applicants);
+    r->applicants = NULL;
 }
 
 rig *roster_enrol(roster *all, const ledger_key key, const char *agent_name, const char *owner,
@@ -205,7 +208,7 @@ void roster_revoke(roster *all, rig *r) {
 static bool choose_applicant(const roster *all, const rig *r, const char *key_text, instant now,
                              applicant *chosen, error *err) {
     size_t count = 0;
-    for (const applicant *a = r->applicants; a < r->applicants + MOST_APPLICANTS; a++) {
+    for (const applicant *a = r->applicants; a && a < r->applicants + MOST_APPLICANTS; a++) {
         char text[KEY_TEXT_SIZE];
         if (now < a->waits_until && !roster_find(all, a->key) && !is_revoked(all, a->key) &&
             (!key_text || strcasecmp(key_text, rig_key_text(a->key, text)) == 0)) {
@@ -243,7 +246,8 @@ bool roster_replace(roster *all, rig *r, const char *key_text, instant now, erro
     memcpy(r->record.key, chosen.key, sizeof r->record.key);
     key_map_put(all->by_key, r->record.key, r);
     memcpy(r->record.agent_name, r->record.name, sizeof r->record.agent_name);
-    memset(r->applicants, 0, sizeof r->applicants);
+    free(r->applicants);
+    r->applicants = NULL;
     r->revoked = false;
     return true;
 }
