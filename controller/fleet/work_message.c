@@ -79,7 +79,7 @@ void work_message_add(work_message *m, const rig *r, gpu *g, const orders *given
     out->header = header_index(m, source);
     out->first = source->first;
     out->last = source->last;
-    out->lifetime_ms = (uint32_t)((source->expires_at - source->issued_at) / MILLISECOND);
+    out->lifetime_ms = (uint32_t)((source->expires_at - g->seat.leased_at) / MILLISECOND);
     if (log_enabled(LOG_DEBUG))
         log_lease(r, g, source, &m->headers[out->header].bytes);
 }

@@ -11,6 +11,7 @@
 
 /* Valid ones. Targets aim at a quarter of this at most. */
 enum { MOST_FINDS_PER_LEASE = 4096 };
+_Static_assert(MOST_FINDS_PER_LEASE <= UINT16_MAX, "a grant can count them");
 
 #define REASON_JOB_OVER "its job was over"
 

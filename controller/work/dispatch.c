@@ -46,9 +46,9 @@ static void set_job(seat *s, job *j, double load) {
 }
 
 void seat_want(seat *s, uint64_t newest_lease, instant now) {
-    const grant *newest = s->grants.newest;
     s->engaged_until = now + 2 * LEASE_LIFETIME;
-    if (newest_lease >= s->newest_lease || !newest || now - newest->issued_at > LONGEST_CROSSING)
+    if (newest_lease >= s->newest_lease || !s->grants.newest ||
+        now - s->leased_at > LONGEST_CROSSING)
         s->wanting = true;
 }
 
@@ -86,17 +86,18 @@ bool seat_is_hardened(const seat *s) {
     return s->job && g && u256_compare(&g->target, &g->job->offer.target) < 0;
 }
 
-static void cancel(grant *g, bool abort_now, orders *out) {
+static void cancel(grant *g, bool abort_now, instant now, orders *out) {
+    g->expires_at = MIN(g->expires_at, now);
     g->state = abort_now ? GRANT_ENDED : GRANT_FINISHING;
     out->cancels[out->cancel_count].lease = g->id;
     out->cancels[out->cancel_count++].abort_now = abort_now;
 }
 
-static void abort_dead_work(seat *s, orders *out) {
+static void abort_dead_work(seat *s, instant now, orders *out) {
     bool all_ended = true;
     for (grant *g = s->grants.newest; g != s->grants.settled; g = g->older) {
         if (g->state != GRANT_ENDED && !g->job->connection)
-            cancel(g, true, out);
+            cancel(g, true, now, out);
         all_ended &= g->state == GRANT_ENDED;
     }
     if (all_ended)
@@ -117,10 +118,10 @@ static bool is_oversized(const grant *g, const seat *s) {
 }
 
 /* With no pool, all of it is. */
-static void retire_outdated_work(seat *s, const posting *post, orders *out) {
+static void retire_outdated_work(seat *s, const posting *post, instant now, orders *out) {
     for (grant *g = s->grants.newest; g != s->grants.settled; g = g->older) {
         if (g->state == GRANT_OPEN && (!post->pool || !is_current(g, post) || is_oversized(g, s)))
-            cancel(g, false, out);
+            cancel(g, false, now, out);
     }
 }
 
@@ -224,7 +225,6 @@ static const grant *issue(dispatcher *d, seat *s, const draft *next, duration li
         .purpose = next->purpose,
         .roll = j->offer.roll_bits ? next->range.first >> header_counter_bits(&j->offer.header) : 0,
         .target = lease_target(d, next),
-        .issued_at = now,
         .expires_at = now + lifetime,
         .guessed = s->claimed_rate == 0,
     };
@@ -233,6 +233,7 @@ static const grant *issue(dispatcher *d, seat *s, const draft *next, duration li
     s->obstacle = NULL;
     s->wanting = false;
     s->newest_lease = values.id;
+    s->leased_at = now;
     return grants_add(&s->grants, &values);
 }
 
@@ -259,7 +260,7 @@ static void supply(dispatcher *d, seat *s, const posting *post, instant now, ord
     if (!outdated)
         grants_prepare(&s->grants);
     /* Only now, so that a GPU keeps its older work for as long as nothing replaces it. */
-    retire_outdated_work(s, post, out);
+    retire_outdated_work(s, post, now, out);
 }
 
 /* `own` is the owner's pool that it would work for, or NULL. Returns the farm's pool that it must
@@ -299,7 +300,7 @@ void dispatch(dispatcher *d, seat *s, instant now, orders *out) {
     s->fee_suspicion = suspicion;
     /* A GPU that mines does this when it asks, and not while the whole farm waits for a job. */
     grants_tidy(&s->grants, s->job && !s->wanting ? LEASE_LIFETIME : 5 * SECOND, now);
-    abort_dead_work(s, out);
+    abort_dead_work(s, now, out);
     if (now >= s->engaged_until) { /* it works for another controller, or not at all */
         disengage(s);
         return;
@@ -308,7 +309,7 @@ void dispatch(dispatcher *d, seat *s, instant now, orders *out) {
     if (post.pool) {
         supply(d, s, &post, now, out);
     } else {
-        retire_outdated_work(s, &post, out);
+        retire_outdated_work(s, &post, now, out);
         set_job(s, NULL, 0);
         s->obstacle = route_obstacle(d->pools, &s->able);
     }

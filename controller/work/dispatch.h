@@ -34,6 +34,7 @@ typedef struct {
     bool barred;           /* likewise, but its agent is not told of a pause */
     instant engaged_until; /* it gets leases unasked until then */
     uint64_t newest_lease; /* of this session */
+    instant leased_at;     /* when it got that */
     instant debt_until;    /* moves on by LEASE_INTERVAL for each lease that it asks for */
 
     const char *fee_suspicion; /* as of its last orders */

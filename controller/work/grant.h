@@ -24,19 +24,20 @@ typedef struct {
     bool for_pool;
 } sighting;
 
+/* A large farm has a million of these, so the small members are packed. */
 typedef struct grant grant;
 struct grant {
     uint64_t id, first, last;
     job *job;
     uint64_t roll;
     u256 target;
-    instant issued_at, expires_at;
-    bool guessed; /* it was sized for a fast card, since the GPU had not told its rate */
-    lease_purpose purpose;
-    grant_state state;
+    instant expires_at; /* or when it was cancelled */
     unsigned holders;
+    uint16_t sighting_count;
+    bool guessed : 1;     /* it was sized for a fast card, since the GPU had not told its rate */
+    unsigned purpose : 2; /* a lease_purpose */
+    unsigned state : 2;   /* a grant_state */
     sighting *sightings;
-    size_t sighting_count;
     grant *older;
 };
 
