@@ -98,6 +98,7 @@ int command_run(int argc, char **argv, void *context) {
     double hook_seconds = 30;
     option_list controllers = {0};
     const char *token_file = NULL;
+    bool check = false;
     const option options[] = {
         {"controller", "URL", "as tcp://HOST:PORT; repeat it for standbys, best first", true,
          .list = &controllers},
@@ -112,6 +113,8 @@ int command_run(int argc, char **argv, void *context) {
         {"hook", "PROGRAM", "run it when a card is set aside, quarantined or changes algorithm",
          .text = &rig.rules.hook.program},
         {"hook-seconds", "N", "kill the hook after this long (30)", .decimal = &hook_seconds},
+        {"check", NULL, "only check these options; it opens no card, token or state",
+         .flag = &check},
     };
     const command cmd = {
         .name = "rookery-agent run",
@@ -127,6 +130,8 @@ int command_run(int argc, char **argv, void *context) {
     if (!read_controllers(&controllers, &rig, &err) || !check_name("--name", rig.name, &err) ||
         !check_rules(&rig.rules, &err))
         return options_refuse(&cmd, "%s", err.text);
+    if (check)
+        return EXIT_DONE;
     rig.rules.hook.limit = settings_seconds(hook_seconds);
     rig.rules.hook.rig_name = rig.name;
     if (!identity_open(&id, set.state_dir, token_file, &err))

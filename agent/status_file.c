@@ -92,12 +92,12 @@ static json_t *describe(const rig_status *status, duration uptime, instant now) 
         json_array_append_new(devices, describe_card(status->cards[i], now));
     char time[TIME_TEXT_SIZE];
     const Wire__Verdicts *shares = &status->shares;
-    return json_pack("{si ss ss sI sb s{sI sI sI sI} so}", "format", STATUS_FILE_FORMAT, "time",
+    return json_pack("{si ss ss sI sb si s{sI sI sI sI} so}", "format", STATUS_FILE_FORMAT, "time",
                      clock_format(clock_unix_time(), time), "version", ROOKERY_VERSION,
                      "uptime_seconds", (json_int_t)(uptime / SECOND), "connected",
-                     status->connected, "shares", "accepted", count(shares->accepted), "rejected",
-                     count(shares->rejected), "stale", count(shares->stale), "invalid",
-                     count(shares->invalid), "devices", devices);
+                     status->sessions > 0, "sessions", status->sessions, "shares", "accepted",
+                     count(shares->accepted), "rejected", count(shares->rejected), "stale",
+                     count(shares->stale), "invalid", count(shares->invalid), "devices", devices);
 }
 
 static void write_content(uv_work_t *writing) {

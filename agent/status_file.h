@@ -10,7 +10,7 @@ enum { STATUS_FILE_FORMAT = 1 };
 typedef struct status_file status_file;
 
 typedef struct {
-    bool connected;
+    int sessions;
     Wire__Verdicts shares;
     card *const *cards;
     size_t card_count;

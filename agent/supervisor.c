@@ -341,7 +341,7 @@ static void log_drops(supervisor *s) {
 static void write_status(supervisor *s, instant now) {
     rig_status status = {.cards = s->cards, .card_count = s->card_count};
     for (const employer *e = s->employers; e < s->employers + s->employer_count; e++) {
-        status.connected |= uplink_standing(e->link).in_session;
+        status.sessions += uplink_standing(e->link).in_session;
         status.shares.accepted += e->verdicts.accepted;
         status.shares.rejected += e->verdicts.rejected;
         status.shares.stale += e->verdicts.stale;

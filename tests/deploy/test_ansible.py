@@ -30,8 +30,8 @@ class Site:
             "rookery_agent_wait_seconds": LONG}
         self.env = install_collection(folder)
 
-    def play(self, name, *arguments, status=0, **variables):
-        """Returns how many tasks changed each host."""
+    def play(self, name, *arguments, status=0, first_rigs=None, **variables):
+        """Returns how many tasks changed each host. `first_rigs` go before the guests."""
         __tracebackhide__ = True
         hosts = {guest.name: {
             "ansible_host": "127.0.0.1", "ansible_ssh_common_args": " ".join(guest.ssh_options),
@@ -40,12 +40,13 @@ class Site:
         hosts[self.standby.name]["rookery_agent_owner"] = "ann"
         (self.folder / "inventory.json").write_text(json.dumps({
             "all": {"vars": {**self.variables, "rookery_controller_config": self.config}},
-            "rookery_controllers": {"hosts": hosts}, "rookery_rigs": {"hosts": hosts}}))
+            "rookery_controllers": {"hosts": hosts},
+            "rookery_rigs": {"hosts": {**(first_rigs or {}), **hosts}}}))
         done = run("ansible-playbook", "-vvv", "--diff", "-i", self.folder / "inventory.json",
                    f"rookery.farm.{name}", "-e", json.dumps(variables), *arguments, env=self.env,
                    status=None)
         self.output = done.stdout + done.stderr
-        if done.returncode != status:
+        if done.returncode not in (status if isinstance(status, tuple) else (status,)):
             pytest.fail(f"{name} ended with {done.returncode}:\n{done.stdout[-6000:]}")
         return {host: int(count) for host, count in
                 re.findall(r"(?m)^(guest\d) +: ok=\d+ +changed=(\d+)", done.stdout)}
@@ -162,6 +163,24 @@ def test_a_bad_configuration_is_refused_while_the_farm_mines(site):
     site.first.run("systemctl reload rookery-controller")
     assert site.processes() == before
     site.wait_for_shares()
+
+
+def test_a_bad_setting_of_the_agent_is_refused_while_the_rig_mines(site):
+    before = site.processes()
+    changed = site.play("deploy", "--limit", "guest1", status=2,
+                        rookery_agent_options={"devices": "cpu", "max_temperature": 150})
+    assert changed == {"guest1": 0} and "degrees Celsius" in site.output
+    assert site.processes() == before
+
+
+def test_a_batch_that_loses_a_rig_stops_the_run(site, free_port):
+    """The rig answers the survey, and then is at a port where nothing listens."""
+    port = f"{{{{ {free_port()} if rookery_agent_survey is defined else {site.first.ssh_port} }}}}"
+    gone = {"ansible_host": "127.0.0.1", "ansible_port": port,
+            "ansible_ssh_common_args": " ".join(site.first.ssh_options)}
+    site.play("deploy", status=(2, 4), first_rigs={"gone": gone}, rookery_batches=[2, 1])
+    assert "Rigs lost: gone" in site.output
+    assert site.output.count("PLAY [Set up the rigs, in batches]") == 1
 
 
 def test_a_configuration_that_gets_no_work_is_taken_back(site):

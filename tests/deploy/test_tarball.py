@@ -70,6 +70,7 @@ def test_it_mines_from_any_folder_with_its_own_libraries(archives, root, farm, p
             "/tmp/token", "--devices", "cpu", "--state-dir", "/tmp/state", **POCL)) as agent:
         wait_until(lambda: agent.returncode is not None or controller.rigs_with("accepted"),
                    "a share", timeout=600)
+    assert controller.rigs_with("accepted")
 
 
 def hive_stats(root):

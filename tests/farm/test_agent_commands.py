@@ -76,6 +76,13 @@ def test_wrong_usage_is_refused(programs, tmp_path, arguments, complaint):
     assert complaint in run.stderr
 
 
+def test_run_can_check_its_options_without_a_token_or_state(programs, tmp_path):
+    check = "rookery-agent", *RUN, "--check", "--state-dir", tmp_path / "state"
+    programs.run(*check)
+    assert "degrees Celsius" in programs.run(*check, "--max-temperature", 150, status=2).stderr
+    assert not (tmp_path / "state").exists()
+
+
 def test_the_agent_links_no_pool_or_ledger_library(programs):
     libraries = programs.run("/usr/bin/ldd", BIN / "rookery-agent").stdout
     assert "libOpenCL" in libraries

@@ -40,7 +40,7 @@ def test_the_status_file_follows_the_rig(controller, programs, command, tmp_path
     env = {"ROOKERY_STATUS_FILE": path}
     agent = programs.start(*command, "--devices", "cpu", env=env)
     status = wait_for_status(path, bool, "the file")
-    assert status["format"] == 1 and not status["connected"]
+    assert status["format"] == 1 and not status["connected"] and status["sessions"] == 0
     assert status["version"] in programs.run("rookery-agent", "--version").stdout
     [device] = status["devices"]
     assert device.pop("model") and device == {
@@ -56,7 +56,7 @@ def test_the_status_file_follows_the_rig(controller, programs, command, tmp_path
     controller.lease(2**32, ENDLESS)
     status = wait_for_status(
         path, lambda now: now["devices"][0]["rate"] > 0 and now["shares"] == shares, "mining")
-    assert status["connected"] and status["uptime_seconds"] >= 1
+    assert status["connected"] and status["sessions"] == 1 and status["uptime_seconds"] >= 1
     assert [status["devices"][0][key] for key in ("state", "algorithm", "unit")] == [
         "mining", "cuckatoo15", "graphs"]
 

@@ -26,5 +26,18 @@
   gather_facts: false
   serial: "{{ rookery_batches | default([1, '10%', '25%']) }}"
   max_fail_percentage: 0
+  pre_tasks:
+    - name: Note who is in the batch
+      ansible.builtin.set_fact:
+        rookery_batch: "{{ ansible_play_batch }}"
   roles:
     - rookery.farm.agent
+  post_tasks:
+    # Ansible counts no unreachable host as failed, and would go on to the next batch.
+    - name: Check that the batch has lost no rig
+      ansible.builtin.assert:
+        that: lost | length == 0
+        fail_msg: "Rigs lost: {{ lost | join(', ') }}"
+        quiet: true
+      vars:
+        lost: "{{ rookery_batch | difference(ansible_play_batch) }}"

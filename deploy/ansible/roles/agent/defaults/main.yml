@@ -5,6 +5,8 @@ rookery_agent_owner: ""
 rookery_agent_options: {}
 # How many cards must work, at the least.
 rookery_agent_cards: 1
+# How many controllers it must reach. Lower it while one is down.
+rookery_agent_sessions: "{{ rookery_agent_controllers | length }}"
 rookery_agent_wait_seconds: 900
 
 rookery_agent_token_host: "{{ groups['rookery_controllers'] | first }}"

@@ -48,7 +48,7 @@
     validate: >-
       sh -ec 'for flag; do rookery-agent run --help | grep -q -e "^  --$flag " ||
       { echo "rookery-agent run has no flag --$flag" >&2; exit 2; }; done;
-      set -a; . "$0"; rookery-agent devices'
+      set -a; . "$0"; rookery-agent run --check; rookery-agent devices'
       %s {{ rookery_agent_options | map('replace', '_', '-') | map('quote') | join(' ') }}
   register: rookery_agent_file
 
@@ -65,7 +65,7 @@
       ansible.builtin.command: cat /run/rookery-agent/status.json
       register: rookery_agent_status
       until:
-        - rookery_agent_now.connected | default(false)
+        - rookery_agent_now.sessions | default(0) >= rookery_agent_sessions | int
         - rookery_agent_devices | selectattr('state', '==', 'starting') | list | length == 0
         - rookery_agent_working | length >= rookery_agent_cards | int
         - rookery_agent_lost | length == 0
@@ -85,5 +85,6 @@
       vars:
         verdict: >-
           {{ rookery_agent_name }} is not mining as it should.
+          Controllers reached: {{ rookery_agent_now.sessions | default(0) }}.
           Cards that work: {{ rookery_agent_working | length }}.
           Cards lost: {{ rookery_agent_lost | join(', ') or 'none' }}. Its log:
