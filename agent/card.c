@@ -63,8 +63,11 @@ static bool lacks_memory_for(const card *c, const algorithm *alg, instant now) {
 static void take_stock(card *c, instant now) {
     Wire__DeviceState state = shift_state(&c->work);
     error reason = {""};
-    if (c->work.watch.phase == WORKER_READY && !c->down)
+    if (c->work.watch.phase == WORKER_READY && !c->down) {
         c->fault.text[0] = '\0';
+        if (c->memory.bytes > 0)
+            shortage_note_success(&c->memory, solver_least_memory(c->work.alg, &c->dev));
+    }
     if (c->restarts.set_aside) {
         state = STATE(SET_ASIDE);
         error_set(&reason, "failure %" PRIu64 " in a row: %s", c->restarts.failures, c->fault.text);
@@ -97,8 +100,11 @@ static void on_failure(void *context, Wire__DeviceState how, const char *why, in
     c->down = c->needs_turn = true;
     c->failure = how;
     error_set(&c->fault, "%s", why);
+    const bool crowded = shortage_note(&c->memory, c->work.lacked_bytes, now);
+    if (crowded) /* That is not the card's fault, and must not end in its being set aside. */
+        recovery_forgive(&c->restarts);
     recovery_fail(&c->restarts, c->totals.states[STATE(MINING)].ms, now);
-    if (!c->restarts.set_aside && shortage_note(&c->memory, c->work.lacked_bytes, now)) {
+    if (!c->restarts.set_aside && crowded) {
         log_error("%s (%s): %s; it will mine only what needs less than %s for %" PRId64 " minutes",
                   c->dev.id, c->dev.model, why, c->work.alg->name, SHORTAGE_TIME / (60 * SECOND));
         card_drop_leases(c);

@@ -8,6 +8,11 @@ bool shortage_note(shortage *s, uint64_t lacked_bytes, instant now) {
     return repeated;
 }
 
+void shortage_note_success(shortage *s, uint64_t bytes) {
+    if (bytes >= s->bytes)
+        *s = (shortage){0};
+}
+
 uint64_t shortage_bytes(const shortage *s, instant now) {
     return now < s->until ? s->bytes : 0;
 }

@@ -18,5 +18,8 @@ typedef struct {
  * ended may still hold the memory. */
 bool shortage_note(shortage *s, uint64_t lacked_bytes, instant now);
 
+/* For a worker that has got at least that much. */
+void shortage_note_success(shortage *s, uint64_t bytes);
+
 /* What is not free; 0 when there is no shortage. */
 uint64_t shortage_bytes(const shortage *s, instant now);
