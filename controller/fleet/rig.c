@@ -331,11 +331,15 @@ static void take_foreign_pause(gpu *g, const Wire__Heartbeat *heartbeat) {
         p->lift = LIFT_NONE;
 }
 
-/* Returns whether it has changed. */
-static bool take_shortage(gpu *g, const Wire__DeviceReport *report) {
-    uint32_t before = g->lacked_mib;
-    g->lacked_mib = report->lacked_bytes ? mib_above(report->lacked_bytes) : 0;
-    return g->lacked_mib != before;
+/* Returns whether it has changed. A move to another pool brings a lease that counts against no
+ * limit, so a change that comes too soon waits for a later report. */
+static bool take_shortage(gpu *g, const Wire__DeviceReport *report, instant now) {
+    uint32_t lacked = report->lacked_bytes ? mib_above(report->lacked_bytes) : 0;
+    if (lacked == g->lacked_mib || now < g->lack_holds_until)
+        return false;
+    g->lacked_mib = lacked;
+    g->lack_holds_until = now + 10 * SECOND;
+    return true;
 }
 
 bool rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now) {
@@ -347,7 +351,7 @@ bool rig_take_heartbeat(rig *r, const Wire__Heartbeat *heartbeat, instant now) {
             continue;
         take_foreign_pause(g, heartbeat);
         take_report(r, g, heartbeat->devices[i], now);
-        changed |= take_shortage(g, heartbeat->devices[i]);
+        changed |= take_shortage(g, heartbeat->devices[i], now);
     }
     return changed;
 }

@@ -70,6 +70,7 @@ typedef struct {
 
     /* From its last report. */
     uint32_t lacked_mib; /* an algorithm that needs this much does not fit for now; or 0 */
+    instant lack_holds_until;
     const char *reason, *plan;
     gpu_totals totals;
     gpu_sensors sensors;

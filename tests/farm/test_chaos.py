@@ -27,6 +27,7 @@ FAULTS = list(product(("killed", "frozen", "partitioned"), ("controller", "pool"
 LENGTHS = [0.1, 0.5, 1, 2, 3, 4, 5, 8, 17, 35] if SECONDS else [0.1, 0.3]
 OUTLASTING = 8
 MIB = 2**20
+SQLITE_CACHE = 16 * MIB
 CPU_PART, HASHES_PER_SHARE = 0.05, 2**16  # a few shares a second from each rig
 
 
@@ -116,7 +117,7 @@ def assert_level(site, services, before, ledger_growth):
     for name, (count, memory) in take_readings(site, services).items():
         print(f"{name}: {before[name][0]} to {count} descriptors, "
               f"{before[name][1] / MIB:.1f} to {memory / MIB:.1f} MiB")
-        allowed = MIB + (ledger_growth if name.startswith("controller") else 0)
+        allowed = MIB + (min(ledger_growth, SQLITE_CACHE) if name.startswith("controller") else 0)
         assert usage.is_sanitized(pids[name]) or memory - before[name][1] <= allowed, name
 
 

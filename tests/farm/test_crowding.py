@@ -2,6 +2,7 @@
 
 from harness import wait_until
 from harness.fake_icd import needs_fake_icd, sick_card
+from harness.mock_agent import DEVICE
 from harness.tari_pools import TariPool
 
 LARGE = {"name": "large", "url": "practice://", "algorithm": "cuckatoo24"}
@@ -24,7 +25,8 @@ def test_a_card_whose_memory_is_taken_moves_to_a_pool_that_fits(farm, programs, 
 def test_with_no_such_pool_the_status_names_the_memory(farm, programs, tmp_path):
     (tmp_path / "crowded").touch()
     controller = farm.controller(LARGE)
-    agent = farm.agent(controller, env=sick_card(programs, CROWDED=tmp_path / "crowded"))
+    agent = farm.agent(controller, env={**sick_card(programs, CROWDED=tmp_path / "crowded"),
+                                        "ROOKERY_MAX_FAILURES": 2})
     agent.wait_for_log("only what needs less than cuckatoo24")
 
     def explained():
@@ -32,6 +34,22 @@ def test_with_no_such_pool_the_status_names_the_memory(farm, programs, tmp_path)
         return card["state"] == "idle" and "memory is free" in card["reason"]
 
     wait_until(explained, "an idle card with its reason")
+
+
+def test_a_rig_gains_no_leases_by_changing_what_it_lacks(farm, mock_agents):
+    controller = farm.controller(LARGE, SMALL)
+    rig = mock_agents(controller, joined=False)
+    rig.hello(devices=[{
+        "id": DEVICE, "model": "Card", "vendor": "other", "memory_bytes": 2**33,
+        "abilities": [{"algorithm": LARGE["algorithm"], "least_memory_bytes": 2**32},
+                      {"algorithm": SMALL["algorithm"], "least_memory_bytes": 2**20}]}])
+    wait_until(lambda: rig.welcome, "the welcome")
+    rig.next_lease()
+    for turn in range(300):
+        rig.claims = {"lacked_bytes": 2**32 * (turn % 2)}
+        rig.beat()
+        rig.send(want={"needs": [{"device": DEVICE, "newest_lease": 2**62}]})
+    controller.wait_for_count("faults", "rig_greedy", 150)
 
 
 def test_a_plan_of_another_algorithm_stops_no_mining(farm, pools):
