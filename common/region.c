@@ -4,13 +4,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-
-#if __has_include(<sanitizer/asan_interface.h>)
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
-#endif
+#include "common/poison.h"
 
 struct region_block {
     region_block *older;

@@ -47,6 +47,7 @@ typedef struct {
     uv_prepare_t before_sleep;
     uv_signal_t signals[COUNT_OF(handled_signals)];
     instant sweep_at, stop_by;
+    size_t working; /* GPUs, at the last sweep */
 } controller;
 
 static bool has_news(controller *c, instant now) {
@@ -61,8 +62,8 @@ static void on_before_sleep(uv_prepare_t *handle) {
     controller *c = handle->data;
     instant now = clock_now();
     if (has_news(c, now) || now >= c->sweep_at) {
-        size_t working = fleet_sweep(c->intake.fleet, now);
-        c->dispatcher.find_interval = sizing_find_interval(working, c->intake.in_hand);
+        c->working = fleet_sweep(c->intake.fleet, now);
+        c->dispatcher.find_interval = sizing_find_interval(c->working, c->intake.in_hand);
         c->sweep_at = now + SWEEP_INTERVAL;
     }
     bool settled = c->intake.in_hand == 0 && c->intake.shares[OUTCOME_PENDING] == 0;
@@ -75,6 +76,7 @@ static void on_tick(uv_timer_t *handle) {
     notify_alive(&c->notifier, clock_now());
     pools_tick(&c->pools, clock_now());
     fleet_ramp(c->intake.fleet, clock_now());
+    grant_store_stock(&c->dispatcher.store, c->working);
     if (c->stop_by == NEVER)
         watchman_tick(c->watchman, clock_now());
     yardstick_tick(&c->yardstick, clock_now());
@@ -219,6 +221,7 @@ static bool close_parts(controller *c) {
         fleet_close(in->fleet);
     if (c->dispatcher.spaces)
         spaces_free(c->dispatcher.spaces);
+    grant_store_close(&c->dispatcher.store);
     if (c->lock >= 0)
         close(c->lock);
     return whole;

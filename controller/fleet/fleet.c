@@ -342,8 +342,6 @@ PREFETCHER look_ahead(const roster *all, size_t at, size_t card) {
     prefetch_lease(next[3]->gpus[card], 0);
     prefetch_lease(next[2]->gpus[card], 1);
     prefetch_lease(next[1]->gpus[card], 2);
-    if (next[1]->gpus[card])
-        prefetch(next[1]->gpus[card]->seat.grants.spare, sizeof(grant));
 }
 
 size_t fleet_sweep(fleet *f, instant now) {

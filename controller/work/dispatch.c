@@ -234,7 +234,7 @@ static const grant *issue(dispatcher *d, seat *s, const draft *next, duration li
     s->wanting = false;
     s->newest_lease = values.id;
     s->leased_at = now;
-    return grants_add(&s->grants, &values);
+    return grants_add(&s->grants, &d->store, &values);
 }
 
 static void supply(dispatcher *d, seat *s, const posting *post, instant now, orders *out) {
@@ -257,8 +257,6 @@ static void supply(dispatcher *d, seat *s, const posting *post, instant now, ord
      * a short counter, whose small leases cost less. */
     double cost = MAX((double)next.range.count / (double)next.wanted, LEAST_COST);
     s->debt_until += outdated ? -LEASE_INTERVAL : (duration)(cost * LEASE_INTERVAL);
-    if (!outdated)
-        grants_prepare(&s->grants);
     /* Only now, so that a GPU keeps its older work for as long as nothing replaces it. */
     retire_outdated_work(s, post, now, out);
 }

@@ -47,6 +47,7 @@ typedef struct {
     faults *faults;
     duration find_interval;
     budget budget;
+    grant_store store;
     uint64_t last_lease_id;
 } dispatcher;
 

@@ -4,25 +4,74 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "common/poison.h"
 
 /* Long enough for a rig to reconnect and resend its finds. */
 #define KEPT_FOR (30 * SECOND)
+
+/* A freed page then has room for a piece of one of ZeroMQ's queues. */
+enum { PAGE_GRANTS = 160 };
+
+enum { PAGES_PER_STEP = 16 };
+
+typedef struct grant_page {
+    grant grants[PAGE_GRANTS]; /* first, so that a grant's place leads to its page */
+    size_t holders;
+    struct grant_page *next; /* in stock */
+} grant_page;
 
 static void note_target(grant_list *list, const grant *g) {
     if (g->job->algorithm == list->algorithm && u256_compare(&g->target, &list->hardest) < 0)
         list->hardest = g->target;
 }
 
-void grants_prepare(grant_list *list) {
-    if (!list->spare)
-        list->spare = must_alloc(1, sizeof(grant));
+static void release_page(grant_page *page) {
+    if (page && --page->holders == 0)
+        free(page);
 }
 
-grant *grants_add(grant_list *list, const grant *values) {
-    grants_prepare(list);
-    grant *g = list->spare;
-    list->spare = NULL;
+void grant_store_stock(grant_store *store, size_t grants) {
+    for (int i = 0; i < PAGES_PER_STEP && store->stock_count < grants / PAGE_GRANTS; i++) {
+        grant_page *page = must_resize(NULL, 1, sizeof *page);
+        *page =
+            (grant_page){.next = store->stock}; /* calloc() would leave fresh memory untouched */
+        store->stock = page;
+        store->stock_count++;
+    }
+}
+
+static grant_page *take_page(grant_store *store) {
+    grant_page *page = store->stock;
+    if (!page)
+        return must_alloc(1, sizeof *page);
+    store->stock = page->next;
+    store->stock_count--;
+    return page;
+}
+
+void grant_store_close(grant_store *store) {
+    release_page(store->open);
+    while (store->stock)
+        free(take_page(store));
+    *store = (grant_store){0};
+}
+
+static grant *store_copy(grant_store *store, const grant *values) {
+    if (!store->open || store->used == PAGE_GRANTS) {
+        release_page(store->open);
+        store->open = take_page(store);
+        store->used = 0;
+        store->open->holders = 1;
+    }
+    store->open->holders++;
+    grant *g = &store->open->grants[store->used];
     *g = *values;
+    g->place = (uint8_t)store->used++;
+    return g;
+}
+
+grant *grants_add(grant_list *list, grant_store *store, const grant *values) {
+    grant *g = store_copy(store, values);
     g->holders = 1;
     g->older = list->newest;
     job_hold(g->job);
@@ -76,8 +125,6 @@ void grants_tidy(grant_list *list, duration patience, instant now) {
 void grants_clear(grant_list *list) {
     while (list->newest)
         forget(list, &list->newest);
-    free(list->spare);
-    list->spare = NULL;
 }
 
 char *grant_pool_name(const grant *g, char text[POOL_NAME_SIZE]) {
@@ -98,5 +145,7 @@ void grant_release(grant *g) {
         return;
     job_release(g->job);
     free(g->sightings);
-    free(g);
+    grant_page *page = (grant_page *)(g - g->place);
+    ASAN_POISON_MEMORY_REGION(g, sizeof *g);
+    release_page(page);
 }

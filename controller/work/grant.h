@@ -37,6 +37,7 @@ struct grant {
     bool guessed : 1;     /* it was sized for a fast card, since the GPU had not told its rate */
     unsigned purpose : 2; /* a lease_purpose */
     unsigned state : 2;   /* a grant_state */
+    uint8_t place;        /* in its page */
     sighting *sightings;
     grant *older;
 };
@@ -46,7 +47,6 @@ struct grant {
 typedef struct {
     grant *newest;
     grant *settled; /* this one and all older ones are GRANT_ENDED; NULL if none is known to be */
-    grant *spare;   /* memory for the next; may be NULL */
     size_t count;
     instant pruned_at;
     const algorithm *algorithm; /* of the newest */
@@ -54,12 +54,25 @@ typedef struct {
     uint64_t highest_forgotten; /* id */
 } grant_list;
 
-/* Gets the memory for one more ahead of time. On a new job the whole farm needs it at once, and
- * would wait for the allocator and for fresh pages. */
-void grants_prepare(grant_list *list);
+/* Where grants get their memory. They end in about the order in which they began, so they fill
+ * pages in that order, and a page is freed with its last. Taken from malloc() one by one, those
+ * of a busy minute would leave the heap full of holes. Starts zeroed. */
+typedef struct {
+    struct grant_page *open;
+    size_t used;
+    struct grant_page *stock;
+    size_t stock_count;
+} grant_store;
+
+/* Takes a step towards having pages ready for that many grants. On a new job the whole farm needs
+ * them at once, and would wait for the kernel to find the memory. */
+void grant_store_stock(grant_store *store, size_t grants);
+
+/* Its grants may outlive it. */
+void grant_store_close(grant_store *store);
 
 /* Adds a copy, which holds its job, as the newest. */
-grant *grants_add(grant_list *list, const grant *values);
+grant *grants_add(grant_list *list, grant_store *store, const grant *values);
 
 /* NULL when it is not there. */
 grant *grants_find(const grant_list *list, uint64_t id);

@@ -116,6 +116,7 @@ void stage_free(stage *s) {
     pools_close(&s->pools, s->now);
     config_free(s->loaded);
     spaces_free(s->dispatcher.spaces);
+    grant_store_close(&s->dispatcher.store);
     free(s);
 }
 

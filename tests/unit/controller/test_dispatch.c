@@ -64,6 +64,29 @@ static void a_header_is_leased_at_one_width_only(void **state) {
     end(s, &gpu);
 }
 
+static void leases_use_up_the_stock_and_keep_their_values_across_pages(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    seat gpu = stage_seat();
+    grant_store *store = &s->dispatcher.store;
+    grant_store_stock(store, 500);
+    assert_int_equal(store->stock_count, 3);
+    push(s, MAIN, 1, 0, 64);
+    assert_non_null(stage_dispatch(s, &gpu, true).lease);
+    grant *held = grant_hold(gpu.grants.newest);
+    const counter_range range = range_of(held);
+    for (unsigned height = 2; height < 700; height++) {
+        push(s, MAIN, height, 0, 64);
+        assert_non_null(stage_dispatch(s, &gpu, true).lease);
+    }
+    assert_int_equal(store->stock_count, 0);
+    assert_null(grants_find(&gpu.grants, held->id));
+    assert_true(held->first == range.first && range_of(held).count == range.count);
+    grant_release(held);
+    grant_store_stock(store, 500);
+    end(s, &gpu);
+}
+
 static void a_gpu_that_no_pool_matches_any_more_gives_up_its_live_job(void **state) {
     (void)state;
     stage *s = stage_new("grin");
@@ -277,6 +300,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all),
         cmocka_unit_test(a_header_is_leased_at_one_width_only),
+        cmocka_unit_test(leases_use_up_the_stock_and_keep_their_values_across_pages),
         cmocka_unit_test(a_gpu_that_no_pool_matches_any_more_gives_up_its_live_job),
         cmocka_unit_test(a_want_that_crossed_a_lease_counts_only_if_the_lease_was_lost),
         cmocka_unit_test(a_greedy_gpu_cannot_drain_a_counter_and_a_fast_chain_is_not_greed),
