@@ -93,6 +93,18 @@ static void take_stock(card *c, instant now) {
     c->totals.report.energy_mj = gauge_energy_mj(c->sensors);
 }
 
+/* That is not the card's fault, and must not end in its being set aside. */
+static void on_crowding(card *c, const char *why, instant now) {
+    recovery_wait(&c->restarts, now);
+    if (!shortage_note(&c->memory, c->work.lacked_bytes, now)) {
+        log_error("%s (%s): %s; trying again", c->dev.id, c->dev.model, why);
+        return;
+    }
+    log_error("%s (%s): %s; it will mine only what needs less than %s for %" PRId64 " minutes",
+              c->dev.id, c->dev.model, why, c->work.alg->name, SHORTAGE_TIME / (60 * SECOND));
+    card_drop_leases(c);
+}
+
 static void on_failure(void *context, Wire__DeviceState how, const char *why, instant now) {
     card *c = context;
     if (c->restarts.set_aside)
@@ -100,16 +112,11 @@ static void on_failure(void *context, Wire__DeviceState how, const char *why, in
     c->down = c->needs_turn = true;
     c->failure = how;
     error_set(&c->fault, "%s", why);
-    const bool crowded = shortage_note(&c->memory, c->work.lacked_bytes, now);
-    if (crowded) /* That is not the card's fault, and must not end in its being set aside. */
-        recovery_forgive(&c->restarts);
-    recovery_fail(&c->restarts, c->totals.states[STATE(MINING)].ms, now);
-    if (!c->restarts.set_aside && crowded) {
-        log_error("%s (%s): %s; it will mine only what needs less than %s for %" PRId64 " minutes",
-                  c->dev.id, c->dev.model, why, c->work.alg->name, SHORTAGE_TIME / (60 * SECOND));
-        card_drop_leases(c);
+    if (how != STATE(HUNG) && c->work.lacked_bytes > 0) {
+        on_crowding(c, why, now);
         return;
     }
+    recovery_fail(&c->restarts, c->totals.states[STATE(MINING)].ms, now);
     if (!c->restarts.set_aside) {
         log_error("%s (%s): %s; trying again in %" PRId64 " s", c->dev.id, c->dev.model, why,
                   c->restarts.pause / SECOND);

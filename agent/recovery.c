@@ -14,6 +14,10 @@ void recovery_fail(recovery *r, uint64_t mined_ms, instant now) {
     r->set_aside = r->most_failures > 0 && r->failures >= r->most_failures;
 }
 
+void recovery_wait(recovery *r, instant now) {
+    r->restart_at = now + FIRST_PAUSE;
+}
+
 bool recovery_is_due(const recovery *r, instant now) {
     return !r->set_aside && now >= r->restart_at;
 }

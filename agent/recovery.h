@@ -19,6 +19,9 @@ typedef struct {
  * not, since a sick card can do that. */
 void recovery_fail(recovery *r, uint64_t mined_ms, instant now);
 
+/* For a start that failed through no fault of the card, and so does not count. */
+void recovery_wait(recovery *r, instant now);
+
 bool recovery_is_due(const recovery *r, instant now);
 
 /* Forgets the failures, so that the card may start at once. */

@@ -1,8 +1,6 @@
 #include "agent/shortage.h"
 
 bool shortage_note(shortage *s, uint64_t lacked_bytes, instant now) {
-    if (lacked_bytes == 0)
-        return false;
     bool repeated = s->bytes > 0;
     *s = (shortage){lacked_bytes, repeated ? now + SHORTAGE_TIME : 0};
     return repeated;

@@ -107,6 +107,7 @@ static void take_device(rig *r, gpu *g, const Wire__Device *dev) {
     g->state = WIRE__DEVICE_STATE__STARTING;
     g->sensors.known = 0;
     g->lacked_mib = 0;
+    g->lack_holds_until = 0;
     uint32_t needs_mib[MOST_ALGORITHMS] = {0};
     for (size_t i = 0; i < dev->n_abilities; i++) {
         size_t index = algorithm_index(dev->abilities[i]->algorithm);

@@ -30,6 +30,7 @@ static const struct {
 bool opencl_check(cl_int status, const char *doing, opencl_fault *fault) {
     if (status == CL_SUCCESS)
         return true;
+    fault->too_full = status == CL_MEM_OBJECT_ALLOCATION_FAILURE;
     for (size_t i = 0; i < COUNT_OF(failures); i++) {
         if (failures[i].status == status) {
             fault->out_of_memory = failures[i].out_of_memory;

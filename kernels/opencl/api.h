@@ -9,7 +9,7 @@
 typedef struct {
     error *err;
     bool out_of_memory; /* a smaller request might succeed */
-    bool too_full;      /* not even the smallest did */
+    bool too_full;      /* and it was surely memory that lacked, not a kernel that crashed */
     bool unknown_plan;
 } opencl_fault;
 

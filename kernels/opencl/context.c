@@ -38,10 +38,9 @@ bool context_back_off(const opencl_context *c, uint64_t refused, uint64_t least,
         return false;
     char size[NUMBER_TEXT_SIZE];
     number_format_bytes(refused, size);
-    fault->too_full = *bytes == least || refused <= least;
-    if (fault->too_full)
-        return FAIL(fault->err, "not even %s of the device's memory is free (%s)", size,
-                    fault->err->text);
+    if (*bytes == least || refused <= least)
+        return FAIL(fault->err, "not even %s of the device's memory is free%s (%s)", size,
+                    fault->too_full ? "" : ", or a kernel crashed", fault->err->text);
     log_info("%s: %s is not free (%s); trying a smaller plan", c->dev.id, size, fault->err->text);
     *bytes = MAX((uint64_t)((double)refused * BACK_OFF), least);
     return true;

@@ -1,5 +1,7 @@
 """A card that cannot mine its first pool's algorithm as asked still finds work."""
 
+import pytest
+
 from harness import wait_until
 from harness.fake_icd import needs_fake_icd, sick_card
 from harness.mock_agent import DEVICE
@@ -11,11 +13,13 @@ SMALL = {"name": "small", "url": "practice://", "algorithm": "blake3-decred",
 
 
 @needs_fake_icd
-def test_a_card_whose_memory_is_taken_moves_to_a_pool_that_fits(farm, programs, tmp_path):
+@pytest.mark.parametrize("flags", [{}, {"ROOKERY_PLAN": "wide"}], ids=["any plan", "one plan"])
+def test_a_card_whose_memory_is_taken_moves_to_a_pool_that_fits(farm, programs, tmp_path, flags):
     (tmp_path / "crowded").touch()
     controller = farm.controller(LARGE, SMALL)
-    agent = farm.agent(controller, env=sick_card(programs, CROWDED=tmp_path / "crowded"))
-    agent.wait_for_log("memory is free.*only what needs less than cuckatoo24")
+    agent = farm.agent(controller, env={**sick_card(programs, CROWDED=tmp_path / "crowded"),
+                                        **flags})
+    agent.wait_for_log("only what needs less than cuckatoo24")
     controller.wait_for_count("shares", "accepted", 1)
     card, = controller.status()["rigs"][0]["devices"]
     assert (card["pool"], card["algorithm"]) == ("small", "blake3-decred")
@@ -26,7 +30,7 @@ def test_with_no_such_pool_the_status_names_the_memory(farm, programs, tmp_path)
     (tmp_path / "crowded").touch()
     controller = farm.controller(LARGE)
     agent = farm.agent(controller, env={**sick_card(programs, CROWDED=tmp_path / "crowded"),
-                                        "ROOKERY_MAX_FAILURES": 2})
+                                        "ROOKERY_MAX_FAILURES": 1})
     agent.wait_for_log("only what needs less than cuckatoo24")
 
     def explained():

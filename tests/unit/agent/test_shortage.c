@@ -6,7 +6,6 @@ static void the_second_refusal_begins_a_shortage_that_ends_by_itself(void **stat
     (void)state;
     shortage s = {0};
     assert_false(shortage_note(&s, 5000, SECOND));
-    assert_false(shortage_note(&s, 0, 2 * SECOND));
     assert_int_equal(shortage_bytes(&s, 2 * SECOND), 0);
     assert_true(shortage_note(&s, 5000, 3 * SECOND));
     assert_int_equal(shortage_bytes(&s, 2 * SECOND + SHORTAGE_TIME), 5000);

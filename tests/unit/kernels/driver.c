@@ -34,7 +34,7 @@ static bool is_over(uint64_t bytes) {
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
                       cl_int *errcode_ret) {
-    if (!habits.refuses_late && is_over(allocated + size)) {
+    if (!habits.late_refusal && is_over(allocated + size)) {
         *errcode_ret = CL_MEM_OBJECT_ALLOCATION_FAILURE;
         return NULL;
     }
@@ -61,8 +61,8 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, cons
     }
     static const uint64_t other_keys[4] = {1, 2, 3, 4};
     step_parameters step;
-    if (arg_index == 0 && habits.refuses_late && ++habits.launches % 10 == 0 && is_over(allocated))
-        return CL_OUT_OF_RESOURCES;
+    if (arg_index == 0 && habits.late_refusal && ++habits.launches % 10 == 0 && is_over(allocated))
+        return habits.late_refusal;
     if (arg_size == sizeof(batch_input)) {
         batch_input input = *(const batch_input *)arg_value;
         input.words[0] ^= habits.garbles_keys;

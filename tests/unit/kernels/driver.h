@@ -5,8 +5,8 @@
 
 typedef struct {
     uint64_t free_bytes; /* the buffers that exist at once may not pass this; 0 for no limit */
-    bool refuses_late;   /* it says so some launches into the first graph, not when asked for the
-                            buffer */
+    int late_refusal;    /* if not 0, it says so with this status some launches into the first
+                            graph, not when asked for the buffer */
     unsigned launches;
     bool shrinks_fine;   /* exact buckets hold half of what was planned */
     bool shrinks_coarse; /* and so do segments */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "kernels/opencl/api.h"
 #include "kernels/solver.h"
 #include "tests/unit/kernels/driver.h"
 #include "tests/unit/kernels/solving.h"
@@ -148,8 +149,9 @@ static void it_backs_off_when_memory_is_refused(void **state) {
     open_with(b, (solver_options){0});
     uint64_t wanted = solver_get_progress(b->s).memory_bytes;
     solver_close(&b->s);
-    for (int late = 0; late <= 1; late++) {
-        *b->driver = (driver_habits){.free_bytes = wanted, .refuses_late = late};
+    const cl_int late[] = {0, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES};
+    for (size_t i = 0; i < COUNT_OF(late); i++) {
+        *b->driver = (driver_habits){.free_bytes = wanted, .late_refusal = late[i]};
         open_with(b, (solver_options){0});
         assert_true(b->driver->refusals > 0);
         assert_true(solver_get_progress(b->s).memory_bytes < wanted);
@@ -161,7 +163,9 @@ static void it_backs_off_when_memory_is_refused(void **state) {
         solver_refusal why = SOLVER_FAULTY;
         assert_null(solver_open(b->alg, &b->dev, &(solver_options){.refusal = &why}, &err));
         assert_contains(err.text, "of the device's memory is free");
-        assert_int_equal(why, SOLVER_TOO_FULL);
+        bool unclear = late[i] == CL_OUT_OF_RESOURCES;
+        assert_int_equal(strstr(err.text, "or a kernel crashed") != NULL, unclear);
+        assert_int_equal(why, unclear ? SOLVER_FAULTY : SOLVER_TOO_FULL);
     }
 }
 
