@@ -98,7 +98,6 @@ int command_run(int argc, char **argv, void *context) {
     double hook_seconds = 30;
     option_list controllers = {0};
     const char *token_file = NULL;
-    bool check = false;
     const option options[] = {
         {"controller", "URL", "as tcp://HOST:PORT; repeat it for standbys, best first", true,
          .list = &controllers},
@@ -113,8 +112,8 @@ int command_run(int argc, char **argv, void *context) {
         {"hook", "PROGRAM", "run it when a card is set aside, quarantined or changes algorithm",
          .text = &rig.rules.hook.program},
         {"hook-seconds", "N", "kill the hook after this long (30)", .decimal = &hook_seconds},
-        {"check", NULL, "only check these options; it opens no card, token or state",
-         .flag = &check},
+        {"check", NULL, "only check these options; it opens no card, token, log or state",
+         .flag = &set.only_check},
     };
     const command cmd = {
         .name = "rookery-agent run",
@@ -130,7 +129,7 @@ int command_run(int argc, char **argv, void *context) {
     if (!read_controllers(&controllers, &rig, &err) || !check_name("--name", rig.name, &err) ||
         !check_rules(&rig.rules, &err))
         return options_refuse(&cmd, "%s", err.text);
-    if (check)
+    if (set.only_check)
         return EXIT_DONE;
     rig.rules.hook.limit = settings_seconds(hook_seconds);
     rig.rules.hook.rig_name = rig.name;

@@ -72,7 +72,7 @@ static bool apply(settings *set, const typed_settings *typed, error *err) {
                  typed->cache_dir ? "" : "/cache", err);
     free(state_dir);
     return fine && device_selection_check(set->devices, err) &&
-           log_configure(set->log_level, typed->log_file, err);
+           log_configure(set->log_level, set->only_check ? NULL : typed->log_file, err);
 }
 
 bool settings_parse(settings *set, const command *cmd, int argc, char **argv, int *status) {

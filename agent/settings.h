@@ -16,6 +16,7 @@ typedef struct {
     uint64_t memory_cap;   /* for each device; 0 for none */
     duration launch_time;  /* 0 when not given */
     duration discovery_limit;
+    bool only_check; /* a command's own option may set it; the log file is then left alone */
     char state_dir[PATH_MAX];
     char cache_dir[PATH_MAX];
 } settings;

@@ -77,10 +77,11 @@ def test_wrong_usage_is_refused(programs, tmp_path, arguments, complaint):
 
 
 def test_run_can_check_its_options_without_a_token_or_state(programs, tmp_path):
-    check = "rookery-agent", *RUN, "--check", "--state-dir", tmp_path / "state"
+    check = ("rookery-agent", *RUN, "--check", "--state-dir", tmp_path / "state",
+             "--log-file", tmp_path / "log")
     programs.run(*check)
     assert "degrees Celsius" in programs.run(*check, "--max-temperature", 150, status=2).stderr
-    assert not (tmp_path / "state").exists()
+    assert not (tmp_path / "state").exists() and not (tmp_path / "log").exists()
 
 
 def test_the_agent_links_no_pool_or_ledger_library(programs):

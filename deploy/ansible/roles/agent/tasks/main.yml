@@ -38,6 +38,7 @@
   diff: false
 
 # The agent ignores a variable that it does not know, so the names are checked against its help.
+# A log file that root made here would be closed to the service.
 - name: Check the settings and the cards, and put the settings in place
   ansible.builtin.template:
     src: agent.env.j2
@@ -48,7 +49,7 @@
     validate: >-
       sh -ec 'for flag; do rookery-agent run --help | grep -q -e "^  --$flag " ||
       { echo "rookery-agent run has no flag --$flag" >&2; exit 2; }; done;
-      set -a; . "$0"; rookery-agent run --check; rookery-agent devices'
+      set -a; . "$0"; unset ROOKERY_LOG_FILE; rookery-agent run --check; rookery-agent devices'
       %s {{ rookery_agent_options | map('replace', '_', '-') | map('quote') | join(' ') }}
   register: rookery_agent_file
 
