@@ -174,11 +174,13 @@ def test_a_bad_setting_of_the_agent_is_refused_while_the_rig_mines(site):
 
 
 def test_a_batch_that_loses_a_rig_stops_the_run(site, free_port):
-    """The rig answers the survey, and then is at a port where nothing listens."""
+    """The rig answers the survey, and then is at a port where nothing listens. The one before it
+    is off from the start, and takes no place in the batch."""
     port = f"{{{{ {free_port()} if rookery_agent_survey is defined else {site.first.ssh_port} }}}}"
     gone = {"ansible_host": "127.0.0.1", "ansible_port": port,
             "ansible_ssh_common_args": " ".join(site.first.ssh_options)}
-    site.play("deploy", status=(2, 4), first_rigs={"gone": gone}, rookery_batches=[2, 1])
+    rigs = {"off": {**gone, "ansible_port": free_port()}, "gone": gone}
+    site.play("deploy", status=(2, 4), first_rigs=rigs, rookery_batches=[2, 1])
     assert "Rigs lost: gone" in site.output
     assert site.output.count("PLAY [Set up the rigs, in batches]") == 1
 

@@ -11,6 +11,12 @@
         name: rookery.farm.agent
         tasks_from: survey.yml
 
+    # One that is off would fill a place in a batch, and hide the loss of all the others in it.
+    - name: Note that it answers
+      ansible.builtin.group_by:
+        key: rookery_answering
+      changed_when: false
+
 - name: Set up the controllers, one at a time
   hosts: rookery_controllers
   become: true
@@ -21,7 +27,7 @@
     - rookery.farm.controller
 
 - name: Set up the rigs, in batches
-  hosts: rookery_rigs
+  hosts: rookery_rigs:&rookery_answering
   become: true
   gather_facts: false
   serial: "{{ rookery_batches | default([1, '10%', '25%']) }}"
