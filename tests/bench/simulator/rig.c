@@ -282,7 +282,8 @@ static void mine(rig *r, instant now) {
 
 void rig_tick(rig *r, instant now) {
     rig_world *world = r->world;
-    if (!world->hushed)
+    /* A listen queue that overflows may drop a connection without telling this end. */
+    if (!world->hushed || r->link.phase != LINK_OPEN)
         r->patience -= MIN(now - r->ticked_at, SECOND / 2);
     r->ticked_at = now;
     if (r->link.phase == LINK_CLOSED && now >= r->retry_at) {
