@@ -1,6 +1,7 @@
 #include "controller/ctl/date.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
@@ -10,6 +11,7 @@
 
 #define MINUTE INT64_C(60000)
 #define HOUR (60 * MINUTE)
+#define DIGITS "0123456789"
 
 enum { MONTHS = 12, WEEKDAYS = 7 };
 
@@ -168,11 +170,12 @@ static bool take_clock(const char **at, int64_t *since_midnight) {
     int minute = 0;
     int second = 0;
     int64_t milliseconds = 0;
+    size_t packed = strspn(*at, DIGITS); /* ISO 8601 may leave the colons out */
     take_number(at, 1, 2, &hour);
-    bool has_minute = take_one_of(at, ":");
+    bool has_minute = packed == 6 || take_one_of(at, ":");
     if (has_minute && !take_number(at, 2, 2, &minute))
         return false;
-    if (take_one_of(at, ":")) {
+    if (packed == 6 || take_one_of(at, ":")) {
         if (!take_number(at, 2, 2, &second))
             return false;
         bool has_fraction = take_one_of(at, ".,");
@@ -187,6 +190,18 @@ static bool take_clock(const char **at, int64_t *since_midnight) {
         hour = hour % 12 + (afternoon ? 12 : 0);
     *since_midnight = hour * HOUR + minute * MINUTE + second * 1000 + milliseconds;
     return minute < 60 && second < 60 && *since_midnight <= DAY;
+}
+
+const char *date_reorder(const char *text, char buffer[DATE_TEXT_SIZE]) {
+    int clock = 0;
+    sscanf(text, "%*[A-Za-z] %*[A-Za-z] %*2[" DIGITS "]%n", &clock);
+    const char *year = strrchr(text, ' ');
+    if (clock == 0 || text[clock] != ' ' || !strchr(text, ':') || strlen(text) >= DATE_TEXT_SIZE ||
+        strlen(year) != 5 || strspn(year + 1, DIGITS) != 4)
+        return text;
+    snprintf(buffer, DATE_TEXT_SIZE, "%.*s%s%.*s", clock, text, year, (int)(year - text) - clock,
+             text + clock);
+    return buffer;
 }
 
 bool date_parse(const char *text, unix_time today, typed_date *date, error *err) {

@@ -11,6 +11,12 @@ typedef struct {
     const char *rest; /* what follows in the text, without the spaces before it */
 } typed_date;
 
+enum { DATE_TEXT_SIZE = 80 };
+
+/* The program `date` puts the year after the clock and the zone. Returns such a text with the year
+ * before them, in `buffer`; and any other as it is. */
+const char *date_reorder(const char *text, char buffer[DATE_TEXT_SIZE]);
+
 /* `today` is the reading at the start of the present day. */
 bool date_parse(const char *text, unix_time today, typed_date *date, error *err);
 

@@ -28,8 +28,10 @@ static bool read_time(const char *text, unix_time now, zone z, unix_time *time, 
         *time = ago < DAY ? now - ago : schema_period(now - ago, QUARTER_HOUR);
         return true;
     }
+    char buffer[DATE_TEXT_SIZE];
     typed_date date;
-    return read_date(text, now, &z, &date, err) && zone_moment(&z, &date, time, err);
+    return read_date(date_reorder(text, buffer), now, &z, &date, err) &&
+           zone_moment(&z, &date, time, err);
 }
 
 static bool read_month(const char *text, unix_time now, zone z, period *when, error *err) {

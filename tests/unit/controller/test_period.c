@@ -47,6 +47,10 @@ static void times_are_read_as_people_type_them(void **state) {
         {"2022-09-11 America/Santiago", "2022-09-11T04:00:00.000Z"}, /* it had no midnight */
         {"2022-11-06 America/Havana", "2022-11-06T04:00:00.000Z"},   /* it had two */
         {"Sat, 31 Jan 2026 09:30:00 +0100", "2026-01-31T08:30:00.000Z"},
+        {"Sat Jan 31 09:30:15 UTC 2026", "2026-01-31T09:30:15.000Z"},
+        {"Mon Feb  2 09:30:15 PM +03 2026", "2026-02-02T18:30:15.000Z"},
+        {"Sat Jan 31 2026 09:30 +0100", "2026-01-31T08:30:00.000Z"},
+        {"20260131T093015Z", "2026-01-31T09:30:15.000Z"},
         {"Monday, February 2, 2026", "2026-02-02T00:00:00.000Z"},
         {"this month", "2026-01-01T00:00:00.000Z"},
         {"Last month", "2025-12-01T00:00:00.000Z"},
@@ -109,6 +113,8 @@ static void doubtful_times_are_refused_by_name(void **state) {
         {"1769902320", "calendar"},
         {"2026-01-31 25:00", "clock"},
         {"2026-01-31 09:61", "clock"},
+        {"20260131T096100Z", "clock"},
+        {"Sat Jan 31 09:30:15 CST 2026", "\"CST\" is unknown or ambiguous"},
         {"2026-01-31 13pm", "clock"},
         {"2026-01-31 09:30 CST", "\"CST\" is unknown or ambiguous"},
         {"2026-01-31 09:30+25:00", "zone"},
