@@ -128,13 +128,28 @@ static bool settle_on_plan(engine *e, const opencl_context *c, const solver_opti
     return true;
 }
 
+/* Whether the plan would fit if no other program held any of the card's memory. */
+static bool fits_empty_card(const geometry *g, const device *dev, const solver_options *options) {
+    uint64_t cap = options->memory_cap > 0 ? options->memory_cap : UINT64_MAX;
+    plan tried;
+    error ignored;
+    bool fits = plan_choose(&tried, g, MIN(cap, dev->memory_bytes) - context_driver_share(dev),
+                            options->plan, &ignored);
+    schedule_free(&tried.work);
+    return fits;
+}
+
 bool engine_open(engine *e, const algorithm *alg, const opencl_context *c, uint64_t budget,
                  const solver_options *options, opencl_fault *fault) {
     *e = (engine){.g = geometry_choose(alg, &c->dev)};
     uint64_t bytes = budget - context_driver_share(&c->dev);
     fault->unknown_plan = options->plan && !plan_exists(&e->g, options->plan);
-    if (!plan_choose(&e->chosen, &e->g, bytes, options->plan, fault->err))
+    if (!plan_choose(&e->chosen, &e->g, bytes, options->plan, fault->err)) {
+        fault->too_full = fits_empty_card(&e->g, &c->dev, options);
+        if (fault->too_full)
+            error_set(fault->err, "%s; no more memory is free", fault->err->text);
         return false;
+    }
     char *flags = geometry_build_options(&e->g);
     e->program = program_build(c, cuckoo_source, flags, options->cache_dir, fault);
     free(flags);

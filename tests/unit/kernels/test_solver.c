@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/number.h"
 #include "kernels/opencl/api.h"
 #include "kernels/solver.h"
 #include "tests/unit/kernels/driver.h"
@@ -181,6 +182,30 @@ static void it_keeps_to_what_a_driver_says_is_free(void **state) {
     assert_int_equal(b->driver->refusals, 0);
 }
 
+static void a_forced_plan_lacks_memory_only_if_it_fits_the_empty_card(void **state) {
+    bench *b = *state;
+    pose_as_card(b, 32768);
+    b->alg = algorithm_find("cuckatoo32", &(error){""});
+    b->dev.largest_buffer = 4 * GIB;
+    b->dev.free_bytes = 10 * GIB;
+    static const struct {
+        uint64_t memory, cap;
+        solver_refusal why;
+    } cases[] = {{80 * GIB, 0, SOLVER_TOO_FULL},
+                 {12 * GIB, 0, SOLVER_FAULTY},
+                 {80 * GIB, 12 * GIB, SOLVER_FAULTY}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        b->dev.memory_bytes = cases[i].memory;
+        error err;
+        solver_refusal why = SOLVER_UNKNOWN_PLAN;
+        const solver_options options = {
+            .memory_cap = cases[i].cap, .plan = "wide", .refusal = &why};
+        assert_null(solver_open(b->alg, &b->dev, &options, &err));
+        assert_contains(err.text, "the plan wide does not fit");
+        assert_int_equal(why, cases[i].why);
+    }
+}
+
 static void full_buckets_are_counted(void **state) {
     bench *b = *state;
     b->work.last = 9;
@@ -230,6 +255,7 @@ int main(void) {
         SOLVER_TEST(it_seeds_in_several_passes_when_memory_is_short),
         SOLVER_TEST(it_backs_off_when_memory_is_refused),
         SOLVER_TEST(it_keeps_to_what_a_driver_says_is_free),
+        SOLVER_TEST(a_forced_plan_lacks_memory_only_if_it_fits_the_empty_card),
         SOLVER_TEST(full_buckets_are_counted),
         SOLVER_TEST(the_self_test_catches_a_sick_card),
         SOLVER_TEST(cancelling_loses_nothing_of_other_leases),
