@@ -128,6 +128,18 @@ def test_a_worker_that_cannot_be_killed_gets_its_card_set_aside(rig):
     assert rig.hook_calls(A)[1][0] == "set_aside" and len(rig.workers(A)) == 1
 
 
+@slow
+def test_a_worker_that_sticks_after_a_lack_of_memory_is_not_forgiven(rig):
+    rig.start("--max-failures", 1, cards=1)
+    rig.sicken("IMMORTAL")
+    for sickness in "CROWDED", "LINGERS":
+        rig.sicken(sickness, A)
+    rig.controller.lease(0, 0, "cuckatoo24", device=A)
+    rig.agent.wait_for_log("memory is free")
+    assert "cannot be killed" in rig.controller.wait_for_card(A, "SET_ASIDE").reason
+    rig.cure("LINGERS")
+
+
 def test_a_card_waits_for_the_hook_before_each_new_algorithm(rig):
     controller = rig.controller
     rig.start("--hook", rig.hook, cards=1)

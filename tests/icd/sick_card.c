@@ -4,9 +4,9 @@
  * SICK_CARD_MISCALCULATES names a file that garbles each kernel's first argument. SICK_CARD_HANGS
  * names one that keeps every command from ever ending, SICK_CARD_DAWDLES one that makes each poll
  * slow, and SICK_CARD_BUILDS one that holds builds up. With SICK_CARD_IMMORTAL's, SIGKILL has no
- * effect, and with SICK_CARD_CROWDED's, buffers of over 1 MiB are refused. SICK_CARD_SPINS names
- * one that gains a letter for each launch (L), poll (P), sleep (S), and wait in which NVIDIA's
- * driver spins (W).
+ * effect; with SICK_CARD_LINGERS's, a process cannot exit; and with SICK_CARD_CROWDED's, buffers of
+ * over 1 MiB are refused. SICK_CARD_SPINS names one that gains a letter for each launch (L), poll
+ * (P), sleep (S), and wait in which NVIDIA's driver spins (W).
  *
  * SICK_CARD_POSES is a number: the device poses as so many AMD cards, on buses 1, 2 and so on. */
 #define CL_TARGET_OPENCL_VERSION 120
@@ -110,6 +110,11 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
 
 int kill(pid_t pid, int sig) {
     return sig == SIGKILL && suffers("SICK_CARD_IMMORTAL") ? 0 : NEXT(kill)(pid, sig);
+}
+
+__attribute__((destructor)) static void linger(void) {
+    while (suffers("SICK_CARD_LINGERS"))
+        sleep(1);
 }
 
 static void note(char letter) {

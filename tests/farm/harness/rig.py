@@ -10,7 +10,8 @@ from harness.fake_icd import LIBRARY, sick_card
 from harness.mock_controller import MockController
 
 A, B, C, D = CARDS = [f"0000:{bus:02x}:00.0" for bus in range(1, 5)]
-SICKNESSES = "MISCALCULATES", "HANGS", "DAWDLES", "BUILDS", "IMMORTAL", "SPINS"
+SICKNESSES = ("MISCALCULATES", "HANGS", "DAWDLES", "BUILDS", "IMMORTAL", "LINGERS", "CROWDED",
+              "SPINS")
 
 # It notes what it was told, and then runs for as long as the file `hold` is there.
 HOOK = """#!/bin/sh
