@@ -3,6 +3,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 
+#include "common/hex.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -101,11 +102,32 @@ static bool replace(const intake *in, rig *r, const http_request *request, error
     return true;
 }
 
+static void bar(const intake *in, const ledger_key key) {
+    rig *r = roster_revoke(fleet_roster(in->fleet), key);
+    ledger_revoke(in->ledger, key);
+    if (r)
+        fleet_dismiss(in->fleet, r, REASON_REVOKED);
+}
+
+static http_reply revoke_key(const status_sources *from, http_request *request, const char *text) {
+    ledger_key key;
+    size_t size = 0;
+    error said;
+    if (!hex_decode(text, key, sizeof key, &size, &said) || size != sizeof key) {
+        error_set(&said,
+                  "the key must be %zu hexadecimal digits, as 'rookeryctl rig revoked' prints",
+                  2 * sizeof key);
+        return control_refuse(HTTP_BAD_REQUEST, &said);
+    }
+    bar(from->intake, key);
+    char shown[KEY_TEXT_SIZE];
+    error_set(&said, "The key %s is revoked.", rig_key_text(key, shown));
+    return control_confirm(from, request, &said);
+}
+
 static bool revoke_rig(const intake *in, rig *r, const http_request *request, error *said) {
     (void)request;
-    roster_revoke(fleet_roster(in->fleet), r);
-    ledger_revoke(in->ledger, r->record.key);
-    fleet_dismiss(in->fleet, r, REASON_REVOKED);
+    bar(in, r->record.key);
     error_set(said,
               "Rig %s is revoked. With its join token it could come back under a new key: "
               "'rookeryctl token rotate' prevents that.",
@@ -126,7 +148,10 @@ http_reply control_replace(void *context, http_request *request) {
 }
 
 http_reply control_revoke(void *context, http_request *request) {
-    return change_rig(context, request, revoke_rig);
+    const char *key = http_parameter(request, "key");
+    if (key && http_parameter(request, "name"))
+        return http_text(HTTP_BAD_REQUEST, "give a name or a key, not both\n");
+    return key ? revoke_key(context, request, key) : change_rig(context, request, revoke_rig);
 }
 
 http_reply control_reload(void *context, http_request *request) {

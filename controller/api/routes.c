@@ -7,12 +7,14 @@
 #include "controller/api/ownership.h"
 #include "controller/api/pausing.h"
 #include "controller/api/reports.h"
+#include "controller/api/revoked.h"
 #include "controller/api/routing.h"
 
 static const http_route routes[] = {
     {"GET", "/api/v1/status", status_answer},
     {"GET", "/api/v1/losses", reports_losses},
     {"GET", "/api/v1/rates", reports_rates},
+    {"GET", "/api/v1/revoked", revoked_answer},
     {"GET", "/api/v1/routing", routing_answer},
     {"GET", "/metrics", metrics_answer},
     {"GET", "/healthz", status_health},

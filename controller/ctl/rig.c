@@ -64,10 +64,43 @@ static int run_on_names(const command *cmd, size_t count, const char *route, int
 }
 
 static int run_revoke(int argc, char **argv, void *context) {
-    const command cmd = {.name = "rookeryctl rig revoke",
-                         .operands = "NAME",
-                         .help = "Ends a rig's session, and refuses its key for good."};
-    return run_on_names(&cmd, 1, "/api/v1/rig/revoke", argc, argv, context);
+    const ctl_settings *settings = context;
+    const char *key = NULL;
+    const command cmd = {
+        .name = "rookeryctl rig revoke",
+        .operands = "NAME",
+        .help = "Ends a rig's session, and refuses its key for good.",
+        .options = &(option){"key", "KEY", "in place of NAME: a key from 'rig revoked' elsewhere",
+                             .text = &key},
+        .option_count = 1,
+    };
+    option_list names = {0};
+    int status = EXIT_DONE;
+    if (!options_parse(&cmd, argc, argv, &names, &status))
+        return status;
+    if (names.count != (key ? 0 : 1))
+        return options_refuse(&cmd, "it takes NAME, or --key KEY");
+    return client_command(settings->state_dir, "/api/v1/rig/revoke",
+                          (const char *[]){"name", names.items[0], "key", key, NULL});
+}
+
+static int run_revoked(int argc, char **argv, void *context) {
+    const ctl_settings *settings = context;
+    const command cmd = {
+        .name = "rookeryctl rig revoked",
+        .help = "Prints each revoked key in full, for 'rig revoke --key' at another controller."};
+    int status = EXIT_DONE;
+    if (!options_parse(&cmd, argc, argv, NULL, &status))
+        return status;
+    error err;
+    json_t *reply = client_get(settings->state_dir, "/api/v1/revoked", &err);
+    if (!reply)
+        return ctl_fail(err.text);
+    const json_t *keys = json_object_get(reply, "keys");
+    for (size_t i = 0; i < json_array_size(keys); i++)
+        puts(json_string_value(json_array_get(keys, i)));
+    json_decref(reply);
+    return EXIT_DONE;
 }
 
 static int run_rename(int argc, char **argv, void *context) {
@@ -114,6 +147,7 @@ int ctl_rig(int argc, char **argv, void *context) {
         {"list", "the rigs, with their owners and keys", run_list},
         {"replace", "let a rig with a new key take its old name", run_replace},
         {"revoke", "shut a rig out", run_revoke},
+        {"revoked", "the keys that are shut out", run_revoked},
         {"rename", "give a rig another name", run_rename},
         {"own", "give a rig to another owner", run_own},
         {"forget", "retire a rig", run_forget},

@@ -199,10 +199,13 @@ rig *roster_enrol(roster *all, const ledger_key key, const char *agent_name, con
     return r;
 }
 
-void roster_revoke(roster *all, rig *r) {
-    if (!r->revoked)
-        add_revoked(all, r->record.key, 1);
-    r->revoked = true;
+rig *roster_revoke(roster *all, const ledger_key key) {
+    if (!is_revoked(all, key))
+        add_revoked(all, key, 1);
+    rig *r = roster_find(all, key);
+    if (r)
+        r->revoked = true;
+    return r;
 }
 
 static bool choose_applicant(const roster *all, const rig *r, const char *key_text, instant now,
@@ -241,7 +244,7 @@ bool roster_replace(roster *all, rig *r, const char *key_text, instant now, erro
                     "the new rig's token is for the owner \"%s\", and rig %s is not theirs; if it "
                     "has changed hands, use 'rookeryctl rig forget'",
                     chosen.owner, r->record.name);
-    roster_revoke(all, r);
+    roster_revoke(all, r->record.key);
     key_map_remove(all->by_key, r->record.key);
     memcpy(r->record.key, chosen.key, sizeof r->record.key);
     key_map_put(all->by_key, r->record.key, r);

@@ -43,8 +43,8 @@ bool roster_admits(roster *all, const identity *farm, const peer *from, const Wi
 rig *roster_enrol(roster *all, const ledger_key key, const char *agent_name, const char *owner,
                   bool *changed);
 
-/* Bars the rig's key for good. The rig keeps its name. */
-void roster_revoke(roster *all, rig *r);
+/* Bars the key for good. Returns the rig that has it, which keeps its name; or NULL. */
+rig *roster_revoke(roster *all, const ledger_key key);
 
 /* Revokes the key of a rig that has no session, and gives it an applicant's: the one with that
  * rig_key_text(), or with NULL the only one. */

@@ -122,6 +122,36 @@ def test_a_revoked_key_stays_out_after_a_crash_and_after_it_is_forgotten(control
         controller.ctl("rig", "forget", "mock", status=0 if "mock" in listed else 1)
 
 
+def test_revoked_keys_are_carried_to_a_standby_that_need_not_know_their_rigs(
+        farm, controller, mock_agents):
+    standby = farm.controller(PRACTICE, started=False, partition="2/2")
+    standby.share_identity_of(controller)
+    standby.start()
+    unseen, seen, honest = (mock_agents(controller, name) for name in ("unseen", "seen", "honest"))
+    seen.connect(standby)
+    seen.join()
+    assert controller.ctl("rig", "revoked") == ""
+    for name in "unseen", "seen":
+        controller.ctl("rig", "revoke", name)
+    keys = controller.ctl("rig", "revoked").split()
+    assert {key[:16] for key in keys} == {
+        rig["key"] for rig in roster(controller).values() if rig["revoked"]}
+
+    for key in *keys, keys[0].upper():
+        standby.ctl("rig", "revoke", "--key", key)
+    assert "revoked" in wait_until(lambda: seen.refusals, "its dismissal")[0].text
+    assert roster(standby)["seen"]["revoked"]
+    for wrong in keys[0][:16], keys[0] + "00", "x" * 64, "":
+        assert "64 hexadecimal digits" in standby.refusal("rig", "revoke", "--key", wrong)
+    standby.ctl("rig", "revoke", "honest", "--key", keys[0], status=2)
+    assert standby.ctl("rig", "revoked").split() == keys
+
+    crash(standby, unseen, honest)
+    honest.join()
+    assert "revoked" in refusal_of(unseen)
+    assert standby.ctl("rig", "revoked").split() == keys
+
+
 def test_a_rename_keeps_the_history_and_needs_no_change_on_the_rig(controller, mock_agents):
     rig = mock_agents(controller)
     mock_agents(controller, "other")
