@@ -1,6 +1,6 @@
 """The playbooks, over ssh, against two guests with systemd. Each is a controller and a rig.
 
-The farm is installed once. Every test leaves it mining, and the last one ends it."""
+The farm is installed once. Every test leaves it mining, until a rig is revoked near the end."""
 
 import json
 import re
@@ -30,18 +30,20 @@ class Site:
             "rookery_agent_wait_seconds": LONG}
         self.env = install_collection(folder)
 
-    def play(self, name, *arguments, status=0, first_rigs=None, **variables):
-        """Returns how many tasks changed each host. `first_rigs` go before the guests."""
+    def play(self, name, *arguments, status=0, rigs=None, down=None, **variables):
+        """Returns how many tasks changed each host. `rigs` takes the guests' entries, and gives
+        those of the rigs. `down` maps a guest's name to a port where nothing listens."""
         __tracebackhide__ = True
         hosts = {guest.name: {
             "ansible_host": "127.0.0.1", "ansible_ssh_common_args": " ".join(guest.ssh_options),
-            "ansible_port": guest.ssh_port, "rookery_address": guest.address}
+            "ansible_port": (down or {}).get(guest.name, guest.ssh_port),
+            "rookery_address": guest.address}
             for guest in self.guests}
         hosts[self.standby.name]["rookery_agent_owner"] = "ann"
         (self.folder / "inventory.json").write_text(json.dumps({
             "all": {"vars": {**self.variables, "rookery_controller_config": self.config}},
             "rookery_controllers": {"hosts": hosts},
-            "rookery_rigs": {"hosts": {**(first_rigs or {}), **hosts}}}))
+            "rookery_rigs": {"hosts": rigs(hosts) if rigs else hosts}}))
         done = run("ansible-playbook", "-vvv", "--diff", "-i", self.folder / "inventory.json",
                    f"rookery.farm.{name}", "-e", json.dumps(variables), *arguments, env=self.env,
                    status=None)
@@ -173,6 +175,24 @@ def test_a_bad_setting_of_the_agent_is_refused_while_the_rig_mines(site):
     assert site.processes() == before
 
 
+def test_a_setting_that_only_the_sandbox_refuses_is_taken_back(site):
+    before = site.first.run("cat /etc/rookery/agent.env")
+    site.play("deploy", "--limit", "guest1", status=2,
+              rookery_agent_options={"devices": "cpu", "log_file": "/var/log/agent.log"})
+    assert "cannot open the log file" in site.output
+    assert site.first.run("cat /etc/rookery/agent.env") == before
+    site.wait_for_shares()
+
+
+def test_a_controller_is_changed_while_the_other_and_every_rig_are_down(site, free_port):
+    off = {"ansible_host": "127.0.0.1", "ansible_port": free_port()}
+    site.play("deploy", "--limit", "!guest2", status=4, rigs=lambda guests: {"off": off},
+              down={"guest2": free_port()},
+              rookery_controller_config={**site.config, "failback_seconds": 77})
+    assert json.loads(site.first.run("cat /etc/rookery/controller.json"))["failback_seconds"] == 77
+    assert re.search(r"(?m)^guest1 .* unreachable=0 +failed=0", site.output)
+
+
 def test_a_batch_that_loses_a_rig_stops_the_run(site, free_port):
     """The rig answers the survey, and then is at a port where nothing listens. The one before it
     is off from the start, and takes no place in the batch."""
@@ -180,7 +200,8 @@ def test_a_batch_that_loses_a_rig_stops_the_run(site, free_port):
     gone = {"ansible_host": "127.0.0.1", "ansible_port": port,
             "ansible_ssh_common_args": " ".join(site.first.ssh_options)}
     rigs = {"off": {**gone, "ansible_port": free_port()}, "gone": gone}
-    site.play("deploy", status=(2, 4), first_rigs=rigs, rookery_batches=[2, 1])
+    site.play("deploy", status=(2, 4), rigs=lambda guests: {**rigs, **guests},
+              rookery_batches=[2, 1])
     assert "Rigs lost: gone" in site.output
     assert site.output.count("PLAY [Set up the rigs, in batches]") == 1
 
@@ -218,16 +239,24 @@ def test_an_upgrade_keeps_the_ledger_and_the_rigs_identity(site):
     site.wait_for_shares()
 
 
-def test_a_batch_that_loses_a_card_stops_the_run(site):
+def test_a_rig_goes_back_a_version_and_its_controller_stays(site):
+    old = min(site.packages.glob("rookery-agent_*")).name.split("_")[1]
+    before = site.processes()[0]
+    site.play("deploy", "--limit", "guest1", rookery_agent_version=old)
+    assert site.first.run(f"dpkg-query -Wf '${{Package}} ${{Version}};' {SERVICES}") == (
+        f"rookery-agent {old};rookery-controller 1.0;")
+    assert [then == now for then, now in zip(before, site.processes()[0])] == [True, False]
+
+
+def test_a_batch_that_loses_a_card_stops_the_run_and_gets_its_settings_back(site):
     before = site.processes()
     # No algorithm fits in a few bytes.
     changed = site.play("deploy", status=2, rookery_agent_wait_seconds=45, rookery_agent_options={
         "devices": "cpu", "memory_gib": "0.000000001"}, rookery_agent_cards=0)
     assert "Cards lost: cpu0" in site.output
-    card, = json.loads(site.first.run("cat /run/rookery-agent/status.json"))["devices"]
-    assert card["state"] == "idle"
+    assert "it is passed over for such work" in site.first.run("journalctl --unit rookery-agent")
     assert changed["guest2"] == 0 and site.processes()[1] == before[1]
-    site.play("deploy", "--limit", "guest1")
+    site.wait_for_shares()
 
 
 def test_every_controller_is_told_to_pause_resume_rotate_and_revoke(site):
@@ -248,3 +277,15 @@ def test_every_controller_is_told_to_pause_resume_rotate_and_revoke(site):
     site.play("operate", rookery_action="revoke", rookery_rig="guest2")
     for guest in site.guests:
         assert [rig["name"] for rig in status_of(guest)["rigs"] if rig["revoked"]] == ["guest2"]
+
+
+def test_a_replaced_controller_gets_the_farms_key_and_its_revoked_keys(site, free_port):
+    site.standby.run("systemctl stop rookery-controller && rm -r /var/lib/rookery")
+    site.play("deploy", "--limit", "guest2", status=2, rigs=lambda guests: {},
+              down={"guest1": free_port()})
+    assert "key may be on guest1" in site.output
+    site.standby.run("test ! -e /var/lib/rookery/identity")
+
+    site.play("deploy", "--limit", "guest2", rigs=lambda guests: {})
+    for command in "rookeryctl token create", "rookeryctl rig revoked":
+        assert site.standby.run(command) == site.first.run(command) != ""

@@ -1,8 +1,9 @@
 ---
 # A rig that is off drops out here and is listed at the end, rather than stop a batch. This also
-# comes before a controller's restart, which idles the cards for a moment.
+# comes before a controller's restart, which idles the cards for a moment. The controllers take part
+# because a play that loses all its hosts ends the run.
 - name: Survey the rigs
-  hosts: rookery_rigs
+  hosts: rookery_rigs:rookery_controllers
   become: true
   gather_facts: false
   tasks:
@@ -10,6 +11,7 @@
       ansible.builtin.import_role:
         name: rookery.farm.agent
         tasks_from: survey.yml
+      when: "'rookery_rigs' in group_names"
 
     # One that is off would fill a place in a batch, and hide the loss of all the others in it.
     - name: Note that it answers

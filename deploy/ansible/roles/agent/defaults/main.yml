@@ -1,4 +1,5 @@
 ---
+rookery_agent_version: "{{ rookery_version }}"
 rookery_agent_name: "{{ inventory_hostname }}"
 rookery_agent_owner: ""
 # Flags of `rookery-agent run`, such as {devices: all, memory_gib: 7.3}.

@@ -8,6 +8,7 @@
     name: rookery.farm.package
   vars:
     rookery_package: rookery-agent
+    rookery_package_version: "{{ rookery_agent_version }}"
 
 - name: Get the join token
   ansible.builtin.command:
@@ -46,6 +47,7 @@
     owner: root
     group: root
     mode: "0644"
+    backup: true
     validate: >-
       sh -ec 'for flag; do rookery-agent run --help | grep -q -e "^  --$flag " ||
       { echo "rookery-agent run has no flag --$flag" >&2; exit 2; }; done;
@@ -79,6 +81,14 @@
       ansible.builtin.command: journalctl --unit rookery-agent --lines 15 --output cat
       register: rookery_agent_log
       changed_when: false
+
+    - name: Go back to the settings that it ran with
+      ansible.builtin.shell: |
+        set -eu
+        cp --preserve {{ rookery_agent_file.backup_file | quote }} /etc/rookery/agent.env
+        systemctl restart --no-block rookery-agent
+      changed_when: true
+      when: rookery_agent_file.backup_file | default(none) is not none and rookery_agent_survey.rc == 0
 
     - name: Stop here
       ansible.builtin.fail:

@@ -1,6 +1,6 @@
 ---
 # A controller without a key takes that of any other, so the first one can be replaced too. Only
-# when none has a key does it make one, at its start.
+# when all answer, and none has a key, does it make one, at its start.
 - name: Take the fingerprint of the farm's key
   ansible.builtin.shell: |
     set -eo pipefail
@@ -10,16 +10,30 @@
   delegate_to: "{{ item }}"
   loop: "{{ rookery_controller_hosts }}"
   register: rookery_controller_keys
+  ignore_unreachable: true
   changed_when: false
   check_mode: false
 
 - name: Note who has it
   ansible.builtin.set_fact:
-    rookery_controller_holders: "{{ rookery_controller_keys.results | selectattr('stdout') | map(attribute='item') | list }}"
+    rookery_controller_holders: "{{ held | map(attribute='item') | list }}"
+    rookery_controller_fingerprints: "{{ held | map(attribute='stdout') | unique | list }}"
+  vars:
+    held: "{{ rookery_controller_keys.results | selectattr('stdout', 'defined') | selectattr('stdout') | list }}"
+
+- name: Check that no second key would be made
+  ansible.builtin.assert:
+    that: rookery_controller_holders | length > 0 or silent | length == 0
+    fail_msg: >-
+      The farm's key may be on {{ silent | join(', ') }}, which did not answer. Start that, or copy
+      a backup of /var/lib/rookery/identity to this controller
+    quiet: true
+  vars:
+    silent: "{{ rookery_controller_keys.results | selectattr('stdout', 'undefined') | map(attribute='item') | list }}"
 
 - name: Check that the controllers belong to one farm
   ansible.builtin.assert:
-    that: rookery_controller_keys.results | map(attribute='stdout') | select | unique | length <= 1
+    that: rookery_controller_fingerprints | length <= 1
     fail_msg: >-
       {{ rookery_controller_holders | join(', ') }} do not all have the same /var/lib/rookery/identity.
       Stop the one that is new to this farm, and move its /var/lib/rookery away

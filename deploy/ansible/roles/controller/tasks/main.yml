@@ -14,6 +14,7 @@
     name: rookery.farm.package
   vars:
     rookery_package: rookery-controller
+    rookery_package_version: "{{ rookery_version }}"
 
 - name: Share the farm's key
   ansible.builtin.include_tasks: identity.yml
@@ -47,6 +48,10 @@
         name: rookery-controller
         enabled: true
         state: "{{ 'restarted' if rookery_outdated or rookery_controller_reload.rc | default(0) else 'started' }}"
+
+    - name: Share the revoked keys
+      ansible.builtin.include_tasks: revoked.yml
+      when: rookery_controller_hosts | length > 1
 
     - name: Wait until a pool has work
       ansible.builtin.command: rookeryctl health --ready

@@ -1,6 +1,7 @@
 ---
-# Takes rookery_package, and sets rookery_outdated: the service runs a release that is no longer on
-# the disk. That is found on the machine, so a run that broke off is finished by the next.
+# Takes rookery_package and rookery_package_version, and sets rookery_outdated: the service runs a
+# release that is no longer on the disk. That is found on the machine, so a run that broke off is
+# finished by the next.
 - name: Look at the installed release
   ansible.builtin.shell: |
     installed=$(dpkg-query --show --showformat='${db:Status-Status}=${Version}' {{ rookery_package }})
@@ -16,7 +17,7 @@
     rookery_outdated: "{{ due or found.program.endswith('(deleted)') }}"
   vars:
     found: "{{ rookery_package_found.stdout | from_json }}"
-    due: "{{ found.release != 'installed=' ~ rookery_version }}"
+    due: "{{ found.release != 'installed=' ~ rookery_package_version }}"
 
 - name: Back up the ledger and the farm's key
   ansible.builtin.shell: |
@@ -34,7 +35,7 @@
 
 - name: Copy the package
   ansible.builtin.copy:
-    src: "{{ rookery_package_dir }}/{{ rookery_package }}_{{ rookery_version }}_{{ rookery_architecture }}.deb"
+    src: "{{ rookery_package_dir }}/{{ rookery_package }}_{{ rookery_package_version }}_{{ rookery_architecture }}.deb"
     dest: /var/cache/apt/{{ rookery_package }}.deb
     mode: "0644"
   when: rookery_package_due and rookery_package_dir | length > 0
@@ -42,7 +43,7 @@
 - name: Install the package  # noqa: args[module]
   ansible.builtin.apt:
     deb: "{{ '/var/cache/apt/' ~ rookery_package ~ '.deb' if rookery_package_dir else omit }}"
-    name: "{{ omit if rookery_package_dir else rookery_package ~ '=' ~ rookery_version }}"
+    name: "{{ omit if rookery_package_dir else rookery_package ~ '=' ~ rookery_package_version }}"
     update_cache: true
     cache_valid_time: 3600
     install_recommends: false
