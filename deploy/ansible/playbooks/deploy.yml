@@ -19,12 +19,13 @@
         key: rookery_answering
       changed_when: false
 
+# One that fails is a whole batch, which ends the run. any_errors_fatal would also end it for a
+# controller that is only asked about, and is down.
 - name: Set up the controllers, one at a time
   hosts: rookery_controllers
   become: true
   gather_facts: false
   serial: 1
-  any_errors_fatal: true
   roles:
     - rookery.farm.controller
 
