@@ -94,7 +94,8 @@ static bool start_polling(stream *s) {
         return false;
     s->poll.data = s;
     s->polling = true;
-    s->unsent = must_alloc(MOST_UNSENT_BYTES, 1);
+    /* Not zeroed, so that only the pages that are used take memory. */
+    s->unsent = must_resize(NULL, MOST_UNSENT_BYTES, 1);
     s->open_handles++;
     uv_poll_start(&s->poll, UV_READABLE | UV_WRITABLE, on_ready);
     return true;
