@@ -170,9 +170,10 @@ static bool take_clock(const char **at, int64_t *since_midnight) {
     int minute = 0;
     int second = 0;
     int64_t milliseconds = 0;
-    size_t packed = strspn(*at, DIGITS); /* ISO 8601 may leave the colons out */
+    /* After its T, ISO 8601 may leave the colons out. */
+    size_t packed = strchr("Tt", (*at)[-1]) ? strspn(*at, DIGITS) : 0;
     take_number(at, 1, 2, &hour);
-    bool has_minute = packed == 6 || take_one_of(at, ":");
+    bool has_minute = packed == 4 || packed == 6 || take_one_of(at, ":");
     if (has_minute && !take_number(at, 2, 2, &minute))
         return false;
     if (packed == 6 || take_one_of(at, ":")) {
@@ -194,12 +195,16 @@ static bool take_clock(const char **at, int64_t *since_midnight) {
 
 const char *date_reorder(const char *text, char buffer[DATE_TEXT_SIZE]) {
     int clock = 0;
-    sscanf(text, "%*[A-Za-z] %*[A-Za-z] %*2[" DIGITS "]%n", &clock);
-    const char *year = strrchr(text, ' ');
-    if (clock == 0 || text[clock] != ' ' || !strchr(text, ':') || strlen(text) >= DATE_TEXT_SIZE ||
-        strlen(year) != 5 || strspn(year + 1, DIGITS) != 4)
+    sscanf(text, " %*[A-Za-z] %*[A-Za-z" DIGITS "] %*[A-Za-z" DIGITS "]%n", &clock);
+    int end = (int)strnlen(text, DATE_TEXT_SIZE);
+    if (clock == 0 || text[clock] != ' ' || !strchr(text, ':') || end == DATE_TEXT_SIZE)
         return text;
-    snprintf(buffer, DATE_TEXT_SIZE, "%.*s%s%.*s", clock, text, year, (int)(year - text) - clock,
+    while (isspace((unsigned char)text[end - 1]))
+        end--;
+    int year = end - (int)strlen(" 2026");
+    if (year < clock || text[year] != ' ' || strspn(text + year + 1, DIGITS) != 4)
+        return text;
+    snprintf(buffer, DATE_TEXT_SIZE, "%.*s%.5s%.*s", clock, text, text + year, year - clock,
              text + clock);
     return buffer;
 }
