@@ -186,9 +186,13 @@ def test_a_setting_that_only_the_sandbox_refuses_is_taken_back(site):
 
 def test_a_controller_is_changed_while_the_other_and_every_rig_are_down(site, free_port):
     off = {"ansible_host": "127.0.0.1", "ansible_port": free_port()}
-    site.play("deploy", "--limit", "!guest2", status=4, rigs=lambda guests: {"off": off},
-              down={"guest2": free_port()},
-              rookery_controller_config={**site.config, "failback_seconds": 77})
+    outage = {"rigs": lambda guests: {"off": off}, "down": {"guest2": free_port()},
+              "rookery_controller_config": {**site.config, "failback_seconds": 77}}
+    assert site.play("deploy", status=(2, 4), **outage) == {"guest1": 0, "guest2": 0}
+    assert "Controllers down: guest2" in site.output
+
+    site.play("deploy", "--limit", "!guest2", status=4, **outage)
+    assert "guest2 gave no list of revoked keys" in site.output
     assert json.loads(site.first.run("cat /etc/rookery/controller.json"))["failback_seconds"] == 77
     assert re.search(r"(?m)^guest1 .* unreachable=0 +failed=0", site.output)
 
@@ -254,7 +258,8 @@ def test_a_batch_that_loses_a_card_stops_the_run_and_gets_its_settings_back(site
     changed = site.play("deploy", status=2, rookery_agent_wait_seconds=45, rookery_agent_options={
         "devices": "cpu", "memory_gib": "0.000000001"}, rookery_agent_cards=0)
     assert "Cards lost: cpu0" in site.output
-    assert "it is passed over for such work" in site.first.run("journalctl --unit rookery-agent")
+    assert re.search(rf"{PRACTICE['algorithm']} needs .* --memory-gib allows",
+                     site.first.run("journalctl --unit rookery-agent"))
     assert changed["guest2"] == 0 and site.processes()[1] == before[1]
     site.wait_for_shares()
 

@@ -1,8 +1,7 @@
 ---
 # A rig that is off drops out here and is listed at the end, rather than stop a batch. This also
-# comes before a controller's restart, which idles the cards for a moment. The controllers take part
-# because a play that loses all its hosts ends the run.
-- name: Survey the rigs
+# comes before a controller's restart, which idles the cards for a moment.
+- name: Survey the machines
   hosts: rookery_rigs:rookery_controllers
   become: true
   gather_facts: false
@@ -11,7 +10,6 @@
       ansible.builtin.import_role:
         name: rookery.farm.agent
         tasks_from: survey.yml
-      when: "'rookery_rigs' in group_names"
 
     # One that is off would fill a place in a batch, and hide the loss of all the others in it.
     - name: Note that it answers
@@ -26,6 +24,15 @@
   become: true
   gather_facts: false
   serial: 1
+  pre_tasks:
+    # This one may be the last that mines, and the run may restart it.
+    - name: Check that no controller is down, unless it was left out
+      ansible.builtin.assert:
+        that: down | length == 0
+        fail_msg: "Controllers down: {{ down | join(', ') }}. To go on, leave them out with --limit"
+        quiet: true
+      vars:
+        down: "{{ ansible_play_hosts_all | difference(groups['rookery_answering']) }}"
   roles:
     - rookery.farm.controller
 
