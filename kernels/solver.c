@@ -43,13 +43,12 @@ bool solver_suits(const algorithm *alg, const device *dev, error *err) {
  * reading is a hint: the smallest plan is always tried. */
 static bool choose_budget(const algorithm *alg, const device *dev, uint64_t cap, uint64_t *budget,
                           error *err) {
-    bool capped = cap > 0 && cap < dev->memory_bytes;
     uint64_t least = solver_least_memory(alg, dev);
-    *budget = capped ? cap : dev->memory_bytes;
+    *budget = context_allowance(dev, cap);
     char sizes[2][NUMBER_TEXT_SIZE];
     if (*budget < least)
         return FAIL(err, "%s needs %s and %s %s", alg->name, number_format_bytes(least, sizes[0]),
-                    capped ? "the cap is" : "the device has",
+                    *budget < dev->memory_bytes ? "the cap is" : "the device has",
                     number_format_bytes(*budget, sizes[1]));
     if (dev->free_bytes > 0)
         *budget = MIN(*budget, MAX(dev->free_bytes, least));

@@ -130,11 +130,10 @@ static bool settle_on_plan(engine *e, const opencl_context *c, const solver_opti
 
 /* Whether the plan would fit if no other program held any of the card's memory. */
 static bool fits_empty_card(const geometry *g, const device *dev, const solver_options *options) {
-    uint64_t cap = options->memory_cap > 0 ? options->memory_cap : UINT64_MAX;
+    uint64_t bytes = context_allowance(dev, options->memory_cap) - context_driver_share(dev);
     plan tried;
     error ignored;
-    bool fits = plan_choose(&tried, g, MIN(cap, dev->memory_bytes) - context_driver_share(dev),
-                            options->plan, &ignored);
+    bool fits = plan_choose(&tried, g, bytes, options->plan, &ignored);
     schedule_free(&tried.work);
     return fits;
 }

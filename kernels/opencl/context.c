@@ -19,6 +19,10 @@ void context_close(opencl_context *c) {
     c->handle = NULL;
 }
 
+uint64_t context_allowance(const device *dev, uint64_t cap) {
+    return cap > 0 ? MIN(cap, dev->memory_bytes) : dev->memory_bytes;
+}
+
 /* Most of it is a stack for every work-item that can be resident, so it grows with the card. */
 uint64_t context_driver_share(const device *dev) {
     return dev->kind == DEVICE_CPU ? 0 : 160 * MIB + 3 * MIB * dev->compute_units;

@@ -12,6 +12,9 @@ typedef struct {
 bool context_open(opencl_context *c, const device *dev, opencl_fault *fault);
 void context_close(opencl_context *c);
 
+/* The most that a solver may take of the device's memory. A `cap` of 0 is none. */
+uint64_t context_allowance(const device *dev, uint64_t cap);
+
 /* What the driver keeps for itself on the device: its context, code and stacks. */
 uint64_t context_driver_share(const device *dev);
 
