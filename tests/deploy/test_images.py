@@ -4,8 +4,10 @@ Their base is a root of the tests' own making. Containers share this machine's n
 
 import json
 import os
+import re
 import shutil
 import signal
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -130,6 +132,32 @@ def test_the_controller_and_the_cpu_agent_mine_together(images, programs, free_p
                        json.loads(ctl("status", "--json"))["shares"]["accepted"], "a share", 900)
             assert images.is_healthy("agent-cpu", mounts=rig)
     assert json.loads(ctl("report", "--by", "rig", "--format", "json"))[0]["accepted"] > 0
+
+
+def test_the_manuals_scripts_back_a_container_up_and_restore_it(
+        images, programs, free_port, tmp_path):
+    def pauses():
+        wait_until(lambda: images.is_healthy("controller", mounts=farm), "the controller")
+        return json.loads(run(*command("rookeryctl", "status", "--json")).stdout)["pauses"]
+
+    def command(*words):
+        return [str(word) for word in images.command("controller", *words, mounts=farm)]
+
+    back_up, restore = re.findall(r"sh -ec '(.*)'", (ROOT / "docs/containers.md").read_text())
+    farm = volumes(tmp_path, "/var/lib/rookery", "/etc/rookery")
+    (farm["/etc/rookery"] / "controller.json").write_text(json.dumps({
+        "listen": f"tcp://127.0.0.1:{free_port()}", "http": f"127.0.0.1:{free_port()}",
+        "pools": [PRACTICE]}))
+    with running(programs, command()):
+        assert not pauses()
+        run(*command("rookeryctl", "pause"))
+        backup = subprocess.check_output(command("sh", "-ec", back_up))
+        run(*command("rookeryctl", "resume"))
+        assert not pauses()
+    subprocess.run(command("sh", "-ec", restore), input=backup, check=True)
+    assert list(farm["/var/lib/rookery"].glob("old.*/ledger.db"))
+    with running(programs, command()):
+        assert pauses()
 
 
 def test_a_kubernetes_pod_gets_its_partition_and_the_farms_key(images, tmp_path):
