@@ -11,7 +11,7 @@ import pytest
 
 from guest import Guest
 from harness import Ports, wait_until
-from tools import DEPLOY, LONG, PRACTICE, need, run
+from tools import DEPLOY, LONG, PRACTICE, conda, need, run
 
 SERVICES = "rookery-controller rookery-agent"
 
@@ -30,7 +30,8 @@ class Site:
             "rookery_agent_wait_seconds": LONG}
         self.env = install_collection(folder)
 
-    def play(self, name, *arguments, status=0, rigs=None, down=None, **variables):
+    def play(self, name, *arguments, status=0, rigs=None, down=None,
+             program="ansible-playbook", **variables):
         """Returns how many tasks changed each host. `rigs` takes the guests' entries, and gives
         those of the rigs. `down` maps a guest's name to a port where nothing listens."""
         __tracebackhide__ = True
@@ -44,7 +45,7 @@ class Site:
             "all": {"vars": {**self.variables, "rookery_controller_config": self.config}},
             "rookery_controllers": {"hosts": hosts},
             "rookery_rigs": {"hosts": rigs(hosts) if rigs else hosts}}))
-        done = run("ansible-playbook", "-vvv", "--diff", "-i", self.folder / "inventory.json",
+        done = run(program, "-vvv", "--diff", "-i", self.folder / "inventory.json",
                    f"rookery.farm.{name}", "-e", json.dumps(variables), *arguments, env=self.env,
                    status=None)
         self.output = done.stdout + done.stderr
@@ -130,6 +131,7 @@ def test_the_example_inventory_has_200_rigs_that_know_both_controllers(tmp_path)
 
 def test_one_run_ends_with_shares_accepted_and_a_standby(site):
     site.wait_for_shares()
+    assert "gave no list" not in site.first_output
     for number, guest in enumerate(site.guests, 1):
         status = status_of(guest)
         assert status["partition"] == f"{number}/2"
@@ -154,6 +156,13 @@ def test_a_second_run_changes_nothing(site):
     before = site.processes()
     assert site.play("deploy") == {"guest1": 0, "guest2": 0}
     assert site.processes() == before
+
+
+def test_the_newest_ansible_agrees_with_the_oldest(site):
+    """From 2.19 on, Ansible does not read a template's text as a list."""
+    newest = conda("ansible-core", "python>=3.12") / "ansible-playbook"
+    assert site.play("deploy", program=newest) == {"guest1": 0, "guest2": 0}
+    assert int(re.search(r"ansible-playbook \[core 2\.(\d+)", site.output)[1]) >= 19
 
 
 def test_a_bad_configuration_is_refused_while_the_farm_mines(site):
@@ -195,6 +204,35 @@ def test_a_controller_is_changed_while_the_other_and_every_rig_are_down(site, fr
     assert "guest2 gave no list of revoked keys" in site.output
     assert json.loads(site.first.run("cat /etc/rookery/controller.json"))["failback_seconds"] == 77
     assert re.search(r"(?m)^guest1 .* unreachable=0 +failed=0", site.output)
+
+
+def test_no_rig_is_touched_while_every_controller_is_down(site, free_port):
+    closed = free_port()
+    outage = {"rigs": lambda guests: {"rig": {
+        **guests["guest1"], "ansible_port": site.first.ssh_port}},
+        "down": {"guest1": closed, "guest2": closed}}
+    site.play("deploy", status=(2, 4), **outage)
+    assert "Controllers down: guest1, guest2" in site.output
+    assert "PLAY [Set up the rigs" not in site.output
+
+    site.play("deploy", "--limit", "rig", status=2, **outage)
+    assert "guest1 gave no token" in site.output and "Install the package" not in site.output
+
+
+def test_the_token_comes_from_the_standby_while_the_first_is_left_out(site, free_port):
+    token = site.standby.run("cat /etc/rookery/join-token; rm /etc/rookery/join-token")
+    site.play("deploy", "--limit", "!guest1", down={"guest1": free_port()})
+    assert site.standby.run("cat /etc/rookery/join-token") == token
+
+
+def test_a_stopped_controller_is_started_before_the_other_restarts(site):
+    site.standby.run("systemctl stop rookery-controller")
+    before = site.processes()[0][0]
+    site.config["http"] = "127.0.0.1:7425"
+    site.play("deploy", rigs=lambda guests: {})
+    assert site.processes()[0][0] != before
+    starts = re.findall(r"(?ms)^TASK [^\n]*Start the controller.*?^changed: \[(\w+)", site.output)
+    assert starts == ["guest2", "guest1"]
 
 
 def test_a_batch_that_loses_a_rig_stops_the_run(site, free_port):

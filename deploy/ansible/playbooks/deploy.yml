@@ -17,22 +17,40 @@
         key: rookery_answering
       changed_when: false
 
+    # Another may be the last that mines, and the run may restart it.
+    - name: Check that no controller is down, unless it was left out  # noqa: run-once[task]
+      ansible.builtin.assert:
+        that: down | length == 0
+        fail_msg: "Controllers down: {{ down | sort | join(', ') }}. To go on, leave them out with --limit"
+        quiet: true
+      run_once: true
+      vars:
+        down: "{{ groups['rookery_controllers'] | default([]) | intersect(ansible_play_hosts_all) | difference(ansible_play_hosts) }}"
+
+    - name: Ask whether the controller has work
+      ansible.builtin.command: rookeryctl health --ready
+      register: rookery_controller_survey
+      changed_when: false
+      failed_when: false
+      check_mode: false
+      when: "'rookery_controllers' in group_names"
+
+    - name: Note that it has
+      ansible.builtin.group_by:
+        key: rookery_ready
+      changed_when: false
+      when: rookery_controller_survey.rc | default(1) == 0
+
+# Those without work come first, so that the rigs have somewhere to go while the others restart.
 # One that fails is a whole batch, which ends the run. any_errors_fatal would also end it for a
 # controller that is only asked about, and is down.
 - name: Set up the controllers, one at a time
-  hosts: rookery_controllers
+  hosts: >-
+    {{ groups['rookery_controllers'] | default([]) | reject('in', groups['rookery_ready'] | default([])) | list
+       + ['rookery_controllers'] }}
   become: true
   gather_facts: false
   serial: 1
-  pre_tasks:
-    # This one may be the last that mines, and the run may restart it.
-    - name: Check that no controller is down, unless it was left out
-      ansible.builtin.assert:
-        that: down | length == 0
-        fail_msg: "Controllers down: {{ down | join(', ') }}. To go on, leave them out with --limit"
-        quiet: true
-      vars:
-        down: "{{ ansible_play_hosts_all | difference(groups['rookery_answering']) }}"
   roles:
     - rookery.farm.controller
 

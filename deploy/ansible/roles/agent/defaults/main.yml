@@ -10,12 +10,14 @@ rookery_agent_cards: 1
 rookery_agent_sessions: "{{ rookery_agent_controllers | length }}"
 rookery_agent_wait_seconds: 900
 
-rookery_agent_token_host: "{{ groups['rookery_controllers'] | first }}"
+rookery_agent_token_host: >-
+  {{ groups['rookery_controllers'] | select('in', groups['rookery_answering'] | default([])) | first
+     | default(groups['rookery_controllers'] | first) }}
 rookery_agent_controllers: >-
   {%- set addresses = [] -%}
   {%- for host in groups['rookery_controllers'] | map('extract', hostvars) -%}
   {%- set name = host.rookery_address | default(host.ansible_host) | default(host.inventory_hostname) -%}
   {%- set port = (host.rookery_controller_config.listen | default(':7420')).split(':') | last -%}
-  {{- addresses.append('tcp://' ~ ('[' ~ name ~ ']' if ':' in name else name) ~ ':' ~ port) or '' -}}
+  {%- set _ = addresses.append('tcp://' ~ ('[' ~ name ~ ']' if ':' in name else name) ~ ':' ~ port) -%}
   {%- endfor -%}
   {{- addresses -}}

@@ -3,19 +3,13 @@
   ansible.builtin.include_tasks: survey.yml
   when: rookery_agent_survey is not defined
 
-- name: Install the agent
-  ansible.builtin.import_role:
-    name: rookery.farm.package
-  vars:
-    rookery_package: rookery-agent
-    rookery_package_version: "{{ rookery_agent_version }}"
-
 - name: Get the join token
   ansible.builtin.command:
     argv: "{{ ['rookeryctl', 'token', 'create'] + (['--owner', rookery_agent_owner] if rookery_agent_owner else []) }}"
   delegate_to: "{{ rookery_agent_token_host }}"
   throttle: 5 # sshd allows ten sessions at a time
   register: rookery_agent_token
+  ignore_unreachable: true
   changed_when: false
   failed_when: false
   check_mode: false
@@ -24,8 +18,17 @@
 - name: Check that there is one
   ansible.builtin.assert:
     that: rookery_agent_token.rc | default(1) == 0
-    fail_msg: "{{ rookery_agent_token_host }} gave no token: {{ rookery_agent_token.stderr or rookery_agent_token.msg }}"
+    fail_msg: >-
+      {{ rookery_agent_token_host }} gave no token; rookery_agent_token_host can name another controller.
+      {{ rookery_agent_token.stderr | default('') or rookery_agent_token.msg }}
     quiet: true
+
+- name: Install the agent
+  ansible.builtin.import_role:
+    name: rookery.farm.package
+  vars:
+    rookery_package: rookery-agent
+    rookery_package_version: "{{ rookery_agent_version }}"
 
 # The agent reads it anew whenever it connects, so a new token needs no restart.
 - name: Write the join token

@@ -25,4 +25,7 @@
   when: silent | length > 0
   vars:
     told: "{{ rookery_controller_revoked.results | selectattr('rc', '==', 0) | map(attribute='item') | list }}"
-    silent: "{{ rookery_controller_hosts | difference(told) }}"
+    new: >-
+      {{ rookery_controller_keys.results | selectattr('stdout', 'defined') | rejectattr('stdout')
+         | map(attribute='item') | list }}
+    silent: "{{ rookery_controller_hosts | difference(told + new) }}"
