@@ -143,7 +143,11 @@ def test_the_manuals_scripts_back_a_container_up_and_restore_it(
     def command(*words):
         return [str(word) for word in images.command("controller", *words, mounts=farm)]
 
-    back_up, restore = re.findall(r"sh -ec '(.*)'", (ROOT / "docs/containers.md").read_text())
+    def succeeds(script, given):
+        return subprocess.run(command("sh", "-ec", script), input=given).returncode == 0
+
+    back_up, restore, restore_key = re.findall(
+        r"sh -ec '([^']*)'", (ROOT / "docs/containers.md").read_text())
     farm = volumes(tmp_path, "/var/lib/rookery", "/etc/rookery")
     (farm["/etc/rookery"] / "controller.json").write_text(json.dumps({
         "listen": f"tcp://127.0.0.1:{free_port()}", "http": f"127.0.0.1:{free_port()}",
@@ -154,10 +158,25 @@ def test_the_manuals_scripts_back_a_container_up_and_restore_it(
         backup = subprocess.check_output(command("sh", "-ec", back_up))
         run(*command("rookeryctl", "resume"))
         assert not pauses()
-    subprocess.run(command("sh", "-ec", restore), input=backup, check=True)
-    assert list(farm["/var/lib/rookery"].glob("old.*/ledger.db"))
+        key = subprocess.check_output(command("cat", "/var/lib/rookery/identity"))
+        token = run(*command("rookeryctl", "token", "create")).stdout
+
+    state = farm["/var/lib/rookery"]
+    before = [(state / name).read_bytes() for name in ("ledger.db", "identity")]
+    assert not any(succeeds(restore, broken) for broken in (b"", backup[:len(backup) // 2]))
+    assert not succeeds(restore_key, b"")
+    assert [(state / name).read_bytes() for name in ("ledger.db", "identity")] == before
+    assert succeeds(restore, backup)
+    assert [old.read_bytes() for old in state.glob("old.*/ledger.db")] == before[:1]
     with running(programs, command()):
         assert pauses()
+
+    shutil.rmtree(state)
+    volumes(tmp_path, "/var/lib/rookery")
+    assert succeeds(restore, backup) and succeeds(restore_key, key)
+    with running(programs, command()):
+        assert pauses()
+        assert run(*command("rookeryctl", "token", "create")).stdout == token
 
 
 def test_a_kubernetes_pod_gets_its_partition_and_the_farms_key(images, tmp_path):
