@@ -161,7 +161,9 @@ def test_a_second_run_changes_nothing(site):
 def test_the_newest_ansible_agrees_with_the_oldest(site):
     """From 2.19 on, Ansible does not read a template's text as a list."""
     newest = conda("ansible-core", "python>=3.12") / "ansible-playbook"
-    assert site.play("deploy", program=newest) == {"guest1": 0, "guest2": 0}
+    changed = site.play("deploy", "-e", "rookery_batches=[2,5]", program=newest)
+    assert changed == {"guest1": 0, "guest2": 0}
+    assert site.output.count("PLAY [Set up the rigs, in batches]") == 1
     assert int(re.search(r"ansible-playbook \[core 2\.(\d+)", site.output)[1]) >= 19
 
 

@@ -17,16 +17,6 @@
         key: rookery_answering
       changed_when: false
 
-    # Another may be the last that mines, and the run may restart it.
-    - name: Check that no controller is down, unless it was left out  # noqa: run-once[task]
-      ansible.builtin.assert:
-        that: down | length == 0
-        fail_msg: "Controllers down: {{ down | sort | join(', ') }}. To go on, leave them out with --limit"
-        quiet: true
-      run_once: true
-      vars:
-        down: "{{ groups['rookery_controllers'] | default([]) | intersect(ansible_play_hosts_all) | difference(ansible_play_hosts) }}"
-
     - name: Ask whether the controller has work
       ansible.builtin.command: rookeryctl health --ready
       register: rookery_controller_survey
@@ -40,6 +30,16 @@
         key: rookery_ready
       changed_when: false
       when: rookery_controller_survey.rc | default(1) == 0
+
+    # Another may be the last that mines, and the run may restart it.
+    - name: Check that no controller is down, unless it was left out  # noqa: run-once[task]
+      ansible.builtin.assert:
+        that: down | length == 0
+        fail_msg: "Controllers down: {{ down | sort | join(', ') }}. To go on, leave them out with --limit"
+        quiet: true
+      run_once: true
+      vars:
+        down: "{{ groups['rookery_controllers'] | default([]) | intersect(ansible_play_hosts_all) | difference(ansible_play_hosts) }}"
 
 # Those without work come first, so that the rigs have somewhere to go while the others restart.
 # One that fails is a whole batch, which ends the run. any_errors_fatal would also end it for a
@@ -58,7 +58,8 @@
   hosts: rookery_rigs:&rookery_answering
   become: true
   gather_facts: false
-  serial: "{{ rookery_batches | default([1, '10%', '25%']) }}"
+  # `-e rookery_batches=[1,5]` gives text.
+  serial: "{{ rookery_batches | default([1, '10%', '25%']) | string | from_yaml }}"
   max_fail_percentage: 0
   pre_tasks:
     - name: Note who is in the batch
