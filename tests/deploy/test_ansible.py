@@ -252,7 +252,7 @@ def test_a_batch_that_loses_a_rig_stops_the_run(site, free_port):
 
 def test_a_configuration_that_gets_no_work_is_taken_back(site):
     before = site.processes(), site.first.run("cat /etc/rookery/controller.json")
-    dead = {"pools": [{"url": "127.0.0.1:9", "coin": "grin", "user": "nobody"}]}
+    dead = {**site.config, "pools": [{"url": "127.0.0.1:9", "coin": "grin", "user": "nobody"}]}
     changed = site.play("deploy", status=2, rookery_controller_config=dead,
                         rookery_controller_wait_seconds=1)
     assert changed["guest2"] == 0 and "got no work" in site.output
