@@ -122,7 +122,8 @@ static bool settle_on_plan(engine *e, const opencl_context *c, const solver_opti
             return false;
         tear_down(e);
         if (!plan_choose(&e->chosen, &e->g, bytes, options->plan, fault->err))
-            return false;
+            return FAIL(fault->err, "%s; no more memory is free%s", fault->err->text,
+                        fault->too_full ? "" : ", or a kernel crashed");
     }
     stream_clear_timings(e->launches);
     return true;

@@ -10,10 +10,12 @@ from harness.tari_pools import TariPool
 LARGE = {"name": "large", "url": "practice://", "algorithm": "cuckatoo24"}
 SMALL = {"name": "small", "url": "practice://", "algorithm": "blake3-decred",
          "practice_difficulty": 100000}
+either_way = pytest.mark.parametrize("flags", [{}, {"ROOKERY_PLAN": "wide"}],
+                                     ids=["any plan", "one plan"])
 
 
 @needs_fake_icd
-@pytest.mark.parametrize("flags", [{}, {"ROOKERY_PLAN": "wide"}], ids=["any plan", "one plan"])
+@either_way
 def test_a_card_whose_memory_is_taken_moves_to_a_pool_that_fits(farm, programs, tmp_path, flags):
     (tmp_path / "crowded").touch()
     controller = farm.controller(LARGE, SMALL)
@@ -26,11 +28,12 @@ def test_a_card_whose_memory_is_taken_moves_to_a_pool_that_fits(farm, programs, 
 
 
 @needs_fake_icd
-def test_with_no_such_pool_the_status_names_the_memory(farm, programs, tmp_path):
+@either_way
+def test_with_no_such_pool_the_status_names_the_memory(farm, programs, tmp_path, flags):
     (tmp_path / "crowded").touch()
     controller = farm.controller(LARGE)
     agent = farm.agent(controller, env={**sick_card(programs, CROWDED=tmp_path / "crowded"),
-                                        "ROOKERY_MAX_FAILURES": 1})
+                                        "ROOKERY_MAX_FAILURES": 1, **flags})
     agent.wait_for_log("only what needs less than cuckatoo24")
 
     def explained():
