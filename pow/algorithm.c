@@ -126,6 +126,8 @@ const char *verify_result_text(verify_result result) {
         [VERIFY_BRANCH] = "more than two edges of the proof share a node",
         [VERIFY_SHORT_CYCLE] = "the cycle closes before it has used every edge",
         [VERIFY_HEADER_SIZE] = "the header is not of the size that the algorithm hashes",
+        [VERIFY_WRONG_MIX] = "the mix is not the one that the dataset gives",
+        [VERIFY_WRONG_EPOCH] = "the height lies in another epoch",
     };
     return texts[result];
 }

@@ -19,12 +19,17 @@ typedef enum {
     VERIFY_BRANCH,
     VERIFY_SHORT_CYCLE,
     VERIFY_HEADER_SIZE,
+    VERIFY_WRONG_MIX,
+    VERIFY_WRONG_EPOCH,
 } verify_result;
 
 typedef struct {
     uint8_t digest[32]; /* in the order the hash function returns it */
     u256 score;
+    uint8_t mix[32]; /* of Ethash and its kin, whose pools want it with the nonce */
 } checked;
+
+typedef struct dataset_rules dataset_rules; /* in pow/epoch.h */
 
 typedef struct algorithm algorithm;
 struct algorithm {
@@ -43,6 +48,9 @@ struct algorithm {
     /* A batch on a card lasts seconds, and verifying one find takes milliseconds. */
     bool is_slow;
     unsigned passed_over; /* counter values that a solver skips for each one that it finishes */
+
+    /* NULL unless the work depends on the height. Then epoch_verify() stands for `verify`. */
+    const dataset_rules *dataset;
 
     /* The digest of up to LONGEST_HASH_INPUT bytes. NULL where the work is more than a hash. */
     void (*hash)(const uint8_t *bytes, size_t size, uint8_t digest[32]);

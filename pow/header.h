@@ -16,6 +16,7 @@ typedef struct {
     uint8_t bytes[HEADER_CAPACITY];
     uint16_t size;
     field counter[2]; /* the counter's low bytes go in [0], the rest in [1] */
+    uint32_t height;  /* of the block, for the algorithms that have a dataset */
 } header;
 
 /* Whether the fields lie inside the bytes, apart from each other, and hold 1 to 8 bytes in all.

@@ -1,0 +1,105 @@
+#include "pow/light.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "common/memory.h"
+#include "common/number.h"
+#include "pow/keccak.h"
+#include "pow/words.h"
+
+enum { MIXING_PASSES = 3, ITEMS_PER_REPORT = 4096 };
+
+size_t light_cache_size(const epoch *e) {
+    return sizeof(light_cache) + (size_t)e->cache_items * ITEM_SIZE;
+}
+
+void light_hash_item(uint32_t words[ITEM_WORDS]) {
+    uint64_t lanes[KECCAK_LANES] = {[8] = 0x8000000000000001}; /* the padding */
+    for (size_t i = 0; i < ITEM_WORDS / 2; i++)
+        lanes[i] = (uint64_t)words[2 * i + 1] << 32 | words[2 * i];
+    keccak_permute(lanes);
+    for (size_t i = 0; i < ITEM_WORDS; i++)
+        words[i] = (uint32_t)(lanes[i / 2] >> i % 2 * 32);
+}
+
+static void chain_item(light_cache *cache, uint32_t i) {
+    if (i > 0) {
+        memcpy(cache->items[i], cache->items[i - 1], ITEM_SIZE);
+        light_hash_item(cache->items[i]);
+        return;
+    }
+    uint8_t seed[SEED_SIZE], first[ITEM_SIZE];
+    epoch_seed(&cache->of, seed);
+    keccak512(seed, sizeof seed, first);
+    for (size_t w = 0; w < ITEM_WORDS; w++)
+        cache->items[0][w] = load_le32(first + 4 * w);
+}
+
+static void mix_item(light_cache *cache, uint32_t i) {
+    const uint32_t count = cache->of.cache_items;
+    const uint32_t *before = cache->items[(i > 0 ? i : count) - 1];
+    const uint32_t *other = cache->items[cache->items[i][0] % count];
+    if (i + 1 < count)
+        __builtin_prefetch(cache->items[cache->items[i + 1][0] % count]);
+    for (size_t w = 0; w < ITEM_WORDS; w++)
+        cache->items[i][w] = before[w] ^ other[w];
+    light_hash_item(cache->items[i]);
+}
+
+bool light_cache_build(light_cache *cache, const epoch *e, light_progress *progress) {
+    memset(cache, 0, sizeof *cache);
+    cache->of = *e;
+    for (uint32_t pass = 0; pass <= MIXING_PASSES; pass++) {
+        for (uint32_t i = 0; i < e->cache_items; i++) {
+            if (pass > 0)
+                mix_item(cache, i);
+            else
+                chain_item(cache, i);
+            if (progress && i % ITEMS_PER_REPORT == 0) {
+                progress->percent = (100 * pass + 100 * i / e->cache_items) / (1 + MIXING_PASSES);
+                if (progress->cancelled)
+                    return false;
+            }
+        }
+    }
+    for (uint32_t row = 0; row < sizeof cache->head / e->row_size; row++)
+        light_row(cache, row, cache->head + row * e->row_size / 4);
+    return true;
+}
+
+/* Verifying is a chain of random reads, each of which would miss the TLB in small pages. */
+light_cache *light_cache_new(const epoch *e, light_progress *progress) {
+    const size_t huge_page = 2 * MIB;
+    const size_t size = roundup(light_cache_size(e), huge_page);
+    light_cache *cache = aligned_alloc(huge_page, size);
+    if (!cache)
+        abort();
+    madvise(cache, size, MADV_HUGEPAGE);
+    if (light_cache_build(cache, e, progress))
+        return cache;
+    free(cache);
+    return NULL;
+}
+
+/* The row's items advance side by side, so that their waits for memory overlap. */
+void light_row(const light_cache *cache, uint32_t row, uint32_t *words) {
+    const uint32_t count = cache->of.row_size / ITEM_SIZE, first = row * count;
+    uint32_t mixes[MAX_ROW_ITEMS][ITEM_WORDS];
+    for (uint32_t i = 0; i < count; i++) {
+        memcpy(mixes[i], cache->items[(first + i) % cache->of.cache_items], ITEM_SIZE);
+        mixes[i][0] ^= first + i;
+        light_hash_item(mixes[i]);
+    }
+    for (uint32_t j = 0; j < cache->of.parents; j++) {
+        for (uint32_t i = 0; i < count; i++) {
+            const uint32_t pick = fnv1((first + i) ^ j, mixes[i][j % ITEM_WORDS]);
+            const uint32_t *parent = cache->items[pick % cache->of.cache_items];
+            for (size_t w = 0; w < ITEM_WORDS; w++)
+                mixes[i][w] = fnv1(mixes[i][w], parent[w]);
+        }
+    }
+    for (uint32_t i = 0; i < count; i++)
+        light_hash_item(mixes[i]);
+    memcpy(words, mixes, cache->of.row_size);
+}

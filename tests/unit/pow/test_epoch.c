@@ -1,0 +1,108 @@
+/* Heights, seeds and light caches. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "pow/ethash.h"
+#include "pow/light.h"
+#include "tests/unit/support.h"
+
+static const algorithm *const ethash = &ethash_algorithms[ETHASH];
+static const algorithm *const etchash = &ethash_algorithms[ETCHASH];
+static const algorithm *const toy = &ethash_algorithms[ETHASH_TOY];
+
+static epoch at(const algorithm *alg, uint64_t height) {
+    epoch e;
+    error err;
+    assert_true(epoch_of_height(alg, height, &e, &err));
+    assert_in_range(height, e.first_height, e.last_height);
+    return e;
+}
+
+static void check_shape(const json_t *entry) {
+    const algorithm *alg = strcmp(vector_text(entry, "chain"), "ethash") == 0 ? ethash : etchash;
+    uint8_t seed[SEED_SIZE];
+    vector_bytes(entry, "seed", seed, sizeof seed);
+    epoch e;
+    error err;
+    assert_true(epoch_of_seed(alg, seed, &e, &err));
+    assert_int_equal(e.number, vector_number(json_object_get(entry, "epoch")));
+    assert_int_equal(e.cache_items, vector_number(json_object_get(entry, "cache_items")));
+    assert_int_equal(epoch_dataset_size(&e),
+                     vector_number(json_object_get(entry, "dataset_bytes")));
+    assert_true(epoch_check_seed(alg, e.last_height, seed, NULL, 0, &err));
+    assert_false(epoch_check_seed(alg, e.last_height + 1, seed, NULL, 0, &err));
+}
+
+static void a_seed_gives_its_epoch(void **state) {
+    (void)state;
+    vectors_each("ethash.json", "epochs", check_shape);
+}
+
+static void etchash_halves_its_dataset_at_the_fork(void **state) {
+    (void)state;
+    assert_int_equal(at(etchash, 11699999).number, 389);
+    assert_int_equal(at(etchash, 11700000).number, 195);
+    assert_int_equal(at(etchash, 11700000).seed_steps, 390);
+}
+
+static void bad_heights_and_seeds_are_refused(void **state) {
+    (void)state;
+    epoch e = at(ethash, 401 * 30000);
+    error err;
+    uint8_t seed[SEED_SIZE];
+    epoch_seed(&e, seed);
+    assert_false(epoch_of_seed(etchash, seed, &e, &err));
+    assert_contains(err.text, "fits no epoch of etchash");
+    assert_false(
+        epoch_check_seed(etchash, 401 * 30000, seed, ethash_algorithms, ETHASH_VARIANTS, &err));
+    assert_contains(err.text, "but does in ethash");
+    assert_false(epoch_check_seed(ethash, UINT64_MAX, seed, NULL, 0, &err));
+    assert_contains(err.text, "18446744073709551615 is beyond");
+    seed[31] ^= 1;
+    assert_false(epoch_of_seed(ethash, seed, &e, &err));
+    assert_contains(err.text, "fits no epoch of ethash");
+
+    e = at(etchash, etchash->dataset->max_height);
+    epoch_seed(&e, seed);
+    assert_true(epoch_of_seed(etchash, seed, &e, &err));
+    assert_false(epoch_of_seed(ethash, seed, &e, &err));
+    assert_false(epoch_of_height(etchash, e.last_height + 1, &e, &err));
+}
+
+static void a_wrong_mix_or_epoch_is_told(void **state) {
+    (void)state;
+    const epoch e = at(toy, 0);
+    light_cache *cache = light_cache_new(&e, NULL);
+    header hdr;
+    error err;
+    assert_true(toy->lay_out(NULL, (const uint8_t[32]){1}, 32, &hdr, &err));
+    checked out;
+    assert_int_equal(epoch_verify(toy, cache, &hdr, 7, NULL, &out), VERIFY_OK);
+    uint32_t mix[MIX_WORDS];
+    memcpy(mix, out.mix, sizeof mix);
+    assert_int_equal(epoch_verify(toy, cache, &hdr, 7, mix, &out), VERIFY_OK);
+    assert_memory_equal(epoch_claimed_score(toy, &hdr, 7, mix).bytes, out.digest, 32);
+    mix[7] ^= 1;
+    assert_int_equal(epoch_verify(toy, cache, &hdr, 7, mix, &out), VERIFY_WRONG_MIX);
+    hdr.height = e.last_height + 1;
+    assert_int_equal(epoch_verify(toy, cache, &hdr, 7, NULL, &out), VERIFY_WRONG_EPOCH);
+    assert_int_equal(epoch_verify(toy, NULL, &hdr, 7, NULL, &out), VERIFY_WRONG_EPOCH);
+    free(cache);
+}
+
+static void a_build_can_be_cancelled(void **state) {
+    (void)state;
+    const epoch e = at(ethash, 0);
+    assert_null(light_cache_new(&e, &(light_progress){.cancelled = true}));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_seed_gives_its_epoch),
+        cmocka_unit_test(etchash_halves_its_dataset_at_the_fork),
+        cmocka_unit_test(bad_heights_and_seeds_are_refused),
+        cmocka_unit_test(a_wrong_mix_or_epoch_is_told),
+        cmocka_unit_test(a_build_can_be_cancelled),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
