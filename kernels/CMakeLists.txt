@@ -10,9 +10,9 @@ add_library(rookery_kernels STATIC
 target_link_libraries(rookery_kernels PUBLIC rookery_pow OpenCL::OpenCL m)
 
 rookery_embed(rookery_kernels cuckoo_source opencl/prelude.cl
-    cuckoo/step.h cuckoo/graph.cl cuckoo/siphash.cl cuckoo/tile.cl cuckoo/bins.cl cuckoo/seed.cl
-    cuckoo/split.cl cuckoo/marks.cl cuckoo/exact.cl cuckoo/trim.cl cuckoo/fold.cl cuckoo/walk.cl
-    cuckoo/recover.cl)
+    hashes/siphash.cl cuckoo/step.h cuckoo/graph.cl cuckoo/nodes.cl cuckoo/tile.cl cuckoo/bins.cl
+    cuckoo/seed.cl cuckoo/split.cl cuckoo/marks.cl cuckoo/exact.cl cuckoo/trim.cl cuckoo/fold.cl
+    cuckoo/walk.cl cuckoo/recover.cl)
 rookery_embed(rookery_kernels blake3_source opencl/prelude.cl
     scan/launch.h hashes/blake256.h decred/inputs.h decred/round.cl decred/blake3.cl scan/scan.cl)
 rookery_embed(rookery_kernels blake256_source opencl/prelude.cl

@@ -4,40 +4,13 @@
 #include <string.h>
 #include <strings.h>
 
+#include "pow/siphash.h"
 #include "pow/words.h"
 
 enum { SIDES = 2, BLOCK_EDGES = 64, NONCE_SIZE = 8, GRIN_PRE_POW_SIZE = 238 };
 
-typedef struct {
-    uint64_t a, b, c, d;
-} sip_state;
-
-static void sip_rounds(sip_state *s, int count) {
-    for (int i = 0; i < count; i++) {
-        s->a += s->b;
-        s->b = rotate_left64(s->b, 13) ^ s->a;
-        s->c += s->d;
-        s->d = rotate_left64(s->d, 16) ^ s->c;
-        s->a = rotate_left64(s->a, 32) + s->d;
-        s->d = rotate_left64(s->d, 21) ^ s->a;
-        s->c += s->b;
-        s->b = rotate_left64(s->b, 17) ^ s->c;
-        s->c = rotate_left64(s->c, 32);
-    }
-}
-
-/* Cuckoo's SipHash-2-4 starts from the bare keys, and absorbs no length word. */
 static sip_state sip_start(const cuckoo_keys *keys) {
     return (sip_state){keys->words[0], keys->words[1], keys->words[2], keys->words[3]};
-}
-
-static uint64_t sip_step(sip_state *s, uint64_t word) {
-    s->d ^= word;
-    sip_rounds(s, 2);
-    s->a ^= word;
-    s->c ^= 0xff;
-    sip_rounds(s, 4);
-    return s->a ^ s->b ^ s->c ^ s->d;
 }
 
 static uint32_t cuckatoo_end(const cuckoo_keys *keys, uint32_t edge, unsigned side) {

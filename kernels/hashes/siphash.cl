@@ -1,5 +1,5 @@
-/* Cuckoo's SipHash-2-4. A round is four additions, four rotations and four exclusive ors of 64-bit
- * words, which a GPU does in 32-bit halves. */
+/* SipHash-2-4 as Cuckoo and Octopus use it. A round is four additions, four rotations and four
+ * exclusive ors of 64-bit words, which a GPU does in 32-bit halves. */
 
 typedef struct {
     ulong a, b, c, d;
@@ -43,13 +43,4 @@ INLINE ulong sip_step(sip_state *s, ulong word) {
     for (int i = 0; i < 4; i++)
         sip_round(s);
     return s->a ^ s->b ^ s->c ^ s->d;
-}
-
-INLINE uint cuckatoo_node(sip_state keyed, uint edge, uint side) {
-    return (uint)sip_step(&keyed, 2 * (ulong)edge | side) & NODE_MASK;
-}
-
-/* A Cuckaroo edge's (U, V), from its own output of the chain and the block's last. */
-INLINE uint2 cuckaroo_nodes(ulong own, ulong last, uint position) {
-    return as_uint2(position == BLOCK_EDGES - 1 ? last : own ^ last) & NODE_MASK;
 }
