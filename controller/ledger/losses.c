@@ -95,7 +95,7 @@ static void add_time(reckoning *r, int64_t span, period when) {
     enum { FIRST_USE = 3 };
     sqlite3_stmt *rows = sql_query(
         r->db, SQL("SELECT stint, algorithm, claimed, paused, failed, hung, starting, no_work,"
-                   " elsewhere, dead_jobs, mining FROM " GPU_TIME
+                   " elsewhere, dead_jobs, mining FROM gpu_time"
                    " WHERE span = ? AND time >= ? AND time < ?",
                    SQL_INT(span), SQL_INT(when.from), SQL_INT(when.to)));
     while (sql_next(r->db, rows)) {

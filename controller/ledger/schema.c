@@ -10,9 +10,11 @@
 #include "common/memory.h"
 
 enum { APPLICATION_ID = 0x526f6f6b }; /* "Rook" */
+enum { FIRST_FORMAT = 6, FORMAT = 7 };
 
-/* Every index of `shares` grows at its end. One with a random or per-rig key would touch another
- * page for each row, so resends are told from `receipts`, which is small and outlasts pruning. */
+/* The first released format, which never changes. Every index of `shares` grows at its end. One
+ * with a random or per-rig key would touch another page for each row, so resends are told from
+ * `receipts`, which is small and outlasts pruning. */
 static const char first_tables[] =
     "CREATE TABLE controller (id TEXT NOT NULL);"
     "INSERT INTO controller VALUES (lower(hex(randomblob(8))));"
@@ -21,7 +23,8 @@ static const char first_tables[] =
     " version TEXT NOT NULL);"
 
     "CREATE TABLE rigs (id INTEGER PRIMARY KEY AUTOINCREMENT, key BLOB NOT NULL,"
-    " name TEXT NOT NULL, owner TEXT NOT NULL);"
+    " name TEXT NOT NULL, owner TEXT NOT NULL, agent_name TEXT NOT NULL DEFAULT '',"
+    " forgotten INTEGER NOT NULL DEFAULT 0);"
 
     "CREATE TABLE accounts (id INTEGER PRIMARY KEY, rig INTEGER NOT NULL REFERENCES rigs,"
     " device TEXT NOT NULL, owner TEXT NOT NULL, pool TEXT NOT NULL, algorithm TEXT NOT NULL);"
@@ -44,50 +47,47 @@ static const char first_tables[] =
     " PRIMARY KEY (rig, instance, first)) WITHOUT ROWID;"
 
     "CREATE TABLE reservations (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE,"
-    " next INTEGER NOT NULL);";
+    " next INTEGER NOT NULL);"
 
-#define TIME_TABLES(kind)                                                                          \
-    "CREATE " kind "TABLE stints (id INTEGER PRIMARY KEY, rig INTEGER NOT NULL REFERENCES rigs,"   \
-    " device TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,"                        \
-    " retires INTEGER NOT NULL);"                                                                  \
-    "CREATE " kind "TABLE gpu_time (span INTEGER NOT NULL, time INTEGER NOT NULL,"                 \
-    " stint INTEGER NOT NULL REFERENCES stints, algorithm TEXT NOT NULL,"                          \
-    " failed INTEGER NOT NULL, starting INTEGER NOT NULL, no_work INTEGER NOT NULL,"               \
-    " elsewhere INTEGER NOT NULL, dead_jobs INTEGER NOT NULL, mining INTEGER NOT NULL,"            \
-    " claimed TEXT NOT NULL, PRIMARY KEY (span, time, stint, algorithm)) WITHOUT ROWID;"           \
-    "CREATE " kind "TABLE counted (id INTEGER PRIMARY KEY, until INTEGER NOT NULL);"
+    "CREATE TABLE pruned_days (time INTEGER PRIMARY KEY);"
 
-/* Step N turns format N into format N + 1, and an empty file is format 0. A released step never
- * changes: add another, and a sample of the new format in tests/vectors. */
+    "CREATE TABLE revoked_keys (key BLOB PRIMARY KEY) WITHOUT ROWID;"
+
+    "CREATE TABLE stints (id INTEGER PRIMARY KEY, rig INTEGER NOT NULL REFERENCES rigs,"
+    " device TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,"
+    " retires INTEGER NOT NULL);"
+    "CREATE INDEX stints_by_gpu ON stints (rig, device);"
+
+    "CREATE TABLE gpu_time (span INTEGER NOT NULL, time INTEGER NOT NULL,"
+    " stint INTEGER NOT NULL REFERENCES stints, algorithm TEXT NOT NULL,"
+    " failed INTEGER NOT NULL, starting INTEGER NOT NULL, no_work INTEGER NOT NULL,"
+    " elsewhere INTEGER NOT NULL, dead_jobs INTEGER NOT NULL, mining INTEGER NOT NULL,"
+    " claimed TEXT NOT NULL, paused INTEGER NOT NULL DEFAULT 0, hung INTEGER NOT NULL DEFAULT 0,"
+    " metered INTEGER NOT NULL DEFAULT 0, energy INTEGER NOT NULL DEFAULT 0,"
+    " PRIMARY KEY (span, time, stint, algorithm)) WITHOUT ROWID;"
+
+    "CREATE TABLE counted (id INTEGER PRIMARY KEY, until INTEGER NOT NULL);"
+
+    "CREATE TABLE pauses (rig INTEGER NOT NULL, device TEXT NOT NULL, label TEXT NOT NULL,"
+    " reason TEXT NOT NULL, since INTEGER NOT NULL, PRIMARY KEY (rig, device, label))"
+    " WITHOUT ROWID;"
+
+    "CREATE TABLE cards (rig INTEGER NOT NULL REFERENCES rigs, device TEXT NOT NULL,"
+    " model TEXT NOT NULL, vendor TEXT NOT NULL, driver TEXT NOT NULL, memory INTEGER NOT NULL,"
+    " quarantined INTEGER NOT NULL, PRIMARY KEY (rig, device)) WITHOUT ROWID;";
+
+#define NEW_TABLE(definition) "CREATE TABLE " definition, "CREATE TEMP TABLE " definition
+
+/* In their order, the changes to `format` make it from the one before. Those of a released format
+ * never change, and tests/vectors has a sample of it. A stand-in lets a reader, which changes
+ * nothing, see the older file as the newer: a temporary table or view hides one of its name. */
 static const struct {
-    const char *change;
-    const char
-        *stand_in; /* lets a reader, which changes nothing, see the older file as the newer */
+    int64_t format;
+    const char *change, *stand_in;
 } migrations[] = {
-    {first_tables, NULL},
-    {"CREATE TABLE pruned_days (time INTEGER PRIMARY KEY)",
-     "CREATE TEMP TABLE pruned_days (time INTEGER PRIMARY KEY)"},
-    {"ALTER TABLE rigs ADD COLUMN agent_name TEXT NOT NULL DEFAULT '';"
-     "ALTER TABLE rigs ADD COLUMN forgotten INTEGER NOT NULL DEFAULT 0;"
-     "UPDATE rigs SET agent_name = name;"
-     "CREATE TABLE revoked_keys (key BLOB PRIMARY KEY) WITHOUT ROWID",
-     ""},
-    {TIME_TABLES("") "CREATE INDEX stints_by_gpu ON stints (rig, device)", TIME_TABLES("TEMP ")},
-    {"ALTER TABLE gpu_time ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;"
-     "CREATE TABLE pauses (rig INTEGER NOT NULL, device TEXT NOT NULL, label TEXT NOT NULL,"
-     " reason TEXT NOT NULL, since INTEGER NOT NULL, PRIMARY KEY (rig, device, label))"
-     " WITHOUT ROWID",
-     ""},
-    {"ALTER TABLE gpu_time ADD COLUMN hung INTEGER NOT NULL DEFAULT 0;"
-     "ALTER TABLE gpu_time ADD COLUMN metered INTEGER NOT NULL DEFAULT 0;"
-     "ALTER TABLE gpu_time ADD COLUMN energy INTEGER NOT NULL DEFAULT 0;"
-     "CREATE TABLE cards (rig INTEGER NOT NULL REFERENCES rigs, device TEXT NOT NULL,"
-     " model TEXT NOT NULL, vendor TEXT NOT NULL, driver TEXT NOT NULL, memory INTEGER NOT NULL,"
-     " quarantined INTEGER NOT NULL, PRIMARY KEY (rig, device)) WITHOUT ROWID",
-     "CREATE TEMP TABLE cards (rig, device, model, vendor, driver, memory, quarantined)"},
+    {FIRST_FORMAT, first_tables, ""},
+    {7, NEW_TABLE("gaps (first INTEGER NOT NULL, last INTEGER NOT NULL, cause TEXT NOT NULL)")},
 };
-
-#define FORMAT ((int64_t)COUNT_OF(migrations))
 
 unix_time schema_period(unix_time time, int64_t span) {
     return time - (time % span + span) % span;
@@ -108,9 +108,11 @@ static int64_t read_format(sql *db) {
     sql_number(db, SQL("SELECT count(*) FROM sqlite_master"), &objects);
     if (format < 0 || (application != APPLICATION_ID && (objects > 0 || format > 0)))
         sql_fail(db, "it is another program's database; move it away");
+    if (format > 0 && format < FIRST_FORMAT)
+        sql_fail(db, "it has format %" PRId64 ", which no release wrote; move it away", format);
     if (format > FORMAT)
         sql_fail(db,
-                 "it has format %" PRId64 ", and this release knows formats up to %" PRId64
+                 "it has format %" PRId64 ", and this release knows formats up to %d"
                  "; use the newer release that wrote it",
                  format, FORMAT);
     return format;
@@ -124,13 +126,15 @@ static bool migrate(sql *db, error *err) {
     sql_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                    "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -16384;"
                    "BEGIN IMMEDIATE");
-    for (; format < FORMAT; format++) {
-        char *mark = must_format("PRAGMA application_id = %d; PRAGMA user_version = %" PRId64,
-                                 APPLICATION_ID, format + 1);
-        sql_script(db, migrations[format].change);
-        sql_script(db, mark);
-        free(mark);
+    for (size_t i = 0; i < COUNT_OF(migrations); i++) {
+        if (migrations[i].format > format)
+            sql_script(db, migrations[i].change);
     }
+    char *mark =
+        must_format("PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID, FORMAT);
+    if (format < FORMAT)
+        sql_script(db, mark);
+    free(mark);
     return sql_end(db, err);
 }
 
@@ -138,8 +142,10 @@ static bool prepare_to_read(sql *db, error *err) {
     int64_t format = read_format(db);
     if (format == 0)
         sql_fail(db, "it is empty; start rookery-controller on it once");
-    for (; format > 0 && format < FORMAT; format++)
-        sql_script(db, migrations[format].stand_in);
+    for (size_t i = 0; i < COUNT_OF(migrations); i++) {
+        if (migrations[i].format > format)
+            sql_script(db, migrations[i].stand_in);
+    }
     return sql_end(db, err);
 }
 

@@ -10,10 +10,6 @@ enum { PROOF_NUMBER_SIZE = 4 };
 #define QUARTER_HOUR INT64_C(900000)
 #define DAY INT64_C(86400000)
 
-/* For a reader, in place of the table's name: the join supplies what older formats lack. */
-#define GPU_TIME                                                                                   \
-    "gpu_time NATURAL LEFT JOIN (SELECT 0 AS paused, 0 AS hung, 0 AS metered, 0 AS energy)"
-
 /* The start of the period of length `span` that holds `time`. */
 unix_time schema_period(unix_time time, int64_t span);
 

@@ -132,7 +132,7 @@ def test_many_pools_that_are_down_bury_no_other_problem(page, farm, pools, mock_
 
 def test_the_charts_show_the_ledger(page, programs, farm):
     controller = farm.controller(PRACTICE, started=False)
-    books = Books(programs, controller.state_dir, 4)
+    books = Books(programs, controller.state_dir, 6)
     ahead = (int(time.time() * 1000) - 1769904000000) // DAY * DAY - 10 * DAY
     books.alter(f"UPDATE totals SET time = time + {ahead};"
                 f"UPDATE gpu_time SET time = time + {ahead};"

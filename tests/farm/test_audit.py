@@ -59,7 +59,7 @@ def test_an_altered_total_or_a_copied_proof_is_named(books, change, finding):
 
 
 def test_a_pruned_day_is_still_checked_against_its_quarter_hours(programs, tmp_path):
-    books = Books(programs, tmp_path / "state", 2)
+    books = Books(programs, tmp_path / "state", 6)
     books.alter("UPDATE totals SET credit = '84' WHERE span = 900000 AND time = 1769767200000")
     assert "total of the day from 2026-01-30" in books.run("audit", status=1).stdout
 

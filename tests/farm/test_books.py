@@ -14,14 +14,13 @@ SCHEMA = "SELECT name, sql FROM sqlite_master ORDER BY name"
 LONG_AGO = 10000 * 86400000  # milliseconds, in whole days
 
 
-def sample_controller(programs, farm, sample=1, **keys):
+def sample_controller(programs, farm, sample="whole", **keys):
     controller = farm.controller(PRACTICE, started=False, **keys)
     return controller, Books(programs, controller.state_dir, sample)
 
 
 @pytest.mark.parametrize("sample", FORMATS)
-def test_every_format_is_upgraded_to_the_newest_sample_and_loses_nothing(
-        programs, farm, tmp_path, sample):
+def test_every_format_is_upgraded_and_loses_nothing(programs, farm, sample):
     controller, books = sample_controller(programs, farm, sample)
     before = books.shares(), books.report("--by", "gpu")
     controller.start()
@@ -29,13 +28,16 @@ def test_every_format_is_upgraded_to_the_newest_sample_and_loses_nothing(
     assert [rig["name"] for rig in controller.status()["rigs"]] == ["rig1", "rig2"]
     controller.stop()
     assert (books.shares(), books.report("--by", "gpu")) == before
-    assert books.ask("PRAGMA user_version") == [(FORMATS[-1],)]
-    assert books.ask(SCHEMA) == Books(programs, tmp_path / "newest", FORMATS[-1]).ask(SCHEMA)
+    assert books.ask("PRAGMA user_version") == [(7,)]
+    upgraded = books.ask(SCHEMA)
+    books.path.unlink()
+    controller.start()
+    assert books.ask(SCHEMA) == upgraded
 
 
 def test_an_upgrade_that_fails_changes_nothing(programs, farm):
     controller, books = sample_controller(programs, farm)
-    books.alter("CREATE TABLE pruned_days (in_the_way)")
+    books.alter("CREATE TABLE gaps (in_the_way)")
     before = books.path.read_bytes()
     refused = programs.run("rookery-controller", "--config", controller.write_config(), status=1)
     assert "cannot open the ledger" in refused.stderr

@@ -147,12 +147,12 @@ def test_every_format_is_read_and_left_as_it_is(programs, tmp_path, books, sampl
         {**share, "controller": old.ask("SELECT id FROM controller")[0][0]}
         for share in books.shares("--from", "2026-01-31")]
     old.run("audit")
-    assert bool(old.losses()) == (sample >= 4)
+    assert old.losses() == books.losses() != []
     assert old.path.read_bytes() == before
 
 
 def test_a_pruned_day_is_answered_in_quarter_hours_or_not_at_all(programs, tmp_path, books):
-    pruned = Books(programs, tmp_path / "pruned", 2)
+    pruned = Books(programs, tmp_path / "pruned", 6)
     quarter = ["--by", "rig", "--from", "2026-01-30 10:00", "--to", "2026-01-30 10:15"]
     assert pruned.report(*quarter) == books.report(*quarter) != []
     for flag in ("--from", "--to"):

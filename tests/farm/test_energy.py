@@ -2,10 +2,8 @@
 
 import json
 
-import pytest
-
 from harness import wait_until
-from harness.books import FORMATS, Books
+from harness.books import Books
 from harness.mock_agent import solve
 
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
@@ -29,11 +27,6 @@ def test_only_the_metered_part_of_the_work_counts(programs, tmp_path):
     assert books.report("--energy", "--month", "2026-02") == []
     assert books.report("--energy", "--owner", "ann") == []
     assert "not by pool" in books.run("report", "--energy", "--by", "pool", status=2).stderr
-
-
-@pytest.mark.parametrize("sample", [each for each in FORMATS if each < 6])
-def test_a_ledger_from_before_the_sensors_has_no_energy(programs, tmp_path, sample):
-    assert Books(programs, tmp_path / "books", sample).report("--energy") == []
 
 
 def test_reported_energy_reaches_the_ledger_and_a_lie_is_bounded(programs, farm, mock_agents):

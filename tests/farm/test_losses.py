@@ -38,7 +38,7 @@ def now():
 
 @pytest.fixture
 def books(programs, tmp_path):
-    return Books(programs, tmp_path / "state", 4)
+    return Books(programs, tmp_path / "state", 6)
 
 
 def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_agents, wire):
@@ -146,9 +146,11 @@ def test_a_period_has_exactly_the_time_that_its_gpus_were_in_the_farm(books):
     day = ("--from", "2026-01-31", "--to", "2026-02-01")
     rest_of_day = (14 * 60 + 15) * MINUTE
     assert [(row["rig"], row["gpu"], parts(row)) for row in books.losses("--by", "gpu", *day)] == [
-        ("rig1", "0000:01:00.0", {"offline": rest_of_day, "starting": 60000, "no_work": 30000,
-                                  "dead_jobs": 10000, "unproved": 400000, "accepted": 400000}),
-        ("rig1", "0000:02:00.0", {"offline": rest_of_day, "failed": 300000, "rejected": 600000})]
+        ("rig1", "0000:01:00.0", {"offline": rest_of_day, "starting": 60000, "no_work": 10000,
+                                  "paused": 20000, "dead_jobs": 10000, "unproved": 400000,
+                                  "accepted": 400000}),
+        ("rig1", "0000:02:00.0", {"offline": rest_of_day, "failed": 200000, "hung": 100000,
+                                  "rejected": 600000})]
     widened = books.losses("--by=owner", "--from=2026-02-01 00:01", "--to=2026-02-01 00:02")
     assert [(row["owner"], parts(row)) for row in widened] == [
         ("", {"offline": 15 * MINUTE, "invalid": 15 * MINUTE}),
@@ -189,7 +191,7 @@ def test_wrong_usage_and_damage_are_named(books):
 
 def test_the_route_gives_what_the_command_prints(programs, farm):
     controller = farm.controller(PRACTICE, started=False)
-    books = Books(programs, controller.state_dir, 4)
+    books = Books(programs, controller.state_dir, 6)
     controller.start()
     period = {"by": "gpu", "from": "2026-01-31", "to": "2026-02-01", "zone": "-01:00"}
     query = "&".join(f"{name}={value}" for name, value in period.items())
@@ -208,7 +210,7 @@ def test_the_route_gives_what_the_command_prints(programs, farm):
 
 def test_the_rates_of_the_last_day_are_each_quarter_hours_work_over_its_time(programs, farm):
     controller = farm.controller(PRACTICE, started=False)
-    books = Books(programs, controller.state_dir, 4)
+    books = Books(programs, controller.state_dir, 6)
     books.alter("UPDATE rigs SET forgotten = 1")  # so that the controller books no more time
     controller.start()
     history = json.loads(controller.get("/api/v1/rates")[1])

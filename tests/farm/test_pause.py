@@ -125,10 +125,7 @@ def test_each_pause_ends_alone_and_labels_follow_a_reload(farm, wire):
         assert controller.status()["pauses"] == []
 
 
-def test_every_ledger_format_has_its_paused_time_and_a_forgotten_rig_no_pause(
-        programs, farm, tmp_path):
-    for sample, expected in ((4, "0"), (5, "20000")):
-        assert Books(programs, tmp_path / str(sample), sample).losses()[0]["paused_ms"] == expected
+def test_a_stored_pause_holds_until_its_rig_is_forgotten(programs, farm):
     controller = farm.controller(PRACTICE, started=False)
     books = Books(programs, controller.state_dir, FORMATS[-1])
     controller.start()

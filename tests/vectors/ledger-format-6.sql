@@ -1,5 +1,5 @@
 -- A ledger of format 6, as sqlite3's .dump prints it. Every release must read it, so it never changes.
--- It has all of ledger-format-5.sql, with 100 s of one GPU's time hung, the energy of two GPUs, and their cards.
+-- It has a pruned day, a renamed and a forgotten rig, a revoked key, a pause, and made-up time and energy of three GPUs.
 PRAGMA application_id = 1383034731;
 PRAGMA user_version = 6;
 PRAGMA journal_mode = WAL;

@@ -10,15 +10,17 @@ FORMATS = sorted(int(path.stem.rpartition("-")[2]) for path in VECTORS.glob("led
 
 
 class Books:
-    """A state directory with a sample ledger: ten shares from 30 January to 1 February 2026."""
+    """A state directory with a sample ledger: ten shares from 30 January to 1 February 2026.
+    A `sample` that is named is as it was released, with the two of the first day pruned."""
 
-    def __init__(self, programs, state_dir, sample=1):
+    def __init__(self, programs, state_dir, sample="whole"):
         self.state_dir = state_dir
         self.path = state_dir / "ledger.db"
         self._programs = programs
         if sample:  # else it has a ledger already
             state_dir.mkdir()
-            self.alter((VECTORS / f"ledger-format-{sample}.sql").read_text())
+            for name in ("format-6", "first-day") if sample == "whole" else (f"format-{sample}",):
+                self.alter((VECTORS / f"ledger-{name}.sql").read_text())
 
     def alter(self, script):
         with closing(sqlite3.connect(self.path)) as db:

@@ -459,6 +459,10 @@ static void a_newer_or_foreign_file_is_refused_untouched(void **state) {
     assert_true(stop(&b));
     leave(intrude(*state, "PRAGMA user_version = 99"));
     assert_refused_untouched(*state, "format 99");
+    start(&b, *state);
+    assert_true(stop(&b));
+    leave(intrude(*state, "PRAGMA user_version = 5"));
+    assert_refused_untouched(*state, "format 5, which no release wrote");
 }
 
 int main(void) {
