@@ -8,6 +8,10 @@
 
 enum { LONGEST_NAME = 64 };
 
+/* A letter left out, added or swapped with the next is a slip. Replaced letters soon make another
+ * word: two turn "max" into "min", and one turns a ticker into another. */
+enum { SLIP = 2, REPLACED = 3 };
+
 static bool continues_character(unsigned char byte) {
     return (byte & 0xc0) == 0x80;
 }
@@ -60,31 +64,44 @@ char *text_printable(char *out, size_t capacity, const char *text) {
     return out;
 }
 
-/* Levenshtein's distance, ignoring letter case and all past LONGEST_NAME. */
-static size_t edit_distance(const char *a, const char *b) {
-    size_t row[LONGEST_NAME + 1];
+static int fold(char letter) {
+    return letter == '-' || letter == ' ' ? '_' : tolower((unsigned char)letter);
+}
+
+/* An edit distance, ignoring letter case and all past LONGEST_NAME. */
+static size_t slip_cost(const char *a, const char *b) {
+    size_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1];
+    size_t height = strnlen(a, LONGEST_NAME);
     size_t width = strnlen(b, LONGEST_NAME);
-    for (size_t j = 0; j <= LONGEST_NAME; j++)
-        row[j] = j;
-    for (size_t i = 0; i < LONGEST_NAME && a[i]; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= width; j++) {
-            bool differ = tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]);
-            size_t best = MIN(diagonal + differ, MIN(row[j], row[j - 1]) + 1);
-            diagonal = row[j];
-            row[j] = best;
+    for (size_t i = 0; i <= height; i++) {
+        for (size_t j = 0; j <= width; j++) {
+            cost[i][j] = (i + j) * SLIP;
+            if (i == 0 || j == 0)
+                continue;
+            size_t replaced = cost[i - 1][j - 1] + (fold(a[i - 1]) != fold(b[j - 1])) * REPLACED;
+            cost[i][j] = MIN(replaced, MIN(cost[i - 1][j], cost[i][j - 1]) + SLIP);
+            if (i > 1 && j > 1 && fold(a[i - 1]) == fold(b[j - 2]) &&
+                fold(a[i - 2]) == fold(b[j - 1]))
+                cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + SLIP);
         }
     }
-    return row[width];
+    return cost[height][width];
+}
+
+static size_t likely_cost(const char *typed) {
+    size_t letters = 0;
+    for (; *typed; typed++)
+        letters += isalnum((unsigned char)*typed) != 0;
+    return letters < 4 ? SLIP : letters < 8 ? REPLACED : REPLACED + SLIP;
 }
 
 const char *text_nearest(const char *typed, const char *const *candidates, size_t count) {
     const char *nearest = NULL;
-    size_t least = MAX(2, strlen(typed) / 3) + 1;
+    size_t least = likely_cost(typed) + 1;
     for (size_t i = 0; i < count; i++) {
-        size_t distance = edit_distance(typed, candidates[i]);
-        if (distance < least) {
-            least = distance;
+        size_t cost = slip_cost(typed, candidates[i]);
+        if (cost < least) {
+            least = cost;
             nearest = candidates[i];
         }
     }

@@ -11,5 +11,5 @@ bool text_copy(char *out, size_t capacity, const char *text);
  * characters and broken sequences become \xNN. Cuts it to fit, and returns `out`. */
 char *text_printable(char *out, size_t capacity, const char *text);
 
-/* The candidate that `typed` most likely misspells, or NULL when none is close. */
+/* The candidate that `typed` most likely misspells, or NULL when it is no likely slip. */
 const char *text_nearest(const char *typed, const char *const *candidates, size_t count);

@@ -58,12 +58,31 @@ static void only_a_close_name_is_suggested(void **state) {
     assert_null(text_nearest("wallet", names, 3));
 }
 
+static void another_word_is_no_slip(void **state) {
+    (void)state;
+    static const char *const others[][2] = {
+        {"etc", "mwc"},   {"max_memory_gib", "min_memory_gib"},
+        {"for", "now"},   {"btc", "etc"},
+        {"cn/r", "cn/2"}, {"until", "unit"},
+    };
+    static const char *const slips[][2] = {
+        {"form", "from"},           {"rg", "rig"},
+        {"grim", "grin"},           {"min-memory-gib", "min_memory_gib"},
+        {"cukato32", "cuckatoo32"}, {"failbak_secends", "failback_seconds"},
+    };
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_null(text_nearest(others[i][0], &others[i][1], 1));
+    for (size_t i = 0; i < COUNT_OF(slips); i++)
+        assert_ptr_equal(text_nearest(slips[i][0], &slips[i][1], 1), slips[i][1]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_copy_never_cuts_a_character),
         cmocka_unit_test(controls_and_broken_sequences_are_spelled_out),
         cmocka_unit_test(any_bytes_become_utf_8_that_fits),
         cmocka_unit_test(only_a_close_name_is_suggested),
+        cmocka_unit_test(another_word_is_no_slip),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
