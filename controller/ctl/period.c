@@ -1,7 +1,13 @@
 #include "controller/ctl/period.h"
 
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "controller/ctl/zone.h"
 #include "controller/ledger/schema.h"
+
+#define SPACES " \t\r\n"
 
 static bool read_zone(const char *text, zone *z, error *err) {
     if (!z->stays_fixed)
@@ -21,7 +27,23 @@ static bool read_date(const char *text, unix_time now, zone *z, typed_date *date
            date_parse(text, schema_period(zone_reading(z, now), DAY), date, err);
 }
 
+/* Seconds or milliseconds since 1970. Without an @, one that lies over a year ahead is more likely
+ * a date and its hour, such as 2026013109. */
+static bool read_unix_time(const char *text, unix_time now, unix_time *time) {
+    text += strspn(text, SPACES);
+    bool marked = *text == '@';
+    size_t digits = strspn(text + marked, "0123456789");
+    char *end = NULL;
+    double number = strtod(text + marked, &end);
+    if ((digits != 10 && digits != 13) || end[strspn(end, SPACES)] != '\0' || number >= 1e13)
+        return false;
+    *time = llround(digits == 10 ? number * 1000 : number);
+    return marked || *time < now + 366 * DAY;
+}
+
 static bool read_time(const char *text, unix_time now, zone z, unix_time *time, error *err) {
+    if (read_unix_time(text, now, time))
+        return true;
     int64_t ago = 0;
     if (date_parse_ago(text, &ago)) {
         /* The totals can answer for a quarter hour, however long ago it was. */
