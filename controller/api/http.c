@@ -12,6 +12,21 @@
 
 enum { MOST_CLIENTS = 64, IDLE_SECONDS = 10, REQUEST_BYTES = 16 * 1024 };
 
+/* How long a client has for its part: at most, and while every place is taken. */
+typedef struct {
+    duration most, when_full;
+} patience;
+
+static const patience for_request = {10 * SECOND, SECOND};
+static const patience for_reply = {120 * SECOND, 5 * SECOND};
+
+typedef struct {
+    struct MHD_Connection *client; /* NULL in a free place */
+    const patience *allowed;       /* NULL while the client waits for us */
+    instant since;
+    bool dropped;
+} place;
+
 /* The page can load nothing from elsewhere, be framed by nobody, and turn no text into markup. */
 #define CONTENT_POLICY                                                                             \
     "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "            \
@@ -25,6 +40,7 @@ typedef struct {
     struct MHD_Daemon *daemon;
     uv_poll_t poll;
     uv_timer_t timer;
+    place places[MOST_CLIENTS];
     unsigned suspended; /* the library cannot be stopped while it has suspended clients */
     bool closing;
 } door;
@@ -143,7 +159,14 @@ static http_reply answer(http_request *request, const char *method, const char *
     return route(request, method, path);
 }
 
+static void allow(struct MHD_Connection *client, const patience *allowed) {
+    place *p = MHD_get_connection_info(client, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    p->allowed = allowed;
+    p->since = clock_now();
+}
+
 static enum MHD_Result send_reply(struct MHD_Connection *client, http_reply reply) {
+    allow(client, &for_reply);
     struct MHD_Response *response =
         MHD_create_response_from_buffer(strlen(reply.body), reply.body, MHD_RESPMEM_MUST_FREE);
     if (!response) {
@@ -205,6 +228,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *client, 
         return send_reply(client, reply);
     }
     request->reply = reply;
+    allow(client, NULL);
     MHD_suspend_connection(client);
     d->suspended++;
     if (reply.render)
@@ -216,16 +240,57 @@ static unsigned count_clients(const door *d) {
     return MHD_get_daemon_info(d->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
 }
 
+/* The library keeps to MOST_CLIENTS, so a new client finds a place. */
+static void on_connection(void *context, struct MHD_Connection *client, void **own,
+                          enum MHD_ConnectionNotificationCode event) {
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        *(place *)*own = (place){0};
+        return;
+    }
+    place *p = ((door *)context)->places;
+    while (p->client)
+        p++;
+    *p = (place){client, &for_request, clock_now(), false};
+    *own = p;
+}
+
+/* The library's own time-out starts again at each byte. This drops the client that is most
+ * overdue, and returns when to look again. */
+static instant drop_stalled(door *d, instant now) {
+    bool full = count_clients(d) == MOST_CLIENTS;
+    place *first = NULL;
+    instant due = NEVER;
+    for (place *p = d->places; p < d->places + MOST_CLIENTS; p++) {
+        if (p->dropped) /* its socket wakes the loop */
+            return NEVER;
+        if (!p->allowed)
+            continue;
+        instant own = p->since + (full ? p->allowed->when_full : p->allowed->most);
+        first = own < due ? p : first;
+        due = MIN(own, due);
+    }
+    if (first && due <= now) {
+        first->dropped = true;
+        shutdown(
+            MHD_get_connection_info(first->client, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+            SHUT_RDWR);
+    }
+    return due;
+}
+
 static void serve(door *d) {
     unsigned before = count_clients(d);
     MHD_run(d->daemon);
+    instant now = clock_now();
+    instant due = drop_stalled(d, now);
     /* At its limit the library stops listening, and resumes only in the run after a client left. */
     MHD_UNSIGNED_LONG_LONG wait = 0;
     if (count_clients(d) < before || MHD_get_timeout(d->daemon, &wait) == MHD_YES)
-        /* libuv would run a timer of 0 ms again at once, ahead of every other socket. */
-        uv_timer_start(&d->timer, on_timer, MAX(wait, 1), 0);
-    else
+        due = MIN(due, now + (duration)wait * MILLISECOND);
+    if (due == NEVER)
         uv_timer_stop(&d->timer);
+    else /* libuv would run a timer of 0 ms again at once, ahead of every other socket. */
+        uv_timer_start(&d->timer, on_timer, (uint64_t)MAX((due - now) / MILLISECOND, 1), 0);
 }
 
 static void on_timer(uv_timer_t *timer) {
@@ -241,11 +306,12 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
 static bool open_door(door *d, uv_loop_t *loop, int listener, error *err) {
     if (listener < 0)
         return false;
-    d->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, d,
-        MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CLIENTS,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        (size_t)REQUEST_BYTES, MHD_OPTION_END);
+    d->daemon =
+        MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, d,
+                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, d, MHD_OPTION_LISTEN_SOCKET,
+                         listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CLIENTS,
+                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+                         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES, MHD_OPTION_END);
     if (!d->daemon)
         return FAIL(err, "cannot start the HTTP server: out of memory or file descriptors");
     uv_poll_init(loop, &d->poll,

@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import select
 import socket
 from contextlib import ExitStack, closing, suppress
 
@@ -128,6 +129,42 @@ def test_a_crowd_of_idle_clients_holds_up_neither_rookeryctl_nor_rigs(controller
         mock_agents(controller).next_lease()
         assert json.loads(controller.ctl("status", "--json"))["rigs"][0]["connected"]
     assert controller.is_ready()
+
+
+def trickle(clients):
+    """Sends each one more byte of a header. Returns those that the server has hung up on."""
+    ended = select.select(clients, [], [], 0)[0]
+    for client in set(clients) - set(ended):
+        with suppress(ConnectionError):
+            client.send(b"a")
+    return ended
+
+
+def test_a_scrape_displaces_a_stalled_client_and_a_request_has_a_deadline(controller):
+    with ExitStack() as stack:
+        crowd = [stack.enter_context(connect(controller)) for _ in range(MOST_CLIENTS)]
+        for client in crowd:
+            client.sendall(b"GET /metrics HTTP/1.1\r\nX: ")
+        scrape = stack.enter_context(connect(controller))
+        scrape.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+
+        def answered():
+            trickle(crowd)
+            return select.select([scrape], [], [], 0.1)[0]
+
+        wait_until(answered, "the scrape's answer")
+        assert b"rookery_ready 1" in scrape.makefile("rb").read()
+        assert 0 < len(trickle(crowd)) < MOST_CLIENTS / 2
+        wait_until(lambda: len(trickle(crowd)) == MOST_CLIENTS, "the deadline of the others")
+
+
+def test_a_burst_of_more_clients_than_places_is_answered_in_full(controller):
+    with ExitStack() as stack:
+        crowd = []
+        for _ in range(3 * MOST_CLIENTS):
+            crowd.append(stack.enter_context(connect(controller)))
+            crowd[-1].sendall(b"GET /api/v1/status HTTP/1.0\r\n\r\n")
+        assert all(b" 200 " in client.makefile("rb").readline() for client in crowd)
 
 
 def test_the_control_socket_is_private_and_works_at_any_depth_and_after_a_crash(farm, tmp_path):
