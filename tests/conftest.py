@@ -11,6 +11,7 @@ from harness.farm import Farm
 from harness.grin_pools import GrinNode
 from harness.mock_agent import MockAgent, generate_messages
 from harness.processes import Programs
+from harness.webhook import Webhook
 
 pytest.register_assert_rewrite("harness.hash_pools", "harness.invariants")
 
@@ -50,6 +51,12 @@ def pools(free_port):
             return pool
 
         yield open_pool
+
+
+@pytest.fixture
+def webhook(free_port):
+    with closing(Webhook(free_port())) as server:
+        yield server
 
 
 @pytest.fixture

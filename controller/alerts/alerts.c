@@ -12,12 +12,17 @@ enum { FORMAT = 1 };
 /* In delays: how long a mishap must not recur to have ended, and how long news waits for more. */
 enum { QUIET_DELAYS = 20, GATHERING_DELAYS = 2 };
 
+/* Likewise, how long a restarted controller may need to see a condition again that rests on
+ * statistics. A slow GPU takes 100 minutes. */
+enum { EVIDENCE_DELAYS = 240 };
+
 typedef struct {
     uint8_t key[MAP_KEY_SIZE];
     condition what; /* owns its texts */
     instant since, seen_at;
     bool confirmed; /* its start will be told, even if it is over by then */
     bool told;
+    bool restored; /* and not seen since */
     bool dropped;
 } entry;
 
@@ -27,12 +32,23 @@ struct alerts {
     key_map *by_key;
     instant now; /* of the last round */
     duration delay;
+    bool changed;
 };
 
 /* A card that hangs every minute, errs now and then, or cools and heats again, is well at most
  * moments. */
 static bool is_mishap(alert_kind kind) {
     return kind == ALERT_GPU_FAILED || kind == ALERT_GPU_WRONG || kind == ALERT_GPU_HOT;
+}
+
+/* How many delays it must be gone to have ended. */
+static int quiet_delays(const entry *e) {
+    alert_kind kind = e->what.kind;
+    if (e->restored &&
+        (kind == ALERT_GPU_SLOW || kind == ALERT_RIG_WITHHOLDING || kind == ALERT_GPU_DODGING_FEE))
+        return EVIDENCE_DELAYS;
+    bool comes_and_goes = kind == ALERT_GPU_BEHIND || (e->restored && kind == ALERT_POOL_REJECTING);
+    return is_mishap(kind) || comes_and_goes ? QUIET_DELAYS : 1;
 }
 
 static void key_of(const condition *what, uint8_t key[MAP_KEY_SIZE]) {
@@ -87,6 +103,7 @@ static entry *note(alerts *a, const condition *what, instant now) {
         key_map_put(a->by_key, e->key, e);
     }
     e->seen_at = now;
+    e->restored = false;
     if (what->detail && *what->detail) {
         free((char *)e->what.detail);
         e->what.detail = must_copy(what->detail);
@@ -127,12 +144,14 @@ void alerts_review(alerts *a, duration delay, instant now) {
     a->delay = delay;
     for (size_t i = 0; i < a->count; i++) {
         entry *e = a->entries[i];
+        bool was_confirmed = e->confirmed;
         if (e->seen_at == now)
             e->confirmed |= is_mishap(e->what.kind) || now - e->since >= delay;
         else if (!e->confirmed)
             e->dropped = true;
         else if (is_out_of_sight(a, e))
             e->seen_at = now;
+        a->changed |= e->confirmed != was_confirmed;
     }
     remove_dropped(a);
 }
@@ -143,7 +162,7 @@ static instant due_at(const alerts *a, const entry *e) {
         return e->since + a->delay;
     if (e->seen_at == a->now)
         return NEVER;
-    return e->seen_at + (is_mishap(e->what.kind) ? QUIET_DELAYS : 1) * a->delay;
+    return e->seen_at + quiet_delays(e) * a->delay;
 }
 
 /* The entry that has been due longest, of the news that no more is about to join; or NULL. */
@@ -195,47 +214,60 @@ json_t *alerts_next(alerts *a, unix_time calendar) {
         e->dropped = ended;
     }
     remove_dropped(a);
+    a->changed = true;
     return alert_message(kind, ended, subjects, count, calendar);
 }
 
+bool alerts_take_change(alerts *a) {
+    bool changed = a->changed;
+    a->changed = false;
+    return changed;
+}
+
 json_t *alerts_save(const alerts *a, unix_time calendar) {
-    json_t *list = json_array();
+    json_t *told = json_array();
+    json_t *untold = json_array();
     for (size_t i = 0; i < a->count; i++) {
-        const condition *c = &a->entries[i]->what;
-        if (a->entries[i]->told)
+        const entry *e = a->entries[i];
+        const condition *c = &e->what;
+        if (e->confirmed)
             json_array_append_new(
-                list,
+                e->told ? told : untold,
                 json_pack("{ss ss* ss* ss* ss* sI}", "condition", alert_kind_name(c->kind), "rig",
                           c->rig, "device", c->device, "pool", c->pool, "detail", c->detail,
-                          "since", (json_int_t)on_calendar(a, a->entries[i]->since, calendar)));
+                          "since", (json_int_t)on_calendar(a, e->since, calendar)));
     }
-    return json_pack("{si so}", "format", FORMAT, "conditions", list);
+    return json_pack("{si so so}", "format", FORMAT, "conditions", told, "untold", untold);
 }
 
 /* A newer release's kind is passed over. */
-static bool restore_entry(alerts *a, json_t *saved, instant now, unix_time calendar) {
-    condition c = {0};
-    const char *name = NULL;
-    json_int_t since = 0;
-    if (json_unpack(saved, "{ss s?s s?s s?s s?s sI}", "condition", &name, "rig", &c.rig, "device",
-                    &c.device, "pool", &c.pool, "detail", &c.detail, "since", &since) != 0 ||
-        since < 0)
-        return false;
-    for (size_t i = 0; i < ALERT_KIND_COUNT; i++) {
-        c.kind = (alert_kind)i;
-        entry *e = strcmp(name, alert_kind_name(c.kind)) == 0 ? note(a, &c, now) : NULL;
-        if (e) {
-            e->since = now - (calendar - MIN(since, calendar)) * MILLISECOND;
-            e->confirmed = e->told = true;
+static bool restore_list(alerts *a, const json_t *list, bool told, instant now,
+                         unix_time calendar) {
+    for (size_t at = 0; at < json_array_size(list); at++) {
+        condition c = {0};
+        const char *name = NULL;
+        json_int_t since = 0;
+        if (json_unpack(json_array_get(list, at), "{ss s?s s?s s?s s?s sI}", "condition", &name,
+                        "rig", &c.rig, "device", &c.device, "pool", &c.pool, "detail", &c.detail,
+                        "since", &since) != 0 ||
+            since < 0)
+            return false;
+        for (size_t i = 0; i < ALERT_KIND_COUNT; i++) {
+            c.kind = (alert_kind)i;
+            entry *e = strcmp(name, alert_kind_name(c.kind)) == 0 ? note(a, &c, now) : NULL;
+            if (e) {
+                e->since = now - (calendar - MIN(since, calendar)) * MILLISECOND;
+                e->confirmed = e->restored = true;
+                e->told = told;
+            }
         }
     }
     return true;
 }
 
 bool alerts_restore(alerts *a, const json_t *saved, instant now, unix_time calendar) {
-    const json_t *list = json_object_get(saved, "conditions");
-    bool fine = json_integer_value(json_object_get(saved, "format")) == FORMAT;
-    for (size_t i = 0; fine && i < json_array_size(list); i++)
-        fine = restore_entry(a, json_array_get(list, i), now, calendar);
-    return fine;
+    a->now = now;
+    return json_integer_value(json_object_get(saved, "format")) == FORMAT &&
+           restore_list(a, json_object_get(saved, "conditions"), true, now, calendar) &&
+           restore_list(a, json_object_get(saved, "untold"), false, now, calendar);
 }

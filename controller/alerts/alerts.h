@@ -23,7 +23,10 @@ void alerts_review(alerts *a, duration delay, instant now);
  * counts as told from now on. */
 json_t *alerts_next(alerts *a, unix_time calendar);
 
-/* The conditions whose start has been told and whose end has not, for a later alerts_restore(). */
+/* Whether alerts_save() would give other conditions than at the last call of this. */
+bool alerts_take_change(alerts *a);
+
+/* The conditions whose start or end is still to be told, for a later alerts_restore(). */
 json_t *alerts_save(const alerts *a, unix_time calendar);
 
 /* Returns false for what alerts_save() did not write. */

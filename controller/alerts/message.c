@@ -11,6 +11,8 @@
 
 enum { FORMAT = 1, MOST_NAMED = 5, LONGEST_QUOTE = 200, ID_BYTES = 8 };
 
+_Static_assert(sizeof(error) <= 2000, "Discord refuses a longer \"content\"");
+
 static const struct {
     const char *name, *noun, *started, *ended;
 } kinds[ALERT_KIND_COUNT] = {
@@ -30,6 +32,7 @@ static const struct {
     [ALERT_GPU_WRONG] = {"gpu_wrong", "GPU", "computing wrongly", "no longer computing wrongly"},
     [ALERT_GPU_DODGING_FEE] = {"gpu_dodging_fee", "GPU", "dodging the fee",
                                "no longer dodging the fee"},
+    [ALERT_GPU_BEHIND] = {"gpu_behind", "GPU", "below the usual rate", "back at the usual rate"},
     [ALERT_GPU_SLOW] = {"gpu_slow", "GPU", "slow", "no longer slow"},
 };
 
@@ -91,9 +94,10 @@ json_t *alert_message(alert_kind kind, bool ended, json_t *subjects, size_t coun
     char id[2 * ID_BYTES + 1];
     char time[TIME_TEXT_SIZE];
     randombytes_buf(random_bytes, sizeof random_bytes);
-    return json_pack("{si ss ss so ss ss sI so}", "format", FORMAT, "id",
+    json_t *text = summarise(kind, ended, subjects, count);
+    return json_pack("{si ss ss sO so ss ss sI so}", "format", FORMAT, "id",
                      hex_encode(random_bytes, sizeof random_bytes, id), "time",
-                     clock_format(now, time), "text", summarise(kind, ended, subjects, count),
-                     "condition", kinds[kind].name, "state", ended ? "ended" : "started", "count",
+                     clock_format(now, time), "text", text, "content", text, "condition",
+                     kinds[kind].name, "state", ended ? "ended" : "started", "count",
                      (json_int_t)count, "subjects", subjects);
 }

@@ -18,6 +18,7 @@ typedef enum {
     ALERT_GPU_HOT,
     ALERT_GPU_WRONG,
     ALERT_GPU_DODGING_FEE,
+    ALERT_GPU_BEHIND,
     ALERT_GPU_SLOW,
 } alert_kind;
 

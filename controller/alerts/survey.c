@@ -1,6 +1,7 @@
 #include "controller/alerts/survey.h"
 
 #include "common/text.h"
+#include "controller/fleet/yardstick.h"
 #include "controller/shipping/shipper.h"
 
 enum { REJECTIONS_TO_ALERT = 5 }; /* among RECENT_VERDICTS */
@@ -37,6 +38,18 @@ static void survey_pool(const survey *s, const pool *p) {
                             .detail = connection_look(p->connections[0]).reason});
 }
 
+static void survey_rate(const survey *s, const char *name, const gpu *g) {
+    usual_rates usual = yardstick_of(g);
+    bool of_model = yardstick_is_behind(g, usual.model);
+    if (!of_model && !yardstick_is_behind(g, usual.last_week))
+        return;
+    error detail;
+    error_set(&detail, "it runs at %.0f %% of %s",
+              100 * g->seat.claimed_rate / (of_model ? usual.model : usual.last_week),
+              of_model ? "its model's rate" : "its rate in the last week");
+    note(s, (condition){ALERT_GPU_BEHIND, name, g->id, .detail = detail.text});
+}
+
 static void survey_gpu(const survey *s, const char *name, const gpu *g) {
     bool failed = gpu_is_failing(g);
     bool hot = g->state == WIRE__DEVICE_STATE__HOT;
@@ -60,6 +73,7 @@ static void survey_gpu(const survey *s, const char *name, const gpu *g) {
     if (g->suspicion.slow)
         note(s,
              (condition){ALERT_GPU_SLOW, name, g->id, .detail = "it proves less than it claims"});
+    survey_rate(s, name, g);
 }
 
 static void survey_rig(const survey *s, const rig *r) {

@@ -26,12 +26,14 @@ struct watchman {
     char *path;
     instant surveyed_at, retry_at;
     duration back_off;
-    bool posting, closed;
+    bool busy, closed;
 
-    /* Another thread's while `posting`. */
+    /* Another thread's while `busy`. */
     uv_work_t work;
-    char *url;
-    json_t *message, *told; /* NULL with no message in hand */
+    char *url;       /* NULL unless the message is to be posted now */
+    json_t *message; /* NULL with none in hand */
+    json_t *saved;   /* the conditions, as they are once the message is told */
+    bool unsaved;
     reach_watch watch;
     CURLcode result;
     long status;
@@ -46,6 +48,8 @@ static void restore(watchman *w) {
     if (!alerts_restore(w->alerts, saved, clock_now(), clock_unix_time()))
         log_warning("%s is unreadable, damaged or a newer release's; alerts may be told again",
                     w->path);
+    json_t *message = json_object_get(saved, "message");
+    w->message = json_is_object(message) ? json_incref(message) : NULL;
     json_decref(saved);
     free(text);
 }
@@ -60,6 +64,7 @@ watchman *watchman_open(uv_loop_t *loop, const config *cfg, const intake *in) {
                     .surveyed_at = clock_now(),
                     .work.data = w};
     restore(w);
+    w->saved = alerts_save(w->alerts, clock_unix_time());
     return w;
 }
 
@@ -68,16 +73,33 @@ void watchman_configure(watchman *w, const config *cfg) {
     w->retry_at = w->back_off = 0;
 }
 
-static void drop_message(watchman *w) {
-    json_decref(w->message);
-    json_decref(w->told);
-    w->message = w->told = NULL;
+static void note_changes(watchman *w) {
+    if (!alerts_take_change(w->alerts))
+        return;
+    w->unsaved = true;
+    json_decref(w->saved);
+    w->saved = alerts_save(w->alerts, clock_unix_time());
+}
+
+/* A restart then repeats the message in hand, with its id, and loses no other. */
+static void save(watchman *w, json_t *message) {
+    json_object_del(w->saved, "message");
+    json_object_set(w->saved, "message", message);
+    char *text = json_dumps(w->saved, JSON_COMPACT);
+    error err;
+    if (text && !file_replace(w->path, text, strlen(text), 0600, &err))
+        log_warning("%s; a restart may repeat or lose alerts", err.text);
+    free(text);
+    w->unsaved = false;
 }
 
 static void release(watchman *w) {
-    drop_message(w);
+    note_changes(w);
+    if (w->unsaved)
+        save(w, w->message);
+    json_decref(w->message);
+    json_decref(w->saved);
     alerts_free(w->alerts);
-    free(w->url);
     free(w->path);
     free(w);
 }
@@ -85,7 +107,7 @@ static void release(watchman *w) {
 void watchman_close(watchman *w) {
     w->closed = true;
     atomic_store(&w->watch.abandoned, true);
-    if (!w->posting)
+    if (!w->busy)
         release(w);
 }
 
@@ -124,14 +146,15 @@ static bool was_refused(const watchman *w) {
 
 static void deliver(uv_work_t *work) {
     watchman *w = work->data;
+    if (w->unsaved)
+        save(w, w->message);
+    if (!w->url)
+        return;
     char *body = json_dumps(w->message, JSON_COMPACT);
     post(w, body ? body : "");
     free(body);
-    char *told = was_taken(w) || was_refused(w) ? json_dumps(w->told, JSON_COMPACT) : NULL;
-    error err;
-    if (told && !file_replace(w->path, told, strlen(told), 0600, &err))
-        log_warning("%s; after a restart, alerts may be told again", err.text);
-    free(told);
+    if (was_taken(w) || was_refused(w))
+        save(w, NULL);
 }
 
 /* Any part of the URL may be the secret, and both libcurl's own message and the reply can hold it.
@@ -147,31 +170,36 @@ static void report_failure(const watchman *w, instant now) {
                   was_refused(w) ? "that one is dropped" : "trying again");
 }
 
-static void on_delivered(uv_work_t *work, int status) {
-    (void)status;
-    watchman *w = work->data;
-    w->posting = false;
-    if (w->closed) {
-        release(w);
-        return;
-    }
-    if (!was_taken(w))
+static void take_answer(watchman *w) {
+    if (!was_taken(w) && !w->closed)
         report_failure(w, clock_now());
     bool over = was_taken(w) || was_refused(w);
     w->back_off = over ? 0 : MIN(MAX(2 * w->back_off, FIRST_RETRY), LONGEST_RETRY);
     w->retry_at = clock_now() + w->back_off;
-    if (over)
-        drop_message(w);
+    if (over) {
+        json_decref(w->message);
+        w->message = NULL;
+    }
+    free(w->url);
+    w->url = NULL;
+}
+
+static void on_delivered(uv_work_t *work, int status) {
+    (void)status;
+    watchman *w = work->data;
+    w->busy = false;
+    if (w->url)
+        take_answer(w);
+    if (w->closed)
+        release(w);
 }
 
 static void take_news(watchman *w) {
-    unix_time calendar = clock_unix_time();
-    w->message = alerts_next(w->alerts, calendar);
+    w->message = alerts_next(w->alerts, clock_unix_time());
     if (!w->message)
         return;
     const partition *part = &w->config->partition;
     json_object_set_new(w->message, "partition", json_sprintf("%u/%u", part->number, part->count));
-    w->told = alerts_save(w->alerts, calendar);
     log_info("alert: %s", json_string_value(json_object_get(w->message, "text")));
 }
 
@@ -185,13 +213,13 @@ void watchman_tick(watchman *w, instant now) {
         return;
     survey_farm(w->intake, w->alerts, since, now);
     alerts_review(w->alerts, cfg->alert_delay, now);
-    if (w->posting || now < w->retry_at)
+    if (w->busy)
         return;
     if (!w->message)
         take_news(w);
-    if (!w->message)
-        return;
-    free(w->url);
-    w->url = must_copy(cfg->webhook_url);
-    w->posting = uv_queue_work(w->loop, &w->work, deliver, on_delivered) == 0;
+    note_changes(w);
+    if (w->message && now >= w->retry_at)
+        w->url = must_copy(cfg->webhook_url);
+    if (w->url || w->unsaved)
+        w->busy = uv_queue_work(w->loop, &w->work, deliver, on_delivered) == 0;
 }

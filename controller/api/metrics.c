@@ -257,6 +257,11 @@ static void write_gpus(page *p) {
     begin(p, "gpu_slow", "Whether the GPU proves less work than it claims, beyond bad luck.");
     for (size_t i = 0; i < p->listed_count; i++)
         sample(p, p->listed[i].labels, NULL, NULL, p->listed[i].gpu->slow);
+    begin(p, "gpu_behind", "Whether the GPU runs below its last week's or its model's rate.");
+    for (size_t i = 0; i < p->listed_count; i++) {
+        const gpu_entry *g = p->listed[i].gpu;
+        sample(p, p->listed[i].labels, NULL, NULL, g->below_last_week || g->below_model);
+    }
     begin(p, "gpu_shares_total", "The GPU's finds, by what became of them.");
     for (size_t i = 0; i < p->listed_count; i++)
         sample_shares(p, p->listed[i].labels, p->listed[i].gpu->shares);

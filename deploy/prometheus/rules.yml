@@ -97,6 +97,13 @@ groups:
         annotations:
           summary: "{{ $labels.device }} of {{ $labels.rig }} proves less work than it claims."
 
+      - alert: RookeryGpuBehind
+        expr: rookery_gpu_behind == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} of {{ $labels.rig }} runs below its usual rate."
+
       - alert: RookeryRigCheating
         expr: rookery_rigs_withholding + rookery_gpus_dodging_fee > 0
         labels: {severity: warning}

@@ -104,6 +104,18 @@ tests:
           - {labels: '{alertname="RookeryGpuWrong",rig="wrong",outcome="invalid"}', value: 1}
           - {labels: '{alertname="RookeryGpuSlow",rig="slow"}', value: 1}
 
+  - name: rates
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'rookery_gpu_behind{rig="half"}', values: 1x15}
+      - {series: 'rookery_gpu_behind{rig="starting"}', values: 0x8 1x6}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - {labels: '{alertname="RookeryGpuBehind",rig="half"}', value: 1}
+
   - name: cheats
     interval: 1m
     input_series:

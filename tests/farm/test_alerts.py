@@ -1,78 +1,18 @@
 """Alerts, as a webhook on loopback gets them from a real controller with mock rigs."""
 
 import json
-import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
-
-from harness import DEADLINE, wait_until
+from harness import wait_until
 from harness.crowd import Rigs
 from harness.hash_pools import BitcoinPool
 from harness.hashes import Hash
 from harness.mock_agent import DEVICE
+from harness.webhook import SECRET
 
 ALGORITHM = "blake3-decred"
 PRACTICE = {"url": "practice://", "algorithm": ALGORITHM, "practice_difficulty": 2}
 HOSTILE = '<!channel> @all `"=1+1\\ & %s'
-SECRET = "hunter2"
-
-
-class Webhook(ThreadingHTTPServer):
-    def __init__(self, port):
-        super().__init__(("127.0.0.1", port), Handler)
-        self.url = f"http://user:{SECRET}@127.0.0.1:{port}/{SECRET}?key={SECRET}"
-        self.status = 200
-        self.answering = threading.Event()
-        self.answering.set()
-        self.tries, self.taken = [], []
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
-
-    def close(self):
-        self.answering.set()
-        self.shutdown()
-        self.server_close()
-
-    def told(self, condition, state):
-        return [each for each in self.taken
-                if (each["condition"], each["state"]) == (condition, state)]
-
-    def news(self):
-        """Without the ledger's, which a busy machine's disk may add."""
-        return [each for each in self.taken if each["condition"] != "ledger_failing"]
-
-    def wait_for(self, condition, state):
-        """The one message of its kind."""
-        __tracebackhide__ = True
-        message, = wait_until(lambda: self.told(condition, state), f"{condition} {state}")
-        return message
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        assert self.path == f"/{SECRET}?key={SECRET}"
-        assert self.headers["Content-Type"] == "application/json"
-        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status = self.server.status
-        self.server.tries.append(message)
-        if not self.server.answering.is_set():
-            self.server.answering.wait(DEADLINE)
-            return
-        if status == 200:
-            self.server.taken.append(message)
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(self.path.encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def webhook(free_port):
-    with closing(Webhook(free_port())) as server:
-        yield server
 
 
 def start(farm, webhook, *pools, delay=0.02):
@@ -105,6 +45,32 @@ def test_twenty_rigs_make_one_message_and_a_restart_repeats_none(farm, webhook, 
     ended = webhook.wait_for("rig_offline", "ended")
     assert [each["rig"] for each in ended["subjects"]] == ["rig0"]
     assert webhook.news() == [message, ended]
+
+
+def test_a_message_has_its_text_where_discord_looks_for_it(farm, webhook, pools):
+    start(farm, webhook, pools(started=False))
+    wait_until(lambda: webhook.tries, "a request")
+    assert webhook.tries[0]["content"] == webhook.tries[0]["text"]
+    webhook.wait_for("pool_down", "started")
+
+
+def test_a_crash_loses_no_alert_that_the_webhook_has_not_taken(farm, webhook, pools, mock_agents):
+    webhook.status = 503
+    pool = pools(started=False)
+    controller = start(farm, webhook, pool)
+    wait_until(lambda: webhook.tries, "a request")
+    mock_agents(controller).hello(devices=[])
+    saved = controller.state_dir / "alerts"
+    wait_until(lambda: saved.exists() and "gpu_missing" in saved.read_text(), "it to be saved")
+    controller.ctl("gpu", "forget", "mock", DEVICE)
+    controller.kill()
+
+    pool.start()
+    webhook.status = 200
+    controller.start()
+    assert webhook.wait_for("pool_down", "started") == webhook.tries[0]
+    webhook.wait_for("pool_down", "ended")
+    webhook.wait_for("gpu_missing", "started")
 
 
 def test_a_cards_troubles_start_and_end_and_hostile_text_stays_text(

@@ -244,8 +244,9 @@ def test_sensors_reach_the_status_and_the_metrics(farm, mock_agents, wire):
     assert "rookery_gpu_memory_clock_hertz{" not in metrics
 
 
-def test_a_card_is_compared_with_its_last_week_and_with_its_model(programs, farm, mock_agents):
-    controller = farm.controller(PRACTICE)
+def test_a_card_is_compared_with_its_last_week_and_with_its_model(
+        programs, farm, mock_agents, webhook):
+    controller = farm.controller(PRACTICE, webhook_url=webhook.url, alert_delay_seconds=0.02)
     rig = join_with(mock_agents(controller, joined=False), DEVICE, SECOND, THIRD)
     join_with(mock_agents(controller, "other", joined=False), DEVICE, model="Another")
     controller.stop()
@@ -274,7 +275,12 @@ def test_a_card_is_compared_with_its_last_week_and_with_its_model(programs, farm
         assert (card["rate_last_week"], card["rate_of_model"]) == (10, 20)
         assert card["conditions"] == conditions
     assert "slower than in its last week" in controller.ctl("status")
+    subjects = wait_until(lambda: [
+        subject for message in webhook.told("gpu_behind", "started")
+        for subject in message["subjects"] if subject["device"] == DEVICE], "an alert")
+    assert subjects[0]["rig"] == "mock" and "% of its model's rate" in subjects[0]["detail"]
     labels = f'{{rig="mock",device="{DEVICE}",algorithm="cuckatoo15"}}'
     metrics = controller.get("/metrics")[1].decode().splitlines()
     assert f"rookery_gpu_rate_last_week{labels} 10" in metrics
     assert f"rookery_gpu_rate_of_model{labels} 20" in metrics
+    assert f'rookery_gpu_behind{{rig="mock",device="{DEVICE}"}} 1' in metrics

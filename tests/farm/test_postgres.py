@@ -16,7 +16,7 @@ from harness import DEADLINE, Ports, wait_until
 from harness.books import FORMATS, Books
 from harness.hash_pools import BitcoinPool
 from harness.postgres import PASSWORD, PASSWORD_IN_URL, Server, find_programs
-from test_alerts import Webhook
+from harness.webhook import Webhook
 
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
 QUARTER, DAY = 900000, 86400000
@@ -424,7 +424,8 @@ def test_a_database_that_fails_is_named_and_holds_up_nothing(
         controller.reload()
         mine(2)
         controller.stop()
-    assert "has not answered" not in controller.log  # so neither waited for the time limit
+    # So neither waited for a time limit.
+    assert "has not answered" not in controller.log and "timeout expired" not in controller.log
     assert "what PostgreSQL still lacks" in controller.log
     controller.start()
     assert_shipped(database, controller)

@@ -85,6 +85,30 @@ static void what_came_and_went_while_the_webhook_was_dead_is_told_in_order(void 
            "1000: 1 rig_offline started. 1001: 1 rig_offline ended. 1002: 1 gpu_slow started. ");
 }
 
+static void a_restart_does_not_end_what_takes_long_to_see_again(void **state) {
+    (void)state;
+    alerts *before = alerts_new();
+    for (instant now = SECOND; now <= SECOND + DELAY; now += DELAY) {
+        alerts_note(before, &(condition){ALERT_GPU_SLOW, .rig = "a", .device = "b"}, now);
+        alerts_review(before, DELAY, now);
+    }
+    json_t *message = alerts_next(before, 100000);
+    assert_non_null(message);
+    json_decref(message);
+    json_t *saved = alerts_save(before, 100000);
+    alerts *after = alerts_new();
+    assert_true(alerts_restore(after, saved, SECOND, 200000));
+    alerts_review(after, DELAY, 6000 * SECOND);
+    assert_null(alerts_next(after, 6200000));
+    alerts_review(after, DELAY, 7300 * SECOND);
+    message = alerts_next(after, 7500000);
+    assert_string_equal(json_string_value(json_object_get(message, "state")), "ended");
+    json_decref(message);
+    json_decref(saved);
+    alerts_free(before);
+    alerts_free(after);
+}
+
 static void conditions_and_a_message_are_bounded(void **state) {
     (void)state;
     alerts *a = alerts_new();
@@ -137,6 +161,7 @@ int main(void) {
         cmocka_unit_test(blips_are_no_news_in_either_direction),
         cmocka_unit_test(a_card_that_fails_now_and_then_is_one_alert_also_while_its_rig_is_away),
         cmocka_unit_test(what_came_and_went_while_the_webhook_was_dead_is_told_in_order),
+        cmocka_unit_test(a_restart_does_not_end_what_takes_long_to_see_again),
         cmocka_unit_test(conditions_and_a_message_are_bounded),
         cmocka_unit_test(a_rig_that_keeps_shares_back_is_noticed_and_an_honest_one_is_not),
     };
