@@ -1,18 +1,19 @@
 #include "controller/shipping/pg.h"
 
 #include <ctype.h>
+#include <curl/curl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
+#include "controller/shipping/pg_url.h"
 
 enum { POLL_MS = 50 };
-
-#define CONNECT_PATIENCE (30 * SECOND)
 
 struct pg {
     PGconn *handle;
@@ -53,37 +54,84 @@ static void fail_as_libpq_says(pg *db) {
     pg_fail(db, "%s", PQerrorMessage(db->handle));
 }
 
-/* Waits a short while, and returns whether the socket is ready. It fails once the time is up. */
-static bool await(pg *db, short events, instant began, duration patience) {
-    instant now = clock_now();
-    if (db->limits.give_up_at && now >= *db->limits.give_up_at)
+static bool is_interrupted(pg *db) {
+    if (db->limits.give_up_at && clock_now() >= *db->limits.give_up_at)
         pg_fail(db, "it was interrupted");
-    if (now - began >= patience)
-        pg_fail(db, "the server has not answered in %" PRId64 " s", patience / SECOND);
-    return !db->failed && poll(&(struct pollfd){PQsocket(db->handle), events, 0}, 1, POLL_MS) > 0;
+    return db->failed;
+}
+
+/* Waits a short while for the socket. It fails once the time is up. */
+static void await(pg *db, short events, instant began) {
+    if (clock_now() - began >= db->limits.patience)
+        pg_fail(db, "the server has not answered in %" PRId64 " s", db->limits.patience / SECOND);
+    if (!is_interrupted(db))
+        poll(&(struct pollfd){PQsocket(db->handle), events, 0}, 1, POLL_MS);
 }
 
 static void ignore_notice(void *context, const char *message) {
     (void)context, (void)message;
 }
 
+/* Only libpq's blocking connect passes over a host that hangs, and nothing interrupts it. So it
+ * has a thread of its own. Whichever of the two threads leaves last frees the attempt. */
+typedef struct {
+    char *url;
+    PGconn *handle;
+    atomic_bool one_has_left;
+} attempt;
+
+static void leave(attempt *a) {
+    if (!atomic_exchange(&a->one_has_left, true))
+        return;
+    PQfinish(a->handle);
+    free(a->url);
+    free(a);
+}
+
+static void *run_attempt(void *context) {
+    attempt *a = context;
+    bool verify = pg_url_needs_verifying(a->url);
+    const char *authorities = getenv("PGSSLROOTCERT");
+    if (verify && !authorities)
+        authorities = curl_version_info(CURLVERSION_NOW)->cainfo;
+    /* The URL overrides what comes before it. */
+    const char *const keywords[] = {"fallback_application_name",
+                                    "connect_timeout",
+                                    "tcp_user_timeout",
+                                    "sslmode",
+                                    "sslrootcert",
+                                    "dbname",
+                                    "client_encoding",
+                                    NULL};
+    const char *const values[] = {"rookery",   "10",   "10000", verify ? "verify-full" : NULL,
+                                  authorities, a->url, "UTF8",  NULL};
+    a->handle = PQconnectdbParams(keywords, values, true);
+    leave(a);
+    return NULL;
+}
+
 pg *pg_open(const char *url, pg_limits limits) {
-    /* The URL overrides what comes before it. With tcp_user_timeout, libpq gets past a dead host
-     * to the next of a list in time. */
-    const char *const keywords[] = {"fallback_application_name", "tcp_user_timeout", "dbname",
-                                    "client_encoding", NULL};
-    const char *const values[] = {"rookery", "10000", url, "UTF8", NULL};
     pg *db = must_alloc(1, sizeof *db);
     db->limits = limits;
-    db->handle = PQconnectStartParams(keywords, values, true);
-    PQsetNoticeProcessor(db->handle, ignore_notice, NULL);
-    instant began = clock_now();
-    PostgresPollingStatusType step = PGRES_POLLING_WRITING;
-    while (!db->failed && PQstatus(db->handle) != CONNECTION_BAD && step != PGRES_POLLING_OK) {
-        if (await(db, step == PGRES_POLLING_READING ? POLLIN : POLLOUT, began, CONNECT_PATIENCE))
-            step = PQconnectPoll(db->handle);
+    attempt *a = must_alloc(1, sizeof *a);
+    a->url = must_copy(url);
+    pthread_t thread;
+    int status = pthread_create(&thread, NULL, run_attempt, a);
+    if (status == 0) {
+        pthread_detach(thread);
+    } else {
+        pg_fail(db, "cannot start a thread: %s", strerror(status));
+        a->one_has_left = true;
     }
-    if (step != PGRES_POLLING_OK || PQsetnonblocking(db->handle, true) != 0)
+    while (!is_interrupted(db) && !a->one_has_left)
+        poll(NULL, 0, POLL_MS);
+    if (!db->failed) {
+        db->handle = a->handle;
+        a->handle = NULL;
+        PQsetNoticeProcessor(db->handle, ignore_notice, NULL);
+    }
+    leave(a);
+    if (PQstatus(db->handle) != CONNECTION_OK || PQsetnonblocking(db->handle, true) != 0)
         fail_as_libpq_says(db);
     return db;
 }
@@ -103,7 +151,7 @@ static PGresult *next_result(pg *db, instant began) {
         if (unsent == 0 && !PQisBusy(db->handle))
             return PQgetResult(db->handle);
         /* It reads whether ready or not: TLS may hold bytes where poll() cannot see them. */
-        await(db, unsent ? POLLIN | POLLOUT : POLLIN, began, db->limits.patience);
+        await(db, unsent ? POLLIN | POLLOUT : POLLIN, began);
         if (unsent < 0 || !PQconsumeInput(db->handle))
             fail_as_libpq_says(db);
     }

@@ -1,6 +1,6 @@
 /* One PostgreSQL connection, used by one thread. Its first failure sticks for good: later
- * statements do nothing and give no rows, and closing it rolls back. Every wait has a limit, but
- * for the resolver's. */
+ * statements do nothing and give no rows, and closing it rolls back. Every wait can be interrupted.
+ */
 #pragma once
 
 #include <libpq-fe.h>

@@ -1,7 +1,11 @@
 #include "controller/shipping/pg_url.h"
 
 #include <libpq-fe.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "common/memory.h"
+#include "controller/config/address.h"
 
 static const char *value_of(const PQconninfoOption *options, const char *keyword) {
     for (; options && options->keyword; options++) {
@@ -27,6 +31,33 @@ bool pg_url_check(const char *url, error *err) {
     return fine || FAIL(err, "must be as postgresql://USER:PASSWORD@HOST:5432/DATABASE, with no "
                              "parameter that libpq lacks; in a password, write @ as %%40, / as "
                              "%%2F and %% as %%25");
+}
+
+/* `list` is libpq's: names or addresses, and Unix sockets' folders, between commas. */
+static bool names_remote_host(const char *list) {
+    for (; *list; list += *list == ',') {
+        size_t size = strcspn(list, ",");
+        endpoint at = {0};
+        memcpy(at.host, list, MIN(size, sizeof at.host - 1));
+        if (size > 0 && *list != '/' && !address_is_loopback(&at))
+            return true;
+        list += size;
+    }
+    return false;
+}
+
+bool pg_url_needs_verifying(const char *url) {
+    static const char *const keywords[] = {"host", "hostaddr"};
+    PQconninfoOption *given = PQconninfoParse(url, NULL);
+    PQconninfoOption *defaults = PQconndefaults();
+    bool remote = *value_of(given, "service"); /* whose host libpq does not tell */
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        remote |= names_remote_host(
+            value_of(*value_of(given, keywords[i]) ? given : defaults, keywords[i]));
+    bool chosen = *value_of(given, "sslmode") || getenv("PGSSLMODE");
+    PQconninfoFree(given);
+    PQconninfoFree(defaults);
+    return remote && !chosen;
 }
 
 bool pg_url_has_password(const char *url) {

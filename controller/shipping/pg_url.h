@@ -7,3 +7,6 @@
 bool pg_url_check(const char *url, error *err);
 
 bool pg_url_has_password(const char *url);
+
+/* Whether it may lead to another machine, and neither it nor the environment has an sslmode. */
+bool pg_url_needs_verifying(const char *url);

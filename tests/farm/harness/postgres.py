@@ -49,6 +49,11 @@ class Server:
         self._process = None
         self._databases = 0
 
+    def give_file(self, name, content):
+        """One that only the server's user can read, as it asks of a key."""
+        (self.folder / name).touch(0o600)
+        (self.folder / name).write_bytes(content)
+
     def create(self):
         if os.geteuid() == 0:
             self._leave_root()
@@ -61,7 +66,8 @@ class Server:
     def _leave_root(self):
         """The server refuses root. An unpacked copy may lie where no other user can reach it."""
         user = pwd.getpwnam("nobody")
-        os.chown(self.folder, user.pw_uid, user.pw_gid)
+        for path in self.folder, *self.folder.iterdir():
+            os.chown(path, user.pw_uid, user.pw_gid)
         self._options.update(user=user.pw_uid, group=user.pw_gid, extra_groups=[])
         if not all(each.stat().st_mode & 1 for each in self.programs.parents):
             usr = self.programs.parents[3]
