@@ -33,7 +33,8 @@ services:
     ports: ["7420:7420", "127.0.0.1:7421:7421"]
     volumes:
       - state:/var/lib/rookery
-      - ./config:/etc/rookery:ro
+      # Without your own folder it fails, and does not fall back on the example's practice pool.
+      - {type: bind, source: ./config, target: /etc/rookery, read_only: true, bind: {create_host_path: false}}
       - http-token:/run/secrets:ro
     depends_on:
       http-token: {condition: service_completed_successfully}

@@ -56,7 +56,8 @@ spec:
                 labelSelector:
                   matchLabels: {app.kubernetes.io/name: rookery-controller}
       initContainers:
-        # Gives this controller its partition, and at its first start the farm's key.
+        # Gives this controller its partition, and at its first start the farm's key. Secrets
+        # that were made afresh for an upgrade name the practice pool, so they stop the rollout.
         - name: prepare
           image: rookery-controller
           env:
@@ -79,6 +80,12 @@ spec:
               if [ ! -e identity ]; then
                 cat /run/secrets/rookery/identity >identity.new
                 mv identity.new identity
+              fi
+              key() { tr -d '\r' <"$1" | cut -d ' ' -f 2; }
+              if [ "`key identity`" != "`key /run/secrets/rookery/identity`" ]; then
+                echo 'These secrets hold another key than the farm on this volume. Copy the' \
+                  'folder deploy/kubernetes/secrets from your last release, and apply again.' >&2
+                exit 2
               fi
           securityContext: &confined
             allowPrivilegeEscalation: false

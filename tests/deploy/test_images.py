@@ -113,7 +113,7 @@ def test_the_controller_and_the_cpu_agent_mine_together(images, programs, free_p
     rig = volumes(tmp_path / "rig", "/var/lib/rookery-agent", "/etc/rookery", "/dev/shm")
     run(*images.command("controller", *compose["http-token"]["command"], user="root",
                         mounts={"/out": farm["/run/secrets"]}))
-    shutil.copy(DEPLOY / "compose/config/controller.json", farm["/etc/rookery"])
+    shutil.copy(DEPLOY / "compose/example/controller.json", farm["/etc/rookery"])
     run(*images.command("controller", *images.configs["controller"]["Cmd"], "--check", mounts=farm))
 
     address = f"tcp://127.0.0.1:{free_port()}"
