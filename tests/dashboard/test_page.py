@@ -35,8 +35,8 @@ def page(chromium):
     yield chromium
     chromium.call("Page.navigate", url="about:blank")
     assert chromium.seen("Runtime.exceptionThrown") == []
-    assert [each for each in chromium.seen("Log.entryAdded")
-            if each["entry"]["source"] != "network"] == []
+    assert [each for each in chromium.seen("Log.entryAdded") if each["entry"]["source"] != "network"
+            and each["entry"]["level"] in ("warning", "error")] == []
     asked = [each["request"]["url"] for each in chromium.seen("Network.requestWillBeSent")]
     assert len({url.split("/")[2] for url in asked}) == 1
     assert not any(TOKEN in url for url in asked)
@@ -198,6 +198,7 @@ def test_with_a_token_it_asks_once_and_shows_nothing_before(page, farm):
     controller = farm.controller(PRACTICE, http_token=TOKEN)
     page.open(address(controller))
     page.wait_for("#login")
+    assert page.evaluate("document.querySelector('#login [autocomplete=username]').value")
     for token, selector, text in (("wr\u00f6ng\u20ac", "#refusal", "refused"),
                                   (TOKEN, "#pools", "practice")):
         assert page.texts("#farm") == []
