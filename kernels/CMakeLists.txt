@@ -6,7 +6,10 @@ add_library(rookery_kernels STATIC
     cuckoo/arena.c cuckoo/cycles.c cuckoo/engine.c cuckoo/geometry.c cuckoo/known.c cuckoo/launch.c
     cuckoo/plan.c cuckoo/rounds.c cuckoo/schedule.c cuckoo/search.c cuckoo/survival.c
     scan/scan.c decred/decred.c tribus/tribus.c
-    batch/batcher.c cryptonight/cryptonight.c astrobwt/astrobwt.c)
+    batch/batcher.c cryptonight/cryptonight.c astrobwt/astrobwt.c
+    dataset/dataset.c dataset/programs.c dataset/search.c dataset/table.c dataset/tables.c
+    dataset/tuner.c
+    ethash/ethash.c)
 target_link_libraries(rookery_kernels PUBLIC rookery_pow OpenCL::OpenCL m)
 
 rookery_embed(rookery_kernels cuckoo_source opencl/prelude.cl
@@ -27,3 +30,7 @@ rookery_embed(rookery_kernels cryptonight_source opencl/prelude.cl
 rookery_embed(rookery_kernels astrobwt_source opencl/prelude.cl
     batch/shapes.h hashes/keccak.cl batch/input.cl astrobwt/step.h astrobwt/stages.cl
     astrobwt/text.cl astrobwt/scatter.cl astrobwt/order.cl astrobwt/absorb.cl)
+rookery_embed(rookery_kernels item_builder_source opencl/prelude.cl
+    dataset/launch.h dataset/rows.cl hashes/keccak.cl dataset/items.cl)
+rookery_embed(rookery_kernels ethash_source opencl/prelude.cl
+    dataset/launch.h dataset/rows.cl dataset/lanes.cl hashes/keccak.cl ethash/ethash.cl)

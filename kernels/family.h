@@ -29,8 +29,13 @@ typedef struct {
     /* Abandons the lease's batches in flight. */
     void (*abort)(void *state, uint64_t lease_id);
 
+    /* As solver_rebuild() and solver_verify(). NULL where there is no dataset. */
+    void (*rebuild)(void *state);
+    verify_result (*verify)(void *state, const header *hdr, const find *result, checked *out);
+
     void (*close)(void *state);
 } solver_family;
 
 extern const solver_family cuckoo_family, decred_family, tribus_family, cryptonight_family,
     astrobwt_family;
+extern const solver_family ethash_family;

@@ -5,10 +5,13 @@
 
 #include "common/memory.h"
 #include "common/number.h"
+#include "kernels/dataset/table.h"
 #include "kernels/family.h"
 
-static const solver_family *const families[] = {&cuckoo_family, &decred_family, &tribus_family,
-                                                &cryptonight_family, &astrobwt_family};
+static const solver_family *const families[] = {
+    &cuckoo_family,      &decred_family,   &tribus_family,
+    &cryptonight_family, &astrobwt_family, &ethash_family,
+};
 
 static const duration STEP_TIME = 5 * MILLISECOND;
 
@@ -19,6 +22,8 @@ struct solver {
     void *state;
     backlog waiting;
     solver_progress progress;
+    uint32_t first_height;
+    solver_refusal failure;
 };
 
 static const solver_family *family_of(const algorithm *alg) {
@@ -33,6 +38,29 @@ uint64_t solver_least_memory(const algorithm *alg, const device *dev) {
     return family_of(alg)->least_memory(alg, dev);
 }
 
+uint64_t solver_least_memory_at(const algorithm *alg, const device *dev, uint64_t height) {
+    epoch e;
+    error ignored;
+    if (!alg->dataset)
+        return solver_least_memory(alg, dev);
+    return epoch_of_height(alg, height, &e, &ignored) ? table_least_memory(&e, dev) : UINT64_MAX;
+}
+
+uint64_t solver_outgrown_at(const algorithm *alg, const device *dev, uint64_t memory_cap,
+                            uint32_t height) {
+    const uint64_t allowance = context_allowance(dev, memory_cap);
+    if (solver_least_memory_at(alg, dev, height) > allowance)
+        return height;
+    uint64_t fitting = height, outgrown = alg->dataset ? alg->dataset->max_height : 0;
+    if (solver_least_memory_at(alg, dev, outgrown) <= allowance)
+        return UINT64_MAX;
+    while (fitting + 1 < outgrown) {
+        const uint64_t middle = (fitting + outgrown) / 2;
+        *(solver_least_memory_at(alg, dev, middle) > allowance ? &outgrown : &fitting) = middle;
+    }
+    return outgrown;
+}
+
 bool solver_suits(const algorithm *alg, const device *dev, error *err) {
     const solver_family *family = family_of(alg);
     return !family->suits || family->suits(alg, dev, err) ||
@@ -41,10 +69,13 @@ bool solver_suits(const algorithm *alg, const device *dev, error *err) {
 
 /* A driver that knows what is free may also page to the host's memory, rather than refuse. The
  * reading is a hint: the smallest plan is always tried. */
-static bool choose_budget(const algorithm *alg, const device *dev, uint64_t cap, uint64_t *budget,
-                          error *err) {
-    uint64_t least = solver_least_memory(alg, dev);
-    *budget = context_allowance(dev, cap);
+static bool choose_budget(const algorithm *alg, const device *dev, const solver_options *options,
+                          uint64_t *budget, error *err) {
+    epoch e;
+    if (alg->dataset && !epoch_of_height(alg, options->height, &e, err))
+        return false;
+    uint64_t least = solver_least_memory_at(alg, dev, options->height);
+    *budget = context_allowance(dev, options->memory_cap);
     char sizes[2][NUMBER_TEXT_SIZE];
     if (*budget < least)
         return FAIL(err, "%s needs %s and %s %s", alg->name, number_format_bytes(least, sizes[0]),
@@ -58,7 +89,7 @@ static bool choose_budget(const algorithm *alg, const device *dev, uint64_t cap,
 static bool start(solver *s, const device *dev, const solver_options *options,
                   opencl_fault *fault) {
     uint64_t budget = 0;
-    if (!choose_budget(s->alg, dev, options->memory_cap, &budget, fault->err) ||
+    if (!choose_budget(s->alg, dev, options, &budget, fault->err) ||
         !solver_suits(s->alg, dev, fault->err))
         return false;
     fault->unknown_plan = options->plan && !s->family->has_plans;
@@ -70,25 +101,37 @@ static bool start(solver *s, const device *dev, const solver_options *options,
     return s->state != NULL;
 }
 
+static solver_refusal refusal_of(const opencl_fault *fault) {
+    return fault->too_full       ? SOLVER_TOO_FULL
+           : fault->unknown_plan ? SOLVER_UNKNOWN_PLAN
+                                 : SOLVER_FAULTY;
+}
+
 solver *solver_open(const algorithm *alg, const device *dev, const solver_options *options,
                     error *err) {
     solver *s = must_alloc(1, sizeof *s);
     s->alg = alg;
     s->family = family_of(alg);
     s->progress.idle = true;
+    s->first_height = options->height;
     opencl_fault fault = {.err = err};
     if (start(s, dev, options, &fault))
         return s;
     if (options->refusal)
-        *options->refusal = fault.too_full       ? SOLVER_TOO_FULL
-                            : fault.unknown_plan ? SOLVER_UNKNOWN_PLAN
-                                                 : SOLVER_FAULTY;
+        *options->refusal = refusal_of(&fault);
     solver_close(&s);
     return NULL;
 }
 
+verify_result solver_verify(const solver *s, const header *hdr, const find *result, void *scratch,
+                            checked *out) {
+    return s->family->verify
+               ? s->family->verify(s->state, hdr, result, out)
+               : algorithm_verify(s->alg, hdr, result->counter, result->proof, scratch, out);
+}
+
 typedef struct {
-    const algorithm *alg;
+    const solver *s;
     lease known;
     void *scratch;
     unsigned right, wrong;
@@ -97,18 +140,19 @@ typedef struct {
 static void examine(void *context, const find *result) {
     examination *exam = context;
     checked out;
-    bool right = algorithm_verify(exam->alg, &exam->known.header, result->counter, result->proof,
-                                  exam->scratch, &out) == VERIFY_OK &&
-                 u256_compare(&out.score, &exam->known.target) <= 0 && find_agrees(result, &out);
+    bool right =
+        solver_verify(exam->s, &exam->known.header, result, exam->scratch, &out) == VERIFY_OK &&
+        u256_compare(&out.score, &exam->known.target) <= 0 && find_agrees(result, &out);
     exam->right += right;
     exam->wrong += !right;
 }
 
 bool solver_self_test(solver *s, error *err) {
     const solver_progress before = s->progress;
-    examination exam = {.alg = s->alg,
+    examination exam = {.s = s,
                         .known = s->family->known_answer(s->alg),
                         .scratch = must_alloc(s->alg->scratch_size + 1, 1)};
+    exam.known.header.height = s->first_height;
     const find_sink sink = {examine, &exam};
     bool ran = solver_add(s, &exam.known);
     while (ran && !solver_get_progress(s).idle)
@@ -141,7 +185,17 @@ bool solver_step(solver *s, const find_sink *sink, error *err) {
             return true;
         stream_rest(s->family->stream_of(s->state));
     }
+    s->failure = refusal_of(&fault);
     return false;
+}
+
+solver_refusal solver_get_failure(const solver *s) {
+    return s->failure;
+}
+
+void solver_rebuild(solver *s) {
+    if (s->family->rebuild)
+        s->family->rebuild(s->state);
 }
 
 solver_progress solver_get_progress(const solver *s) {

@@ -14,11 +14,12 @@ typedef enum { SOLVER_FAULTY, SOLVER_TOO_FULL, SOLVER_UNKNOWN_PLAN } solver_refu
 
 typedef struct {
     uint64_t memory_cap;   /* bytes of device memory, the driver's own share included; 0 for none */
-    const char *cache_dir; /* for built programs; NULL for no cache */
+    const char *cache_dir; /* for built programs and light caches; NULL for none */
     const char *plan;      /* a plan's name; NULL for the fastest that fits */
     bool profile;          /* time every launch */
     bool exhaustive;       /* finish every nonce, even where skipping some gives a higher rate */
     duration launch_time;  /* of a hash kernel; 0 for the usual 20 ms */
+    uint32_t height;       /* with a dataset: where it must fit, and where the self-test runs */
     solver_refusal *refusal; /* if not NULL, a solver_open() that fails says here why */
 } solver_options;
 
@@ -41,6 +42,13 @@ typedef struct {
     bool idle;              /* nothing is queued or in flight */
     uint64_t memory_bytes;  /* allocated on the device */
     const char *plan;       /* how the device is used, in a few words; lasts until the close */
+
+    /* What the oldest lease waits for: "light cache", "dataset" or "kernels"; else NULL. `slices`
+     * rises only for the dataset, since the host makes the other two. */
+    const char *preparing;
+    double prepared; /* how much of that is done, from 0 to 1 */
+    uint64_t datasets_built;
+    bool tuning; /* it mines, but has yet to time some plans */
 } solver_progress;
 
 typedef struct {
@@ -51,6 +59,14 @@ typedef struct {
 
 /* The smallest memory_cap, or device, on which the algorithm runs. Calls no driver. */
 uint64_t solver_least_memory(const algorithm *alg, const device *dev);
+
+/* The same at a height, which matters where there is a dataset. UINT64_MAX past the last height. */
+uint64_t solver_least_memory_at(const algorithm *alg, const device *dev, uint64_t height);
+
+/* The first height from `height` on whose dataset does not fit the device under the cap (0 for
+ * none), or UINT64_MAX if all do. Calls no driver. */
+uint64_t solver_outgrown_at(const algorithm *alg, const device *dev, uint64_t memory_cap,
+                            uint32_t height);
 
 /* Whether the device's other limits allow the algorithm. Calls no driver. */
 bool solver_suits(const algorithm *alg, const device *dev, error *err);
@@ -75,6 +91,17 @@ void solver_cancel(solver *s, uint64_t lease_id, bool abort_now);
  * at once when idle. Call it again promptly: the device has only some 25 ms of work queued.
  * After a failure the solver can only be closed. */
 bool solver_step(solver *s, const find_sink *sink, error *err);
+
+/* Why solver_step() failed: SOLVER_TOO_FULL when a lease's dataset did not fit. */
+solver_refusal solver_get_failure(const solver *s);
+
+/* Builds the dataset anew before the next batch, if the algorithm has one. */
+void solver_rebuild(solver *s);
+
+/* Verifies a solution on the host, with the solver's light caches. Any thread may call it, with
+ * `scratch_size` bytes of its own. */
+verify_result solver_verify(const solver *s, const header *hdr, const find *result, void *scratch,
+                            checked *out);
 
 solver_progress solver_get_progress(const solver *s);
 

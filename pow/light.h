@@ -7,9 +7,11 @@
 #include "pow/epoch.h"
 
 enum { ITEM_SIZE = 64, ITEM_WORDS = 16, MAX_ROW_ITEMS = 4, LIGHT_HEAD_WORDS = 4096 };
+enum { LIGHT_CHECKSUM_SIZE = 16 };
 
 /* It holds no pointer, so it may lie in a mapped file. */
 struct light_cache {
+    uint8_t checksum[LIGHT_CHECKSUM_SIZE]; /* of the rest, in a file */
     epoch of;
     _Alignas(ITEM_SIZE) uint32_t head[LIGHT_HEAD_WORDS]; /* the dataset's first 16 KiB */
     uint32_t items[][ITEM_WORDS];

@@ -6,3 +6,7 @@ add_subdirectory(unit)
 add_executable(bench_verifier bench/verifier.c)
 target_link_libraries(bench_verifier PRIVATE rookery_pow)
 set_target_properties(bench_verifier PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(bench_dataset bench/dataset.c)
+target_link_libraries(bench_dataset PRIVATE rookery_kernels PkgConfig::jansson)
+set_target_properties(bench_dataset PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,15 +1,12 @@
 #include "kernels/opencl/program.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <malloc.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
-#include "common/clock.h"
+#include "common/cache_dir.h"
 #include "common/file.h"
 #include "common/hex.h"
 #include "common/log.h"
@@ -19,6 +16,9 @@
 /* A cached file is the digest of the driver's binary, then the binary: drivers crash on a damaged
  * one. The format's version is part of the file's name. */
 #define CACHE_FORMAT "1"
+#define CACHE_NAMES "????????????????????????????????.v" CACHE_FORMAT "*"
+/* KawPow adds a program every few minutes. */
+#define MAX_CACHE_SIZE (64 * MIB)
 #define LARGEST_BINARY (256 * MIB)
 enum { DIGEST_SIZE = 16, QUERY_GENERATION_NV = 0x4000 };
 
@@ -61,6 +61,7 @@ static cl_program load(const opencl_context *c, const char *path, const char *op
     free(file);
     if (program && clBuildProgram(program, 1, &id, options, NULL, NULL) == CL_SUCCESS) {
         log_debug("%s: loaded the kernels from %s", c->dev.id, path);
+        cache_dir_touch(path);
         return program;
     }
     if (program)
@@ -113,26 +114,14 @@ static cl_program compile(const opencl_context *c, const char *source, const cha
     return NULL;
 }
 
-/* Returns the descriptor whose closing ends this process's turn, or -1. It waits only so long,
- * because the build of another card may have hung. */
-static int wait_for_turn(const char *cache_dir) {
-    error ignored;
-    file_make_directory(cache_dir, 0700, &ignored);
-    int directory = open(cache_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    const instant deadline = clock_now() + 300 * SECOND;
-    while (directory >= 0 && flock(directory, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
-           clock_now() < deadline)
-        clock_sleep(50 * MILLISECOND);
-    return directory;
-}
-
 static cl_program load_or_compile(const opencl_context *c, const char *source, const char *options,
                                   const char *cache_dir, opencl_fault *fault) {
     char *path = cache_path(cache_dir, &c->dev, source, options);
-    int turn = wait_for_turn(cache_dir);
+    int turn = cache_dir_lock(cache_dir, NULL);
     cl_program program = load(c, path, options);
     if (!program) {
         program = compile(c, source, options, fault);
+        cache_dir_trim(cache_dir, CACHE_NAMES, MAX_CACHE_SIZE);
         if (program)
             store(program, path);
     }
@@ -142,12 +131,17 @@ static cl_program load_or_compile(const opencl_context *c, const char *source, c
     return program;
 }
 
+unsigned program_nvidia_generation(const device *dev) {
+    cl_uint generation = 0;
+    if (strcmp(dev->vendor, "nvidia") == 0)
+        clGetDeviceInfo(dev->handle, QUERY_GENERATION_NV, sizeof generation, &generation, NULL);
+    return generation;
+}
+
 cl_program program_build(const opencl_context *c, const char *source, const char *definitions,
                          const char *cache_dir, opencl_fault *fault) {
-    cl_uint generation = 0;
-    if (strcmp(c->dev.vendor, "nvidia") == 0)
-        clGetDeviceInfo(c->dev.handle, QUERY_GENERATION_NV, sizeof generation, &generation, NULL);
-    char *options = must_format("-cl-std=CL1.2 %s -DNVIDIA_GENERATION=%u", definitions, generation);
+    char *options = must_format("-cl-std=CL1.2 %s -DNVIDIA_GENERATION=%u", definitions,
+                                program_nvidia_generation(&c->dev));
     /* PoCL has a cache of its own, and compiles everything a second time to give a binary. */
     bool cached = cache_dir && c->dev.kind != DEVICE_CPU;
     cl_program program = cached ? load_or_compile(c, source, options, cache_dir, fault)

@@ -22,7 +22,8 @@ typedef struct {
 
 struct stream {
     const opencl_context *c;
-    cl_command_queue queue;
+    cl_command_queue queues[STREAM_MAX_QUEUES];
+    size_t queue_count;
     bool profile;
     cl_mem pinned;
     void *pinned_at;
@@ -36,19 +37,35 @@ struct stream {
     size_t timing_count;
 };
 
+static bool add_queue(stream *s, opencl_fault *fault) {
+    cl_int status;
+    s->queues[s->queue_count] = clCreateCommandQueue(
+        s->c->handle, s->c->dev.handle, s->profile ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
+    s->queue_count += status == CL_SUCCESS;
+    return opencl_check(status, "making a command queue", fault);
+}
+
 stream *stream_open(const opencl_context *c, bool profile, double first_guess,
                     opencl_fault *fault) {
-    cl_int status;
-    cl_command_queue queue = clCreateCommandQueue(c->handle, c->dev.handle,
-                                                  profile ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
-    if (!opencl_check(status, "making a command queue", fault))
-        return NULL;
     stream *s = must_alloc(1, sizeof *s);
     s->c = c;
-    s->queue = queue;
     s->profile = profile;
     stream_forget(s, first_guess);
+    if (!add_queue(s, fault))
+        stream_close(&s);
     return s;
+}
+
+bool stream_overlap(stream *s, opencl_fault *fault) {
+    return add_queue(s, fault);
+}
+
+size_t stream_queue_index(const stream *s) {
+    return (s->oldest + s->queued) % s->queue_count;
+}
+
+cl_command_queue stream_queue(const stream *s) {
+    return s->queues[stream_queue_index(s)];
 }
 
 void stream_forget(stream *s, double first_guess) {
@@ -73,13 +90,18 @@ void stream_close(stream **s) {
     stream *closing = *s;
     if (!closing)
         return;
+    for (size_t i = 1; i < closing->queue_count; i++)
+        clFinish(closing->queues[i]); /* its reads fill the pinned memory too */
     if (closing->pinned_at)
-        clEnqueueUnmapMemObject(closing->queue, closing->pinned, closing->pinned_at, 0, NULL, NULL);
-    clFinish(closing->queue);
+        clEnqueueUnmapMemObject(closing->queues[0], closing->pinned, closing->pinned_at, 0, NULL,
+                                NULL);
+    for (size_t i = 0; i < closing->queue_count; i++)
+        clFinish(closing->queues[i]);
     for (size_t i = 0; i < MOST_SLICES; i++)
         forget(&closing->slices[i]);
     context_free(&closing->pinned);
-    clReleaseCommandQueue(closing->queue);
+    for (size_t i = 0; i < closing->queue_count; i++)
+        clReleaseCommandQueue(closing->queues[i]);
     free(closing);
     *s = NULL;
 }
@@ -88,8 +110,9 @@ void *stream_pin(stream *s, size_t size, opencl_fault *fault) {
     cl_int status;
     s->pinned = clCreateBuffer(s->c->handle, CL_MEM_ALLOC_HOST_PTR, size, NULL, &status);
     if (status == CL_SUCCESS)
-        s->pinned_at = clEnqueueMapBuffer(s->queue, s->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
-                                          0, size, 0, NULL, NULL, &status);
+        s->pinned_at =
+            clEnqueueMapBuffer(stream_queue(s), s->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                               size, 0, NULL, NULL, &status);
     return opencl_check(status, "pinning host memory", fault) ? s->pinned_at : NULL;
 }
 
@@ -112,6 +135,10 @@ static double time_queued(const stream *s) {
     return time_of(s, cost);
 }
 
+bool stream_is_empty(const stream *s) {
+    return s->queued == 0;
+}
+
 bool stream_is_hungry(const stream *s) {
     return s->queued < 2 || (s->queued < MOST_SLICES - 1 && time_queued(s) < QUEUED_TIME);
 }
@@ -122,18 +149,19 @@ bool stream_fills_slice(const stream *s, double cost) {
 }
 
 static bool end_slice(stream *s, cl_event end, opencl_fault *fault) {
+    cl_command_queue queue = stream_queue(s);
     s->slices[position(s, s->queued)].end = end;
     if (s->queued++ == 0)
         s->busy_since = clock_now();
-    return opencl_check(clFlush(s->queue), "starting the kernels", fault);
+    return opencl_check(clFlush(queue), "starting the kernels", fault);
 }
 
 bool stream_launch(stream *s, const kernel_launch *launch, bool ends_slice, opencl_fault *fault) {
     const size_t group[3] = {launch->group_size, 1, 1};
     const size_t all[3] = {launch->groups[0] * group[0], launch->groups[1], launch->groups[2]};
     cl_event event = NULL;
-    cl_int status = clEnqueueNDRangeKernel(s->queue, launch->kernel, 3, NULL, all, group, 0, NULL,
-                                           ends_slice || s->profile ? &event : NULL);
+    cl_int status = clEnqueueNDRangeKernel(stream_queue(s), launch->kernel, 3, NULL, all, group, 0,
+                                           NULL, ends_slice || s->profile ? &event : NULL);
     if (!opencl_check(status, launch->name, fault))
         return false;
     slice *open = &s->slices[position(s, s->queued)];
@@ -145,7 +173,8 @@ bool stream_launch(stream *s, const kernel_launch *launch, bool ends_slice, open
 
 bool stream_read(stream *s, cl_mem buffer, size_t size, void *into, opencl_fault *fault) {
     cl_event event;
-    cl_int status = clEnqueueReadBuffer(s->queue, buffer, CL_FALSE, 0, size, into, 0, NULL, &event);
+    cl_int status =
+        clEnqueueReadBuffer(stream_queue(s), buffer, CL_FALSE, 0, size, into, 0, NULL, &event);
     return opencl_check(status, "reading the results", fault) && end_slice(s, event, fault);
 }
 

@@ -8,6 +8,8 @@
 #include "kernels/opencl/context.h"
 #include "kernels/solver.h"
 
+enum { STREAM_MAX_QUEUES = 2 };
+
 typedef struct stream stream;
 
 typedef struct {
@@ -21,6 +23,14 @@ typedef struct {
 /* `first_guess` is the time of one unit of cost, until the first slices have been measured. */
 stream *stream_open(const opencl_context *c, bool profile, double first_guess, opencl_fault *fault);
 
+/* From now on slices take turns between two queues, so that the device fills up with one while the
+ * last work-groups of the one before it end. Neighbouring slices must not depend on each other. */
+bool stream_overlap(stream *s, opencl_fault *fault);
+
+/* The queue of the slice that is being filled, for transfers, and its place among the queues. */
+cl_command_queue stream_queue(const stream *s);
+size_t stream_queue_index(const stream *s);
+
 /* Forgets the pace and the timings, as if the stream were new. */
 void stream_forget(stream *s, double first_guess);
 
@@ -32,6 +42,9 @@ void *stream_pin(stream *s, size_t size, opencl_fault *fault);
 
 /* The cost that the device gets through in that time, at its latest pace. */
 double stream_cost_within(const stream *s, duration time);
+
+/* Whether every slice has been collected. */
+bool stream_is_empty(const stream *s);
 
 /* Whether to begin another slice. */
 bool stream_is_hungry(const stream *s);

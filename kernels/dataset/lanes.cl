@@ -1,0 +1,48 @@
+/* Neighbouring work-items as the lanes of one hash, so that a row is one coalesced read. */
+
+/* A variant may leave NVIDIA's shuffles unused, to be timed or tested without them. */
+#ifndef SHUFFLES
+#define SHUFFLES (NVIDIA_GENERATION >= 7)
+#endif
+
+/* Gives each of the `lanes` work-items of a hash the `count` words of its lane `from`. The whole
+ * work-group calls it. `mail` is 2 * count words for each hash of the work-group, and `turn`
+ * alternates between 0 and 1, which saves a second barrier. */
+INLINE void share_words(uint *words, int count, uint from, uint lanes, __local uint *mail,
+                        uint turn) {
+#if SHUFFLES
+    UNROLL
+    for (int i = 0; i < count; i++)
+        __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, %2, 0xffffffff;"
+                         : "+r"(words[i])
+                         : "r"(from), "r"((32 - lanes) << 8 | 31));
+#else
+    mail += (turn * (THREADS / lanes) + get_local_id(0) / lanes) * count;
+    if (get_local_id(0) % lanes == from) {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            mail[i] = words[i];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLL
+    for (int i = 0; i < count; i++)
+        words[i] = mail[i];
+#endif
+}
+
+#ifndef LOAD_HINT
+#define LOAD_HINT 0
+#endif
+
+/* Reads 16 bytes that will not be wanted again. */
+INLINE uint4 load_once(dataset_part from) {
+#if NVIDIA_GENERATION >= 8 && LOAD_HINT
+    uint x, y, z, w;
+    __asm__ volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                     : "l"(from));
+    return (uint4)(x, y, z, w);
+#else
+    return *from;
+#endif
+}
