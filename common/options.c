@@ -1,6 +1,7 @@
 #include "common/options.h"
 
 #include <ctype.h>
+#include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,8 +17,6 @@ enum { NAME_SIZE = 64, HELP_COLUMN = 26 };
 
 typedef struct {
     const command *cmd;
-    char **argv;
-    int argc, next;
     bool given[MOST_OPTIONS];
     error err;
 } parser;
@@ -99,11 +98,10 @@ static bool refuse_unknown(const char *kind, const char *prefix, const char *typ
     return FAIL(err, "unknown %s %s%s", kind, prefix, typed);
 }
 
-/* Takes --name, --name VALUE or --name=VALUE. */
-static bool take_option(parser *p, const char *argument) {
+/* `argument` is the word that getopt_long() began with. It would also take the start of a name. */
+static bool take_option(parser *p, const char *argument, int found) {
     if (argument[1] != '-')
         return FAIL(&p->err, "unknown option %s; options begin with two dashes", argument);
-    const char *equals = strchr(argument, '=');
     char source[NAME_SIZE];
     snprintf(source, sizeof source, "%.*s", (int)strcspn(argument, "="), argument);
     const char *names[MOST_OPTIONS];
@@ -115,11 +113,8 @@ static bool take_option(parser *p, const char *argument) {
         if (p->given[i] && !opt->list)
             return FAIL(&p->err, "%s is given twice", source);
         p->given[i] = true;
-        if (equals || opt->flag)
-            return store(opt, source, equals ? equals + 1 : "true", &p->err);
-        if (p->next == p->argc)
-            return FAIL(&p->err, "%s needs a value: %s", source, opt->value_name);
-        return store(opt, source, p->argv[p->next++], &p->err);
+        return found == ':' ? FAIL(&p->err, "%s needs a value: %s", source, opt->value_name)
+                            : store(opt, source, optarg ? optarg : "true", &p->err);
     }
     return refuse_unknown("option", "--", source + 2, names, p->cmd->option_count, &p->err);
 }
@@ -172,49 +167,54 @@ static bool answer_question(const command *cmd, const char *argument) {
     return true;
 }
 
-/* Leaves `p->next` at the subcommand, if the command has any. */
-static bool parse(parser *p, option_list *operands, int *status) {
+static bool take_operand(parser *p, option_list *operands, const char *argument) {
+    return operands ? append(operands, "the command line", argument, &p->err)
+                    : FAIL(&p->err, "unexpected argument \"%s\"", argument);
+}
+
+/* Leaves `optind` at the subcommand, if the command has any. */
+bool options_parse(const command *cmd, int argc, char **argv, option_list *operands, int *status) {
+    enum { OPERAND = 1 };
+    parser p = {.cmd = cmd};
+    struct option table[MOST_OPTIONS + 1] = {0};
+    for (size_t i = 0; i < cmd->option_count; i++)
+        table[i] = (struct option){.name = cmd->options[i].name,
+                                   .has_arg = cmd->options[i].flag ? optional_argument
+                                                                   : required_argument};
     bool fine = true;
-    while (fine && p->next < p->argc) {
-        const char *argument = p->argv[p->next];
-        if (answer_question(p->cmd, argument)) {
+    optind = 0;
+    for (int at = 1, found;
+         fine &&
+         (found = getopt_long(argc, argv, cmd->subcommand_count ? "+:" : "-:", table, NULL)) != -1;
+         at = optind) {
+        if (answer_question(cmd, argv[at])) {
             *status = EXIT_DONE;
             return false;
         }
-        if (argument[0] != '-' && p->cmd->subcommands)
-            break;
-        p->next++;
-        if (argument[0] == '-')
-            fine = take_option(p, argument);
-        else if (operands)
-            fine = append(operands, "the command line", argument, &p->err);
-        else
-            fine = FAIL(&p->err, "unexpected argument \"%s\"", argument);
+        fine = found == OPERAND ? take_operand(&p, operands, optarg)
+                                : take_option(&p, argv[at], found);
     }
-    if (fine && complete(p))
+    while (fine && !cmd->subcommand_count && optind < argc) /* after "--" */
+        fine = take_operand(&p, operands, argv[optind++]);
+    if (fine && complete(&p))
         return true;
-    *status = options_refuse(p->cmd, "%s", p->err.text);
+    *status = options_refuse(cmd, "%s", p.err.text);
     return false;
 }
 
-bool options_parse(const command *cmd, int argc, char **argv, option_list *operands, int *status) {
-    parser p = {.cmd = cmd, .argc = argc, .argv = argv, .next = 1};
-    return parse(&p, operands, status);
-}
-
 int options_dispatch(const command *cmd, int argc, char **argv, void *context) {
-    parser p = {.cmd = cmd, .argc = argc, .argv = argv, .next = 1};
     int status = EXIT_USAGE;
-    if (!parse(&p, NULL, &status))
+    if (!options_parse(cmd, argc, argv, NULL, &status))
         return status;
-    if (p.next == argc)
+    if (optind == argc)
         return options_refuse(cmd, "a command is required");
     const char *names[MOST_OPTIONS];
     for (size_t i = 0; i < cmd->subcommand_count; i++) {
         names[i] = cmd->subcommands[i].name;
-        if (strcmp(names[i], argv[p.next]) == 0)
-            return cmd->subcommands[i].run(argc - p.next, argv + p.next, context);
+        if (strcmp(names[i], argv[optind]) == 0)
+            return cmd->subcommands[i].run(argc - optind, argv + optind, context);
     }
-    refuse_unknown("command", "", argv[p.next], names, cmd->subcommand_count, &p.err);
-    return options_refuse(cmd, "%s", p.err.text);
+    error err;
+    refuse_unknown("command", "", argv[optind], names, cmd->subcommand_count, &err);
+    return options_refuse(cmd, "%s", err.text);
 }

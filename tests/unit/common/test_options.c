@@ -49,6 +49,9 @@ static void each_type_is_stored_and_the_rest_keep_their_defaults(void **state) {
     assert_true(s.json && s.count == 7 && s.memory == 7.5);
     assert_true(s.controllers.count == 2 && s.operands.count == 1);
     assert_string_equal(s.controllers.items[1], "y");
+    assert_int_equal(PARSE(&s, "--token-file", "--json", "--", "--count"), GOES_ON);
+    assert_string_equal(s.token_file, "--json");
+    assert_string_equal(s.operands.items[0], "--count");
 }
 
 static void the_command_line_outranks_the_environment(void **state) {
@@ -66,8 +69,8 @@ static void the_command_line_outranks_the_environment(void **state) {
 
 static void wrong_usage_is_status_2_and_questions_status_0(void **state) {
     (void)state;
-    static char *const wrong[] = {"--count", "--count=-1", "--memory=0",    "--json=maybe",
-                                  "--jsno",  "-j",         "--token-file=b"};
+    static char *const wrong[] = {"--count", "--count=-1", "--memory=0",     "--json=maybe",
+                                  "--jsno",  "-j",         "--token-file=b", "--cou=1"};
     settings s;
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         assert_int_equal(PARSE(&s, "--token-file=a", wrong[i]), EXIT_USAGE);
