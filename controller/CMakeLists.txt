@@ -2,6 +2,7 @@ pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(gmp REQUIRED IMPORTED_TARGET gmp)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(pq REQUIRED IMPORTED_TARGET libpq)
+pkg_check_modules(smartcols REQUIRED IMPORTED_TARGET smartcols)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 
 # Each folder adds its own sources to this library. The programs are their main() and no more.
@@ -9,7 +10,7 @@ add_library(rookery_controller STATIC controller.c faults.c key_map.c preview.c 
 target_link_libraries(rookery_controller PUBLIC
     rookery_common rookery_pow rookery_proto Threads::Threads m
     PkgConfig::curl PkgConfig::gmp PkgConfig::jansson PkgConfig::microhttpd PkgConfig::pq
-    PkgConfig::sqlite)
+    PkgConfig::smartcols PkgConfig::sqlite)
 foreach(folder alerts api config ctl dashboard fleet ledger shares shipping upstream work)
     add_subdirectory(${folder})
 endforeach()

@@ -1,5 +1,7 @@
 #include "controller/ctl/table.h"
 
+#include <libsmartcols.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,29 +9,24 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-enum { CELL_SIZE = 512, GAP = 2 };
+enum { CELL_SIZE = 512 };
 
 struct table {
-    const char *alignment;
-    size_t columns;
-    size_t *widths;
-    char **cells;
-    size_t count, capacity;
+    struct libscols_table *cells;
+    struct libscols_line *row;
+    size_t count;
 };
-
-/* Counts characters, which is the width of all but a few scripts. */
-static size_t width_of(const char *text) {
-    size_t width = 0;
-    for (; *text; text++)
-        width += (*text & 0xc0) != 0x80;
-    return width;
-}
 
 table *table_new(const char *alignment) {
     table *t = must_alloc(1, sizeof *t);
-    t->alignment = alignment;
-    t->columns = strlen(alignment);
-    t->widths = must_alloc(t->columns, sizeof *t->widths);
+    t->cells = scols_new_table();
+    scols_table_set_column_separator(t->cells, "  ");
+    scols_table_enable_noheadings(t->cells, true);
+    scols_table_enable_noencoding(t->cells, true); /* the cells are printable already */
+    scols_table_enable_minout(t->cells, true);
+    scols_table_set_termforce(t->cells, SCOLS_TERMFORCE_NEVER);
+    for (; *alignment; alignment++)
+        scols_table_new_column(t->cells, "", 0, *alignment == 'r' ? SCOLS_FL_RIGHT : 0);
     return t;
 }
 
@@ -40,37 +37,21 @@ void table_add(table *t, const char *format, ...) {
     va_start(values, format);
     vsnprintf(raw, sizeof raw, format, values);
     va_end(values);
-    text_printable(shown, sizeof shown, raw);
-
-    if (t->count == t->capacity) {
-        t->capacity = MAX(64, 2 * t->capacity);
-        t->cells = must_resize(t->cells, t->capacity, sizeof *t->cells);
-    }
-    size_t *width = &t->widths[t->count % t->columns];
-    *width = MAX(*width, width_of(shown));
-    t->cells[t->count++] = must_copy(shown);
+    size_t column = t->count++ % scols_table_get_ncols(t->cells);
+    if (column == 0)
+        t->row = scols_table_new_line(t->cells, NULL);
+    scols_line_set_data(t->row, column, text_printable(shown, sizeof shown, raw));
 }
 
 void table_finish(table *t, FILE *out) {
-    /* Spaces are owed until something follows them, so that no line ends with any. */
-    size_t owed = 0;
-    for (size_t i = 0; i < t->count; i++) {
-        size_t column = i % t->columns;
-        size_t slack = t->widths[column] - width_of(t->cells[i]);
-        size_t before = t->alignment[column] == 'r' ? slack : 0;
-        owed += before;
-        if (*t->cells[i]) {
-            fprintf(out, "%*s%s", (int)owed, "", t->cells[i]);
-            owed = 0;
-        }
-        owed += slack - before + GAP;
-        if (column == t->columns - 1) {
-            fputc('\n', out);
-            owed = 0;
-        }
-        free(t->cells[i]);
-    }
-    free(t->cells);
-    free(t->widths);
+    /* The cells are UTF-8, whatever the user's locale. */
+    locale_t utf_8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t own = uselocale(utf_8);
+    scols_table_set_stream(t->cells, out);
+    scols_print_table(t->cells);
+    uselocale(own);
+    if (utf_8)
+        freelocale(utf_8);
+    scols_unref_table(t->cells);
     free(t);
 }
