@@ -8,7 +8,7 @@ add_custom_command(
     DEPENDS rookery.proto)
 
 add_library(rookery_proto STATIC
-    check.c dialer.c endpoint.c gate.c listener.c message.c packer.c porter.c pump.c token.c work.c
+    check.c dialer.c endpoint.c gate.c listener.c message.c porter.c pump.c token.c work.c
     rookery.pb-c.c)
 target_link_libraries(rookery_proto PUBLIC
     rookery_common PkgConfig::protobuf_c PkgConfig::zmq PkgConfig::uv PkgConfig::sodium)

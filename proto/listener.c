@@ -9,7 +9,6 @@
 #include "common/text.h"
 #include "proto/endpoint.h"
 #include "proto/gate.h"
-#include "proto/packer.h"
 #include "proto/porter.h"
 #include "proto/pump.h"
 
@@ -36,7 +35,6 @@ struct listener {
     void *zmq_context;
     pump *router, *zap;
     gate *gate;
-    packer *packer;
     listener_events events;
     char address[ENDPOINT_TEXT_SIZE];
     zap_request request;
@@ -202,7 +200,6 @@ listener *listener_open(uv_loop_t *loop, const char *address,
                         error *err) {
     listener *l = must_alloc(1, sizeof *l);
     l->events = *events;
-    l->packer = packer_open();
     uv_timer_init(loop, &l->rounds);
     l->rounds.data = l;
     if (!start(l, loop, address, secret_key, err))
@@ -214,18 +211,11 @@ const char *listener_address(const listener *l) {
     return l->address;
 }
 
-static bool send_body(listener *l, const Wire__Down *message) {
-    zmq_msg_t frame;
-    if (message->body_case == WIRE__DOWN__BODY_WORK &&
-        packer_pack(l->packer, message->work, &frame))
-        return pump_send_frame(l->router, &frame);
-    return pump_send_message(l->router, &message->base);
-}
-
 send_result listener_send(listener *l, const peer_route *to, const Wire__Down *message) {
     if (message->body_case == WIRE__DOWN__BODY_REFUSE)
         l->sender_refused |= peer_route_equal(to, &l->sender);
-    if (pump_send(l->router, to->bytes, to->size, true) && send_body(l, message))
+    if (pump_send(l->router, to->bytes, to->size, true) &&
+        pump_send_message(l->router, &message->base))
         return SEND_DONE;
     return errno == EAGAIN ? SEND_PEER_FULL : SEND_PEER_GONE;
 }
@@ -241,7 +231,6 @@ void listener_close(listener **l) {
     pump_close(&(*l)->router);
     pump_close(&(*l)->zap);
     pump_context_close((*l)->zmq_context);
-    packer_close((*l)->packer);
     porter_close(&(*l)->porter);
     uv_close((uv_handle_t *)&(*l)->rounds, on_closed);
     *l = NULL;

@@ -100,23 +100,17 @@ bool pump_send(pump *p, const void *bytes, size_t size, bool more) {
 }
 
 bool pump_send_message(pump *p, const ProtobufCMessage *message) {
-    size_t size = 0;
-    uint8_t *bytes = message_pack(message, &size);
-    bool sent = pump_send(p, bytes, size, false);
-    int cause = errno;
-    free(bytes);
-    errno = cause;
-    return sent;
-}
-
-bool pump_send_frame(pump *p, zmq_msg_t *frame) {
+    zmq_msg_t frame;
+    if (zmq_msg_init_size(&frame, protobuf_c_message_get_packed_size(message)) != 0)
+        return false;
+    protobuf_c_message_pack(message, zmq_msg_data(&frame));
     look_again(p);
     int sent;
     do
-        sent = zmq_msg_send(frame, p->socket, ZMQ_DONTWAIT);
+        sent = zmq_msg_send(&frame, p->socket, ZMQ_DONTWAIT);
     while (sent < 0 && errno == EINTR);
     int cause = errno;
-    zmq_msg_close(frame);
+    zmq_msg_close(&frame);
     errno = cause;
     return sent >= 0;
 }

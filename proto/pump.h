@@ -27,7 +27,6 @@ bool pump_set(pump *p, int option, int value);
 /* These never block. On failure, errno says why. */
 bool pump_send(pump *p, const void *bytes, size_t size, bool more);
 bool pump_send_message(pump *p, const ProtobufCMessage *message);
-bool pump_send_frame(pump *p, zmq_msg_t *frame); /* takes it over, sent or not */
 
 /* Closes the socket and clears the pointer, which may be NULL. The loop frees the rest. */
 void pump_close(pump **p);
