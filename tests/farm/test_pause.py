@@ -43,6 +43,11 @@ def wait_for_paused(controller, expected):
     wait_until(lambda: paused(controller) == expected, f"the paused GPUs to be {expected}")
 
 
+def wait_for_heartbeat(controller, rig):
+    before = controller.device(rig)["totals"]["state_ms"]
+    wait_until(lambda: controller.device(rig)["totals"]["state_ms"] != before, "a heartbeat")
+
+
 def test_a_pause_ends_the_leases_outlasts_a_crash_and_is_booked(farm, mock_agents, wire):
     controller = farm.controller(PRACTICE, **QUICK)
     rig, other = mock_agents(controller, "rig1"), mock_agents(controller, "other")
@@ -70,8 +75,9 @@ def test_a_pause_ends_the_leases_outlasts_a_crash_and_is_booked(farm, mock_agent
     wait_for_paused(controller, {("rig2", 1): reason})
     assert f"Z: rig rig2: {HOSTILE}\n" in controller.ctl("status")
     assert b'rookery_gpus{state="paused"} 1\n' in controller.get("/metrics")[1]
-    time.sleep(0.1)
+    rig.report(rig.find(lease, lease.first, []))  # a lease would have come before the answer
     assert len(rig.leases) == leases
+    time.sleep(0.1)  # of paused time, for the books
 
     assert controller.ctl("resume", "--rig", "rig2") == "Resumed rig rig2.\n"
     rig.next_lease()
@@ -166,7 +172,8 @@ def test_a_card_stays_paused_at_the_standby_until_it_is_resumed_there(programs, 
     agent = start_agent()
     agent.wait_for_log("working for")
     wait_until(lambda: standby.log.count("rig rig joined") == 2, "the rig to be back")
-    time.sleep(0.2)
+    for _ in range(2):  # the first may be the last agent's, and the next follows any Want
+        wait_for_heartbeat(standby, "rig")
     assert paused(standby) == {("rig", 3): reason, **card}
     assert len(standby.leases()) == leases and "starting cuckatoo15" not in agent.stderr
 
