@@ -24,8 +24,10 @@ typedef struct {
     const char *name; /* for solver_options.plan */
     const char *source, *definitions;
     uint32_t threads, nonces_per_group;
-    uint32_t local_memory;      /* bytes that it needs */
-    uint32_t nvidia_generation; /* the least that it needs; 0 if any device will do */
+    uint32_t local_memory; /* bytes that it needs */
+    /* The least that it needs; 0 if any device will do. A CPU runs it all the same if it is named,
+     * with the instructions' plain twins. */
+    uint32_t nvidia_generation;
 } dataset_variant;
 
 typedef struct {

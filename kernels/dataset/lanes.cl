@@ -5,6 +5,10 @@
 #define SHUFFLES (NVIDIA_GENERATION >= 7)
 #endif
 
+INLINE uint word_of(uint4 words, int index) {
+    return index == 0 ? words.x : index == 1 ? words.y : index == 2 ? words.z : words.w;
+}
+
 /* Gives each of the `lanes` work-items of a hash the `count` words of its lane `from`. The whole
  * work-group calls it. `mail` is 2 * count words for each hash of the work-group, and `turn`
  * alternates between 0 and 1, which saves a second barrier. */

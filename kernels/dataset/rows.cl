@@ -18,7 +18,7 @@ typedef __global const uint4 *dataset_part;
 
 #define SEARCH_PARAMETERS                                                                          \
     const dataset_launch launch, __global dataset_results *restrict results,                       \
-        __global uint4 *restrict job_table, __global uint4 *restrict ahead_part,                   \
+        __global uint4 *job_table, __global uint4 *restrict ahead_part,                            \
         dataset_part restrict part0, dataset_part restrict part1, dataset_part restrict part2,     \
         dataset_part restrict part3, dataset_part restrict part4, dataset_part restrict part5,     \
         dataset_part restrict part6, dataset_part restrict part7

@@ -12,15 +12,16 @@ enum { TIMED_LAUNCHES = 3 };
 /* Less than this is noise, and the earlier variant stays. */
 static const double LEAST_GAIN = 1.005;
 
-static bool suits(const dataset_variant *variant, const device *dev) {
+static bool suits(const dataset_variant *variant, const device *dev, bool is_named) {
+    const bool takes_twins = is_named && dev->kind == DEVICE_CPU;
     return variant->threads <= dev->largest_group && variant->local_memory <= dev->local_memory &&
-           variant->nvidia_generation <= program_nvidia_generation(dev);
+           (takes_twins || variant->nvidia_generation <= program_nvidia_generation(dev));
 }
 
 static const dataset_variant *first_suited(const tuner *t, const dataset_variant *from,
                                            const char *name) {
     for (; from < t->family->variants + t->family->variant_count; from++) {
-        if (suits(from, &t->c->dev) && (!name || strcmp(name, from->name) == 0))
+        if (suits(from, &t->c->dev, name != NULL) && (!name || strcmp(name, from->name) == 0))
             return from;
     }
     return NULL;

@@ -24,10 +24,6 @@ INLINE void begin_hash(const dataset_launch *launch, ulong nonce, __local shared
         shared->starts[i][get_local_id(0)] = (uint4)(state[2 * i], state[2 * i + 1]);
 }
 
-INLINE uint word_of(uint4 words, int index) {
-    return index == 0 ? words.x : index == 1 ? words.y : index == 2 ? words.z : words.w;
-}
-
 /* Mixes the hashes of AT_ONCE work-items from `owner` on. */
 INLINE void mix_hashes(const dataset *pages, divisor page_count, uint owner,
                        __local shared_state *shared) {

@@ -25,6 +25,7 @@ struct stream {
     cl_command_queue queues[STREAM_MAX_QUEUES];
     size_t queue_count;
     bool profile;
+    double max_queued_time;
     cl_mem pinned;
     void *pinned_at;
 
@@ -50,6 +51,7 @@ stream *stream_open(const opencl_context *c, bool profile, double first_guess,
     stream *s = must_alloc(1, sizeof *s);
     s->c = c;
     s->profile = profile;
+    s->max_queued_time = QUEUED_TIME;
     stream_forget(s, first_guess);
     if (!add_queue(s, fault))
         stream_close(&s);
@@ -58,6 +60,10 @@ stream *stream_open(const opencl_context *c, bool profile, double first_guess,
 
 bool stream_overlap(stream *s, opencl_fault *fault) {
     return add_queue(s, fault);
+}
+
+void stream_limit_queue(stream *s, duration time) {
+    s->max_queued_time = MIN(QUEUED_TIME, (double)time);
 }
 
 size_t stream_queue_index(const stream *s) {
@@ -140,7 +146,7 @@ bool stream_is_empty(const stream *s) {
 }
 
 bool stream_is_hungry(const stream *s) {
-    return s->queued < 2 || (s->queued < MOST_SLICES - 1 && time_queued(s) < QUEUED_TIME);
+    return s->queued < 2 || (s->queued < MOST_SLICES - 1 && time_queued(s) < s->max_queued_time);
 }
 
 bool stream_fills_slice(const stream *s, double cost) {

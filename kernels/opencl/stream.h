@@ -27,6 +27,10 @@ stream *stream_open(const opencl_context *c, bool profile, double first_guess, o
  * last work-groups of the one before it end. Neighbouring slices must not depend on each other. */
 bool stream_overlap(stream *s, opencl_fault *fault);
 
+/* Begins no slice, but for the first two, once that much work is queued. It cannot raise the usual.
+ */
+void stream_limit_queue(stream *s, duration time);
+
 /* The queue of the slice that is being filled, for transfers, and its place among the queues. */
 cl_command_queue stream_queue(const stream *s);
 size_t stream_queue_index(const stream *s);

@@ -28,7 +28,7 @@ typedef struct {
     const char *algorithm, *devices, *plan, *cache_dir, *log_level, *header, *first, *target;
     uint64_t height, count, block_step, launch_ms, memory_mib, buffer_mib;
     double seconds, block_seconds;
-    bool profile;
+    bool profile, abort;
 } settings;
 
 typedef struct {
@@ -50,12 +50,19 @@ static bool step(mining *m) {
     return solver_step(m->s, &(find_sink){keep, m}, &m->err);
 }
 
+/* Each block has a header hash of its own. */
+static header header_at(const mining *m, uint64_t height) {
+    header hdr = m->work.header;
+    store_le32(hdr.bytes, load_le32(hdr.bytes) ^ hdr.height ^ (uint32_t)height);
+    hdr.height = (uint32_t)height;
+    return hdr;
+}
+
 static bool verify_solutions(mining *m, bool print) {
     void *scratch = must_alloc(m->alg->scratch_size, 1);
     size_t right = 0;
     for (const find *own = m->solutions; own < m->solutions + m->solution_count; own++) {
-        header hdr = m->work.header;
-        hdr.height = (uint32_t)own->lease;
+        const header hdr = header_at(m, own->lease);
         checked out = {0};
         right += solver_verify(m->s, &hdr, own, scratch, &out) == VERIFY_OK &&
                  u256_compare(&out.score, &m->work.target) <= 0;
@@ -109,10 +116,12 @@ static bool warm_up(mining *m, double *rate) {
     return true;
 }
 
-/* The batches in flight end as they would for a pool that still takes the old job. */
-static void begin_block(mining *m, uint64_t height) {
-    solver_cancel(m->s, m->work.id, false);
-    m->work.id = m->work.header.height = (uint32_t)height;
+/* Unless aborted, the batches in flight end as they would for a pool that still takes the old job.
+ */
+static void begin_block(mining *m, uint64_t height, bool abort_now) {
+    solver_cancel(m->s, m->work.id, abort_now);
+    m->work.header = header_at(m, height);
+    m->work.id = height;
     m->work.first += UINT64_C(1) << 48;
     solver_add(m->s, &m->work);
 }
@@ -137,7 +146,7 @@ static bool measure(mining *m, const settings *given, json_t *report) {
     for (uint64_t blocks = 1; elapsed < given->seconds;) {
         if (given->block_seconds > 0 && elapsed >= (double)blocks * given->block_seconds &&
             blocks++)
-            begin_block(m, m->work.id + given->block_step);
+            begin_block(m, m->work.id + given->block_step, given->abort);
         const instant stepped_at = clock_now(), finished_at = now.finished_at;
         if (!step(m))
             return false;
@@ -182,7 +191,7 @@ static bool bench(mining *m, const settings *given) {
         return false;
     const double chance = MIN(EXPECTED_SOLUTIONS / (rate * given->seconds), 0.5);
     store_be64(m->work.target.bytes, (uint64_t)(chance * 0x1p64));
-    begin_block(m, m->work.id);
+    begin_block(m, m->work.id, false);
     json_t *report =
         json_pack("{ss sI sf sf}", "algorithm", m->alg->name, "height", (json_int_t)m->work.id,
                   "setup_seconds", setup, "rebuild_seconds", rebuild);
@@ -236,6 +245,7 @@ int main(int argc, char **argv) {
         {"seconds", "S", "how long to measure", .decimal = &given.seconds},
         {"block-seconds", "S", "begin a new block so often", .decimal = &given.block_seconds},
         {"block-step", "N", "and raise the height by so much", .integer = &given.block_step},
+        {"abort", NULL, "and count nothing that ends after its block", .flag = &given.abort},
         {"header", "HEX", "search this header hash, and print solutions", .text = &given.header},
         {"first", "HEX", "from this nonce, in 16 digits", .text = &given.first},
         {"count", "N", "so many nonces", .integer = &given.count},
