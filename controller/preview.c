@@ -1,13 +1,16 @@
 #include "controller/preview.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "controller/config/owner.h"
 #include "controller/ctl/client.h"
 #include "controller/ctl/table.h"
 #include "controller/fleet/rig.h"
+#include "controller/ledger/query.h"
 
 #define NO_POOL "(idle)"
 
@@ -106,9 +109,29 @@ static void consider(preview *p, const json_t *described) {
     p->moved++;
 }
 
+typedef struct {
+    const config *config;
+    FILE *out;
+} owner_check;
+
+static void check_owner(void *context, const char *owner, int64_t rig_count) {
+    const owner_check *check = context;
+    error shown;
+    if (!owners_find(check->config, owner))
+        fprintf(check->out,
+                "Owner %s has no entry in \"owners\", so %" PRId64 " rig%s would idle; add one, "
+                "with \"pools\": \"farm\" to mine for the farm's wallet.\n",
+                text_printable(shown.text, sizeof shown.text, owner), rig_count,
+                rig_count == 1 ? "" : "s");
+}
+
 void preview_print(const config *cfg, FILE *out) {
     error err;
     error shown;
+    /* There may be no ledger yet, or none that this user can read. */
+    if (!query_owners(cfg->state_dir, check_owner, &(owner_check){cfg, out}, &err) && !cfg->owners)
+        fputs("It has no \"owners\", so a rig that joined with a customer's token would idle.\n",
+              out);
     json_t *farm = client_get(cfg->state_dir, "/api/v1/routing", &err);
     if (!farm) {
         char *advice = strrchr(err.text, ';'); /* which is for rookeryctl's users */

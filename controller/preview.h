@@ -5,5 +5,6 @@
 
 #include "controller/config/config.h"
 
-/* Asks that controller, and changes nothing. When it cannot ask, it prints why. */
+/* Names the ledger's owners that it has no entry for, then asks that controller, and changes
+ * nothing. When it cannot ask, it prints why. */
 void preview_print(const config *cfg, FILE *out);

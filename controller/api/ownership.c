@@ -74,7 +74,7 @@ http_reply ownership_change(void *context, http_request *request) {
     const config *cfg = in->pools->config;
     error_set(&said, "Rig %s %s belongs to %s.%s%s", name, is_new ? "now" : "already",
               *owner ? owner : "the farm", is_new ? " Its past stays with its earlier owner." : "",
-              *owner && cfg->owners && !owners_find(cfg, owner)
+              *owner && !owners_find(cfg, owner)
                   ? " It idles until \"owners\" in the configuration has that name."
                   : "");
     return control_confirm(from, request, &said);

@@ -32,10 +32,10 @@ static uint64_t find_unmatched(pool_list list, const gpu_traits *traits) {
     return unmatched;
 }
 
-/* Where owners have entries, one without may be a slip of the pen. Its rigs idle, so that a
- * customer's work never goes to the host's wallet unasked. */
+/* The rigs of an owner without an entry idle, so that a customer's work never goes to the host's
+ * wallet unasked. */
 void fitness_match(fitness *able, const pool_set *pools, const gpu_traits *traits) {
-    const owner_config unlisted = {.falls_back = !*traits->owner || !pools->config->owners};
+    const owner_config unlisted = {.falls_back = !*traits->owner};
     const owner_config *entry = owners_find(pools->config, traits->owner);
     const owner_config *owner = entry ? entry : &unlisted;
     able->first_own = owner->first_pool;
@@ -86,7 +86,8 @@ pool *route_fee(pool_set *pools, const fitness *able, const pool *own, const cha
 
 const char *route_obstacle(const pool_set *pools, const fitness *able) {
     if (able->shuns_farm && able->own_count == 0)
-        return "its owner has no entry in the configuration's \"owners\"";
+        return "its owner has no entry in the configuration's \"owners\"; add one, with \"pools\": "
+               "\"farm\" to mine for the farm's wallet";
     const pool_list lists[] = {own_list(pools, able), farm_list(pools, able)};
     bool runs_any = false;
     for (const pool_list *list = lists; list <= lists + !able->shuns_farm; list++) {

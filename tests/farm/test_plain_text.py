@@ -36,7 +36,8 @@ def test_hostile_text_stays_text_in_csv_metrics_logs_and_the_terminal(
         farm, pools, mock_agents, tmp_path):
     closed = pools(RudePool)
     closed.admits = False
-    controller = farm.controller(pools(RudePool).config(POOL), closed.config("closed"))
+    controller = farm.controller(pools(RudePool).config(POOL), closed.config("closed"),
+                                 owners=[{"name": OWNER, "pools": "farm"}])
     (tmp_path / "token").write_text(controller.ctl("token", "create", "--owner", OWNER))
     rig = mock_agents(controller, NAME, algorithm="tribus", joined=False)
     _, rig.ticket = read_token(tmp_path / "token")
