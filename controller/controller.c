@@ -213,7 +213,7 @@ static bool close_parts(controller *c) {
         verifier_close(in->verifier);
     pools_close(&c->pools, clock_now());
     if (in->fleet)
-        timekeeper_finish(fleet_roster(in->fleet), in->ledger);
+        timekeeper_finish(&c->timekeeper, fleet_roster(in->fleet), in->ledger, clock_now());
     if (in->shipper)
         shipper_close(in->shipper);
     bool whole = !in->ledger || ledger_close(in->ledger);

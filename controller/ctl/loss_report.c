@@ -24,6 +24,7 @@ static const struct {
     {PART_UNANSWERED, "unanswered", "unanswered_ms"},
     {PART_UNJUDGED, "unjudged", "unjudged_ms"},
     {PART_ACCEPTED, "accepted", "accepted_ms"},
+    {PART_UNKNOWN, "unknown", "unknown_ms"},
 };
 
 #define MS_PER_HOUR 3600000.0

@@ -4,6 +4,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "controller/fleet/debts.h"
 
 _Static_assert(sizeof((gpu *)NULL)->wrong_results * 8 == RESULTS_REMEMBERED, "a bit for each");
 
@@ -21,6 +22,7 @@ void cards_restore(roster *all, ledger *books) {
         r->cards_changed = false;
     }
     free(cards);
+    debts_restore(all, books);
 }
 
 void cards_save(rig *r, ledger *books) {

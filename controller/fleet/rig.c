@@ -271,7 +271,7 @@ static void take_totals(const rig *r, gpu *g, const gpu_totals *totals, instant 
         if (totals->algorithm == g->totals.algorithm)
             entry.work = growth(g->totals.work, totals->work);
     }
-    timesheet_note(&g->sheet, &entry, clock_unix_time());
+    timesheet_note(&g->sheet, &entry, now);
     weigh_claim(r, g, entry.work);
     g->totals = *totals;
 }

@@ -3,13 +3,13 @@
 #include "common/memory.h"
 
 enum {
-    LONGEST_STEP_MS = 60000, /* a session ends well before this, so the clock has jumped */
+    LONGEST_STEP_MS = 60000, /* a session ends well before this, so the GPU was offline */
     LONGEST_DEBT_MS = 60000,
     LONGEST_SPELL_MS = 86400000,
     MOST_WATTS = 5000,
 };
 
-static void restart(timesheet *sheet, unix_time now) {
+static void restart(timesheet *sheet, int64_t now) {
     sheet->spell = (spell){.algorithm = sheet->spell.algorithm, .from = now, .to = now};
 }
 
@@ -32,12 +32,14 @@ static void count_time(timesheet *sheet, int64_t elapsed, const timesheet_entry 
     sheet->dead_owed_ms = MIN(owed - paid, LONGEST_DEBT_MS);
 }
 
-void timesheet_note(timesheet *sheet, const timesheet_entry *entry, unix_time now) {
+void timesheet_note(timesheet *sheet, const timesheet_entry *entry, instant when) {
     spell *s = &sheet->spell;
+    int64_t now = when / MILLISECOND;
     int64_t elapsed = now - s->to;
-    if (elapsed < 0 || elapsed > LONGEST_STEP_MS || now - s->from > LONGEST_SPELL_MS)
+    bool away = elapsed > LONGEST_STEP_MS;
+    if (s->to == 0 || (away && s->from == s->to) || now - s->from > LONGEST_SPELL_MS)
         restart(sheet, now);
-    else if (sheet->running)
+    else if (sheet->running && !away)
         count_time(sheet, elapsed, entry);
     /* A spell has one unit of work, so a few seconds of the old algorithm's claim are let go. */
     if (entry->algorithm != s->algorithm)

@@ -1,5 +1,6 @@
-/* What one GPU's time has gone to since the ledger last took it. The controller's clock measures
- * it, from one report of the GPU to the next, so no rig can claim more time than has passed. */
+/* What one GPU's time has gone to since the ledger last took it. The controller's monotonic clock
+ * measures it, from one report of the GPU to the next, so no rig can claim more time than has
+ * passed. Its times are that clock's milliseconds, for the timekeeper to date. */
 #pragma once
 
 #include "controller/ledger/spell.h"
@@ -20,7 +21,7 @@ typedef struct {
     bool metered; /* its power is being read */
 } timesheet_entry;
 
-void timesheet_note(timesheet *sheet, const timesheet_entry *entry, unix_time now);
+void timesheet_note(timesheet *sheet, const timesheet_entry *entry, instant when);
 
 /* Moves what has gathered into `out`, and returns false if nothing has. */
 bool timesheet_take(timesheet *sheet, spell *out);

@@ -29,7 +29,7 @@ bool energy_query(const char *state_dir, const selection *which, unsigned groupi
     if (!db)
         return false;
     sql_script(db, "BEGIN");
-    query_check_owner(db, which->owner);
+    bool known = query_check_owner(db, which->owner, err);
     period wide = {schema_period(which->when.from, QUARTER_HOUR),
                    schema_period_up(which->when.to, QUARTER_HOUR)};
     period days = losses_whole_days(wide);
@@ -44,5 +44,5 @@ bool energy_query(const char *state_dir, const selection *which, unsigned groupi
                          sql_text(rows, 3)},
               &(consumption){sqlite3_column_double(rows, 4), sqlite3_column_int64(rows, 5),
                              sqlite3_column_double(rows, 6)});
-    return schema_finish_reading(db, err);
+    return schema_finish_reading(db, err) && known;
 }

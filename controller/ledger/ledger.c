@@ -27,7 +27,7 @@ typedef enum {
     END_PAUSE,
     CONFIRM,
     RESERVE,
-    ADD_SPELLS
+    ADD_ROUND
 } change_kind;
 
 typedef struct change change;
@@ -47,11 +47,7 @@ struct change {
             uint8_t digest[32];
             uint64_t least, count;
         } block;
-        struct {
-            spell *spells;
-            size_t count;
-            unix_time until;
-        } time;
+        ledger_round round;
     };
 
     /* The writer's answers. */
@@ -128,11 +124,8 @@ static void apply(sql *db, change *c) {
         c->took_effect =
             store_reserve(db, c->block.digest, c->block.least, c->block.count, &c->first);
         break;
-    case ADD_SPELLS:
-        for (size_t i = 0; i < c->time.count; i++)
-            spell_store(db, &c->time.spells[i]);
-        if (c->time.until != 0)
-            spell_close_round(db, c->time.until);
+    case ADD_ROUND:
+        round_store(db, &c->round);
         break;
     }
 }
@@ -192,8 +185,8 @@ static void drop_oldest(ledger *books) {
     change *c = books->oldest;
     books->oldest = c->next;
     books->waiting--;
-    if (c->kind == ADD_SPELLS)
-        free(c->time.spells);
+    if (c->kind == ADD_ROUND)
+        round_free(&c->round);
     if (c->kind == PUT_CARDS)
         free(c->cards.items);
     free(c);
@@ -414,6 +407,11 @@ const ledger_pause *ledger_known_pauses(const ledger *books, size_t *count) {
     return books->start.pauses;
 }
 
+const ledger_debt *ledger_known_debts(const ledger *books, size_t *count) {
+    *count = books->start.debt_count;
+    return books->start.debts;
+}
+
 ledger_card *ledger_take_known_cards(ledger *books, size_t *count) {
     ledger_card *cards = books->start.cards;
     books->start.cards = NULL;
@@ -486,11 +484,9 @@ void ledger_settle(ledger *books, uint64_t sequence, outcome verdict, const char
     enqueue(books, c);
 }
 
-void ledger_add_spells(ledger *books, spell *spells, size_t count, unix_time counted_until) {
-    change *c = new_change(ADD_SPELLS);
-    c->time.spells = spells;
-    c->time.count = count;
-    c->time.until = counted_until;
+void ledger_add_round(ledger *books, const ledger_round *round) {
+    change *c = new_change(ADD_ROUND);
+    c->round = *round;
     enqueue(books, c);
 }
 

@@ -8,7 +8,7 @@
 
 #include "common/error.h"
 #include "controller/ledger/records.h"
-#include "controller/ledger/spell.h"
+#include "controller/ledger/round.h"
 
 #define LEDGER_PATIENCE (250 * MILLISECOND)
 
@@ -35,6 +35,7 @@ uint64_t ledger_start_number(const ledger *books);
 const ledger_rig *ledger_known_rigs(const ledger *books, size_t *count);
 const void *ledger_revoked_keys(const ledger *books, size_t *count);         /* each a ledger_key */
 const ledger_pause *ledger_known_pauses(const ledger *books, size_t *count); /* oldest first */
+const ledger_debt *ledger_known_debts(const ledger *books, size_t *count);
 
 /* The cards as they were at the start, in the order of their rigs' ids, for the caller to free.
  * Call it once. */
@@ -73,10 +74,9 @@ void ledger_confirm(ledger *books, ledger_added *done, void *context);
  * other row is left alone, and sequence 0 is ignored. The credit stays. */
 void ledger_settle(ledger *books, uint64_t sequence, outcome verdict, const char *reason);
 
-/* Takes over the array, and frees it. Unless `counted_until` is 0, these complete a round: every
- * GPU's time up to then has been added. The caller adds none while the alarm is up, which bounds
+/* Takes over its arrays, and frees them. The caller adds none while the alarm is up, which bounds
  * them. */
-void ledger_add_spells(ledger *books, spell *spells, size_t count, unix_time counted_until);
+void ledger_add_round(ledger *books, const ledger_round *round);
 
 /* When `reserved`, the values from `first` are the caller's alone, across restarts too. */
 typedef void ledger_reserved(void *context, bool reserved, uint64_t first);

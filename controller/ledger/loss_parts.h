@@ -15,9 +15,10 @@ typedef enum {
     PART_UNJUDGED,
     PART_ACCEPTED,
     PART_OFFLINE,
+    PART_UNKNOWN, /* it lies in a gap */
 } loss_part;
 
-enum { PART_COUNT = PART_OFFLINE + 1 };
+enum { PART_COUNT = PART_UNKNOWN + 1 };
 
 /* One GPU's finds for one pool. */
 typedef struct {

@@ -7,6 +7,10 @@
 #include "common/memory.h"
 #include "controller/ledger/schema.h"
 
+/* A controller's records may be this far ahead of their reader's clock, and still be of the past.
+ */
+enum { CLOCK_SLACK_MS = 60000 };
+
 typedef struct named_effort {
     effort effort;
     char *algorithm;
@@ -21,7 +25,9 @@ typedef struct {
 
 typedef struct {
     group *group;       /* NULL when it is not asked for */
-    int64_t unreported; /* its time in the period, less the rows read so far */
+    period span;        /* its part of the period */
+    int64_t unreported; /* the length of that, less the rows read so far */
+    int64_t blank;      /* likewise, for the quarter hours of the gap in hand */
 } stint;
 
 /* Stints and accounts are by id, which runs from 1 without gaps. */
@@ -34,12 +40,33 @@ typedef struct {
     int64_t last_stint, last_account;
 } reckoning;
 
+/* A round that ended in the future was dated by a wrong clock. If it is the latest, then nothing
+ * has been booked since. */
 period losses_counted(sql *db) {
     period counted = {0, 0};
     if (sql_number(db, SQL("SELECT first FROM stints ORDER BY first LIMIT 1"), &counted.from) &&
-        !sql_number(db, SQL("SELECT until FROM counted"), &counted.to))
+        !sql_number(db,
+                    SQL("SELECT min(until, ?1) FROM counted"
+                        " WHERE until <= ?1 OR id = (SELECT max(id) FROM counted)"
+                        " ORDER BY 1 DESC LIMIT 1",
+                        SQL_INT(clock_unix_time())),
+                    &counted.to))
         counted.to = counted.from;
     return counted;
+}
+
+static period common_part(period a, period b) {
+    period both = {MAX(a.from, b.from), MIN(a.to, b.to)};
+    return both.from < both.to ? both : (period){both.to, both.to};
+}
+
+static int64_t length_of(period when) {
+    return when.to - when.from;
+}
+
+static period whole_quarter_hours(period when) {
+    return (period){schema_period(when.from, QUARTER_HOUR),
+                    schema_period_up(when.to, QUARTER_HOUR)};
 }
 
 static effort *effort_of(group *g, const char *algorithm_name) {
@@ -72,32 +99,40 @@ static group *group_of_row(reckoning *r, sqlite3_stmt *rows) {
     return g;
 }
 
+/* A GPU is missed from its last report until it retires, its next stint begins, or the books end.
+ * But no time is offline in the future, nor after a stint that was dated before an older one. */
+static const char list_stints[] =
+    "SELECT iif(?1, name, ''), iif(?2, device, ''), iif(?3, owner, ''), s.id, first,"
+    " iif(last > ?5, ?4, max(last, min(retires, ?4, coalesce("
+    "  (SELECT min(iif(o.id < s.id AND o.first <= ?5, s.last, o.first)) FROM stints AS o"
+    "   WHERE o.rig = s.rig AND o.device = s.device AND o.first > s.first), ?4))))"
+    " FROM stints AS s JOIN rigs ON rigs.id = rig"
+    " WHERE (?6 IS NULL OR owner = ?6) AND (?7 IS NULL OR name = ?7) ORDER BY 1, 2, 3";
+
 static void read_stints(reckoning *r, const selection *which, const char *rig, unsigned grouping,
                         unix_time counted_until) {
-    sqlite3_stmt *rows = sql_query(
-        r->db,
-        SQL("SELECT iif(?1, name, ''), iif(?2, device, ''), iif(?3, owner, ''), stints.id,"
-            " min(?5, max(last, min(retires, ?6))) - max(?4, first)"
-            " FROM stints JOIN rigs ON rigs.id = rig"
-            " WHERE (?7 IS NULL OR owner = ?7) AND (?8 IS NULL OR name = ?8)"
-            " ORDER BY 1, 2, 3",
-            SQL_INT(grouping & GROUP_RIG), SQL_INT(grouping & GROUP_DEVICE),
-            SQL_INT(grouping & GROUP_OWNER), SQL_INT(which->when.from), SQL_INT(which->when.to),
-            SQL_INT(counted_until), SQL_TEXT(which->owner), SQL_TEXT(rig)));
+    sqlite3_stmt *rows =
+        sql_query(r->db, SQL(list_stints, SQL_INT(grouping & GROUP_RIG),
+                             SQL_INT(grouping & GROUP_DEVICE), SQL_INT(grouping & GROUP_OWNER),
+                             SQL_INT(counted_until), SQL_INT(clock_unix_time() + CLOCK_SLACK_MS),
+                             SQL_TEXT(which->owner), SQL_TEXT(rig)));
     while (sql_next(r->db, rows)) {
         int64_t id = sqlite3_column_int64(rows, 3);
+        period span = common_part(
+            (period){sqlite3_column_int64(rows, 4), sqlite3_column_int64(rows, 5)}, which->when);
         if (is_sound(r->db, "stint", id, id >= 1 && id <= r->last_stint))
-            r->stints[id] = (stint){group_of_row(r, rows), sqlite3_column_int64(rows, 4)};
+            r->stints[id] = (stint){group_of_row(r, rows), span, .unreported = length_of(span)};
     }
 }
 
 static void add_time(reckoning *r, int64_t span, period when) {
-    enum { FIRST_USE = 3 };
+    enum { FIRST_USE = 4 };
     sqlite3_stmt *rows = sql_query(
-        r->db, SQL("SELECT stint, algorithm, claimed, paused, failed, hung, starting, no_work,"
-                   " elsewhere, dead_jobs, mining FROM gpu_time"
-                   " WHERE span = ? AND time >= ? AND time < ?",
-                   SQL_INT(span), SQL_INT(when.from), SQL_INT(when.to)));
+        r->db,
+        SQL("SELECT stint, algorithm, claimed, time, paused, failed, hung, starting, no_work,"
+            " elsewhere, dead_jobs, mining FROM gpu_time"
+            " WHERE span = ? AND time >= ? AND time < ?",
+            SQL_INT(span), SQL_INT(when.from), SQL_INT(when.to)));
     while (sql_next(r->db, rows)) {
         int64_t id = sqlite3_column_int64(rows, 0);
         credit claimed = 0;
@@ -107,9 +142,10 @@ static void add_time(reckoning *r, int64_t span, period when) {
         stint *s = &r->stints[id];
         effort *e = effort_of(s->group, sql_text(rows, 1));
         e->claimed += (double)claimed;
+        bool within = sqlite3_column_int64(rows, 3) < s->span.to;
         for (int use = 0; use < TIME_USE_COUNT; use++) {
             int64_t ms = sqlite3_column_int(rows, FIRST_USE + use);
-            s->unreported -= ms;
+            s->unreported -= within ? ms : 0;
             *(use == SPENT_MINING ? &e->mining_ms : &s->group->ms[use]) += ms;
         }
     }
@@ -141,6 +177,41 @@ static void add_period(reckoning *r, period when) {
     add_span(r, QUARTER_HOUR, (period){when.from, days.from});
     add_span(r, DAY, days);
     add_span(r, QUARTER_HOUR, (period){days.to, when.to});
+}
+
+/* Takes what lies in the gap out of the time that would else be offline. */
+static void explain_gap(reckoning *r, period gap, bool is_unknown) {
+    period quarters = whole_quarter_hours(gap);
+    for (stint *s = r->stints; s <= r->stints + r->last_stint; s++)
+        s->blank = length_of(common_part(s->span, quarters));
+    sqlite3_stmt *rows =
+        sql_query(r->db, SQL("SELECT stint, " BOOKED_MS " FROM gpu_time"
+                             " WHERE span = ? AND time >= ? AND time < ? AND stint BETWEEN 1 AND ?",
+                             SQL_INT(QUARTER_HOUR), SQL_INT(quarters.from), SQL_INT(quarters.to),
+                             SQL_INT(r->last_stint)));
+    while (sql_next(r->db, rows))
+        r->stints[sqlite3_column_int64(rows, 0)].blank -= sqlite3_column_int(rows, 1);
+    for (stint *s = r->stints; s <= r->stints + r->last_stint; s++) {
+        int64_t ms = MIN(length_of(common_part(s->span, gap)), MIN(s->blank, s->unreported));
+        if (ms <= 0)
+            continue;
+        s->unreported -= ms;
+        s->group->ms[PART_UNKNOWN] += is_unknown ? ms : 0;
+    }
+}
+
+/* Misdated time is no part of this period: it is in another. */
+static void explain_gaps(reckoning *r, period when) {
+    sqlite3_stmt *rows = sql_query(r->db, SQL("SELECT first, last, 1 FROM gaps UNION ALL"
+                                              " SELECT first, last, 0 FROM misdated ORDER BY 1"));
+    while (sql_next(r->db, rows)) {
+        period gap = common_part(
+            (period){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1)}, when);
+        if (gap.from == gap.to)
+            continue;
+        explain_gap(r, gap, sqlite3_column_int(rows, 2));
+        when.from = gap.to;
+    }
 }
 
 /* All the stints of one GPU are in one group, so any of them leads to it. */
@@ -178,12 +249,12 @@ static void finish_group(group *g, loss_visitor *visit, void *context) {
     free(g->owner);
 }
 
-static bool knows_rig(sql *db, const char *rig) {
+static bool check_rig(sql *db, const char *rig, error *err) {
     int64_t found = 0;
-    if (!rig || sql_number(db, SQL("SELECT 1 FROM rigs WHERE name = ?", SQL_TEXT(rig)), &found))
-        return true;
-    sql_fail(db, "it knows no rig \"%.200s\"; 'losses --by rig' lists them", rig);
-    return false;
+    return !rig ||
+           sql_number(db, SQL("SELECT 1 FROM rigs WHERE name = ?", SQL_TEXT(rig)), &found) ||
+           FAIL(err, "the ledger has no rig \"%.200s\"; 'rookeryctl losses --by rig' lists them",
+                rig);
 }
 
 losses_result losses_query(const char *state_dir, const selection *which, const char *rig,
@@ -192,7 +263,7 @@ losses_result losses_query(const char *state_dir, const selection *which, const 
     if (!r.db)
         return LOSSES_FAILED;
     sql_script(r.db, "BEGIN");
-    bool known = query_check_owner(r.db, which->owner) && knows_rig(r.db, rig);
+    bool known = query_check_owner(r.db, which->owner, err) && check_rig(r.db, rig, err);
     sql_number(r.db, SQL("SELECT count(*) FROM stints"), &r.last_stint);
     sql_number(r.db, SQL("SELECT count(*) FROM accounts"), &r.last_account);
     r.groups = must_alloc(r.last_stint + 1, sizeof *r.groups);
@@ -202,12 +273,15 @@ losses_result losses_query(const char *state_dir, const selection *which, const 
     /* Finds from before the ledger kept time would prove more than was claimed. */
     period counted = losses_counted(r.db);
     selection wide = *which;
-    wide.when.from = schema_period(MAX(which->when.from, counted.from), QUARTER_HOUR);
-    wide.when.to = schema_period_up(which->when.to, QUARTER_HOUR);
+    wide.when = whole_quarter_hours((period){MAX(which->when.from, counted.from), which->when.to});
     read_stints(&r, &wide, rig, grouping, counted.to);
-    add_period(&r, wide.when);
+    /* In two, so that no day's row has both the past and what a wrong clock put in the future. */
+    unix_time present = schema_period_up(clock_unix_time() + CLOCK_SLACK_MS, QUARTER_HOUR);
+    add_period(&r, common_part(wide.when, (period){ALL_TIME.from, present}));
+    add_period(&r, common_part(wide.when, (period){present, ALL_TIME.to}));
+    explain_gaps(&r, wide.when);
     hand_finds_to_groups(&r);
-    /* Below zero only if the clock was set back, so that some minutes came twice. */
+    /* Below zero only if time is booked twice, which the audit names. */
     for (const stint *s = r.stints; s <= r.stints + r.last_stint; s++) {
         if (s->group)
             s->group->ms[PART_OFFLINE] += MAX(s->unreported, 0);
@@ -217,7 +291,7 @@ losses_result losses_query(const char *state_dir, const selection *which, const 
     free(r.groups);
     free(r.stints);
     free(r.accounts);
-    if (schema_finish_reading(r.db, err))
-        return LOSSES_DONE;
-    return known ? LOSSES_FAILED : LOSSES_UNKNOWN_NAME;
+    if (!schema_finish_reading(r.db, err))
+        return LOSSES_FAILED;
+    return known ? LOSSES_DONE : LOSSES_UNKNOWN_NAME;
 }

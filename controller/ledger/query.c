@@ -12,6 +12,7 @@ typedef struct {
     sql *db;
     tally *accounts; /* by id, which runs from 1 without gaps */
     int64_t last_account;
+    period pruned; /* a piece of the period whose single shares are gone; or empty */
 } summing;
 
 sqlite3_stmt *query_span_totals(sql *db, int64_t span, period when) {
@@ -62,11 +63,8 @@ void query_explain_pruned(period piece, error *why) {
 }
 
 static void add_single_shares(summing *s, period when) {
-    if (when.from < when.to && count_pruned_days(s->db, when) > 0) {
-        error why;
-        query_explain_pruned(when, &why);
-        sql_fail(s->db, "%s", why.text);
-    }
+    if (when.from < when.to && count_pruned_days(s->db, when) > 0)
+        s->pruned = when;
     add_rows(
         s,
         sql_query(s->db,
@@ -124,7 +122,7 @@ static void visit_groups(const summing *s, const char *owner, unsigned grouping,
     }
 }
 
-bool query_check_owner(sql *db, const char *owner) {
+bool query_check_owner(sql *db, const char *owner, error *err) {
     int64_t found = 0;
     if (!owner || !*owner ||
         sql_number(db,
@@ -133,8 +131,9 @@ bool query_check_owner(sql *db, const char *owner) {
                        SQL_TEXT(owner)),
                    &found))
         return true;
-    sql_fail(db, "it knows no owner \"%s\"; 'report --by owner' lists them", owner);
-    return false;
+    return FAIL(err,
+                "the ledger has no owner \"%.200s\"; 'rookeryctl report --by owner' lists them",
+                owner);
 }
 
 bool query_totals(const char *state_dir, const selection *which, unsigned grouping,
@@ -143,13 +142,17 @@ bool query_totals(const char *state_dir, const selection *which, unsigned groupi
     if (!s.db)
         return false;
     sql_script(s.db, "BEGIN");
-    query_check_owner(s.db, which->owner);
+    bool known = query_check_owner(s.db, which->owner, err);
     sql_number(s.db, SQL("SELECT count(*) FROM accounts"), &s.last_account);
     s.accounts = must_alloc(s.last_account + 1, sizeof *s.accounts);
     add_spans(&s, which->when, DAY, add_quarter_hours);
-    visit_groups(&s, which->owner, grouping, visit, context);
+    bool whole = s.pruned.from == s.pruned.to;
+    if (whole)
+        visit_groups(&s, which->owner, grouping, visit, context);
+    else
+        query_explain_pruned(s.pruned, err);
     free(s.accounts);
-    return schema_finish_reading(s.db, err);
+    return schema_finish_reading(s.db, err) && known && whole;
 }
 
 static const u256 *read_target(sqlite3_stmt *rows, int column) {
@@ -201,8 +204,19 @@ bool query_shares(const char *state_dir, const selection *which, share_visitor *
     if (!db)
         return false;
     sql_script(db, "BEGIN");
-    query_check_owner(db, which->owner);
+    bool known = query_check_owner(db, which->owner, err);
     *pruned = count_pruned_days(db, which->when);
     query_walk_shares(db, which, visit, context);
+    return schema_finish_reading(db, err) && known;
+}
+
+bool query_owners(const char *state_dir, owner_visitor *visit, void *context, error *err) {
+    sql *db = schema_open_to_read(state_dir, err);
+    if (!db)
+        return false;
+    sqlite3_stmt *rows = sql_query(db, SQL("SELECT owner, count(*) FROM rigs"
+                                           " WHERE owner != '' AND NOT forgotten GROUP BY 1"));
+    while (sql_next(db, rows))
+        visit(context, sql_text(rows, 0), sqlite3_column_int64(rows, 1));
     return schema_finish_reading(db, err);
 }

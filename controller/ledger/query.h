@@ -4,11 +4,6 @@
 #include "controller/ledger/records.h"
 #include "controller/ledger/sql.h"
 
-/* `from` is included, and `to` is not. */
-typedef struct {
-    unix_time from, to;
-} period;
-
 #define ALL_TIME ((period){INT64_MIN / 2, INT64_MAX / 2})
 
 typedef struct {
@@ -65,9 +60,13 @@ bool query_shares(const char *state_dir, const selection *which, share_visitor *
 /* The same visit, on a connection that is open. */
 void query_walk_shares(sql *db, const selection *which, share_visitor *visit, void *context);
 
-/* Fails the connection for an unknown owner: a misspelt name must not pass for a customer who mined
- * nothing. */
-bool query_check_owner(sql *db, const char *owner);
+typedef void owner_visitor(void *context, const char *owner, int64_t rig_count);
+
+/* Visits each customer who has a rig that is not forgotten, in the order of their names. */
+bool query_owners(const char *state_dir, owner_visitor *visit, void *context, error *err);
+
+/* Refuses an unknown owner: a misspelt name must not pass for a customer who mined nothing. */
+bool query_check_owner(sql *db, const char *owner, error *err);
 
 /* Rows of account, outcome, count and credit. */
 sqlite3_stmt *query_span_totals(sql *db, int64_t span, period when);

@@ -13,6 +13,11 @@
 enum { LEDGER_NAME_SIZE = 128, LEDGER_REASON_SIZE = 256, LEDGER_KEY_SIZE = 32 };
 enum { LEDGER_DEVICE_SIZE = 16 };
 
+/* `from` is included, and `to` is not. */
+typedef struct {
+    unix_time from, to;
+} period;
+
 typedef struct {
     uint64_t id; /* from 1. Shares refer to it, so a rig's history outlasts its key and name */
     uint8_t key[LEDGER_KEY_SIZE];

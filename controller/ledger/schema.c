@@ -78,6 +78,10 @@ static const char first_tables[] =
 
 #define NEW_TABLE(definition) "CREATE TABLE " definition, "CREATE TEMP TABLE " definition
 
+#define NAME_WAS_TAKEN                                                                             \
+    "forgotten AND EXISTS (SELECT 1 FROM main.rigs AS other WHERE other.name = r.name"             \
+    " AND other.key != r.key AND (other.id > r.id OR NOT other.forgotten))"
+
 /* In their order, the changes to `format` make it from the one before. Those of a released format
  * never change, and tests/vectors has a sample of it. A stand-in lets a reader, which changes
  * nothing, see the older file as the newer: a temporary table or view hides one of its name. */
@@ -87,6 +91,15 @@ static const struct {
 } migrations[] = {
     {FIRST_FORMAT, first_tables, ""},
     {7, NEW_TABLE("gaps (first INTEGER NOT NULL, last INTEGER NOT NULL, cause TEXT NOT NULL)")},
+    {7, NEW_TABLE("misdated (first INTEGER NOT NULL, last INTEGER NOT NULL)")},
+    {7, NEW_TABLE("fee_debts (rig INTEGER NOT NULL, device TEXT NOT NULL, algorithm TEXT NOT NULL,"
+                  " owed REAL NOT NULL, due REAL NOT NULL, PRIMARY KEY (rig, device, algorithm))"
+                  " WITHOUT ROWID")},
+    {7,
+     "CREATE INDEX forgotten_rigs ON rigs (name) WHERE forgotten;"
+     "UPDATE rigs AS r SET name = " FORGOTTEN_NAME " WHERE " NAME_WAS_TAKEN,
+     "CREATE TEMP VIEW rigs AS SELECT id, key, CASE WHEN " NAME_WAS_TAKEN " THEN " FORGOTTEN_NAME
+     " ELSE name END AS name, owner, agent_name, forgotten FROM main.rigs AS r"},
 };
 
 unix_time schema_period(unix_time time, int64_t span) {

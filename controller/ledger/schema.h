@@ -10,6 +10,10 @@ enum { PROOF_NUMBER_SIZE = 4 };
 #define QUARTER_HOUR INT64_C(900000)
 #define DAY INT64_C(86400000)
 
+/* What a row of `rigs` is called once it is forgotten and another rig has its name. The key is the
+ * same at every controller. */
+#define FORGOTTEN_NAME "name || ' (forgotten ' || lower(hex(substr(key, 1, 8))) || ')'"
+
 /* The start of the period of length `span` that holds `time`. */
 unix_time schema_period(unix_time time, int64_t span);
 

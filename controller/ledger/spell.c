@@ -3,23 +3,44 @@
 #include "common/memory.h"
 #include "controller/ledger/schema.h"
 
-/* A stint is a GPU's time in the farm. Being offline takes no rows: it is the rest of the stint. */
-static int64_t extend_stint(sql *db, const spell *s) {
-    sql_call find = {"SELECT id FROM stints WHERE rig = ? AND device = ? AND retires >= ?"
-                     " ORDER BY id DESC",
-                     {SQL_INT(s->rig), SQL_TEXT(s->device), SQL_INT(s->from)}};
-    int64_t stint = 0;
-    if (!sql_number(db, &find, &stint)) {
-        sql_run(db, SQL("INSERT INTO stints (rig, device, first, last, retires)"
-                        " VALUES (?1, ?2, ?3, ?3, ?3)",
-                        SQL_INT(s->rig), SQL_TEXT(s->device), SQL_INT(s->from)));
-        sql_number(db, &find, &stint);
+/* A GPU reports before it finds, but no earlier than this. */
+enum { FIRST_REPORT_MS = 60000 };
+
+/* A GPU's time in the farm. Being offline takes no rows: it is the rest of the stint. No two of a
+ * GPU overlap, though after a wrong clock their ids are not in the order of their times. */
+typedef struct {
+    int64_t id;
+    unix_time first, last;
+    unix_time next; /* the `first` of the one after it */
+} stint;
+
+/* The one that the spell's start belongs to, which may be new. */
+static stint find_stint(sql *db, const spell *s) {
+    stint found = {.next = INT64_MAX};
+    unix_time retires = 0;
+    sqlite3_stmt *rows = sql_query(db, SQL("SELECT id, first, last, retires FROM stints"
+                                           " WHERE rig = ? AND device = ?",
+                                           SQL_INT(s->rig), SQL_TEXT(s->device)));
+    while (sql_next(db, rows)) {
+        stint row = {sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
+                     sqlite3_column_int64(rows, 2), found.next};
+        if (row.first == row.last && row.first <= s->from + FIRST_REPORT_MS) /* a find began it */
+            row.first = row.last = MIN(row.first, s->from);
+        if (row.first > s->from) {
+            found.next = MIN(found.next, row.first);
+        } else if (found.id == 0 || row.first >= found.first) {
+            found = row;
+            retires = sqlite3_column_int64(rows, 3);
+        }
     }
-    /* One that a find began has no length yet, and the GPU reported before it found. */
-    sql_run(db, SQL("UPDATE stints SET first = iif(first = last, min(first, ?4), first), last = ?1,"
-                    " retires = ?1 + ?2 WHERE id = ?3",
-                    SQL_INT(s->to), SQL_INT(RETIRED_AFTER), SQL_INT(stint), SQL_INT(s->from)));
-    return stint;
+    if (found.id != 0 && s->from <= MAX(found.last, retires))
+        return found;
+    sql_run(db, SQL("INSERT INTO stints (rig, device, first, last, retires)"
+                    " VALUES (?1, ?2, ?3, ?3, ?3)",
+                    SQL_INT(s->rig), SQL_TEXT(s->device), SQL_INT(s->from)));
+    found.first = found.last = s->from;
+    sql_number(db, SQL("SELECT last_insert_rowid()"), &found.id);
+    return found;
 }
 
 void spell_note_find(sql *db, uint64_t rig, const char *device, unix_time time) {
@@ -57,7 +78,25 @@ static spell cut(spell *rest, unix_time edge) {
     return front;
 }
 
-static void post(sql *db, int64_t stint, const spell *s, int64_t span) {
+/* After the clock has gone back, a quarter hour comes again, and takes only the time that it still
+ * has room for. The work and the energy were real, and stay. */
+static void fit(sql *db, const stint *in, spell *s) {
+    unix_time quarter = schema_period(s->from, QUARTER_HOUR);
+    int64_t booked = 0;
+    sql_number(db,
+               SQL("SELECT sum(" BOOKED_MS
+                   ") FROM gpu_time WHERE span = ? AND time = ? AND stint = ?",
+                   SQL_INT(QUARTER_HOUR), SQL_INT(quarter), SQL_INT(in->id)),
+               &booked);
+    int64_t length = MIN(MAX(in->last, s->to), quarter + QUARTER_HOUR) - MAX(in->first, quarter);
+    int64_t room = MAX(length - booked, 0);
+    for (size_t i = TIME_USE_COUNT; i-- > 0;) {
+        s->ms[i] = MIN(s->ms[i], room);
+        room -= s->ms[i];
+    }
+}
+
+static void post(sql *db, int64_t stint_id, const spell *s, int64_t span) {
     char claimed[CREDIT_TEXT_SIZE];
     sql_run(db,
             SQL("INSERT INTO gpu_time VALUES"
@@ -67,7 +106,7 @@ static void post(sql *db, int64_t stint, const spell *s, int64_t span) {
                 " dead_jobs = dead_jobs + ?9, mining = mining + ?10,"
                 " claimed = credit_add(claimed, ?11), paused = paused + ?12, hung = hung + ?13,"
                 " metered = metered + ?14, energy = energy + ?15",
-                SQL_INT(span), SQL_INT(schema_period(s->from, span)), SQL_INT(stint),
+                SQL_INT(span), SQL_INT(schema_period(s->from, span)), SQL_INT(stint_id),
                 SQL_TEXT(s->algorithm ? s->algorithm->name : ""), SQL_INT(s->ms[SPENT_FAILED]),
                 SQL_INT(s->ms[SPENT_STARTING]), SQL_INT(s->ms[SPENT_NO_WORK]),
                 SQL_INT(s->ms[SPENT_ELSEWHERE]), SQL_INT(s->ms[SPENT_DEAD_JOBS]),
@@ -77,17 +116,39 @@ static void post(sql *db, int64_t stint, const spell *s, int64_t span) {
 }
 
 void spell_store(sql *db, const spell *whole) {
-    int64_t stint = extend_stint(db, whole);
     for (spell rest = *whole; rest.from < rest.to;) {
-        unix_time edge = schema_period(rest.from, QUARTER_HOUR) + QUARTER_HOUR;
+        stint in = find_stint(db, &rest);
+        unix_time edge = MIN(schema_period(rest.from, QUARTER_HOUR) + QUARTER_HOUR, in.next);
         spell front = cut(&rest, MIN(edge, rest.to));
-        post(db, stint, &front, QUARTER_HOUR);
-        post(db, stint, &front, DAY);
+        if (front.from < in.last)
+            fit(db, &in, &front);
+        if (front.to > in.last)
+            sql_run(db,
+                    SQL("UPDATE stints SET first = ?1, last = ?2, retires = ?2 + ?3 WHERE id = ?4",
+                        SQL_INT(in.first), SQL_INT(front.to), SQL_INT(RETIRED_AFTER),
+                        SQL_INT(in.id)));
+        post(db, in.id, &front, QUARTER_HOUR);
+        post(db, in.id, &front, DAY);
     }
 }
 
+/* When the clock has gone back, the row stays: it may be the one that is right. */
 void spell_close_round(sql *db, unix_time until) {
-    sql_run(db, SQL("REPLACE INTO counted (id, until) VALUES (1, ?)", SQL_INT(until)));
+    sql_run(db, SQL("REPLACE INTO counted (id, until) VALUES (coalesce("
+                    "(SELECT id + (until > ?1) FROM counted ORDER BY id DESC LIMIT 1), 1), ?1)",
+                    SQL_INT(until)));
+}
+
+void spell_doubt(sql *db, period when) {
+    sql_run(db, SQL("UPDATE stints SET retires = min(retires, ?2) WHERE first BETWEEN ?1 AND ?2",
+                    SQL_INT(when.from), SQL_INT(when.to)));
+}
+
+/* The stints that were doubted at the jump have its time for an end. */
+void spell_note_misdated(sql *db, period when) {
+    sql_run(db, SQL("UPDATE stints SET retires = last + ? WHERE retires = ?",
+                    SQL_INT(RETIRED_AFTER), SQL_INT(when.from)));
+    sql_run(db, SQL("INSERT INTO misdated VALUES (?, ?)", SQL_INT(when.from), SQL_INT(when.to)));
 }
 
 void spell_retire(sql *db, uint64_t rig, const char *device, unix_time now) {

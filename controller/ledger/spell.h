@@ -18,6 +18,9 @@ typedef enum {
 
 enum { TIME_USE_COUNT = SPENT_MINING + 1 };
 
+/* Their sum, in SQL. */
+#define BOOKED_MS "paused + failed + hung + starting + no_work + elsewhere + dead_jobs + mining"
+
 /* A GPU that is gone counts as offline for this long, and then as retired. */
 #define RETIRED_AFTER (7 * INT64_C(86400000))
 
@@ -42,6 +45,13 @@ void spell_note_find(sql *db, uint64_t rig, const char *device, unix_time time);
 
 /* Every GPU's time up to then is stored, so one that has none was offline. */
 void spell_close_round(sql *db, unix_time until);
+
+/* The period's dates may be wrong, so a GPU that was first seen in it is not missed after it. */
+void spell_doubt(sql *db, period when);
+
+/* The GPUs' time in the period was booked under other dates, so they were not offline in it. This
+ * ends the doubt of a period that it follows. */
+void spell_note_misdated(sql *db, period when);
 
 /* That GPU, or with NULL each of the rig's, is not missed from now on. */
 void spell_retire(sql *db, uint64_t rig, const char *device, unix_time now);

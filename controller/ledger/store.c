@@ -84,6 +84,7 @@ store_start store_begin(sql *db) {
     load_revoked(db, &start);
     load_pauses(db, &start);
     start.cards = cards_load(db, &start.card_count);
+    start.debts = debts_load(db, &start.debt_count);
     return start;
 }
 
@@ -92,6 +93,7 @@ void store_start_free(store_start *start) {
     free(start->revoked);
     free(start->pauses);
     free(start->cards);
+    free(start->debts);
 }
 
 void store_put_pause(sql *db, const ledger_pause *record, bool in_force) {
@@ -104,7 +106,21 @@ void store_put_pause(sql *db, const ledger_pause *record, bool in_force) {
                         SQL_INT(record->rig), SQL_TEXT(record->device), SQL_TEXT(record->label)));
 }
 
+/* A forgotten record with the rig's key is its own past, as under another owner, and follows it to
+ * a new key. Any other gives up the name. */
+static void set_apart_from_forgotten(sql *db, const ledger_rig *rig) {
+    sql_value key = SQL_BLOB(rig->key, sizeof rig->key);
+    sql_run(db, SQL("UPDATE rigs SET key = ?1"
+                    " WHERE forgotten AND key = (SELECT key FROM rigs WHERE id = ?2 AND key != ?1)",
+                    key, SQL_INT(rig->id)));
+    sql_run(db, SQL("UPDATE rigs SET name = " FORGOTTEN_NAME
+                    " WHERE forgotten AND name = ? AND key != ?",
+                    SQL_TEXT(rig->name), key));
+}
+
 void store_put_rig(sql *db, const ledger_rig *rig) {
+    if (!rig->forgotten)
+        set_apart_from_forgotten(db, rig);
     sql_run(db, SQL("REPLACE INTO rigs (id, key, name, owner, agent_name, forgotten)"
                     " VALUES (?, ?, ?, ?, ?, ?)",
                     SQL_INT(rig->id), SQL_BLOB(rig->key, sizeof rig->key), SQL_TEXT(rig->name),
@@ -112,6 +128,7 @@ void store_put_rig(sql *db, const ledger_rig *rig) {
     if (rig->forgotten) {
         spell_retire(db, rig->id, NULL, clock_unix_time());
         cards_store(db, rig->id, NULL, 0);
+        debts_store(db, &(ledger_debt){.rig = rig->id}, 1);
     }
 }
 

@@ -2,6 +2,7 @@
  * checks with sql_end(). */
 #pragma once
 
+#include "controller/ledger/debts.h"
 #include "controller/ledger/records.h"
 #include "controller/ledger/sql.h"
 
@@ -34,6 +35,8 @@ typedef struct {
     size_t pause_count;
     ledger_card *cards;
     size_t card_count;
+    ledger_debt *debts;
+    size_t debt_count;
 } store_start;
 
 /* Takes the next start number, and reads what the loop's thread needs at hand. */

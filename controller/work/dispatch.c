@@ -265,8 +265,8 @@ static void supply(dispatcher *d, seat *s, const posting *post, instant now, ord
  * work for instead, or NULL. */
 static pool *take_fee(dispatcher *d, seat *s, const pool *own, const char *current, instant now) {
     if (s->able.fee_percent == 0) {
-        if (s->fee.reviewed_at != 0)
-            s->fee = (fee_account){0};
+        if (s->able.own_count > 0 || !s->able.shuns_farm) /* else its owner may be misspelt */
+            fee_waive(&s->fee);
         return NULL;
     }
     const algorithm *alg = own ? own->config->algorithm : NULL;

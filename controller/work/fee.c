@@ -105,6 +105,7 @@ void fee_take_find(fee_account *fee, double percent, const grant *source, double
     double chance = MIN(target_difficulty(&source->target) / target_difficulty(wanted), 1);
     bool met = u256_compare(score, wanted) <= 0;
     fee_debt *debt = debt_in(fee, source->job->algorithm);
+    fee->changed = true;
     fee_conduct *c = &fee->conduct;
     if (source->purpose == FOR_FEE) {
         debt->owed -= work;
@@ -119,6 +120,18 @@ void fee_take_find(fee_account *fee, double percent, const grant *source, double
     debt->owed += charged * ratio;
     /* Arrears take half of the GPU, so that its owner's pool never sees it vanish for hours. */
     debt->due = MIN(debt->owed, debt->due + charged * MAX(1, 2 * ratio));
+}
+
+void fee_restore(fee_account *fee, const algorithm *alg, double owed, double due) {
+    fee_debt *debt = debt_in(fee, alg);
+    debt->owed += owed;
+    debt->due += due;
+    fee->reviewed_at = 1;
+}
+
+void fee_waive(fee_account *fee) {
+    if (fee->reviewed_at != 0)
+        *fee = (fee_account){.changed = true};
 }
 
 const char *fee_suspicion(const fee_account *fee) {

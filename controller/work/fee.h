@@ -1,6 +1,5 @@
 /* One GPU's fee: what it owes the farm, and when it is its turn to pay. Only verified finds move
- * the balance, so nothing that a rig claims pays a debt. The fee is mined in arrears: a restart
- * forgets a little that was owed, and nothing that was paid ahead. */
+ * the balance, so nothing that a rig claims pays a debt. The fee is mined in arrears. */
 #pragma once
 
 #include "controller/fleet/withholding.h"
@@ -32,7 +31,8 @@ typedef struct {
 
 /* Starts zeroed. */
 typedef struct {
-    instant reviewed_at;
+    instant reviewed_at; /* 0 while the account is unused */
+    bool changed;        /* a debt has, since they were last stored */
     fee_conduct conduct;
     fee_debt debts[MOST_FEE_ALGORITHMS]; /* from here on, only a GPU with a fee uses it */
     const algorithm *paying;             /* NULL between turns */
@@ -54,6 +54,12 @@ bool fee_review(fee_account *fee, const fee_situation *gpu, instant now);
 /* For a find of that lease which earned `work`. */
 void fee_take_find(fee_account *fee, double percent, const grant *source, double work,
                    const u256 *score);
+
+/* Adds a debt from before this start. */
+void fee_restore(fee_account *fee, const algorithm *alg, double owed, double due);
+
+/* Drops the debts, for a GPU that pays no fee. */
+void fee_waive(fee_account *fee);
 
 /* How the GPU seems to cheat, or NULL. */
 const char *fee_suspicion(const fee_account *fee);

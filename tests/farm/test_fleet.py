@@ -175,17 +175,21 @@ def test_a_forgotten_rig_frees_its_name_and_keeps_its_shares(controller, mock_ag
     rig = mock_agents(controller)
     book_a_find(rig)
     assert "is connected" in controller.refusal("rig", "forget", "mock")
+    key = roster(controller)["mock"]["key"]
     controller.ctl("rig", "revoke", "mock")
     controller.ctl("rig", "forget", "mock")
+    assert report(controller, "rig") == {"mock": 1}
     assert not roster(controller) and b'rig="mock"' not in controller.get("/metrics")[1]
     book_a_find(mock_agents(controller))
-    assert report(controller, "rig") == {"mock": 2}
+    assert report(controller, "rig") == {"mock": 1, f"mock (forgotten {key})": 1}
     controller.ctl("audit")
 
 
 def test_a_token_gives_the_owner_at_every_controller_and_a_rig_cannot_change_it(
         farm, controller, mock_agents, tmp_path):
-    standby = farm.controller(PRACTICE, started=False, partition="2/2")
+    owners = controller.config["owners"] = [{"name": ODD_NAME, "pools": "farm"}]
+    controller.reload()
+    standby = farm.controller(PRACTICE, started=False, partition="2/2", owners=owners)
     standby.share_identity_of(controller)
     assert standby.ctl("token", "create") == controller.token_file.read_text()
     standby.start()

@@ -104,6 +104,29 @@ def test_an_owners_rig_idles_without_its_pools_or_an_entry(farm, pools, mock_age
     assert 'rookery_pool_healthy{pool="ann/main"} 0' in controller.get("/metrics")[1].decode()
 
 
+def test_a_customers_rig_mines_for_the_farm_only_when_the_file_says_so(programs, farm, pools):
+    def check():
+        return programs.run("rookery-controller", "--config", controller.write_config(),
+                            "--check").stdout
+
+    pool = pools()
+    controller = farm.controller(pool, started=False)
+    assert "a customer's token would idle" in check()
+    controller.start()
+    token = controller.folder / "token"
+    token.write_text(controller.ctl("token", "create", "--owner", "ann"))
+    farm.agent(controller, token_file=token)
+    wait_until(lambda: controller.leases() or '"pools": "farm"' in controller.ctl("status"), "why")
+    assert not controller.leases()
+    controller.stop()
+    assert 'Owner ann has no entry in "owners", so 1 rig would idle' in check()
+
+    controller.config["owners"] = [{"name": "ann", "pools": "farm"}]
+    assert "idle" not in check()
+    controller.start()
+    pool.wait_for_accepted(1)
+
+
 def test_the_operator_gives_a_rig_to_another_owner_and_its_past_stays(farm, mock_agents):
     controller = farm.controller(practice("main"), owners=[
         {"name": name, "pools": [practice("main")]} for name in ["ann", "bob"]])
@@ -206,4 +229,13 @@ def test_a_statement_without_a_meter_a_month_or_an_owner_says_so(books):
     assert "Nothing was mined" in ask("ann", "--month", "2025-01").stdout
     assert "give --month" in ask("ann", status=2).stderr
     assert "--owner is empty" in ask("", "--month", "2026-01", status=2).stderr
-    assert 'no owner "Ann"' in ask("Ann", "--month", "2026-01", status=1).stderr
+
+
+@pytest.mark.parametrize("command, cause", [
+    *(([*words, "--owner", "Ann", "--month", "2026-01"], 'the ledger has no owner "Ann"')
+      for words in (["statement"], ["report"], ["report", "--energy"], ["shares"], ["losses"])),
+    (["losses", "--rig", "rig9"], 'the ledger has no rig "rig9"'),
+    (["report", "--from", "2026-01-30 10:01"], "the single shares around")])
+def test_a_question_that_has_no_answer_is_not_blamed_on_the_ledger(books, command, cause):
+    refused = books.run(*command, status=1)
+    assert refused.stderr.startswith(f"rookeryctl: {cause}") and not refused.stdout

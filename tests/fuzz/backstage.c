@@ -84,9 +84,9 @@ STAND_IN(void, ledger_settle)
     fuzz_reach(outcome_name(verdict));
 }
 
-STAND_IN(void, ledger_add_spells)(ledger *books, spell *spells, size_t count, unix_time until) {
-    (void)books, (void)count, (void)until;
-    free(spells);
+STAND_IN(void, ledger_add_round)(ledger *books, const ledger_round *round) {
+    (void)books;
+    round_free(round);
 }
 
 typedef struct {

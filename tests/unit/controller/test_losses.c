@@ -56,7 +56,7 @@ static void every_millisecond_of_two_days_is_booked_once(void **state) {
     unix_time now = began;
     for (bool away = false; now < MIDNIGHT + 2 * DAY;) {
         timesheet_entry entry = {.use = random_next(&seed) % (SPENT_ELSEWHERE + 1)};
-        timesheet_note(&sheet, &entry, now);
+        timesheet_note(&sheet, &entry, now * MILLISECOND);
         if (random_next(&seed) % 8 == 0)
             book(db, &sheet);
         int64_t step = (int64_t)(random_next(&seed) % 50000);
@@ -65,7 +65,7 @@ static void every_millisecond_of_two_days_is_booked_once(void **state) {
         expected[away ? PART_OFFLINE : (int)entry.use] += step;
         now += step;
     }
-    timesheet_note(&sheet, &(timesheet_entry){0}, now);
+    timesheet_note(&sheet, &(timesheet_entry){0}, now * MILLISECOND);
     book(db, &sheet);
     int64_t ms[PART_COUNT];
     assert_int_equal(read_parts(*state, db, ALL_TIME, ms), now - began);
@@ -131,21 +131,32 @@ static void a_gpu_counts_from_its_first_find_until_its_reports_are_stored(void *
     sql_close(db);
 }
 
-static void no_report_and_no_jump_of_the_clock_makes_time(void **state) {
+static void no_report_makes_time(void **state) {
     (void)state;
     timesheet sheet = {0};
     timesheet_entry mining = {.use = SPENT_MINING};
     spell taken;
-    timesheet_note(&sheet, &mining, MIDNIGHT);
+    timesheet_note(&sheet, &mining, 20 * SECOND);
     timesheet_note(&sheet, &(timesheet_entry){.use = SPENT_MINING, .dead_ms = UINT64_MAX},
-                   MIDNIGHT + 1000);
+                   21 * SECOND);
     assert_true(timesheet_take(&sheet, &taken));
+    assert_int_equal(taken.to - taken.from, 1000);
     assert_int_equal(taken.ms[SPENT_DEAD_JOBS], 1000);
     assert_int_equal(taken.ms[SPENT_MINING], 0);
-    timesheet_note(&sheet, &mining, MIDNIGHT + 1000 * DAY);
+    timesheet_note(&sheet, &mining, 1000 * SECOND);
     assert_false(timesheet_take(&sheet, &taken));
-    timesheet_note(&sheet, &mining, MIDNIGHT);
-    assert_false(timesheet_take(&sheet, &taken));
+}
+
+static void a_sheet_that_waits_for_the_ledger_outlasts_its_rigs_absence(void **state) {
+    (void)state;
+    timesheet sheet = {0};
+    timesheet_entry mining = {.use = SPENT_MINING};
+    spell taken;
+    timesheet_note(&sheet, &mining, 100 * SECOND);
+    timesheet_note(&sheet, &mining, 130 * SECOND);
+    timesheet_note(&sheet, &mining, 400 * SECOND);
+    assert_true(timesheet_take(&sheet, &taken));
+    assert_int_equal(taken.ms[SPENT_MINING], 30000);
 }
 
 static void local_finds_fare_as_their_pools_shares_did(void **state) {
@@ -189,7 +200,8 @@ int main(void) {
         scratch_test(every_millisecond_of_two_days_is_booked_once),
         scratch_test(a_return_within_a_week_is_one_stint_and_forgetting_ends_it),
         scratch_test(a_gpu_counts_from_its_first_find_until_its_reports_are_stored),
-        cmocka_unit_test(no_report_and_no_jump_of_the_clock_makes_time),
+        cmocka_unit_test(no_report_makes_time),
+        cmocka_unit_test(a_sheet_that_waits_for_the_ledger_outlasts_its_rigs_absence),
         cmocka_unit_test(local_finds_fare_as_their_pools_shares_did),
         cmocka_unit_test(any_finds_divide_exactly_the_time_mined),
     };
