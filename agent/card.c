@@ -36,7 +36,8 @@ struct card {
     shortage memory;
 
     heat warmth;
-    uint32_t passed_limit; /* 0 unless it is hot */
+    uint32_t default_limit; /* 0 until its temperature has been read */
+    uint32_t passed_limit;  /* 0 unless it is hot */
     error why_hot;
 
     hook *running_hook;
@@ -172,8 +173,14 @@ static uint64_t lower_limit(uint64_t one, uint64_t other) {
 }
 
 static void watch_heat(card *c, instant now) {
-    uint32_t limit = lower_limit(c->around->rules->max_temperature, c->told.max_temperature);
     const Wire__Sensors *sensors = gauge_sensors(c->sensors, now);
+    /* A threshold that was told once holds, also when a later call for it fails. */
+    if (c->default_limit == 0 ||
+        (reading_is_known(sensors, READING(TEMPERATURE)) && sensors->slowdown_celsius))
+        c->default_limit = thermostat_default_limit(sensors);
+    uint32_t limit = lower_limit(c->around->rules->max_temperature, c->told.max_temperature);
+    if (limit == 0)
+        limit = c->default_limit;
     heat next = thermostat_judge(c->passed_limit, limit, sensors, &c->why_hot);
     if (next == HEAT_HOT && reading_is_known(sensors, READING(TEMPERATURE)))
         c->passed_limit = limit;
@@ -243,7 +250,6 @@ static void start_worker(card *c, instant now) {
 }
 
 void card_advance(card *c, instant now) {
-    gauge_advance(c->sensors, now);
     watch_heat(c, now);
     queue_expire(&c->leases, now);
     shift_advance(&c->work, now);
@@ -256,6 +262,7 @@ void card_advance(card *c, instant now) {
         start_worker(c, now);
     else if (is_off(c) && !c->work.worker && !c->restarts.set_aside)
         c->down = false; /* The operator knows of this card. */
+    gauge_advance(c->sensors, shift_state(&c->work), now);
     take_stock(c, now);
 }
 

@@ -15,7 +15,7 @@ typedef struct card card;
 /* From the agent's own options. */
 typedef struct {
     uint64_t most_failures;   /* in a row, which set a card aside; 0 for no limit */
-    uint64_t max_temperature; /* in degrees Celsius; 0 for no limit */
+    uint64_t max_temperature; /* in degrees Celsius; 0 when not given */
     hook_options hook;
 } card_rules;
 

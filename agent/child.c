@@ -18,6 +18,7 @@ enum { MESSAGES_PER_TURN = 64, MOST_FLAGS = 8 };
 typedef struct {
     const char *subcommand, *role, *device_id;
     const char *flags[MOST_FLAGS][2];
+    int answer_file; /* 0 for none */
 } command_line;
 
 struct child {
@@ -92,6 +93,8 @@ static int spawn(child *c, uv_loop_t *loop, const command_line *line, int its_en
         [STDOUT_FILENO] = {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
         [STDERR_FILENO] = {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
         [CHANNEL_WORKER_DESCRIPTOR] = {UV_INHERIT_FD, {.fd = its_end}},
+        [CHILD_ANSWER_DESCRIPTOR] = {line->answer_file ? UV_INHERIT_FD : UV_IGNORE,
+                                     {.fd = line->answer_file}},
     };
     const uv_process_options_t options = {
         .file = "/proc/self/exe", /* this very release, also after an upgrade replaced the file */
@@ -158,6 +161,18 @@ child *child_start_reader(uv_loop_t *loop, const settings *set, const device *de
         .role = "reader of sensors",
         .device_id = dev->id,
         .flags = {{"--vendor", dev->vendor}, {"--log-level", set->log_level}},
+    };
+    return start(loop, &line, events, err);
+}
+
+child *child_start_rescan(uv_loop_t *loop, const settings *set, int answer_file,
+                          const child_events *events, error *err) {
+    const command_line line = {
+        .subcommand = "rescan",
+        .role = "rescan",
+        .device_id = set->devices,
+        .flags = {{"--log-level", set->log_level}},
+        .answer_file = answer_file,
     };
     return start(loop, &line, events, err);
 }

@@ -1,5 +1,5 @@
-/* A worker or a reader of sensors, from the supervisor's side. It is this program run again, since
- * a process that has ZeroMQ's threads cannot fork and then load a driver. */
+/* A worker, a reader of sensors or a rescan, from the supervisor's side. It is this program run
+ * again, since a process that has ZeroMQ's threads cannot fork and then load a driver. */
 #pragma once
 
 #include <uv.h>
@@ -19,6 +19,11 @@ typedef struct {
 child *child_start_worker(uv_loop_t *loop, const settings *set, const device *dev,
                           const algorithm *alg, const child_events *events, error *err);
 child *child_start_reader(uv_loop_t *loop, const settings *set, const device *dev,
+                          const child_events *events, error *err);
+
+/* The child finds the open file `answer_file` as this descriptor. */
+enum { CHILD_ANSWER_DESCRIPTOR = 4 };
+child *child_start_rescan(uv_loop_t *loop, const settings *set, int answer_file,
                           const child_events *events, error *err);
 
 /* Never waits. Returns false when the worker has stopped reading. */

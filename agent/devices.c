@@ -1,4 +1,5 @@
 /* rookery-agent devices */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,6 +9,8 @@
 #include "agent/output.h"
 #include "agent/sensors/probe.h"
 #include "agent/settings.h"
+#include "agent/thermostat.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/text.h"
@@ -37,6 +40,9 @@ static void print_json(const device *dev, const probe_result *read, uint64_t mem
         "sensors_error",
         read->sensors.known ? NULL
                             : text_printable(shown.text, sizeof shown.text, read->lack.text));
+    uint32_t limit = thermostat_default_limit(&read->sensors);
+    json_object_set_new(described, "default_max_temperature",
+                        limit ? json_integer(limit) : json_null());
     output_json(reading_add_json(described, &read->sensors));
 }
 
@@ -65,6 +71,9 @@ static void print_text(const device *dev, const probe_result *read, uint64_t mem
         printf("  no sensors: %s\n",
                text_printable(shown.text, sizeof shown.text, read->lack.text));
     }
+    uint32_t limit = thermostat_default_limit(&read->sensors);
+    if (limit > 0)
+        printf("  temperature limit: %" PRIu32 " °C by default\n", limit);
     for (size_t i = 0; i < algorithm_count(); i++) {
         const algorithm *first = algorithm_at(i);
         while (continues_series(i + 1, dev, memory_cap))
@@ -77,6 +86,12 @@ static void print_text(const device *dev, const probe_result *read, uint64_t mem
         else
             printf("  can run: %s to %s\n", first->name, algorithm_at(i)->name);
     }
+}
+
+static void log_missing(const device_list *list, size_t first) {
+    for (const missing_device *dev = list->missing + first;
+         dev < list->missing + list->missing_count; dev++)
+        log_warning("%s (%s) is missing: %s", dev->id, dev->model, dev->reason);
 }
 
 int command_devices(int argc, char **argv, void *context) {
@@ -96,11 +111,19 @@ int command_devices(int argc, char **argv, void *context) {
         return status;
     device_list list;
     error err;
-    if (!isolate_discover(set.devices, set.discovery_limit, &list, &err))
-        return output_failure(&err);
+    if (!isolate_discover(set.devices, set.discovery_limit, &list, &err)) {
+        status = output_failure(&err);
+        log_missing(&list, 1); /* The error names the first. */
+        return status;
+    }
     probe_result *read = probe_survey(&list);
     for (size_t i = 0; i < list.count; i++)
         (json ? print_json : print_text)(&list.items[i], &read[i], set.memory_cap);
     free(read);
+    if (json) /* Scripts take each line for a device that they can use. */
+        log_missing(&list, 0);
+    for (const missing_device *dev = list.missing; !json && dev < list.missing + list.missing_count;
+         dev++)
+        printf("%s  %s\n  missing: %s\n", dev->id, dev->model, dev->reason);
     return output_status(true);
 }

@@ -37,24 +37,47 @@ static Wire__Device *describe(const device *dev, uint64_t memory_cap) {
     return &out->device;
 }
 
-Wire__Hello *greeting_make(const char *name, const device_list *list, uint64_t memory_cap) {
+static Wire__MissingDevice *describe_missing(const missing_device *dev) {
+    Wire__MissingDevice *out = must_alloc(1, sizeof *out);
+    wire__missing_device__init(out);
+    out->id = (char *)dev->id;
+    out->model = (char *)dev->model;
+    out->vendor = (char *)dev->vendor;
+    out->reason = (char *)dev->reason;
+    return out;
+}
+
+static void clear_devices(Wire__Hello *hello) {
+    while (hello->n_devices > 0)
+        free(hello->devices[--hello->n_devices]);
+    while (hello->n_missing_devices > 0)
+        free(hello->missing_devices[--hello->n_missing_devices]);
+}
+
+Wire__Hello *greeting_make(const char *name) {
     Wire__Hello *hello = must_alloc(1, sizeof *hello);
     wire__hello__init(hello);
     hello->protocol_version = WIRE_VERSION;
     hello->agent_version = ROOKERY_VERSION;
     hello->name = (char *)name;
     randombytes_buf(&hello->instance, sizeof hello->instance);
-    hello->devices = must_alloc(list->count, sizeof(Wire__Device *));
-    hello->n_devices = list->count;
-    for (size_t i = 0; i < list->count; i++)
-        hello->devices[i] = describe(&list->items[i], memory_cap);
+    hello->devices = must_alloc(MOST_DEVICES, sizeof(Wire__Device *));
+    hello->missing_devices = must_alloc(MOST_DEVICES, sizeof(Wire__MissingDevice *));
     return hello;
 }
 
+void greeting_set_devices(Wire__Hello *hello, const device_list *list, uint64_t memory_cap) {
+    clear_devices(hello);
+    for (size_t i = 0; i < list->count; i++)
+        hello->devices[hello->n_devices++] = describe(&list->items[i], memory_cap);
+    for (size_t i = 0; i < list->missing_count; i++)
+        hello->missing_devices[hello->n_missing_devices++] = describe_missing(&list->missing[i]);
+}
+
 void greeting_free(Wire__Hello **hello) {
-    for (size_t i = 0; i < (*hello)->n_devices; i++)
-        free((*hello)->devices[i]);
+    clear_devices(*hello);
     free((*hello)->devices);
+    free((*hello)->missing_devices);
     free(*hello);
     *hello = NULL;
 }

@@ -12,19 +12,32 @@
 #include "common/number.h"
 #include "common/text.h"
 
-enum { FORMAT = 1 };
+enum { FORMAT = 1, MAX_HELD = 2 * MOST_DEVICES };
 
 struct holds {
     const rig_description *rig;
+    const device_list *devices;
     char *path;
     char *names[MOST_OPTION_VALUES];
-    Wire__Pause *pauses[MOST_OPTION_VALUES][MOST_DEVICES];
+    /* Also of devices that the rig does not list, since they may come up later. */
+    char ids[MAX_HELD][WIRE_DEVICE_ID_SIZE];
+    size_t id_count;
+    Wire__Pause *pauses[MOST_OPTION_VALUES][MAX_HELD];
 };
 
+/* Returns `id_count` for a device that has had no pause. */
 static size_t index_of(const holds *h, const char *id) {
     size_t at = 0;
-    while (at < h->rig->devices.count && strcmp(h->rig->devices.items[at].id, id) != 0)
+    while (at < h->id_count && strcmp(h->ids[at], id) != 0)
         at++;
+    return at;
+}
+
+/* As index_of(), but it adds the device if there is room. */
+static size_t enter(holds *h, const char *id) {
+    size_t at = index_of(h, id);
+    if (at == h->id_count && at < MAX_HELD)
+        text_printable(h->ids[h->id_count++], WIRE_DEVICE_ID_SIZE, id);
     return at;
 }
 
@@ -38,7 +51,7 @@ static void drop(Wire__Pause **held) {
 /* With NULL the pause ends. Returns whether anything changed. */
 static bool set(holds *h, size_t controller, size_t at, const Wire__Pause *given) {
     Wire__Pause **held = &h->pauses[controller][at];
-    const char *id = h->rig->devices.items[at].id;
+    const char *id = h->ids[at];
     if (!given && !*held)
         return false;
     if (given && *held && given->scope == (*held)->scope &&
@@ -70,8 +83,8 @@ static bool load_entry(holds *h, json_t *entry) {
     Wire__Pause given = WIRE__PAUSE__INIT;
     given.scope = (Wire__Pause__Scope)scope;
     given.reason = text_printable(shown, sizeof shown, reason);
-    size_t at = index_of(h, id);
-    for (size_t i = 0; i < h->rig->controller_count && at < h->rig->devices.count; i++) {
+    size_t at = h->id_count < MOST_DEVICES ? enter(h, id) : index_of(h, id);
+    for (size_t i = 0; i < h->rig->controller_count && at < h->id_count; i++) {
         if (strcmp(h->names[i], controller) == 0)
             set(h, i, at, &given);
     }
@@ -99,7 +112,7 @@ static void load(holds *h) {
 static void save(const holds *h) {
     json_t *list = json_array();
     for (size_t i = 0; i < h->rig->controller_count; i++) {
-        for (size_t at = 0; at < h->rig->devices.count; at++) {
+        for (size_t at = 0; at < h->id_count; at++) {
             const Wire__Pause *p = h->pauses[i][at];
             if (p)
                 json_array_append_new(list, json_pack("{ss ss si ss}", "controller", p->controller,
@@ -118,9 +131,10 @@ static void save(const holds *h) {
     json_decref(root);
 }
 
-holds *holds_open(const rig_description *rig) {
+holds *holds_open(const rig_description *rig, const device_list *devices) {
     holds *h = must_alloc(1, sizeof *h);
     h->rig = rig;
+    h->devices = devices;
     h->path = must_format("%s/pauses", rig->set->state_dir);
     for (size_t i = 0; i < rig->controller_count; i++)
         h->names[i] = uplink_name_of(&rig->controllers[i]);
@@ -130,7 +144,7 @@ holds *holds_open(const rig_description *rig) {
 
 void holds_close(holds **h) {
     for (size_t i = 0; i < (*h)->rig->controller_count; i++) {
-        for (size_t at = 0; at < (*h)->rig->devices.count; at++)
+        for (size_t at = 0; at < (*h)->id_count; at++)
             drop(&(*h)->pauses[i][at]);
         free((*h)->names[i]);
     }
@@ -140,12 +154,16 @@ void holds_close(holds **h) {
 }
 
 bool holds_take(holds *h, size_t controller, Wire__Pause *const *pauses, size_t count) {
-    const Wire__Pause *given[MOST_DEVICES + 1] = {0};
-    for (size_t i = 0; i < count; i++)
-        given[index_of(h, pauses[i]->device)] = pauses[i];
+    const Wire__Pause *given[MAX_HELD + 1] = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (device_find(h->devices, pauses[i]->device))
+            given[enter(h, pauses[i]->device)] = pauses[i];
+    }
     bool changed = false;
-    for (size_t at = 0; at < h->rig->devices.count; at++)
-        changed |= set(h, controller, at, given[at]);
+    for (size_t at = 0; at < h->id_count; at++) {
+        if (!device_find_missing(h->devices, h->ids[at])) /* It names no pause of such a one. */
+            changed |= set(h, controller, at, given[at]);
+    }
     if (changed)
         save(h);
     return changed;
@@ -155,21 +173,22 @@ bool holds_lift(holds *h, size_t controller, char *const *devices, size_t count)
     bool changed = false;
     for (size_t i = 0; i < count; i++) {
         size_t at = index_of(h, devices[i]);
-        changed |= at < h->rig->devices.count && set(h, controller, at, NULL);
+        changed |= at < h->id_count && set(h, controller, at, NULL);
     }
     if (changed)
         save(h);
     return changed;
 }
 
-bool holds_cover(const holds *h, size_t device_index) {
+bool holds_cover(const holds *h, const char *id) {
     for (size_t i = 0; i < h->rig->controller_count; i++) {
-        if (h->pauses[i][device_index])
+        if (holds_find(h, i, id))
             return true;
     }
     return false;
 }
 
-const Wire__Pause *holds_find(const holds *h, size_t controller, size_t device_index) {
-    return h->pauses[controller][device_index];
+const Wire__Pause *holds_find(const holds *h, size_t controller, const char *id) {
+    size_t at = index_of(h, id);
+    return at < h->id_count ? h->pauses[controller][at] : NULL;
 }

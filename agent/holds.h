@@ -7,9 +7,9 @@
 
 typedef struct holds holds;
 
-/* Reads the file. Controllers and devices are known by their places in `rig`, which must outlast
- * it; a pause of any other is dropped. */
-holds *holds_open(const rig_description *rig);
+/* Reads the file, and drops the pauses of any controller that `rig` lacks. Both arguments must
+ * outlast it; the list may grow. */
+holds *holds_open(const rig_description *rig, const device_list *devices);
 void holds_close(holds **h);
 
 /* Replaces that controller's pauses. This and the next return whether anything changed. */
@@ -18,7 +18,7 @@ bool holds_take(holds *h, size_t controller, Wire__Pause *const *pauses, size_t 
 /* Ends that controller's pauses of the devices with these ids. */
 bool holds_lift(holds *h, size_t controller, char *const *devices, size_t count);
 
-bool holds_cover(const holds *h, size_t device_index);
+bool holds_cover(const holds *h, const char *id);
 
 /* That controller's pause of the device, or NULL. It lasts until the next change. */
-const Wire__Pause *holds_find(const holds *h, size_t controller, size_t device_index);
+const Wire__Pause *holds_find(const holds *h, size_t controller, const char *id);

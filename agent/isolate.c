@@ -80,6 +80,7 @@ static void discover(void *argument) {
 bool isolate_discover(const char *selection, duration limit, device_list *list, error *err) {
     discovery *job = isolate_shared_memory(sizeof *job);
     job->selection = selection;
+    *list = (device_list){0};
     pid_t child = isolate_start(discover, job, err);
     if (child < 0)
         return false;

@@ -22,5 +22,6 @@ void isolate_serve_supervisor(const char *name);
 /* Words for the end of a process: "was ended by signal 11 (Segmentation fault)". */
 void isolate_describe_end(int exit_status, int signal_number, error *how);
 
-/* device_discover() with a time limit. The devices' handles are NULL. */
+/* device_discover() with a time limit. The devices' handles are NULL. A driver that hangs or
+ * crashes leaves the list empty. */
 bool isolate_discover(const char *selection, duration limit, device_list *list, error *err);

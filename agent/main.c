@@ -13,6 +13,7 @@ static const subcommand subcommands[] = {
     {"health", "tell whether a running agent is alive", command_health},
     {"worker", "mine on one device; run starts one for each", command_worker},
     {"sensors", "read one card's sensors; run starts one for each", command_sensors},
+    {"rescan", "list the devices again; run starts it while a GPU is missing", command_rescan},
 };
 
 int main(int argc, char **argv) {

@@ -11,7 +11,7 @@ typedef struct {
     lease_origin origin;
     instant due;
     char device[WIRE_DEVICE_ID_SIZE], algorithm[WIRE_ALGORITHM_SIZE];
-    uint64_t counter, score;
+    uint64_t counter, score, earlier_instance, earlier_number;
     uint32_t proof[WIRE_LONGEST_PROOF];
     size_t proof_size;
 } kept_find;
@@ -54,6 +54,8 @@ void outbox_add(outbox *box, const lease_origin *origin, const Wire__Find *found
                         .origin = *origin,
                         .counter = found->counter,
                         .score = found->score,
+                        .earlier_instance = found->earlier_instance,
+                        .earlier_number = found->earlier_number,
                         .proof_size = found->n_proof};
     text_copy(kept->device, sizeof kept->device, found->device);
     text_copy(kept->algorithm, sizeof kept->algorithm, found->algorithm);
@@ -83,6 +85,8 @@ void outbox_flush(outbox *box, size_t controller, instant now, outbox_sender *se
         found.algorithm = kept->algorithm;
         found.counter = kept->counter;
         found.score = kept->score;
+        found.earlier_instance = kept->earlier_instance;
+        found.earlier_number = kept->earlier_number;
         found.proof = kept->proof;
         found.n_proof = kept->proof_size;
         if (!send(context, &found))

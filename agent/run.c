@@ -6,15 +6,14 @@
 #include <unistd.h>
 
 #include "agent/commands.h"
-#include "agent/fit.h"
 #include "agent/isolate.h"
 #include "agent/output.h"
 #include "agent/status_file.h"
 #include "agent/supervisor.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/number.h"
 #include "common/version.h"
+#include "kernels/opencl/selection.h"
 #include "proto/check.h"
 
 enum { LOWEST_LIMIT = 30, HIGHEST_LIMIT = 120 }; /* degrees Celsius */
@@ -43,24 +42,13 @@ static bool check_rules(const card_rules *rules, error *err) {
     return !rules->hook.program || hook_check(rules->hook.program, err);
 }
 
-static void log_device(const device *dev, uint64_t memory_cap) {
-    char memory[NUMBER_TEXT_SIZE];
-    log_info("%s (%s): %s, driver %s", dev->id, dev->model,
-             number_format_bytes(dev->memory_bytes, memory), dev->driver);
-    for (size_t i = 0; i < algorithm_count(); i++) {
-        error why;
-        if (!fit_check(algorithm_at(i), dev, memory_cap, &why))
-            log_info("%s (%s): %s; it is passed over for such work", dev->id, dev->model, why.text);
-    }
-}
-
 /* Until the supervisor takes the signals over, there is nothing to save. */
 static void leave(int signal_number) {
     (void)signal_number;
     _exit(EXIT_DONE);
 }
 
-static int run_rig(const command *cmd, rig_description *rig) {
+static int run_rig(const command *cmd, rig_description *rig, bus_list *bus) {
     error err;
     if (!identity_check_token(rig->id, &err))
         return options_refuse(cmd, "%s", err.text);
@@ -68,10 +56,15 @@ static int run_rig(const command *cmd, rig_description *rig) {
         return options_refuse(cmd, "%s", err.text);
     log_info("rookery-agent " ROOKERY_VERSION " as \"%s\", with its state in %s", rig->name,
              rig->set->state_dir);
-    if (!isolate_discover(rig->set->devices, rig->set->discovery_limit, &rig->devices, &err))
+    selection chosen;
+    if (selection_parse(rig->set->devices, &chosen, &err) && selection_has_gpus(&chosen)) {
+        bus_scan(bus);
+        rig->bus = bus;
+    }
+    /* A missing GPU keeps no other from mining, and a rig that waits for all of its joins too. */
+    if (!isolate_discover(rig->set->devices, rig->set->discovery_limit, &rig->devices, &err) &&
+        rig->devices.count == 0 && !rig->devices.awaits_gpus)
         return output_failure(&err);
-    for (size_t i = 0; i < rig->devices.count; i++)
-        log_device(&rig->devices.items[i], rig->set->memory_cap);
     return supervisor_run(rig, &err) ? EXIT_DONE : output_failure(&err);
 }
 
@@ -107,7 +100,8 @@ int command_run(int argc, char **argv, void *context) {
         {"status-file", "FILE", "keep the rig's state there, as JSON", .text = &rig.status_file},
         {"max-failures", "N", "set a card aside after so many in a row (10; 0 for never)",
          .integer = &rig.rules.most_failures},
-        {"max-temperature", "N", "rest a card that passes N degrees Celsius",
+        {"max-temperature", "N",
+         "rest a GPU that passes N degrees Celsius (5 below its driver's threshold)",
          .integer = &rig.rules.max_temperature},
         {"hook", "PROGRAM", "run it when a card is set aside, quarantined or changes algorithm",
          .text = &rig.rules.hook.program},
@@ -135,7 +129,8 @@ int command_run(int argc, char **argv, void *context) {
     rig.rules.hook.rig_name = rig.name;
     if (!identity_open(&id, set.state_dir, token_file, &err))
         return output_failure(&err);
-    status = run_rig(&cmd, &rig);
+    bus_list bus;
+    status = run_rig(&cmd, &rig, &bus);
     identity_close(&id);
     return status;
 }

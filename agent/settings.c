@@ -10,6 +10,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "kernels/opencl/selection.h"
 
 #define SYSTEM_STATE_DIR "/var/lib/rookery-agent"
 #define LONGEST_SECONDS 1e9
@@ -71,7 +72,8 @@ static bool apply(settings *set, const typed_settings *typed, error *err) {
         set_path(set->cache_dir, "--cache-dir", typed->cache_dir ? typed->cache_dir : state_dir,
                  typed->cache_dir ? "" : "/cache", err);
     free(state_dir);
-    return fine && device_selection_check(set->devices, err) &&
+    selection chosen;
+    return fine && selection_parse(set->devices, &chosen, err) &&
            log_configure(set->log_level, set->only_check ? NULL : typed->log_file, err);
 }
 
@@ -98,7 +100,8 @@ bool settings_parse(settings *set, const command *cmd, int argc, char **argv, in
         {"log-file", "FILE", "log there, not to standard error", .text = &typed.log_file},
     };
     option options[MOST_OPTIONS];
-    memcpy(options, cmd->options, cmd->option_count * sizeof options[0]);
+    if (cmd->options)
+        memcpy(options, cmd->options, cmd->option_count * sizeof options[0]);
     memcpy(options + cmd->option_count, shared, sizeof shared);
     command whole = *cmd;
     whole.options = options;

@@ -90,14 +90,21 @@ static json_t *describe(const rig_status *status, duration uptime, instant now) 
     json_t *devices = json_array();
     for (size_t i = 0; i < status->card_count; i++)
         json_array_append_new(devices, describe_card(status->cards[i], now));
+    json_t *missing = json_array();
+    for (size_t i = 0; i < status->devices->missing_count; i++) {
+        const missing_device *dev = &status->devices->missing[i];
+        json_array_append_new(missing, json_pack("{ss ss ss}", "id", dev->id, "model", dev->model,
+                                                 "reason", dev->reason));
+    }
     char time[TIME_TEXT_SIZE];
     const Wire__Verdicts *shares = &status->shares;
-    return json_pack("{si ss ss sI sb si s{sI sI sI sI} so}", "format", STATUS_FILE_FORMAT, "time",
-                     clock_format(clock_unix_time(), time), "version", ROOKERY_VERSION,
+    return json_pack("{si ss ss sI sb si s{sI sI sI sI} so so}", "format", STATUS_FILE_FORMAT,
+                     "time", clock_format(clock_unix_time(), time), "version", ROOKERY_VERSION,
                      "uptime_seconds", (json_int_t)(uptime / SECOND), "connected",
                      status->sessions > 0, "sessions", status->sessions, "shares", "accepted",
                      count(shares->accepted), "rejected", count(shares->rejected), "stale",
-                     count(shares->stale), "invalid", count(shares->invalid), "devices", devices);
+                     count(shares->stale), "invalid", count(shares->invalid), "devices", devices,
+                     "missing_devices", missing);
 }
 
 static void write_content(uv_work_t *writing) {

@@ -14,6 +14,7 @@ typedef struct {
     Wire__Verdicts shares;
     card *const *cards;
     size_t card_count;
+    const device_list *devices; /* for those that are missing */
 } rig_status;
 
 /* Whether a status file can be written there, and would replace nothing but a plain file. */

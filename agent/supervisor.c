@@ -4,15 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/fit.h"
 #include "agent/greeting.h"
 #include "agent/holds.h"
+#include "agent/rescan.h"
 #include "agent/status_file.h"
+#include "agent/unsent.h"
 #include "agent/uplink.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/number.h"
 
 enum { TICK_MS = 100 };
-#define LONGEST_STOP (6 * SECOND)
+#define LONGEST_STOP (8 * SECOND) /* Docker kills after 10 s */
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
@@ -35,7 +39,10 @@ struct supervisor {
     uv_loop_t loop;
     uv_timer_t tick;
     uv_signal_t signals[COUNT_OF(stop_signals)];
-    const device_list *devices;
+    const rig_description *rig;
+    device_list devices; /* in the order of the cards */
+    Wire__Hello *hello;
+    rescan *rescans; /* may be NULL */
     card_surroundings around;
     card *cards[MOST_DEVICES];
     bool asked[MOST_DEVICES];    /* the active controller has heard of the card's present need */
@@ -138,7 +145,7 @@ static bool find_foreign_pause(const employer *e, size_t at, Wire__Pause *out) {
     const supervisor *s = e->owner;
     bool found = false;
     for (size_t i = 0; i < s->employer_count; i++) {
-        const Wire__Pause *held = holds_find(s->holds, i, at);
+        const Wire__Pause *held = holds_find(s->holds, i, s->devices.items[at].id);
         bool absent = !uplink_standing(s->employers[i].link).in_session;
         if (held && i != e->index && (!found || absent)) {
             *out = *held;
@@ -235,7 +242,7 @@ static void take_work(employer *e, const Wire__Work *work) {
 /* The other controllers hear of it at the next tick. */
 static void follow_pauses(supervisor *s) {
     for (size_t i = 0; i < s->card_count; i++) {
-        bool paused = holds_cover(s->holds, i);
+        bool paused = holds_cover(s->holds, s->devices.items[i].id);
         card_set_paused(s->cards[i], paused);
         s->asked[i] &= !paused;
     }
@@ -275,7 +282,7 @@ static void take_pulse(employer *e, const Wire__Pulse *pulse) {
 
 static void on_message(void *context, const Wire__Down *message) {
     employer *e = context;
-    directives_take(&e->wishes, e->owner->devices, message);
+    directives_take(&e->wishes, &e->owner->devices, message);
     choose(e->owner);
     if (take_pauses(e, message))
         follow_pauses(e->owner);
@@ -302,15 +309,41 @@ static void on_session_changed(void *context) {
     settle(s);
 }
 
-/* Whether a worker or a hook has yet to end, or a controller that is there to acknowledge a find.
- */
+static void add_card(supervisor *s, const device *dev) {
+    const uint64_t memory_cap = s->rig->set->memory_cap;
+    char memory[NUMBER_TEXT_SIZE];
+    log_info("%s (%s): %s, driver %s", dev->id, dev->model,
+             number_format_bytes(dev->memory_bytes, memory), dev->driver);
+    for (size_t i = 0; i < algorithm_count(); i++) {
+        error why;
+        if (!fit_check(algorithm_at(i), dev, memory_cap, &why))
+            log_info("%s (%s): %s; it is passed over for such work", dev->id, dev->model, why.text);
+    }
+    s->cards[s->card_count++] = card_open(&s->around, dev, clock_now());
+}
+
+/* Returns whether a device is still missing. */
+static bool take_devices(void *context, const device_list *found) {
+    supervisor *s = context;
+    if (rescan_merge(&s->devices, found)) {
+        while (s->card_count < s->devices.count)
+            add_card(s, &s->devices.items[s->card_count]);
+        follow_pauses(s);
+        greeting_set_devices(s->hello, &s->devices, s->rig->set->memory_cap);
+        for (size_t i = 0; i < s->employer_count; i++)
+            uplink_greet_again(s->employers[i].link);
+    }
+    return s->devices.missing_count > 0;
+}
+
+/* Whether a worker or a hook has yet to end, or a controller to acknowledge a solution. */
 static bool has_loose_ends(const supervisor *s) {
     for (size_t i = 0; i < s->card_count; i++) {
         if (card_is_busy(s->cards[i]))
             return true;
     }
     for (size_t i = 0; i < s->employer_count; i++) {
-        if (uplink_standing(s->employers[i].link).in_session && outbox_waiting(s->around.finds, i))
+        if (outbox_waiting(s->around.finds, i) > 0)
             return true;
     }
     return false;
@@ -319,12 +352,9 @@ static bool has_loose_ends(const supervisor *s) {
 static void close_all(supervisor *s) {
     for (size_t i = 0; i < s->card_count; i++)
         card_close(&s->cards[i]);
-    for (size_t i = 0; i < s->employer_count; i++) {
-        size_t lost = outbox_waiting(s->around.finds, i);
-        if (lost > 0)
-            log_warning("%s never acknowledged %zu finds", uplink_name(s->employers[i].link), lost);
+    unsent_save(s->rig, s->hello->instance, s->around.finds);
+    for (size_t i = 0; i < s->employer_count; i++)
         uplink_close(&s->employers[i].link);
-    }
     for (size_t i = 0; i < COUNT_OF(s->signals); i++)
         uv_close((uv_handle_t *)&s->signals[i], NULL);
     uv_close((uv_handle_t *)&s->tick, NULL);
@@ -339,7 +369,7 @@ static void log_drops(supervisor *s) {
 }
 
 static void write_status(supervisor *s, instant now) {
-    rig_status status = {.cards = s->cards, .card_count = s->card_count};
+    rig_status status = {.cards = s->cards, .card_count = s->card_count, .devices = &s->devices};
     for (const employer *e = s->employers; e < s->employers + s->employer_count; e++) {
         status.sessions += uplink_standing(e->link).in_session;
         status.shares.accepted += e->verdicts.accepted;
@@ -365,6 +395,8 @@ static void on_tick(uv_timer_t *tick) {
     }
     settle(s);
     send_wants(s, true);
+    if (s->rescans)
+        rescan_advance(s->rescans, clock_now());
     log_drops(s);
     notify_alive(&s->systemd, clock_now());
     if (s->status && status_file_is_due(s->status, clock_now()))
@@ -380,31 +412,33 @@ static void on_signal(uv_signal_t *handle, int number) {
     log_info("stopping: %s", strsignal(number));
     notify_stopping(&s->systemd);
     s->stop_by = clock_now() + LONGEST_STOP;
+    rescan_close(&s->rescans);
     for (size_t i = 0; i < s->card_count; i++)
         card_stop(s->cards[i], clock_now());
 }
 
-static void open_all(supervisor *s, const rig_description *rig, const Wire__Hello *hello) {
+static void open_all(supervisor *s, const rig_description *rig) {
     s->around = (card_surroundings){.loop = &s->loop,
                                     .set = rig->set,
                                     .rules = &rig->rules,
                                     .finds = outbox_open(),
                                     .stirred = settle,
                                     .context = s};
-    s->devices = &rig->devices;
+    s->rig = rig;
+    s->hello = greeting_make(rig->name);
     s->active = NO_CONTROLLER;
     s->stop_by = NEVER;
-    s->card_count = rig->devices.count;
-    for (size_t i = 0; i < s->card_count; i++)
-        s->cards[i] = card_open(&s->around, &rig->devices.items[i], clock_now());
-    s->holds = holds_open(rig);
-    follow_pauses(s);
+    s->holds = holds_open(rig, &s->devices);
+    bool lacking = take_devices(s, &rig->devices);
+    if (rig->bus)
+        s->rescans = rescan_open(&s->loop, rig->set, rig->bus, lacking, take_devices, s);
+    unsent_load(rig, s->around.finds);
     s->employer_count = rig->controller_count;
     for (size_t i = 0; i < s->employer_count; i++) {
         employer *e = &s->employers[i];
         const uplink_events events = {on_session_changed, on_message, e};
         *e = (employer){.owner = s, .index = i};
-        e->link = uplink_open(&s->loop, &rig->controllers[i], rig->id, hello, &events);
+        e->link = uplink_open(&s->loop, &rig->controllers[i], rig->id, s->hello, &events);
     }
     for (size_t i = 0; i < COUNT_OF(s->signals); i++) {
         uv_signal_init(&s->loop, &s->signals[i]);
@@ -423,8 +457,7 @@ bool supervisor_run(const rig_description *rig, error *err) {
     supervisor *s = must_alloc(1, sizeof *s);
     int status = uv_loop_init(&s->loop);
     if (status == 0) {
-        Wire__Hello *hello = greeting_make(rig->name, &rig->devices, rig->set->memory_cap);
-        open_all(s, rig, hello);
+        open_all(s, rig);
         notify_ready(&s->systemd);
         uv_run(&s->loop, UV_RUN_DEFAULT);
         uv_loop_close(&s->loop);
@@ -432,7 +465,7 @@ bool supervisor_run(const rig_description *rig, error *err) {
             status_file_close(&s->status);
         holds_close(&s->holds);
         outbox_close(&s->around.finds);
-        greeting_free(&hello);
+        greeting_free(&s->hello);
     }
     free(s);
     return status == 0 || FAIL(err, "cannot make an event loop: %s", uv_strerror(status));

@@ -4,6 +4,7 @@
 #include "agent/card.h"
 #include "agent/identity.h"
 #include "common/notify.h"
+#include "kernels/opencl/bus.h"
 #include "proto/endpoint.h"
 
 typedef struct {
@@ -12,7 +13,8 @@ typedef struct {
     identity *id;
     endpoint controllers[MOST_OPTION_VALUES]; /* best first */
     size_t controller_count;
-    device_list devices;
+    device_list devices; /* at the start */
+    const bus_list *bus; /* just before those were listed; NULL if no GPU is selected */
     card_rules rules;
     const char *status_file; /* NULL for none */
     notifier systemd;

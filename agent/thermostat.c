@@ -3,16 +3,30 @@
 #include <inttypes.h>
 
 #include "agent/sensors/reading.h"
+#include "common/memory.h"
+
+/* The margin leaves time to end the batch in flight. Some AMD GPUs give a threshold of 118 °C for
+ * their edge, which their hot spot would never let it reach. */
+enum { MARGIN = 5, MAX_DEFAULT_LIMIT = 95, LIMIT_WITHOUT_THRESHOLD = 85 };
+
+uint32_t thermostat_default_limit(const Wire__Sensors *sensors) {
+    if (!reading_is_known(sensors, READING(TEMPERATURE)))
+        return 0;
+    if (sensors->slowdown_celsius <= MARGIN)
+        return LIMIT_WITHOUT_THRESHOLD;
+    return MIN(sensors->slowdown_celsius - MARGIN, MAX_DEFAULT_LIMIT);
+}
 
 heat thermostat_judge(uint32_t passed, uint32_t limit, const Wire__Sensors *sensors, error *why) {
-    if (limit == 0)
+    /* A GPU that sleeps is powered down, and only work would wake it to be read again. */
+    if (limit == 0 || (sensors && sensors->asleep))
         return HEAT_FINE;
-    if (!reading_is_known(sensors, READING(TEMPERATURE))) {
-        if (passed == 0)
+    if (!sensors || !reading_is_known(sensors, READING(TEMPERATURE))) {
+        if (limit > passed)
             return HEAT_UNWATCHED;
         error_set(why,
                   "it passed its limit of %" PRIu32 " °C, and its temperature can no longer be "
-                  "read; it rests until it can, or the limit is removed",
+                  "read; it rests until it can, or the limit is raised",
                   passed);
         return HEAT_HOT;
     }

@@ -262,6 +262,13 @@ void uplink_advance(uplink *u, instant now) {
         give_up(u, "it has gone silent", 0);
 }
 
+void uplink_greet_again(uplink *u) {
+    if (u->phase == GREETING)
+        say_hello(u);
+    else if (u->phase == IN_SESSION)
+        greet(u);
+}
+
 bool uplink_send(uplink *u, const Wire__Up *message) {
     return u->phase == IN_SESSION && dialer_send(u->connection, message);
 }

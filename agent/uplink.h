@@ -28,6 +28,9 @@ void uplink_close(uplink **u);
 /* Does what is due. Call it several times a second. */
 void uplink_advance(uplink *u, instant now);
 
+/* For a Hello that has changed. A session ends, and the next begins on the same connection. */
+void uplink_greet_again(uplink *u);
+
 /* Returns false, having dropped the message, outside a session or when the queue is full. */
 bool uplink_send(uplink *u, const Wire__Up *message);
 

@@ -2,7 +2,8 @@ find_package(OpenCL REQUIRED)
 
 add_library(rookery_kernels STATIC
     backlog.c flight.c solver.c
-    opencl/api.c opencl/context.c opencl/device.c opencl/program.c opencl/stream.c
+    opencl/api.c opencl/bus.c opencl/context.c opencl/device.c opencl/missing.c opencl/program.c
+    opencl/selection.c opencl/stream.c
     cuckoo/arena.c cuckoo/cycles.c cuckoo/engine.c cuckoo/geometry.c cuckoo/known.c cuckoo/launch.c
     cuckoo/plan.c cuckoo/rounds.c cuckoo/schedule.c cuckoo/search.c cuckoo/survival.c
     scan/scan.c decred/decred.c tribus/tribus.c

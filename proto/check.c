@@ -77,6 +77,13 @@ static bool check_device(const Wire__Device *dev, id_set *seen, error *err) {
     return fine;
 }
 
+static bool check_missing(const Wire__MissingDevice *dev, id_set *seen, error *err) {
+    return check_new_id("MissingDevice.id", dev->id, seen, err) &&
+           check_text("MissingDevice.model", dev->model, WIRE_LABEL_SIZE, err) &&
+           check_text("MissingDevice.vendor", dev->vendor, WIRE_LABEL_SIZE, err) &&
+           check_text("MissingDevice.reason", dev->reason, WIRE_REASON_SIZE, err);
+}
+
 static bool check_hello(const Wire__Hello *hello, error *err) {
     id_set seen = {0};
     bool fine =
@@ -84,9 +91,13 @@ static bool check_hello(const Wire__Hello *hello, error *err) {
         check_name("Hello.name", hello->name, err) &&
         check_bytes("Hello.ticket", hello->ticket.len, WIRE_LONGEST_TICKET, err) &&
         check_bytes("Hello.credential", hello->credential.len, WIRE_LONGEST_CREDENTIAL, err) &&
-        check_list("Hello.devices", hello->n_devices, WIRE_MOST_DEVICES, err);
+        check_list("Hello.devices", hello->n_devices, WIRE_MOST_DEVICES, err) &&
+        check_list("Hello.missing_devices", hello->n_missing_devices,
+                   WIRE_MOST_DEVICES - hello->n_devices, err);
     for (size_t i = 0; fine && i < hello->n_devices; i++)
         fine = check_device(hello->devices[i], &seen, err);
+    for (size_t i = 0; fine && i < hello->n_missing_devices; i++)
+        fine = check_missing(hello->missing_devices[i], &seen, err);
     return fine;
 }
 

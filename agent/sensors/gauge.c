@@ -10,6 +10,7 @@
 #include "common/memory.h"
 
 #define LONGEST_SILENCE (30 * SECOND)
+#define MAX_PAUSE_WHILE_MINING (10 * SECOND)
 
 struct gauge {
     uv_loop_t *loop;
@@ -18,6 +19,7 @@ struct gauge {
     bool suited, explained; /* the second: the log says why this reader gives nothing */
     child *reader;
     recovery restarts;
+    Wire__DeviceState state;
     instant opened_at, heard_at, fresh_until;
     Wire__Sensors sensors;
     uint64_t energy_mj;
@@ -27,8 +29,12 @@ struct gauge {
 gauge *gauge_open(uv_loop_t *loop, const settings *set, const device *dev, instant now) {
     gauge *g = must_alloc(1, sizeof *g);
     error why;
-    *g = (gauge){
-        .loop = loop, .set = set, .dev = dev, .suited = probe_suits(dev, &why), .opened_at = now};
+    *g = (gauge){.loop = loop,
+                 .set = set,
+                 .dev = dev,
+                 .suited = probe_suits(dev, &why),
+                 .state = WIRE__DEVICE_STATE__IDLE,
+                 .opened_at = now};
     if (!g->suited && dev->kind != DEVICE_CPU)
         log_info("%s (%s): no sensors: %s", dev->id, dev->model, why.text);
     return g;
@@ -61,7 +67,7 @@ static void on_message(void *context, const Wire__Up *message) {
         complain(g, report->reason);
     if (!report->sensors)
         return;
-    if (g->complaint.text[0])
+    if (g->complaint.text[0] && report->sensors->known)
         log_info("%s (%s): its sensors can be read again", g->dev->id, g->dev->model);
     g->complaint.text[0] = '\0';
     g->sensors = *report->sensors;
@@ -80,7 +86,12 @@ static void on_end(void *context, const char *how) {
 }
 
 /* A reader that outlives SIGKILL gets no successor, so stuck ones cannot pile up. */
-void gauge_advance(gauge *g, instant now) {
+void gauge_advance(gauge *g, Wire__DeviceState state, instant now) {
+    if (state != g->state && state != WIRE__DEVICE_STATE__IDLE)
+        recovery_forgive(&g->restarts);
+    else if (state != WIRE__DEVICE_STATE__IDLE)
+        g->restarts.restart_at = MIN(g->restarts.restart_at, now + MAX_PAUSE_WHILE_MINING);
+    g->state = state;
     if (g->reader && now - g->heard_at >= LONGEST_SILENCE) {
         complain(g, "the driver does not answer; see dmesg");
         child_kill(g->reader);

@@ -15,8 +15,9 @@ gauge *gauge_open(uv_loop_t *loop, const settings *set, const device *dev, insta
 /* Kills its process and clears the pointer. The loop must run once more to free it all. */
 void gauge_close(gauge **g);
 
-/* Starts and replaces its process. Call it several times a second. */
-void gauge_advance(gauge *g, instant now);
+/* Starts and replaces its process. Call it several times a second, with the state of the GPU's
+ * worker: sensors that have failed are tried at once when that starts or begins to mine. */
+void gauge_advance(gauge *g, Wire__DeviceState state, instant now);
 
 /* NULL when there are none, or none that is recent. */
 Wire__Sensors *gauge_sensors(gauge *g, instant now);

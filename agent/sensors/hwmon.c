@@ -45,6 +45,20 @@ static void read_folder(const char *folder, reading *out) {
             reading_put(out, files[i].which,
                         (value * files[i].times + files[i].over / 2) / files[i].over);
     }
+    /* Newer GPUs slow down there. On Polaris the driver powers the machine off. */
+    int64_t critical = 0;
+    if (read_number(folder, "temp1_crit", &critical))
+        reading_put_slowdown(out, critical / 1000);
+}
+
+/* amdgpu powers an idle GPU down, and newer kernels then refuse to read its sensors. */
+static bool is_asleep(const char *pci_address) {
+    char *path = must_format("/sys/bus/pci/devices/%s/power/runtime_status", pci_address);
+    char *text = file_read(path, LONGEST_VALUE, NULL, &(error){0});
+    bool asleep = text && strcmp(text, "suspended\n") == 0;
+    free(text);
+    free(path);
+    return asleep;
 }
 
 /* The folder's number changes when the driver is reloaded, so it is looked up each time. */
@@ -64,5 +78,9 @@ bool hwmon_read(const char *pci_address, reading *out, error *err) {
     if (list)
         closedir(list);
     free(parent);
+    out->sensors.asleep =
+        !reading_is_known(&out->sensors, READING(TEMPERATURE)) && is_asleep(pci_address);
+    if (out->sensors.asleep)
+        error_set(err, "it is asleep, and gives readings once it has work");
     return out->sensors.known != 0;
 }

@@ -10,7 +10,7 @@
 #define LIBRARY "libnvidia-ml.so.1"
 
 /* The few values of nvml.h that are needed, since no distribution's main archive has that file. */
-enum { SUCCESS = 0, SENSOR_DIE = 0, CLOCK_GRAPHICS = 0, CLOCK_MEMORY = 2 };
+enum { SUCCESS = 0, SENSOR_DIE = 0, CLOCK_GRAPHICS = 0, CLOCK_MEMORY = 2, THRESHOLD_SLOWDOWN = 1 };
 
 typedef struct {
     unsigned version; /* the size, and 1 in the top byte */
@@ -23,6 +23,7 @@ struct nvml {
     /* Each of these is NULL in a library that lacks it. */
     int (*temperature)(void *card, int sensor, unsigned *degrees);
     int (*versioned_temperature)(void *card, temperature_v1 *query);
+    int (*threshold)(void *card, int which, unsigned *degrees);
     int (*power)(void *card, unsigned *milliwatts);
     int (*fan)(void *card, unsigned *percent);
     int (*clock)(void *card, int domain, unsigned *megahertz);
@@ -46,6 +47,7 @@ static bool attach(nvml *n, void *library, const char *pci_address, error *err) 
         return FAIL(err, LIBRARY " is too old, or is not NVIDIA's");
     bind_function(library, "nvmlDeviceGetTemperature", &n->temperature);
     bind_function(library, "nvmlDeviceGetTemperatureV", &n->versioned_temperature);
+    bind_function(library, "nvmlDeviceGetTemperatureThreshold", &n->threshold);
     bind_function(library, "nvmlDeviceGetPowerUsage", &n->power);
     bind_function(library, "nvmlDeviceGetFanSpeed", &n->fan);
     bind_function(library, "nvmlDeviceGetClockInfo", &n->clock);
@@ -86,6 +88,10 @@ static int read_temperature(const nvml *n, reading *out) {
 bool nvml_read(const nvml *n, reading *out, error *err) {
     int status = read_temperature(n, out);
     unsigned value = 0;
+    /* The fields that are to replace this call are margins to a point that follows the GPU's target
+     * temperature, so a limit below them would rest healthy GPUs. */
+    if (n->threshold && n->threshold(n->card, THRESHOLD_SLOWDOWN, &value) == SUCCESS)
+        reading_put_slowdown(out, value);
     if (n->power && n->power(n->card, &value) == SUCCESS)
         reading_put(out, READING(POWER), value);
     if (n->fan && n->fan(n->card, &value) == SUCCESS)

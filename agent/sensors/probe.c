@@ -13,7 +13,7 @@
 bool probe_suits(const device *dev, error *err) {
     if (strcmp(dev->vendor, "nvidia") != 0 && strcmp(dev->vendor, "amd") != 0)
         return FAIL(err, "only those of NVIDIA's and AMD's GPUs are read");
-    return strchr(dev->id, ':') || FAIL(err, "its OpenCL driver gives no PCI address");
+    return device_has_address(dev) || FAIL(err, "its OpenCL driver gives no PCI address");
 }
 
 bool probe_read(probe *p, reading *out, error *err) {

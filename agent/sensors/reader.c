@@ -1,6 +1,7 @@
 /* rookery-agent sensors: reads one card's sensors for as long as the supervisor's socket is open.
  * Each report has the readings, and the energy drawn since the report before. When nothing can be
- * read it gives the reason and ends, since only a new process can use a reloaded driver. */
+ * read of a GPU that is awake it gives the reason and ends, since only a new process can use a
+ * reloaded driver. */
 #include <poll.h>
 
 #include "agent/channel.h"
@@ -26,7 +27,7 @@ static bool read_on(probe *p, channel *supervisor) {
         char reason[WIRE_REASON_SIZE];
         Wire__DeviceReport report = WIRE__DEVICE_REPORT__INIT;
         report.device = (char *)p->pci_address;
-        bool fine = probe_read(p, &latest, &err);
+        bool fine = probe_read(p, &latest, &err) || latest.sensors.asleep;
         if (!fine)
             report.reason = text_printable(reason, sizeof reason, err.text);
         else if (clock_now() - latest.taken_at < READING_LIFETIME) /* else a call was stuck */

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 
-enum { MOST_WATTS = 5000 };
+enum { MOST_WATTS = 5000, MIN_SLOWDOWN = 50, MAX_SLOWDOWN = 150 };
 
 /* A card that has fallen off its bus answers with all ones, which is 511 °C on AMD's. */
 static const struct {
@@ -25,6 +25,11 @@ void reading_put(reading *r, Wire__Sensors__Reading which, int64_t value) {
                                 &s->fan_percent, &s->core_clock_mhz, &s->memory_clock_mhz};
     *fields[which] = (uint32_t)value;
     s->known |= 1U << which;
+}
+
+void reading_put_slowdown(reading *r, int64_t celsius) {
+    if (celsius >= MIN_SLOWDOWN && celsius <= MAX_SLOWDOWN)
+        r->sensors.slowdown_celsius = (uint32_t)celsius;
 }
 
 bool reading_is_known(const Wire__Sensors *sensors, Wire__Sensors__Reading which) {

@@ -18,6 +18,7 @@ typedef struct {
 
 /* Notes a value in the unit of its field, unless no card could have it. */
 void reading_put(reading *r, Wire__Sensors__Reading which, int64_t value);
+void reading_put_slowdown(reading *r, int64_t celsius);
 
 /* In these three, `sensors` may be NULL. */
 bool reading_is_known(const Wire__Sensors *sensors, Wire__Sensors__Reading which);

@@ -1,12 +1,11 @@
 #include "controller/config/match.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/memory.h"
 #include "common/number.h"
+#include "common/pci.h"
 #include "common/text.h"
 #include "controller/config/keys.h"
 
@@ -57,36 +56,19 @@ static bool read_vendor(const key_value *value, void *target, error *err) {
     return true;
 }
 
-/* lspci leaves the domain out, and nvidia-smi gives it eight digits. */
 bool match_spell_device(char *text, size_t size) {
-#define HEX "[0-9a-f]"
-#define SLOT HEX HEX ":" HEX HEX ".[0-7]"
-    static const struct {
-        const char *shape, *added;
-        size_t dropped;
-    } forms[] = {{HEX HEX HEX HEX ":" SLOT, "", 0},
-                 {SLOT, "0000:", 0},
-                 {"0000" HEX HEX HEX HEX ":" SLOT, "", 4},
-                 {"[1-9a-f]" HEX HEX HEX HEX ":" SLOT, "", 0}};
-    for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        if (fnmatch(forms[i].shape, text, FNM_CASEFOLD) != 0)
-            continue;
-        char *spelt = must_format("%s%s", forms[i].added, text + forms[i].dropped);
-        snprintf(text, size, "%s", spelt);
-        free(spelt);
-        for (; *text; text++)
-            *text = (char)tolower((unsigned char)*text);
-        return true;
-    }
-    return false;
+    pci_address address;
+    char id[PCI_TEXT_SIZE];
+    return pci_parse(text, &address, &(error){0}) == PCI_PARSED &&
+           text_copy(text, size, pci_format(&address, id));
 }
 
 static bool read_device(const key_value *value, void *target, error *err) {
-    char id[sizeof "00000000:03:00.0"];
-    if (!text_copy(id, sizeof id, value->text) || !match_spell_device(id, sizeof id))
-        return FAIL(err, "is \"%.64s\"; it must be a PCI address, such as 0000:03:00.0",
-                    value->text);
-    append(target, must_copy(id));
+    pci_address address;
+    char id[PCI_TEXT_SIZE];
+    if (pci_parse(value->text, &address, err) != PCI_PARSED)
+        return FAIL(err, "is \"%.64s\"; %s", value->text, err->text);
+    append(target, must_copy(pci_format(&address, id)));
     return true;
 }
 

@@ -19,6 +19,7 @@ typedef struct share {
     grant *source; /* held; NULL when the lease is unknown */
     const char *algorithm_name;
     uint64_t instance, number, counter;
+    uint64_t first_instance, first_number; /* the ledger's: an earlier start may have sent it */
     size_t proof_size;
     instant arrived;
     ruling ruling;
@@ -120,8 +121,8 @@ static void book(share *s) {
     ledger_share row = {
         .time = clock_unix_time(),
         .rig = s->rig->record.id,
-        .instance = s->instance,
-        .find_number = s->number,
+        .instance = s->first_instance,
+        .find_number = s->first_number,
         .device = device_of(s),
         .owner = s->rig->record.owner,
         .algorithm = s->algorithm_name,
@@ -154,8 +155,8 @@ void intake_verified(void *context, verifier_task *task) {
     *link = s->next_unverified;
     if (task->algorithm->is_slow)
         budget_verified(in->budget, task->took);
-    s->ruling =
-        judge_proof(s->source, s->number, s->counter, task->result, &task->checked, s->arrived);
+    s->ruling = judge_proof(s->source, s->first_number, s->counter, task->result, &task->checked,
+                            s->arrived);
     book(s);
 }
 
@@ -232,6 +233,9 @@ void intake_find(void *context, rig *finder, const Wire__Find *claim, instant no
                  .gpu = rig_find_gpu(finder, claim->device),
                  .instance = finder->instance,
                  .number = claim->number,
+                 .first_instance =
+                     claim->earlier_number ? claim->earlier_instance : finder->instance,
+                 .first_number = claim->earlier_number ? claim->earlier_number : claim->number,
                  .counter = claim->counter,
                  .proof_size = MIN(claim->n_proof, LONGEST_PROOF),
                  .arrived = now};

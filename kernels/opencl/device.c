@@ -4,18 +4,16 @@
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
 #include <ctype.h>
-#include <errno.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "kernels/opencl/missing.h"
 
-enum { MOST_PLATFORMS = 16, MOST_SIGHTINGS = 4 * MOST_DEVICES, ID_SIZE = sizeof((device *)0)->id };
+enum { MOST_PLATFORMS = 16, MOST_SIGHTINGS = 4 * MOST_DEVICES, MIN_OPENCL_C = 12 };
 
 /* Queries that the headers of some distributions lack. */
 enum {
@@ -25,16 +23,10 @@ enum {
     QUERY_PCI_DOMAIN_NV = 0x400a,
 };
 
-enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10de, VENDOR_INTEL = 0x8086 };
-
-/* As cl_khr_pci_bus_info lays it out. */
-typedef struct {
-    cl_uint domain, bus, slot, function;
-} pci_address;
-
 /* One device as one platform lists it. Its id is empty when the driver gives no PCI address. */
 typedef struct {
     device dev;
+    pci_address pci;
     size_t platform;
     bool generic; /* a driver for many vendors, which is slower than the vendor's own */
 } sighting;
@@ -42,80 +34,8 @@ typedef struct {
 typedef struct {
     sighting items[MOST_SIGHTINGS];
     size_t count, platform_count;
+    bus_list bus;
 } survey;
-
-typedef struct {
-    unsigned kinds; /* a bit for each device_kind, or else: */
-    char ids[MOST_DEVICES][ID_SIZE];
-    size_t id_count;
-} choice;
-
-static void format_pci(const pci_address *pci, char id[ID_SIZE]) {
-    snprintf(id, ID_SIZE, "%04x:%02x:%02x.%x", pci->domain & 0xffffff, pci->bus & 0xff,
-             pci->slot & 0x1f, pci->function & 7);
-}
-
-/* Reads hex digits up to `end`, and moves past both. */
-static bool take_hex(const char **text, char end, cl_uint most, cl_uint *value) {
-    size_t digits = strspn(*text, "0123456789abcdef");
-    unsigned long number = strtoul(*text, NULL, 16);
-    if (digits == 0 || (*text)[digits] != end || number > most)
-        return false;
-    *value = (cl_uint)number;
-    *text += digits + 1;
-    return true;
-}
-
-/* Also takes an address as lspci prints it (03:00.0) or as nvidia-smi does (00000000:03:00.0). */
-static bool parse_id(const char *text, char id[ID_SIZE]) {
-    if (strncmp(text, "cpu", 3) == 0 || strncmp(text, "gpu", 3) == 0)
-        return text[3] && strspn(text + 3, "0123456789") == strlen(text + 3) &&
-               text_copy(id, ID_SIZE, text);
-    pci_address pci = {0};
-    bool has_domain = strchr(text, ':') != strrchr(text, ':');
-    if ((has_domain && !take_hex(&text, ':', 0xffffff, &pci.domain)) ||
-        !take_hex(&text, ':', 0xff, &pci.bus) || !take_hex(&text, '.', 0x1f, &pci.slot) ||
-        !take_hex(&text, '\0', 7, &pci.function))
-        return false;
-    format_pci(&pci, id);
-    return true;
-}
-
-static bool parse_item(const char *item, choice *chosen) {
-    if (strcmp(item, "gpu") == 0)
-        chosen->kinds |= 1U << DEVICE_DISCRETE;
-    else if (strcmp(item, "cpu") == 0)
-        chosen->kinds |= 1U << DEVICE_CPU;
-    else if (strcmp(item, "all") == 0)
-        chosen->kinds = ~0U;
-    else
-        return chosen->id_count < MOST_DEVICES && parse_id(item, chosen->ids[chosen->id_count++]);
-    return true;
-}
-
-static bool parse_selection(const char *selection, choice *chosen, error *err) {
-    *chosen = (choice){0};
-    char *copy = must_copy(selection);
-    for (char *at = copy; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    char *rest = NULL;
-    char *item = strtok_r(copy, ", ", &rest);
-    while (item && parse_item(item, chosen))
-        item = strtok_r(NULL, ", ", &rest);
-    bool fine = !item && (chosen->kinds || chosen->id_count);
-    if (!fine)
-        error_set(err,
-                  "--devices has \"%s\"; it must be gpu, cpu, all, or PCI addresses such as "
-                  "0000:03:00.0 separated by commas",
-                  item ? item : selection);
-    free(copy);
-    return fine;
-}
-
-bool device_selection_check(const char *selection, error *err) {
-    choice chosen;
-    return parse_selection(selection, &chosen, err);
-}
 
 static bool query(cl_device_id handle, cl_device_info what, void *value, size_t size) {
     return clGetDeviceInfo(handle, what, size, value, NULL) == CL_SUCCESS;
@@ -149,6 +69,7 @@ static bool query_pci_nvidia(cl_device_id handle, pci_address *pci) {
     return query(handle, QUERY_PCI_BUS_NV, &pci->bus, sizeof pci->bus);
 }
 
+/* It has no room for the domain. */
 static bool query_pci_amd(cl_device_id handle, pci_address *pci) {
     enum { TOPOLOGY_PCIE = 1 };
     struct {
@@ -161,23 +82,34 @@ static bool query_pci_amd(cl_device_id handle, pci_address *pci) {
     return topology.type == TOPOLOGY_PCIE;
 }
 
-static bool query_pci(cl_device_id handle, cl_uint vendor, pci_address *pci) {
-    return query(handle, QUERY_PCI_KHR, pci, sizeof *pci) ||
-           (vendor == VENDOR_NVIDIA && query_pci_nvidia(handle, pci)) ||
-           (vendor == VENDOR_AMD && query_pci_amd(handle, pci));
+/* Gives the platform's next device its id, if the driver tells an address that is its own. */
+static void locate(const survey *seen, sighting *s) {
+    cl_device_id handle = s->dev.handle;
+    cl_uint vendor = query_uint(handle, CL_DEVICE_VENDOR_ID);
+    bool whole = query(handle, QUERY_PCI_KHR, &s->pci, sizeof s->pci) ||
+                 (vendor == VENDOR_NVIDIA && query_pci_nvidia(handle, &s->pci));
+    if (!whole && (vendor != VENDOR_AMD || !query_pci_amd(handle, &s->pci)))
+        return;
+    size_t earlier = 0;
+    for (const sighting *other = seen->items; other < s; other++)
+        earlier += other->platform == s->platform && other->dev.id[0] &&
+                   (!whole || other->pci.domain == s->pci.domain) && other->pci.bus == s->pci.bus &&
+                   other->pci.slot == s->pci.slot && other->pci.function == s->pci.function;
+    if ((!whole && bus_resolve_domain(&seen->bus, earlier, &s->pci)) || earlier == 0)
+        pci_format(&s->pci, s->dev.id);
+    /* Not every release of rusticl says that a processor's GPU shares its memory. */
+    const bus_gpu *on_bus = bus_find(&seen->bus, s->dev.id);
+    if (s->generic && on_bus && on_bus->integrated)
+        s->dev.kind = DEVICE_INTEGRATED;
 }
 
-static const char *vendor_name(cl_uint vendor) {
-    switch (vendor) {
-    case VENDOR_NVIDIA:
-        return "nvidia";
-    case VENDOR_AMD:
-        return "amd";
-    case VENDOR_INTEL:
-        return "intel";
-    default:
-        return "other";
-    }
+static unsigned query_opencl_c(cl_device_id handle) {
+    char text[128] = "";
+    query_text(handle, CL_DEVICE_OPENCL_C_VERSION, text, sizeof text);
+    const char *at = strpbrk(text, "0123456789"); /* "OpenCL C 1.2", and then anything */
+    if (!at || at[1] != '.' || !isdigit((unsigned char)at[2]))
+        return 0;
+    return (unsigned)(10 * (at[0] - '0') + at[2] - '0');
 }
 
 static device_kind query_kind(cl_device_id handle, cl_uint vendor) {
@@ -200,6 +132,7 @@ static device describe(cl_device_id handle) {
     cl_uint vendor = query_uint(handle, CL_DEVICE_VENDOR_ID);
     device dev = {
         .kind = query_kind(handle, vendor),
+        .opencl_c = query_opencl_c(handle),
         .memory_bytes = query_ulong(handle, CL_DEVICE_GLOBAL_MEM_SIZE),
         .free_bytes = vendor == VENDOR_AMD ? query_free_amd(handle) : 0,
         .largest_buffer = query_ulong(handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
@@ -208,7 +141,7 @@ static device describe(cl_device_id handle) {
         .compute_units = query_uint(handle, CL_DEVICE_MAX_COMPUTE_UNITS),
         .handle = handle,
     };
-    text_copy(dev.vendor, sizeof dev.vendor, vendor_name(dev.kind == DEVICE_CPU ? 0 : vendor));
+    text_copy(dev.vendor, sizeof dev.vendor, bus_vendor_name(dev.kind == DEVICE_CPU ? 0 : vendor));
     /* Intel counts its vector engines, of which 16 are about the size of another maker's unit. */
     if (vendor == VENDOR_INTEL && dev.kind != DEVICE_CPU)
         dev.compute_units = MAX(dev.compute_units / 16, 1);
@@ -217,9 +150,6 @@ static device describe(cl_device_id handle) {
     if (vendor != VENDOR_AMD ||
         !query_text(handle, CL_DEVICE_BOARD_NAME_AMD, dev.model, sizeof dev.model))
         query_text(handle, CL_DEVICE_NAME, dev.model, sizeof dev.model);
-    pci_address pci = {0};
-    if (dev.kind != DEVICE_CPU && query_pci(handle, vendor, &pci))
-        format_pci(&pci, dev.id);
     return dev;
 }
 
@@ -233,9 +163,13 @@ static void survey_platform(cl_platform_id platform, size_t index, survey *seen)
         return;
     for (size_t i = 0; i < MIN(count, MOST_DEVICES) && seen->count < MOST_SIGHTINGS; i++) {
         cl_device_type type = query_ulong(handles[i], CL_DEVICE_TYPE);
-        if ((type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) &&
-            query_uint(handles[i], CL_DEVICE_AVAILABLE))
-            seen->items[seen->count++] = (sighting){describe(handles[i]), index, generic};
+        if (!(type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) ||
+            !query_uint(handles[i], CL_DEVICE_AVAILABLE))
+            continue;
+        sighting *s = &seen->items[seen->count++];
+        *s = (sighting){describe(handles[i]), .platform = index, .generic = generic};
+        if (s->dev.kind != DEVICE_CPU)
+            locate(seen, s);
     }
 }
 
@@ -261,7 +195,7 @@ static bool may_be_same(const sighting *a, const sighting *b) {
 }
 
 static size_t rank(const sighting *s) {
-    size_t merit = 2 * (s->dev.id[0] != '\0') + !s->generic;
+    size_t merit = 4 * !device_is_too_old(&s->dev) + 2 * (s->dev.id[0] != '\0') + !s->generic;
     return merit * MOST_PLATFORMS + (MOST_PLATFORMS - 1 - s->platform);
 }
 
@@ -293,107 +227,63 @@ static void list_each_once(const survey *seen, device_list *all) {
     qsort(all->items, all->count, sizeof all->items[0], compare_ids);
 }
 
-static bool has_gpu_of(const device_list *all, const char *vendor) {
-    for (size_t i = 0; i < all->count; i++) {
-        if (all->items[i].kind != DEVICE_CPU && strcmp(all->items[i].vendor, vendor) == 0)
-            return true;
-    }
-    return false;
-}
-
-static void explain_permissions(error *err) {
-    glob_t nodes = {0};
-    glob("/dev/{nvidiactl,kfd,dri/renderD*}", GLOB_BRACE, NULL, &nodes);
-    for (size_t i = 0; i < nodes.gl_pathc; i++) {
-        if (access(nodes.gl_pathv[i], R_OK | W_OK) != 0 && errno != ENOENT) {
-            error_set(err,
-                      "%s. This user may not open %s: add it to the groups render and video, or "
-                      "pass the device to the container",
-                      err->text, nodes.gl_pathv[i]);
-            break;
-        }
-    }
-    globfree(&nodes);
-}
-
-static void explain_drivers(const device_list *all, size_t platform_count, error *err) {
-    const char *folder = getenv("OCL_ICD_VENDORS");
-    if (!folder || !*folder)
-        folder = "/etc/OpenCL/vendors";
-    if (platform_count == 0)
-        error_set(err,
-                  "%s. No OpenCL driver is installed, or none that %s names would load: install "
-                  "your GPU maker's, or pocl-opencl-icd to try things out on the CPU",
-                  err->text, folder);
-    bool nvidia = access("/dev/nvidiactl", F_OK) == 0 || access("/proc/driver/nvidia", F_OK) == 0;
-    if (nvidia && !has_gpu_of(all, "nvidia"))
-        error_set(err,
-                  "%s. NVIDIA's driver is loaded, but OpenCL lists none of its cards: its vendor "
-                  "file may be missing, so write the line libnvidia-opencl.so.1 to %s/nvidia.icd",
-                  err->text, folder);
-    if (access("/dev/kfd", F_OK) == 0 && !has_gpu_of(all, "amd"))
-        error_set(err,
-                  "%s. AMD's driver is loaded, but OpenCL lists none of its cards: install its "
-                  "OpenCL runtime (rocm-opencl-runtime or rocm-opencl-icd)",
-                  err->text);
-}
-
-/* Adds to the message what there is instead, and why there may be no more. */
-static bool explain(const device_list *all, size_t platform_count, error *err) {
-    static const char *const kinds[] = {[DEVICE_DISCRETE] = "a GPU",
-                                        [DEVICE_INTEGRATED] = "an integrated GPU",
-                                        [DEVICE_CPU] = "a CPU device"};
-    if (platform_count > 0 && all->count == 0)
-        error_set(err, "%s. The OpenCL drivers that are installed list no device", err->text);
-    explain_permissions(err);
-    explain_drivers(all, platform_count, err);
-    for (size_t i = 0; i < all->count; i++) {
-        const device *dev = &all->items[i];
-        error_set(err, "%s. There is %s, %s: pass --devices %s to use it", err->text,
-                  kinds[dev->kind], dev->model, dev->kind == DEVICE_CPU ? "cpu" : dev->id);
-    }
-    return false;
-}
-
-static bool is_chosen(const choice *chosen, const device *dev) {
+static bool check_found(const selection *chosen, const device_list *list, error *err) {
     for (size_t i = 0; i < chosen->id_count; i++) {
-        if (strcmp(chosen->ids[i], dev->id) == 0)
-            return true;
-    }
-    return chosen->kinds >> dev->kind & 1;
-}
-
-static bool select_devices(const choice *chosen, const device_list *all, device_list *list,
-                           error *err) {
-    for (size_t i = 0; i < chosen->id_count; i++) {
-        device key = {0};
-        text_copy(key.id, sizeof key.id, chosen->ids[i]);
-        if (!bsearch(&key, all->items, all->count, sizeof key, compare_ids))
-            return FAIL(err, "OpenCL lists no device %s", key.id);
-    }
-    for (size_t i = 0; i < all->count; i++) {
-        if (is_chosen(chosen, &all->items[i]))
-            list->items[list->count++] = all->items[i];
+        if (!device_find(list, chosen->ids[i]))
+            return FAIL(err, "OpenCL lists no device %s that can be used", chosen->ids[i]);
     }
     if (list->count > 0)
         return true;
     if (chosen->kinds == 1U << DEVICE_CPU)
         return FAIL(err, "OpenCL lists no CPU device; pocl-opencl-icd provides one");
-    return FAIL(err, "OpenCL lists no %s",
+    return FAIL(err, "OpenCL lists no %s that can be used",
                 chosen->kinds == 1U << DEVICE_DISCRETE ? "discrete GPU" : "device");
 }
 
-bool device_discover(const char *selection, device_list *list, error *err) {
-    choice chosen;
-    list->count = 0;
-    if (!parse_selection(selection, &chosen, err))
+bool device_discover(const char *devices, device_list *list, error *err) {
+    selection chosen;
+    list->count = list->missing_count = 0;
+    list->awaits_gpus = false;
+    if (!selection_parse(devices, &chosen, err))
         return false;
     survey *seen = must_alloc(1, sizeof *seen);
     device_list *all = must_alloc(1, sizeof *all);
+    bus_scan(&seen->bus);
     survey_platforms(seen);
     list_each_once(seen, all);
-    bool found = select_devices(&chosen, all, list, err) || explain(all, seen->platform_count, err);
+    for (const device *dev = all->items; dev < all->items + all->count; dev++) {
+        if (selection_takes(&chosen, dev) && !device_is_too_old(dev))
+            list->items[list->count++] = *dev;
+    }
+    missing_find(&chosen, all, &seen->bus, list);
+    bool found = check_found(&chosen, list, err);
+    if (!found)
+        missing_explain(list, all, seen->platform_count, err);
     free(seen);
     free(all);
     return found;
+}
+
+const device *device_find(const device_list *list, const char *id) {
+    for (size_t i = 0; i < list->count; i++) {
+        if (strcmp(list->items[i].id, id) == 0)
+            return &list->items[i];
+    }
+    return NULL;
+}
+
+const missing_device *device_find_missing(const device_list *list, const char *id) {
+    for (size_t i = 0; i < list->missing_count; i++) {
+        if (strcmp(list->missing[i].id, id) == 0)
+            return &list->missing[i];
+    }
+    return NULL;
+}
+
+bool device_has_address(const device *dev) {
+    return strchr(dev->id, ':') != NULL;
+}
+
+bool device_is_too_old(const device *dev) {
+    return dev->opencl_c > 0 && dev->opencl_c < MIN_OPENCL_C;
 }

@@ -195,7 +195,8 @@ def test_a_kubernetes_pod_gets_its_partition_and_the_farms_key(images, tmp_path)
 
 
 @pytest.mark.parametrize("target, driver", [("agent-nvidia", "libnvidia-opencl.so.1"),
-                                            ("agent-amd", "libamdocl64.so")])
+                                            ("agent-amd", "libamdocl64.so"),
+                                            ("agent-amd", "libRusticlOpenCL.so")])
 def test_a_gpu_image_names_its_driver_and_is_not_root(images, target, driver):
     if target == "agent-amd":
         images.add_base("amd-base", base_tar("trixie"))

@@ -49,11 +49,19 @@ def test_twins_without_addresses_are_two_cards(listed):
 
 @pytest.mark.parametrize("selection, buses", [
     ("gpu", ["03", "81"]), ("all", ["00", "03", "81"]), ("81:00.0", ["81"]),
+    ("3:0", ["03"]), ("03:00,129:0", ["03", "81"]), ("0000:81:00", ["81"]),
     ("00000000:81:00.0, 0000:00:00.0", ["00", "81"])])
 def test_an_integrated_gpu_is_used_only_when_asked_for(listed, selection, buses):
     env = machine(Intel=[BUILT_IN], AMD=[RADEON], NVIDIA=[GEFORCE])
     cards = listed(env, "--devices", selection)
     assert [card["device"].split(":")[1] for card in cards] == buses
+
+
+@pytest.mark.parametrize("typed, advice", [
+    ("10:0", "write 0000:10:00.0 if that is hex, or 0000:0a:00.0 if it is decimal"),
+    *((each, "must be gpu, cpu, all, or PCI") for each in ("0", "4:0:0", "4:", "256:0", "4:0.8"))])
+def test_an_address_that_is_ambiguous_or_none_is_refused(programs, typed, advice):
+    assert advice in programs.run("rookery-agent", "devices", "--devices", typed, status=2).stderr
 
 
 def test_a_drivers_text_stays_text(listed):

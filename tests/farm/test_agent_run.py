@@ -118,6 +118,48 @@ def test_finds_are_repeated_until_acknowledged_also_to_a_restarted_controller(co
     assert "never acknowledged" not in agent.stderr
 
 
+def test_a_stopping_agent_waits_for_a_controller_that_is_away(controller, agent):
+    controller.acknowledges = False
+    controller.lease(110, 110)
+    wait_until(lambda: controller.finds, "the solution")
+    controller.close()
+    agent.wait_for_log("the connection closed")
+    controller.finds.clear()
+    controller.acknowledges = True
+    agent.send_signal(signal.SIGTERM)
+    agent.wait_for_log("stopping")
+    wait_until(lambda: not agent.descendants(), "the worker to end")
+    controller.start()
+    assert agent.wait() == 0
+    assert controller.found() == solutions_in(110, 110)
+    assert "never acknowledged" not in agent.stderr
+
+
+def test_solutions_that_a_stop_could_not_hand_in_go_out_at_the_next_start(
+        controller, agent, programs, command, tmp_path):
+    controller.acknowledges = False
+    lease = controller.lease(110, 112)
+    wait_for_rest(controller, 3)
+    agent.stop()
+    before = {find.number: find.counter for find in controller.finds}
+    instance = controller.hellos[0].instance
+    controller.finds.clear()
+    controller.acknowledges = True
+    agent = programs.start(*command(controller))
+    wait_until(lambda: controller.found() == solutions_in(110, 112), "the kept solutions")
+    assert {find.earlier_number: find.counter for find in controller.finds} == before
+    assert {(find.earlier_instance, find.lease, find.start_number)
+            for find in controller.finds} == {(instance, lease, 1)}
+    agent.stop()
+    kept = tmp_path / "state" / "solutions"
+    assert not kept.exists()
+
+    kept.write_text('{"format": 1, "solutions": {"%s": ["0a", 7]}}' % controller.address)
+    agent = programs.start(*command(controller))
+    agent.wait_for_log("dropped solutions from .* damaged")
+    agent.wait_for_log("joined")
+
+
 def test_a_dead_worker_is_replaced_and_its_lease_is_not_searched_again(controller, agent):
     controller.lease(110, 110)
     wait_for_rest(controller, 1)

@@ -166,6 +166,71 @@ def test_a_hot_card_rests_until_it_has_cooled_and_its_turn_has_come(rig, wire):
 
 
 @needs_fake_icd
+def test_the_default_limit_follows_the_drivers_threshold(rig):
+    rig.set_nvml(4, temperature=40, threshold0=98, threshold1=95, threshold3=93)
+    rig.set_nvml(5, temperature=40)
+    rig.set_nvml(6, power=70_000, threshold1=95)
+    rig.set_hwmon(A, temp1_input=40_000, temp1_crit=94_000, temp2_crit=110_000)
+    rig.set_hwmon(B, temp1_input=40_000, temp1_crit=118_000)
+    rig.set_hwmon(C, temp1_input=40_000, temp1_crit=0)
+    env = {**rig.env, **machine(NVIDIA=[nvidia("GeForce", bus) for bus in (4, 5, 6)],
+                                AMD=[amd("Ellesmere", "Radeon", bus) for bus in (1, 2, 3)])}
+    assert [card["default_max_temperature"] for card in devices(rig.programs, env).values()] == [
+        89, 95, 85, 90, 85, None]
+    assert "temperature limit: 89 °C" in rig.programs.run(
+        "rookery-agent", "devices", env=env).stdout
+
+
+@needs_fake_icd
+def test_with_no_setting_a_hot_gpu_rests_and_a_setting_replaces_that_limit(rig):
+    controller = rig.controller
+    rig.set_nvml(1, temperature=90, threshold1=95)
+    rig.set_hwmon(B, temp1_input=86_000)
+    rig.start(machine=machine(NVIDIA=[nvidia("GeForce", 1)], AMD=[amd("Ellesmere", "Radeon", 2)]))
+    assert "limit of 85 °C" in controller.wait_for_card(B, "HOT").reason
+    controller.wait_for_card(A, "IDLE", at(90))
+    rig.set_nvml(1, temperature=89)
+    controller.wait_for_card(A, "IDLE", at(89))
+    rig.set_nvml(1, temperature=91, threshold1=95)
+    assert "limit of 90 °C" in controller.wait_for_card(A, "HOT").reason
+    rig.set_nvml(1)
+    controller.wait_for_card(A, "HOT", lambda report: "no longer be read" in report.reason)
+    controller.tell(settings=[{"device": each, "max_temperature": 99} for each in (A, B)])
+    controller.wait_for_card(A, "IDLE")
+    controller.wait_for_card(B, "IDLE", at(86))
+
+
+@needs_fake_icd
+def test_sensors_that_have_failed_are_read_as_soon_as_a_worker_starts(rig):
+    agent = rig.start(machine=machine(AMD=[amd("Ellesmere", "Radeon", 1)]))
+    wait_until(lambda: len(readers(rig, A)) >= 3, "the pauses between readers to grow")
+    rig.controller.wait_for_beats(2)
+    rig.set_hwmon(A, temp1_input=99_000)
+    rig.controller.lease(0, 9, device=A)
+    rig.controller.wait_for_card(A, condition=at(99))
+    # The worker fails, and is tried again after 1 s: long before the reader's pause of 4 s ends.
+    assert re.findall(r"its (worker|reader of sensors) is", agent.stderr.partition(
+        "starting cuckatoo15")[2])[:2] == ["worker", "reader of sensors"]
+
+
+@needs_fake_icd
+def test_a_hot_gpu_that_falls_asleep_mines_again_and_is_read_as_it_wakes(rig):
+    controller = rig.controller
+    both = machine(AMD=[amd("Ellesmere", "Radeon", 1)])
+    rig.set_hwmon(A, temp1_input=81_000)
+    rig.start("--max-temperature", 80, machine=both)
+    controller.wait_for_card(A, "HOT")
+    rig.set_sysfs(f"{A}/power/runtime_status", "suspended\n")
+    rig.set_hwmon(A, temp1_input="")
+    controller.wait_for_card(A, "IDLE")
+    controller.wait_for_need()
+    assert "asleep" in devices(rig.programs, {**rig.env, **both})[A]["sensors_error"]
+    rig.set_hwmon(A, temp1_input=82_000)
+    controller.wait_for_card(A, "HOT", at(82))
+    assert len(readers(rig, A)) == 1
+
+
+@needs_fake_icd
 def test_a_real_controller_sees_the_sensors_releases_a_card_and_sets_its_limit(rig, farm, pools):
     controller = farm.controller(pools())
     rig.set_nvml(1, **GEFORCE)

@@ -135,6 +135,21 @@ def test_a_card_that_disappears_stays_missing_until_it_is_forgotten(farm, mock_a
     lease_of(rig, DEVICE)
 
 
+def test_a_solution_from_an_agents_earlier_start_is_booked_once(programs, farm, mock_agents):
+    controller = farm.controller(PRACTICE)
+    rig = mock_agents(controller)
+    lease = rig.next_lease()
+    nonce, proof = solve(programs, rig.pre_pow(lease), lease.first)
+    sent = rig.find(lease, nonce, proof)
+    rig.report(sent)
+    earlier = {"earlier_instance": rig.instance, "earlier_number": sent["number"]}
+    rig.instance += 1
+    rig.welcome = None
+    rig.join()
+    rig.report(rig.find(lease, nonce, proof, **earlier))
+    assert sum(controller.status()["shares"].values()) == 1
+
+
 def test_a_card_that_is_set_aside_reads_zero_and_is_tried_again_on_release(
         programs, farm, mock_agents, wire):
     controller = farm.controller(PRACTICE)
@@ -160,7 +175,7 @@ def test_settings_reach_their_cards_and_a_reload_changes_them(farm, mock_agents)
     large = {"url": "practice://", "algorithm": "cuckatoo32", "name": "large"}
     controller = farm.controller(large, PRACTICE, **QUICK, devices=[
         {"match": {"device": "02:00.0"}, "memory_gib": 5.5, "max_temperature": 70},
-        {"match": {"device": "03:00.0"}, "enabled": False},
+        {"match": {"device": "3:0"}, "enabled": False},
         {"max_temperature": 80, "launch_ms": "2.5"}])
     rig = join_with(mock_agents(controller, joined=False), DEVICE, SECOND, THIRD)
     assert {device: (each.disabled, each.memory_bytes, each.launch_us, each.max_temperature)

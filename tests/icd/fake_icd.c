@@ -1,8 +1,8 @@
 /* An OpenCL driver that lists whatever the variable FAKE_ICD describes, and can build nothing.
  *
- * The value is JSON: {"platforms": [{"vendor": TEXT, "devices": [DEVICE, ...]}, ...]}, with
- * "fault": "hang" or "crash" for a driver that does so while it loads. A device maps each query's
- * number, in decimal, to the answer's bytes in hex. */
+ * The value is JSON, or the path of a file of it: {"platforms": [{"vendor": TEXT, "devices":
+ * [DEVICE, ...]}, ...]}, with "fault": "hang" or "crash" for a driver that does so while it loads.
+ * A device maps each query's number, in decimal, to the answer's bytes in hex. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl_icd.h>
 #include <jansson.h>
@@ -147,7 +147,10 @@ static const cl_icd_dispatch dispatch = {
 
 static void load(void) {
     const char *text = getenv("FAKE_ICD");
-    description = json_loads(text ? text : "{}", 0, NULL);
+    if (text && *text == '/')
+        description = json_load_file(text, 0, NULL);
+    else
+        description = json_loads(text ? text : "{}", 0, NULL);
     const char *fault = json_string_value(json_object_get(description, "fault"));
     if (fault && strcmp(fault, "crash") == 0)
         raise(SIGABRT);

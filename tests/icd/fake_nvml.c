@@ -2,8 +2,8 @@
  *
  * A card is a JSON file named after its address as nvidia-smi prints it, which is read at every
  * call. It may have temperature (or old_temperature, for a driver from before the versioned call),
- * power, fan, clock0 to clock2 and energy, in NVML's units. A value of "hang" holds that call up.
- * Without its file the card is lost. */
+ * threshold0 to threshold3, power, fan, clock0 to clock2 and energy, in NVML's units. A value of
+ * "hang" holds that call up. Without its file the card is lost. */
 #include <jansson.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -32,6 +32,7 @@ const char *nvmlErrorString(int status);
 int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **card);
 int nvmlDeviceGetTemperature(void *card, int sensor, unsigned *degrees);
 int nvmlDeviceGetTemperatureV(void *card, temperature_v1 *query);
+int nvmlDeviceGetTemperatureThreshold(void *card, int which, unsigned *degrees);
 int nvmlDeviceGetPowerUsage(void *card, unsigned *milliwatts);
 int nvmlDeviceGetFanSpeed(void *card, unsigned *percent);
 int nvmlDeviceGetClockInfo(void *card, int domain, unsigned *megahertz);
@@ -106,6 +107,12 @@ int nvmlDeviceGetTemperatureV(void *card, temperature_v1 *query) {
     if (query->version != 0x0100000c || query->sensor != 0)
         return INVALID_ARGUMENT;
     return look_up_small(card, "temperature", (unsigned *)&query->degrees);
+}
+
+int nvmlDeviceGetTemperatureThreshold(void *card, int which, unsigned *degrees) {
+    char key[32];
+    snprintf(key, sizeof key, "threshold%d", which);
+    return look_up_small(card, key, degrees);
 }
 
 int nvmlDeviceGetPowerUsage(void *card, unsigned *milliwatts) {

@@ -8,7 +8,8 @@
  * over 1 MiB are refused. SICK_CARD_SPINS names one that gains a letter for each launch (L), poll
  * (P), sleep (S), and wait in which NVIDIA's driver spins (W).
  *
- * SICK_CARD_POSES is a number: the device poses as so many AMD cards, on buses 1, 2 and so on. */
+ * SICK_CARD_POSES is a number, or the path of a file of one: the device poses as so many AMD cards,
+ * on buses 1, 2 and so on. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -55,6 +56,9 @@ __attribute__((constructor)) static void drop_pose(int argc, char **argv) {
 
 static cl_uint pose_count(void) {
     const char *count = getenv("SICK_CARD_POSES");
+    char text[16] = "";
+    if (count && *count == '/' && read_file(count, text, sizeof text - 1) > 0)
+        count = text;
     return count ? (cl_uint)strtoul(count, NULL, 10) : 0;
 }
 

@@ -8,6 +8,7 @@ import pytest
 from harness import BIN
 
 LIBRARY = BIN.parent / "tests" / "icd" / "libfake_icd.so"
+PRELOAD = " ".join(str(LIBRARY.with_name(f"lib{name}.so")) for name in ("sick_card", "fake_sysfs"))
 GIB = 2**30
 AMD, NVIDIA, INTEL = 0x1002, 0x10de, 0x8086
 
@@ -27,7 +28,7 @@ def _ulong(value):
     return struct.pack("=Q", value)
 
 
-def gpu(vendor, name, gib=8, integrated=False):
+def gpu(vendor, name, gib=8, integrated=False, opencl_c="1.2"):
     """A GPU whose driver gives no PCI address, as Mesa's Clover does."""
     return {
         0x1000: _ulong(4),  # CL_DEVICE_TYPE
@@ -41,6 +42,7 @@ def gpu(vendor, name, gib=8, integrated=False):
         0x102b: _text(name),  # CL_DEVICE_NAME
         0x102d: _text("1.0"),  # CL_DRIVER_VERSION
         0x1035: _uints(integrated),  # CL_DEVICE_HOST_UNIFIED_MEMORY
+        0x103d: _text(f"OpenCL C {opencl_c} "),  # CL_DEVICE_OPENCL_C_VERSION
     }
 
 
@@ -53,18 +55,19 @@ def nvidia(name, bus, **options):
     return {**gpu(NVIDIA, name, **options), 0x4008: _uints(bus), 0x4009: _uints(0)}
 
 
-def with_bus_info(device, bus):
+def with_bus_info(device, bus, domain=0):
     """Adds an address in the form of cl_khr_pci_bus_info."""
-    return {**device, 0x410f: _uints(0, bus, 0, 0)}
+    return {**device, 0x410f: _uints(domain, bus, 0, 0)}
 
 
 def machine(fault=None, **platforms):
-    """The environment of a machine with no other driver. Each keyword is a platform's vendor."""
+    """The environment of a machine with no other driver, and with nothing on its PCI bus but what
+    FAKE_SYSFS holds. Each keyword is a platform's vendor."""
     described = [
         {"vendor": vendor,
          "devices": [{query: value.hex() for query, value in each.items()} for each in devices]}
         for vendor, devices in platforms.items()]
-    return {"OCL_ICD_VENDORS": LIBRARY,
+    return {"OCL_ICD_VENDORS": LIBRARY, "LD_PRELOAD": PRELOAD,
             "FAKE_ICD": json.dumps({"platforms": described, "fault": fault})}
 
 

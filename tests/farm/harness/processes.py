@@ -117,7 +117,8 @@ class Programs:
         self.env = {
             **env,
             # With the usual 256 MiB, PoCL's compiler spends a fifth of its time on fresh pages.
-            "ASAN_OPTIONS": f"{report}:quarantine_size_mb=32",
+            # And some tests preload a library.
+            "ASAN_OPTIONS": f"{report}:quarantine_size_mb=32:verify_asan_link_order=0",
             "UBSAN_OPTIONS": f"{report}:print_stacktrace=1",
             "LSAN_OPTIONS": f"suppressions={suppressions}:print_suppressions=0",
         }

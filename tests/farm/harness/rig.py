@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from harness import wait_until
-from harness.fake_icd import LIBRARY, sick_card
+from harness.fake_icd import AMD, LIBRARY, NVIDIA, PRELOAD, sick_card
 from harness.mock_controller import MockController
 
 A, B, C, D = CARDS = [f"0000:{bus:02x}:00.0" for bus in range(1, 5)]
@@ -22,7 +22,7 @@ while [ -e "$(dirname "$0")/hold" ]; do sleep 0.1; done
 """
 
 
-def _replace(path, text):
+def replace(path, text):
     draft = path.with_name("draft")
     draft.write_text(text)
     draft.rename(path)
@@ -39,7 +39,7 @@ class Rig:
         (folder / "nvml").mkdir()
         self.env = sick_card(programs, **{name: folder / name for name in SICKNESSES})
         self.env.update(
-            LD_PRELOAD=f"{self.env['LD_PRELOAD']} {LIBRARY.with_name('libfake_sysfs.so')}",
+            LD_PRELOAD=PRELOAD, NVIDIA_VISIBLE_DEVICES=None, CUDA_VISIBLE_DEVICES=None,
             LD_LIBRARY_PATH=LIBRARY.parent / "nvml",
             FAKE_NVML=folder / "nvml", FAKE_SYSFS=folder / "sysfs")
         self.controller.start()
@@ -60,7 +60,7 @@ class Rig:
         return self.agent
 
     def sicken(self, sickness, device=""):
-        _replace(self.folder / sickness, device)
+        replace(self.folder / sickness, device)
 
     def cure(self, sickness):
         (self.folder / sickness).unlink()
@@ -95,7 +95,7 @@ class Rig:
         """See tests/icd/fake_nvml.c. With no values the card is lost."""
         path = self.folder / "nvml" / f"00000000:{bus:02X}:00.0"
         if values:
-            _replace(path, json.dumps(values))
+            replace(path, json.dumps(values))
         else:
             path.unlink()
 
@@ -104,6 +104,30 @@ class Rig:
         folder = self.folder / "sysfs" / device / "hwmon" / f"hwmon{number}"
         folder.mkdir(parents=True, exist_ok=True)
         for name, value in files.items():
-            _replace(folder / name, f"{value}\n")
+            replace(folder / name, f"{value}\n")
         if not files:
             shutil.rmtree(folder.parent)
+
+    def set_sysfs(self, path, text):
+        """See tests/icd/fake_sysfs.c. Returns the file."""
+        file = self.folder / "sysfs" / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        replace(file, text)
+        return file
+
+    def plug(self, device, vendor=AMD, chip=0x73bf, driver="its own", kind=0x030000):
+        """Puts a device on the PCI bus, or gives it another kernel driver, or none. Returns the
+        device file through which it is used."""
+        for name, value in ("device", chip), ("class", kind), ("vendor", vendor):
+            folder = self.set_sysfs(f"{device}/{name}", f"{value:#06x}\n").parent
+        (folder / "driver").unlink(missing_ok=True)
+        if not driver:
+            return None
+        if driver == "its own":
+            driver = {AMD: "amdgpu", NVIDIA: "nvidia"}.get(vendor, "i915")
+        node = f"renderD{int(device[:7].replace(':', ''), 16) + 127}"
+        self.set_sysfs(f"{device}/drm/{node}/dev", "")
+        self.set_sysfs("dev/kfd", "")
+        file = self.set_sysfs("dev/nvidiactl" if vendor == NVIDIA else f"dev/{node}", "")
+        (folder / "driver").symlink_to(f"../../../bus/pci/drivers/{driver}")
+        return file
