@@ -12,6 +12,7 @@
 
 enum { SCHEME_SIZE = 32 };
 
+#define XNSUB "#xnsub"
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789.-_"
 
 /* The first spelling of each scheme is the usual one, at the index of its value. */
@@ -39,7 +40,7 @@ typedef struct {
     char rest[HOST_SIZE];
 } url_parts;
 
-/* Drops letter case, spaces and trailing slashes. */
+/* Drops letter case, spaces, trailing slashes and #xnsub. */
 static bool split(const char *text, url_parts *parts, error *err) {
     char plain[HOST_SIZE];
     size_t size = 0;
@@ -59,6 +60,13 @@ static bool split(const char *text, url_parts *parts, error *err) {
     const char *mark = strstr(plain, "://");
     snprintf(parts->scheme, sizeof parts->scheme, "%.*s", mark ? (int)(mark - plain) : 0, plain);
     text_copy(parts->rest, sizeof parts->rest, mark ? mark + strlen("://") : plain);
+    /* NiceHash's way to ask for mining.extranonce.subscribe, which is sent by default. */
+    char *option = strchr(parts->rest, '#');
+    if (option && (strncmp(option, XNSUB, strlen(XNSUB)) != 0 ||
+                   option[strlen(XNSUB) + strspn(option + strlen(XNSUB), "/")] != '\0'))
+        return FAIL(err, "has another miner's option after a #; remove it");
+    if (option)
+        *option = '\0';
     for (size = strlen(parts->rest); size > 0 && parts->rest[size - 1] == '/';)
         parts->rest[--size] = '\0';
     return true;

@@ -153,6 +153,28 @@ bool read_path(const key_value *value, void *target, error *err) {
     return true;
 }
 
+static bool is_blank(const char *line) {
+    while (jsonc_space_size(line) > 0)
+        line += jsonc_space_size(line);
+    return *line == '\0';
+}
+
+/* The one line that is not blank, as it is written; or NULL. Cuts `text` up. */
+static const char *only_line(char *text) {
+    const char *found = NULL;
+    char *rest = NULL;
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        text += strlen(BYTE_ORDER_MARK);
+    for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
+        if (is_blank(line))
+            continue;
+        if (found)
+            return NULL;
+        found = line;
+    }
+    return found;
+}
+
 bool read_secret_file(const key_value *value, void *target, error *err) {
     char **secret = target;
     char *path = NULL;
@@ -166,13 +188,10 @@ bool read_secret_file(const key_value *value, void *target, error *err) {
     if (!content)
         return FAIL(err, "is of no use: %s", err->text);
 
-    bool binary = strlen(content) != size;
-    while (size > 0 && (content[size - 1] == '\n' || content[size - 1] == '\r'))
-        content[--size] = '\0';
-    size_t mark = strlen(BYTE_ORDER_MARK);
-    *secret = must_copy(content + (strncmp(content, BYTE_ORDER_MARK, mark) == 0 ? mark : 0));
+    const char *line = strlen(content) == size ? only_line(content) : NULL;
+    *secret = line ? must_copy(line) : NULL;
     free(content);
-    if (binary || **secret == '\0' || !check_text(*secret, err))
+    if (!*secret || !check_text(*secret, err))
         return FAIL(err, "must name a file with one line of UTF-8 text, of at most %d bytes",
                     LONGEST_TEXT);
     return true;

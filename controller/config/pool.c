@@ -6,12 +6,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/text.h"
 #include "common/version.h"
 #include "controller/config/keys.h"
+#include "controller/config/placeholder.h"
 #include "controller/upstream/catalog.h"
 
 enum { MOST_CATALOG_NAMES = 64, LONGEST_USER_WITH_RIG = 990 };
@@ -59,7 +61,9 @@ static bool read_coin(const key_value *value, void *target, error *err) {
     size_t chosen = 0;
     for (; count < COUNT_OF(names) && catalog_coins[count].name; count++)
         names[count] = catalog_coins[count].name;
-    if (!keys_choose(value, names, count, &chosen, err))
+    while (chosen < count && strcasecmp(value->text, catalog_coins[chosen].ticker) != 0)
+        chosen++;
+    if (chosen == count && !keys_choose(value, names, count, &chosen, err))
         return false;
     *(const coin_entry **)target = &catalog_coins[chosen];
     return true;
@@ -202,12 +206,21 @@ static bool settle_algorithm(draft *d, const char *prefix, error *err) {
     return true;
 }
 
+/* The first coin that is mined with it, or NULL. */
+static const coin_entry *coin_of(const algorithm *alg) {
+    const coin_entry *coin = catalog_coins;
+    while (coin->name && strcmp(coin->algorithm, alg->name) != 0)
+        coin++;
+    return coin->name ? coin : NULL;
+}
+
 static bool is_default(const protocol_entry *entry, const draft *d) {
     const algorithm *alg = d->pool.algorithm;
     if (entry->over_http != address_is_http(&d->pool.url))
         return false;
-    if (d->coin && !entry->over_http)
-        return strcmp(entry->name, d->coin->protocol) == 0;
+    const coin_entry *coin = d->coin ? d->coin : coin_of(alg);
+    if (coin && !entry->over_http)
+        return strcmp(entry->name, coin->protocol) == 0;
     return catalog_carries(entry, alg->family) &&
            (!entry->default_for || strcmp(entry->default_for, alg->name) == 0);
 }
@@ -249,6 +262,16 @@ static bool check_rig_connections(const pool_config *pool, const char *prefix, e
     return !pool->rig_in_user || pool->most_connections > 1 ||
            FAIL(err, "\"%smax_connections\" is 1, which leaves none for the {rig} in \"user\"",
                 prefix);
+}
+
+static bool check_placeholders(const json_t *object, const pool_config *pool, const char *prefix,
+                               error *err) {
+    if (address_is_http(&pool->url))
+        return true;
+    if (!placeholder_check_user(pool->user, err))
+        return FAIL(err, "\"%suser\" %s", prefix, err->text);
+    return !keys_given(object, "password") || placeholder_check_password(pool->password, err) ||
+           FAIL(err, "\"%spassword\" %s", prefix, err->text);
 }
 
 /* Keys that another protocol would ignore. */
@@ -317,6 +340,7 @@ static bool read_pool(json_t *object, const char *prefix, json_t *labels, const 
         keys_read_list(object, "pin", prefix, read_pin, &d.pool.way, err) &&
         check_protocol_keys(object, d.protocol, prefix, err) &&
         check_rig_connections(&d.pool, prefix, err) &&
+        check_placeholders(object, &d.pool, prefix, err) &&
         match_read(object, prefix, labels, &d.pool.match, err);
     *pool = d.pool;
     if (!pool->password)

@@ -30,9 +30,9 @@ const protocol_entry catalog_protocols[] = {
 };
 
 const coin_entry catalog_coins[] = {
-    {"grin", "cuckatoo32", "grin"},    {"mwc", "cuckatoo31", "grin"},
-    {"tari", "cuckaroo29", "tari"},    {"decred", "blake3-decred", "dcrpool"},
-    {"denarius", "tribus", "bitcoin"}, {0},
+    {"grin", "GRIN", "cuckatoo32", "grin"}, {"mwc", "MWC", "cuckatoo31", "grin"},
+    {"tari", "XTM", "cuckaroo29", "tari"},  {"decred", "DCR", "blake3-decred", "dcrpool"},
+    {"denarius", "D", "tribus", "bitcoin"}, {0},
 };
 
 bool catalog_carries(const protocol_entry *protocol, const char *family) {

@@ -34,7 +34,7 @@ typedef struct {
 } protocol_entry;
 
 typedef struct {
-    const char *name, *algorithm, *protocol;
+    const char *name, *ticker, *algorithm, *protocol;
 } coin_entry;
 
 bool catalog_carries(const protocol_entry *protocol, const char *family);
