@@ -8,6 +8,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "controller/config/secrets.h"
 #include "controller/shipping/shipment.h"
 
 enum { NANOSECONDS_PER_MICROSECOND = 1000, LAST_ROUND_SECONDS = 2 };
@@ -25,6 +26,7 @@ struct shipper {
     uv_mutex_t lock; /* for the rest; never held while waiting for the disk or the server */
     uv_cond_t changed;
     char *url;
+    secrets *secrets;
     bool url_is_new, woken, closing;
     bool failing;
     error cause;
@@ -33,7 +35,10 @@ struct shipper {
 
 /* Takes NULL for success. What is said of an earlier URL is dropped. */
 static void report(shipper *s, const char *failure) {
+    error masked;
     uv_mutex_lock(&s->lock);
+    if (failure)
+        failure = secrets_mask(s->secrets, masked.text, sizeof masked.text, failure);
     bool news = !s->url_is_new &&
                 (failure ? !s->failing || strcmp(failure, s->cause.text) != 0 : s->failing);
     if (news) {
@@ -118,6 +123,7 @@ static void *run_thread(void *context) {
 static void release(shipper *s) {
     uv_cond_destroy(&s->changed);
     uv_mutex_destroy(&s->lock);
+    secrets_free(s->secrets);
     free(s->url);
     free(s->partition);
     free(s->state_dir);
@@ -143,6 +149,8 @@ shipper *shipper_open(const config *cfg, error *err) {
 void shipper_configure(shipper *s, const config *cfg) {
     const char *url = cfg->postgres_url;
     uv_mutex_lock(&s->lock);
+    secrets_free(s->secrets);
+    s->secrets = secrets_of(cfg);
     if (strcmp(url ? url : "", s->url ? s->url : "") != 0) {
         free(s->url);
         s->url = url ? must_copy(url) : NULL;

@@ -7,9 +7,19 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "controller/upstream/login_watch.h"
 
 /* A connection that lasted this long was a good one, so its back-off starts afresh. */
 #define STEADY_AFTER (5 * SECOND)
+
+/* A pool that has said nothing for the first is probed, and then has the second to answer. */
+#define PROBE_AFTER (15 * SECOND)
+#define PROBE_TIMEOUT (25 * SECOND)
+
+/* A reset is routine, and no failure, when the connection had work for the first of these (or for
+ * failback_seconds, if that is less), and its next attempt has a job within the second. */
+#define ROUTINE_AFTER (60 * SECOND)
+#define RESUME_TIMEOUT (10 * SECOND)
 
 typedef enum { PHASE_DOWN, PHASE_DIALLING, PHASE_OPEN } phase;
 
@@ -35,8 +45,12 @@ struct connection {
 
     endpoint server; /* the configured one, or until the next failure where it redirected to */
 
-    instant dial_at, job_seen_at, live_since;
-    bool has_turn; /* `dial_at` is its pace's */
+    instant dial_at, job_seen_at, heard_at, live_since;
+    instant probed_at; /* NEVER unless a probe awaits its answer */
+    login_watch login;
+    instant well_since; /* its first job after the last failure, or NEVER */
+    instant resume_by;  /* NEVER unless it is dialling again after a reset or a redirect */
+    bool has_turn;      /* `dial_at` is its pace's */
     duration back_off;
     uint64_t changes, failures;
 
@@ -63,7 +77,8 @@ connection *connection_new(const pool_config *pool, standing *record,
     conn->server = pool->url.server;
     conn->dialect = dialect_of(pool);
     conn->dialect_state = must_alloc(1, conn->dialect->state_size);
-    conn->live_since = NEVER;
+    conn->live_since = conn->well_since = conn->resume_by = NEVER;
+    conn->login.may_need_tls = pool->url.scheme == SCHEME_TCP;
     conn->back_off = FIRST_BACK_OFF;
     conn->next_request = FIRST_SUBMIT_REQUEST;
     error_set(&conn->reason, "connecting");
@@ -136,7 +151,12 @@ static duration take_back_off(connection *conn, instant now) {
     return back_off;
 }
 
-void connection_lost(connection *conn, const char *reason, instant now) {
+static void count_failure(connection *conn) {
+    conn->failures++;
+    conn->well_since = conn->resume_by = NEVER;
+}
+
+static void drop(connection *conn, const char *reason, instant now) {
     if (conn->awaited_count > 0 && begins_suspension(conn, OUTCOME_UNANSWERED, reason, now))
         reason = conn->standing->cause.text;
     duration back_off = take_back_off(conn, now);
@@ -148,9 +168,52 @@ void connection_lost(connection *conn, const char *reason, instant now) {
                 conn->pool->rig_in_user ? conn->worker : "", conn->reason.text,
                 (double)wait / SECOND);
     hang_up(conn, conn->reason.text, now);
-    conn->failures++;
     conn->dial_at = now + back_off;
     conn->server = conn->pool->url.server;
+}
+
+static void fail(connection *conn, const char *reason, instant now) {
+    drop(conn, reason, now);
+    count_failure(conn);
+}
+
+/* The pool has ended the session, which some do every few minutes. */
+static void take_reset(connection *conn, const char *reason, instant now) {
+    bool was_well = conn->live_since != NEVER &&
+                    now - conn->live_since >= MIN(ROUTINE_AFTER, conn->hooks->failback);
+    drop(conn, reason, now);
+    if (was_well && !standing_is_suspended(conn->standing, now))
+        conn->resume_by = now + RESUME_TIMEOUT;
+    else
+        count_failure(conn);
+}
+
+char *connection_quote(const connection *conn, char *out, size_t capacity, const char *text) {
+    return secrets_mask(conn->hooks->secrets, out, capacity, text);
+}
+
+static void note_words(connection *conn, const char *text) {
+    char words[MAX_QUOTE_SIZE];
+    if (conn->job_count == 0)
+        login_watch_note(&conn->login, connection_quote(conn, words, sizeof words, text));
+}
+
+/* The last words may lack their line's end. */
+static void explain_login(connection *conn, error *why) {
+    conn->line[conn->line_size] = '\0';
+    note_words(conn, conn->line);
+    login_watch_explain(&conn->login, why);
+}
+
+void connection_lost(connection *conn, const char *reason, instant now) {
+    error why;
+    connection_quote(conn, why.text, sizeof why.text, reason);
+    if (conn->phase == PHASE_OPEN && conn->job_count == 0 && conn->dialect->probe) {
+        error_set(&why, "it hung up %s the login (%s)",
+                  conn->login.deadline == NEVER ? "with no job after" : "at", why.text);
+        explain_login(conn, &why);
+    }
+    take_reset(conn, why.text, now);
 }
 
 /* The pool's own spelling of that host, or NULL when a redirect may not name it. */
@@ -168,11 +231,12 @@ static const char *allowed_host(const pool_config *pool, const char *host) {
  * no failure, but waits like one, so that two servers cannot pass the farm to and fro. */
 static void redirect(connection *conn, const action *act, instant now) {
     const char *host = allowed_host(conn->pool, *act->text ? act->text : conn->server.host);
+    char named[HOST_SIZE];
     if (!host) {
         faults_report(conn->hooks->faults, FAULT_POOL_REDIRECT_REFUSED, now,
-                      "pool %s: refused a redirect to %.255s; if that host is the pool's, add it "
+                      "pool %s: refused a redirect to %s; if that host is the pool's, add it "
                       "to redirect_hosts",
-                      conn->pool->name, act->text);
+                      conn->pool->name, connection_quote(conn, named, sizeof named, act->text));
         return;
     }
     text_copy(conn->server.host, sizeof conn->server.host, host);
@@ -180,6 +244,8 @@ static void redirect(connection *conn, const action *act, instant now) {
         conn->server.port = act->port;
     duration back_off = take_back_off(conn, now);
     conn->dial_at = now + MAX(act->wait, back_off);
+    if (conn->job_count > 0)
+        conn->resume_by = conn->dial_at + RESUME_TIMEOUT;
     error_set(&conn->reason, "following its redirect to %s:%u", host, conn->server.port);
     log_info("pool %s: %s", conn->pool->name, conn->reason.text);
     hang_up(conn, conn->reason.text, now);
@@ -188,6 +254,8 @@ static void redirect(connection *conn, const action *act, instant now) {
 static void take_job(connection *conn, job_offer *offer, instant now) {
     if (conn->job_count == 0) {
         conn->live_since = now;
+        conn->well_since = MIN(conn->well_since, now);
+        conn->resume_by = conn->login.deadline = NEVER;
         log_info("pool %s (%s%s%s) has work for %s%s", conn->pool->name, conn->pool->url.text,
                  conn->pool->rig_in_user ? ", as " : "",
                  conn->pool->rig_in_user ? conn->worker : "", conn->pool->algorithm->name,
@@ -211,7 +279,8 @@ static void refuse_line(const connection *conn, const char *cause, instant now) 
 
 static void take_verdict(connection *conn, const action *act, instant now) {
     size_t at = 0;
-    while (at < conn->awaited_count && conn->awaited[at].request != act->request)
+    while (at < conn->awaited_count && act->request != OLDEST_REQUEST &&
+           conn->awaited[at].request != act->request)
         at++;
     if (at == conn->awaited_count) {
         refuse_line(conn, "it judges a share that awaits no verdict", now);
@@ -229,12 +298,12 @@ static void take_verdict(connection *conn, const action *act, instant now) {
     /* A share that a new block overtook may be refused in any words, and is nobody's fault. */
     if ((!(overtaken || act->blameless) || act->verdict == OUTCOME_ACCEPTED) &&
         begins_suspension(conn, act->verdict, act->text, now))
-        connection_lost(conn, conn->standing->cause.text, now);
+        fail(conn, conn->standing->cause.text, now);
 }
 
 static void drop_for(connection *conn, fault kind, const char *reason, instant now) {
     faults_report(conn->hooks->faults, kind, now, "pool %s: %s", conn->pool->name, reason);
-    connection_lost(conn, reason, now);
+    fail(conn, reason, now);
 }
 
 static void carry_out(connection *conn, action *act, instant now) {
@@ -242,6 +311,9 @@ static void carry_out(connection *conn, action *act, instant now) {
     case ACTION_SEND:
         if (!conn->carrier->send_line(conn->channel, act->text))
             drop_for(conn, FAULT_POOL_BACKLOG, "it has stopped reading", now);
+        break;
+    case ACTION_LOGGED_IN:
+        conn->login.deadline = NEVER;
         break;
     case ACTION_JOB:
         take_job(conn, &act->offer, now);
@@ -268,7 +340,7 @@ static void carry_out(connection *conn, action *act, instant now) {
             standing_suspend(conn->standing, act->text, now + act->wait);
             report_suspension(conn, now);
         }
-        connection_lost(conn, act->text, now);
+        take_reset(conn, act->text, now);
         break;
     }
 }
@@ -290,7 +362,10 @@ static char *user_of(const connection *conn) {
 
 void connection_opened(connection *conn, instant now) {
     conn->phase = PHASE_OPEN;
-    conn->job_seen_at = now;
+    conn->job_seen_at = conn->heard_at = now;
+    conn->probed_at = NEVER;
+    conn->login = (login_watch){.deadline = conn->dialect->probe ? now + LOGIN_TIMEOUT : NEVER,
+                                .may_need_tls = conn->login.may_need_tls};
     error_set(&conn->reason, "connected, and waiting for its first job%s%s",
               conn->has_failed ? "; last time: " : "", conn->has_failed ? conn->reason.text : "");
     conn->has_failed = false;
@@ -304,6 +379,17 @@ void connection_opened(connection *conn, instant now) {
     carry_out_all(conn, &list, now);
 }
 
+/* Any text that a line gives rise to may quote the pool, which may quote the login. */
+static void mask_text(const connection *conn, action *act) {
+    if (act->kind == ACTION_SEND || act->kind == ACTION_REDIRECT || !act->text || !*act->text)
+        return;
+    error shown;
+    connection_quote(conn, shown.text,
+                     act->kind == ACTION_VERDICT ? MAX_QUOTE_SIZE : sizeof shown.text, act->text);
+    free(act->text);
+    act->text = must_copy(shown.text);
+}
+
 static void take_line(connection *conn, instant now) {
     size_t size = conn->line_size;
     conn->line[size] = '\0';
@@ -312,11 +398,21 @@ static void take_line(connection *conn, instant now) {
         return;
     actions list = {0};
     conn->dialect->receive(conn->dialect_state, conn->line, size, now, &list);
+    for (size_t i = 0; i < list.count; i++) {
+        action *act = &list.items[i];
+        if (act->kind == ACTION_MALFORMED || act->kind == ACTION_NOTICE)
+            note_words(conn, act->kind == ACTION_NOTICE ? act->text : conn->line);
+        else
+            conn->login.may_need_tls = false;
+        mask_text(conn, act);
+    }
     carry_out_all(conn, &list, now);
 }
 
 void connection_received(connection *conn, const char *bytes, size_t size, instant now) {
     const char *end = bytes + size;
+    conn->heard_at = now;
+    conn->probed_at = NEVER;
     while (bytes < end && conn->phase == PHASE_OPEN) {
         const char *line_end = memchr(bytes, '\n', (size_t)(end - bytes));
         size_t part = (size_t)((line_end ? line_end : end) - bytes);
@@ -351,12 +447,23 @@ static void check_time_outs(connection *conn, instant now) {
     if (now - conn->job_seen_at >= pool->job_timeout) {
         error_set(&why, "it sent no job for %g s (job_timeout_seconds)",
                   (double)pool->job_timeout / SECOND);
-        connection_lost(conn, why.text, now);
     } else if (conn->awaited_count > 0 && now - conn->awaited[0].sent_at >= pool->submit_timeout) {
         error_set(&why, "it left a share unanswered for %g s (submit_timeout_seconds)",
                   (double)pool->submit_timeout / SECOND);
-        connection_lost(conn, why.text, now);
+    } else if (now >= conn->login.deadline) {
+        error_set(&why, "it left the login unanswered for %g s", (double)LOGIN_TIMEOUT / SECOND);
+        explain_login(conn, &why);
+    } else if (conn->probed_at != NEVER && now - conn->probed_at >= PROBE_TIMEOUT) {
+        error_set(&why, "it stopped answering %.0f s ago", (double)(now - conn->heard_at) / SECOND);
+    } else {
+        return;
     }
+    fail(conn, why.text, now);
+}
+
+static bool needs_probe(const connection *conn, instant now) {
+    return conn->dialect->probe && conn->login.deadline == NEVER && conn->probed_at == NEVER &&
+           now - conn->heard_at >= PROBE_AFTER;
 }
 
 /* A turn that it has missed, as in a suspension, is lost: all who missed one would dial at once. */
@@ -374,7 +481,9 @@ static bool may_dial(connection *conn, dial_pace *pace, instant now) {
 void connection_tick_paced(connection *conn, dial_pace *pace, instant now) {
     bool suspended = standing_is_suspended(conn->standing, now);
     if (suspended && conn->phase != PHASE_DOWN)
-        connection_lost(conn, conn->standing->cause.text, now);
+        fail(conn, conn->standing->cause.text, now);
+    if (now >= conn->resume_by)
+        count_failure(conn);
     if (!suspended && conn->phase == PHASE_DOWN && may_dial(conn, pace, now))
         dial(conn, now);
     if (conn->phase == PHASE_OPEN && conn->dialect != &practice_dialect)
@@ -383,6 +492,8 @@ void connection_tick_paced(connection *conn, dial_pace *pace, instant now) {
         return;
     actions list = {0};
     conn->dialect->tick(conn->dialect_state, now, &list);
+    if (needs_probe(conn, now) && conn->dialect->probe(conn->dialect_state, &list))
+        conn->probed_at = now;
     carry_out_all(conn, &list, now);
 }
 
@@ -410,7 +521,7 @@ connection_view connection_look(const connection *conn) {
         .reason = conn->job_count > 0 ? "" : conn->reason.text,
         .changes = conn->changes,
         .failures = conn->failures,
-        .live_since = conn->live_since,
+        .live_since = conn->job_count > 0 ? conn->well_since : NEVER,
         .is_down = conn->phase == PHASE_DOWN,
     };
 }

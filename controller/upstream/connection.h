@@ -2,6 +2,7 @@
  * the shares that await its verdict. It touches no socket and reads no clock. */
 #pragma once
 
+#include "controller/config/secrets.h"
 #include "controller/faults.h"
 #include "controller/upstream/dialect.h"
 #include "controller/upstream/standing.h"
@@ -33,7 +34,9 @@ typedef struct {
     transport transport;
     verdict_sink verdicts;
     faults *faults;
-    transport http; /* in place of `transport`, for a node's URL */
+    transport http;   /* in place of `transport`, for a node's URL */
+    secrets *secrets; /* may be NULL */
+    duration failback;
 } connection_hooks;
 
 /* Spaces out the attempts of the connections that share it, in the order in which they fall due.
@@ -66,6 +69,9 @@ void connection_opened(connection *conn, instant now);
 void connection_received(connection *conn, const char *bytes, size_t size, instant now);
 void connection_lost(connection *conn, const char *reason, instant now);
 
+/* Copies as much of a server's text as fits, without the secrets, and returns `out`. */
+char *connection_quote(const connection *conn, char *out, size_t capacity, const char *text);
+
 /* The share's job is a live one of this connection. The verdict may come inside the call. */
 void connection_submit(connection *conn, const submission *share, void *receipt, instant now);
 
@@ -73,8 +79,8 @@ typedef struct {
     job *job;           /* the newest; NULL when it has no live one */
     const char *reason; /* why it has none */
     uint64_t changes;   /* rises whenever a job comes or ends */
-    uint64_t failures;
-    instant live_since; /* NEVER without a job */
+    uint64_t failures;  /* which routine resets are not */
+    instant live_since; /* the first job after the last failure; NEVER without a job */
     bool is_down;       /* it is neither open nor dialling */
 } connection_view;
 

@@ -28,19 +28,20 @@ static bool is_nicehash(const char *host) {
     return size > tail && strcmp(host + size - tail, NICEHASH_DOMAIN) == 0;
 }
 
-/* It names one algorithm, since the pool's GPUs were chosen for that one. */
 static void cryptonote_open(void *state, const pool_config *pool, instant now, actions *out) {
     (void)now;
     cryptonote_state *s = state;
     s->alg = pool->algorithm;
     s->owns_top_byte |= is_nicehash(pool->url.server.host);
-    json_t *params = rpc_login_params(pool);
-    json_object_set_new(params, "algo", json_pack("[s]", s->alg->name));
-    login_open(&s->session, params, out);
+    login_open(&s->session, pool, s->alg->name, out);
 }
 
 static void cryptonote_tick(void *state, instant now, actions *out) {
     login_tick(&((cryptonote_state *)state)->session, now, out);
+}
+
+static bool cryptonote_probe(void *state, actions *out) {
+    return login_probe(&((cryptonote_state *)state)->session, out);
 }
 
 /* A share's highest 64 bits must be below a bound. Four bytes stand for the hardest difficulty that
@@ -87,8 +88,8 @@ static void take_job(cryptonote_state *s, const json_t *params, actions *out) {
     job_offer offer = {.detail = next.id};
     error err;
     if (named && algorithm_find(named, &err) != s->alg) {
-        actions_add(out, ACTION_FAIL, "its job is for %.40s, and not for %s; check algorithm",
-                    named, s->alg->name);
+        actions_add(out, ACTION_FAIL, "its job is for %s, and not for %s; check algorithm", named,
+                    s->alg->name);
         return;
     }
     if (!named && json_string_length(json_object_get(params, "seed_hash")) > 0) {
@@ -97,8 +98,7 @@ static void take_job(cryptonote_state *s, const json_t *params, actions *out) {
         return;
     }
     if (!read_job(params, &next, &offer.target, &err)) {
-        actions_add(out, ACTION_MALFORMED, "its job's %s", err.text);
-        actions_add(out, ACTION_WAITING, "its job's %s", err.text);
+        rpc_skip_job(out, &err);
         return;
     }
     s->owns_top_byte |= header_get_counter(&next.blob) != 0;
@@ -154,4 +154,5 @@ const dialect cryptonote_dialect = {
     .receive = cryptonote_receive,
     .tick = cryptonote_tick,
     .submit = cryptonote_submit,
+    .probe = cryptonote_probe,
 };

@@ -150,8 +150,7 @@ static bool has_failed(const json_t *reply, rpc_error *failure) {
         return true;
     const json_t *result = json_object_get(reply, "result");
     const char *status = json_string_value(json_object_get(result, "status"));
-    *failure = (rpc_error){0};
-    text_copy(failure->text, sizeof failure->text, status ? status : "it gave no status");
+    *failure = (rpc_error){.text = status ? status : "it gave no status"};
     return strcmp(failure->text, "OK") != 0;
 }
 

@@ -9,6 +9,7 @@ enum { LONGEST_POOL_LINE = 64 * 1024 };
 
 typedef enum {
     ACTION_SEND,      /* `text` is a line, without its end */
+    ACTION_LOGGED_IN, /* the pool has accepted the login */
     ACTION_JOB,       /* `offer` */
     ACTION_VERDICT,   /* on `request`: `verdict`, with the pool's reason in `text` */
     ACTION_WAITING,   /* `text` is why there is no job yet */
@@ -51,6 +52,9 @@ void actions_clear(actions *list);
 /* Request numbers below this are the dialect's own, for logging in and the like. */
 enum { FIRST_SUBMIT_REQUEST = 16 };
 
+/* In a verdict: the share that has waited longest. */
+enum { OLDEST_REQUEST = 0 };
+
 /* A verified share. */
 typedef struct {
     const job *job;
@@ -69,6 +73,9 @@ typedef struct dialect {
     /* Several times a second, for keep-alives and polling. */
     void (*tick)(void *state, instant now, actions *out);
     void (*submit)(void *state, const submission *share, uint32_t request, actions *out);
+    /* Sends a harmless request that the pool is sure to answer, or returns false when it knows of
+     * none. NULL for a dialect with no login, whose requests time out by themselves. */
+    bool (*probe)(void *state, actions *out);
 } dialect;
 
 extern const dialect bitcoin_dialect, cryptonote_dialect, cryptonote_daemon_dialect,

@@ -26,16 +26,31 @@ static const struct {
     {NONCE_COMPLAINT, "it owns the nonce's top byte, and had not said so", "", 0},
 };
 
-void login_open(login_session *session, json_t *params, actions *out) {
+/* It names one algorithm, since the pool's GPUs were chosen for that one. MoneroOcean has no work
+ * for one that lacks a speed. */
+void login_open(login_session *session, const pool_config *pool, const char *algo, actions *out) {
     session->keepalive_at = NEVER;
+    json_t *params = rpc_login_params(pool);
+    json_object_set_new(params, "algo", json_pack("[s]", algo));
+    json_object_set_new(params, "algo-perf", json_pack("{si}", algo, 1));
     rpc_call(out, LOGIN_REQUEST, "login", params);
+}
+
+static void send_keepalive(const login_session *session, actions *out) {
+    rpc_call(out, KEEPALIVE_REQUEST, "keepalived", json_pack("{ss}", "id", session->token));
 }
 
 void login_tick(login_session *session, instant now, actions *out) {
     if (now < session->keepalive_at)
         return;
     session->keepalive_at = now + KEEPALIVE_INTERVAL;
-    rpc_call(out, KEEPALIVE_REQUEST, "keepalived", json_pack("{ss}", "id", session->token));
+    send_keepalive(session, out);
+}
+
+bool login_probe(const login_session *session, actions *out) {
+    if (session->answers_keepalives)
+        send_keepalive(session, out);
+    return session->answers_keepalives;
 }
 
 bool login_read_id(const json_t *object, const char *key, char id[LOGIN_ID_SIZE], error *err) {
@@ -63,20 +78,20 @@ static const json_t *take_login(login_session *session, const json_t *result, in
                     err.text);
         return NULL;
     }
+    actions_add(out, ACTION_LOGGED_IN, "%s", "");
     if (offers(result, "keepalive"))
-        session->keepalive_at = now + KEEPALIVE_INTERVAL;
+        session->keepalive_at = now; /* to learn at once whether it answers them */
     session->names_algorithms = offers(result, "algo");
     session->owns_top_byte |= offers(result, "nicehash");
     return rpc_has(result, "job") ? json_object_get(result, "job") : NULL;
 }
 
-static void take_verdict(uint32_t id, const json_t *result, actions *out) {
-    const char *status = json_string_value(json_object_get(result, "status"));
-    const char *reason = status ? status : "the pool gave no reason";
-    if (json_is_true(result) || strcasecmp(reason, "OK") == 0)
+static void take_verdict(uint32_t id, const json_t *reply, actions *out) {
+    rpc_error failure;
+    if (rpc_accepted(reply, &failure))
         actions_add_verdict(out, id, OUTCOME_ACCEPTED, "");
     else
-        actions_add_verdict(out, id, rpc_refusal(reason), reason);
+        actions_add_verdict(out, id, rpc_refusal(failure.text), failure.text);
 }
 
 static void take_error(login_session *session, uint32_t id, const char *text, actions *out) {
@@ -103,12 +118,13 @@ const json_t *login_receive(login_session *session, const json_t *message, insta
     rpc_error failure;
     if (method && strcmp(method, "job") == 0)
         return rpc_has(message, "params") ? json_object_get(message, "params") : json_null();
-    if (rpc_failed(message, &failure))
+    session->answers_keepalives |= id == KEEPALIVE_REQUEST;
+    if (json_is_object(result) ? rpc_failed(message, &failure) : rpc_refused(message, &failure))
         take_error(session, id, failure.text, out);
     else if (id == LOGIN_REQUEST)
         return take_login(session, result, now, out);
     else if (id >= FIRST_SUBMIT_REQUEST)
-        take_verdict(id, result, out);
+        take_verdict(id, message, out);
     else if (id != KEEPALIVE_REQUEST)
         actions_add(out, ACTION_MALFORMED, "it is neither a job nor an answer to a request");
     return NULL;

@@ -11,15 +11,17 @@ enum { LOGIN_ID_SIZE = 129 };
 
 typedef struct {
     char token[LOGIN_ID_SIZE];
-    instant keepalive_at;  /* NEVER unless the pool offers keep-alives */
+    instant keepalive_at; /* NEVER unless the pool offers keep-alives */
+    bool answers_keepalives;
     bool names_algorithms; /* it has the extension `algo` */
     bool owns_top_byte;    /* of the nonce: it has the extension `nicehash`, or has complained */
 } login_session;
 
-/* Takes the reference to `params`. */
-void login_open(login_session *session, json_t *params, actions *out);
+/* `algo` is the pools' name for the algorithm. */
+void login_open(login_session *session, const pool_config *pool, const char *algo, actions *out);
 
 void login_tick(login_session *session, instant now, actions *out);
+bool login_probe(const login_session *session, actions *out);
 
 /* Acts on a message. Returns the job in it, which is the caller's to read, or NULL. */
 const json_t *login_receive(login_session *session, const json_t *message, instant now,

@@ -85,6 +85,8 @@ void pools_configure(pool_set *set, const config *cfg, instant now) {
                      .places = json_object(),
                      .failback = cfg->failback,
                      .hooks = set->hooks};
+    next.hooks.secrets = secrets_of(cfg);
+    next.hooks.failback = cfg->failback;
     for (size_t i = 0; i < next.count; i++) {
         next.items[i] = keep_or_make(set, &cfg->pools[i]);
         json_object_set_new(next.places, cfg->pools[i].name, json_integer((json_int_t)i));
@@ -106,6 +108,8 @@ void pools_close(pool_set *set, instant now) {
     free(set->items);
     free(set->paces);
     json_decref(set->places);
+    secrets_free(set->hooks.secrets);
+    set->hooks.secrets = NULL;
     *set = (pool_set){.hooks = set->hooks};
 }
 

@@ -9,7 +9,13 @@
 #include "controller/upstream/catalog.h"
 #include "controller/upstream/reach.h"
 
-enum { REQUEST_SECONDS = 30, HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_BUSY = 503 };
+enum {
+    REQUEST_SECONDS = 30,
+    HTTP_OK = 200,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_BUSY = 503
+};
 enum { BUSY_RETRIES = 50, BUSY_PAUSE_MS = 200 };
 
 typedef struct post post;
@@ -17,6 +23,7 @@ typedef struct post post;
 typedef struct {
     connection *caller; /* NULL once it has hung up */
     CURL *pattern;      /* that each request copies */
+    url_scheme scheme;
     struct curl_slist *headers;
     uv_timer_t opening;
     post *posts[MOST_POSTS];
@@ -74,19 +81,24 @@ static long status_of(const post *p) {
     return status;
 }
 
-static bool succeeded(const post *p, error *why) {
+static bool succeeded(post *p, error *why) {
+    char words[100];
+    p->reply[p->reply_size] = '\0';
     if (p->result == CURLE_WRITE_ERROR)
         return FAIL(why, "it sent an oversized reply, of more than 64 KiB");
     if (p->result != CURLE_OK) {
-        reach_explain(&p->watch, "a request failed", p->result, why);
+        reach_explain(&p->watch, p->home->scheme, "a request failed", p->result, why);
         return false;
     }
     long status = status_of(p);
     if (status == HTTP_UNAUTHORIZED)
         return FAIL(why, "it refused the login; user and password must be its RPC credentials");
     if (status != HTTP_OK)
-        return FAIL(why, "it answered with HTTP status %ld (%.*s)", status,
-                    (int)MIN(p->reply_size, 100), p->reply);
+        return FAIL(why, "it answered with HTTP status %ld (%s)%s", status,
+                    connection_quote(p->home->caller, words, sizeof words, p->reply),
+                    status == HTTP_BAD_REQUEST && p->home->scheme == SCHEME_HTTP
+                        ? "; try https:// if that port has TLS"
+                        : "");
     return strspn(p->reply, " \t\r") < p->reply_size || FAIL(why, "its reply is empty");
 }
 
@@ -157,6 +169,7 @@ static void on_opening(uv_timer_t *timer) {
 static void *dial(void *context, const pool_config *pool, connection *caller) {
     channel *c = must_alloc(1, sizeof *c);
     c->caller = caller;
+    c->scheme = pool->url.scheme;
     c->headers = curl_slist_append(NULL, "Content-Type: application/json");
     c->pattern = curl_easy_init();
     if (c->pattern) {

@@ -1,6 +1,7 @@
 #include "controller/upstream/reach.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
 #include "controller/upstream/catalog.h"
@@ -64,10 +65,23 @@ void reach_watch_over(CURL *curl, reach_watch *watch) {
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 }
 
-void reach_explain(const reach_watch *watch, const char *doing, CURLcode code, error *reason) {
+/* A server without TLS answers a handshake with text, hangs up, or waits for the end of a line. */
+static const char *advice(const reach_watch *watch, url_scheme scheme, CURLcode code) {
+    if (code == CURLE_PEER_FAILED_VERIFICATION)
+        return " (if the pool has its own certificate, name it in ca_file or pin)";
+    if (code == CURLE_SSL_CONNECT_ERROR ||
+        (code == CURLE_OPERATION_TIMEDOUT && strstr(watch->reason, "SSL")))
+        return scheme == SCHEME_TLS ? "; try stratum+tcp:// if that port has no TLS"
+                                    : "; try http:// if that port has no TLS";
+    if (scheme == SCHEME_HTTP && (code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR ||
+                                  code == CURLE_UNSUPPORTED_PROTOCOL))
+        return "; try https:// if that port has TLS";
+    return "";
+}
+
+void reach_explain(const reach_watch *watch, url_scheme scheme, const char *doing, CURLcode code,
+                   error *reason) {
     error_set(reason, "%s: %s%s", doing,
               watch->reason[0] ? watch->reason : curl_easy_strerror(code),
-              code == CURLE_PEER_FAILED_VERIFICATION
-                  ? " (if the pool has its own certificate, name it in ca_file or pin)"
-                  : "");
+              advice(watch, scheme, code));
 }

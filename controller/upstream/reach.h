@@ -18,4 +18,5 @@ void reach_prepare(CURL *curl, const pool_config *pool);
 void reach_watch_over(CURL *curl, reach_watch *watch);
 
 /* Words a failure for the operator. */
-void reach_explain(const reach_watch *watch, const char *doing, CURLcode code, error *reason);
+void reach_explain(const reach_watch *watch, url_scheme scheme, const char *doing, CURLcode code,
+                   error *reason);

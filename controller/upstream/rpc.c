@@ -1,5 +1,6 @@
 #include "controller/upstream/rpc.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +10,8 @@
 #include "common/text.h"
 
 enum { LONG_INTEGER_DIGITS = 19 }; /* as many as 2^63 has */
+
+#define NO_REASON "the pool gave no reason"
 
 /* The size of the string, or of the run of a number's characters, that starts at `at`; else 1. */
 static size_t token_size(const char *at) {
@@ -46,6 +49,10 @@ json_t *rpc_parse(const char *line, size_t size, actions *out) {
     free(quoted);
     if (json_is_object(message))
         return message;
+    /* What follows "near" is a scrap of the line, which may be too short to know for a secret. */
+    char *near = strstr(why.text, " near ");
+    if (near)
+        *near = '\0';
     if (message)
         actions_add(out, ACTION_MALFORMED, "it is not a JSON object");
     else
@@ -91,9 +98,16 @@ uint32_t rpc_request_of(const json_t *reply) {
     return rpc_u64(json_object_get(reply, "id"), &id) && id <= UINT32_MAX ? (uint32_t)id : 0;
 }
 
+/* Some pools write an empty one for none. */
+static bool is_error(const json_t *member) {
+    return json_is_true(member) || json_number_value(member) != 0 ||
+           json_string_length(member) > 0 || json_array_size(member) > 0 ||
+           json_object_size(member) > 0;
+}
+
 bool rpc_failed(const json_t *reply, rpc_error *failure) {
     const json_t *member = json_object_get(reply, "error");
-    if (!rpc_has(reply, "error") || json_is_false(member))
+    if (!is_error(member))
         return false;
     const json_t *code = json_object_get(member, "code");
     const json_t *message = json_object_get(member, "message");
@@ -102,20 +116,47 @@ bool rpc_failed(const json_t *reply, rpc_error *failure) {
         message = json_array_get(member, 1);
     }
     const char *text = json_string_value(json_is_string(member) ? member : message);
-    failure->code = json_integer_value(code);
-    text_copy(failure->text, sizeof failure->text, text ? text : "the pool gave no reason");
+    *failure = (rpc_error){json_integer_value(code), text ? text : NO_REASON};
     return true;
 }
 
+/* ckpool has a member of its own for the reason. */
+bool rpc_refused(const json_t *reply, rpc_error *failure) {
+    const json_t *result = json_object_get(reply, "result");
+    const char *status = json_string_value(json_object_get(result, "status"));
+    const char *reason = json_string_value(json_object_get(reply, "reject-reason"));
+    *failure = (rpc_error){.text = status ? status : NO_REASON};
+    bool refused = rpc_failed(reply, failure) || json_is_false(result) ||
+                   (status && strcasecmp(status, "OK") != 0);
+    if (reason && *reason)
+        failure->text = reason;
+    return refused;
+}
+
+bool rpc_accepted(const json_t *reply, rpc_error *failure) {
+    const json_t *result = json_object_get(reply, "result");
+    const char *text = json_string_value(result);
+    return !rpc_refused(reply, failure) &&
+           (json_is_true(result) || json_is_string(json_object_get(result, "status")) ||
+            (text && strcasecmp(text, "OK") == 0));
+}
+
 outcome rpc_refusal(const char *text) {
-    static const char *const stale_words[] = {"stale",         "too late",       "expired",
-                                              "job not found", "invalid job id", "unknown job",
-                                              "no job found",  "block outdated"};
-    for (size_t i = 0; i < COUNT_OF(stale_words); i++) {
-        if (strcasestr(text, stale_words[i]))
+    static const char *const stale_patterns[] = {
+        "*stale*",       "*too late*",    "*expired*",      "*job*not?found*", "*no job found*",
+        "*invalid?job*", "*unknown?job*", "*unknown?work*", "*block outdated*"};
+    char start[256];
+    text_copy(start, sizeof start, text);
+    for (size_t i = 0; i < COUNT_OF(stale_patterns); i++) {
+        if (fnmatch(stale_patterns[i], start, FNM_CASEFOLD) == 0)
             return OUTCOME_STALE;
     }
     return OUTCOME_REJECTED;
+}
+
+void rpc_skip_job(actions *out, const error *cause) {
+    actions_add(out, ACTION_MALFORMED, "its job's %s", cause->text);
+    actions_add(out, ACTION_WAITING, "its job's %s", cause->text);
 }
 
 void rpc_send(actions *out, json_t *message) {

@@ -31,14 +31,24 @@ uint32_t rpc_request_of(const json_t *reply);
 
 typedef struct {
     json_int_t code;
-    char text[200];
+    const char *text; /* lasts as long as the reply */
 } rpc_error;
 
 /* Whether the reply carries an error, in any of the shapes that pools use. */
 bool rpc_failed(const json_t *reply, rpc_error *failure);
 
+/* The same for the reply to a login or a share, whose result may say no as well: as false, or as
+ * a `status` other than OK. */
+bool rpc_refused(const json_t *reply, rpc_error *failure);
+
+/* Whether it says yes outright: as true, as OK, or with such a `status`. */
+bool rpc_accepted(const json_t *reply, rpc_error *failure);
+
 /* OUTCOME_STALE or OUTCOME_REJECTED, by the words of a refusal. */
 outcome rpc_refusal(const char *text);
+
+/* Skips a job for that cause, which is also the reason while the pool has no other. */
+void rpc_skip_job(actions *out, const error *cause);
 
 /* Sends the message, and takes the caller's reference. */
 void rpc_send(actions *out, json_t *message);

@@ -128,8 +128,7 @@ static void offer_job(stratum *s, const json_t *params, bool clean, actions *out
             pacer_drop_waiting(&s->pace, out);
         remember_job(s, next, &offer);
     } else {
-        actions_add(out, ACTION_MALFORMED, "its job's %s", err.text);
-        actions_add(out, ACTION_WAITING, "its job's %s", err.text);
+        rpc_skip_job(out, &err);
     }
     free(next);
 }
@@ -250,27 +249,23 @@ static void take_subscription(stratum *s, const json_t *reply, actions *out) {
     s->subscribed = true;
 }
 
-static bool succeeded(const json_t *reply, rpc_error *failure) {
-    *failure = (rpc_error){.text = "the pool gave no reason"};
-    return !rpc_failed(reply, failure) && json_is_true(json_object_get(reply, "result"));
-}
-
 static void ask_for_extranonces(actions *out) {
     rpc_send(out, call(EXTRANONCE_REQUEST, "mining.extranonce.subscribe", json_array()));
 }
 
 static void take_authorization(stratum *s, const json_t *reply, instant now, actions *out) {
     rpc_error failure;
-    if (!succeeded(reply, &failure)) {
+    if (rpc_refused(reply, &failure)) {
         actions_add(out, ACTION_FAIL, "it refused the login (%s); check user and password",
                     failure.text);
         return;
     }
+    actions_add(out, ACTION_LOGGED_IN, "%s", "");
     s->authorized = true;
     s->authorized_at = now;
     pacer_start(&s->pace, now);
     if (s->flavour->keepalive > 0)
-        s->keepalive_at = now + s->flavour->keepalive;
+        s->keepalive_at = now; /* to learn at once whether it answers them */
     else if (s->suggested_difficulty > 0)
         rpc_send(out, call(SUGGEST_REQUEST, "mining.suggest_difficulty",
                            json_pack("[f]", s->suggested_difficulty)));
@@ -289,7 +284,7 @@ static bool is_doubtful(const stratum *s, double reached) {
 static void take_verdict(stratum *s, uint32_t request, const json_t *reply, actions *out) {
     rpc_error failure;
     pacer_answered(&s->pace);
-    if (succeeded(reply, &failure)) {
+    if (rpc_accepted(reply, &failure)) {
         actions_add_verdict(out, request, OUTCOME_ACCEPTED, "");
         return;
     }
@@ -305,6 +300,7 @@ static void take_verdict(stratum *s, uint32_t request, const json_t *reply, acti
 
 static void take_reply(stratum *s, const json_t *reply, instant now, actions *out) {
     uint32_t id = rpc_request_of(reply);
+    s->answers_extranonce_query |= id == EXTRANONCE_REQUEST;
     if (id == SUBSCRIBE_REQUEST && !s->subscribed)
         take_subscription(s, reply, out);
     else if (id == AUTHORIZE_REQUEST && s->subscribed && !s->authorized)
@@ -349,6 +345,15 @@ void stratum_tick(void *state, instant now, actions *out) {
         if (pacer_take_turn(&s->pace))
             ask_for_extranonces(out);
     }
+}
+
+/* `mining.ping` will not do: some pools hang up on a method that they do not know. */
+bool stratum_probe(void *state, actions *out) {
+    stratum *s = state;
+    if (!s->answers_extranonce_query || !pacer_take_turn(&s->pace))
+        return false;
+    ask_for_extranonces(out);
+    return true;
 }
 
 static void write_word(const stratum *s, const uint8_t *in_header, char text[9]) {

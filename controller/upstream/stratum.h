@@ -59,6 +59,7 @@ struct stratum {
     bool asks_for_extranonces;
 
     bool subscribed, authorized;
+    bool answers_extranonce_query;
     instant authorized_at, keepalive_at, notice_at;
     extranonces extra; /* for the jobs to come */
     stratum_difficulty difficulty;
@@ -87,13 +88,15 @@ void stratum_open(stratum *session, const stratum_flavour *flavour, const pool_c
                   actions *out);
 void stratum_receive(void *state, const char *line, size_t size, instant now, actions *out);
 void stratum_tick(void *state, instant now, actions *out);
+bool stratum_probe(void *state, actions *out);
 void stratum_submit(void *state, const submission *share, uint32_t request, actions *out);
 
 /* A dialect whose `open` calls stratum_open(). */
 #define STRATUM_DIALECT(opener)                                                                    \
     {                                                                                              \
         .state_size = sizeof(stratum), .kept_size = sizeof(stratum_lessons), .open = (opener),     \
-        .receive = stratum_receive, .tick = stratum_tick, .submit = stratum_submit                 \
+        .receive = stratum_receive, .tick = stratum_tick, .submit = stratum_submit,                \
+        .probe = stratum_probe                                                                     \
     }
 
 /* For flavours. */

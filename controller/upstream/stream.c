@@ -3,6 +3,7 @@
  */
 #include "controller/upstream/stream.h"
 
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@ enum { READ_SIZE = 16 * 1024, READS_PER_TURN = 4 };
 typedef struct {
     connection *caller; /* NULL once it has hung up */
     CURL *curl;
+    url_scheme scheme;
     reach_watch watch;
 
     uv_thread_t dialler;
@@ -40,7 +42,7 @@ static void on_closed(uv_handle_t *handle) {
 
 static void lose(stream *s, const char *doing, CURLcode code) {
     error reason;
-    reach_explain(&s->watch, doing, code, &reason);
+    reach_explain(&s->watch, s->scheme, doing, code, &reason);
     connection_lost(s->caller, reason.text, clock_now());
 }
 
@@ -87,11 +89,21 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
         uv_poll_start(poll, UV_READABLE | (more || s->unsent_size > 0 ? UV_WRITABLE : 0), on_ready);
 }
 
+/* So that a host that vanishes is left in time, even where the dialect has no probe. By default,
+ * Linux waits for ten minutes or more. */
+static void shorten_time_outs(int socket) {
+    static const int options[][2] = {
+        {TCP_KEEPIDLE, 15}, {TCP_KEEPINTVL, 5}, {TCP_USER_TIMEOUT, 40 * 1000}};
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        setsockopt(socket, IPPROTO_TCP, options[i][0], &options[i][1], sizeof options[i][1]);
+}
+
 static bool start_polling(stream *s) {
     curl_socket_t socket = CURL_SOCKET_BAD;
     if (curl_easy_getinfo(s->curl, CURLINFO_ACTIVESOCKET, &socket) != CURLE_OK ||
         uv_poll_init_socket(s->dialled.loop, &s->poll, socket) != 0)
         return false;
+    shorten_time_outs(socket);
     s->poll.data = s;
     s->polling = true;
     /* Not zeroed, so that only the pages that are used take memory. */
@@ -125,6 +137,7 @@ static void run_dialler(void *argument) {
 static void *dial(void *context, const pool_config *pool, connection *caller) {
     stream *s = must_alloc(1, sizeof *s);
     s->caller = caller;
+    s->scheme = pool->url.scheme;
     s->open_handles = 1;
     s->dialled.data = s;
     uv_async_init(context, &s->dialled, on_dialled);

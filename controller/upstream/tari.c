@@ -18,16 +18,23 @@ typedef struct {
 
 typedef struct {
     login_session session;
+    const algorithm *alg;
     tari_job last;
 } tari_state;
 
 static void tari_open(void *state, const pool_config *pool, instant now, actions *out) {
     (void)now;
-    login_open(&((tari_state *)state)->session, rpc_login_params(pool), out);
+    tari_state *tari = state;
+    tari->alg = pool->algorithm;
+    login_open(&tari->session, pool, "c29", out);
 }
 
 static void tari_tick(void *state, instant now, actions *out) {
     login_tick(&((tari_state *)state)->session, now, out);
+}
+
+static bool tari_probe(void *state, actions *out) {
+    return login_probe(&((tari_state *)state)->session, out);
 }
 
 static bool read_difficulty(const json_t *params, uint64_t *difficulty, error *err) {
@@ -64,11 +71,22 @@ static bool ends_earlier_jobs(const tari_job *next, const tari_job *last) {
            !nonce_prefix_equal(&next->prefix, &last->prefix);
 }
 
+/* Tari's SHA3x jobs have the same shape. Pools spell the name in many ways. */
+static bool names_cuckaroo(const char *name) {
+    return !*name || strcasestr(name, "cuck") || strstr(name, "29");
+}
+
 static void take_job(tari_state *tari, const json_t *params, actions *out) {
+    const char *named = json_string_value(json_object_get(params, "algo"));
     tari_job next = tari->last;
     error err;
+    if (named && !names_cuckaroo(named)) {
+        actions_add(out, ACTION_FAIL, "its job is for %s, and not for %s; check the port", named,
+                    tari->alg->name);
+        return;
+    }
     if (!read_job(params, &next, &err)) {
-        actions_add(out, ACTION_MALFORMED, "its job's %s", err.text);
+        rpc_skip_job(out, &err);
         return;
     }
     job_offer offer = {
@@ -111,4 +129,5 @@ const dialect tari_dialect = {
     .receive = tari_receive,
     .tick = tari_tick,
     .submit = tari_submit,
+    .probe = tari_probe,
 };

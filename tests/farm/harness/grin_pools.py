@@ -62,8 +62,8 @@ class GrinNode(Pool):
         method = request["method"]
         require(method in ("login", "getjobtemplate", "submit", "keepalive", "status"),
                 f"unknown method: {request}")
-        reply = {"id": request["id"], "jsonrpc": "2.0", "method": method, "result": None,
-                 "error": None}
+        reply = {"id": self.reply_id(request), "jsonrpc": "2.0", "method": method,
+                 "result": None, "error": None}
         try:
             if self.login_refusal and not miner.login and method != "login":
                 raise Refusal(*self.login_refusal)
@@ -73,6 +73,9 @@ class GrinNode(Pool):
         if self.answers(method):
             miner.send(reply)
         self.follow_up(miner, method)
+
+    def reply_id(self, request):
+        return request["id"]
 
     def answers(self, method):
         return method != "submit" or self.answers_shares
@@ -196,3 +199,14 @@ class GrinXnPool(PublicPool):
 
     def template(self, miner, job):
         return {**super().template(miner, job), "xn": miner.prefix.hex()}
+
+
+class OwnIdsPool(PublicPool):
+    """Every reply has the pool's own id, and some answer no request, as open-grin-pool's do."""
+
+    def reply_id(self, request):
+        return "182"
+
+    def follow_up(self, miner, method):
+        miner.send({"id": "0", "jsonrpc": "2.0", "method": "status", "error": None,
+                    "result": self.on_status(miner, None)})

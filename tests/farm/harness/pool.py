@@ -122,6 +122,11 @@ class Pool:
         """What kill -9 looks like from outside. After start() it serves the same job again."""
         if self._server:
             self._server.close()
+        self.reset()
+
+    @on_pool_thread
+    def reset(self):
+        """Breaks every connection, and goes on listening."""
         for miner in self.miners:
             miner.writer.transport.abort()
 

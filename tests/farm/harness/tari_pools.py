@@ -97,3 +97,12 @@ class TerseTariPool(TariPool):
         if miner.jobs_sent > 1:
             del template["xn"], template["target"]
         return template
+
+
+class ManyAlgorithmsPool(PlainTariPool):
+    """As MoneroOcean: RandomX, unless the login names another algorithm and its speed."""
+
+    def template(self, miner):
+        if "c29" in miner.login.get("algo", []) and "c29" in miner.login.get("algo-perf", {}):
+            return {**super().template(miner), "algo": "cuckaroo"}
+        return {**super().template(miner), "algo": "rx/0", "blob": bytes(76).hex()}

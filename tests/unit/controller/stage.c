@@ -83,7 +83,8 @@ stage *stage_open(const pool_config *settings) {
     s->config =
         (config){.failback = 60 * SECOND, .pools = s->pool_configs, .pool_count = STAGE_POOLS};
     const transport carrier = {dial, send_line, hang_up, s};
-    s->pools.hooks = (connection_hooks){carrier, {take_verdict, s}, &s->faults, carrier};
+    s->pools.hooks = (connection_hooks){
+        .transport = carrier, .verdicts = {take_verdict, s}, .faults = &s->faults, .http = carrier};
     pools_configure(&s->pools, &s->config, s->now);
     counter_owner owner = {.partition = {1, 1}, .start_number = 1};
     s->dispatcher = (dispatcher){.pools = &s->pools,

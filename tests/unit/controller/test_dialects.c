@@ -202,6 +202,7 @@ static void a_pool_that_goes_quiet_is_left_at_its_time_out(void **state) {
     stage *s = stage_new("grin");
     stage_line *line = stage_line_of(s, 0, 0);
     stage_job(s, line, 7, 0, 1, 64);
+    stage_job(s, stage_line_of(s, 1, 0), 7, 0, 1, 64);
     stage_submit(s, line, 1);
     stage_run(s, 30 * SECOND - 1);
     assert_int_equal(s->pools.items[0].health, POOL_STEADY);

@@ -166,7 +166,7 @@ static void a_day_of_failovers_repeats_no_nonce_and_leaves_no_gap(void **state) 
     stage *s = stage_new("grin");
     seat gpu = stage_seat();
     uint64_t seed = 1;
-    instant main_since = 0;
+    instant main_since = 0, connected_at = s->now;
     unsigned on_main = 0;
     for (unsigned second = 0; second < DAY; second++, stage_run(s, SECOND)) {
         for (size_t which = MAIN; which <= SPARE; which++) {
@@ -175,21 +175,27 @@ static void a_day_of_failovers_repeats_no_nonce_and_leaves_no_gap(void **state) 
                 stage_job(s, line, 7, second + 1, 1, 64);
         }
         stage_line *line = stage_line_of(s, MAIN, 0);
-        if (line && random_below(&seed, 90) == 0)
+        if (line && random_below(&seed, 90) == 0) {
             connection_lost(line->caller, "gone", s->now);
+            if (s->now - connected_at < s->config.failback) /* or else it is routine */
+                main_since = s->now + SECOND;
+        }
         pools_review(&s->pools, s->now);
-        if (!stage_line_of(s, MAIN, 0))
-            main_since = s->now + SECOND;
+        bool is_down = !stage_line_of(s, MAIN, 0);
+        if (is_down)
+            connected_at = s->now + SECOND;
+        if (is_down && main_since > s->now - SECOND)
+            main_since = connected_at;
 
         orders given = stage_dispatch(s, &gpu, second % 10 == 0);
         if (given.lease)
             ranges[count++] = range_of(given.lease);
         assert_true(gpu.grants.newest->state == GRANT_OPEN && gpu.job->connection);
         bool is_on_main = strcmp(gpu.job->pool, "main") == 0;
-        assert_int_equal(is_on_main, s->now - main_since >= s->config.failback);
+        assert_int_equal(is_on_main, !is_down && s->now - main_since >= s->config.failback);
         on_main += is_on_main;
     }
-    assert_in_range(on_main, DAY / 4, 3 * DAY / 4);
+    assert_in_range(on_main, DAY / 4, 9 * DAY / 10);
     assert_disjoint(ranges, count);
     free(ranges);
     end(s, &gpu);

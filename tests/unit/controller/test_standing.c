@@ -100,7 +100,7 @@ static void a_pool_that_times_out_or_hangs_up_on_every_share_is_suspended(void *
     for (int hangs_up = 0; hangs_up < 2; hangs_up++) {
         stage *s = stage_new("grin");
         for (int times = 0; times < 2 * MOST_SILENCES_IN_A_ROW; times++) {
-            stage_run(s, LONGEST_BACK_OFF);
+            stage_run(s, LONGEST_BACK_OFF / 2);
             if (times < MOST_SILENCES_IN_A_ROW) { /* with no share at stake, these do not count */
                 connection_lost(stage_line_of(s, 0, 0)->caller, "closed", s->now);
                 continue;
@@ -123,6 +123,7 @@ static void a_suspension_closes_every_connection_of_that_pool_alone(void **state
     pool_widen(&s->pools, &s->pools.items[0], "a test asks");
     stage_run(s, 0);
     assert_non_null(stage_line_of(s, 0, 1));
+    stage_job(s, stage_line_of(s, 1, 0), 7, 0, 1, 64);
     play(s, "r");
     stage_run(s, LONGEST_BACK_OFF);
     assert_true(!stage_line_of(s, 0, 0) && !stage_line_of(s, 0, 1) && stage_line_of(s, 1, 0));

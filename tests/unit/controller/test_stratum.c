@@ -466,6 +466,7 @@ static void a_redirect_is_followed_to_the_same_or_a_listed_host_alone(void **sta
     settings.redirect_hosts[settings.redirect_host_count++] = "eu.pool.example";
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         scene at = open_scene(&settings);
+        stage_log_in(at.stage, stage_line_of(at.stage, 1, 0), "aa", 4);
         stage_say(at.stage, at.line, "{\"method\":\"client.reconnect\",\"params\":%s}",
                   cases[i].params);
         unsigned waited = 0;
