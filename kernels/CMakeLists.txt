@@ -10,7 +10,7 @@ add_library(rookery_kernels STATIC
     batch/batcher.c cryptonight/cryptonight.c astrobwt/astrobwt.c
     dataset/dataset.c dataset/programs.c dataset/search.c dataset/table.c dataset/tables.c
     dataset/tuner.c
-    ethash/ethash.c)
+    ethash/ethash.c octopus/octopus.c)
 target_link_libraries(rookery_kernels PUBLIC rookery_pow OpenCL::OpenCL m)
 
 rookery_embed(rookery_kernels cuckoo_source opencl/prelude.cl
@@ -35,3 +35,9 @@ rookery_embed(rookery_kernels item_builder_source opencl/prelude.cl
     dataset/launch.h dataset/rows.cl hashes/keccak.cl dataset/items.cl)
 rookery_embed(rookery_kernels ethash_source opencl/prelude.cl
     dataset/launch.h dataset/rows.cl dataset/lanes.cl hashes/keccak.cl ethash/ethash.cl)
+rookery_embed(rookery_kernels octopus_portable_source opencl/prelude.cl
+    dataset/launch.h dataset/rows.cl dataset/lanes.cl hashes/keccak.cl hashes/siphash.cl
+    octopus/sizes.h octopus/field.cl octopus/transform.cl octopus/portable.cl octopus/search.cl)
+rookery_embed(rookery_kernels octopus_tensor_source opencl/prelude.cl
+    dataset/launch.h dataset/rows.cl dataset/lanes.cl hashes/keccak.cl hashes/siphash.cl
+    octopus/sizes.h octopus/field.cl octopus/tile.cl octopus/tensor.cl octopus/search.cl)

@@ -13,6 +13,7 @@
 #include "common/options.h"
 #include "kernels/solver.h"
 #include "pow/ethash.h"
+#include "pow/octopus.h"
 #include "pow/words.h"
 
 enum { MAX_SOLUTIONS = 4096, EXPECTED_SOLUTIONS = 100 };
@@ -22,6 +23,7 @@ static const struct {
     size_t count;
 } groups[] = {
     {ethash_algorithms, COUNT_OF(ethash_algorithms)},
+    {octopus_algorithms, COUNT_OF(octopus_algorithms)},
 };
 
 typedef struct {
