@@ -56,7 +56,8 @@ static void survey_gpu(const survey *s, const char *name, const gpu *g) {
     if (g->settings.disabled)
         return;
     if (!g->present) {
-        note(s, (condition){ALERT_GPU_MISSING, name, .device = g->id});
+        note(s,
+             (condition){ALERT_GPU_MISSING, name, g->id, .detail = *g->reason ? g->reason : NULL});
         return;
     }
     if (failed || g->failed_at >= s->since)

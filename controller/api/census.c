@@ -86,6 +86,10 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
                        .memory_bytes = g->memory_bytes,
                        .totals = g->totals};
     memcpy(out->shares, g->shares, sizeof out->shares);
+    if (r->connected && !g->present && *g->reason) { /* Its rig has it, and cannot use it. */
+        out->state = g->settings.disabled ? "disabled" : "missing";
+        out->reason = keep(farm, g->reason);
+    }
     if (!r->connected || !g->present)
         return;
     find_state(g, out);

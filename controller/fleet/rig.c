@@ -121,14 +121,29 @@ static void take_device(rig *r, gpu *g, const Wire__Device *dev) {
     g->needs_mib = held;
 }
 
+/* A known GPU keeps the better description that it had while it worked. */
+static void take_missing(rig *r, const Wire__MissingDevice *dev) {
+    gpu *g = rig_find_gpu(r, dev->id);
+    if (!g && r->gpu_count == WIRE_MOST_DEVICES)
+        return;
+    if (!g) {
+        g = rig_add_gpu(r, dev->id);
+        rig_describe_gpu(r, g, dev->model, dev->vendor, "", 0);
+    }
+    shared_set_text(&g->reason, dev->reason, neighbour_of(r, g)->reason);
+}
+
 void rig_begin_session(rig *r, const peer *from, const Wire__Hello *hello, instant now) {
     r->connected = true;
     r->peer = *from;
     r->instance = hello->instance;
     r->heard_at = now;
     text_copy(r->agent_version, sizeof r->agent_version, hello->agent_version);
-    for (size_t i = 0; i < r->gpu_count; i++)
-        r->gpus[i]->present = false;
+    for (size_t i = 0; i < r->gpu_count; i++) {
+        gpu *g = r->gpus[i];
+        g->present = false;
+        shared_set_text(&g->reason, "", neighbour_of(r, g)->reason);
+    }
     /* Known cards first, so that none of them loses its place to a new one. */
     for (size_t i = 0; i < hello->n_devices; i++) {
         gpu *known = rig_find_gpu(r, hello->devices[i]->id);
@@ -139,6 +154,8 @@ void rig_begin_session(rig *r, const peer *from, const Wire__Hello *hello, insta
         if (!rig_find_gpu(r, hello->devices[i]->id))
             take_device(r, rig_add_gpu(r, hello->devices[i]->id), hello->devices[i]);
     }
+    for (size_t i = 0; i < hello->n_missing_devices; i++)
+        take_missing(r, hello->missing_devices[i]);
 }
 
 void rig_end_session(rig *r) {

@@ -216,3 +216,38 @@ def test_a_late_gpu_is_still_paused_while_its_controller_is_away(rig):
     controller.close()
     install(rig, AMD=radeons)
     rig.wait_for_status(B, state="paused")
+
+
+def test_the_controllers_status_has_a_missing_gpu_and_its_cause_until_it_comes_up(rig, farm):
+    controller = farm.controller({"url": "practice://", "algorithm": "cuckatoo15"},
+                                 devices=[{"match": {"device": C}, "enabled": False}])
+    rig.plug(A, NVIDIA)
+    rig.plug(B, chip=RX_580)
+    rig.plug(C, NVIDIA, driver="nouveau")
+    rig.programs.start(
+        "rookery-agent", "run", "--controller", controller.address, "--token-file",
+        controller.token_file, "--name", "rig", "--state-dir", rig.folder / "state",
+        env={**rig.env, **install(rig, NVIDIA=[GEFORCE])})
+
+    def gpus():
+        return {each["id"]: each for joined in controller.status()["rigs"]
+                for each in joined["devices"]}
+
+    shown = wait_until(gpus, "the rig")
+    assert {device: each["state"] for device, each in shown.items() if device != A} == {
+        B: "missing", C: "disabled"}
+    assert re.search(f"{B} .*1002:67df .*missing .*{RUSTICL}", controller.ctl("status"))
+    install(rig, NVIDIA=[GEFORCE], Mesa=[with_bus_info(gpu(AMD, "RX 580"), 2)])
+    wait_until(lambda: "building the kernels failed" in gpus()[B]["reason"], "it to get work")
+    assert gpus()[B]["model"] == "RX 580"
+
+
+def test_a_rig_cannot_name_more_gpus_than_it_may_have(farm, mock_agents):
+    controller = farm.controller({"url": "practice://", "algorithm": "cuckatoo15"})
+    mock = mock_agents(controller)
+    for first, count in (0, 63), (100, 63), (0, 64):
+        mock.welcome = None
+        mock.hello(missing_devices=[{"id": f"gpu{first + k}"} for k in range(count)])
+        wait_until(lambda: mock.welcome or mock.refusals, "an answer")
+    assert "missing_devices has 64 entries" in mock.refusals[0].text
+    assert len(controller.status()["rigs"][0]["devices"]) == 64
