@@ -11,17 +11,19 @@ from harness import ROOT
 from harness.solutions import solution_sets
 
 OCLGRIND = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+# Debian 12's default, version 14, does not know gfx1100.
+CLANG = shutil.which("clang-15") or shutil.which("clang")
 CMAKE = (ROOT / "kernels" / "CMakeLists.txt").read_text()
 
 
 def build_for_amd(card, symbol, **definitions):
     """Compiles one of the embedded sources, and returns each kernel's bytes of local memory."""
-    if not shutil.which("clang"):
+    if not CLANG:
         pytest.skip("needs clang")
     names = re.search(rf" {symbol} ([^)]+)", CMAKE)[1].split()
     options = [f"-D{name}={value}" for name, value in definitions.items()]
     build = subprocess.run(
-        ["clang", "-x", "cl", "-cl-std=CL1.2", "-Wall", "-Werror", "-O1", "-nogpulib", "-target",
+        [CLANG, "-x", "cl", "-cl-std=CL1.2", "-Wall", "-Werror", "-O1", "-nogpulib", "-target",
          "amdgcn-amd-amdhsa", f"-mcpu={card}", "-DNVIDIA_GENERATION=0", *options,
          "-S", "-o", "-", "-"],
         input="".join((ROOT / "kernels" / name).read_text() for name in names),
@@ -86,3 +88,10 @@ def test_amd_cards_can_build_the_memory_hard_kernels(card, local_memory, copies,
     sizes = build_for_amd(card, symbol, HASH_THREADS=64, ROW_THREADS=256, COPIES=copies,
                           ITEMS=items)
     assert len(sizes) == 7 and 0 < max(sizes) <= local_memory
+
+
+@pytest.mark.parametrize("card, parts", [("gfx803", 3), ("gfx1030", 1), ("gfx1100", 1)])
+@pytest.mark.parametrize("route", ["portable", "tensor"])
+def test_amd_cards_can_build_octopus(card, parts, route):
+    sizes = build_for_amd(card, f"octopus_{route}_source", THREADS=128, PARTS=parts, AT_ONCE=4)
+    assert len(sizes) == 2 and 16384 < max(sizes) <= 32768
