@@ -21,8 +21,10 @@ int ctl_audit(int argc, char **argv, void *context) {
     const option options[] = {PERIOD_OPTIONS(given)};
     const command cmd = {
         .name = "rookeryctl audit",
-        .help = "Recomputes every proof, credit and total in the ledger, or in the UTC days that a "
-                "period touches.\nThe status is 1 if any fails, and a line names each.",
+        .help =
+            "Checks every proof, credit, total and GPU's time in the ledger, or in the UTC days "
+            "that a period touches.\nThe status is 1 if any fails. A line names each, and each "
+            "gap.",
         .options = options,
         .option_count = COUNT_OF(options),
     };
@@ -36,8 +38,11 @@ int ctl_audit(int argc, char **argv, void *context) {
     audit_counts counts;
     if (!audit_ledger(settings->state_dir, when, print_finding, NULL, &counts, &err))
         return ctl_fail(err.text);
-    printf("%s: shares %" PRIu64 ", proofs %" PRIu64 ", totals %" PRIu64 ", faults %" PRIu64 "\n",
+    printf("%s: shares %" PRIu64 ", proofs %" PRIu64 ", totals %" PRIu64 ", faults %" PRIu64,
            counts.faults ? "FAILED" : "passed", counts.shares, counts.proofs, counts.totals,
            counts.faults);
+    if (counts.gaps > 0)
+        printf(", gaps %" PRIu64, counts.gaps);
+    putchar('\n');
     return counts.faults ? EXIT_FAILED : EXIT_DONE;
 }

@@ -52,6 +52,7 @@ static json_t *in_hours(const char *rig, const json_t *time) {
                             json_object_get(time, "uptime_percent"));
     for (const downtime_cause *c = downtime_causes; c < downtime_causes + DOWNTIME_CAUSE_COUNT; c++)
         json_object_set_new(row, c->name, json_sprintf("%.2f", hours_of(time, c->name_ms)));
+    json_object_set_new(row, "unknown", json_sprintf("%.2f", hours_of(time, "unknown_ms")));
     json_object_set(row, "kwh", json_object_get(time, "kwh"));
     json_object_set_new(row, "metered", json_sprintf("%.2f", hours_of(time, "metered_ms")));
     return row;
@@ -81,6 +82,14 @@ static void print_for_people(const json_t *statement) {
     if (hours_of(time, "elsewhere_ms") > 0)
         printf("The work of %.2f GPU hours is in another controller's ledger.\n",
                hours_of(time, "elsewhere_ms"));
+    const json_t *gaps = json_object_get(statement, "gaps");
+    for (size_t i = 0; i < json_array_size(gaps); i++) {
+        const json_t *gap = json_array_get(gaps, i);
+        printf("The records have a gap from %s until %s: shares %s missing, and UNKNOWN time "
+               "counts as neither up nor down.\n",
+               text_of(gap, "since"), text_of(gap, "until"),
+               strcmp(text_of(gap, "cause"), "crash") == 0 ? "may be" : "are");
+    }
 }
 
 /* A line for each figure of the record, which its other members name. */
@@ -101,7 +110,7 @@ static void add_figures(listing *list, const json_t *heading, json_t *record) {
 }
 
 static void print_csv(const json_t *statement) {
-    static const char *const sections[] = {"work", "shares", "time", "rigs"};
+    static const char *const sections[] = {"work", "shares", "time", "rigs", "gaps"};
     static const char *const columns[] = {"owner",     "from", "to",     "section", "part", "pool",
                                           "algorithm", "rig",  "figure", "value",   NULL};
     listing list = {.format = FORMAT_CSV, .columns = columns, .out = stdout};

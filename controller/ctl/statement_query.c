@@ -8,6 +8,7 @@
 #include "controller/ctl/listing.h"
 #include "controller/ledger/energy.h"
 #include "controller/ledger/losses.h"
+#include "controller/ledger/schema.h"
 
 const downtime_cause downtime_causes[DOWNTIME_CAUSE_COUNT] = {
     {PART_OFFLINE, "offline", "offline_ms"},     {SPENT_PAUSED, "paused", "paused_ms"},
@@ -17,7 +18,7 @@ const downtime_cause downtime_causes[DOWNTIME_CAUSE_COUNT] = {
 
 typedef struct {
     const char *owner;
-    json_t *shares, *work_by_algorithm, *rigs, *energy_by_rig;
+    json_t *shares, *work_by_algorithm, *rigs, *energy_by_rig, *gaps;
     int64_t ms[PART_COUNT];
     consumption used;
 } gathering;
@@ -108,18 +109,20 @@ static json_t *describe_time(json_t *record, const int64_t ms[PART_COUNT], consu
     int64_t total = 0;
     for (size_t i = 0; i < PART_COUNT; i++)
         total += ms[i];
-    int64_t up = total;
+    int64_t known = total - ms[PART_UNKNOWN];
+    int64_t up = known;
     for (size_t i = 0; i < DOWNTIME_CAUSE_COUNT; i++)
         up -= ms[downtime_causes[i].part];
     set_ms(record, "total_ms", total);
     set_ms(record, "uptime_ms", up);
-    json_object_set_new(record, "uptime_percent", percent((double)up, (double)total));
+    json_object_set_new(record, "uptime_percent", percent((double)up, (double)known));
     set_ms(record, "elsewhere_ms", ms[SPENT_ELSEWHERE]);
     for (size_t i = 0; i < DOWNTIME_CAUSE_COUNT; i++)
         set_ms(record, downtime_causes[i].name_ms, ms[downtime_causes[i].part]);
     json_object_set_new(record, "kwh",
                         used.metered_ms > 0 ? rounded(used.joules / JOULES_PER_KWH) : json_null());
     set_ms(record, "metered_ms", used.metered_ms);
+    set_ms(record, "unknown_ms", ms[PART_UNKNOWN]);
     return record;
 }
 
@@ -131,6 +134,20 @@ static void take_time(void *context, const account *group, const int64_t ms[PART
         g->ms[i] += ms[i];
 }
 
+static void take_gap(void *context, period gap, const char *cause) {
+    char texts[2][TIME_TEXT_SIZE];
+    json_array_append_new(
+        context, json_pack("{ss ss so}", "since", clock_format(gap.from, texts[0]), "until",
+                           clock_format(gap.to, texts[1]), "cause", listing_text(cause)));
+}
+
+static bool query_gaps(const char *state_dir, period when, json_t *gaps, error *err) {
+    sql *db = schema_open_to_read(state_dir, err);
+    if (db)
+        losses_walk_gaps(db, when, take_gap, gaps);
+    return db && schema_finish_reading(db, err);
+}
+
 static json_t *assemble(const gathering *g, period when) {
     json_t *work = json_array();
     for (void *at = json_object_iter(g->work_by_algorithm); at;
@@ -138,22 +155,29 @@ static json_t *assemble(const gathering *g, period when) {
         json_array_append(work, json_object_iter_value(at));
     char from[TIME_TEXT_SIZE];
     char to[TIME_TEXT_SIZE];
-    return json_pack("{so ss ss so sO so sO}", "owner", listing_text(g->owner), "from",
+    return json_pack("{so ss ss so sO so sO sO}", "owner", listing_text(g->owner), "from",
                      clock_format(when.from, from), "to", clock_format(when.to, to), "work", work,
                      "shares", g->shares, "time", describe_time(json_object(), g->ms, g->used),
-                     "rigs", g->rigs);
+                     "rigs", g->rigs, "gaps", g->gaps);
 }
 
 json_t *statement_query(const char *state_dir, const selection *which, error *err) {
-    gathering g = {which->owner, json_array(), json_object(), json_array(),
-                   .energy_by_rig = json_object()};
-    bool fine = query_totals(state_dir, which, GROUP_POOL, take_shares, &g, err) &&
-                energy_query(state_dir, which, GROUP_RIG, take_energy, &g, err) &&
-                losses_query(state_dir, which, NULL, GROUP_RIG, take_time, &g, err) == LOSSES_DONE;
+    gathering g = {which->owner,
+                   json_array(),
+                   json_object(),
+                   json_array(),
+                   .energy_by_rig = json_object(),
+                   .gaps = json_array()};
+    bool fine =
+        query_totals(state_dir, which, GROUP_POOL, take_shares, &g, err) &&
+        energy_query(state_dir, which, GROUP_RIG, take_energy, &g, err) &&
+        losses_query(state_dir, which, NULL, GROUP_RIG, take_time, &g, err) == LOSSES_DONE &&
+        query_gaps(state_dir, which->when, g.gaps, err);
     json_t *statement = fine ? assemble(&g, which->when) : NULL;
     json_decref(g.shares);
     json_decref(g.work_by_algorithm);
     json_decref(g.rigs);
     json_decref(g.energy_by_rig);
+    json_decref(g.gaps);
     return statement;
 }

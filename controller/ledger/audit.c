@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "controller/ledger/losses.h"
 #include "controller/ledger/schema.h"
 
 enum { FINGERPRINT_SIZE = 16 };
@@ -160,6 +161,64 @@ static void check_totals(auditor *a, period when) {
             "day", "quarter hours");
 }
 
+/* Each gives a rig, a device, the first time and the milliseconds that are in question. */
+static const struct {
+    const char *finding, *query;
+} time_checks[] = {
+    {"are booked twice, in two stints",
+     "SELECT name, a.device, b.first, min(a.last, b.last) - b.first FROM stints AS a"
+     " JOIN stints AS b ON b.rig = a.rig AND b.device = a.device"
+     " AND (b.first, b.id) > (a.first, a.id) LEFT JOIN rigs ON rigs.id = a.rig"
+     " WHERE max(b.first, ?3) < min(a.last, b.last, ?4)"},
+    {"are booked twice, or outside its stint",
+     "SELECT name, device, min(time), sum(excess) FROM (SELECT stint, time, sum(" BOOKED_MS ") -"
+     "  coalesce(max(min(last, time + ?1) - max(first, time), 0), 0) AS excess"
+     "  FROM gpu_time LEFT JOIN stints ON id = stint WHERE span = ?1 AND time >= ?3 AND time < ?4"
+     "  GROUP BY time, stint)"
+     " LEFT JOIN stints ON stints.id = stint LEFT JOIN rigs ON rigs.id = rig"
+     " WHERE excess > 0 GROUP BY stint"},
+    {"are in a day whose time or energy is not the sum of its quarter hours",
+     "SELECT name, device, day, ms FROM (SELECT stint, time - (time % ?2 + ?2) % ?2 AS day,"
+     "  sum(iif(sign > 0, " BOOKED_MS ", 0)) AS ms"
+     "  FROM (SELECT *, iif(span = ?2, 1, -1) AS sign FROM gpu_time"
+     "   WHERE span IN (?1, ?2) AND time >= ?3 AND time < ?4) GROUP BY 1, 2"
+     "  HAVING sum(sign * paused) OR sum(sign * failed) OR sum(sign * hung) OR sum(sign * starting)"
+     "  OR sum(sign * no_work) OR sum(sign * elsewhere) OR sum(sign * dead_jobs)"
+     "  OR sum(sign * mining) OR sum(sign * metered) OR sum(sign * energy))"
+     " LEFT JOIN stints ON stints.id = stint LEFT JOIN rigs ON rigs.id = rig"},
+};
+
+static void check_time(auditor *a, period when) {
+    for (size_t i = 0; i < COUNT_OF(time_checks); i++) {
+        sqlite3_stmt *rows =
+            sql_query(a->db, SQL(time_checks[i].query, SQL_INT(QUARTER_HOUR), SQL_INT(DAY),
+                                 SQL_INT(when.from), SQL_INT(when.to)));
+        while (sql_next(a->db, rows)) {
+            error finding;
+            char time[TIME_TEXT_SIZE];
+            error_set(&finding, "time from %s (%s, %s): %s ms %s",
+                      clock_format(sqlite3_column_int64(rows, 2), time), sql_text(rows, 0),
+                      sql_text(rows, 1), sql_text(rows, 3), time_checks[i].finding);
+            report(a, &finding);
+        }
+    }
+}
+
+/* Every crash leaves a gap, and nearly all lose no share. Only a known loss is a fault. */
+static void report_gap(void *context, period gap, const char *cause) {
+    auditor *a = context;
+    bool lost = strcmp(cause, "crash") != 0;
+    error finding;
+    char texts[2][TIME_TEXT_SIZE];
+    error_set(&finding, "gap from %s until %s: what was mined is unknown, since %s",
+              clock_format(gap.from, texts[0]), clock_format(gap.to, texts[1]),
+              lost ? "the disk took no writes, and rows were lost"
+                   : "the controller did not stop cleanly, or a backup was restored");
+    a->counts->gaps++;
+    a->counts->faults += lost;
+    a->visit(a->context, finding.text);
+}
+
 static void check_file(auditor *a) {
     for (sqlite3_stmt *rows = sql_query(a->db, SQL("PRAGMA quick_check")); sql_next(a->db, rows);) {
         error finding;
@@ -184,6 +243,8 @@ bool audit_ledger(const char *state_dir, period when, audit_visitor *visit, void
     query_walk_shares(a.db, &(selection){.when = days}, audit_share, &a);
     find_repeats(&a);
     check_totals(&a, days);
+    check_time(&a, days);
+    losses_walk_gaps(a.db, days, report_gap, &a);
     free(a.scratch);
     return schema_finish_reading(a.db, err);
 }

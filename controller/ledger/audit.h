@@ -4,10 +4,10 @@
 #include "controller/ledger/query.h"
 
 typedef struct {
-    uint64_t shares, proofs, totals, faults;
+    uint64_t shares, proofs, totals, gaps, faults;
 } audit_counts;
 
-/* The text names the row and what is wrong with it, and may hold any bytes. */
+/* The text names a gap, or the row and what is wrong with it, and may hold any bytes. */
 typedef void audit_visitor(void *context, const char *finding);
 
 /* Checks the UTC days that the period touches. Returns false only if it could not finish. */

@@ -209,9 +209,23 @@ static void explain_gaps(reckoning *r, period when) {
             (period){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1)}, when);
         if (gap.from == gap.to)
             continue;
-        explain_gap(r, gap, sqlite3_column_int(rows, 2));
+        /* The ends apart, since their quarter hours are blank outside the gap too. */
+        unix_time head = MIN(schema_period_up(gap.from, QUARTER_HOUR), gap.to);
+        unix_time tail = MAX(schema_period(gap.to, QUARTER_HOUR), head);
+        const period pieces[] = {{gap.from, head}, {head, tail}, {tail, gap.to}};
+        for (size_t i = 0; i < COUNT_OF(pieces); i++)
+            explain_gap(r, pieces[i], sqlite3_column_int(rows, 2));
         when.from = gap.to;
     }
+}
+
+void losses_walk_gaps(sql *db, period when, gap_visitor *visit, void *context) {
+    sqlite3_stmt *rows = sql_query(db, SQL("SELECT first, last, cause FROM gaps"
+                                           " WHERE last >= ? AND first < ? ORDER BY first",
+                                           SQL_INT(when.from), SQL_INT(when.to)));
+    while (sql_next(db, rows))
+        visit(context, (period){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1)},
+              sql_text(rows, 2));
 }
 
 /* All the stints of one GPU are in one group, so any of them leads to it. */

@@ -45,20 +45,22 @@ static period whole_spans(period when, int64_t span) {
     return whole.from <= whole.to ? whole : (period){when.to, when.to};
 }
 
-static void check_owner(pg *db, const char *owner) {
-    if (owner && *owner &&
-        !pg_run(db, PG("SELECT FROM rookery.accounts WHERE owner = $1 LIMIT 1", owner)))
-        pg_fail(db, "it has no share of an owner \"%s\"; 'report --by owner' lists them", owner);
+static bool check_owner(pg *db, const char *owner, error *err) {
+    return !owner || !*owner ||
+           pg_run(db, PG("SELECT FROM rookery.accounts WHERE owner = $1 LIMIT 1", owner)) ||
+           FAIL(err,
+                "the database has no share of an owner \"%.200s\"; 'rookeryctl report --by owner' "
+                "lists them",
+                owner);
 }
 
-static void check_kept(pg *db, period when) {
-    error why;
-    if (when.from < when.to &&
-        pg_run(db, PG("SELECT FROM rookery.pruned_days WHERE" DURING("$1", "$2") " LIMIT 1",
-                      PG_INT(schema_period(when.from, DAY)), PG_INT(when.to)))) {
-        query_explain_pruned(when, &why);
-        pg_fail(db, "%s", why.text);
-    }
+static bool check_kept(pg *db, period when, error *err) {
+    if (when.from >= when.to ||
+        !pg_run(db, PG("SELECT FROM rookery.pruned_days WHERE" DURING("$1", "$2") " LIMIT 1",
+                       PG_INT(schema_period(when.from, DAY)), PG_INT(when.to))))
+        return true;
+    query_explain_pruned(when, err);
+    return false;
 }
 
 static bool same_group(const pg *db, int a, int b) {
@@ -108,19 +110,21 @@ bool farm_totals_query(const char *url, const selection *which, unsigned groupin
     period days = whole_spans(quarters, DAY);
     pg *db = pg_open(url, (pg_limits){.patience = PATIENCE});
     database_begin_reading(db);
-    check_owner(db, which->owner);
-    check_kept(db, (period){all.from, quarters.from});
-    check_kept(db, (period){quarters.to, all.to});
-    int count =
-        pg_run(db, PG(sum_groups, PG_INT(all.from), PG_INT(quarters.from), PG_INT(days.from),
-                      PG_INT(days.to), PG_INT(quarters.to), PG_INT(all.to),
-                      truth(grouping & GROUP_RIG), truth(grouping & GROUP_DEVICE),
-                      truth(grouping & GROUP_OWNER), truth(grouping & GROUP_POOL),
-                      truth(!which->owner), which->owner ? which->owner : ""));
-    visit_groups(db, count, visit);
-    visit_controllers(db, visit);
+    bool answerable = check_owner(db, which->owner, err) &&
+                      check_kept(db, (period){all.from, quarters.from}, err) &&
+                      check_kept(db, (period){quarters.to, all.to}, err);
+    if (answerable) {
+        int count =
+            pg_run(db, PG(sum_groups, PG_INT(all.from), PG_INT(quarters.from), PG_INT(days.from),
+                          PG_INT(days.to), PG_INT(quarters.to), PG_INT(all.to),
+                          truth(grouping & GROUP_RIG), truth(grouping & GROUP_DEVICE),
+                          truth(grouping & GROUP_OWNER), truth(grouping & GROUP_POOL),
+                          truth(!which->owner), which->owner ? which->owner : ""));
+        visit_groups(db, count, visit);
+        visit_controllers(db, visit);
+    }
     pg_script(db, "COMMIT");
     bool fine = !pg_failure(db) || FAIL(err, "cannot read from PostgreSQL: %s", pg_failure(db));
     pg_close(db);
-    return fine;
+    return fine && answerable;
 }

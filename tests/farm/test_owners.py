@@ -81,6 +81,33 @@ def test_row_28_the_fee_is_mined_for_the_farm_and_the_statement_shows_both_parts
     controller.ctl("audit")
 
 
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_fee_debt_outlasts_a_restart(programs, farm, pools, mock_agents, end):
+    """It grows while the farm's pool is down, and is paid at the next start."""
+    down = {"name": "main", "url": pools(BitcoinPool, started=False).config()["url"],
+            "algorithm": ALGORITHM, "user": "host"}
+    controller = farm.controller(down, started=False, owners=[
+        {"name": "ann", "fee_percent": 25, "pools": [practice("main")]}])
+    controller.start(log_level="info")
+    rig = join_as(mock_agents, controller, "rig1", "ann")
+    slow_down(controller, rig)
+    mine(rig, 90)
+    if end == "kill":
+        books = Books(programs, controller.state_dir, None)
+        wait_until(lambda: books.ask("SELECT 1 FROM fee_debts WHERE owed > 29.9"), "a round")
+    getattr(controller, end)()
+
+    controller.config["pools"] = [practice("main")]
+    controller.start(log_level="info")
+    rig.connect(controller)
+    rig.join()
+    slow_down(controller, rig)
+    mine(rig, 110)
+    controller.stop()
+    (work,) = statement(controller, "ann")["work"]
+    assert work["work"] == "200" and 50 - 7 <= int(work["fee_work"]) <= 50
+
+
 def test_an_owners_rig_idles_without_its_pools_or_an_entry(farm, pools, mock_agents, wire):
     main, anns = pools(), pools()
     controller = farm.controller(main, owners=[{"name": "ann", "pools": [anns.config()]}])
