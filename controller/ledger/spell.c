@@ -132,8 +132,11 @@ void spell_store(sql *db, const spell *whole) {
     }
 }
 
-/* When the clock has gone back, the row stays: it may be the one that is right. */
+/* When the clock has gone back, the row stays: it may be the one that is right. But a gap that ends
+ * in the future was measured by a clock that was ahead, and would hide the downtime to come. */
 void spell_close_round(sql *db, unix_time until) {
+    sql_run(db, SQL("UPDATE gaps SET last = ?1 WHERE first < ?1 AND last > ?1 + ?2", SQL_INT(until),
+                    SQL_INT(QUARTER_HOUR)));
     sql_run(db, SQL("REPLACE INTO counted (id, until) VALUES (coalesce("
                     "(SELECT id + (until > ?1) FROM counted ORDER BY id DESC LIMIT 1), 1), ?1)",
                     SQL_INT(until)));

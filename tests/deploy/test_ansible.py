@@ -23,7 +23,8 @@ class Site:
         self.first, self.standby = guests
         self.packages = packages
         self.output = ""
-        self.config = {"pools": [{**PRACTICE, "practice_difficulty": 20_000}]}
+        self.config = {"pools": [{**PRACTICE, "practice_difficulty": 20_000}],
+                       "owners": [{"name": "ann", "pools": "farm"}]}
         self.variables = {
             "rookery_package_dir": str(packages), "ansible_python_interpreter": "/usr/bin/python3",
             "ansible_become": False, "rookery_agent_options": {"devices": "cpu"},

@@ -1,4 +1,4 @@
-"""Gaps in the books and time that is booked twice, as losses, statements and the audit show them."""
+"""Gaps in the books and time that is booked twice, in losses, statements and the audit."""
 
 import json
 
@@ -63,7 +63,7 @@ def test_the_audit_names_each_gap_and_fails_where_rows_were_lost(books):
 
 
 @pytest.mark.parametrize("change, finding", [
-    ("INSERT INTO stints SELECT 4, rig, device, last - 9000, last, retires FROM stints WHERE id = 1",
+    ("INSERT INTO stints SELECT 4, rig, device, last - 9000, last, 0 FROM stints WHERE id = 1",
      "09:44:51.000Z (rig1, 0000:01:00.0): 9000 ms are booked twice"),
     ("UPDATE gpu_time SET mining = mining + 9000 WHERE stint = 1",
      "09:30:00.000Z (rig1, 0000:01:00.0): 9000 ms are booked twice"),

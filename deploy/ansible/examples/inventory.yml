@@ -16,6 +16,9 @@ rookery_controllers:
           url: stratum+tls://pool.example:3416
           coin: grin
           user: WALLET.farm
+      owners:
+        - name: ann
+          pools: farm
 
 rookery_rigs:
   hosts:

@@ -282,7 +282,22 @@ static void a_rig_mines_for_the_farm_only_where_the_configuration_says_so(void *
     assert_contains(w.seat.obstacle, "no entry");
     stage_load(w.stage, *state, "{" FARM_POOLS "}");
     stage_match(w.stage, &w.seat, "rig1", "Ann");
-    assert_string_equal(stage_dispatch(w.stage, &w.seat, true).lease->job->pool, "mwc");
+    assert_null(stage_dispatch(w.stage, &w.seat, true).lease);
+    assert_contains(w.seat.obstacle, "no entry");
+    end(&w);
+}
+
+static void a_debt_outlasts_a_misspelt_owner_but_not_a_fee_of_zero(void **state) {
+    world w;
+    begin(&w, *state, TEN_PERCENT, 9);
+    fee_restore(&w.seat.fee, algorithm_at(algorithm_index("cuckatoo15")), 1000, 1000);
+    stage_match(w.stage, &w.seat, "rig1", "Ann");
+    stage_dispatch(w.stage, &w.seat, true);
+    assert_true(w.seat.fee.debts[0].owed == 1000);
+    stage_load(w.stage, *state, ANN(""));
+    stage_match(w.stage, &w.seat, "rig1", "ann");
+    stage_dispatch(w.stage, &w.seat, true);
+    assert_true(w.seat.fee.debts[0].owed == 0 && w.seat.fee.changed);
     end(&w);
 }
 
@@ -310,6 +325,7 @@ int main(void) {
         scratch_test(a_rig_that_hides_its_local_finds_pays_by_its_shares_and_is_noticed),
         scratch_test(a_rig_that_withholds_only_the_fees_shares_is_noticed),
         scratch_test(a_rig_mines_for_the_farm_only_where_the_configuration_says_so),
+        scratch_test(a_debt_outlasts_a_misspelt_owner_but_not_a_fee_of_zero),
         scratch_test(a_reload_that_changes_the_fee_keeps_every_connection),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

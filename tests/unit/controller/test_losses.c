@@ -4,6 +4,7 @@
 
 #include "common/memory.h"
 #include "controller/fleet/timesheet.h"
+#include "controller/ledger/audit.h"
 #include "controller/ledger/losses.h"
 #include "controller/ledger/schema.h"
 #include "controller/ledger/store.h"
@@ -94,6 +95,73 @@ static void a_return_within_a_week_is_one_stint_and_forgetting_ends_it(void **st
     assert_int_equal(ms[SPENT_FAILED], 3000);
     int64_t least = (2 + 7 + 1) * DAY - 1000;
     assert_in_range(ms[PART_OFFLINE], least, least + clock_unix_time() - now);
+    sql_close(db);
+}
+
+static void mine(sql *db, unix_time from, int64_t ms) {
+    spell_store(db, &(spell){.rig = 1, .from = from, .to = from + ms, .ms[SPENT_FAILED] = ms});
+    spell_close_round(db, from + ms);
+}
+
+static void refuse_finding(void *context, const char *finding) {
+    (void)context;
+    fail_msg("%s", finding);
+}
+
+static void no_clock_books_any_time_twice(void **state) {
+    static const int64_t errors[] = {0, 0, 0, 0, 700, QUARTER_HOUR, 3 * DAY, 8 * DAY, 40 * DAY};
+    sql *db = open_with_rig(*state);
+    uint64_t seed = 5;
+    int64_t booked = 0;
+    for (unix_time now = MIDNIGHT; now < MIDNIGHT + 50 * DAY;) {
+        int64_t wrong_by = errors[random_next(&seed) % COUNT_OF(errors)];
+        int64_t length = (int64_t)(random_next(&seed) % (DAY / 4)) + 1;
+        mine(db, now + (random_next(&seed) % 2 ? wrong_by : -wrong_by), length);
+        booked += length;
+        now += length;
+    }
+    int64_t ms[PART_COUNT];
+    read_parts(*state, db, ALL_TIME, ms);
+    assert_in_range(ms[SPENT_FAILED], booked / 2, booked);
+    for (unix_time day = MIDNIGHT - 41 * DAY; day < MIDNIGHT + 91 * DAY; day += DAY)
+        assert_in_range(read_parts(*state, db, (period){day, day + DAY}, ms), 0, DAY);
+    error err;
+    assert_true(audit_ledger(*state, ALL_TIME, refuse_finding, NULL, &(audit_counts){0}, &err));
+    sql_close(db);
+}
+
+/* As after a restart, where nothing tells the ledger that the clock was wrong. */
+static void nine_wrong_seconds_move_nothing_else(void **state) {
+    const int64_t hour = 4 * QUARTER_HOUR;
+    const int64_t errors[] = {40 * DAY, 3 * DAY, 2 * hour, -hour / 2, -3 * DAY, -40 * DAY};
+    const unix_time now = clock_unix_time() - hour;
+    sql *db = open_with_rig(*state);
+    for (size_t i = 0; i < COUNT_OF(errors); i++) {
+        sql_script(db, "DELETE FROM gpu_time; DELETE FROM stints; DELETE FROM counted");
+        mine(db, now - 3 * hour, hour);
+        mine(db, now - hour, hour);
+        mine(db, now + errors[i], 9000);
+        mine(db, now + 9000, hour / 2);
+        spell_close_round(db, now + 9000 + hour * 3 / 4);
+        int64_t ms[PART_COUNT];
+        read_parts(*state, db, ALL_TIME, ms);
+        assert_in_range(ms[SPENT_FAILED], hour * 5 / 2, hour * 5 / 2 + 9000);
+        assert_in_range(ms[PART_OFFLINE], hour * 5 / 4, hour * 5 / 4 + 9000);
+    }
+    sql_close(db);
+}
+
+static void a_gap_that_a_wrong_clock_made_too_long_hides_no_later_downtime(void **state) {
+    sql *db = open_with_rig(*state);
+    mine(db, MIDNIGHT - 1000, 1000);
+    sql_run(db, SQL("INSERT INTO gaps (first, last, cause) VALUES (?, ?, 'crash')",
+                    SQL_INT(MIDNIGHT), SQL_INT(MIDNIGHT + 40 * DAY)));
+    spell_close_round(db, MIDNIGHT + 9000);
+    spell_close_round(db, MIDNIGHT + 9000 + DAY);
+    int64_t ms[PART_COUNT];
+    read_parts(*state, db, ALL_TIME, ms);
+    assert_int_equal(ms[PART_UNKNOWN], 9000);
+    assert_int_equal(ms[PART_OFFLINE], DAY);
     sql_close(db);
 }
 
@@ -199,6 +267,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(every_millisecond_of_two_days_is_booked_once),
         scratch_test(a_return_within_a_week_is_one_stint_and_forgetting_ends_it),
+        scratch_test(no_clock_books_any_time_twice),
+        scratch_test(nine_wrong_seconds_move_nothing_else),
+        scratch_test(a_gap_that_a_wrong_clock_made_too_long_hides_no_later_downtime),
         scratch_test(a_gpu_counts_from_its_first_find_until_its_reports_are_stored),
         cmocka_unit_test(no_report_makes_time),
         cmocka_unit_test(a_sheet_that_waits_for_the_ledger_outlasts_its_rigs_absence),
