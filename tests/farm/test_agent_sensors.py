@@ -204,10 +204,11 @@ def test_with_no_setting_a_hot_gpu_rests_and_a_setting_replaces_that_limit(rig):
 def test_sensors_that_have_failed_are_read_as_soon_as_a_worker_starts(rig):
     agent = rig.start(machine=machine(AMD=[amd("Ellesmere", "Radeon", 1)]))
     wait_until(lambda: len(readers(rig, A)) >= 3, "the pauses between readers to grow")
-    rig.controller.wait_for_beats(2)
-    rig.set_hwmon(A, temp1_input=99_000)
+    wait_until(lambda: not Path(f"/proc/{readers(rig, A)[-1]}").exists(), "the last one to end")
+    rig.set_hwmon(A, temp1_input=50_000)
     rig.controller.lease(0, 9, device=A)
-    rig.controller.wait_for_card(A, condition=at(99))
+    rig.controller.wait_for_card(A, condition=at(50))
+    agent.wait_for_log("trying again in 1 s")
     # The worker fails, and is tried again after 1 s: long before the reader's pause of 4 s ends.
     assert re.findall(r"its (worker|reader of sensors) is", agent.stderr.partition(
         "starting cuckatoo15")[2])[:2] == ["worker", "reader of sensors"]
