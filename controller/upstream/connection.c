@@ -8,6 +8,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "controller/upstream/login_watch.h"
+#include "controller/upstream/target.h"
 
 /* A connection that lasted this long was a good one, so its back-off starts afresh. */
 #define STEADY_AFTER (5 * SECOND)
@@ -227,8 +228,18 @@ static const char *allowed_host(const pool_config *pool, const char *host) {
     return NULL;
 }
 
-/* Anyone on the path to a pool without TLS can send one, and take the farm's work. Following it is
- * no failure, but waits like one, so that two servers cannot pass the farm to and fro. */
+/* It is no failure, but waits like one, so that two servers cannot pass the farm to and fro. */
+static void redial(connection *conn, const char *reason, duration wait, instant now) {
+    duration back_off = take_back_off(conn, now);
+    conn->dial_at = now + MAX(wait, back_off);
+    if (conn->job_count > 0)
+        conn->resume_by = conn->dial_at + RESUME_TIMEOUT;
+    error_set(&conn->reason, "%s", reason);
+    log_info("pool %s: %s", conn->pool->name, conn->reason.text);
+    hang_up(conn, conn->reason.text, now);
+}
+
+/* Anyone on the path to a pool without TLS can send one, and take the farm's work. */
 static void redirect(connection *conn, const action *act, instant now) {
     const char *host = allowed_host(conn->pool, *act->text ? act->text : conn->server.host);
     char named[HOST_SIZE];
@@ -242,13 +253,9 @@ static void redirect(connection *conn, const action *act, instant now) {
     text_copy(conn->server.host, sizeof conn->server.host, host);
     if (act->port > 0)
         conn->server.port = act->port;
-    duration back_off = take_back_off(conn, now);
-    conn->dial_at = now + MAX(act->wait, back_off);
-    if (conn->job_count > 0)
-        conn->resume_by = conn->dial_at + RESUME_TIMEOUT;
-    error_set(&conn->reason, "following its redirect to %s:%u", host, conn->server.port);
-    log_info("pool %s: %s", conn->pool->name, conn->reason.text);
-    hang_up(conn, conn->reason.text, now);
+    error why;
+    error_set(&why, "following its redirect to %s:%u", host, conn->server.port);
+    redial(conn, why.text, act->wait, now);
 }
 
 static void take_job(connection *conn, job_offer *offer, instant now) {
@@ -266,7 +273,7 @@ static void take_job(connection *conn, job_offer *offer, instant now) {
     end_oldest_jobs(conn, offer->clean ? conn->job_count : conn->job_count == MOST_LIVE_JOBS, now);
     job *added = job_new(offer, conn->pool, conn);
     offer->detail = NULL;
-    added->fresh = conn->block > 0;
+    job_note_block(added, &conn->standing->blocks);
     conn->jobs[conn->job_count++] = added;
     conn->job_seen_at = now;
     log_debug("pool %s: %s", conn->pool->name, offer->clean ? "new block" : "refreshed job");
@@ -334,6 +341,9 @@ static void carry_out(connection *conn, action *act, instant now) {
         break;
     case ACTION_REDIRECT:
         redirect(conn, act, now);
+        break;
+    case ACTION_REDIAL:
+        redial(conn, act->text, 0, now);
         break;
     case ACTION_FAIL:
         if (act->wait > 0 && conn->pool->suspension > 0) {
@@ -499,6 +509,16 @@ void connection_tick_paced(connection *conn, dial_pace *pace, instant now) {
 
 void connection_tick(connection *conn, instant now) {
     connection_tick_paced(conn, NULL, now);
+}
+
+void connection_ask_difficulty(connection *conn, double difficulty, instant now) {
+    const job *newest = connection_look(conn).job;
+    if (!newest || !conn->dialect->ask_difficulty ||
+        2 * target_difficulty(&newest->offer.target) > difficulty)
+        return;
+    actions list = {0};
+    conn->dialect->ask_difficulty(conn->dialect_state, difficulty, now, &list);
+    carry_out_all(conn, &list, now);
 }
 
 void connection_submit(connection *conn, const submission *share, void *receipt, instant now) {

@@ -1,7 +1,9 @@
 /* The Stratum of CryptoNote pools, for CryptoNight and AstroBWT. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/hex.h"
+#include "controller/upstream/fixed_difficulty.h"
 #include "controller/upstream/login_session.h"
 #include "pow/blob.h"
 #include "pow/words.h"
@@ -18,6 +20,7 @@ typedef struct {
 
 typedef struct {
     bool owns_top_byte; /* kept, since a pool that does not say so may draw 0 for the next byte */
+    fixed_difficulty fixed; /* kept too */
     login_session session;
     const algorithm *alg;
     cryptonote_job last;
@@ -33,7 +36,15 @@ static void cryptonote_open(void *state, const pool_config *pool, instant now, a
     cryptonote_state *s = state;
     s->alg = pool->algorithm;
     s->owns_top_byte |= is_nicehash(pool->url.server.host);
-    login_open(&s->session, pool, s->alg->name, out);
+    pool_config login = *pool;
+    login.user = fixed_difficulty_user(&s->fixed, pool->user);
+    login_open(&s->session, &login, s->alg->name, out);
+    free(login.user);
+}
+
+static void cryptonote_ask_difficulty(void *state, double difficulty, instant now, actions *out) {
+    (void)now;
+    fixed_difficulty_ask(&((cryptonote_state *)state)->fixed, difficulty, out);
 }
 
 static void cryptonote_tick(void *state, instant now, actions *out) {
@@ -101,9 +112,16 @@ static void take_job(cryptonote_state *s, const json_t *params, actions *out) {
         rpc_skip_job(out, &err);
         return;
     }
+    if (!fixed_difficulty_check(&s->fixed, &offer.target, out))
+        return;
+    header blank = next.blob;
+    header_set_counter(&blank, 0);
+    offer.template_id = job_tag(blank.bytes, blank.size);
+    offer.block_id = job_tag(blank.bytes + BLOB_PARENT_AT, BLOB_PARENT_SIZE);
     s->owns_top_byte |= header_get_counter(&next.blob) != 0;
     if (s->owns_top_byte) {
         next.blob.counter[0].width = NONCE_SIZE - 1;
+        offer.prefix[offer.prefix_size++] = next.blob.bytes[TOP_BYTE_AT];
         offer.nonce_base = (uint64_t)next.blob.bytes[TOP_BYTE_AT] << 8 * (NONCE_SIZE - 1);
     }
     offer.header = next.blob;
@@ -155,4 +173,5 @@ const dialect cryptonote_dialect = {
     .tick = cryptonote_tick,
     .submit = cryptonote_submit,
     .probe = cryptonote_probe,
+    .ask_difficulty = cryptonote_ask_difficulty,
 };

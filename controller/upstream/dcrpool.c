@@ -36,12 +36,13 @@ static double exact_difficulty(const stratum *session, double announced) {
     return 0;
 }
 
+/* Another server may mean what it announces, so only a refusal makes the exact one count. */
 static stratum_difficulty read_difficulty(const stratum *session, double announced) {
     u256 limit = u256_max();
     for (int bit = 0; bit < limit_zeros[session->network]; bit++)
         limit.bytes[bit / 8] >>= 1;
     double exact = exact_difficulty(session, announced);
-    return (stratum_difficulty){target_divide(&limit, exact > 0 ? exact : announced),
+    return (stratum_difficulty){target_divide(&limit, announced),
                                 target_divide(&limit, exact > 0 ? exact : announced + 1)};
 }
 

@@ -16,6 +16,7 @@ typedef enum {
     ACTION_MALFORMED, /* the line was skipped, for the reason in `text` */
     ACTION_NOTICE,    /* `text` is the pool's message to its miners */
     ACTION_REDIRECT,  /* to the host in `text` and `port`, if given, after `wait` */
+    ACTION_REDIAL,    /* hang up and log in again, for the reason in `text`; it is no failure */
     ACTION_FAIL,      /* hang up, for the reason in `text`; a `wait` suspends the pool */
 } action_kind;
 
@@ -76,6 +77,9 @@ typedef struct dialect {
     /* Sends a harmless request that the pool is sure to answer, or returns false when it knows of
      * none. NULL for a dialect with no login, whose requests time out by themselves. */
     bool (*probe)(void *state, actions *out);
+    /* Asks for shares of this much work, unless it has asked for about as much or cannot. NULL for
+     * a dialect that has no means. */
+    void (*ask_difficulty)(void *state, double difficulty, instant now, actions *out);
 } dialect;
 
 extern const dialect bitcoin_dialect, cryptonote_dialect, cryptonote_daemon_dialect,

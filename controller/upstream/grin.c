@@ -131,6 +131,8 @@ static void take_job(grin_state *grin, const json_t *params, bool pushed, instan
         .target = target_of_grin_difficulty(next.difficulty),
         .clean = ends_earlier_jobs(&next, &grin->last) ||
                  json_is_true(json_object_get(params, "cleanjob")),
+        .block_id = next.height ^ job_tag(next.pre_pow + TIP_OFFSET, TIP_SIZE),
+        .template_id = job_tag(next.pre_pow, PRE_POW_SIZE),
         .one_share_per_counter = grin->hashed_ids,
         .detail = &next,
     };

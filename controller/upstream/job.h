@@ -15,7 +15,11 @@ typedef struct {
     void (*roll)(const job *j, uint64_t roll, header *hdr);
     uint64_t nonce_base; /* the pool's own bits of the nonce, which lie above the counter */
     u256 target;
-    double shares_per_second; /* that its connection can carry; 0 for any number */
+    /* Each a job_tag(): of the block that it builds on, and of its work without the pool's prefix.
+     */
+    uint64_t block_id, template_id;
+    uint8_t prefix[32], prefix_size; /* the pool's bytes of the nonce, or extranonce1 */
+    double shares_per_second;        /* that its connection can carry; 0 for any number */
     bool is_private; /* its header holds so many random bits that nothing else can lease it */
     bool clean;      /* the connection's earlier jobs are over */
     bool one_share_per_counter; /* the pool takes a second proof from one graph for a duplicate */
@@ -28,17 +32,36 @@ struct job {
     char pool[POOL_NAME_SIZE];
     connection *connection; /* NULL once the job is over */
     instant over_at;        /* NEVER until then */
-    bool fresh;             /* its block began after this start, so no earlier start leased it */
+    bool fresh;             /* its block began after this start */
     unsigned holders;
 
     /* How far leasing has come. */
     struct {
-        bool spent;
+        bool spent, lacks_disk;
         double load; /* the shares a second that the GPUs which are on it will find */
         bool has_key;
         uint8_t key[32]; /* under which its used counter values are remembered */
+
+        /* What work/history.c last found, among so many records and after so many doubts. */
+        const char *obstacle; /* why it is left alone, or NULL */
+        bool is_new;          /* no start has leased it before */
+        bool is_known, is_tracked, overlaps, is_added;
+        unsigned doubts;
+        size_t searched;
     } leasing;
 };
+
+/* Follows one pool's blocks, across its connections. Starts zeroed. */
+typedef struct {
+    bool has_first, has_moved_on;
+    uint64_t first;
+} block_watch;
+
+/* 64 bits of a hash, which the ledger keeps: it never changes. */
+uint64_t job_tag(const void *bytes, size_t size);
+
+/* Sets a new job's `fresh`. A pool can call any job clean, so only another block tells. */
+void job_note_block(job *j, block_watch *blocks);
 
 /* Takes over the offer's detail. The caller is the first holder. */
 job *job_new(const job_offer *offer, const pool_config *pool, connection *source);

@@ -9,6 +9,24 @@ typedef enum {
     POOL_STEADY,
 } pool_health;
 
+/* The verified solutions of a few seconds. Their worth is in the pool's shares. */
+typedef struct {
+    instant ends_at;
+    double worth, lost;
+    double hardened, difficulty_sum; /* of those that were harder than its shares */
+} overload_interval;
+
+/* What the pool's low difficulty costs; work/overload.c keeps it. */
+typedef struct {
+    double shares_lost;       /* since it was configured */
+    double pay_lost;          /* from 0 to 1, in the last interval */
+    unsigned lossy_intervals; /* in a row */
+    double wanted_difficulty; /* as of the last of those */
+    double asked_difficulty;  /* the highest; 0 for none */
+    bool is_avoided;
+    overload_interval interval;
+} pool_overload;
+
 typedef struct {
     const pool_config *config;
     standing *standing;
@@ -22,6 +40,7 @@ typedef struct {
     uint64_t changes_seen;
     size_t algorithm_index;
     uint64_t shares[OUTCOME_COUNT]; /* since it was configured */
+    pool_overload overload;
 } pool;
 
 typedef struct {

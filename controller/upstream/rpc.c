@@ -192,6 +192,8 @@ void nonce_prefix_apply(const nonce_prefix *prefix, job_offer *offer) {
     field *nonce = &offer->header.counter[0];
     memcpy(offer->header.bytes + nonce->offset, prefix->bytes, prefix->size);
     offer->nonce_base = header_get_counter(&offer->header);
+    memcpy(offer->prefix, prefix->bytes, prefix->size);
+    offer->prefix_size = (uint8_t)prefix->size;
     nonce->offset += prefix->size;
     nonce->width -= prefix->size;
 }

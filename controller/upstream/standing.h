@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "controller/ledger/outcome.h"
+#include "controller/upstream/job.h"
 
 /* Any one of these suspends the pool. */
 enum {
@@ -24,6 +25,7 @@ typedef struct {
     unsigned doublings;
     instant suspended_until;
     error cause;
+    block_watch blocks;
 } standing;
 
 /* Notes a verdict on a share whose job is still live, or OUTCOME_UNANSWERED for a silence. Returns

@@ -17,7 +17,8 @@ enum {
     PARENT_AT = 4,
     PARENT_SIZE = 32,
     METHOD_NOT_FOUND = 20,
-    JOB_NOT_FOUND = 21
+    JOB_NOT_FOUND = 21,
+    LOW_DIFFICULTY = 23
 };
 
 /* A pool that hangs up on `mining.extranonce.subscribe` has done so by then. */
@@ -64,6 +65,7 @@ void stratum_open(stratum *s, const stratum_flavour *flavour, const pool_config 
     s->network = pool->network;
     s->suggested_difficulty = pool->suggested_difficulty;
     s->lessons.shuns_extranonce_query |= s->lessons.extranonce_query_open;
+    s->lessons.shuns_suggestions |= s->lessons.suggestion_open;
     s->asks_for_extranonces = pool->extranonce_subscribe && !s->lessons.shuns_extranonce_query;
     s->keepalive_at = NEVER;
     s->difficulty = flavour->read_difficulty(s, 1);
@@ -115,6 +117,20 @@ static bool read_job(const stratum *s, const json_t *params, stratum_job *next, 
     return s->flavour->read_job(params, next, offer, err);
 }
 
+/* The work is all that stands between the id and `clean`. */
+static void identify_job(const stratum *s, const json_t *params, job_offer *offer) {
+    json_t *work = json_array();
+    for (size_t i = 1; i < MIN(CLEAN_PARAMETER, json_array_size(params)); i++)
+        json_array_append(work, json_array_get(params, i));
+    char *text = json_dumps(work, JSON_COMPACT);
+    offer->template_id = job_tag(text, text ? strlen(text) : 0);
+    free(text);
+    json_decref(work);
+    offer->block_id = job_tag(offer->header.bytes + PARENT_AT, PARENT_SIZE);
+    memcpy(offer->prefix, s->extra.first, sizeof offer->prefix);
+    offer->prefix_size = (uint8_t)s->extra.first_size;
+}
+
 static void offer_job(stratum *s, const json_t *params, bool clean, actions *out) {
     stratum_job *next =
         must_alloc(1, sizeof *next + LONGEST_POOL_LINE / 2 + 2 * LONGEST_EXTRANONCE);
@@ -122,6 +138,7 @@ static void offer_job(stratum *s, const json_t *params, bool clean, actions *out
         .target = s->job_target, .shares_per_second = pacer_steady_rate(&s->pace), .detail = next};
     error err;
     if (read_job(s, params, next, &offer, &err)) {
+        identify_job(s, params, &offer);
         offer.clean = clean || ends_earlier_jobs(s, next, &offer.header);
         actions_add_job(out, &offer, sizeof *next + next->coinbase_size + 32 * next->branch_count);
         if (offer.clean)
@@ -133,10 +150,14 @@ static void offer_job(stratum *s, const json_t *params, bool clean, actions *out
     free(next);
 }
 
+static u256 next_target(const stratum *s) {
+    return s->lessons.refuses_doubtful ? s->difficulty.certain : s->difficulty.target;
+}
+
 static void take_job(stratum *s, const json_t *params, actions *out) {
     size_t size = json_dumpb(params, s->job_line, sizeof s->job_line - 1, JSON_COMPACT);
     s->job_line[size < sizeof s->job_line ? size : 0] = '\0';
-    s->job_target = s->difficulty.target;
+    s->job_target = next_target(s);
     if (s->authorized)
         offer_job(s, params, json_is_true(json_array_get(params, CLEAN_PARAMETER)), out);
 }
@@ -152,10 +173,10 @@ static void offer_kept_job(stratum *s, actions *out) {
  * harder one would be paid as easy ones. */
 static void follow_fall(stratum *s, actions *out) {
     if (!s->lessons.refuses_doubtful || s->job_count == 0 ||
-        u256_compare(&s->difficulty.target, &s->job_target) <= 0 ||
+        u256_compare(&s->difficulty.certain, &s->job_target) <= 0 ||
         memcmp(&s->extra, &s->live_extra, sizeof s->extra) != 0)
         return;
-    s->job_target = s->difficulty.target;
+    s->job_target = next_target(s);
     offer_kept_job(s, out);
 }
 
@@ -253,6 +274,25 @@ static void ask_for_extranonces(actions *out) {
     rpc_send(out, call(EXTRANONCE_REQUEST, "mining.extranonce.subscribe", json_array()));
 }
 
+static void suggest_difficulty(const stratum *s, actions *out) {
+    rpc_send(out, call(SUGGEST_REQUEST, "mining.suggest_difficulty",
+                       json_pack("[f]", s->suggested_difficulty)));
+}
+
+/* A flavour with keep-alives hangs up on the method. */
+void stratum_ask_difficulty(void *state, double difficulty, instant now, actions *out) {
+    stratum *s = state;
+    const u256 unit = s->flavour->read_difficulty(s, 1).target;
+    double wanted = difficulty / target_difficulty(&unit);
+    if (s->flavour->keepalive > 0 || s->lessons.shuns_suggestions ||
+        wanted <= 2 * s->suggested_difficulty)
+        return;
+    s->suggested_difficulty = wanted;
+    s->suggested_at = now;
+    s->lessons.suggestion_open = true;
+    suggest_difficulty(s, out);
+}
+
 static void take_authorization(stratum *s, const json_t *reply, instant now, actions *out) {
     rpc_error failure;
     if (rpc_refused(reply, &failure)) {
@@ -267,8 +307,7 @@ static void take_authorization(stratum *s, const json_t *reply, instant now, act
     if (s->flavour->keepalive > 0)
         s->keepalive_at = now; /* to learn at once whether it answers them */
     else if (s->suggested_difficulty > 0)
-        rpc_send(out, call(SUGGEST_REQUEST, "mining.suggest_difficulty",
-                           json_pack("[f]", s->suggested_difficulty)));
+        suggest_difficulty(s, out);
     if (s->flavour->keepalive == 0 && s->asks_for_extranonces) {
         s->lessons.extranonce_query_open = true;
         ask_for_extranonces(out);
@@ -278,6 +317,15 @@ static void take_authorization(stratum *s, const json_t *reply, instant now, act
 
 static bool is_doubtful(const stratum *s, double reached) {
     return reached < target_difficulty(&s->difficulty.certain);
+}
+
+/* A share that met the announced difficulty needs the pool's word for it, or any refusal could pass
+ * for one. */
+static bool missed_difficulty(const stratum *s, double reached, const rpc_error *failure) {
+    bool says_so = failure->code == LOW_DIFFICULTY || strcasestr(failure->text, "difficulty") ||
+                   strcasestr(failure->text, "target");
+    return is_doubtful(s, reached) &&
+           (says_so || reached < target_difficulty(&s->difficulty.target));
 }
 
 /* Only one code means the same at every pool, so otherwise the words decide. */
@@ -291,7 +339,7 @@ static void take_verdict(stratum *s, uint32_t request, const json_t *reply, acti
     outcome verdict = failure.code == JOB_NOT_FOUND ? OUTCOME_STALE : rpc_refusal(failure.text);
     size_t slot = request % COUNT_OF(s->sent);
     bool explained = verdict == OUTCOME_REJECTED && s->sent[slot].request == request &&
-                     is_doubtful(s, s->sent[slot].difficulty);
+                     missed_difficulty(s, s->sent[slot].difficulty, &failure);
     actions_add_verdict(out, request, verdict, failure.text)->blameless = explained;
     s->lessons.refuses_doubtful |= explained;
     if (strcasestr(failure.text, "unauthorized") || strcasestr(failure.text, "not subscribed"))
@@ -338,6 +386,8 @@ void stratum_tick(void *state, instant now, actions *out) {
         return;
     if (now - s->authorized_at >= QUERY_SURVIVED_AFTER)
         s->lessons.extranonce_query_open = false;
+    if (now - s->suggested_at >= QUERY_SURVIVED_AFTER)
+        s->lessons.suggestion_open = false;
     pacer_advance(&s->pace, now);
     pacer_release(&s->pace, send_share, s, out);
     if (now >= s->keepalive_at) {

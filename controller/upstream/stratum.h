@@ -47,6 +47,7 @@ typedef struct {
 typedef struct {
     bool extranonce_query_open; /* so the last connection may have been closed for it */
     bool shuns_extranonce_query;
+    bool suggestion_open, shuns_suggestions; /* likewise, of those that nobody configured */
     bool refuses_doubtful; /* shares that miss the `certain` target of the moment */
 } stratum_lessons;
 
@@ -60,7 +61,7 @@ struct stratum {
 
     bool subscribed, authorized;
     bool answers_extranonce_query;
-    instant authorized_at, keepalive_at, notice_at;
+    instant authorized_at, suggested_at, keepalive_at, notice_at;
     extranonces extra; /* for the jobs to come */
     stratum_difficulty difficulty;
 
@@ -89,6 +90,7 @@ void stratum_open(stratum *session, const stratum_flavour *flavour, const pool_c
 void stratum_receive(void *state, const char *line, size_t size, instant now, actions *out);
 void stratum_tick(void *state, instant now, actions *out);
 bool stratum_probe(void *state, actions *out);
+void stratum_ask_difficulty(void *state, double difficulty, instant now, actions *out);
 void stratum_submit(void *state, const submission *share, uint32_t request, actions *out);
 
 /* A dialect whose `open` calls stratum_open(). */
@@ -96,7 +98,7 @@ void stratum_submit(void *state, const submission *share, uint32_t request, acti
     {                                                                                              \
         .state_size = sizeof(stratum), .kept_size = sizeof(stratum_lessons), .open = (opener),     \
         .receive = stratum_receive, .tick = stratum_tick, .submit = stratum_submit,                \
-        .probe = stratum_probe                                                                     \
+        .probe = stratum_probe, .ask_difficulty = stratum_ask_difficulty                           \
     }
 
 /* For flavours. */

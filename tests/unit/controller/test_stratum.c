@@ -189,15 +189,37 @@ static void getwork_follows_the_vectors_and_knows_the_chains_hash(void **state) 
     vectors_each("decred.json", "getwork", check_getwork);
 }
 
-static void dcrpools_rounded_difficulty_is_made_exact(void **state) {
+static void dcrpools_rounded_difficulty_is_made_exact_by_one_refusal(void **state) {
     (void)state;
     for (int seconds = 2; seconds <= 60; seconds++) {
         double hashes = 5e9 * seconds;
         scene at = open_dcrpool("decred-gominer/2.1.0", NETWORK_MAIN, floor(ldexp(hashes, -32)));
+        const job *j = stage_newest_job(at.line);
+        stage_run(at.stage, SECOND);
+        stage_say(at.stage, at.line, REFUSAL, submit_score(&at, j, j->offer.target), 23, "");
+        assert_int_equal(at.stage->pools.items[0].standing->rejections, 0);
+        stage_dcrpool_job(at.stage, at.line, 1, 2, false);
         assert_true(fabs(target_difficulty(&stage_newest_job(at.line)->offer.target) / hashes - 1) <
                     1e-12);
         stage_free(at.stage);
     }
+}
+
+/* dcrpool would hold this agent to 1.16. */
+static void a_server_that_means_its_difficulty_gets_every_share(void **state) {
+    (void)state;
+    scene at = open_dcrpool("decred-gominer/2.1.0+rookery", NETWORK_MAIN, 1);
+    const u256 barely = target_of_difficulty((UINT64_C(1) << 32) + 1);
+    for (unsigned id = 2; id < 5; id++) {
+        const job *j = stage_newest_job(at.line);
+        assert_true(u256_compare(&barely, &j->offer.target) <= 0);
+        stage_run(at.stage, SECOND);
+        unsigned request = submit_score(&at, j, barely);
+        assert_int_not_equal(request, 0);
+        stage_say(at.stage, at.line, REFUSAL, request, 20, "internal error");
+        stage_dcrpool_job(at.stage, at.line, 1, id, false);
+    }
+    stage_free(at.stage);
 }
 
 static void one_refusal_settles_a_rounded_difficulty_that_fits_no_rule(void **state) {
@@ -439,6 +461,30 @@ static void a_pool_that_hangs_up_on_the_extranonce_query_is_not_asked_again(void
     stage_free(at.stage);
 }
 
+static bool asks(scene *at, double difficulty) {
+    unsigned before = at->line->sent_count;
+    connection_ask_difficulty(at->line->caller, ldexp(difficulty, 32), at->stage->now);
+    return at->line->sent_count > before && strstr(at->line->sent, "mining.suggest_difficulty");
+}
+
+static void a_higher_difficulty_is_asked_for_once_and_not_of_a_pool_that_hangs_up(void **state) {
+    (void)state;
+    scene at = open_bitcoin();
+    assert_true(asks(&at, 8));
+    assert_contains(at.line->sent, "[7.99");
+    assert_false(asks(&at, 9));
+    connection_lost(at.line->caller, "gone", at.stage->now);
+    stage_run(at.stage, SECOND);
+    stage_log_in(at.stage, at.line, "aabbccdd", 4);
+    stage_bitcoin_job(at.stage, at.line, 1, 1, true);
+    assert_false(asks(&at, 64));
+    stage_free(at.stage);
+
+    at = open_dcrpool("decred-gominer/2.1.0", NETWORK_MAIN, 1);
+    assert_false(asks(&at, 64));
+    stage_free(at.stage);
+}
+
 static void a_difficulty_is_suggested_after_the_login(void **state) {
     (void)state;
     pool_config settings = stage_settings("bitcoin", "tribus");
@@ -532,7 +578,8 @@ int main(void) {
         cmocka_unit_test(jobs_become_the_vectors_headers_and_headers_their_submits),
         cmocka_unit_test(difficulties_become_the_vectors_targets),
         cmocka_unit_test(getwork_follows_the_vectors_and_knows_the_chains_hash),
-        cmocka_unit_test(dcrpools_rounded_difficulty_is_made_exact),
+        cmocka_unit_test(dcrpools_rounded_difficulty_is_made_exact_by_one_refusal),
+        cmocka_unit_test(a_server_that_means_its_difficulty_gets_every_share),
         cmocka_unit_test(one_refusal_settles_a_rounded_difficulty_that_fits_no_rule),
         cmocka_unit_test(dcrpool_never_gets_more_requests_than_it_allows),
         cmocka_unit_test(dcrpool_gets_no_reply_and_only_a_harmless_keepalive),
@@ -544,6 +591,7 @@ int main(void) {
         cmocka_unit_test(a_job_ends_earlier_ones_only_when_the_pool_would_refuse_them),
         cmocka_unit_test(new_work_under_any_live_jobs_id_ends_the_earlier_jobs),
         cmocka_unit_test(a_pool_that_hangs_up_on_the_extranonce_query_is_not_asked_again),
+        cmocka_unit_test(a_higher_difficulty_is_asked_for_once_and_not_of_a_pool_that_hangs_up),
         cmocka_unit_test(a_difficulty_is_suggested_after_the_login),
         cmocka_unit_test(a_redirect_is_followed_to_the_same_or_a_listed_host_alone),
         cmocka_unit_test(a_damaged_job_is_skipped),
