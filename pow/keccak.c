@@ -44,6 +44,27 @@ void keccak_permute(uint64_t state[LANES]) {
     memcpy(state, lanes, sizeof lanes);
 }
 
+static uint32_t turn32(uint32_t word, unsigned bits) {
+    return word << (bits & 31) | word >> (-bits & 31);
+}
+
+void keccak_permute800(uint32_t state[LANES]) {
+    for (int round = 0; round < ROUNDS - 2; round++) {
+        uint32_t parity[5], moved[LANES];
+        for (int x = 0; x < 5; x++)
+            parity[x] = state[x] ^ state[x + 5] ^ state[x + 10] ^ state[x + 15] ^ state[x + 20];
+        for (int i = 0; i < LANES; i++) {
+            uint32_t theta = parity[(i + 4) % 5] ^ turn32(parity[(i + 1) % 5], 1);
+            moved[destinations[i]] = turn32(state[i] ^ theta, rotations[i]);
+        }
+        for (int i = 0; i < LANES; i++) {
+            int row = i - i % 5;
+            state[i] = moved[i] ^ (~moved[row + (i + 1) % 5] & moved[row + (i + 2) % 5]);
+        }
+        state[0] ^= (uint32_t)round_constants[round];
+    }
+}
+
 static void absorb_block(uint64_t lanes[LANES], const uint8_t *block, size_t rate) {
     for (size_t i = 0; i < rate / 8; i++)
         lanes[i] ^= load_le64(block + 8 * i);

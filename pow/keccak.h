@@ -15,3 +15,6 @@ void keccak256_state(const uint8_t *bytes, size_t size, uint64_t state[KECCAK_LA
 
 /* Keccak-f[1600]. */
 void keccak_permute(uint64_t state[KECCAK_LANES]);
+
+/* Keccak-f[800]. */
+void keccak_permute800(uint32_t state[KECCAK_LANES]);

@@ -82,23 +82,43 @@ light_cache *light_cache_new(const epoch *e, light_progress *progress) {
     return NULL;
 }
 
-/* The row's items advance side by side, so that their waits for memory overlap. */
+typedef uint32_t half_item __attribute__((vector_size(ITEM_SIZE / 2), may_alias));
+
+#ifdef __x86_64__
+#define ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default")))
+#else
+#define ALSO_FOR_AVX2
+#endif
+
+/* Each parent names the next, so an item takes one wait for memory after another. The row's items
+ * go side by side, in so few instructions that the processor lets each run at its own pace. */
+ALSO_FOR_AVX2 static void take_parents(const light_cache *cache, uint32_t first, uint32_t count,
+                                       uint32_t mixes[][ITEM_WORDS]) {
+    const uint32_t size = cache->of.cache_items, parents = cache->of.parents;
+    const uint32_t *next[MAX_ROW_ITEMS];
+    for (uint32_t i = 0; i < count; i++)
+        next[i] = cache->items[fnv1(first + i, mixes[i][0]) % size];
+    for (uint32_t j = 1; j <= parents; j++) {
+        for (uint32_t i = 0; i < count; i++) {
+            const uint32_t *parent = next[i];
+            const uint32_t word = fnv1(mixes[i][j % ITEM_WORDS], parent[j % ITEM_WORDS]);
+            next[i] = cache->items[fnv1((first + i) ^ j, word) % size];
+            half_item *halves = (half_item *)mixes[i];
+            halves[0] = halves[0] * FNV_PRIME ^ ((const half_item *)parent)[0];
+            halves[1] = halves[1] * FNV_PRIME ^ ((const half_item *)parent)[1];
+        }
+    }
+}
+
 void light_row(const light_cache *cache, uint32_t row, uint32_t *words) {
     const uint32_t count = cache->of.row_size / ITEM_SIZE, first = row * count;
-    uint32_t mixes[MAX_ROW_ITEMS][ITEM_WORDS];
+    _Alignas(ITEM_SIZE) uint32_t mixes[MAX_ROW_ITEMS][ITEM_WORDS];
     for (uint32_t i = 0; i < count; i++) {
         memcpy(mixes[i], cache->items[(first + i) % cache->of.cache_items], ITEM_SIZE);
         mixes[i][0] ^= first + i;
         light_hash_item(mixes[i]);
     }
-    for (uint32_t j = 0; j < cache->of.parents; j++) {
-        for (uint32_t i = 0; i < count; i++) {
-            const uint32_t pick = fnv1((first + i) ^ j, mixes[i][j % ITEM_WORDS]);
-            const uint32_t *parent = cache->items[pick % cache->of.cache_items];
-            for (size_t w = 0; w < ITEM_WORDS; w++)
-                mixes[i][w] = fnv1(mixes[i][w], parent[w]);
-        }
-    }
+    take_parents(cache, first, count, mixes);
     for (uint32_t i = 0; i < count; i++)
         light_hash_item(mixes[i]);
     memcpy(words, mixes, cache->of.row_size);

@@ -7,7 +7,7 @@
 #include "pow/epoch.h"
 
 enum { ITEM_SIZE = 64, ITEM_WORDS = 16, MAX_ROW_ITEMS = 4, LIGHT_HEAD_WORDS = 4096 };
-enum { LIGHT_CHECKSUM_SIZE = 16 };
+enum { LIGHT_CHECKSUM_SIZE = 16, FNV_PRIME = 0x01000193 };
 
 /* It holds no pointer, so it may lie in a mapped file. */
 struct light_cache {
@@ -24,7 +24,7 @@ typedef struct {
 } light_progress;
 
 static inline uint32_t fnv1(uint32_t a, uint32_t b) {
-    return a * 0x01000193 ^ b;
+    return a * FNV_PRIME ^ b;
 }
 
 size_t light_cache_size(const epoch *e);
