@@ -1,19 +1,10 @@
 #include "common/hex.h"
 
+#include <sodium.h>
 #include <string.h>
 
 char *hex_encode(const uint8_t *bytes, size_t size, char *text) {
-    static const char digits[] = "0123456789abcdef";
-    for (size_t i = 0; i < size; i++) {
-        text[2 * i] = digits[bytes[i] >> 4];
-        text[2 * i + 1] = digits[bytes[i] & 15];
-    }
-    text[2 * size] = '\0';
-    return text;
-}
-
-static int digit_value(char digit) {
-    return digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10;
+    return sodium_bin2hex(text, 2 * size + 1, bytes, size);
 }
 
 bool hex_decode(const char *text, uint8_t *bytes, size_t capacity, size_t *size, error *err) {
@@ -24,8 +15,5 @@ bool hex_decode(const char *text, uint8_t *bytes, size_t capacity, size_t *size,
         return FAIL(err, "has an odd number of hex digits (%zu)", digits);
     if (digits / 2 > capacity)
         return FAIL(err, "has %zu bytes, and at most %zu fit", digits / 2, capacity);
-    *size = digits / 2;
-    for (size_t i = 0; i < *size; i++)
-        bytes[i] = (uint8_t)(digit_value(text[2 * i]) << 4 | digit_value(text[2 * i + 1]));
-    return true;
+    return sodium_hex2bin(bytes, capacity, text, digits, NULL, size, NULL) == 0;
 }
