@@ -10,7 +10,7 @@ add_library(rookery_kernels STATIC
     batch/batcher.c cryptonight/cryptonight.c astrobwt/astrobwt.c
     dataset/dataset.c dataset/programs.c dataset/search.c dataset/table.c dataset/tables.c
     dataset/tuner.c
-    ethash/ethash.c octopus/octopus.c)
+    autolykos2/autolykos2.c ethash/ethash.c octopus/octopus.c)
 target_link_libraries(rookery_kernels PUBLIC rookery_pow OpenCL::OpenCL m)
 
 rookery_embed(rookery_kernels cuckoo_source opencl/prelude.cl
@@ -41,3 +41,9 @@ rookery_embed(rookery_kernels octopus_portable_source opencl/prelude.cl
 rookery_embed(rookery_kernels octopus_tensor_source opencl/prelude.cl
     dataset/launch.h dataset/rows.cl dataset/lanes.cl hashes/keccak.cl hashes/siphash.cl
     octopus/sizes.h octopus/field.cl octopus/tile.cl octopus/tensor.cl octopus/search.cl)
+rookery_embed(rookery_kernels autolykos2_build_source opencl/prelude.cl
+    dataset/launch.h dataset/rows.cl autolykos2/blake2b.cl autolykos2/element.cl
+    autolykos2/build.cl)
+rookery_embed(rookery_kernels autolykos2_search_source opencl/prelude.cl
+    dataset/launch.h dataset/rows.cl dataset/lanes.cl autolykos2/blake2b.cl autolykos2/element.cl
+    autolykos2/search.cl)

@@ -1,4 +1,5 @@
-add_library(rookery_pow STATIC aes.c algorithm.c astrobwt.c blake256.c blake3.c blake_round.c blob.c
+add_library(rookery_pow STATIC aes.c algorithm.c astrobwt.c autolykos2.c blake256.c blake3.c
+    blake_round.c blob.c
     cryptonight.c cuckoo.c decred.c echo.c groestl.c hashed.c header.c jh.c keccak.c skein.c
     tribus.c
     epoch.c ethash.c kawpow.c light.c light_store.c octopus.c)

@@ -12,6 +12,7 @@
 #include "common/number.h"
 #include "common/options.h"
 #include "kernels/solver.h"
+#include "pow/autolykos2.h"
 #include "pow/ethash.h"
 #include "pow/octopus.h"
 #include "pow/words.h"
@@ -22,6 +23,7 @@ static const struct {
     const algorithm *members;
     size_t count;
 } groups[] = {
+    {autolykos2_algorithms, COUNT_OF(autolykos2_algorithms)},
     {ethash_algorithms, COUNT_OF(ethash_algorithms)},
     {octopus_algorithms, COUNT_OF(octopus_algorithms)},
 };

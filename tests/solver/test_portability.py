@@ -95,3 +95,11 @@ def test_amd_cards_can_build_the_memory_hard_kernels(card, local_memory, copies,
 def test_amd_cards_can_build_octopus(card, parts, route):
     sizes = build_for_amd(card, f"octopus_{route}_source", THREADS=128, PARTS=parts, AT_ONCE=4)
     assert len(sizes) == 2 and 16384 < max(sizes) <= 32768
+
+
+@pytest.mark.parametrize("card, parts, paired", [
+    ("gfx803", 4, 1), ("gfx1030", 1, 0), ("gfx1100", 1, 1)])
+def test_amd_cards_can_build_autolykos2(card, parts, paired):
+    assert build_for_amd(card, "autolykos2_build_source", THREADS=128) == [0]
+    assert build_for_amd(card, "autolykos2_search_source", THREADS=128, PARTS=parts,
+                         PAIRED=paired, WORDS_AT_ONCE=2) == [paired * 128 * 64]
