@@ -13,15 +13,8 @@
 
 enum { LONGEST_TEXT = 1024, MOST_SECONDS = 7 * 24 * 3600 };
 
-/* Templates turn numbers into strings and back, so readers take either. */
-static char *scalar_text(const json_t *json) {
-    if (json_is_integer(json))
-        return must_format("%" JSON_INTEGER_FORMAT, json_integer_value(json));
-    if (json_is_real(json))
-        return must_format("%.15g", json_real_value(json));
-    const char *text = json_string_value(json);
-    if (!text)
-        return NULL;
+/* For the caller to free. */
+static char *trimmed(const char *text) {
     while (jsonc_space_size(text) > 0)
         text += jsonc_space_size(text);
     size_t size = 0;
@@ -31,6 +24,15 @@ static char *scalar_text(const json_t *json) {
         size = space ? size : at;
     }
     return must_format("%.*s", (int)size, text);
+}
+
+/* Templates turn numbers into strings and back, so readers take either. */
+static char *scalar_text(const json_t *json) {
+    if (json_is_integer(json))
+        return must_format("%" JSON_INTEGER_FORMAT, json_integer_value(json));
+    if (json_is_real(json))
+        return must_format("%.15g", json_real_value(json));
+    return json_is_string(json) ? trimmed(json_string_value(json)) : NULL;
 }
 
 static bool read_key(const key *k, const json_t *json, const char *directory, void *out,
@@ -175,8 +177,8 @@ static const char *only_line(char *text) {
     return found;
 }
 
-bool read_secret_file(const key_value *value, void *target, error *err) {
-    char **secret = target;
+static bool read_line_of_file(const key_value *value, char *copy(const char *), char **secret,
+                              error *err) {
     char *path = NULL;
     size_t size = 0;
     if (*secret)
@@ -189,12 +191,20 @@ bool read_secret_file(const key_value *value, void *target, error *err) {
         return FAIL(err, "is of no use: %s", err->text);
 
     const char *line = strlen(content) == size ? only_line(content) : NULL;
-    *secret = line ? must_copy(line) : NULL;
+    *secret = line ? copy(line) : NULL;
     free(content);
     if (!*secret || !check_text(*secret, err))
         return FAIL(err, "must name a file with one line of UTF-8 text, of at most %d bytes",
                     LONGEST_TEXT);
     return true;
+}
+
+bool read_secret_file(const key_value *value, void *target, error *err) {
+    return read_line_of_file(value, trimmed, target, err);
+}
+
+bool read_password_file(const key_value *value, void *target, error *err) {
+    return read_line_of_file(value, must_copy, target, err);
 }
 
 static bool read_duration(const key_value *value, double least, duration *target, error *err) {

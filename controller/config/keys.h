@@ -44,10 +44,11 @@ bool keys_choose(const key_value *value, const char *const *names, size_t count,
                  error *err);
 
 /* These store a `char *` to free. */
-key_reader read_text;        /* printable, on one line */
-key_reader read_path;        /* not empty */
-key_reader read_secret;      /* exactly as written */
-key_reader read_secret_file; /* the one line of the named file; refused if a secret is stored */
+key_reader read_text;          /* printable, on one line */
+key_reader read_path;          /* not empty */
+key_reader read_secret;        /* exactly as written */
+key_reader read_secret_file;   /* the one line of the named file; refused if a secret is stored */
+key_reader read_password_file; /* the same, but with the spaces around it */
 
 key_reader read_seconds;  /* a duration above zero */
 key_reader read_delay;    /* a duration that may be zero */

@@ -150,7 +150,7 @@ static const key keys[] = {
     {"protocol", read_protocol, AT(protocol), NULL},
     {"user", read_user, AT(pool), ""},
     {"password", read_secret, AT(pool.password), NULL},
-    {"password_file", read_secret_file, AT(pool.password), NULL},
+    {"password_file", read_password_file, AT(pool.password), NULL},
     {"user_agent", read_text, AT(pool.user_agent), NULL},
     {"address", read_text, AT(pool.address), NULL},
     {"network", read_network, AT(pool.network), "mainnet"},

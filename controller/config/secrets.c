@@ -104,7 +104,8 @@ static void add_basic_login(secrets *known, const pool_config *pool) {
 
 /* Its host may be a pool's too. */
 static void add_url(secrets *known, const char *url) {
-    static const CURLUPart hidden[] = {CURLUPART_PASSWORD, CURLUPART_PATH, CURLUPART_QUERY};
+    static const CURLUPart hidden[] = {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_PATH,
+                                       CURLUPART_QUERY};
     CURLU *parts = curl_url();
     bool is_url = url && curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK;
     for (size_t i = 0; is_url && i < COUNT_OF(hidden); i++) {
@@ -165,6 +166,10 @@ static size_t piece_at(const secrets *known, const plain_text *plain, size_t at)
     return 0;
 }
 
+static bool continues_character(char byte) {
+    return ((uint8_t)byte & 0xc0) == 0x80;
+}
+
 char *secrets_mask(const secrets *known, char *out, size_t capacity, const char *text) {
     char start[MAX_TEXT_SIZE], masked[sizeof MASK * MAX_TEXT_SIZE];
     plain_text plain;
@@ -174,10 +179,16 @@ char *secrets_mask(const secrets *known, char *out, size_t capacity, const char 
     size_t done = 0; /* of `start` */
     for (size_t at = 0; known && known->count > 0 && at < plain.size; at++) {
         size_t size = piece_at(known, &plain, at);
-        if (size > 0 && (plain.from[at] > done || end == masked))
-            end = stpcpy(mempcpy(end, start + done, plain.from[at] - done), MASK);
-        if (size > 0)
-            done = MAX(done, plain.from[at + size]);
+        if (size == 0)
+            continue;
+        size_t from = plain.from[at], to = plain.from[at + size];
+        while (from > done && continues_character(start[from]))
+            from--;
+        while (continues_character(start[to]))
+            to++;
+        if (from > done || end == masked)
+            end = stpcpy(mempcpy(end, start + done, from - done), MASK);
+        done = MAX(done, to);
     }
     stpcpy(end, start + done);
     text_copy(out, capacity, masked);

@@ -165,6 +165,15 @@ def test_an_entry_as_people_paste_it_logs_in(farm, pools, tmp_path, url, content
     assert pool.logins[0]["password"] == "pass word"
 
 
+def test_spaces_around_a_token_or_a_url_in_its_file_are_dropped(programs, tmp_path):
+    (tmp_path / "token").write_text(f" {TOKEN} \r\n")
+    (tmp_path / "hook").write_text("https://hook.example/key\t\n")
+    (tmp_path / "farm.json").write_text(json.dumps({
+        "state_dir": "s", "http_token_file": "token", "webhook_url_file": "hook",
+        "pools": [{"url": "practice://", "coin": "grin"}]}))
+    programs.run("rookery-controller", "--config", tmp_path / "farm.json", "--check", status=0)
+
+
 @pytest.fixture
 def check(programs, tmp_path):
     def run(status, **keys):

@@ -270,6 +270,8 @@ static void a_password_is_masked_however_the_pool_quotes_it(void **state) {
         {"c=DCR,hunter2-secret", "bad option hunter2-secret", "bad option ***"},
         {"a\"b\\c/\u00e9<d", "{pass: a\\\\\\\"b\\\\\\\\c\\\\/\\\\u00e9\\\\u003cd}", "{pass: ***}"},
         {"p@ss w\u00f6rd", "?pass=p%40ss%20w%C3%B6rd&", "?pass=***&"},
+        {"hunter2\u00e9", "bad hunter2\u00e8!", "bad ***!"}, /* no character is cut in two */
+        {"\u00e9hunter2", "bad \u0169hunter2!", "bad ***!"},
         {" pin9 ", "bad 'pin9'", "bad '***'"},
         {"x", "Block expired for w:x", "Block expired for w:***"},
         {"", "Block expired", "Block expired"},
