@@ -83,6 +83,7 @@ static void add_gpu(const char *name, bus_list *out) {
     gpu->vendor = vendor;
     gpu->chip = read_id(name, "device");
     gpu->integrated = is_integrated(gpu);
+    gpu->has_console = read_id(name, "boot_vga") == 1;
     read_driver(gpu);
     read_render_node(gpu);
 }

@@ -12,7 +12,7 @@ typedef struct {
     pci_address address;
     char id[PCI_TEXT_SIZE];
     uint32_t vendor, chip; /* its PCI ids */
-    bool integrated;
+    bool integrated, has_console;
     char driver[32];      /* the kernel's; empty while none has taken it */
     char render_node[48]; /* as /dev/dri/renderD128; empty for none */
 } bus_gpu;

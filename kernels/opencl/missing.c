@@ -7,9 +7,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
 
+#define MINOR_LABEL "Device Minor:"
 #define RUSTICL "Mesa's rusticl (mesa-opencl-icd, 23.1 or later), and set RUSTICL_ENABLE=radeonsi"
 #define AMD_CURE                                                                                   \
     "install ROCm's OpenCL (rocm-opencl-runtime or rocm-opencl-icd); or, for an RX 470, 570, 580 " \
@@ -134,6 +136,32 @@ static bool is_withheld(const bus_gpu *gpu) {
     return strcmp(gpu->driver, "vfio-pci") == 0 || strcmp(gpu->driver, "pci-stub") == 0;
 }
 
+/* A container sees the host's whole bus, but has only the device files that it was given. EACCES is
+ * a user's missing group, and EPERM a cgroup's refusal. */
+static bool is_outside_container(const bus_gpu *gpu) {
+    char node[sizeof gpu->render_node];
+    text_copy(node, sizeof node, gpu->render_node);
+    if (gpu->vendor == VENDOR_NVIDIA && access("/dev/nvidiactl", F_OK) == 0) {
+        char *path = must_format("/proc/driver/nvidia/gpus/%s/information", gpu->id);
+        char *text = file_read(path, 4096, NULL, &(error){0});
+        const char *line = text ? strstr(text, MINOR_LABEL) : NULL;
+        if (line)
+            snprintf(node, sizeof node, "/dev/nvidia%lu",
+                     strtoul(line + strlen(MINOR_LABEL), NULL, 10));
+        free(text);
+        free(path);
+    }
+    return *node && access(node, R_OK | W_OK) != 0 && errno != EACCES;
+}
+
+/* Whether `--devices gpu` means it. A rig that has no GPU to use is owed the cause for each. */
+static bool is_meant_to_mine(const bus_gpu *gpu, const device_list *list) {
+    if (gpu->integrated || is_withheld(gpu))
+        return false;
+    bool display_only = gpu->has_console && *gpu->driver && blame_kernel_driver(gpu, &(error){0});
+    return list->count == 0 || !(display_only || is_outside_container(gpu));
+}
+
 static void add(device_list *list, const char *id, const char *model, const char *vendor,
                 const char *reason) {
     if (device_find(list, id) || device_find_missing(list, id) ||
@@ -164,8 +192,7 @@ static size_t add_from_bus(const selection *chosen, const device_list *all, cons
         const device *listed = device_find(all, gpu->id);
         if (gpu->vendor != vendor || (listed && !device_is_too_old(listed)))
             continue;
-        bool by_kind =
-            selection_has_kind(chosen, DEVICE_DISCRETE) && !gpu->integrated && !is_withheld(gpu);
+        bool by_kind = selection_has_kind(chosen, DEVICE_DISCRETE) && is_meant_to_mine(gpu, list);
         error why;
         if (!selection_names(chosen, gpu->id) &&
             (!by_kind || (!blame_kernel_driver(gpu, &why) && placed++ < unplaced)))

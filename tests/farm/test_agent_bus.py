@@ -99,6 +99,31 @@ def test_what_nobody_would_mine_on_is_not_missing(rig):
     assert not missing(rig, {**machine(NVIDIA=[GEFORCE]), "CUDA_VISIBLE_DEVICES": "0"})
 
 
+def test_a_container_does_not_miss_the_gpus_that_it_was_not_given(rig):
+    rig.plug(A, NVIDIA)
+    rig.plug(B).unlink()
+    rig.plug(C, NVIDIA).unlink()
+    rig.plug(D, NVIDIA)
+    described = machine(NVIDIA=[GEFORCE])
+    assert list(missing(rig, described)) == [D]
+    assert "not passed to" in devices(rig, described, "--devices", B, status=1).stderr
+
+    given = rig.plug(B)
+    for file in set(given.parent.iterdir()) - {given}:
+        file.unlink()
+    assert not missing(rig, machine(AMD=[amd("gfx1030", "Radeon", 2)]))
+
+
+def test_the_gpu_that_only_shows_the_console_is_not_missing(rig):
+    rig.plug(A, NVIDIA)
+    rig.plug(B, driver="radeon")
+    rig.set_sysfs(f"{B}/boot_vga", "1\n")
+    assert not missing(rig, machine(NVIDIA=[GEFORCE]))
+    assert "radeon has it" in devices(rig, machine(), status=1).stderr
+    rig.plug(B, chip=RX_580)
+    assert list(missing(rig, machine(NVIDIA=[GEFORCE]))) == [B]
+
+
 def test_gpus_without_addresses_are_counted_against_the_bus(rig):
     rig.plug(A)
     rig.plug(B)

@@ -1,6 +1,7 @@
 /* For LD_PRELOAD: what Linux shows of GPUs is in the folder that FAKE_SYSFS names, and without that
- * there is nothing. The folder stands for /sys/bus/pci/devices, and holds `kfd` for KFD's nodes and
- * `dev` for device files. One of those with no permissions is refused to root too. */
+ * there is nothing. The folder stands for /sys/bus/pci/devices and /proc/driver/nvidia/gpus, and
+ * holds `kfd` for KFD's nodes and `dev` for device files. One of those with no permissions is
+ * refused to root too. */
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -14,11 +15,10 @@
 #define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
 static const char *divert(const char *path, char diverted[PATH_MAX]) {
-    static const char *const prefixes[][2] = {{"/sys/bus/pci/devices/", ""},
-                                              {"/sys/class/kfd/kfd/topology/nodes/", "kfd/"},
-                                              {"/dev/dri/", "dev/"},
-                                              {"/dev/kfd", "dev/kfd"},
-                                              {"/dev/nvidiactl", "dev/nvidiactl"}};
+    static const char *const prefixes[][2] = {
+        {"/sys/bus/pci/devices/", ""}, {"/sys/class/kfd/kfd/topology/nodes/", "kfd/"},
+        {"/dev/dri/", "dev/"},         {"/dev/kfd", "dev/kfd"},
+        {"/dev/nvidia", "dev/nvidia"}, {"/proc/driver/nvidia/gpus/", ""}};
     const char *root = getenv("FAKE_SYSFS");
     for (size_t i = 0; i < sizeof prefixes / sizeof prefixes[0]; i++) {
         size_t length = strlen(prefixes[i][0]);

@@ -128,6 +128,11 @@ class Rig:
         node = f"renderD{int(device[:7].replace(':', ''), 16) + 127}"
         self.set_sysfs(f"{device}/drm/{node}/dev", "")
         self.set_sysfs("dev/kfd", "")
-        file = self.set_sysfs("dev/nvidiactl" if vendor == NVIDIA else f"dev/{node}", "")
+        file = self.set_sysfs(f"dev/{node}", "")
+        if vendor == NVIDIA:
+            minor = int(device[5:7], 16)
+            self.set_sysfs(f"{device}/information", f"IRQ: \t 16\nDevice Minor: \t {minor}\n")
+            self.set_sysfs("dev/nvidiactl", "")
+            file = self.set_sysfs(f"dev/nvidia{minor}", "")
         (folder / "driver").symlink_to(f"../../../bus/pci/drivers/{driver}")
         return file
