@@ -63,8 +63,11 @@ static int run_rig(const command *cmd, rig_description *rig, bus_list *bus) {
     }
     /* A missing GPU keeps no other from mining, and a rig that waits for all of its joins too. */
     if (!isolate_discover(rig->set->devices, rig->set->discovery_limit, &rig->devices, &err) &&
-        rig->devices.count == 0 && !rig->devices.awaits_gpus)
-        return output_failure(&err);
+        rig->devices.count == 0) {
+        if (!rig->devices.awaits_gpus)
+            return output_failure(&err);
+        log_warning("%s. Waiting for a GPU to come up", err.text);
+    }
     return supervisor_run(rig, &err) ? EXIT_DONE : output_failure(&err);
 }
 

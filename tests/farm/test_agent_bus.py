@@ -124,6 +124,12 @@ def test_the_gpu_that_only_shows_the_console_is_not_missing(rig):
     assert list(missing(rig, machine(NVIDIA=[GEFORCE]))) == [B]
 
 
+def test_a_rig_that_waits_for_a_gpu_says_what_else_it_could_use(rig):
+    rig.plug(A, NVIDIA, driver="nouveau")
+    agent = rig.start(machine=machine(Intel=[gpu(INTEL, "UHD 630", integrated=True)]))
+    assert "There is an integrated GPU, UHD 630: pass --devices gpu0" in agent.stderr
+
+
 def test_gpus_without_addresses_are_counted_against_the_bus(rig):
     rig.plug(A)
     rig.plug(B)
