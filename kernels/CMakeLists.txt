@@ -10,7 +10,7 @@ add_library(rookery_kernels STATIC
     batch/batcher.c cryptonight/cryptonight.c astrobwt/astrobwt.c
     dataset/dataset.c dataset/programs.c dataset/search.c dataset/table.c dataset/tables.c
     dataset/tuner.c
-    autolykos2/autolykos2.c ethash/ethash.c octopus/octopus.c)
+    autolykos2/autolykos2.c ethash/ethash.c kawpow/kawpow.c octopus/octopus.c)
 target_link_libraries(rookery_kernels PUBLIC rookery_pow OpenCL::OpenCL m)
 
 rookery_embed(rookery_kernels cuckoo_source opencl/prelude.cl
@@ -47,3 +47,6 @@ rookery_embed(rookery_kernels autolykos2_build_source opencl/prelude.cl
 rookery_embed(rookery_kernels autolykos2_search_source opencl/prelude.cl
     dataset/launch.h dataset/rows.cl dataset/lanes.cl autolykos2/blake2b.cl autolykos2/element.cl
     autolykos2/search.cl)
+rookery_embed(rookery_kernels kawpow_source opencl/prelude.cl
+    dataset/launch.h dataset/rows.cl dataset/lanes.cl hashes/keccak.cl hashes/keccak800.cl
+    kawpow/kawpow.cl)

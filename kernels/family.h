@@ -38,4 +38,4 @@ typedef struct {
 
 extern const solver_family cuckoo_family, decred_family, tribus_family, cryptonight_family,
     astrobwt_family;
-extern const solver_family autolykos2_family, ethash_family, octopus_family;
+extern const solver_family autolykos2_family, ethash_family, kawpow_family, octopus_family;

@@ -9,8 +9,8 @@
 #include "kernels/family.h"
 
 static const solver_family *const families[] = {
-    &cuckoo_family,   &decred_family,     &tribus_family, &cryptonight_family,
-    &astrobwt_family, &autolykos2_family, &ethash_family, &octopus_family,
+    &cuckoo_family,     &decred_family, &tribus_family, &cryptonight_family, &astrobwt_family,
+    &autolykos2_family, &ethash_family, &kawpow_family, &octopus_family,
 };
 
 static const duration STEP_TIME = 5 * MILLISECOND;

@@ -28,6 +28,7 @@ typedef struct {
     /* The least that it needs; 0 if any device will do. A CPU runs it all the same if it is named,
      * with the instructions' plain twins. */
     uint32_t nvidia_generation;
+    uint32_t nvidia_registers; /* that NVIDIA's compiler may give a work-item; 0 for its choice */
 } dataset_variant;
 
 typedef struct {

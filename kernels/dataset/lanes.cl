@@ -34,6 +34,15 @@ INLINE void share_words(uint *words, int count, uint from, uint lanes, __local u
 #endif
 }
 
+/* Makes the lanes' writes to local memory visible to each other. The whole work-group calls it. */
+INLINE void wait_for_lanes(void) {
+#if SHUFFLES
+    __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory");
+#else
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+}
+
 #ifndef LOAD_HINT
 #define LOAD_HINT 0
 #endif

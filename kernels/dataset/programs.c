@@ -1,5 +1,6 @@
 #include "kernels/dataset/programs.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/memory.h"
@@ -21,8 +22,12 @@ static bool build(const programs *p, search_program *own) {
     const dataset_variant *variant = own->key.variant;
     char *generated = p->family->generate ? p->family->generate(p->alg, own->key.period) : NULL;
     char *source = must_format("%s%s", generated ? generated : "", variant->source);
-    char *definitions = must_format("-DTHREADS=%u -DPARTS=%u %s", variant->threads, own->key.parts,
-                                    variant->definitions ? variant->definitions : "");
+    char limit[40] = "";
+    if (variant->nvidia_registers > 0 && program_nvidia_generation(&p->c->dev) > 0)
+        snprintf(limit, sizeof limit, "-cl-nv-maxrregcount=%u", variant->nvidia_registers);
+    char *definitions =
+        must_format("-DTHREADS=%u -DPARTS=%u %s %s", variant->threads, own->key.parts,
+                    variant->definitions ? variant->definitions : "", limit);
     own->program = program_build(p->c, source, definitions, p->cache_dir, &fault);
     free(definitions);
     free(source);

@@ -14,6 +14,7 @@
 #include "kernels/solver.h"
 #include "pow/autolykos2.h"
 #include "pow/ethash.h"
+#include "pow/kawpow.h"
 #include "pow/octopus.h"
 #include "pow/words.h"
 
@@ -25,6 +26,7 @@ static const struct {
 } groups[] = {
     {autolykos2_algorithms, COUNT_OF(autolykos2_algorithms)},
     {ethash_algorithms, COUNT_OF(ethash_algorithms)},
+    {kawpow_algorithms, COUNT_OF(kawpow_algorithms)},
     {octopus_algorithms, COUNT_OF(octopus_algorithms)},
 };
 

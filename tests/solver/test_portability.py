@@ -16,7 +16,7 @@ CLANG = shutil.which("clang-15") or shutil.which("clang")
 CMAKE = (ROOT / "kernels" / "CMakeLists.txt").read_text()
 
 
-def build_for_amd(card, symbol, **definitions):
+def build_for_amd(card, symbol, generated="", **definitions):
     """Compiles one of the embedded sources, and returns each kernel's bytes of local memory."""
     if not CLANG:
         pytest.skip("needs clang")
@@ -26,7 +26,7 @@ def build_for_amd(card, symbol, **definitions):
         [CLANG, "-x", "cl", "-cl-std=CL1.2", "-Wall", "-Werror", "-O1", "-nogpulib", "-target",
          "amdgcn-amd-amdhsa", f"-mcpu={card}", "-DNVIDIA_GENERATION=0", *options,
          "-S", "-o", "-", "-"],
-        input="".join((ROOT / "kernels" / name).read_text() for name in names),
+        input=generated + "".join((ROOT / "kernels" / name).read_text() for name in names),
         capture_output=True, text=True)
     assert build.returncode == 0, build.stderr
     return [int(size) for size in re.findall(r"\.group_segment_fixed_size: +(\d+)", build.stdout)]
@@ -103,3 +103,23 @@ def test_amd_cards_can_build_autolykos2(card, parts, paired):
     assert build_for_amd(card, "autolykos2_build_source", THREADS=128) == [0]
     assert build_for_amd(card, "autolykos2_search_source", THREADS=128, PARTS=parts,
                          PAIRED=paired, WORDS_AT_ONCE=2) == [paired * 128 * 64]
+
+
+def every_kawpow_step():
+    """A program with each operation and each merge, as kernels/kawpow/kawpow.c writes one."""
+    steps = [f"MERGE({i}, HEAD({31 - i}), {i % 4}, {i + 1}) "
+             f"MERGE({i + 11}, MATH({i}, {i}, {i + 20}), {i % 4}, 7)" for i in range(11)]
+    row = [f"MERGE({i * 9}, row.s{i}, {i}, 5)" for i in range(4)]
+    return (f"#define FIRST_PADDING 1\n#define LAST_PADDING 1\n#define REGISTERS 32\n"
+            f"#define PROGRAM {' '.join(steps)}\n#define TAKE_ROW {' '.join(row)}\n")
+
+
+@pytest.mark.parametrize("card, parts, at_once", [
+    ("gfx803", 3, 1), ("gfx1030", 1, 2), ("gfx1100", 1, 1)])
+def test_amd_cards_can_build_ethash_and_kawpow(card, parts, at_once):
+    assert build_for_amd(card, "item_builder_source", THREADS=128) == [0]
+    assert build_for_amd(card, "ethash_source", THREADS=128, PARTS=parts,
+                         AT_ONCE=4 * at_once) == [128 * (96 + 4 * at_once)]
+    [size] = build_for_amd(card, "kawpow_source", every_kawpow_step(), THREADS=256, PARTS=parts,
+                           AT_ONCE=at_once)
+    assert 16384 < size <= 16384 + 256 * (32 + at_once)

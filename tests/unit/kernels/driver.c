@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "kernels/batch/shapes.h"
 #include "kernels/cuckoo/step.h"
+#include "kernels/dataset/launch.h"
 #include "kernels/opencl/api.h"
 #include "kernels/scan/launch.h"
 #include "tests/unit/support.h"
@@ -58,6 +59,11 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, cons
         habits.nonces_launched += launch.count;
         launch.job[0] ^= habits.garbles_keys;
         return REAL(clSetKernelArg)(kernel, arg_index, arg_size, &launch);
+    }
+    if (habits.spoils_items && arg_size == sizeof(dataset_slice)) {
+        dataset_slice slice = *(const dataset_slice *)arg_value;
+        slice.parents /= 2;
+        return REAL(clSetKernelArg)(kernel, arg_index, arg_size, &slice);
     }
     static const uint64_t other_keys[4] = {1, 2, 3, 4};
     step_parameters step;

@@ -11,7 +11,8 @@ typedef struct {
     bool shrinks_fine;   /* exact buckets hold half of what was planned */
     bool shrinks_coarse; /* and so do segments */
     bool garbles_keys;   /* the kernels see another graph or header than the host meant */
-    unsigned source_builds;
+    bool spoils_items;   /* datasets are built from too few parents */
+    _Atomic unsigned source_builds;
     unsigned refusals;
     uint64_t nonces_launched;
 } driver_habits;
