@@ -1,6 +1,6 @@
 #include "controller/upstream/rpc.h"
 
-#include <fnmatch.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -141,17 +141,19 @@ bool rpc_accepted(const json_t *reply, rpc_error *failure) {
             (text && strcasecmp(text, "OK") == 0));
 }
 
+/* An unknown worker, or a wallet that is not found, is a wrong setting. */
 outcome rpc_refusal(const char *text) {
-    static const char *const stale_patterns[] = {
-        "*stale*",       "*too late*",    "*expired*",      "*job*not?found*", "*no job found*",
-        "*invalid?job*", "*unknown?job*", "*unknown?work*", "*block outdated*"};
+    static const char stale[] =
+        "stale|too late|expired|block outdated|no job found|(invalid|unknown).job|"
+        "unknown.work([^a-z]|$)|job(.?id)?( [^ ]+)?( is| was)?.?not.found";
     char start[256];
     text_copy(start, sizeof start, text);
-    for (size_t i = 0; i < COUNT_OF(stale_patterns); i++) {
-        if (fnmatch(stale_patterns[i], start, FNM_CASEFOLD) == 0)
-            return OUTCOME_STALE;
-    }
-    return OUTCOME_REJECTED;
+    regex_t pattern;
+    if (regcomp(&pattern, stale, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
+        abort();
+    bool is_stale = regexec(&pattern, start, 0, NULL, 0) == 0;
+    regfree(&pattern);
+    return is_stale ? OUTCOME_STALE : OUTCOME_REJECTED;
 }
 
 void rpc_skip_job(actions *out, const error *cause) {
