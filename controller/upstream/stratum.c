@@ -300,7 +300,8 @@ static void take_authorization(stratum *s, const json_t *reply, instant now, act
                     failure.text);
         return;
     }
-    actions_add(out, ACTION_LOGGED_IN, "%s", "");
+    if (rpc_accepted(reply, &failure)) /* or else only a job shows that it was */
+        actions_add(out, ACTION_LOGGED_IN, "%s", "");
     s->authorized = true;
     s->authorized_at = now;
     pacer_start(&s->pace, now);

@@ -131,6 +131,16 @@ static void only_a_no_or_an_error_refuses_a_stratum_login(void **state) {
     }
 }
 
+static void a_stratum_login_that_gets_neither_a_yes_nor_work_is_the_reason(void **state) {
+    (void)state;
+    stage *s = open_pool("bitcoin", "x");
+    stage_say(s, line_of(s), "{\"id\":1,\"result\":[[],\"aa\",4]}");
+    stage_say(s, line_of(s), "{\"id\":2,\"result\":null,\"error\":null}");
+    stage_run(s, 30 * SECOND);
+    assert_contains(reason_of(s), "check user");
+    stage_free(s);
+}
+
 static void a_grin_reply_under_the_pools_own_id_is_known_by_its_method(void **state) {
     (void)state;
     static const char *const ids[] = {"\"Stratum\"", "\"0\"", "\"1\"", "\"3\"",
@@ -307,6 +317,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_verdict_is_read_in_any_pools_words_in_every_dialect),
         cmocka_unit_test(only_a_no_or_an_error_refuses_a_stratum_login),
+        cmocka_unit_test(a_stratum_login_that_gets_neither_a_yes_nor_work_is_the_reason),
         cmocka_unit_test(a_grin_reply_under_the_pools_own_id_is_known_by_its_method),
         cmocka_unit_test(a_keepalives_reply_under_a_shares_id_accepts_no_share),
         cmocka_unit_test(a_grin_pool_that_repeats_ids_may_answer_in_any_order_or_twice),
