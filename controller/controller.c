@@ -20,6 +20,7 @@
 #include "controller/work/sizing.h"
 
 enum { TICK_MS = RAMP_TICK / MILLISECOND, MOST_VERIFIERS = 8 };
+enum { LOCAL_DAYS = 7, POOL_DAYS = 400 };
 
 #define SWEEP_INTERVAL SECOND
 #define LONGEST_WIND_DOWN (3 * SECOND)
@@ -67,7 +68,9 @@ static void on_before_sleep(uv_prepare_t *handle) {
         c->sweep_at = now + SWEEP_INTERVAL;
     }
     bool settled = c->intake.in_hand == 0 && c->intake.shares[OUTCOME_PENDING] == 0;
-    if (c->stop_by != NEVER && (settled || now >= c->stop_by))
+    /* Shares that wait for a slow disk have yet to go to their pools. */
+    duration extra = c->intake.in_hand > 0 ? LEDGER_PATIENCE : 0;
+    if (c->stop_by != NEVER && (settled || now - extra >= c->stop_by))
         uv_stop(&c->loop);
 }
 
@@ -102,6 +105,12 @@ static const char *key_for_restart(const config *a, const config *b) {
     return NULL;
 }
 
+static void set_retention(ledger *books, const config *cfg) {
+    uint64_t days = cfg->keep_shares_days;
+    ledger_keep(books, &(retention){days ? days : LOCAL_DAYS, days ? days : POOL_DAYS,
+                                    cfg->max_ledger_bytes});
+}
+
 static bool reload(void *context, error *err) {
     controller *c = context;
     instant now = clock_now();
@@ -122,7 +131,7 @@ static bool reload(void *context, error *err) {
     fleet_configure(c->intake.fleet, next);
     watchman_configure(c->watchman, next);
     shipper_configure(c->intake.shipper, next);
-    ledger_keep(c->intake.ledger, next->keep_shares_days);
+    set_retention(c->intake.ledger, next);
     config_free(c->reloaded);
     c->reloaded = next;
     c->sweep_at = now;
@@ -182,7 +191,7 @@ static bool open_parts(controller *c, error *err) {
         return false;
     log_info("rookery-controller %s, start %" PRIu64 ", partition %u/%u", ROOKERY_VERSION,
              ledger_start_number(in->ledger), cfg->partition.number, cfg->partition.count);
-    ledger_keep(in->ledger, cfg->keep_shares_days);
+    set_retention(in->ledger, cfg);
     prepare_leasing(c);
     *in->budget = budget_make(verifier_count());
     in->verifier = verifier_open(&c->loop, in->budget->threads, intake_verified, in, err);

@@ -18,6 +18,8 @@ static const struct {
 } kinds[ALERT_KIND_COUNT] = {
     [ALERT_LEDGER_FAILING] = {"ledger_failing", NULL, "The ledger is failing",
                               "The ledger has caught up"},
+    [ALERT_LEDGER_SPACE_LOW] = {"ledger_space_low", NULL, "The ledger is short of room",
+                                "The ledger has room again"},
     [ALERT_POSTGRES_FAILING] = {"postgres_failing", NULL, "Shipping to PostgreSQL is failing",
                                 "Shipping to PostgreSQL works again"},
     [ALERT_POOL_DOWN] = {"pool_down", "pool", "down", "no longer down"},

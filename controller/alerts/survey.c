@@ -97,6 +97,9 @@ void survey_farm(const intake *in, alerts *a, instant since, instant now) {
     const char *alarm = ledger_get_health(in->ledger).alarm;
     if (alarm)
         note(&s, (condition){ALERT_LEDGER_FAILING, .detail = alarm});
+    const char *low = ledger_get_health(in->ledger).space.low;
+    if (low)
+        note(&s, (condition){ALERT_LEDGER_SPACE_LOW, .detail = low});
     shipper_health shipping = shipper_get_health(in->shipper);
     if (shipping.failing)
         note(&s, (condition){ALERT_POSTGRES_FAILING, .detail = shipping.cause.text});

@@ -140,6 +140,14 @@ static void write_controller(page *p, const intake *in, duration uptime) {
            health.alarm != NULL);
     single(p, "ledger_waiting", "Changes that wait in memory.", (double)health.waiting);
     single(p, "ledger_lost_total", "Rows that did not fit in memory.", (double)health.lost);
+    const ledger_space *space = &health.space;
+    single(p, "ledger_space_low", "Whether the ledger's room is running out.", space->low != NULL);
+    single(p, "ledger_bytes", "What the ledger uses.", (double)space->used);
+    single(p, "ledger_limit_bytes", "What the ledger may use.", (double)space->limit);
+    single(p, "ledger_disk_free_bytes", "What is free on the ledger's disk.",
+           (double)space->disk_free);
+    single(p, "ledger_given_up_total", "Single shares that were deleted for lack of room.",
+           (double)space->given_up);
     shipper_health shipping = shipper_get_health(in->shipper);
     single(p, "postgres_alarm", "Whether shipping to PostgreSQL is failing.", shipping.failing);
     single(p, "postgres_behind_seconds", "How far PostgreSQL is behind the ledger; 0 without one.",

@@ -142,8 +142,10 @@ static json_t *describe_pool(const pool *p, const census *farm, instant now) {
 
 static json_t *describe_ledger(const ledger *books) {
     ledger_health health = ledger_get_health(books);
-    return json_pack("{so so so}", "alarm", health.alarm ? printable(health.alarm) : json_null(),
-                     "waiting", modest(health.waiting), "lost", modest(health.lost));
+    return json_pack("{so so so ss? so}", "alarm",
+                     health.alarm ? printable(health.alarm) : json_null(), "waiting",
+                     modest(health.waiting), "lost", modest(health.lost), "space_low",
+                     health.space.low, "given_up", modest(health.space.given_up));
 }
 
 static json_t *describe_shipping(shipper *s) {

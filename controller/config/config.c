@@ -61,6 +61,15 @@ static bool read_quarantine(const key_value *value, void *target, error *err) {
                 value->text, RESULTS_REMEMBERED, RESULTS_REMEMBERED);
 }
 
+static bool read_gib(const key_value *value, void *target, error *err) {
+    double gib = 0;
+    if (!number_parse_decimal(value->text, &gib) || gib < 0.0001 || gib > 1000000)
+        return FAIL(err, "is \"%.64s\"; it must be a number of GiB from 0.0001 to 1000000",
+                    value->text);
+    *(uint64_t *)target = (uint64_t)(gib * GIB);
+    return true;
+}
+
 #define AT(member) offsetof(config, member)
 
 static const key keys[] = {
@@ -71,7 +80,8 @@ static const key keys[] = {
     {"state_dir", read_path, AT(state_dir), DEFAULT_STATE_DIR},
     {"partition", read_partition, AT(partition), "1/1"},
     {"failback_seconds", read_delay, AT(failback), "60"},
-    {"keep_shares_days", read_positive, AT(keep_shares_days), "7"},
+    {"keep_shares_days", read_positive, AT(keep_shares_days), NULL},
+    {"max_ledger_gib", read_gib, AT(max_ledger_bytes), NULL},
     {"ramp_farm_gpus_per_second", read_ramp, AT(farm_ramp), NULL},
     {"ramp_rig_gpus_per_second", read_ramp, AT(rig_ramp), "1"},
     {"webhook_url", read_text, AT(webhook_url), NULL},

@@ -71,7 +71,7 @@ typedef struct {
     char *state_dir;
     partition partition;
     duration failback;
-    uint64_t keep_shares_days;    /* at least 1 */
+    uint64_t keep_shares_days, max_ledger_bytes; /* each 0 when not given */
     duration farm_ramp, rig_ramp; /* between two GPUs that start or pause; the farm's may be 0 */
     uint64_t quarantine_after;    /* wrong results; 0 for never */
     char *postgres_url;           /* NULL for none; a secret */

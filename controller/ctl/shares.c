@@ -9,9 +9,9 @@
 #include "controller/ctl/period.h"
 
 static const char *const columns[] = {
-    "time",     "rig",     "device", "owner",        "pool",        "algorithm",
-    "nonce",    "outcome", "reason", "credit",       "controller",  "start",
-    "sequence", "input",   "proof",  "lease_target", "pool_target", NULL,
+    "time",    "rig",          "device",      "owner",      "pool",  "algorithm", "nonce",
+    "outcome", "reason",       "credit",      "controller", "start", "sequence",  "input",
+    "proof",   "lease_target", "pool_target", "count",      NULL,
 };
 
 static json_t *hex_or_null(const void *bytes, size_t size) {
@@ -42,6 +42,7 @@ static bool add_share(void *context, const share_row *row) {
         proof,
         hex_or_null(row->lease_target, sizeof(u256)),
         hex_or_null(row->pool_target, sizeof(u256)),
+        json_integer((json_int_t)row->count),
     };
     _Static_assert(COUNT_OF(values) + 1 == COUNT_OF(columns), "a value for each column");
     json_t *record = json_object();
@@ -84,7 +85,7 @@ int ctl_shares(int argc, char **argv, void *context) {
     listing_finish(&list);
     if (pruned > 0)
         fprintf(stderr,
-                "rookeryctl: the single shares of %" PRId64 " of these days are pruned; "
+                "rookeryctl: single shares of %" PRId64 " of these days are pruned; "
                 "'report' still counts them\n",
                 pruned);
     return EXIT_DONE;

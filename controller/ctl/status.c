@@ -304,6 +304,8 @@ void status_print_worst(const json_t *farm, size_t most_gpus, FILE *out) {
                 number_at(books, "waiting"), text_at(books, "alarm"));
     if (number_at(books, "lost") > 0)
         fprintf(out, "ALARM: the ledger has lost %.0f rows\n", number_at(books, "lost"));
+    if (*text_at(books, "space_low"))
+        fprintf(out, "ALARM: the ledger is short of room: %s\n", text_at(books, "space_low"));
     const json_t *shipping = json_object_get(farm, "postgres");
     if (*text_at(shipping, "alarm"))
         fprintf(out, "ALARM: PostgreSQL is %.0f s behind the ledger: %s\n",

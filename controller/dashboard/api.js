@@ -58,7 +58,7 @@
  * @property {Pool[]} pools
  * @property {Rig[]} rigs
  * @property {Counts} shares
- * @property {{alarm: ?string, lost: number}} ledger
+ * @property {{alarm: ?string, lost: number, space_low: ?string}} ledger
  * @property {?{alarm: ?string}} postgres
  *
  * @typedef {object} Rates

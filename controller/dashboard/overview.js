@@ -130,6 +130,7 @@ function controllerProblems({ledger, pools, postgres}) {
   const lines = [];
   if (ledger.alarm) lines.push(["failed", "The ledger is behind:", ledger.alarm]);
   if (ledger.lost > 0) lines.push(["failed", "The ledger has lost", plural(ledger.lost, "row")]);
+  if (ledger.space_low) lines.push(["failed", "The ledger is short of room:", ledger.space_low]);
   if (postgres && postgres.alarm) lines.push(["failed", "PostgreSQL is behind:", postgres.alarm]);
   // Hundreds of owners may use one pool, and its outage must not bury the other problems.
   const failing = pools.filter((pool) => ["down", "suspended"].includes(poolState(pool)));

@@ -73,6 +73,8 @@ static bool check_share(auditor *a, const share_row *row, error *err) {
         return stated == 0 || FAIL(err, "it is %s, but has credit %s", row->outcome, row->credit);
     if (which == OUTCOME_STALE && stated == 0)
         return true;
+    if (row->count != 1)
+        return FAIL(err, "it has one proof, and counts as %" PRIu64, row->count);
     if (!check_proof(a, row, which, stated, err))
         return false;
     remember(a, row);
@@ -149,8 +151,10 @@ static void check_totals(auditor *a, period when) {
         report(a, &finding);
     }
     compare(a,
-            SQL(COMPARISON("SELECT 0, time, account, outcome, 1, credit FROM shares",
-                           "AND time - (time % ?4 + ?4) % ?4 NOT IN pruned_days"),
+            SQL(COMPARISON(
+                    "SELECT 0, time, account, outcome, count, credit FROM shares",
+                    "AND time - (time % ?4 + ?4) % ?4 NOT IN (SELECT time FROM pruned_days"
+                    " WHERE pool_shares OR outcome IN ('local', 'stale', 'duplicate', 'invalid'))"),
                 SQL_INT(QUARTER_HOUR), SQL_INT(when.from), SQL_INT(when.to), SQL_INT(DAY)),
             "quarter hour", "shares");
     compare(a,

@@ -47,9 +47,13 @@ static bool copy_to(sql *db, const char *path, error *err) {
 }
 
 bool backup_write(const char *state_dir, const char *path, error *err) {
-    sql *db = schema_open_to_read(state_dir, err);
+    /* A second connection has the file as it is, without a newer format's stand-ins. */
+    sql *checked = schema_open_to_read(state_dir, err);
+    sql *db = checked ? sql_open(sql_path(checked), SQLITE_OPEN_READONLY, err) : NULL;
+    sql_close(checked);
     if (!db)
         return false;
+    sql_script(db, "PRAGMA busy_timeout = 5000");
     struct stat found;
     bool done = lstat(path, &found) == 0
                     ? FAIL(err, "%s exists already; name a new file, or remove that one", path)

@@ -10,159 +10,116 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "controller/ledger/cards.h"
-#include "controller/ledger/prune.h"
-#include "controller/ledger/schema.h"
-#include "controller/ledger/store.h"
+#include "controller/ledger/quota.h"
+#include "controller/ledger/space.h"
+#include "controller/ledger/writer.h"
 
-enum { BATCH_SIZE = 1024, RETRY_MS = 200, PRUNE_PAUSE_MS = 20, PRUNE_INTERVAL_MS = 600000 };
+enum { TICK_MS = 200, TICKS_PER_TEND = 5 };
 
-typedef enum {
-    ADD_SHARE,
-    SETTLE_SHARE,
-    PUT_RIG,
-    PUT_CARDS,
-    REVOKE,
-    PUT_PAUSE,
-    END_PAUSE,
-    CONFIRM,
-    RESERVE,
-    ADD_ROUND
-} change_kind;
+#define EXPIRY_INTERVAL (600 * SECOND)
+#define STOP_NOTICE_INTERVAL (2 * SECOND)
 
-typedef struct change change;
-struct change {
-    change_kind kind;
-    union {
-        stored_share share; /* of a verdict, only the sequence, outcome and reason */
-        ledger_rig rig;
-        struct {
-            uint64_t rig;
-            ledger_card *items;
-            size_t count;
-        } cards;
-        ledger_key key;
-        ledger_pause pause;
-        struct {
-            uint8_t digest[32];
-            uint64_t least, count;
-        } block;
-        ledger_round round;
-    };
-
-    /* The writer's answers. */
-    bool took_effect;
-    uint64_t first;
-
-    /* The loop's alone. */
-    change *next;
-    instant made;
-    ledger_added *added;
-    ledger_reserved *reserved;
-    void *context;
-};
-
-/* The writer's from `lent` being posted until it posts `returned`, and the loop's otherwise. */
-typedef struct {
-    sql *db;
-    enum { APPLY_CHANGES, PRUNE, END_WRITER } task;
-    change *changes[BATCH_SIZE];
-    size_t count;
-    uint64_t days_kept;
-    bool pruned_any;
-    bool committed;
-    error failure;
-} batch;
+/* By more than this, the calendar has jumped. */
+enum { MAX_DRIFT_MS = 60000 };
 
 struct ledger {
     store_start start;
     uint64_t last_sequence, last_rig;
+    quotas quotas;
 
     change *oldest, *newest;
     change *unreported; /* the callbacks of those before it have run */
     size_t waiting;
     uint64_t lost;
-    bool alarmed;
+    period losing; /* of the lost rows that have no gap yet; or empty */
+    bool stalled;  /* the disk takes no write, so nothing waits for it */
+    bool alarmed;  /* from a stall until the changes that did not wait are written */
     error alarm;
 
-    batch batch;
-    bool writing, resting, closing;
-    uint64_t days_kept;
-    bool pruning_due;
-    uv_thread_t writer;
-    uv_sem_t lent, returned;
+    writer writer;
+    bool writing, resting, closing, tend_due;
+    retention keep;
+    instant expire_at;
+    int64_t calendar_offset;
+    space_watch space;
+
     uv_async_t wake;
-    uv_timer_t patience, retry, pruning;
+    uv_timer_t tick;
+    unsigned ticks;
     int open_handles;
 };
 
-static void apply(sql *db, change *c) {
-    switch (c->kind) {
-    case ADD_SHARE:
-        c->took_effect = store_add(db, &c->share);
-        break;
-    case SETTLE_SHARE:
-        store_settle(db, c->share.sequence, c->share.outcome, c->share.reason);
-        break;
-    case PUT_RIG:
-        store_put_rig(db, &c->rig);
-        break;
-    case PUT_CARDS:
-        cards_store(db, c->cards.rig, c->cards.items, c->cards.count);
-        break;
-    case REVOKE:
-        store_revoke(db, c->key);
-        break;
-    case PUT_PAUSE:
-    case END_PAUSE:
-        store_put_pause(db, &c->pause, c->kind == PUT_PAUSE);
-        break;
-    case CONFIRM:
-        c->took_effect = true;
-        break;
-    case RESERVE:
-        c->took_effect =
-            store_reserve(db, c->block.digest, c->block.least, c->block.count, &c->first);
-        break;
-    case ADD_ROUND:
-        round_store(db, &c->round);
-        break;
-    }
+/* A calendar that has just jumped is not trusted with what is old. */
+static bool is_expiry_due(ledger *books) {
+    if (clock_now() < books->expire_at)
+        return false;
+    int64_t before = books->calendar_offset;
+    books->calendar_offset = clock_unix_time() - clock_now() / MILLISECOND;
+    books->expire_at = clock_now() + EXPIRY_INTERVAL;
+    return llabs(books->calendar_offset - before) <= MAX_DRIFT_MS;
 }
 
-static void run_writer(void *context) {
-    ledger *books = context;
-    batch *b = &books->batch;
-    for (uv_sem_wait(&books->lent); b->task != END_WRITER; uv_sem_wait(&books->lent)) {
-        sql_script(b->db, "BEGIN IMMEDIATE");
-        for (size_t i = 0; i < b->count; i++)
-            apply(b->db, b->changes[i]);
-        if (b->task == PRUNE)
-            b->pruned_any = prune_step(b->db, clock_unix_time(), b->days_kept);
-        b->committed = sql_end(b->db, &b->failure);
-        uv_sem_post(&books->returned);
-        uv_async_send(&books->wake);
-    }
-}
-
-static bool start_writer(ledger *books, error *err) {
-    uv_sem_init(&books->lent, 0);
-    uv_sem_init(&books->returned, 0);
-    int status = uv_thread_create(&books->writer, run_writer, books);
-    return status == 0 || FAIL(err, "cannot start its thread: %s", uv_strerror(status));
-}
-
-/* Pruning has transactions of its own, so that its failure holds back no change. */
+/* Changes and pruning take turns. */
 static void lend_batch(ledger *books) {
-    batch *b = &books->batch;
-    b->task = books->pruning_due && !books->closing ? PRUNE : APPLY_CHANGES;
-    b->days_kept = books->days_kept;
-    books->pruning_due = false;
+    batch *b = &books->writer.batch;
+    bool tend = books->tend_due && !books->closing && (!books->oldest || b->task != TEND);
+    b->task = tend ? TEND : APPLY_CHANGES;
+    b->keep = books->keep;
+    b->expire = tend && is_expiry_due(books);
+    b->behind = books->alarmed;
     b->count = 0;
-    for (change *c = books->oldest; b->task != PRUNE && c && b->count < BATCH_SIZE; c = c->next)
+    for (change *c = books->oldest; !tend && c && b->count < BATCH_SIZE; c = c->next)
         b->changes[b->count++] = c;
+    books->tend_due &= !tend;
     books->writing = true;
-    uv_sem_post(&books->lent);
+    writer_lend(&books->writer);
+}
+
+/* Starts whatever the queue now calls for. Runs no callback. */
+static void schedule(ledger *books) {
+    if (books->closing)
+        return;
+    if ((books->oldest || books->tend_due) && !books->writing && !books->resting)
+        lend_batch(books);
+    if (books->unreported && books->stalled)
+        uv_async_send(&books->wake);
+}
+
+static change *new_change(change_kind kind) {
+    change *c = must_alloc(1, sizeof *c);
+    c->kind = kind;
+    return c;
+}
+
+static void enqueue(ledger *books, change *c) {
+    if (books->oldest)
+        books->newest->next = c;
+    else
+        books->oldest = c;
+    books->newest = c;
+    if (!books->unreported)
+        books->unreported = c;
+    books->waiting++;
+    schedule(books);
+}
+
+static uint64_t enqueue_share(ledger *books, change *c) {
+    c->share.sequence = ++books->last_sequence;
+    c->share.start = books->start.start_number;
+    quotas_find(&books->quotas, c->share.rig)->waiting++;
+    enqueue(books, c);
+    return books->last_sequence;
+}
+
+static void enqueue_counts(ledger *books, instant due) {
+    stored_share row;
+    for (size_t rig = 0; rig < books->quotas.size; rig++) {
+        while (quota_take_count(&books->quotas.by_rig[rig], due, &row)) {
+            change *c = new_change(ADD_SHARE);
+            c->share = row;
+            enqueue_share(books, c);
+        }
+    }
 }
 
 static void report_next(ledger *books, bool stored) {
@@ -185,11 +142,9 @@ static void drop_oldest(ledger *books) {
     change *c = books->oldest;
     books->oldest = c->next;
     books->waiting--;
-    if (c->kind == ADD_ROUND)
-        round_free(&c->round);
-    if (c->kind == PUT_CARDS)
-        free(c->cards.items);
-    free(c);
+    if (c->kind == ADD_SHARE)
+        quotas_find(&books->quotas, c->share.rig)->waiting--;
+    change_free(c);
 }
 
 static void raise_alarm(ledger *books, const char *cause) {
@@ -197,152 +152,122 @@ static void raise_alarm(ledger *books, const char *cause) {
         log_error("the ledger is behind: %s; shares still go to the pools, and up to %d rows wait "
                   "in memory",
                   cause, LEDGER_MOST_WAITING);
-    books->alarmed = true;
+    books->stalled = books->alarmed = true;
     error_set(&books->alarm, "%s", cause);
 }
 
-static bool is_overdue(const change *c) {
-    return c && clock_now() - c->made >= LEDGER_PATIENCE;
-}
-
-static void schedule(ledger *books);
-
-static void on_pruning_due(uv_timer_t *timer) {
-    ledger *books = timer->data;
-    books->pruning_due = true;
-    schedule(books);
-}
-
-static void finish_pruning(ledger *books) {
-    const batch *b = &books->batch;
-    if (!b->committed)
+static void finish_tending(ledger *books) {
+    const batch *b = &books->writer.batch;
+    if (!b->committed && b->expire)
         log_warning("cannot prune old shares: %s; trying again in ten minutes", b->failure.text);
-    bool more = (b->committed && b->pruned_any) || b->days_kept != books->days_kept;
-    uv_timer_start(&books->pruning, on_pruning_due, more ? PRUNE_PAUSE_MS : PRUNE_INTERVAL_MS, 0);
-    books->writing = false;
+    if (b->pruned && b->expire)
+        books->expire_at = 0;
+    books->tend_due |= b->pruned;
 }
 
-/* Takes back the batch that the writer has returned. */
-static bool finish_batch(ledger *books) {
-    const batch *b = &books->batch;
-    if (b->task == PRUNE) {
-        finish_pruning(books);
-        return true;
-    }
-    if (!b->committed)
+static void finish_changes(ledger *books) {
+    const batch *b = &books->writer.batch;
+    if (!b->committed) {
         raise_alarm(books, b->failure.text);
-    for (size_t i = 0; b->committed && i < b->count; i++) {
+        books->resting = true;
+        return;
+    }
+    books->stalled = false;
+    for (size_t i = 0; i < b->count; i++) {
         if (books->unreported == books->oldest)
             report_next(books, true);
         drop_oldest(books);
     }
+    if (books->losing.from < books->losing.to) {
+        change *c = new_change(ADD_GAP);
+        c->gap = books->losing;
+        books->losing = (period){0};
+        enqueue(books, c);
+    }
+}
+
+/* Takes back the batch that the writer has returned. */
+static void finish_batch(ledger *books) {
+    const batch *b = &books->writer.batch;
+    if (b->task == TEND)
+        finish_tending(books);
+    else
+        finish_changes(books);
+    space_note(&books->space, &b->room, writer_size_limit(b), b->given_up, clock_now());
     books->writing = false;
-    if (b->committed && books->alarmed && !is_overdue(books->oldest)) {
+    books->stalled &= books->oldest != NULL;
+    if (books->alarmed && !books->stalled && books->oldest == books->unreported) {
         books->alarmed = false;
+        books->tend_due = true;
         log_info("the ledger has caught up; %" PRIu64 " rows were lost since the start",
                  books->lost);
     }
-    return b->committed;
-}
-
-static void on_patience(uv_timer_t *timer);
-
-/* Starts whatever the queue now calls for. Runs no callback. */
-static void schedule(ledger *books) {
-    if (books->closing)
-        return;
-    if ((books->oldest || books->pruning_due) && !books->writing && !books->resting)
-        lend_batch(books);
-    /* The timer may be early, being set for a change since committed: then it is set again. */
-    if (books->oldest && !books->alarmed && !uv_is_active((uv_handle_t *)&books->patience)) {
-        duration left = books->oldest->made + LEDGER_PATIENCE - clock_now();
-        uv_timer_start(&books->patience, on_patience, MAX(left / MILLISECOND, 1), 0);
-    }
-    if (books->unreported && books->alarmed)
-        uv_async_send(&books->wake);
-}
-
-static void on_retry(uv_timer_t *timer) {
-    ledger *books = timer->data;
-    books->resting = false;
-    schedule(books);
 }
 
 static void attend(ledger *books) {
-    if (books->writing && uv_sem_trywait(&books->returned) == 0) {
-        books->resting = !finish_batch(books);
-        if (books->resting)
-            uv_timer_start(&books->retry, on_retry, RETRY_MS, 0);
-    }
-    if (!books->alarmed && is_overdue(books->oldest))
-        raise_alarm(books, "a commit has waited over 250 ms for the disk or for another program");
-    if (books->alarmed)
+    if (books->writing && writer_take_back(&books->writer, false))
+        finish_batch(books);
+    if (books->writing && !books->stalled &&
+        clock_now() - books->writer.progress >= LEDGER_PATIENCE)
+        raise_alarm(books, "the disk has finished no write for 5 s");
+    if (books->stalled)
         report_all_late(books);
     schedule(books);
 }
 
-static void on_patience(uv_timer_t *timer) {
-    attend(timer->data);
+static void on_tick(uv_timer_t *timer) {
+    ledger *books = timer->data;
+    books->resting = false;
+    if (++books->ticks % TICKS_PER_TEND == 0) {
+        books->tend_due = true;
+        if (!books->stalled)
+            enqueue_counts(books, clock_now());
+    }
+    attend(books);
 }
 
 static void on_wake(uv_async_t *wake) {
     attend(wake->data);
 }
 
-static change *new_change(change_kind kind) {
-    change *c = must_alloc(1, sizeof *c);
-    c->kind = kind;
-    c->made = clock_now();
-    return c;
-}
-
-static void enqueue(ledger *books, change *c) {
-    if (books->oldest)
-        books->newest->next = c;
-    else
-        books->oldest = c;
-    books->newest = c;
-    if (!books->unreported)
-        books->unreported = c;
-    books->waiting++;
-    schedule(books);
-}
-
 ledger *ledger_open(uv_loop_t *loop, const char *state_dir, error *err) {
-    sql *db = schema_open_to_write(state_dir, err);
-    if (!db)
-        return NULL;
     ledger *books = must_alloc(1, sizeof *books);
-    sql_script(db, "BEGIN IMMEDIATE");
-    books->start = store_begin(db);
-    store_abandon_pending(db);
-    sql_script(db, "PRAGMA busy_timeout = 1000");
-    books->last_sequence = books->start.last_sequence;
-    books->last_rig = books->start.last_rig;
-    books->batch.db = db;
-    if (!sql_end(db, err) || !start_writer(books, err)) {
-        error_set(err, "cannot record this start in the ledger: %s", err->text);
-        sql_close(db);
+    if (!writer_open(&books->writer, state_dir, &books->wake, &books->start, err)) {
         store_start_free(&books->start);
         free(books);
         return NULL;
     }
+    books->last_sequence = books->start.last_sequence;
+    books->last_rig = books->start.last_rig;
+    books->expire_at = NEVER;
+    books->calendar_offset = clock_unix_time() - clock_now() / MILLISECOND;
     uv_async_init(loop, &books->wake, on_wake);
-    uv_timer_init(loop, &books->patience);
-    uv_timer_init(loop, &books->retry);
-    uv_timer_init(loop, &books->pruning);
-    books->wake.data = books->patience.data = books->retry.data = books->pruning.data = books;
-    books->open_handles = 4;
+    uv_timer_init(loop, &books->tick);
+    books->wake.data = books->tick.data = books;
+    books->open_handles = 2;
+    uv_timer_start(&books->tick, on_tick, TICK_MS, TICK_MS);
     return books;
 }
 
-/* Commits the queue, and gives up at the second failure. */
 static void drain(ledger *books) {
-    for (int failures = 0; (books->oldest || books->writing) && failures < 2;) {
+    instant give_up_at = clock_now() + LEDGER_STOP_PATIENCE;
+    instant notice_at = 0;
+    while (books->writing || (books->oldest && clock_now() < give_up_at)) {
         if (!books->writing)
             lend_batch(books);
-        uv_sem_wait(&books->returned);
-        failures += !finish_batch(books);
+        writer_take_back(&books->writer, true);
+        books->resting = false;
+        finish_batch(books);
+        if (!books->resting) {
+            give_up_at = clock_now() + LEDGER_STOP_PATIENCE;
+            continue;
+        }
+        if (clock_now() >= notice_at) {
+            log_warning("the stop waits up to %" PRId64 " s more for the disk to take %zu changes",
+                        MAX(give_up_at - clock_now(), 0) / SECOND, books->waiting);
+            notice_at = clock_now() + STOP_NOTICE_INTERVAL;
+        }
+        clock_sleep(TICK_MS * MILLISECOND);
     }
     report_all_late(books);
 }
@@ -355,37 +280,27 @@ static void on_closed(uv_handle_t *handle) {
 
 bool ledger_close(ledger *books) {
     books->closing = true;
+    enqueue_counts(books, NEVER);
     drain(books);
-    books->batch.task = END_WRITER;
-    uv_sem_post(&books->lent);
-    uv_thread_join(&books->writer);
-
+    writer_close(&books->writer, books->waiting == 0);
     bool whole = books->waiting == 0 && books->lost == 0;
     if (!whole)
         log_error("the ledger is incomplete: %s; rows and verdicts lost: %" PRIu64,
                   books->alarm.text, books->waiting + books->lost);
-    if (books->waiting == 0) {
-        error err; /* If this fails, the next start does it. */
-        sql_script(books->batch.db, "BEGIN IMMEDIATE");
-        store_abandon_pending(books->batch.db);
-        sql_end(books->batch.db, &err);
-    }
     while (books->oldest)
         drop_oldest(books);
-    sql_close(books->batch.db);
+    quotas_free(&books->quotas);
     store_start_free(&books->start);
-    uv_sem_destroy(&books->lent);
-    uv_sem_destroy(&books->returned);
     uv_close((uv_handle_t *)&books->wake, on_closed);
-    uv_close((uv_handle_t *)&books->patience, on_closed);
-    uv_close((uv_handle_t *)&books->retry, on_closed);
-    uv_close((uv_handle_t *)&books->pruning, on_closed);
+    uv_close((uv_handle_t *)&books->tick, on_closed);
     return whole;
 }
 
-void ledger_keep(ledger *books, uint64_t days) {
-    books->days_kept = days;
-    uv_timer_start(&books->pruning, on_pruning_due, 0, 0);
+void ledger_keep(ledger *books, const retention *keep) {
+    books->keep = *keep;
+    books->expire_at = 0;
+    books->tend_due = true;
+    schedule(books);
 }
 
 uint64_t ledger_start_number(const ledger *books) {
@@ -454,23 +369,34 @@ void ledger_confirm(ledger *books, ledger_added *done, void *context) {
     enqueue(books, c);
 }
 
+static void lose_row(ledger *books, unix_time time) {
+    if (books->losing.from == books->losing.to)
+        books->losing.from = time;
+    books->losing.to = MAX(time, books->losing.from) + 1;
+    books->lost++;
+    /* At 1, 2, 4, 8... so that the log does not fill what is left of the disk. */
+    if ((books->lost & (books->lost - 1)) == 0)
+        log_error("the ledger's memory is full, and rows are being lost: %" PRIu64 " so far",
+                  books->lost);
+}
+
 uint64_t ledger_add(ledger *books, const ledger_share *share, ledger_added *done, void *context) {
-    if (books->waiting >= LEDGER_MOST_WAITING) {
-        /* At 1, 2, 4, 8... so that the log does not fill what is left of the disk. */
-        books->lost++;
-        if ((books->lost & (books->lost - 1)) == 0)
-            log_error("the ledger's memory is full, and rows are being lost: %" PRIu64 " so far",
-                      books->lost);
+    quota *q = quotas_find(&books->quotas, share->rig);
+    /* However much a rig takes, it leaves as much to the others. */
+    bool fits = books->waiting + q->waiting < LEDGER_MOST_WAITING;
+    if (share->credit == 0 && !(fits && quota_take_sample(q, share->outcome, clock_now()))) {
+        quota_count(q, share, clock_now());
+        return 0;
+    }
+    if (!fits) {
+        lose_row(books, share->time);
         return 0;
     }
     change *c = new_change(ADD_SHARE);
     store_copy_share(&c->share, share);
-    c->share.sequence = ++books->last_sequence;
-    c->share.start = books->start.start_number;
     c->added = done;
     c->context = context;
-    enqueue(books, c);
-    return books->last_sequence;
+    return enqueue_share(books, c);
 }
 
 /* Verdicts are never refused: each belongs to a row that was admitted, which bounds them. */
@@ -505,5 +431,6 @@ bool ledger_reserve(ledger *books, const uint8_t digest[32], uint64_t least, uin
 }
 
 ledger_health ledger_get_health(const ledger *books) {
-    return (ledger_health){books->alarmed ? books->alarm.text : NULL, books->waiting, books->lost};
+    return (ledger_health){books->alarmed ? books->alarm.text : NULL, books->waiting, books->lost,
+                           books->space.latest};
 }

@@ -10,7 +10,12 @@
 #include "controller/ledger/records.h"
 #include "controller/ledger/round.h"
 
-#define LEDGER_PATIENCE (250 * MILLISECOND)
+/* A callback waits for its change for as long as the disk finishes some write in this time, and
+ * none fails. Otherwise the ledger has stalled, and the callbacks run at once. */
+#define LEDGER_PATIENCE (5 * SECOND)
+
+/* For how long ledger_close() tries a disk that fails. */
+#define LEDGER_STOP_PATIENCE (60 * SECOND)
 
 enum { LEDGER_MOST_WAITING = 65536 };
 
@@ -24,9 +29,14 @@ ledger *ledger_open(uv_loop_t *loop, const char *state_dir, error *err);
  * Returns false, having logged it, if rows were lost. The loop must run once more to free it. */
 bool ledger_close(ledger *books);
 
-/* Starts, or changes, the deletion of old single shares: those of today stay, and those of the
- * `days` latest earlier days that have any. It goes in small steps between commits. */
-void ledger_keep(ledger *books, uint64_t days);
+/* Single shares are kept for today and that many earlier days that have any. */
+typedef struct {
+    uint64_t local_days, pool_days;
+    uint64_t max_bytes; /* of the ledger; 0 for three quarters of its disk */
+} retention;
+
+/* Starts, or changes, the deletion of old single shares. It goes in small steps between commits. */
+void ledger_keep(ledger *books, const retention *keep);
 
 /* From 1, and never the same for two starts. */
 uint64_t ledger_start_number(const ledger *books);
@@ -56,18 +66,17 @@ void ledger_put_pause(ledger *books, const ledger_pause *record, bool in_force);
 typedef enum {
     LEDGER_STORED, /* on the disk: submit and acknowledge */
     LEDGER_KNOWN, /* this find has a row already, perhaps from before a restart: acknowledge only */
-    LEDGER_LATE,  /* the disk is failing or slow, and the row waits in memory: go on as if stored */
+    LEDGER_LATE,  /* the ledger has stalled, and the row waits in memory: go on as if stored */
 } ledger_result;
 
 typedef void ledger_added(void *context, ledger_result result);
 
-/* Adds a row and its totals, unless the find has one. Returns the row's sequence number, and calls
- * `done` within LEDGER_PATIENCE. When LEDGER_MOST_WAITING changes wait already, it counts the row
- * as lost, returns 0 and never calls `done`: go on as after LEDGER_LATE. */
+/* Adds a row and its totals, unless the find has one, and returns the row's sequence number. It
+ * returns 0 and never calls `done` for a worthless solution that it only counts, and for a row that
+ * is lost because its rig's part of the queue is full: go on as after LEDGER_LATE. */
 uint64_t ledger_add(ledger *books, const ledger_share *share, ledger_added *done, void *context);
 
-/* Calls `done` within LEDGER_PATIENCE: with LEDGER_STORED if every earlier change is on the disk,
- * and else with LEDGER_LATE. */
+/* Gives LEDGER_STORED once every earlier change is on the disk, or else LEDGER_LATE. */
 void ledger_confirm(ledger *books, ledger_added *done, void *context);
 
 /* Completes a row that is `pending`, or `unanswered` when the verdict came late after all. Any
@@ -83,7 +92,7 @@ typedef void ledger_reserved(void *context, bool reserved, uint64_t first);
 
 /* Reserves `count` values of the short counter of the header with this digest: the first that lie
  * at or above `least` and above every earlier reservation. The block may pass the counter's end,
- * which the caller knows. Calls `done` within LEDGER_PATIENCE; or, while the alarm is up, returns
+ * which the caller knows. Calls `done`; or, while the alarm is up, returns
  * false and never calls it. */
 bool ledger_reserve(ledger *books, const uint8_t digest[32], uint64_t least, uint64_t count,
                     ledger_reserved *done, void *context);
@@ -92,7 +101,8 @@ typedef struct {
     const char *alarm; /* why changes are not reaching the disk in time; NULL when they are */
     size_t waiting;    /* changes in memory */
     uint64_t lost;     /* rows that did not fit there, since the start */
+    ledger_space space;
 } ledger_health;
 
-/* The alarm's text is valid until the loop runs again. */
+/* Its texts are valid until the loop runs again. */
 ledger_health ledger_get_health(const ledger *books);

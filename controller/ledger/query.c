@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "controller/ledger/headers.h"
 #include "controller/ledger/schema.h"
 
 /* Sums by account are made here: SQL's GROUP BY would sort every total of the period first. */
@@ -65,11 +66,9 @@ void query_explain_pruned(period piece, error *why) {
 static void add_single_shares(summing *s, period when) {
     if (when.from < when.to && count_pruned_days(s->db, when) > 0)
         s->pruned = when;
-    add_rows(
-        s,
-        sql_query(s->db,
-                  SQL("SELECT account, outcome, 1, credit FROM shares WHERE time >= ? AND time < ?",
-                      SQL_INT(when.from), SQL_INT(when.to))));
+    add_rows(s, sql_query(s->db, SQL("SELECT account, outcome, count, credit FROM shares"
+                                     " WHERE time >= ? AND time < ?",
+                                     SQL_INT(when.from), SQL_INT(when.to))));
 }
 
 /* Adds the whole periods of length `span` within `when`, and passes the two ends to `add_rest`. */
@@ -160,22 +159,34 @@ static const u256 *read_target(sqlite3_stmt *rows, int column) {
     return sqlite3_column_bytes(rows, column) == sizeof(u256) ? bytes : NULL;
 }
 
-static share_row read_share(sqlite3_stmt *rows) {
+/* A row has its input whole, or as its job's header and a patch. Returns false without one. */
+static bool read_input(sqlite3_stmt *rows, header *input) {
+    enum { BYTES = 5, PATCH = 17 };
+    const void *bytes = sqlite3_column_blob(rows, BYTES);
+    input->size = (uint16_t)MIN(sqlite3_column_bytes(rows, BYTES), HEADER_CAPACITY);
+    if (bytes)
+        memcpy(input->bytes, bytes, input->size);
+    const uint8_t *runs = sqlite3_column_blob(rows, PATCH);
+    return bytes && patch_apply(runs, (size_t)sqlite3_column_bytes(rows, PATCH), input);
+}
+
+static share_row read_share(sqlite3_stmt *rows, header *input) {
     share_row row = {
         .controller = sql_text(rows, 0),
         .sequence = (uint64_t)sqlite3_column_int64(rows, 1),
         .start = (uint64_t)sqlite3_column_int64(rows, 2),
         .time = sqlite3_column_int64(rows, 3),
         .nonce = (uint64_t)sqlite3_column_int64(rows, 4),
-        .input = sqlite3_column_blob(rows, 5),
+        .input = read_input(rows, input) ? input->bytes : NULL,
         .lease_target = read_target(rows, 7),
         .pool_target = read_target(rows, 8),
         .credit = sql_text(rows, 9),
         .outcome = sql_text(rows, 10),
         .reason = sql_text(rows, 11),
         .account = read_account(rows, 12),
+        .count = (uint64_t)sqlite3_column_int64(rows, 18),
     };
-    row.input_size = MIN(sqlite3_column_bytes(rows, 5), HEADER_CAPACITY);
+    row.input_size = row.input ? input->size : 0;
     const uint8_t *proof = sqlite3_column_blob(rows, 6);
     row.proof_size = MIN(sqlite3_column_bytes(rows, 6) / PROOF_NUMBER_SIZE, LONGEST_PROOF);
     for (size_t i = 0; i < row.proof_size * PROOF_NUMBER_SIZE; i++)
@@ -185,15 +196,18 @@ static share_row read_share(sqlite3_stmt *rows) {
 
 void query_walk_shares(sql *db, const selection *which, share_visitor *visit, void *context) {
     sqlite3_stmt *rows = sql_query(
-        db, SQL("SELECT (SELECT id FROM controller), sequence, start, time, nonce, input, proof,"
-                " lease_target, pool_target, credit, outcome, reason,"
-                " name, device, accounts.owner, pool, algorithm FROM shares"
+        db, SQL("SELECT (SELECT id FROM controller), sequence, start, time, nonce,"
+                " coalesce(input, bytes), proof, lease_target,"
+                " coalesce(shares.pool_target, headers.pool_target), credit, outcome, reason,"
+                " name, device, accounts.owner, pool, algorithm, patch, count FROM shares"
+                " LEFT JOIN headers ON headers.id = header"
                 " LEFT JOIN accounts ON accounts.id = account LEFT JOIN rigs ON rigs.id = rig"
                 " WHERE time >= ?1 AND time < ?2 AND (?3 IS NULL OR accounts.owner = ?3)"
                 " ORDER BY time, sequence",
                 SQL_INT(which->when.from), SQL_INT(which->when.to), SQL_TEXT(which->owner)));
     for (bool wanted = true; wanted && sql_next(db, rows);) {
-        share_row row = read_share(rows);
+        header input;
+        share_row row = read_share(rows, &input);
         wanted = visit(context, &row);
     }
 }

@@ -47,6 +47,7 @@ typedef struct {
     size_t proof_size;
     const u256 *lease_target, *pool_target;
     const char *credit, *outcome, *reason;
+    uint64_t count; /* 1, or the worthless solutions that it stands for */
 } share_row;
 
 /* Returns whether to go on. */

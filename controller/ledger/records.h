@@ -13,6 +13,9 @@
 enum { LEDGER_NAME_SIZE = 128, LEDGER_REASON_SIZE = 256, LEDGER_KEY_SIZE = 32 };
 enum { LEDGER_DEVICE_SIZE = 16 };
 
+/* For a device or an algorithm that a rig made up, which would else open accounts without end. */
+#define LEDGER_UNKNOWN "unknown"
+
 /* `from` is included, and `to` is not. */
 typedef struct {
     unix_time from, to;
@@ -46,6 +49,12 @@ typedef struct {
     unix_time quarantined; /* since then; 0 when it is not */
 } ledger_card;
 
+typedef struct {
+    const char *low;                /* what is running out; NULL while there is room */
+    int64_t used, limit, disk_free; /* bytes */
+    uint64_t given_up;              /* single shares, before their time, since the start */
+} ledger_space;
+
 /* One find. Texts are copied, and cut to the sizes above; NULL is as good as empty. */
 typedef struct {
     unix_time time;
@@ -57,7 +66,8 @@ typedef struct {
 
     uint64_t
         counter; /* as the pool sees it: with a prefix of the pool's above the header's counter */
-    const header *header; /* the counter need not be set. NULL when the lease is forgotten */
+    const header *header;     /* the counter need not be set. NULL when the lease is forgotten */
+    const header *job_header; /* what its job's shares have in common; may be NULL */
     const uint32_t *proof;
     size_t proof_size;                      /* cut to LONGEST_PROOF */
     const u256 *lease_target, *pool_target; /* NULL when the lease is forgotten */

@@ -1,12 +1,14 @@
 #include "controller/ledger/schema.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 
 enum { APPLICATION_ID = 0x526f6f6b }; /* "Rook" */
@@ -100,6 +102,18 @@ static const struct {
      "UPDATE rigs AS r SET name = " FORGOTTEN_NAME " WHERE " NAME_WAS_TAKEN,
      "CREATE TEMP VIEW rigs AS SELECT id, key, CASE WHEN " NAME_WAS_TAKEN " THEN " FORGOTTEN_NAME
      " ELSE name END AS name, owner, agent_name, forgotten FROM main.rigs AS r"},
+    {7, "ALTER TABLE starts ADD COLUMN stopped INTEGER NOT NULL DEFAULT 1", ""},
+    {7, NEW_TABLE("headers (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL,"
+                  " pool_target BLOB NOT NULL, shares INTEGER NOT NULL)")},
+    {7,
+     "ALTER TABLE shares ADD COLUMN header INTEGER REFERENCES headers;"
+     "ALTER TABLE shares ADD COLUMN patch BLOB;"
+     "ALTER TABLE shares ADD COLUMN count INTEGER NOT NULL DEFAULT 1",
+     "CREATE TEMP VIEW shares AS SELECT *, NULL AS header, NULL AS patch, 1 AS count"
+     " FROM main.shares"},
+    {7, "ALTER TABLE pruned_days ADD COLUMN pool_shares INTEGER NOT NULL DEFAULT 1",
+     "CREATE TEMP VIEW pruned_days AS SELECT *, 1 AS pool_shares FROM main.pruned_days"},
+    {7, NEW_TABLE("local_pruned (id INTEGER PRIMARY KEY, sequence INTEGER NOT NULL)")},
 };
 
 unix_time schema_period(unix_time time, int64_t span) {
@@ -137,7 +151,7 @@ static bool migrate(sql *db, error *err) {
         return false;
     /* FULL syncs at each commit, which is what makes a row outlast a power cut. */
     sql_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                   "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -16384;"
+                   "PRAGMA cache_size = -16384;"
                    "BEGIN IMMEDIATE");
     for (size_t i = 0; i < COUNT_OF(migrations); i++) {
         if (migrations[i].format > format)
@@ -162,11 +176,29 @@ static bool prepare_to_read(sql *db, error *err) {
     return sql_end(db, err);
 }
 
+/* SQLite gives new side files the mode of the database. */
+static void make_private(const char *path) {
+    static const char *const endings[] = {"", "-wal", "-shm"};
+    int made = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (made >= 0)
+        close(made);
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        char *name = must_format("%s%s", path, endings[i]);
+        struct stat found;
+        if (stat(name, &found) == 0 && (found.st_mode & 077) &&
+            chmod(name, found.st_mode & 0700) != 0)
+            log_warning("cannot make %s private: %s", name, strerror(errno));
+        free(name);
+    }
+}
+
 static sql *open_ledger(const char *state_dir, bool to_write, error *err) {
     struct stat found;
     bool is_backup = !to_write && stat(state_dir, &found) == 0 && S_ISREG(found.st_mode);
     char *path = is_backup ? must_copy(state_dir) : must_format("%s/ledger.db", state_dir);
     sql *db = NULL;
+    if (to_write)
+        make_private(path);
     if (!to_write && access(path, R_OK) != 0)
         error_set(err, "%s: %s; %s", path, strerror(errno),
                   errno == EACCES ? "run this as the controller's user"

@@ -8,7 +8,7 @@
 #include "common/memory.h"
 #include "controller/ledger/credit.h"
 
-enum { MOST_STATEMENTS = 64 };
+enum { MOST_STATEMENTS = 128 };
 
 struct sql {
     sqlite3 *handle;
@@ -20,6 +20,8 @@ struct sql {
     size_t statement_count;
     bool failed;
     error cause;
+    sqlite3_io_methods file_methods;
+    int log_pages;
 };
 
 void sql_fail(sql *db, const char *format, ...) {
@@ -134,6 +136,46 @@ void sql_close(sql *db) {
     sqlite3_close(db->handle);
     free(db->path);
     free(db);
+}
+
+const char *sql_path(const sql *db) {
+    return db->path;
+}
+
+static int keep_size(sqlite3_file *file, sqlite3_int64 size) {
+    (void)file, (void)size;
+    return SQLITE_OK;
+}
+
+static int note_log_pages(void *context, sqlite3 *handle, const char *name, int pages) {
+    (void)handle, (void)name;
+    ((sql *)context)->log_pages = pages;
+    return SQLITE_OK;
+}
+
+/* Each checkpoint ends by cutting the file to its size, which frees what is allocated past it. */
+void sql_manage_files(sql *db) {
+    sqlite3_file *file = NULL;
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    db->file_methods = *file->pMethods;
+    db->file_methods.xTruncate = keep_size;
+    file->pMethods = &db->file_methods;
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
+    sqlite3_wal_hook(db->handle, note_log_pages, db);
+}
+
+int sql_log_pages(const sql *db) {
+    return db->log_pages;
+}
+
+int sql_checkpoint(sql *db, int mode) {
+    int copied = 0;
+    sqlite3_wal_checkpoint_v2(db->handle, "main", mode, NULL, &copied);
+    return MAX(copied, 0);
+}
+
+bool sql_has_failed(const sql *db) {
+    return db->failed;
 }
 
 void sql_script(sql *db, const char *script) {

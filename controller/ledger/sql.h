@@ -39,6 +39,18 @@ char *sql_file_name(const char *path);
 sql *sql_open(const char *path, int flags, error *err);
 void sql_close(sql *db);
 
+const char *sql_path(const sql *db);
+
+/* From now on this connection frees no room of the database's file, leaves the log's files in place
+ * when it closes, and leaves checkpoints to the caller. */
+void sql_manage_files(sql *db);
+
+/* In the log after the last commit of such a connection. */
+int sql_log_pages(const sql *db);
+
+/* `mode` is sqlite3_wal_checkpoint_v2()'s. Returns how many of the log's pages are now copied. */
+int sql_checkpoint(sql *db, int mode);
+
 /* Runs statements that have no parameters, and ignores their rows. */
 void sql_script(sql *db, const char *script);
 
@@ -56,6 +68,8 @@ const char *sql_text(sqlite3_stmt *rows, int column);
 
 /* Fails as a statement would, unless one already has. */
 void sql_fail(sql *db, const char *format, ...) PRINTF_LIKE(2, 3);
+
+bool sql_has_failed(const sql *db);
 
 /* Ends every query, and commits. After a failure it rolls back instead, and gives the file's name
  * and the cause. Either way the connection is ready for more. */

@@ -18,6 +18,7 @@ typedef struct {
     unix_time time;
     int64_t account;
     char credit[CREDIT_TEXT_SIZE];
+    uint64_t count;
 } posting;
 
 static uint64_t last_id(sql *db, const char *table) {
@@ -73,8 +74,8 @@ static void load_pauses(sql *db, store_start *start) {
 
 store_start store_begin(sql *db) {
     backup_adopt(db, clock_unix_time());
-    sql_run(db, SQL("INSERT INTO starts (time, version) VALUES (?, ?)", SQL_INT(clock_unix_time()),
-                    SQL_TEXT(ROOKERY_VERSION)));
+    sql_run(db, SQL("INSERT INTO starts (time, version, stopped) VALUES (?, ?, 0)",
+                    SQL_INT(clock_unix_time()), SQL_TEXT(ROOKERY_VERSION)));
     store_start start = {
         .start_number = last_id(db, "starts"),
         .last_sequence = last_id(db, "shares"),
@@ -190,14 +191,15 @@ static int64_t open_account(sql *db, const stored_share *share) {
 static void post(sql *db, const char *statement, const posting *share, const char *outcome_text) {
     for (size_t i = 0; i < COUNT_OF(spans); i++)
         sql_run(db, SQL(statement, SQL_INT(spans[i]), SQL_INT(schema_period(share->time, spans[i])),
-                        SQL_INT(share->account), SQL_TEXT(outcome_text), SQL_TEXT(share->credit)));
+                        SQL_INT(share->account), SQL_TEXT(outcome_text), SQL_TEXT(share->credit),
+                        SQL_INT(share->count)));
 }
 
 static void add_to_totals(sql *db, const posting *share, const char *outcome_text) {
     post(db,
          "INSERT INTO totals (span, time, account, outcome, shares, credit)"
-         " VALUES (?1, ?2, ?3, ?4, 1, ?5) ON CONFLICT (span, time, account, outcome)"
-         " DO UPDATE SET shares = shares + 1, credit = credit_add(credit, ?5)",
+         " VALUES (?1, ?2, ?3, ?4, ?6, ?5) ON CONFLICT (span, time, account, outcome)"
+         " DO UPDATE SET shares = shares + ?6, credit = credit_add(credit, ?5)",
          share, outcome_text);
 }
 
@@ -205,10 +207,10 @@ static void take_from_totals(sql *db, const posting *share, const char *outcome_
     post(db,
          "DELETE FROM totals"
          " WHERE span = ?1 AND time = ?2 AND account = ?3 AND outcome = ?4"
-         " AND shares = 1 AND credit = ?5",
+         " AND shares = ?6 AND credit = ?5",
          share, outcome_text);
     post(db,
-         "UPDATE totals SET shares = shares - 1, credit = credit_subtract(credit, ?5)"
+         "UPDATE totals SET shares = shares - ?6, credit = credit_subtract(credit, ?5)"
          " WHERE span = ?1 AND time = ?2 AND account = ?3 AND outcome = ?4",
          share, outcome_text);
 }
@@ -241,24 +243,35 @@ void store_copy_share(stored_share *copy, const ledger_share *share) {
         copy->lease_target = *share->lease_target;
         copy->pool_target = *share->pool_target;
     }
+    copy->patched = share->job_header && copy->has_targets &&
+                    patch_make(share->job_header, &copy->input, &copy->patch);
+    if (copy->patched)
+        copy->input = *share->job_header;
 }
 
 bool store_add(sql *db, const stored_share *share) {
-    if (!take_receipt(db, share))
+    if (share->counted == 0 && !take_receipt(db, share))
         return false;
-    posting entry = {.time = share->time, .account = open_account(db, share)};
+    posting entry = {
+        .time = share->time, .account = open_account(db, share), .count = MAX(share->counted, 1)};
     credit_format(share->credit, entry.credit);
-    const header *input = &share->input;
-    sql_run(db, SQL("INSERT INTO shares (sequence, time, start, account, outcome, reason, credit,"
-                    " nonce, input, proof, lease_target, pool_target)"
-                    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    SQL_INT(share->sequence), SQL_INT(share->time), SQL_INT(share->start),
-                    SQL_INT(entry.account), SQL_TEXT(outcome_name(share->outcome)),
-                    SQL_TEXT(share->reason), SQL_TEXT(entry.credit), SQL_INT(share->counter),
-                    SQL_BLOB(input->size ? input->bytes : NULL, input->size),
-                    SQL_BLOB(share->proof, share->proof_bytes),
-                    SQL_BLOB(share->has_targets ? &share->lease_target : NULL, sizeof(u256)),
-                    SQL_BLOB(share->has_targets ? &share->pool_target : NULL, sizeof(u256))));
+    header input = share->input;
+    int64_t shared = share->patched ? headers_add(db, &input, &share->pool_target) : 0;
+    if (share->patched && !shared)
+        patch_apply(share->patch.bytes, share->patch.size, &input);
+    sql_run(db,
+            SQL("INSERT INTO shares (sequence, time, start, account, outcome, reason, credit,"
+                " nonce, input, proof, lease_target, pool_target, header, patch, count)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?)",
+                SQL_INT(share->sequence), SQL_INT(share->time), SQL_INT(share->start),
+                SQL_INT(entry.account), SQL_TEXT(outcome_name(share->outcome)),
+                SQL_TEXT(share->reason), SQL_TEXT(entry.credit), SQL_INT(share->counter),
+                SQL_BLOB(input.size && !shared ? input.bytes : NULL, input.size),
+                SQL_BLOB(share->proof, share->proof_bytes),
+                SQL_BLOB(share->has_targets ? &share->lease_target : NULL, sizeof(u256)),
+                SQL_BLOB(share->has_targets && !shared ? &share->pool_target : NULL, sizeof(u256)),
+                SQL_INT(shared), SQL_BLOB(shared ? share->patch.bytes : NULL, share->patch.size),
+                SQL_INT(entry.count)));
     add_to_totals(db, &entry, outcome_name(share->outcome));
     return true;
 }
@@ -270,7 +283,8 @@ void store_settle(sql *db, uint64_t sequence, outcome verdict, const char *reaso
                           SQL_INT(sequence)));
     if (!sql_next(db, row))
         return;
-    posting entry = {.time = sqlite3_column_int64(row, 0), .account = sqlite3_column_int64(row, 1)};
+    posting entry = {
+        .time = sqlite3_column_int64(row, 0), .account = sqlite3_column_int64(row, 1), .count = 1};
     text_copy(entry.credit, sizeof entry.credit, sql_text(row, 2));
     take_from_totals(db, &entry, sql_text(row, 3));
     sqlite3_reset(row);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "controller/ledger/debts.h"
+#include "controller/ledger/headers.h"
 #include "controller/ledger/records.h"
 #include "controller/ledger/sql.h"
 
@@ -16,6 +17,8 @@ typedef struct {
     char device[LEDGER_NAME_SIZE], owner[LEDGER_NAME_SIZE];
     char pool[LEDGER_NAME_SIZE], algorithm[LEDGER_NAME_SIZE];
     header input; /* of size 0 when unknown */
+    bool patched; /* `input` is its job's header, which `patch` makes its own */
+    patch patch;
     uint8_t proof[sizeof(uint32_t[LONGEST_PROOF])];
     size_t proof_bytes;
     bool has_targets;
@@ -23,6 +26,7 @@ typedef struct {
     credit credit;
     outcome outcome;
     char reason[LEDGER_REASON_SIZE];
+    uint64_t counted; /* the worthless solutions that it stands for; 0 for a single one's row */
 } stored_share;
 
 typedef struct {

@@ -8,9 +8,6 @@
 #include "controller/shares/judge.h"
 #include "pow/words.h"
 
-/* For a device or an algorithm that a rig made up, which would else open accounts without end. */
-#define UNKNOWN "unknown"
-
 typedef struct share {
     verifier_task task; /* first, so that a task is its share */
     intake *home;
@@ -28,7 +25,7 @@ typedef struct share {
 } share;
 
 static const char *device_of(const share *s) {
-    return s->gpu ? s->gpu->id : UNKNOWN;
+    return s->gpu ? s->gpu->id : LEDGER_UNKNOWN;
 }
 
 static void release(share *s) {
@@ -100,15 +97,15 @@ static void act_on_ruling(share *s, instant now) {
         conclude(s, made->outcome, made->reason);
 }
 
-/* A resent find was judged like any other, and the ledger knows it for what it is. So nothing
- * is counted before this. While the ledger cannot answer, the find's lease does. */
+/* A resent find was judged like any other, and its lease or else the ledger knows it for what it
+ * is. So nothing is counted before this. */
 static void on_booked(void *context, ledger_result result) {
     share *s = context;
     intake *in = s->home;
     rig *finder = s->rig;
     uint64_t instance = s->instance;
     uint64_t number = s->number;
-    if (result == LEDGER_KNOWN || (result == LEDGER_LATE && s->ruling.is_resend))
+    if (result == LEDGER_KNOWN || s->ruling.is_resend)
         release(s);
     else
         act_on_ruling(s, clock_now());
@@ -138,6 +135,7 @@ static void book(share *s) {
         row.pool = grant_pool_name(s->source, pool_name);
         row.counter |= s->source->job->offer.nonce_base;
         row.header = &s->task.input;
+        row.job_header = &s->source->job->offer.header;
         row.lease_target = &s->source->target;
         row.pool_target = &s->source->job->offer.target;
     }
@@ -157,13 +155,19 @@ void intake_verified(void *context, verifier_task *task) {
         budget_verified(in->budget, task->took);
     s->ruling = judge_proof(s->source, s->first_number, s->counter, task->result, &task->checked,
                             s->arrived);
-    book(s);
+    /* A resend needs no row, and is acknowledged no sooner than what it repeats. */
+    if (!s->ruling.is_resend)
+        book(s);
+    else if (ledger_get_health(in->ledger).alarm)
+        on_booked(s, LEDGER_LATE);
+    else
+        ledger_confirm(in->ledger, on_booked, s);
 }
 
 static void attach_source(share *s, const char *claimed_algorithm) {
     if (!s->source) {
         size_t index = algorithm_index(claimed_algorithm);
-        s->algorithm_name = index < algorithm_count() ? algorithm_at(index)->name : UNKNOWN;
+        s->algorithm_name = index < algorithm_count() ? algorithm_at(index)->name : LEDGER_UNKNOWN;
         return;
     }
     grant_hold(s->source);

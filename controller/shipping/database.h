@@ -23,3 +23,6 @@ void database_begin_reading(pg *db);
     " sum(credit) FROM changes, (VALUES (900), (86400)) AS spans (span) GROUP BY 1, 2, 3, 4"       \
     " ON CONFLICT (span, time, account, outcome) DO UPDATE"                                        \
     " SET shares = t.shares + excluded.shares, credit = t.credit + excluded.credit"
+
+/* A row that stands for several worthless solutions has no nonce, but minus their number. */
+#define SHARES_OF_ROW "greatest(-nonce, 1)::bigint"

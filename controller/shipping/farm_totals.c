@@ -17,7 +17,7 @@
     "SELECT account, outcome, shares, credit FROM rookery.totals WHERE span = " span               \
     " AND" DURING(from, to)
 #define SHARES(from, to)                                                                           \
-    "SELECT account, outcome, 1, credit FROM rookery.shares"                                       \
+    "SELECT account, outcome, " SHARES_OF_ROW ", credit FROM rookery.shares"                       \
     " WHERE controller = ANY (ARRAY(SELECT id FROM rookery.controllers)) AND" DURING(from, to)
 
 // clang-format off

@@ -1,6 +1,7 @@
 #include "controller/shipping/pruned.h"
 
 #include "common/memory.h"
+#include "controller/ledger/prune.h"
 #include "controller/ledger/query.h"
 #include "controller/ledger/schema.h"
 #include "controller/shipping/batch.h"
@@ -10,7 +11,7 @@
 /* A day that is pruned a second time, after the clock has gone back, shows in no count of days. */
 #define COMPARE_INTERVAL (3600 * SECOND)
 
-enum { MS_PER_SECOND = 1000, MOST_DELETIONS_IN_A_ROUND = 8 };
+enum { MS_PER_SECOND = 1000, LATEST_VERDICT_MS = 3600000, MOST_DELETIONS_IN_A_ROUND = 8 };
 
 typedef struct {
     int64_t shares, without_verdict;
@@ -38,12 +39,23 @@ static const char delete_shares[] =
     " noted AS (INSERT INTO rookery.pruned_days SELECT DISTINCT $1, rookery.span_start(time, 86400)"
     " FROM gone ON CONFLICT DO NOTHING) SELECT count(*) FROM gone";
 
+static const char delete_local[] =
+    "WITH gone AS (DELETE FROM rookery.shares WHERE ctid = ANY (ARRAY(SELECT ctid"
+    " FROM rookery.shares WHERE controller = $1 AND time >= rookery.moment($2)"
+    " AND time < rookery.moment($3) AND " IS_LOCAL_ROW " ORDER BY time LIMIT $4)) RETURNING time),"
+    " noted AS (INSERT INTO rookery.pruned_days SELECT DISTINCT $1, rookery.span_start(time, 86400)"
+    " FROM gone ON CONFLICT DO NOTHING)"
+    " SELECT count(*), rookery.milliseconds(max(time)) FROM gone";
+
+/* Without the shares that have yet to be shipped by themselves. */
 static headcount count_in_ledger(shipment *s, int64_t span, unix_time time) {
     sqlite3_stmt *row = sql_query(
         s->ledger,
         SQL("SELECT sum(shares), sum(iif(outcome IN ('pending', 'unanswered'), shares, 0))"
-            " FROM totals WHERE span = ? AND time = ?",
-            SQL_INT(span), SQL_INT(time)));
+            " FROM (SELECT outcome, shares FROM totals WHERE span = ?1 AND time = ?2"
+            " UNION ALL SELECT outcome, -count FROM shares"
+            " WHERE sequence > ?3 AND +time >= ?2 AND +time < ?2 + ?1)",
+            SQL_INT(span), SQL_INT(time), SQL_INT(s->after)));
     if (!sql_next(s->ledger, row))
         return (headcount){0};
     return (headcount){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
@@ -70,9 +82,11 @@ static bool is_moving(shipment *s, unix_time quarter) {
     return sql_number(
         s->ledger,
         SQL("SELECT 1 FROM shares WHERE sequence > ?1 AND +time >= ?2 AND +time < ?3"
-            " UNION ALL SELECT 1 FROM shares WHERE time >= ?4 AND time < ?5 AND start = ?6 LIMIT 1",
+            " UNION ALL SELECT 1 FROM shares WHERE time >= ?4 AND time < ?5 AND start = ?6"
+            " AND (time > ?7 OR outcome = 'pending') LIMIT 1",
             SQL_INT(s->after), SQL_INT(day), SQL_INT(day + DAY), SQL_INT(quarter),
-            SQL_INT(quarter + QUARTER_HOUR), SQL_INT(s->this_start)),
+            SQL_INT(quarter + QUARTER_HOUR), SQL_INT(s->this_start),
+            SQL_INT(clock_unix_time() - LATEST_VERDICT_MS)),
         &found);
 }
 
@@ -166,7 +180,34 @@ bool pruned_ship_totals(shipment *s) {
     return done;
 }
 
+/* A day at a time, and each only once, so that the pool shares between are not read again. */
+static void delete_local_shares(shipment *s) {
+    unix_time kept = 0;
+    unix_time day = 0;
+    if (!read_next(s,
+                   SQL("SELECT time FROM shares WHERE sequence >"
+                       " (SELECT sequence FROM local_pruned) ORDER BY sequence LIMIT 1"),
+                   &kept))
+        return;
+    for (int i = 0; i < MOST_DELETIONS_IN_A_ROUND; i++) {
+        if (!read_next(s,
+                       SQL("SELECT time FROM pruned_days WHERE time >= ? AND time < ?"
+                           " AND NOT pool_shares ORDER BY time LIMIT 1",
+                           SQL_INT(schema_period(s->local_deleted, DAY)),
+                           SQL_INT(schema_period(kept, DAY))),
+                       &day))
+            return;
+        shipment_begin(s);
+        pg_run(s->db, PG(delete_local, PG_INT(s->controller), PG_INT(MAX(s->local_deleted, day)),
+                         PG_INT(day + DAY), PG_INT(BATCH_ROWS)));
+        bool more = pg_number(s->db, 0, 0) == BATCH_ROWS;
+        s->local_deleted = more ? pg_number(s->db, 0, 1) : day + DAY;
+        pg_script(s->db, "COMMIT");
+    }
+}
+
 void pruned_delete_shares(shipment *s) {
+    delete_local_shares(s);
     unix_time last_pruned = 0;
     if (!read_next(s, SQL("SELECT time FROM pruned_days ORDER BY time DESC LIMIT 1"), &last_pruned))
         return;

@@ -8,5 +8,5 @@
  * Returns false if one has to wait for a later round. */
 bool pruned_ship_totals(shipment *s);
 
-/* Deletes some of PostgreSQL's single shares from the days that the ledger no longer keeps. */
+/* Deletes some of PostgreSQL's single shares that the ledger no longer keeps. */
 void pruned_delete_shares(shipment *s);

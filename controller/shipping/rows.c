@@ -34,7 +34,7 @@ static const char add_shares[] =
     " $9::numeric[], $10::numeric[]) AS g (sequence, ms, account, final, outcome, reason, credit,"
     " nonce) WHERE NOT EXISTS (SELECT FROM rookery.pruned_days p WHERE p.controller = $1"
     " AND p.time = rookery.span_start(rookery.moment(ms), 86400) AND sequence <= p.counted)"
-    " RETURNING time, account, outcome, 1 AS shares, credit)" POST_CHANGES;
+    " RETURNING time, account, outcome, " SHARES_OF_ROW " AS shares, credit)" POST_CHANGES;
 
 static const char list_open[] =
     "SELECT s.start, s.sequence, s.outcome, number, rookery.milliseconds(starts.time)"
@@ -91,7 +91,7 @@ static void skip_shipped(shipment *s, const start_mark *start) {
 static void read_shares(shipment *s, const start_mark *start, int64_t last, pg_batch *b) {
     sqlite3_stmt *rows =
         sql_query(s->ledger,
-                  SQL("SELECT sequence, start, time, account, outcome, reason, credit, nonce"
+                  SQL("SELECT sequence, start, time, account, outcome, reason, credit, nonce, count"
                       " FROM shares WHERE sequence > ? AND sequence <= ? ORDER BY sequence LIMIT ?",
                       SQL_INT(s->after), SQL_INT(last), SQL_INT(BATCH_ROWS)));
     while (sql_next(s->ledger, rows) && sqlite3_column_int64(rows, 1) == start->number) {
@@ -103,7 +103,10 @@ static void read_shares(shipment *s, const start_mark *start, int64_t last, pg_b
             !credit_parse(sql_text(rows, 6), &work))
             refuse_share(s, s->after);
         char nonce[NUMBER_TEXT_SIZE];
-        snprintf(nonce, sizeof nonce, "%" PRIu64, (uint64_t)sqlite3_column_int64(rows, 7));
+        if (sqlite3_column_int64(rows, 8) > 1)
+            snprintf(nonce, sizeof nonce, "-%s", sql_text(rows, 8));
+        else
+            snprintf(nonce, sizeof nonce, "%" PRIu64, (uint64_t)sqlite3_column_int64(rows, 7));
         BATCH_ADD(b, sql_text(rows, 0), sql_text(rows, 2), PG_INT(account),
                   is_final(s, which, start->number) ? "t" : "f", outcome_name(which),
                   sql_text(rows, 5), sql_text(rows, 6), nonce);

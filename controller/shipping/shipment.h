@@ -42,6 +42,7 @@ typedef struct {
     /* pruned.c */
     int64_t days_compared; /* how many pruned days the ledger had then */
     instant compare_at;
+    unix_time local_deleted; /* no local proof from before then is left */
 } shipment;
 
 /* Connects, prepares the schema and enters the controller. */

@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: Shares are not reaching the ledger. Check the controller's disk.
 
+      - alert: RookeryLedgerSpaceLow
+        expr: rookery_ledger_space_low == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The ledger's room is running out, and then its oldest single shares go.
+
       - alert: RookeryPostgresFailing
         expr: rookery_postgres_alarm == 1
         for: 10m

@@ -8,6 +8,7 @@ tests:
       - {series: 'up{job="rookery",instance="a"}', values: 1 0 1 0x9}
       - {series: 'rookery_ready{instance="a"}', values: 0 0 1 0x9}
       - {series: 'rookery_ledger_alarm{instance="a"}', values: 1 0 0 1x9}
+      - {series: 'rookery_ledger_space_low{instance="a"}', values: 1 0 0 1x9}
       - {series: 'rookery_ledger_lost_total{instance="b"}', values: 0 0 0 5x9}
       - {series: 'rookery_faults_total{kind="reload_refused"}', values: 0 0 0 1x9}
       - {series: 'rookery_faults_total{kind="rig_greedy"}', values: 0+1x12}
@@ -21,6 +22,7 @@ tests:
           - {labels: '{alertname="RookeryNoWork",instance="a"}', value: 1}
           - {labels: '{alertname="RookeryLedgerFailing",instance="a"}', value: 1}
           - {labels: '{alertname="RookeryLedgerFailing",instance="b"}', value: 1}
+          - {labels: '{alertname="RookeryLedgerSpaceLow",instance="a"}', value: 1}
           - {labels: '{alertname="RookeryReloadRefused",kind="reload_refused"}', value: 1}
 
   - name: postgres

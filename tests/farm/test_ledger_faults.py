@@ -74,8 +74,10 @@ def test_a_share_is_on_the_disk_before_the_pool_sees_it_or_the_alarm_is_up(
     """So no moment is left at which kill -9 could lose one unannounced. Under the lock no commit
     can finish, however quick the disk."""
     def check(header):
+        nonce = int.from_bytes(header[140:144], "little")
         with closing(sqlite3.connect(controller.state_dir / "ledger.db")) as db:
-            row = db.execute("SELECT 1 FROM shares WHERE input = ?", [header]).fetchone()
+            row = db.execute("SELECT 1 FROM shares WHERE nonce & 0xffffffff = ?"
+                             " AND outcome = 'pending'", [nonce]).fetchone()
         assert row or has_been_behind(controller), "a share came before its row"
 
     on_each_share(pool, check)

@@ -290,6 +290,8 @@ def test_verdicts_renames_and_pruning_follow(programs, farm, database, pool, min
     # While the database is out of reach, a verdict comes, and a day's shares come and go.
     controller.kill()
     add_history(controller.books, 50, 0, span=DAY)
+    controller.books.alter(f"DELETE FROM shares WHERE time / {DAY} = {FEBRUARY // DAY};"
+                           f"INSERT INTO pruned_days (time) VALUES ({FEBRUARY})")
     add_history(controller.books, 5, 1, first=FEBRUARY + 3 * DAY, span=DAY)
     controller.config.update(postgres_url=None, keep_shares_days=1)
     controller.start()

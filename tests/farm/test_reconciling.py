@@ -110,12 +110,12 @@ def test_reports_differ_from_the_pools_only_by_unanswered_rows(farm, pools, mock
         parts = {key: int(value) for key, value in row.items() if key.endswith("_ms")}
         assert 0 < parts.pop("total_ms") == sum(parts.values()) <= (time.time() - began) * 1000
 
-    assert controller.ctl("audit").startswith("passed: shares 17,")
+    assert controller.ctl("audit").splitlines()[-1].startswith("passed: shares 17,")
     first, second = [row["sequence"] for row in controller.shares()[:2]]
     with closing(sqlite3.connect(controller.state_dir / "ledger.db")) as db, db:
         db.execute("UPDATE shares SET credit = credit || '0' WHERE sequence = ?", [first])
-        db.execute("UPDATE shares SET input = (SELECT input FROM shares WHERE outcome = 'stale')"
-                   " WHERE sequence = ?", [second])
+        db.execute("UPDATE shares SET (header, patch) = (SELECT header, patch FROM shares"
+                   " WHERE outcome = 'stale') WHERE sequence = ?", [second])
     findings = controller.ctl("audit", status=1)
     assert f"share {first} (" in findings and "its credit is 10, and its target earns 1" in findings
     assert re.search(

@@ -49,8 +49,8 @@ STAND_IN(bool, ledger_close)(ledger *books) {
     return true;
 }
 
-STAND_IN(void, ledger_keep)(ledger *books, uint64_t days) {
-    (void)books, (void)days;
+STAND_IN(void, ledger_keep)(ledger *books, const retention *keep) {
+    (void)books, (void)keep;
 }
 
 STAND_IN(void, ledger_put_rig)(ledger *books, ledger_rig *rig) {

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import re
 import shutil
 import signal
@@ -56,6 +57,12 @@ class Controller(Service):
             "listen": self.address, "http": f"127.0.0.1:{self.http_port}",
             "state_dir": str(self.state_dir),
             "pools": [pool if isinstance(pool, dict) else pool.config() for pool in pools], **keys}
+        programs.afterwards.append(self._free_reserve)
+
+    def _free_reserve(self):
+        """A suite's ledgers would else hold gigabytes past their ends."""
+        for path in self.state_dir.glob("ledger.db*"):
+            os.truncate(path, path.stat().st_size)
 
     def write_config(self):
         path = self.folder / "rookery.json"

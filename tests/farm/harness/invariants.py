@@ -50,7 +50,7 @@ def assert_records_agree(rows, pools, unanswered=False, lost=False):
 
 
 def _died_behind(run):
-    """A slow disk does not hold shares back, so kill -9 under the ledger's alarm may lose rows."""
+    """A dead disk does not hold shares back, so kill -9 under the ledger's alarm may lose rows."""
     return run.returncode < 0 and (
         run.stderr.rfind("the ledger is behind") > run.stderr.rfind("the ledger has caught up"))
 

@@ -111,6 +111,7 @@ class Programs:
         self._folder = folder
         self._started = []
         self._shown = []
+        self.afterwards = []  # called once all have ended
         # Reports go to files, so that one from a worker that is quietly restarted is seen too.
         report = f"log_path={folder}/sanitizer:exitcode=86"
         suppressions = Path(__file__).with_name("leaks.supp")
@@ -159,6 +160,7 @@ class Programs:
 
     def close(self):
         with contextlib.ExitStack() as steps:
-            steps.callback(self._check_sanitizers)
+            for step in self._check_sanitizers, *self.afterwards:
+                steps.callback(step)
             for process in self._started:
                 steps.callback(process.close)

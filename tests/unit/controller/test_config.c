@@ -47,7 +47,7 @@ static void only_pools_is_required(void **state) {
     assert_string_equal(cfg->state_dir, "/var/lib/rookery");
     assert_true(cfg->partition.number == 1 && cfg->partition.count == 1);
     assert_int_equal(cfg->failback, 60 * SECOND);
-    assert_int_equal(cfg->keep_shares_days, 7);
+    assert_int_equal(cfg->keep_shares_days, 0);
     assert_string_equal(cfg->pools[0].name, "pool.example:3416");
     assert_string_equal(cfg->pools[0].user, "");
     assert_string_equal(cfg->pools[0].password, "");

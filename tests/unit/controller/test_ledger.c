@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -261,7 +262,7 @@ static void pruning_keeps_the_latest_days_and_changes_no_total(void **state) {
     for (int i = 0; i < QUARTERS; i++)
         before[i] = total(&b, (period){i * QUARTER_HOUR, 13 * i * QUARTER_HOUR + DAY});
 
-    ledger_keep(b.books, 2);
+    ledger_keep(b.books, &(retention){.local_days = 2, .pool_days = 2});
     while (ask(*state, "SELECT count(*) FROM shares") > 2 * EACH + 1) {
         uv_run(&b.loop, UV_RUN_NOWAIT);
         clock_sleep(5 * MILLISECOND);
@@ -277,10 +278,10 @@ static void pruning_keeps_the_latest_days_and_changes_no_total(void **state) {
     assert_true(sum.shares[OUTCOME_ACCEPTED] == 1 && sum.shares[OUTCOME_LOCAL] == DAYS * EACH);
 
     sql *db = intrude(*state, "BEGIN");
-    while (prune_step(db, clock_unix_time(), 2)) {
+    while (prune_expired(db, PRUNE_ALL, PRUNE_STEP, clock_unix_time(), 2)) {
     }
-    assert_false(prune_step(db, 0, 1));
-    assert_false(prune_step(db, 13 * DAY - 1, 1));
+    assert_false(prune_expired(db, PRUNE_ALL, PRUNE_STEP, 0, 1));
+    assert_false(prune_expired(db, PRUNE_ALL, PRUNE_STEP, 13 * DAY - 1, 1));
     leave(db);
     assert_int_equal(ask(*state, "SELECT count(*) FROM shares"), 2 * EACH);
     assert_int_equal(ask(*state, "SELECT min(time) FROM shares"), 9 * DAY);
@@ -295,7 +296,7 @@ static void a_failure_to_prune_holds_back_no_share(void **state) {
     restart(&b);
     leave(intrude(*state, "CREATE TRIGGER damage BEFORE DELETE ON shares"
                           " BEGIN SELECT raise(ABORT, 'a bad page'); END"));
-    ledger_keep(b.books, 1);
+    ledger_keep(b.books, &(retention){.local_days = 1, .pool_days = 1});
     uv_run(&b.loop, UV_RUN_NOWAIT);
     add_at(&b, 3, DAY, OUTCOME_LOCAL);
     flush(&b);
@@ -406,30 +407,48 @@ static void limit_files(rlim_t bytes) {
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
 }
 
-static void a_full_disk_costs_bounded_memory_and_counts_the_loss(void **state) {
+static void a_dead_disk_costs_bounded_memory_of_which_no_rig_takes_all(void **state) {
+    enum { HALF = LEDGER_MOST_WAITING / 2, OTHERS = 100 };
     bench b;
     start(&b, *state);
     limit_files(0);
-    for (int i = 1; i <= LEDGER_MOST_WAITING + 3; i++)
-        assert_int_equal(add(&b, i, OUTCOME_LOCAL) != 0, i <= LEDGER_MOST_WAITING);
-    while (b.results[LEDGER_LATE] < LEDGER_MOST_WAITING)
+    for (int i = 1; i <= HALF + 3; i++)
+        assert_int_equal(add(&b, i, OUTCOME_LOCAL) != 0, i <= HALF);
+    for (int i = 1; i <= OTHERS; i++) {
+        ledger_share share = {.rig = 2, .find_number = i, .credit = 1, .outcome = OUTCOME_LOCAL};
+        assert_true(ledger_add(b.books, &share, count_result, &b));
+    }
+    while (b.results[LEDGER_LATE] < HALF + OTHERS)
         uv_run(&b.loop, UV_RUN_ONCE);
     ledger_health health = ledger_get_health(b.books);
     limit_files(RLIM_INFINITY);
-    assert_true(health.alarm && health.waiting == LEDGER_MOST_WAITING && health.lost == 3);
+    assert_true(health.alarm && health.waiting == HALF + OTHERS && health.lost == 3);
     flush(&b);
-    assert_int_equal(total(&b, ALL_TIME).shares[OUTCOME_LOCAL], LEDGER_MOST_WAITING);
+    assert_int_equal(total(&b, ALL_TIME).shares[OUTCOME_LOCAL], HALF + OTHERS);
+    assert_int_equal(ask(*state, "SELECT count(*) FROM gaps WHERE cause = 'disk'"), 1);
+    assert_true(add(&b, HALF + 4, OUTCOME_LOCAL));
     assert_false(stop(&b));
 }
 
-static void a_stop_on_a_full_disk_ends_and_says_so(void **state) {
+static void a_log_that_a_reader_has_held_is_copied_and_starts_anew(void **state) {
     bench b;
     start(&b, *state);
-    limit_files(0);
-    add(&b, 1, OUTCOME_LOCAL);
-    bool whole = stop(&b);
-    limit_files(RLIM_INFINITY);
-    assert_true(!whole && b.results[LEDGER_LATE] == 1);
+    sql *other = intrude(*state, "PRAGMA busy_timeout = 60000; PRAGMA wal_autocheckpoint = 0;"
+                                 "CREATE TABLE ballast AS SELECT zeroblob(70 << 20)");
+    char *log = must_format("%s/ledger.db-wal", (char *)*state);
+    struct stat found;
+    uint64_t number = 0;
+    do {
+        add(&b, ++number, OUTCOME_LOCAL);
+        flush(&b);
+        assert_int_equal(stat(log, &found), 0);
+    } while (found.st_size > 64 << 20);
+    leave(other);
+    assert_true(number > 1);
+    assert_int_equal(total(&b, ALL_TIME).shares[OUTCOME_LOCAL], number);
+    assert_true(stop(&b));
+    assert_int_equal(unlink(log), 0);
+    free(log);
 }
 
 static void assert_refused_untouched(const char *folder, const char *cause) {
@@ -478,8 +497,8 @@ int main(void) {
         scratch_test(what_was_stored_outlasts_kill_9_as_unanswered),
         scratch_test(blocks_of_a_counter_never_overlap),
         scratch_test(a_locked_ledger_holds_nothing_up_and_catches_up),
-        scratch_test(a_full_disk_costs_bounded_memory_and_counts_the_loss),
-        scratch_test(a_stop_on_a_full_disk_ends_and_says_so),
+        scratch_test(a_dead_disk_costs_bounded_memory_of_which_no_rig_takes_all),
+        scratch_test(a_log_that_a_reader_has_held_is_copied_and_starts_anew),
         scratch_test(a_newer_or_foreign_file_is_refused_untouched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

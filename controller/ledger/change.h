@@ -1,0 +1,56 @@
+/* One entry of the ledger's queue. */
+#pragma once
+
+#include "controller/ledger/ledger.h"
+#include "controller/ledger/store.h"
+
+typedef enum {
+    ADD_SHARE,
+    SETTLE_SHARE,
+    PUT_RIG,
+    PUT_CARDS,
+    REVOKE,
+    PUT_PAUSE,
+    END_PAUSE,
+    CONFIRM,
+    ADD_GAP,
+    RESERVE,
+    ADD_ROUND
+} change_kind;
+
+typedef struct change change;
+struct change {
+    change_kind kind;
+    union {
+        stored_share share; /* of a verdict, only the sequence, outcome and reason */
+        ledger_rig rig;
+        struct {
+            uint64_t rig;
+            ledger_card *items;
+            size_t count;
+        } cards;
+        ledger_key key;
+        period gap;
+        ledger_pause pause;
+        struct {
+            uint8_t digest[32];
+            uint64_t least, count;
+        } block;
+        ledger_round round;
+    };
+
+    /* The writer's answers. */
+    bool took_effect;
+    uint64_t first;
+
+    /* The loop's alone. */
+    change *next;
+    ledger_added *added;
+    ledger_reserved *reserved;
+    void *context;
+};
+
+/* Blocks, and belongs inside a transaction. After a rollback it can be applied again. */
+void change_apply(change *c, sql *db);
+
+void change_free(change *c);

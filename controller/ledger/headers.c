@@ -1,0 +1,68 @@
+#include "controller/ledger/headers.h"
+
+#include <sodium.h>
+#include <string.h>
+
+#include "pow/words.h"
+
+bool patch_make(const header *from, const header *to, patch *out) {
+    out->size = 0;
+    if (from->size != to->size)
+        return false;
+    for (size_t at = 0;;) {
+        size_t skip = 0;
+        while (at + skip < to->size && skip < UINT8_MAX &&
+               from->bytes[at + skip] == to->bytes[at + skip])
+            skip++;
+        at += skip;
+        if (at == to->size)
+            return true;
+        size_t length = 0;
+        while (at + length < to->size && from->bytes[at + length] != to->bytes[at + length])
+            length++;
+        if (out->size + 2 + length > sizeof out->bytes)
+            return false;
+        out->bytes[out->size++] = (uint8_t)skip;
+        out->bytes[out->size++] = (uint8_t)length;
+        memcpy(out->bytes + out->size, to->bytes + at, length);
+        out->size += length;
+        at += length;
+    }
+}
+
+bool patch_apply(const uint8_t *runs, size_t size, header *to) {
+    for (size_t read = 0, at = 0; read < size;) {
+        if (size - read < 2)
+            return false;
+        at += runs[read++];
+        size_t length = runs[read++];
+        if (length > size - read || at + length > to->size)
+            return false;
+        memcpy(to->bytes + at, runs + read, length);
+        read += length;
+        at += length;
+    }
+    return true;
+}
+
+/* The id comes from the content, so nothing has to remember it and no index has to find it. */
+int64_t headers_add(sql *db, const header *hdr, const u256 *pool_target) {
+    uint8_t digest[crypto_generichash_BYTES_MIN];
+    crypto_generichash(digest, sizeof digest, hdr->bytes, hdr->size, pool_target->bytes,
+                       sizeof pool_target->bytes);
+    int64_t id = (int64_t)(load_le64(digest) | 1);
+    int64_t changed = 0;
+    sql_run(db, SQL("INSERT INTO headers VALUES (?1, ?2, ?3, 1) ON CONFLICT (id)"
+                    " DO UPDATE SET shares = shares + 1 WHERE bytes = ?2 AND pool_target = ?3",
+                    SQL_INT(id), SQL_BLOB(hdr->bytes, hdr->size),
+                    SQL_BLOB(pool_target, sizeof *pool_target)));
+    sql_number(db, SQL("SELECT changes()"), &changed);
+    return changed ? id : 0;
+}
+
+void headers_release(sql *db, int64_t id, int64_t shares) {
+    sql_run(db,
+            SQL("DELETE FROM headers WHERE id = ? AND shares <= ?", SQL_INT(id), SQL_INT(shares)));
+    sql_run(db, SQL("UPDATE headers SET shares = shares - ? WHERE id = ?", SQL_INT(shares),
+                    SQL_INT(id)));
+}

@@ -1,0 +1,28 @@
+/* A job's header is stored once. Each of its shares has a patch: the bytes in which its own hashed
+ * input differs, which are the nonce and whatever a roll has changed. */
+#pragma once
+
+#include "common/u256.h"
+#include "controller/ledger/sql.h"
+#include "pow/header.h"
+
+enum { MAX_PATCH_SIZE = 96 };
+
+/* Runs of: how many bytes to skip, how many follow, and those. */
+typedef struct {
+    uint8_t bytes[MAX_PATCH_SIZE];
+    size_t size;
+} patch;
+
+/* Returns false when the two differ too much. */
+bool patch_make(const header *from, const header *to, patch *out);
+
+/* Returns false for a patch that is damaged. */
+bool patch_apply(const uint8_t *runs, size_t size, header *to);
+
+/* Stores the header unless it is there, and counts one more share of it. Returns its id, or 0 if
+ * another header has that. */
+int64_t headers_add(sql *db, const header *hdr, const u256 *pool_target);
+
+/* That many of its shares are being deleted. It goes with the last. */
+void headers_release(sql *db, int64_t id, int64_t shares);

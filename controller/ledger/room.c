@@ -1,0 +1,112 @@
+#include "controller/ledger/room.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+
+/* For each of the two files. */
+#define MIN_RESERVE (INT64_C(4) << 20)
+#define MAX_RESERVE (INT64_C(512) << 20)
+
+#define MAX_LOW_MARK (INT64_C(5) << 30)
+
+enum { STEPS = 16, STAT_BLOCK = 512 };
+
+bool reserve_open(reserve *r, sql *db, error *err) {
+    char *limit = must_format("PRAGMA journal_size_limit = %" PRId64, MAX_IDLE_LOG_SIZE);
+    sql_script(db, limit);
+    free(limit);
+    sql_manage_files(db);
+    char *log = must_format("%s-wal", sql_path(db));
+    *r = (reserve){{open(sql_path(db), O_RDWR | O_CLOEXEC), 0}, {open(log, O_RDWR | O_CLOEXEC), 0}};
+    free(log);
+    return (r->database.file >= 0 && r->log.file >= 0) ||
+           FAIL(err, "%s: %s", sql_path(db), strerror(errno));
+}
+
+/* Where a file system has no such call, or takes no notice, its free space is all there is. It goes
+ * in aligned steps, since a call that fails on tmpfs frees its whole range. Returns the bytes that
+ * the file has. */
+static int64_t allocate(reserve_file *f, int64_t goal, int64_t step, int64_t *disk_free) {
+    struct stat now = {0};
+    fstat(f->file, &now);
+    goal -= goal % step;
+    if (goal != f->goal || now.st_blocks * STAT_BLOCK < goal) {
+        int64_t before = now.st_blocks;
+        bool refused = false;
+        for (int64_t at = now.st_size - now.st_size % step; at < goal && *disk_free >= step;
+             at += step) {
+            if (fallocate(f->file, FALLOC_FL_KEEP_SIZE, at, step) != 0) {
+                refused = errno == ENOSPC || errno == EDQUOT;
+                break;
+            }
+        }
+        f->goal = goal;
+        fstat(f->file, &now);
+        *disk_free = refused ? 0 : MAX(*disk_free - (now.st_blocks - before) * STAT_BLOCK, 0);
+    }
+    return MAX(now.st_size, now.st_blocks * STAT_BLOCK);
+}
+
+/* SQLite has emptied the log by now. */
+void reserve_close(reserve *r) {
+    int64_t disk_free = INT64_MAX;
+    if (r->log.goal > 0)
+        allocate(&r->log, r->log.goal, r->log.goal / STEPS, &disk_free);
+    close(r->database.file);
+    close(r->log.file);
+}
+
+/* A power of two, and at most a twentieth of the disk. */
+static int64_t reserve_for(const room *now) {
+    int64_t wanted = MIN(MAX(now->size / 32, MIN_RESERVE), MAX_RESERVE);
+    uint64_t allowed = (uint64_t)MAX(MIN(wanted, now->disk_size / 20), STEPS);
+    return INT64_C(1) << (63 - __builtin_clzll(allowed));
+}
+
+room reserve_refill(reserve *r, sql *db) {
+    int64_t page_size = 0;
+    int64_t pages = 0;
+    int64_t free_pages = 0;
+    sql_number(db, SQL("PRAGMA page_size"), &page_size);
+    sql_number(db, SQL("PRAGMA page_count"), &pages);
+    sql_number(db, SQL("PRAGMA freelist_count"), &free_pages);
+    room now = {.size = pages * page_size, .used = (pages - free_pages) * page_size};
+
+    struct statvfs disk;
+    now.disk_size = now.disk_free = INT64_MAX / 4; /* where it tells no size */
+    if (fstatvfs(r->database.file, &disk) == 0 && disk.f_blocks > 0) {
+        now.disk_size = (int64_t)(disk.f_blocks * disk.f_frsize);
+        now.disk_free = (int64_t)(disk.f_bavail * disk.f_frsize);
+    }
+    now.reserve = reserve_for(&now);
+    int64_t for_log = MIN(now.reserve, MAX_IDLE_LOG_SIZE);
+    allocate(&r->log, for_log, for_log / STEPS, &now.disk_free);
+    int64_t held =
+        allocate(&r->database, now.used + now.reserve, now.reserve / STEPS, &now.disk_free);
+    now.left = held - now.used + now.disk_free;
+    return now;
+}
+
+bool room_is_low(const room *now) {
+    return now->disk_free < MIN(now->disk_size / 5, MAX_LOW_MARK);
+}
+
+bool room_is_short(const room *now) {
+    return now->left < now->reserve / 2;
+}
+
+bool room_is_critical(const room *now) {
+    return now->left < now->reserve / 4;
+}
+
+bool room_is_gone(const room *now) {
+    return now->left < now->reserve / 16;
+}
