@@ -63,17 +63,21 @@ static bool read_words(const char *text, typed_date *date) {
     return false;
 }
 
-/* Blanks punctuation, the ending of "1st" and that of "Sept". Every other letter keeps its place.
+/* Blanks punctuation, and the endings of "1st" and of "Sept". Every other letter keeps its place.
  */
 static void blank(char *text) {
     static const char *const endings[] = {"st", "nd", "rd", "th"};
+    static const char *const short_names[] = {"sept", "tues", "thur", "thurs"};
     for (char *at = text; *at; at++) {
         for (size_t i = 0; i < COUNT_OF(endings); i++) {
             if (isdigit((unsigned char)*at) && strncasecmp(at + 1, endings[i], 2) == 0)
                 at[1] = at[2] = ' ';
         }
-        if (strncasecmp(at, "sept", 4) == 0 && !isalpha((unsigned char)at[4]))
-            at[3] = ' ';
+        for (size_t i = 0; i < COUNT_OF(short_names); i++) {
+            size_t size = strlen(short_names[i]);
+            if (strncasecmp(at, short_names[i], size) == 0 && !isalpha((unsigned char)at[size]))
+                memset(at + 3, ' ', size - 3);
+        }
         if (strchr("-/.,", *at))
             *at = ' ';
     }
@@ -153,18 +157,23 @@ static bool read_time(const char *text, typed_date *date) {
         text_copy(copy, sizeof copy, text);
         if (day_end)
             copy[0] = copy[1] = '0';
+        size_t past = strspn(copy, DIGITS ":"); /* and past a second's fraction */
+        int64_t time = 0;
+        if (strchr(time_formats[i].format, 'S') && (copy[past] == '.' || copy[past] == ',')) {
+            copy[past] = ' ';
+            for (int worth = 100; isdigit((unsigned char)copy[++past]); worth /= 10) {
+                time += worth * (copy[past] - '0');
+                copy[past] = ' ';
+            }
+        }
         const char *end = strptime(copy, time_formats[i].format, &parts);
         int size = time_formats[i].size;
         bool in_a_word = end && isalpha((unsigned char)end[-1]) && isalpha((unsigned char)*end);
         if (!end || in_a_word || isdigit((unsigned char)*end) || *end == ':' ||
             (size && (end != copy + size || toupper(text[-1]) != 'T')))
             continue;
-        int64_t time = parts.tm_hour * HOUR + parts.tm_min * MINUTE + parts.tm_sec * 1000;
-        const char *rest = text + (end - copy);
-        if (strchr(time_formats[i].format, 'S') && (*rest == '.' || *rest == ',')) {
-            for (int worth = 100; isdigit((unsigned char)*++rest); worth /= 10)
-                time += worth * (*rest - '0');
-        }
+        time += parts.tm_hour * HOUR + parts.tm_min * MINUTE + parts.tm_sec * 1000;
+        const char *rest = text + MAX((size_t)(end - copy), past);
         *date = (typed_date){date->reading + (day_end ? DAY : time), NAMES_TIME, rest};
         return has_two_digits_after_colons(text) && parts.tm_sec < 60 && (!day_end || time == 0);
     }
