@@ -84,7 +84,8 @@ spec:
               key() { tr -d '\r' <"$1" | cut -d ' ' -f 2; }
               if [ "`key identity`" != "`key /run/secrets/rookery/identity`" ]; then
                 echo 'These secrets hold another key than the farm on this volume. Copy the' \
-                  'folder deploy/kubernetes/secrets from your last release, and apply again.' >&2
+                  'folder deploy/kubernetes/secrets from your last release, apply again, and' \
+                  'delete this pod.' >&2
                 exit 2
               fi
           securityContext: &confined

@@ -34,7 +34,7 @@ def test_secrets_made_afresh_stop_a_kubernetes_rollout(prepare, tmp_path):
     prepare(own)
     identity = tmp_path / "state/identity"
     identity.write_text(identity.read_text().strip() + " 3\n")  # as after rotations of the token
-    assert "secrets from your last release" in prepare(
+    assert "secrets from your last release, apply again, and delete this pod" in prepare(
         kubernetes_folder(tmp_path / "new"), status=2).stderr
     prepare(own)
 
