@@ -159,6 +159,9 @@ static size_t piece_at(const secrets *known, const plain_text *plain, size_t at)
         bool is_word = (at == 0 || !isalnum(plain->bytes[at - 1])) &&
                        (at + size == plain->size || !isalnum(plain->bytes[at + size]));
         uint64_t piece = pack(plain->bytes + at, size);
+        /* "check user and ***" would give that one away. */
+        if (is_word && piece == pack((const uint8_t *)"password", PIECE_SIZE))
+            return 0;
         if ((is_word || size > MAX_WORD_SIZE) &&
             bsearch(&piece, known->pieces, known->count, sizeof piece, compare))
             return size;

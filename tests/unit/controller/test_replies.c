@@ -287,6 +287,7 @@ static void a_password_is_masked_however_the_pool_quotes_it(void **state) {
         {"\u00e9hunter2", "bad \u0169hunter2!", "bad ***!"},
         {" pin9 ", "bad 'pin9'", "bad '***'"},
         {"x", "Block expired for w:x", "Block expired for w:***"},
+        {"mypassword1", "bad password mypassword1", "bad password ***"},
         {"", "Block expired", "Block expired"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -297,6 +298,14 @@ static void a_password_is_masked_however_the_pool_quotes_it(void **state) {
         assert_string_equal(slip.reason, cases[i].shown);
         stage_free(s);
     }
+}
+
+static void the_advice_on_a_refused_login_does_not_betray_the_password(void **state) {
+    (void)state;
+    stage *s = open_pool("grin", "password");
+    stage_say(s, line_of(s), GRIN_REPLY, "1", "login", "\"error\":\"no such worker\"");
+    assert_contains(reason_of(s), "check user and password");
+    stage_free(s);
 }
 
 static void no_cut_of_a_long_text_leaves_the_start_of_a_password(void **state) {
@@ -327,6 +336,7 @@ int main(void) {
         cmocka_unit_test(a_job_of_the_wrong_shape_or_algorithm_is_the_reason),
         cmocka_unit_test(a_hang_up_at_the_login_points_to_it_with_the_words_that_came),
         cmocka_unit_test(a_password_is_masked_however_the_pool_quotes_it),
+        cmocka_unit_test(the_advice_on_a_refused_login_does_not_betray_the_password),
         cmocka_unit_test(no_cut_of_a_long_text_leaves_the_start_of_a_password),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
