@@ -129,8 +129,8 @@ static void mix_of(const uint32_t *proof, uint8_t mix[32]) {
         store_le32(mix + 4 * i, proof[i]);
 }
 
-verify_result epoch_verify(const algorithm *alg, const light_cache *cache, const header *hdr,
-                           uint64_t nonce, const uint32_t *proof, checked *out) {
+static verify_result check_header(const algorithm *alg, const light_cache *cache,
+                                  const header *hdr) {
     epoch e;
     error ignored;
     if (hdr->size != DATASET_HEADER_SIZE)
@@ -138,15 +138,48 @@ verify_result epoch_verify(const algorithm *alg, const light_cache *cache, const
     if (!epoch_of_height(alg, hdr->height, &e, &ignored) ||
         (e.cache_items > 0 && (!cache || !epoch_same(&e, &cache->of))))
         return VERIFY_WRONG_EPOCH;
-    const dataset_input in = input_of(cache, hdr, nonce);
-    *out = (checked){0};
-    alg->dataset->hash(alg, &in, out);
-    memcpy(out->score.bytes, out->digest, sizeof out->digest);
-    if (!proof || alg->proof_size == 0)
-        return VERIFY_OK;
+    return VERIFY_OK;
+}
+
+static void conclude(const algorithm *alg, epoch_task *task, const checked *computed) {
+    task->out = *computed;
+    memcpy(task->out.score.bytes, computed->digest, sizeof computed->digest);
+    if (!task->proof || alg->proof_size == 0)
+        return;
     uint8_t claimed[32];
-    mix_of(proof, claimed);
-    return memcmp(claimed, out->mix, sizeof claimed) == 0 ? VERIFY_OK : VERIFY_WRONG_MIX;
+    mix_of(task->proof, claimed);
+    if (memcmp(claimed, computed->mix, sizeof claimed) != 0)
+        task->verdict = VERIFY_WRONG_MIX;
+}
+
+void epoch_verify_several(const algorithm *alg, const light_cache *cache, epoch_task *tasks,
+                          size_t count) {
+    epoch_task *sound[MAX_VERIFIED_AT_ONCE];
+    dataset_input inputs[MAX_VERIFIED_AT_ONCE];
+    checked computed[MAX_VERIFIED_AT_ONCE] = {0};
+    size_t taken = 0;
+    for (epoch_task *task = tasks; task < tasks + count; task++) {
+        task->verdict = check_header(alg, cache, task->hdr);
+        if (task->verdict == VERIFY_OK) {
+            inputs[taken] = input_of(cache, task->hdr, task->nonce);
+            sound[taken++] = task;
+        }
+    }
+    if (taken > 0 && alg->dataset->hash_several)
+        alg->dataset->hash_several(alg, inputs, taken, computed);
+    for (size_t i = 0; i < taken; i++) {
+        if (!alg->dataset->hash_several)
+            alg->dataset->hash(alg, &inputs[i], &computed[i]);
+        conclude(alg, sound[i], &computed[i]);
+    }
+}
+
+verify_result epoch_verify(const algorithm *alg, const light_cache *cache, const header *hdr,
+                           uint64_t nonce, const uint32_t *proof, checked *out) {
+    epoch_task task = {.hdr = hdr, .nonce = nonce, .proof = proof};
+    epoch_verify_several(alg, cache, &task, 1);
+    *out = task.out;
+    return task.verdict;
 }
 
 u256 epoch_claimed_score(const algorithm *alg, const header *hdr, uint64_t nonce,

@@ -8,6 +8,7 @@
 #include "pow/algorithm.h"
 
 enum { HEADER_HASH_SIZE = 32, DATASET_HEADER_SIZE = 40, SEED_SIZE = 32, MIX_WORDS = 8 };
+enum { MAX_VERIFIED_AT_ONCE = 4 };
 
 /* The heights that share one dataset, and its shape. */
 typedef struct {
@@ -39,6 +40,9 @@ struct dataset_rules {
 
     /* Fills the digest, and the mix if there is one. */
     void (*hash)(const algorithm *alg, const dataset_input *in, checked *out);
+
+    /* In its place, the same for up to MAX_VERIFIED_AT_ONCE inputs that share a cache. */
+    void (*hash_several)(const algorithm *alg, const dataset_input *in, size_t count, checked *out);
 
     /* The digest that the mix gives if it is true, in microseconds and without a cache. It proves
      * nothing. NULL where solutions carry no mix. */
@@ -74,6 +78,19 @@ bool epoch_lay_out(const char *layout, const uint8_t *bytes, size_t size, header
  * With a NULL `proof` any mix passes. Fills `out` on VERIFY_OK and on VERIFY_WRONG_MIX. */
 verify_result epoch_verify(const algorithm *alg, const light_cache *cache, const header *hdr,
                            uint64_t nonce, const uint32_t *proof, checked *out);
+
+typedef struct {
+    const header *hdr;
+    uint64_t nonce;
+    const uint32_t *proof;
+    verify_result verdict; /* set, as `out` is */
+    checked out;
+} epoch_task;
+
+/* The same for up to MAX_VERIFIED_AT_ONCE solutions. A light cache's verifier mostly waits for
+ * memory, so that they take little longer than one. */
+void epoch_verify_several(const algorithm *alg, const light_cache *cache, epoch_task *tasks,
+                          size_t count);
 
 /* The score that the solution has if its mix is true, for algorithms whose solutions have one. */
 u256 epoch_claimed_score(const algorithm *alg, const header *hdr, uint64_t nonce,

@@ -59,27 +59,36 @@ static void claimed_digest(const algorithm *alg, const dataset_input *in, const 
     keccak256(bytes, sizeof bytes, digest);
 }
 
-static void hash(const algorithm *alg, const dataset_input *in, checked *out) {
-    uint8_t start[ITEM_SIZE];
-    start_of(in, start);
-    uint32_t x[PAGE_WORDS], page[PAGE_WORDS];
-    for (size_t w = 0; w < PAGE_WORDS; w++)
-        x[w] = load_le32(start + 4 * (w % ITEM_WORDS));
-    for (uint32_t i = 0; i < READS; i++) {
-        const uint32_t pick = fnv1(i ^ load_le32(start), x[i % PAGE_WORDS]);
-        light_row(in->cache, pick % in->cache->of.rows, page);
+static void hash(const algorithm *alg, const dataset_input *in, size_t count, checked *out) {
+    uint8_t starts[MAX_VERIFIED_AT_ONCE][ITEM_SIZE];
+    uint32_t x[MAX_VERIFIED_AT_ONCE][PAGE_WORDS], pages[MAX_VERIFIED_AT_ONCE * PAGE_WORDS];
+    for (size_t h = 0; h < count; h++) {
+        start_of(&in[h], starts[h]);
         for (size_t w = 0; w < PAGE_WORDS; w++)
-            x[w] = fnv1(x[w], page[w]);
+            x[h][w] = load_le32(starts[h] + 4 * (w % ITEM_WORDS));
     }
-    for (size_t w = 0; w < PAGE_WORDS; w += 4)
-        store_le32(out->mix + w, fnv1(fnv1(fnv1(x[w], x[w + 1]), x[w + 2]), x[w + 3]));
-    claimed_digest(alg, in, out->mix, out->digest);
+    for (uint32_t i = 0; i < READS; i++) {
+        uint32_t picks[MAX_VERIFIED_AT_ONCE] = {0};
+        for (size_t h = 0; h < count; h++)
+            picks[h] = fnv1(i ^ load_le32(starts[h]), x[h][i % PAGE_WORDS]) % in->cache->of.rows;
+        light_rows(in->cache, picks, count, pages);
+        for (size_t h = 0; h < count; h++) {
+            for (size_t w = 0; w < PAGE_WORDS; w++)
+                x[h][w] = fnv1(x[h][w], pages[h * PAGE_WORDS + w]);
+        }
+    }
+    for (size_t h = 0; h < count; h++) {
+        for (size_t w = 0; w < PAGE_WORDS; w += 4)
+            store_le32(out[h].mix + w,
+                       fnv1(fnv1(fnv1(x[h][w], x[h][w + 1]), x[h][w + 2]), x[h][w + 3]));
+        claimed_digest(alg, &in[h], out[h].mix, out[h].digest);
+    }
 }
 
 #define RULES(length, height)                                                                      \
     &(const dataset_rules) {                                                                       \
         .max_height = MAX_EPOCHS * (length)-1, .usual_height = (height), .block_seconds = 13,      \
-        .epoch_at = epoch_at, .hash = hash, .claimed_digest = claimed_digest                       \
+        .epoch_at = epoch_at, .hash_several = hash, .claimed_digest = claimed_digest               \
     }
 
 #define MEMBER(text, number, rules)                                                                \

@@ -196,33 +196,56 @@ static void claimed_digest(const algorithm *alg, const dataset_input *in, const 
         store_le32(digest + 4 * i, state[i]);
 }
 
-static void hash(const algorithm *alg, const dataset_input *in, checked *out) {
-    const kawpow_rules *rules = kawpow_rules_of(alg);
+typedef struct {
     kawpow_step steps[KAWPOW_MAX_STEPS];
-    const size_t step_count = kawpow_program(rules, in->height / rules->period_length, steps);
-    uint32_t start[KECCAK_LANES], r[MAX_REGISTERS][LANES], row[ROW_WORDS];
+    size_t step_count;
+    uint32_t r[MAX_REGISTERS][LANES];
+} machine;
+
+static void start_machine(machine *m, const algorithm *alg, const dataset_input *in) {
+    const kawpow_rules *rules = kawpow_rules_of(alg);
+    m->step_count = kawpow_program(rules, in->height / rules->period_length, m->steps);
+    uint32_t start[KECCAK_LANES];
     first_keccak(alg, in, start);
     for (uint32_t lane = 0; lane < LANES; lane++) {
         kiss99 k = kiss99_seed(start[0], start[1], lane, lane);
         for (size_t i = 0; i < MAX_REGISTERS; i++)
-            r[i][lane] = draw(&k);
+            m->r[i][lane] = draw(&k);
     }
-    for (uint32_t round = 0; round < ROUNDS; round++) {
-        light_row(in->cache, r[0][round % LANES] % in->cache->of.rows, row);
-        for (size_t i = 0; i < step_count; i++)
-            run_step(&steps[i], r, in->cache->head, row, round);
-    }
+}
+
+static void fold(const machine *m, uint32_t registers, uint8_t mix[32]) {
     for (size_t word = 0; word < MIX_WORDS; word++) {
-        uint32_t mix = FNV_BASIS;
+        uint32_t both = FNV_BASIS;
         for (size_t lane = word; lane < LANES; lane += MIX_WORDS) {
             uint32_t folded = FNV_BASIS;
-            for (size_t i = 0; i < rules->registers; i++)
-                folded = fnv1a(folded, r[i][lane]);
-            mix = fnv1a(mix, folded);
+            for (size_t i = 0; i < registers; i++)
+                folded = fnv1a(folded, m->r[i][lane]);
+            both = fnv1a(both, folded);
         }
-        store_le32(out->mix + 4 * word, mix);
+        store_le32(mix + 4 * word, both);
     }
-    claimed_digest(alg, in, out->mix, out->digest);
+}
+
+static void hash(const algorithm *alg, const dataset_input *in, size_t count, checked *out) {
+    machine machines[MAX_VERIFIED_AT_ONCE];
+    for (size_t h = 0; h < count; h++)
+        start_machine(&machines[h], alg, &in[h]);
+    for (uint32_t round = 0; round < ROUNDS; round++) {
+        uint32_t picks[MAX_VERIFIED_AT_ONCE] = {0}, words[MAX_VERIFIED_AT_ONCE * ROW_WORDS];
+        for (size_t h = 0; h < count; h++)
+            picks[h] = machines[h].r[0][round % LANES] % in->cache->of.rows;
+        light_rows(in->cache, picks, count, words);
+        for (size_t h = 0; h < count; h++) {
+            machine *m = &machines[h];
+            for (size_t i = 0; i < m->step_count; i++)
+                run_step(&m->steps[i], m->r, in->cache->head, words + h * ROW_WORDS, round);
+        }
+    }
+    for (size_t h = 0; h < count; h++) {
+        fold(&machines[h], kawpow_rules_of(alg)->registers, out[h].mix);
+        claimed_digest(alg, &in[h], out[h].mix, out[h].digest);
+    }
 }
 
 #define MEMBER(text, number, last, usual, seconds)                                                 \
@@ -238,7 +261,7 @@ static void hash(const algorithm *alg, const dataset_input *in, checked *out) {
                                                   .usual_height = (usual),                         \
                                                   .block_seconds = (seconds),                      \
                                                   .epoch_at = epoch_at,                            \
-                                                  .hash = hash,                                    \
+                                                  .hash_several = hash,                            \
                                                   .claimed_digest = claimed_digest},               \
                 .lay_out = epoch_lay_out}
 

@@ -9,6 +9,7 @@
 #include "pow/words.h"
 
 enum { MIXING_PASSES = 3, ITEMS_PER_REPORT = 4096 };
+enum { MAX_ITEMS = MAX_VERIFIED_AT_ONCE * MAX_ROW_ITEMS };
 
 size_t light_cache_size(const epoch *e) {
     return sizeof(light_cache) + (size_t)e->cache_items * ITEM_SIZE;
@@ -90,19 +91,20 @@ typedef uint32_t half_item __attribute__((vector_size(ITEM_SIZE / 2), may_alias)
 #define ALSO_FOR_AVX2
 #endif
 
-/* Each parent names the next, so an item takes one wait for memory after another. The row's items
- * go side by side, in so few instructions that the processor lets each run at its own pace. */
-ALSO_FOR_AVX2 static void take_parents(const light_cache *cache, uint32_t first, uint32_t count,
-                                       uint32_t mixes[][ITEM_WORDS]) {
+/* Each parent names the next, so an item takes one wait for memory after another. The items go side
+ * by side, in so few instructions that the processor has all their reads under way. */
+ALSO_FOR_AVX2 static void take_parents(const light_cache *cache, const uint32_t *indices,
+                                       size_t count, uint32_t mixes[][ITEM_WORDS]) {
     const uint32_t size = cache->of.cache_items, parents = cache->of.parents;
-    const uint32_t *next[MAX_ROW_ITEMS];
-    for (uint32_t i = 0; i < count; i++)
-        next[i] = cache->items[fnv1(first + i, mixes[i][0]) % size];
+    const uint32_t *next[MAX_ITEMS];
+    for (size_t i = 0; i < count; i++)
+        next[i] = cache->items[fnv1(indices[i], mixes[i][0]) % size];
     for (uint32_t j = 1; j <= parents; j++) {
-        for (uint32_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < count; i++) {
             const uint32_t *parent = next[i];
             const uint32_t word = fnv1(mixes[i][j % ITEM_WORDS], parent[j % ITEM_WORDS]);
-            next[i] = cache->items[fnv1((first + i) ^ j, word) % size];
+            next[i] = cache->items[fnv1(indices[i] ^ j, word) % size];
+            __builtin_prefetch(next[i]);
             half_item *halves = (half_item *)mixes[i];
             halves[0] = halves[0] * FNV_PRIME ^ ((const half_item *)parent)[0];
             halves[1] = halves[1] * FNV_PRIME ^ ((const half_item *)parent)[1];
@@ -110,16 +112,22 @@ ALSO_FOR_AVX2 static void take_parents(const light_cache *cache, uint32_t first,
     }
 }
 
-void light_row(const light_cache *cache, uint32_t row, uint32_t *words) {
-    const uint32_t count = cache->of.row_size / ITEM_SIZE, first = row * count;
-    _Alignas(ITEM_SIZE) uint32_t mixes[MAX_ROW_ITEMS][ITEM_WORDS];
-    for (uint32_t i = 0; i < count; i++) {
-        memcpy(mixes[i], cache->items[(first + i) % cache->of.cache_items], ITEM_SIZE);
-        mixes[i][0] ^= first + i;
+void light_rows(const light_cache *cache, const uint32_t *rows, size_t count, uint32_t *words) {
+    const uint32_t per_row = cache->of.row_size / ITEM_SIZE, items = (uint32_t)count * per_row;
+    _Alignas(ITEM_SIZE) uint32_t mixes[MAX_ITEMS][ITEM_WORDS];
+    uint32_t indices[MAX_ITEMS] = {0};
+    for (uint32_t i = 0; i < items; i++) {
+        indices[i] = rows[i / per_row] * per_row + i % per_row;
+        memcpy(mixes[i], cache->items[indices[i] % cache->of.cache_items], ITEM_SIZE);
+        mixes[i][0] ^= indices[i];
         light_hash_item(mixes[i]);
     }
-    take_parents(cache, first, count, mixes);
-    for (uint32_t i = 0; i < count; i++)
+    take_parents(cache, indices, items, mixes);
+    for (uint32_t i = 0; i < items; i++)
         light_hash_item(mixes[i]);
-    memcpy(words, mixes, cache->of.row_size);
+    memcpy(words, mixes, (size_t)items * ITEM_SIZE);
+}
+
+void light_row(const light_cache *cache, uint32_t row, uint32_t *words) {
+    light_rows(cache, &row, 1, words);
 }

@@ -39,5 +39,8 @@ light_cache *light_cache_new(const epoch *e, light_progress *progress);
 /* Computes one row of the dataset: `row_size` / 4 words. */
 void light_row(const light_cache *cache, uint32_t row, uint32_t *words);
 
+/* Up to MAX_VERIFIED_AT_ONCE rows, one after the other in `words`. */
+void light_rows(const light_cache *cache, const uint32_t *rows, size_t count, uint32_t *words);
+
 /* Keccak-512 of one item's words, in place. */
 void light_hash_item(uint32_t words[ITEM_WORDS]);

@@ -6,7 +6,9 @@
 #include <time.h>
 
 #include "common/memory.h"
-#include "pow/algorithm.h"
+#include "pow/ethash.h"
+#include "pow/kawpow.h"
+#include "pow/light.h"
 
 enum { HASHES = 100 };
 
@@ -30,6 +32,32 @@ static void measure(const algorithm *alg) {
     free(scratch);
 }
 
+static void measure_light(const algorithm *alg) {
+    header hdr;
+    epoch e;
+    error unreachable;
+    alg->lay_out(NULL, (const uint8_t[HEADER_HASH_SIZE]){0}, HEADER_HASH_SIZE, &hdr, &unreachable);
+    hdr.height = alg->dataset->usual_height;
+    epoch_of_height(alg, hdr.height, &e, &unreachable);
+    clock_t began = clock();
+    light_cache *cache = light_cache_new(&e, NULL);
+    printf("%-8s cache in %.1f s", alg->name, (double)(clock() - began) / CLOCKS_PER_SEC);
+    uint64_t nonce = 0;
+    for (size_t count = 1; count <= MAX_VERIFIED_AT_ONCE; count *= 2) {
+        began = clock();
+        for (int i = 0; i < HASHES; i++) {
+            epoch_task tasks[MAX_VERIFIED_AT_ONCE];
+            for (size_t t = 0; t < count; t++)
+                tasks[t] = (epoch_task){.hdr = &hdr, .nonce = nonce++};
+            epoch_verify_several(alg, cache, tasks, count);
+        }
+        printf("; %.1f H/s by %zu",
+               (double)count * HASHES * CLOCKS_PER_SEC / (double)(clock() - began), count);
+    }
+    putchar('\n');
+    free(cache);
+}
+
 int main(void) {
     if (sodium_init() < 0)
         return EXIT_FAILURE;
@@ -37,5 +65,7 @@ int main(void) {
         if (algorithm_at(i)->is_slow)
             measure(algorithm_at(i));
     }
+    measure_light(&ethash_algorithms[ETCHASH]);
+    measure_light(&kawpow_algorithms[KAWPOW]);
     return EXIT_SUCCESS;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "pow/ethash.h"
+#include "pow/kawpow.h"
 #include "pow/light.h"
 #include "tests/unit/support.h"
 
@@ -90,6 +91,35 @@ static void a_wrong_mix_or_epoch_is_told(void **state) {
     free(cache);
 }
 
+static void check_several(const algorithm *alg) {
+    const epoch e = at(alg, 0);
+    light_cache *cache = light_cache_new(&e, NULL);
+    const uint32_t heights[] = {0, e.last_height + 1, 100, e.last_height}, no_mix[MIX_WORDS] = {0};
+    const verify_result verdicts[] = {VERIFY_OK, VERIFY_WRONG_EPOCH, VERIFY_WRONG_MIX, VERIFY_OK};
+    header headers[MAX_VERIFIED_AT_ONCE];
+    epoch_task tasks[MAX_VERIFIED_AT_ONCE];
+    for (uint32_t i = 0; i < MAX_VERIFIED_AT_ONCE; i++) {
+        error err;
+        assert_true(alg->lay_out(NULL, (const uint8_t[32]){(uint8_t)i}, 32, &headers[i], &err));
+        headers[i].height = heights[i];
+        tasks[i] = (epoch_task){.hdr = &headers[i], .nonce = i, .proof = i == 2 ? no_mix : NULL};
+    }
+    epoch_verify_several(alg, cache, tasks, MAX_VERIFIED_AT_ONCE);
+    for (size_t i = 0; i < MAX_VERIFIED_AT_ONCE; i++) {
+        checked alone;
+        epoch_verify(alg, cache, &headers[i], i, NULL, &alone);
+        assert_int_equal(tasks[i].verdict, verdicts[i]);
+        assert_memory_equal(&tasks[i].out, &alone, sizeof alone);
+    }
+    free(cache);
+}
+
+static void solutions_verified_together_keep_their_own_verdicts(void **state) {
+    (void)state;
+    check_several(toy);
+    check_several(&kawpow_algorithms[KAWPOW_TOY]);
+}
+
 static void a_build_can_be_cancelled(void **state) {
     (void)state;
     const epoch e = at(ethash, 0);
@@ -102,6 +132,7 @@ int main(void) {
         cmocka_unit_test(etchash_halves_its_dataset_at_the_fork),
         cmocka_unit_test(bad_heights_and_seeds_are_refused),
         cmocka_unit_test(a_wrong_mix_or_epoch_is_told),
+        cmocka_unit_test(solutions_verified_together_keep_their_own_verdicts),
         cmocka_unit_test(a_build_can_be_cancelled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
