@@ -9,8 +9,8 @@
 
 extern const char item_builder_source[];
 
-/* The current epoch's, the next one's, and that of a pool which changes between two. */
-enum { KEPT_CACHES = 3 };
+/* The current epoch's and the next one's, twice for a pool that changes between two. */
+enum { KEPT_CACHES = 4 };
 enum { GPU_THREADS = 128, CPU_THREADS = 16, MAX_SLICE_ROWS = 1 << 24 };
 
 static const duration SLICE_TIME = 10 * MILLISECOND;

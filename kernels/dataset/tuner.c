@@ -9,8 +9,8 @@
 
 enum { TIMED_LAUNCHES = 3 };
 
-/* Less than this is noise, and the earlier variant stays. */
-static const double LEAST_GAIN = 1.005;
+/* Below this the earlier variant stays, so that noise does not make a rig's GPUs choose apart. */
+static const double LEAST_GAIN = 1.01;
 
 static bool suits(const dataset_variant *variant, const device *dev, bool is_named) {
     const bool takes_twins = is_named && dev->kind == DEVICE_CPU;
