@@ -81,7 +81,7 @@ static bool check_share(auditor *a, const share_row *row, error *err) {
     return true;
 }
 
-static bool audit_share(void *context, const share_row *row) {
+static void audit_share(void *context, const share_row *row) {
     auditor *a = context;
     error finding;
     char time[TIME_TEXT_SIZE];
@@ -92,7 +92,6 @@ static bool audit_share(void *context, const share_row *row) {
                   finding.text);
         report(a, &finding);
     }
-    return true;
 }
 
 static void find_repeats(auditor *a) {

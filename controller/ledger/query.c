@@ -194,7 +194,16 @@ static share_row read_share(sqlite3_stmt *rows, header *input) {
     return row;
 }
 
-void query_walk_shares(sql *db, const selection *which, share_visitor *visit, void *context) {
+/* How far a walk has got: the next row is the first after this one, in the order of time. */
+typedef struct {
+    unix_time time;
+    int64_t sequence;
+} bookmark;
+
+/* Visits up to `limit` rows, of those up to the sequence number `newest`. Returns whether there may
+ * be more. */
+static bool walk(sql *db, const selection *which, bookmark *at, int64_t newest, int64_t limit,
+                 share_visitor *visit, void *context) {
     sqlite3_stmt *rows = sql_query(
         db, SQL("SELECT (SELECT id FROM controller), sequence, start, time, nonce,"
                 " coalesce(input, bytes), proof, lease_target,"
@@ -203,25 +212,38 @@ void query_walk_shares(sql *db, const selection *which, share_visitor *visit, vo
                 " LEFT JOIN headers ON headers.id = header"
                 " LEFT JOIN accounts ON accounts.id = account LEFT JOIN rigs ON rigs.id = rig"
                 " WHERE time >= ?1 AND time < ?2 AND (?3 IS NULL OR accounts.owner = ?3)"
-                " ORDER BY time, sequence",
-                SQL_INT(which->when.from), SQL_INT(which->when.to), SQL_TEXT(which->owner)));
-    for (bool wanted = true; wanted && sql_next(db, rows);) {
+                " AND (time > ?1 OR sequence > ?4) AND +sequence <= ?5 ORDER BY time, sequence",
+                SQL_INT(at->time), SQL_INT(which->when.to), SQL_TEXT(which->owner),
+                SQL_INT(at->sequence), SQL_INT(newest)));
+    for (; limit > 0 && sql_next(db, rows); limit--) {
         header input;
         share_row row = read_share(rows, &input);
-        wanted = visit(context, &row);
+        *at = (bookmark){row.time, (int64_t)row.sequence};
+        visit(context, &row);
     }
+    return limit == 0;
 }
 
-bool query_shares(const char *state_dir, const selection *which, share_visitor *visit,
-                  void *context, int64_t *pruned, error *err) {
+void query_walk_shares(sql *db, const selection *which, share_visitor *visit, void *context) {
+    walk(db, which, &(bookmark){which->when.from, INT64_MIN}, INT64_MAX, INT64_MAX, visit, context);
+}
+
+bool query_shares(const char *state_dir, const selection *which, const share_reader *reader,
+                  int64_t *pruned, error *err) {
     sql *db = schema_open_to_read(state_dir, err);
     if (!db)
         return false;
-    sql_script(db, "BEGIN");
-    bool known = query_check_owner(db, which->owner, err);
+    int64_t newest = 0;
+    sql_number(db, SQL("SELECT max(sequence) FROM shares"), &newest);
+    bool fine = query_check_owner(db, which->owner, err);
+    bookmark at = {which->when.from, INT64_MIN};
+    while (fine && walk(db, which, &at, newest, SHARES_PER_PAGE, reader->visit, reader->context)) {
+        fine = sql_end(db, err) || FAIL(err, "cannot read the ledger %s", err->text);
+        if (reader->end_page && !reader->end_page(reader->context))
+            break;
+    }
     *pruned = count_pruned_days(db, which->when);
-    query_walk_shares(db, which, visit, context);
-    return schema_finish_reading(db, err) && known;
+    return schema_finish_reading(db, err) && fine;
 }
 
 bool query_owners(const char *state_dir, owner_visitor *visit, void *context, error *err) {

@@ -2,10 +2,11 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
-from harness import wait_until
+from harness import BIN, wait_until
 from harness.books import FORMATS, Books
 from harness.invariants import assert_sound
 
@@ -87,3 +88,20 @@ def test_a_backup_made_while_mining_passes_the_audit_and_restores(programs, farm
     added = controller.shares()[len(saved):]
     assert min(int(row["sequence"]) for row in added) > max(int(row["sequence"]) for row in rows)
     controller.ctl("audit")
+
+
+def test_shares_that_wait_in_a_pipe_do_not_make_the_log_grow(programs, tmp_path):
+    books = Books(programs, tmp_path / "state", 6)
+    books.alter("""
+        WITH RECURSIVE n (i) AS (SELECT 11 UNION ALL SELECT i + 1 FROM n WHERE i < 1000)
+        INSERT INTO shares SELECT i, time - i % 3, start, account, outcome, reason, credit, nonce,
+            input, proof, lease_target, pool_target FROM shares, n WHERE sequence = 3""")
+    expected = books.ask("SELECT sequence FROM shares ORDER BY time, sequence")
+    with subprocess.Popen([BIN / "rookeryctl", "--state-dir", books.state_dir, "shares"],
+                          stdout=subprocess.PIPE) as pager:
+        lines = [pager.stdout.readline()]
+        books.alter("UPDATE counted SET until = until + 1")
+        assert books.ask("PRAGMA wal_checkpoint(TRUNCATE)") == [(0, 0, 0)]
+        lines += pager.stdout
+    assert pager.returncode == 0
+    assert [(int(json.loads(line)["sequence"]),) for line in lines] == expected

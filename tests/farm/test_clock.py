@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
+from harness.books import Books
 
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 pytestmark = pytest.mark.skipif(not FAKETIME, reason="libfaketime is not installed")
@@ -126,3 +127,41 @@ def test_minutes_that_come_twice_are_booked_once(farm, mock_agents, clock):
     controller.stop()
     assert 8 * SPELL - 1000 <= spent(controller)[0] <= now() - began - 1000
     controller.ctl("audit")
+
+
+def test_shares_that_were_dated_back_are_not_pruned_as_old(programs, farm, mock_agents, clock):
+    """The sample's two days of shares are newer than the wrong date, and the older is due."""
+    controller = farm.controller(PRACTICE, started=False, keep_shares_days=1)
+    books = Books(programs, controller.state_dir, 6)
+    clock.set("@2025-12-22 12:00:00")
+    controller.start(env=clock.env)
+    rig = mock_agents(controller, algorithm="blake256-decred")
+    lease = rig.next_lease()
+    rig.report(rig.find(lease, lease.first, []))
+    controller.stop()
+
+    controller.start()
+    wait_until(lambda: not books.shares("--from", "2026-01-31", "--to", "2026-02-01"), "pruning")
+    controller.stop()
+    assert len(books.shares("--to", "2026-01-01")) == 1
+    books.run("audit")
+
+
+def test_a_jump_ahead_prunes_nothing(programs, farm, mock_agents, clock):
+    """Today would become one of the two earlier days that are kept."""
+    def find(nonce):
+        rig.report(rig.find(lease, lease.first + nonce, []))
+
+    controller = farm.controller(PRACTICE, started=False, keep_shares_days=2)
+    books = Books(programs, controller.state_dir, 6)
+    before = books.shares()
+    controller.start(env=clock.env)
+    rig = mock_agents(controller, algorithm="blake256-decred")
+    lease = rig.next_lease()
+    find(0)
+    clock.set("+40d")
+    controller.ctl("reload")  # which prunes at once
+    find(1)
+    find(2)
+    controller.stop()
+    assert books.shares("--to", "2026-02-02") == before

@@ -270,6 +270,21 @@ def test_reports_are_those_of_the_ledger_and_text_stays_text(programs, farm, dat
         for row in books.shares()]
 
 
+def test_a_forgotten_rig_stays_apart_from_a_later_one_of_its_name(
+        programs, farm, database, pool, miners):
+    controller = sample_controller(programs, farm, database, pool)
+    controller.start()
+    catch_up(database, controller)
+    controller.ctl("rig", "forget", "rig1")
+    miners(controller, "rig1")(1)
+    assert_shipped(database, controller)
+    by_rig = ("--by", "rig", "--format", "json")
+    rows = json.loads(report(programs, database, *by_rig).stdout)
+    assert rows == json.loads(controller.ctl("report", *by_rig))
+    assert [(row["rig"], row["algorithm"]) for row in rows[:2]] == [
+        ("rig1", "tribus"), ("rig1 (forgotten 0100000000000000)", "cuckatoo15")]
+
+
 def test_verdicts_renames_and_pruning_follow(programs, farm, database, pool, miners):
     patient = pool.config(submit_timeout_seconds=600)
     controller = sample_controller(programs, farm, database, patient)
