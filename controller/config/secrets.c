@@ -10,8 +10,9 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-/* Any PIECE_SIZE bytes in a row of a secret are masked, and a shorter secret when it is whole. One
- * as short as the usual "x" is masked only as a word of its own. */
+/* Any PIECE_SIZE bytes in a row of a secret are masked, and a shorter secret when it is whole. A
+ * very short one is masked only as a word of its own. A single byte, like the usual "x", is none.
+ */
 enum { PIECE_SIZE = sizeof(uint64_t), MAX_WORD_SIZE = 5, MAX_TEXT_SIZE = 4096 };
 
 #define MASK "***"
@@ -83,7 +84,7 @@ static void add(secrets *known, const char *secret) {
     make_plain(text, &plain);
     while (plain.size > 0 && plain.bytes[plain.size - 1] == ' ')
         plain.size--;
-    if (plain.size == 0)
+    if (plain.size <= 1)
         return;
     size_t size = MIN(plain.size, PIECE_SIZE), count = plain.size - size + 1;
     known->pieces = must_resize(known->pieces, known->count + count, sizeof *known->pieces);

@@ -286,7 +286,9 @@ static void a_password_is_masked_however_the_pool_quotes_it(void **state) {
         {"hunter2\u00e9", "bad hunter2\u00e8!", "bad ***!"}, /* no character is cut in two */
         {"\u00e9hunter2", "bad \u0169hunter2!", "bad ***!"},
         {" pin9 ", "bad 'pin9'", "bad '***'"},
-        {"x", "Block expired for w:x", "Block expired for w:***"},
+        {"xp", "Block expired for w:xp", "Block expired for w:***"},
+        {"x", "<img src=x>", "<img src=x>"},
+        {"1", "127.0.0.1 wants cn/1", "127.0.0.1 wants cn/1"},
         {"mypassword1", "bad password mypassword1", "bad password ***"},
         {"", "Block expired", "Block expired"},
     };
