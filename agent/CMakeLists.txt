@@ -1,13 +1,34 @@
-add_library(rookery_agent STATIC
-    bench.c card.c channel.c child.c choice.c devices.c directive.c fit.c greeting.c health.c
-    holds.c hook.c identity.c isolate.c meter.c orders.c outbox.c output.c queue.c recheck.c
-    recovery.c rescan.c run.c settings.c shift.c shortage.c solve.c stall.c status_file.c
-    supervisor.c tally.c thermostat.c trial.c turnstile.c unsent.c uplink.c watchdog.c worker.c
-    sensors/gauge.c sensors/hwmon.c sensors/nvml.c sensors/probe.c sensors/reader.c
-    sensors/reading.c)
-target_link_libraries(rookery_agent PUBLIC
-    rookery_kernels rookery_pow rookery_proto PkgConfig::jansson Threads::Threads ${CMAKE_DL_LIBS})
+# Each folder is a library, and includes only those before it.
+add_library(rookery_agent_ipc STATIC ipc/child.c ipc/isolate.c ipc/lease_message.c ipc/socket.c)
+target_link_libraries(rookery_agent_ipc PUBLIC rookery_pow rookery_proto)
 
-add_executable(rookery-agent main.c)
+add_library(rookery_agent_hardware STATIC hardware/discovery.c hardware/hwmon.c hardware/nvml.c
+    hardware/reading.c hardware/sensor_monitor.c hardware/sensors.c hardware/thermostat.c)
+target_link_libraries(rookery_agent_hardware PUBLIC rookery_agent_ipc rookery_kernels
+    PkgConfig::jansson ${CMAKE_DL_LIBS})
+
+add_library(rookery_agent_worker STATIC worker/benchmark.c worker/progress.c worker/recheck.c
+    worker/settings.c worker/worker.c)
+target_link_libraries(rookery_agent_worker PUBLIC rookery_agent_ipc rookery_kernels
+    Threads::Threads)
+
+add_library(rookery_agent_gpu STATIC gpu/hook.c gpu/manager.c gpu/queue.c gpu/report.c gpu/restart.c
+    gpu/watchdog.c gpu/worker_process.c)
+target_link_libraries(rookery_agent_gpu PUBLIC rookery_agent_hardware rookery_agent_worker)
+
+add_library(rookery_agent_link STATIC link/failover.c link/hello.c link/identity.c link/outbox.c
+    link/pauses.c link/uplink.c)
+target_link_libraries(rookery_agent_link PUBLIC rookery_agent_gpu)
+
+add_library(rookery_agent_supervisor STATIC supervisor/status_file.c supervisor/supervisor.c)
+target_link_libraries(rookery_agent_supervisor PUBLIC rookery_agent_link)
+
+add_library(rookery_agent_cli STATIC cli/bench.c cli/children.c cli/command.c cli/devices.c
+    cli/health.c cli/run.c cli/solve.c)
+target_link_libraries(rookery_agent_cli PUBLIC rookery_agent_supervisor)
+
+add_library(rookery_agent ALIAS rookery_agent_cli)
+
+add_executable(rookery-agent cli/main.c)
 target_link_libraries(rookery-agent PRIVATE rookery_agent)
 install(TARGETS rookery-agent COMPONENT agent)

@@ -8,7 +8,7 @@ add_custom_command(
     DEPENDS rookery.proto)
 
 add_library(rookery_proto STATIC
-    check.c dialer.c endpoint.c gate.c listener.c message.c porter.c pump.c token.c work.c
-    rookery.pb-c.c)
+    address.c check.c message.c token.c work.c rookery.pb-c.c
+    zmq/descriptor_limit.c zmq/dialer.c zmq/listener.c zmq/pump.c zmq/reaper.c)
 target_link_libraries(rookery_proto PUBLIC
     rookery_common PkgConfig::protobuf_c PkgConfig::zmq PkgConfig::uv PkgConfig::sodium)

@@ -24,12 +24,12 @@ typedef struct {
 typedef struct {
     region memory;
     size_t spent;
-} purse;
+} decoding_budget;
 
-static void *spend(void *context, size_t size) {
-    purse *p = context;
-    p->spent += region_cost(MIN(size, DECODING_BUDGET));
-    return p->spent <= DECODING_BUDGET ? region_take(&p->memory, size) : NULL;
+static void *take_memory(void *context, size_t size) {
+    decoding_budget *budget = context;
+    budget->spent += region_cost(MIN(size, DECODING_BUDGET));
+    return budget->spent <= DECODING_BUDGET ? region_take(&budget->memory, size) : NULL;
 }
 
 static void keep_until_the_end(void *context, void *memory) {
@@ -50,17 +50,18 @@ static void *decode(const ProtobufCMessageDescriptor *type, const uint8_t *bytes
                   WIRE_LARGEST_MESSAGE);
         return NULL;
     }
-    purse p = {.memory.block_size = MIN(SMALLEST_BLOCK + USUAL_GROWTH * size, LARGEST_BLOCK)};
-    decoding *result = region_take(&p.memory, sizeof *result);
+    decoding_budget budget = {.memory.block_size =
+                                  MIN(SMALLEST_BLOCK + USUAL_GROWTH * size, LARGEST_BLOCK)};
+    decoding *result = region_take(&budget.memory, sizeof *result);
     ProtobufCAllocator allocator = {
-        .alloc = spend, .free = keep_until_the_end, .allocator_data = &p};
+        .alloc = take_memory, .free = keep_until_the_end, .allocator_data = &budget};
     const ProtobufCMessage *message = protobuf_c_message_unpack(type, &allocator, size, bytes);
     if (message) {
-        result->memory = p.memory;
+        result->memory = budget.memory;
         return memcpy(result, message, type->sizeof_message);
     }
-    region_free(&p.memory);
-    if (p.spent > DECODING_BUDGET)
+    region_free(&budget.memory);
+    if (budget.spent > DECODING_BUDGET)
         error_set(err, "the message needs more than %d bytes to decode", DECODING_BUDGET);
     else
         error_set(err, "the message is not valid protobuf for %s", type->name);

@@ -8,7 +8,7 @@
 #include "controller/key_map.h"
 #include "controller/shares/verifier.h"
 #include "controller/work/dispatch.h"
-#include "proto/listener.h"
+#include "proto/zmq/listener.h"
 
 enum { DEVICE_STATE_COUNT = WIRE__DEVICE_STATE__HOT + 1 };
 

@@ -336,7 +336,7 @@ def test_each_card_fails_on_its_own_and_backs_off(controller, programs, command)
     controller.wait_for_need()
     controller.lease(0, 9, algorithm="cuckatoo32", device="0000:03:00.0")
     controller.lease(0, 9, device="0000:04:00.0")
-    agent.wait_for_log(r"passed over lease 1 .* needs \d+\.\d GiB and the device has 1.0 GiB")
+    agent.wait_for_log(r"skipped lease 1 .* needs \d+\.\d GiB and the device has 1.0 GiB")
     failed = controller.wait_for_state("FAILED")
     assert failed.device == "0000:04:00.0" and "build" in failed.reason
     agent.wait_for_log("trying again in 2 s")

@@ -62,7 +62,7 @@ def test_each_card_shows_its_own_sensors_in_whatever_order_it_is_listed(rig, ord
     assert cards[A]["sensors_error"] is None and "no sensor file" in cards[C]["sensors_error"]
     text = rig.programs.run("rookery-agent", "devices", env=env).stdout
     assert "  sensors: 61 °C, 215.5 W, fan 48 %, core 1905 MHz, memory 9501 MHz\n" in text
-    assert "  no sensors: NVML cannot reach the card: Not Found\n" in text
+    assert "  no sensors: NVML cannot reach the GPU: Not Found\n" in text
 
 
 @needs_fake_icd

@@ -1,8 +1,8 @@
 /* The agent's end of the link: the whole supervisor, between two controllers and the workers of two
- * cards. Each line of the script is one of:
+ * GPUs. Each line of the script is one of:
  *
  *     A WORDS   a message from the controller A or B, in the words of phrase.h
- *     0 WORDS   one from the worker of the card pci:0 or pci:1, or with 2 from the reader of
+ *     0 WORDS   one from the worker of the GPU pci:0 or pci:1, or with 2 from the reader of
  *               the first one's sensors
  *     ~A, ~0    that connection closes, or that worker ends
  *     ^0        that worker stops reading
@@ -13,16 +13,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/child.h"
-#include "agent/orders.h"
-#include "agent/supervisor.h"
+#include "agent/ipc/child.h"
+#include "agent/ipc/lease_message.h"
+#include "agent/supervisor/supervisor.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "tests/fuzz/loop.h"
 #include "tests/fuzz/phrase.h"
 
-enum { PEERS = 2, READER = 2, CHILDREN = 3, FIRST_PORT = 7420 };
+enum { PEERS = 2, READER = 2, CHILDREN = 3 };
 
 struct dialer {
     bool open;
@@ -136,25 +136,19 @@ static void say_as_controller(const dialer *link, char *words) {
 
 /* The workers. */
 
-static child *start(size_t index, const algorithm *alg, const child_events *events) {
-    child *c = &scene.children[index];
+STAND_IN(child *, child_start)
+(uv_loop_t *loop, const child_command *line, const child_events *events, error *err) {
+    (void)loop;
+    bool is_worker = strcmp(line->subcommand, "worker") == 0;
+    child *c = &scene.children[is_worker ? line->devices[strlen("pci:")] - '0' : READER];
     REQUIRE(!c->running);
-    *c = (child){true, .events = *events, .alg = alg, .lease = c->lease};
+    *c = (child){true, .events = *events, .lease = c->lease};
+    if (is_worker) {
+        REQUIRE(strcmp(line->flags[0][0], "--algorithm") == 0);
+        c->alg = algorithm_find(line->flags[0][1], err);
+        fuzz_reach("started");
+    }
     return c;
-}
-
-STAND_IN(child *, child_start_worker)
-(uv_loop_t *loop, const settings *set, const device *dev, const algorithm *alg,
- const child_events *events, error *err) {
-    (void)loop, (void)set, (void)err;
-    fuzz_reach("started");
-    return start(dev->id[strlen("pci:")] - '0', alg, events);
-}
-
-STAND_IN(child *, child_start_reader)
-(uv_loop_t *loop, const settings *set, const device *dev, const child_events *events, error *err) {
-    (void)loop, (void)set, (void)dev, (void)err;
-    return start(READER, NULL, events);
 }
 
 /* A worker gets only leases that it can search, and none twice. */
@@ -167,7 +161,7 @@ STAND_IN(bool, child_send)(child *c, const Wire__Down *message) {
     const Wire__Work *work = read->body_case == WIRE__DOWN__BODY_WORK ? read->work : NULL;
     for (size_t i = 0; work && i < work->n_leases; i++) {
         lease given;
-        REQUIRE(orders_read_lease(work, work->leases[i], &given, &err));
+        REQUIRE(lease_from_wire(work, work->leases[i], &given, &err));
         REQUIRE(strcmp(work->headers[work->leases[i]->header]->algorithm, c->alg->name) == 0);
         REQUIRE(given.id > c->lease && scene.handed++ < scene.offered);
         c->lease = given.id;
@@ -189,7 +183,7 @@ static void end_worker(void *data) {
 }
 
 /* It is the script's to end a worker that has been asked to. */
-STAND_IN(void, child_dismiss)(child *c) {
+STAND_IN(void, child_stop)(child *c) {
     REQUIRE(c->running);
 }
 
@@ -198,7 +192,7 @@ STAND_IN(void, child_kill)(child *c) {
     loop_defer(end_worker, c);
 }
 
-STAND_IN(void, child_abandon)(child **c) {
+STAND_IN(void, child_close)(child **c) {
     if (*c)
         (*c)->running = false;
     *c = NULL;
@@ -236,18 +230,19 @@ static void play(char *line) {
         say_as_controller(link, line + 1);
 }
 
-static void describe(rig_description *rig, settings *set, identity *id) {
+static void describe(rig_config *rig, settings *set, rig_identity *id) {
     char text[TOKEN_TEXT_SIZE];
     token_format(&(join_token){.ticket_size = 1}, text);
     error err;
     REQUIRE(text_copy(set->state_dir, sizeof set->state_dir, fuzz_folder()));
-    REQUIRE(identity_open(id, set->state_dir, fuzz_write("token", text, strlen(text)), &err));
-    *rig = (rig_description){.set = set, .name = "rig", .controller_count = PEERS};
+    REQUIRE(rig_identity_open(id, set->state_dir, fuzz_write("token", text, strlen(text)), &err));
+    *rig = (rig_config){.set = set, .name = "rig", .controllers.count = PEERS};
     for (size_t i = 0; i < PEERS; i++) {
-        rig->controllers[i] = (endpoint){"farm.example", (uint16_t)(FIRST_PORT + i)};
+        REQUIRE(controller_address_parse(i ? "farm.example:7421" : "farm.example:7420",
+                                         &rig->controllers.items[i], &err));
         device *dev = &rig->devices.items[rig->devices.count++];
         *dev = (device){.id = "pci:0",
-                        .model = "Card",
+                        .model = "GPU",
                         .vendor = "other",
                         .local_memory = 65536,
                         .largest_group = 256,
@@ -263,9 +258,9 @@ static void describe(rig_description *rig, settings *set, identity *id) {
 
 static void fuzz_agent(const char *name, char *input, size_t size) {
     (void)name;
-    static rig_description rig;
+    static rig_config rig;
     static settings set;
-    static identity newcomer, id;
+    static rig_identity newcomer, id;
     if (!rig.set)
         describe(&rig, &set, &newcomer);
     id = newcomer;

@@ -22,7 +22,7 @@
 #include "controller/fleet/identity.h"
 #include "controller/upstream/post.h"
 #include "controller/upstream/stream.h"
-#include "proto/listener.h"
+#include "proto/zmq/listener.h"
 #include "tests/fuzz/backstage.h"
 #include "tests/fuzz/controller_targets.h"
 #include "tests/fuzz/loop.h"

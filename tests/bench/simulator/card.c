@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/orders.h"
+#include "agent/ipc/lease_message.h"
 #include "common/memory.h"
 #include "pow/words.h"
 
@@ -19,7 +19,7 @@ bool card_add_lease(card *c, const Wire__Work *work, const Wire__Lease *item, in
     card_lease *held = must_alloc(1, sizeof *held);
     held->algorithm = c->algorithm;
     held->expires = now + item->lifetime_ms * MILLISECOND;
-    if (!orders_read_lease(work, item, &held->range, &ignored)) {
+    if (!lease_from_wire(work, item, &held->range, &ignored)) {
         free(held);
         return false;
     }

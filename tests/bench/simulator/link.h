@@ -5,7 +5,7 @@
 
 #include <netinet/in.h>
 
-#include "proto/dialer.h"
+#include "proto/zmq/dialer.h"
 
 enum { LINK_LONGEST_FRAME = 32768, LINK_MOST_UNSENT = 65536 };
 

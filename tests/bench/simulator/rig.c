@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/outbox.h"
+#include "agent/link/outbox.h"
 #include "common/memory.h"
 
 #define FIRST_PAUSE (250 * MILLISECOND)

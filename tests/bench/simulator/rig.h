@@ -1,5 +1,6 @@
-/* A simulated agent. It keeps the real one's habits and time-outs (agent/uplink.c and
- * agent/supervisor.c), so a controller that falls behind loses it as it would lose a real rig. */
+/* A simulated agent. It keeps the real one's habits and time-outs (agent/link/uplink.c and
+ * agent/supervisor/supervisor.c), so a controller that falls behind loses it as it would lose a
+ * real rig. */
 #pragma once
 
 #include "proto/token.h"

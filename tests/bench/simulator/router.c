@@ -10,7 +10,7 @@
 #include "common/memory.h"
 #include "common/options.h"
 #include "pow/decred.h"
-#include "proto/endpoint.h"
+#include "proto/address.h"
 #include "tests/bench/simulator/rig.h"
 
 enum { BACKLOG = 8192, ROUTE_SIZE = 5 /* of the routing ids that ZeroMQ makes */ };
@@ -56,7 +56,7 @@ static bool listen_on_loopback(void *router) {
     join_token token = {.ticket_size = 1};
     uint8_t secret[WIRE_KEY_SIZE];
     crypto_box_keypair(token.farm_key, secret);
-    char address[ENDPOINT_TEXT_SIZE];
+    char address[NUMERIC_ADDRESS_SIZE];
     size_t size = sizeof address;
     if (zmq_setsockopt(router, ZMQ_CURVE_SERVER, &(int){1}, sizeof(int)) != 0 ||
         zmq_setsockopt(router, ZMQ_CURVE_SECRETKEY, secret, sizeof secret) != 0 ||

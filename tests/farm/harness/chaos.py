@@ -18,7 +18,7 @@ from harness.relay import Network
 
 AGENT_LEASE = re.compile(r": lease (\d+) from (\S+): \S+ first=(\d+) last=(\d+)$", re.MULTILINE)
 CONTROLLER_LEASE = re.compile(r"lease (\d+) rig=\S+ .* pool=(\S+) header=(\S+) first=(\d+) ")
-FIND = re.compile(r": a find at (\d+) in lease")
+FIND = re.compile(r": a solution at (\d+) in lease")
 
 
 def _signal_all(pids, number):

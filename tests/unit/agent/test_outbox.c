@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "agent/outbox.h"
+#include "agent/link/outbox.h"
 
 typedef struct {
     size_t room, count;

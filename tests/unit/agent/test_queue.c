@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "agent/queue.h"
+#include "agent/gpu/queue.h"
 #include "kernels/solver.h"
 
 static void add(lease_queue *q, size_t controller, uint64_t id, size_t alg, instant expires) {
@@ -11,26 +11,26 @@ static void add(lease_queue *q, size_t controller, uint64_t id, size_t alg, inst
     assert_true(queue_add(q, &terms, &work));
 }
 
-static const Wire__Work *next_orders(lease_queue *q, size_t alg, orders *out) {
-    orders_init(out);
-    queue_write_orders(q, algorithm_at(alg), "cpu0", out);
+static const Wire__Work *next_orders(lease_queue *q, size_t alg, lease_message *out) {
+    lease_message_init(out);
+    queue_write_message(q, algorithm_at(alg), "cpu0", out);
     return &out->work;
 }
 
 static void a_lease_survives_the_trip_to_a_worker(void **state) {
     (void)state;
     lease sent = {.id = 7, .first = 5, .last = (UINT64_C(1) << 56) - 1, .target = {{1, 2, 3}}};
-    sent.header = (header){{9, 8, 7}, 180, {{140, 4, false}, {144, 3, true}}};
-    orders out;
-    orders_init(&out);
-    orders_add_lease(&out, &sent, "cuckatoo15", "cpu0");
+    sent.header = (header){{9, 8, 7}, 180, .counter = {{140, 4, false}, {144, 3, true}}};
+    lease_message out;
+    lease_message_init(&out);
+    lease_message_add_lease(&out, &sent, "cuckatoo15", "cpu0");
     size_t size = 0;
     uint8_t *bytes = message_pack(&out.message.base, &size);
     error err;
     Wire__Down *message = message_unpack_down(bytes, size, &err);
     assert_non_null(message);
     lease got;
-    assert_true(orders_read_lease(message->work, message->work->leases[0], &got, &err));
+    assert_true(lease_from_wire(message->work, message->work->leases[0], &got, &err));
     assert_true(got.id == sent.id && got.first == sent.first && got.last == sent.last);
     assert_int_equal(u256_compare(&got.target, &sent.target), 0);
     header_set_counter(&got.header, 0x01020304050607);
@@ -44,7 +44,7 @@ static void a_lease_survives_the_trip_to_a_worker(void **state) {
 static void a_cancellation_reaches_its_own_lease_once_and_can_harden(void **state) {
     (void)state;
     lease_queue q = {0};
-    orders out;
+    lease_message out;
     add(&q, 0, 5, 0, NEVER);
     add(&q, 1, 5, 0, NEVER);
     assert_int_equal(next_orders(&q, 0, &out)->n_leases, 2);
@@ -62,7 +62,7 @@ static void a_cancellation_reaches_its_own_lease_once_and_can_harden(void **stat
 static void leases_wait_for_their_algorithm_and_expire_meanwhile(void **state) {
     (void)state;
     lease_queue q = {0};
-    orders out;
+    lease_message out;
     add(&q, 0, 1, 1, 10);
     add(&q, 0, 2, 0, 20);
     queue_expire(&q, 9);
@@ -82,7 +82,7 @@ static void leases_wait_for_their_algorithm_and_expire_meanwhile(void **state) {
 static void no_lease_is_handed_twice_and_no_solver_overfilled(void **state) {
     (void)state;
     lease_queue q = {0};
-    orders out;
+    lease_message out;
     uint64_t seed = 1, added = 0, handed = 0, newest = 0, open = 0;
     for (int step = 0; step < 20000; step++) {
         uint64_t event = random_below(&seed, 100);

@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "agent/sensors/reading.h"
+#include "agent/hardware/reading.h"
 
 static reading drawing(int64_t watts, instant now) {
     reading r = {.taken_at = now};

@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "agent/watchdog.h"
+#include "agent/gpu/watchdog.h"
 
 /* Gives up after an hour. */
 static int64_t seconds_allowed(device_kind kind, worker_phase phase) {

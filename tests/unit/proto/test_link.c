@@ -7,8 +7,8 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "proto/dialer.h"
-#include "proto/listener.h"
+#include "proto/zmq/dialer.h"
+#include "proto/zmq/listener.h"
 #include "tests/unit/support.h"
 
 typedef struct {

@@ -1,0 +1,270 @@
+#include "agent/worker/benchmark.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/worker/recheck.h"
+#include "common/file.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "pow/words.h"
+
+enum { LONGEST_STATUS_FILE = 64 * 1024, TRIES_PER_ABORT = 8 };
+
+/* In 20 s these prove the rate to within 1 %, and rechecking them takes under 1 % of a core. */
+enum { FINDS_PER_SECOND = 600 };
+
+/* A memory-hard hash takes a core some 20 ms. So its finds are fewer, which in 30 s prove the rate
+ * to within 2 %, and they are rechecked after the measurement. */
+enum { HARD_FINDS_PER_SECOND = 120 };
+
+#define SETTLING_TIME (400 * MILLISECOND)
+
+typedef struct {
+    benchmark *out;
+    solver *engine;
+    lease work;
+    uint64_t difficulty; /* of its target: one score in so many meets it */
+    solver_progress progress;
+    duration batch; /* from one finish to the next */
+    bool keeping;   /* whether memory-hard finds are of the time that is measured */
+    void *scratch;
+    find *kept;
+    size_t kept_count;
+} runner;
+
+static bool is_memory_hard(const runner *r) {
+    return r->out->plan->alg->is_slow;
+}
+
+/* A line of /proc/self/status, such as "VmRSS:", in bytes; 0 when the system does not say. */
+static uint64_t host_memory(const char *key) {
+    error ignored;
+    char *status = file_read("/proc/self/status", LONGEST_STATUS_FILE, NULL, &ignored);
+    const char *line = status ? strstr(status, key) : NULL;
+    uint64_t bytes = line ? 1024 * strtoull(line + strlen(key), NULL, 10) : 0;
+    free(status);
+    return bytes;
+}
+
+/* A driver takes most of its host memory for the first context, before any of our own work. */
+static uint64_t driver_host_memory(const device *dev) {
+    cl_device_id handle = dev->handle;
+    cl_context context = clCreateContext(NULL, 1, &handle, NULL, NULL, NULL);
+    cl_command_queue queue = context ? clCreateCommandQueue(context, handle, 0, NULL) : NULL;
+    uint64_t bytes = host_memory("VmRSS:");
+    if (queue)
+        clReleaseCommandQueue(queue);
+    if (context)
+        clReleaseContext(context);
+    return bytes;
+}
+
+static void count_find(void *context, const find *result) {
+    runner *r = context;
+    if (is_memory_hard(r)) {
+        r->kept = must_resize(r->kept, r->kept_count + 1, sizeof *r->kept);
+        r->kept[r->kept_count] = *result;
+        r->kept_count += r->keeping;
+        return;
+    }
+    lease any_part = r->work;
+    any_part.first = 0;
+    checked out;
+    if (recheck_find(r->out->plan->alg, &any_part, result, r->out->dev.id, r->scratch, &out))
+        r->out->verified++;
+    else
+        r->out->invalid++;
+}
+
+static bool step(runner *r, error *err) {
+    const find_sink sink = {count_find, r};
+    if (!solver_step(r->engine, &sink, err))
+        return false;
+    r->progress = solver_get_progress(r->engine);
+    return true;
+}
+
+/* All leases share one header, the same in every run, so that runs search the same graphs. */
+static bool start_lease(runner *r, error *err) {
+    static const uint8_t bytes[HEADER_CAPACITY] = "Rookery bench";
+    const algorithm *alg = r->out->plan->alg;
+    if (!alg->lay_out(NULL, bytes, alg->header_size, &r->work.header, err))
+        return false;
+    header_widen_counter(&r->work.header);
+    r->work.first = r->work.id << 32;
+    r->work.id++;
+    r->work.last = header_last_counter(&r->work.header);
+    r->work.target = u256_max();
+    store_be64(r->work.target.bytes, UINT64_MAX / r->difficulty);
+    return solver_add(r->engine, &r->work) || FAIL(err, "the solver refused a lease");
+}
+
+static bool replace_lease(runner *r, error *err) {
+    solver_cancel(r->engine, r->work.id, true);
+    do {
+        if (!step(r, err))
+            return false;
+    } while (!r->progress.idle);
+    return start_lease(r, err);
+}
+
+static bool search_until_finish(runner *r, error *err) {
+    for (uint64_t before = r->progress.finished; r->progress.finished == before;) {
+        if (!step(r, err))
+            return false;
+        if (r->progress.idle)
+            return FAIL(err, "the solver went idle with work left");
+    }
+    return true;
+}
+
+static bool wait_for_others(runner *r, benchmark_stage stage, error *err) {
+    r->out->stage = stage;
+    while (r->out->plan->slowest < stage) {
+        if (!step(r, err))
+            return false;
+    }
+    return true;
+}
+
+static double work_behind(const runner *r, uint64_t finds) {
+    return (double)finds * (double)r->difficulty * r->out->plan->alg->work_per_find;
+}
+
+/* From one finish to another, so that no part of a batch is counted or left out. */
+static bool measure_rate(runner *r, duration length, error *err) {
+    if (!search_until_finish(r, err))
+        return false;
+    const solver_progress start = r->progress;
+    uint64_t verified_before = r->out->verified;
+    instant began = clock_now();
+    duration cpu_before = clock_cpu_time();
+    duration batches = 0;
+    r->keeping = true;
+    do {
+        if (!search_until_finish(r, err))
+            return false;
+        batches++;
+    } while (r->progress.finished_at - start.finished_at < MAX(length, 1));
+    r->keeping = false;
+    r->out->finished = r->progress.finished - start.finished;
+    r->out->proved = work_behind(r, r->out->verified - verified_before);
+    r->out->elapsed = r->progress.finished_at - start.finished_at;
+    r->batch = r->out->elapsed / batches;
+    r->out->cpu_cores = (double)(clock_cpu_time() - cpu_before) / (double)(clock_now() - began);
+    r->out->host_mining_bytes = host_memory("VmRSS:");
+    return true;
+}
+
+static void aim_at(runner *r, double rate) {
+    const double finds = is_memory_hard(r) ? HARD_FINDS_PER_SECOND : FINDS_PER_SECOND;
+    r->difficulty = MAX(1, (uint64_t)(rate / r->out->plan->alg->work_per_find / finds));
+}
+
+/* Where finds are too many to take them all, the target follows from the device's own rate. That
+ * is taken twice, since the first launches are still finding their size; but one memory-hard batch
+ * is long enough. */
+static bool warm_up(runner *r, error *err) {
+    aim_at(r, r->out->plan->alg->card_rate);
+    if (!start_lease(r, err))
+        return false;
+    if (is_memory_hard(r)) {
+        const instant began = clock_now();
+        if (!search_until_finish(r, err))
+            return false;
+        aim_at(r, (double)r->progress.finished * SECOND / (double)(clock_now() - began));
+        return replace_lease(r, err);
+    }
+    if (r->difficulty > 1) {
+        for (int turn = 0; turn < 2; turn++) {
+            if (!measure_rate(r, SETTLING_TIME, err))
+                return false;
+        }
+        aim_at(r, (double)r->out->finished * SECOND / (double)r->out->elapsed);
+        if (!replace_lease(r, err))
+            return false;
+    }
+    return search_until_finish(r, err);
+}
+
+static void record_timings(runner *r) {
+    kernel_timing timings[BENCHMARK_MOST_KERNELS];
+    size_t count = solver_get_timings(r->engine, timings, COUNT_OF(timings));
+    r->out->kernel_count = MIN(count, COUNT_OF(timings));
+    for (size_t i = 0; i < r->out->kernel_count; i++) {
+        benchmark_kernel *kernel = &r->out->kernels[i];
+        text_copy(kernel->name, sizeof kernel->name, timings[i].name);
+        kernel->timing = timings[i];
+        kernel->timing.name = NULL;
+    }
+}
+
+/* Replaces the lease at random moments, as new blocks would. A worker learns of a block only
+ * between steps, so the longest such wait is added to the solver's own slowest abort. */
+static bool measure_aborts(runner *r, error *err) {
+    uint64_t wanted = r->out->plan->aborts;
+    /* Every moment of a batch, and the handing over to the next. */
+    duration spread = MIN(MAX(r->batch + r->batch / 4, 50 * MILLISECOND), 60 * SECOND);
+    duration longest_wait = 0;
+    uint64_t before = r->progress.aborts;
+    for (uint64_t tries = 0;
+         r->progress.aborts - before < wanted && tries / TRIES_PER_ABORT < wanted; tries++) {
+        instant block = clock_now() + randombytes_uniform((uint32_t)spread);
+        while (clock_now() < block) {
+            if (!step(r, err))
+                return false;
+        }
+        longest_wait = MAX(longest_wait, clock_now() - block);
+        if (!replace_lease(r, err))
+            return false;
+    }
+    r->out->aborts = r->progress.aborts - before;
+    r->out->slowest_abort = r->progress.slowest_abort + longest_wait;
+    return true;
+}
+
+static bool measure(runner *r, error *err) {
+    if (!solver_self_test(r->engine, err) || !warm_up(r, err) ||
+        !wait_for_others(r, BENCHMARK_WARM, err) || !measure_rate(r, r->out->plan->length, err))
+        return false;
+    if (r->out->plan->options.profile)
+        record_timings(r);
+    if (!wait_for_others(r, BENCHMARK_MEASURED, err) || !measure_aborts(r, err))
+        return false;
+    text_printable(r->out->plan_text, sizeof r->out->plan_text, r->progress.plan);
+    r->out->overflows = r->progress.overflows;
+    r->out->memory_bytes = r->progress.memory_bytes;
+    r->out->host_peak_bytes = host_memory("VmHWM:");
+    solver_cancel(r->engine, r->work.id, true);
+    return true;
+}
+
+static void recheck_kept(runner *r) {
+    benchmark *out = r->out;
+    r->work.first = 0;
+    out->verified = recheck_finds(out->plan->alg, &r->work, r->kept, r->kept_count, out->dev.id);
+    out->invalid = r->kept_count - out->verified;
+    out->proved = work_behind(r, out->verified);
+}
+
+void benchmark_run(void *argument) {
+    runner r = {.out = argument, .scratch = algorithm_new_scratch()};
+    benchmark *out = r.out;
+    device_list list;
+    if (device_discover(out->dev.id, &list, &out->err)) {
+        out->host_driver_bytes = driver_host_memory(&list.items[0]);
+        r.engine = solver_open(out->plan->alg, &list.items[0], &out->plan->options, &out->err);
+    }
+    out->failed = !r.engine || !measure(&r, &out->err);
+    if (r.engine)
+        solver_close(&r.engine);
+    if (!out->failed && is_memory_hard(&r))
+        recheck_kept(&r);
+    free(r.kept);
+    free(r.scratch);
+    out->stage = BENCHMARK_OVER;
+}

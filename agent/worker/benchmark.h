@@ -1,0 +1,55 @@
+/* One device's benchmark, which runs in a process of its own. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "kernels/solver.h"
+
+enum { BENCHMARK_MOST_KERNELS = 128 };
+
+/* Every device keeps searching until all have reached the next stage, so that each is measured
+ * while the others draw power and CPU time. */
+typedef enum {
+    BENCHMARK_STARTING,
+    BENCHMARK_WARM,
+    BENCHMARK_MEASURED,
+    BENCHMARK_OVER
+} benchmark_stage;
+
+typedef struct {
+    const algorithm *alg;
+    solver_options options;
+    duration length;
+    uint64_t aborts;
+    _Atomic benchmark_stage slowest; /* the stage that all have reached; the parent keeps it */
+} benchmark_plan;
+
+typedef struct {
+    char name[48];
+    kernel_timing timing; /* its name is NULL, since pointers mean nothing to the parent */
+} benchmark_kernel;
+
+/* It lies in shared memory, as its plan does. The parent fills in the first two members, and reads
+ * the results once the stage is BENCHMARK_OVER. */
+typedef struct {
+    const benchmark_plan *plan;
+    device dev;
+    _Atomic benchmark_stage stage;
+
+    bool failed;
+    error err;
+    char plan_text[128];
+    uint64_t finished; /* in `elapsed` */
+    double proved;     /* the work that the finds of that time stand for */
+    duration elapsed;
+    double cpu_cores;
+    uint64_t verified, invalid, overflows, memory_bytes;
+    uint64_t host_driver_bytes, host_mining_bytes, host_peak_bytes;
+    uint64_t aborts;
+    duration slowest_abort;
+    benchmark_kernel kernels[BENCHMARK_MOST_KERNELS];
+    size_t kernel_count;
+} benchmark;
+
+/* Takes a benchmark. It loads the driver. */
+void benchmark_run(void *argument);

@@ -1,0 +1,68 @@
+#include "agent/worker/recheck.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+
+static const char *fault_of(const algorithm *alg, const lease *work, const find *result,
+                            void *scratch, checked *out) {
+    if (result->counter < work->first || result->counter > work->last)
+        return "it is outside the range";
+    verify_result verdict =
+        algorithm_verify(alg, &work->header, result->counter, result->proof, scratch, out);
+    if (verdict != VERIFY_OK)
+        return verify_result_text(verdict);
+    if (!find_agrees(result, out))
+        return "the hash is another";
+    return u256_compare(&out->score, &work->target) > 0 ? "it misses the target" : NULL;
+}
+
+bool recheck_find(const algorithm *alg, const lease *work, const find *result,
+                  const char *device_id, void *scratch, checked *out) {
+    const char *fault = fault_of(alg, work, result, scratch, out);
+    if (fault)
+        log_error("%s: the solution at nonce %" PRIu64
+                  " is wrong (%s); the device miscalculates, so "
+                  "check its clocks and its driver",
+                  device_id, result->counter, fault);
+    return !fault;
+}
+
+typedef struct {
+    const algorithm *alg;
+    const lease *work;
+    const find *results;
+    size_t count;
+    const char *device_id;
+    atomic_size_t next, right;
+} recheck_job;
+
+static void *recheck_some(void *argument) {
+    recheck_job *p = argument;
+    void *scratch = algorithm_new_scratch();
+    checked out;
+    for (size_t i; (i = p->next++) < p->count;)
+        p->right += recheck_find(p->alg, p->work, &p->results[i], p->device_id, scratch, &out);
+    free(scratch);
+    return NULL;
+}
+
+size_t recheck_finds(const algorithm *alg, const lease *work, const find *results, size_t count,
+                     const char *device_id) {
+    recheck_job p = {alg, work, results, count, device_id, 0, 0};
+    pthread_t helpers[15];
+    const size_t cores = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    size_t started = 0;
+    while (started < MIN(cores - 1, COUNT_OF(helpers)) &&
+           pthread_create(&helpers[started], NULL, recheck_some, &p) == 0)
+        started++;
+    recheck_some(&p);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
+    return p.right;
+}
