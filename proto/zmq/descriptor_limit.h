@@ -7,17 +7,12 @@
  * to be sent a Refuse. Both follow the limit when that is changed from outside. */
 #pragma once
 
-#include "proto/zmq/pump.h"
+#include <stdint.h>
 
-typedef struct descriptor_limit descriptor_limit;
-
-/* Call it before the socket is bound, and descriptor_limit_set_port() after. */
-descriptor_limit *descriptor_limit_open(uv_loop_t *loop, void *zmq_context, pump *guarded,
-                                        error *err);
-void descriptor_limit_set_port(descriptor_limit *d, uint16_t port);
+#include "proto/zmq/reaper.h"
 
 /* Whether the connection with this descriptor is in that zone, or beyond it. */
 bool descriptor_limit_is_surplus(int descriptor);
 
-/* Call it before the guarded pump closes. It clears the pointer, which may be NULL. */
-void descriptor_limit_close(descriptor_limit **d);
+/* For a connection that was accepted. If it hangs up, it counts that in `hung_up`. */
+void descriptor_limit_enforce(const reaper *peers, int descriptor, uint64_t *hung_up);

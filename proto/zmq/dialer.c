@@ -7,8 +7,6 @@
 #include "common/memory.h"
 #include "proto/zmq/pump.h"
 
-#define MONITOR_ADDRESS "inproc://monitor"
-
 enum {
     RECEIVE_QUEUE = 16,
     SEND_QUEUE = 1024,
@@ -19,7 +17,7 @@ enum {
 
 struct dialer {
     void *zmq_context;
-    pump *dealer, *monitor;
+    pump *dealer;
     dialer_events events;
     bool skipping; /* the rest of a message that has several frames */
 };
@@ -44,13 +42,9 @@ static void read_dealer(void *context, zmq_msg_t *frame) {
     message_free(&message->base);
 }
 
-/* An event's first frame starts with its number, and its second is the address. */
-static void read_monitor(void *context, zmq_msg_t *frame) {
+static void on_event(void *context, int event, int value) {
+    (void)value;
     dialer *d = context;
-    if (!zmq_msg_more(frame))
-        return;
-    uint16_t event = 0;
-    memcpy(&event, zmq_msg_data(frame), sizeof event);
     const char *why = "the connection closed";
     if (event == ZMQ_EVENT_CLOSED)
         why = "cannot connect: nothing listens there, or there is no route to it";
@@ -67,19 +61,15 @@ static bool configure(dialer *d, const dialer_keys *keys, bool ipv6) {
            zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, keys->secret_key, WIRE_KEY_SIZE) == 0 &&
            pump_set(d->dealer, ZMQ_RECONNECT_IVL, -1) && pump_set(d->dealer, ZMQ_IPV6, ipv6) &&
            pump_set(d->dealer, ZMQ_RCVHWM, RECEIVE_QUEUE) &&
-           pump_set(d->dealer, ZMQ_SNDHWM, SEND_QUEUE) &&
-           zmq_socket_monitor(socket, MONITOR_ADDRESS, WATCHED_EVENTS) == 0 &&
-           zmq_connect(pump_socket(d->monitor), MONITOR_ADDRESS) == 0;
+           pump_set(d->dealer, ZMQ_SNDHWM, SEND_QUEUE);
 }
 
 static bool start(dialer *d, uv_loop_t *loop, const char *address, const dialer_keys *keys,
                   error *err) {
     d->zmq_context = pump_context_open(err);
     if (d->zmq_context)
-        d->monitor = pump_open(loop, d->zmq_context, ZMQ_PAIR, read_monitor, d, err);
-    if (d->monitor)
         d->dealer = pump_open(loop, d->zmq_context, ZMQ_DEALER, read_dealer, d, err);
-    if (!d->dealer)
+    if (!d->dealer || !pump_watch(d->dealer, WATCHED_EVENTS, on_event, err))
         return false;
     if (!configure(d, keys, strchr(address, '[') != NULL))
         return FAIL(err, "cannot set up ZeroMQ with CURVE: %s", zmq_strerror(errno));
@@ -104,11 +94,7 @@ bool dialer_send(dialer *d, const Wire__Up *message) {
 void dialer_close(dialer **d) {
     if (!*d)
         return;
-    /* ZeroMQ's thread blocks for ever on an event that has no reader, so end the events first. */
-    if ((*d)->dealer)
-        zmq_socket_monitor(pump_socket((*d)->dealer), NULL, 0);
     pump_close(&(*d)->dealer);
-    pump_close(&(*d)->monitor);
     pump_context_close((*d)->zmq_context);
     free(*d);
     *d = NULL;

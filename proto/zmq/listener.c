@@ -34,7 +34,7 @@ typedef struct {
 struct listener {
     void *zmq_context;
     pump *router, *zap;
-    descriptor_limit *descriptor_limit;
+    uint64_t hung_up;
     listener_events events;
     char address[NUMERIC_ADDRESS_SIZE];
     zap_request request;
@@ -123,6 +123,12 @@ static void read_router(void *context, zmq_msg_t *frame) {
     }
 }
 
+static void on_accepted(void *context, int event, int descriptor) {
+    (void)event;
+    listener *l = context;
+    descriptor_limit_enforce(l->reaper, descriptor, &l->hung_up);
+}
+
 static bool resolve(const char *address, char numeric[NUMERIC_ADDRESS_SIZE], error *err) {
     controller_address where;
     if (!controller_address_parse(address, &where, err))
@@ -180,9 +186,7 @@ static bool start(listener *l, uv_loop_t *loop, const char *address, const uint8
         l->zap = pump_open(loop, l->zmq_context, ZMQ_REP, read_zap, l, err);
     if (l->zap)
         l->router = pump_open(loop, l->zmq_context, ZMQ_ROUTER, read_router, l, err);
-    if (l->router)
-        l->descriptor_limit = descriptor_limit_open(loop, l->zmq_context, l->router, err);
-    if (!l->descriptor_limit)
+    if (!l->router || !pump_watch(l->router, ZMQ_EVENT_ACCEPTED, on_accepted, err))
         return false;
     if (zmq_bind(pump_socket(l->zap), "inproc://zeromq.zap.01") != 0 ||
         !configure(l, secret_key, strchr(numeric, '[') != NULL))
@@ -191,8 +195,6 @@ static bool start(listener *l, uv_loop_t *loop, const char *address, const uint8
         return FAIL(err, "cannot listen on %s: %s", address, zmq_strerror(errno));
     size_t size = sizeof l->address;
     zmq_getsockopt(pump_socket(l->router), ZMQ_LAST_ENDPOINT, l->address, &size);
-    descriptor_limit_set_port(l->descriptor_limit,
-                              (uint16_t)strtoul(strrchr(l->address, ':') + 1, NULL, 10));
     return start_reaper(l, err);
 }
 
@@ -228,7 +230,6 @@ static void on_closed(uv_handle_t *rounds) {
 void listener_close(listener **l) {
     if (!*l)
         return;
-    descriptor_limit_close(&(*l)->descriptor_limit);
     pump_close(&(*l)->router);
     pump_close(&(*l)->zap);
     pump_context_close((*l)->zmq_context);

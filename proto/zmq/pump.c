@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
+
+#define MONITOR_ADDRESS "inproc://monitor"
 
 enum { FRAMES_PER_TURN = 256 };
 
@@ -13,7 +16,9 @@ enum { OPTION_ZERO_COPY_RECEIVE = 10 };
 struct pump {
     void *socket; /* NULL once closed */
     pump_reader *reader;
-    void *context;
+    void *context, *zmq_context;
+    pump *monitor; /* NULL unless it is watched */
+    pump_watcher *watcher;
     uv_poll_t signal;
     uv_idle_t next_round;
     int open_handles;
@@ -22,7 +27,7 @@ struct pump {
 static bool has_frame(pump *p) {
     int events = 0;
     size_t size = sizeof events;
-    /* An interrupted call has told nothing, so look again. */
+    /* An interrupted call has shown nothing, so look again. */
     return zmq_getsockopt(p->socket, ZMQ_EVENTS, &events, &size) != 0 || (events & ZMQ_POLLIN);
 }
 
@@ -67,7 +72,11 @@ pump *pump_open(uv_loop_t *loop, void *zmq_context, int type, pump_reader *reade
     zmq_getsockopt(socket, ZMQ_FD, &descriptor, &size);
 
     pump *p = must_alloc(1, sizeof *p);
-    *p = (pump){.socket = socket, .reader = reader, .context = context, .open_handles = 2};
+    *p = (pump){.socket = socket,
+                .reader = reader,
+                .context = context,
+                .zmq_context = zmq_context,
+                .open_handles = 2};
     int status = uv_poll_init(loop, &p->signal, descriptor);
     if (status != 0) {
         error_set(err, "cannot watch a ZeroMQ socket: %s", uv_strerror(status));
@@ -80,6 +89,31 @@ pump *pump_open(uv_loop_t *loop, void *zmq_context, int type, pump_reader *reade
     uv_poll_start(&p->signal, UV_READABLE, on_signal);
     look_again(p);
     return p;
+}
+
+/* An event's first frame has its number and its value, and its second is the address. */
+static void read_monitor(void *context, zmq_msg_t *frame) {
+    const pump *p = context;
+    if (!zmq_msg_more(frame))
+        return;
+    uint16_t event = 0;
+    int32_t value = 0;
+    memcpy(&event, zmq_msg_data(frame), sizeof event);
+    memcpy(&value, (const char *)zmq_msg_data(frame) + sizeof event, sizeof value);
+    p->watcher(p->context, event, value);
+}
+
+bool pump_watch(pump *p, int events, pump_watcher *watcher, error *err) {
+    p->watcher = watcher;
+    p->monitor = pump_open(p->signal.loop, p->zmq_context, ZMQ_PAIR, read_monitor, p, err);
+    if (!p->monitor)
+        return false;
+    /* On a full queue ZeroMQ's thread would block, and pump_close() with it. */
+    if (!pump_set(p->monitor, ZMQ_RCVHWM, 0) ||
+        zmq_socket_monitor(p->socket, MONITOR_ADDRESS, events) != 0 ||
+        zmq_connect(p->monitor->socket, MONITOR_ADDRESS) != 0)
+        return FAIL(err, "cannot watch ZeroMQ's connections: %s", zmq_strerror(errno));
+    return true;
 }
 
 void *pump_socket(const pump *p) {
@@ -121,15 +155,23 @@ static void on_closed(uv_handle_t *handle) {
         free(p);
 }
 
+static void close_socket(pump *p) {
+    uv_close((uv_handle_t *)&p->signal, on_closed);
+    uv_close((uv_handle_t *)&p->next_round, on_closed);
+    zmq_close(p->socket);
+    p->socket = NULL;
+}
+
 void pump_close(pump **p) {
-    pump *closing = *p;
-    if (!closing)
+    if (!*p)
         return;
+    /* ZeroMQ's thread blocks for ever on an event that has no reader, so end the events first. */
+    if ((*p)->monitor) {
+        zmq_socket_monitor((*p)->socket, NULL, 0);
+        close_socket((*p)->monitor);
+    }
+    close_socket(*p);
     *p = NULL;
-    uv_close((uv_handle_t *)&closing->signal, on_closed);
-    uv_close((uv_handle_t *)&closing->next_round, on_closed);
-    zmq_close(closing->socket);
-    closing->socket = NULL;
 }
 
 void *pump_context_open(error *err) {

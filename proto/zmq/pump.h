@@ -20,6 +20,12 @@ typedef void pump_reader(void *context, zmq_msg_t *frame);
 pump *pump_open(uv_loop_t *loop, void *zmq_context, int type, pump_reader *reader, void *context,
                 error *err);
 
+/* Gets an event's number, and its value as zmq_socket_monitor(3) has it. It may close the pump. */
+typedef void pump_watcher(void *context, int event, int value);
+
+/* Reports these ZMQ_EVENT_ bits from now on. One pump of a context may be watched. */
+bool pump_watch(pump *p, int events, pump_watcher *watcher, error *err);
+
 /* For options, binding and connecting. */
 void *pump_socket(const pump *p);
 bool pump_set(pump *p, int option, int value);

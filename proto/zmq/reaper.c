@@ -92,7 +92,7 @@ void reaper_note_session(reaper *r, int descriptor) {
         r->descriptors[descriptor].session_seen_at = r->ticks;
 }
 
-static bool is_peer(const reaper *r, int descriptor) {
+bool reaper_is_peer(const reaper *r, int descriptor) {
     socket_address local = {.six = {0}};
     int listens = 1;
     if (getsockname(descriptor, &local.any, &(socklen_t){sizeof local}) != 0 ||
@@ -140,7 +140,7 @@ static void visit(reaper *r, int descriptor) {
     getsockopt(descriptor, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){sizeof cookie});
     if (cookie != at->cookie)
         *at = (descriptor_state){.cookie = cookie,
-                                 .watched = cookie != 0 && is_peer(r, descriptor),
+                                 .watched = cookie != 0 && reaper_is_peer(r, descriptor),
                                  .passed_lately = at->passed_lately,
                                  .session_seen_at = r->ticks};
     /* Whole messages may be waiting their turn, but not from one visit to the next. */

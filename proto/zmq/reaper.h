@@ -1,6 +1,6 @@
 /* Closes the connections to a port that ZeroMQ would keep for ever: those that hold no session, and
  * those that send a message without end, of which ZeroMQ stores every frame until the last comes.
- * It tells of neither, so the reaper walks the process's descriptors and asks the kernel. */
+ * It reports neither, so the reaper walks the process's descriptors and asks the kernel. */
 #pragma once
 
 #include <stddef.h>
@@ -25,6 +25,9 @@ reaper *reaper_open(const struct sockaddr_storage *bound, reaper_report *report,
 
 /* Clears the pointer, which may be NULL. */
 void reaper_close(reaper **r);
+
+/* Whether the descriptor is one of those connections. */
+bool reaper_is_peer(const reaper *r, int descriptor);
 
 /* A frame of that size has been passed on. A descriptor below 0 is ignored, here and next. */
 void reaper_count(reaper *r, int descriptor, size_t size);
