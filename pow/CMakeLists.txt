@@ -1,6 +1,6 @@
-add_library(rookery_pow STATIC aes.c algorithm.c astrobwt.c autolykos2.c blake256.c blake3.c
-    blake_round.c blob.c
-    cryptonight.c cuckoo.c decred.c echo.c groestl.c hashed.c header.c jh.c keccak.c skein.c
-    tribus.c
-    epoch.c ethash.c kawpow.c light.c light_store.c octopus.c)
+add_library(rookery_pow STATIC
+    algorithm.c astrobwt.c autolykos2.c blob.c cryptonight.c cuckoo.c decred.c epoch.c ethash.c
+    hashed.c header.c kawpow.c light.c light_store.c octopus.c tribus.c
+    hashes/aes.c hashes/blake256.c hashes/blake3.c hashes/blake_round.c hashes/echo.c
+    hashes/groestl.c hashes/jh.c hashes/keccak.c hashes/skein.c)
 target_link_libraries(rookery_pow PUBLIC rookery_common PkgConfig::sodium Threads::Threads m)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "pow/keccak.h"
+#include "pow/hashes/keccak.h"
 #include "pow/words.h"
 
 enum { PREFIX = sizeof(uint64_t), FIRST_BITS = 8, NEXT_BITS = 13 };

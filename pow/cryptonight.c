@@ -4,12 +4,12 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "pow/aes.h"
-#include "pow/blake256.h"
-#include "pow/groestl.h"
-#include "pow/jh.h"
-#include "pow/keccak.h"
-#include "pow/skein.h"
+#include "pow/hashes/aes.h"
+#include "pow/hashes/blake256.h"
+#include "pow/hashes/groestl.h"
+#include "pow/hashes/jh.h"
+#include "pow/hashes/keccak.h"
+#include "pow/hashes/skein.h"
 #include "pow/words.h"
 
 /* Sixteen bytes as two little-endian halves, which + adds apart. */

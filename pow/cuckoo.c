@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "pow/siphash.h"
+#include "pow/hashes/siphash.h"
 #include "pow/words.h"
 
 enum { SIDES = 2, BLOCK_EDGES = 64, NONCE_SIZE = 8, GRIN_PRE_POW_SIZE = 238 };

@@ -1,8 +1,8 @@
 #include "pow/decred.h"
 
-#include "pow/blake256.h"
-#include "pow/blake3.h"
 #include "pow/hashed.h"
+#include "pow/hashes/blake256.h"
+#include "pow/hashes/blake3.h"
 
 _Static_assert(+LONGEST_HASH_INPUT <= +BLAKE3_LONGEST_INPUT, "`hash` takes that much");
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/hex.h"
-#include "pow/keccak.h"
+#include "pow/hashes/keccak.h"
 #include "pow/light.h"
 #include "pow/words.h"
 

@@ -1,6 +1,6 @@
 #include "pow/ethash.h"
 
-#include "pow/keccak.h"
+#include "pow/hashes/keccak.h"
 #include "pow/light.h"
 #include "pow/words.h"
 

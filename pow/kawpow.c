@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 #include "pow/ethash.h"
-#include "pow/keccak.h"
+#include "pow/hashes/keccak.h"
 #include "pow/light.h"
 #include "pow/words.h"
 

@@ -5,7 +5,7 @@
 
 #include "common/memory.h"
 #include "common/number.h"
-#include "pow/keccak.h"
+#include "pow/hashes/keccak.h"
 #include "pow/words.h"
 
 enum { MIXING_PASSES = 3, ITEMS_PER_REPORT = 4096 };

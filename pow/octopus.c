@@ -1,8 +1,8 @@
 #include "pow/octopus.h"
 
-#include "pow/keccak.h"
+#include "pow/hashes/keccak.h"
+#include "pow/hashes/siphash.h"
 #include "pow/light.h"
-#include "pow/siphash.h"
 
 enum {
     EPOCH_LENGTH = 1 << 19,

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "pow/echo.h"
 #include "pow/hashed.h"
-#include "pow/jh.h"
-#include "pow/keccak.h"
+#include "pow/hashes/echo.h"
+#include "pow/hashes/jh.h"
+#include "pow/hashes/keccak.h"
 
 static void tribus(const uint8_t *bytes, size_t size, uint8_t digest[32]) {
     uint8_t stages[3][64];

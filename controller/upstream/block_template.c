@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "pow/keccak.h"
+#include "pow/hashes/keccak.h"
 
 enum { HASH = 32, HEADER_SIZE = SHORTEST_BLOB, MINTED_INPUT = 0xff };
 enum { OUTPUT_TO_KEY = 2, OUTPUT_TO_TAGGED_KEY = 3 };

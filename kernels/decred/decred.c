@@ -3,9 +3,9 @@
 
 #include "kernels/decred/inputs.h"
 #include "kernels/scan/scan.h"
-#include "pow/blake256.h"
-#include "pow/blake3.h"
 #include "pow/decred.h"
+#include "pow/hashes/blake256.h"
+#include "pow/hashes/blake3.h"
 #include "pow/words.h"
 
 extern const char blake3_source[], blake256_source[];

@@ -1,7 +1,7 @@
 /* The host's part of the Tribus kernel: JH's midstate, and the words that follow it. */
 #include "kernels/hashes/aes.h"
 #include "kernels/scan/scan.h"
-#include "pow/jh.h"
+#include "pow/hashes/jh.h"
 #include "pow/words.h"
 
 extern const char tribus_source[];

@@ -5,13 +5,13 @@
 
 #include "common/memory.h"
 #include "pow/algorithm.h"
-#include "pow/blake256.h"
-#include "pow/blake3.h"
-#include "pow/echo.h"
-#include "pow/groestl.h"
-#include "pow/jh.h"
-#include "pow/keccak.h"
-#include "pow/skein.h"
+#include "pow/hashes/blake256.h"
+#include "pow/hashes/blake3.h"
+#include "pow/hashes/echo.h"
+#include "pow/hashes/groestl.h"
+#include "pow/hashes/jh.h"
+#include "pow/hashes/keccak.h"
+#include "pow/hashes/skein.h"
 
 static void assert_bytes(const json_t *entry, const char *key, const uint8_t *bytes, size_t size) {
     uint8_t expected[128];

@@ -1,8 +1,8 @@
-#include "pow/blake3.h"
+#include "pow/hashes/blake3.h"
 
 #include <assert.h>
 
-#include "pow/blake_round.h"
+#include "pow/hashes/blake_round.h"
 #include "pow/words.h"
 
 enum { ROUNDS = 7, CHUNK_START = 1, CHUNK_END = 2, ROOT = 8 };

@@ -1,7 +1,7 @@
 /* The state is a square of 8 x 8 bytes, column by column. */
-#include "pow/groestl.h"
+#include "pow/hashes/groestl.h"
 
-#include "pow/aes.h"
+#include "pow/hashes/aes.h"
 #include "pow/words.h"
 
 enum { ROUNDS = 10, SIDE = 8, BLOCK = SIDE * SIDE, COUNT_SIZE = 8 };

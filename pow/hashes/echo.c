@@ -1,8 +1,8 @@
 /* The state is a 4 x 4 square of AES states, column by column. Each of those is four little-endian
  * 32-bit columns, so that one operation works on four bytes. */
-#include "pow/echo.h"
+#include "pow/hashes/echo.h"
 
-#include "pow/aes.h"
+#include "pow/hashes/aes.h"
 #include "pow/words.h"
 
 enum { ROUNDS = 10, BLOCK = 128, DIGEST_BITS = 512, TRAILER = 2 + 16 };

@@ -1,4 +1,4 @@
-#include "pow/keccak.h"
+#include "pow/hashes/keccak.h"
 
 #include "pow/words.h"
 

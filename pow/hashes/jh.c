@@ -1,5 +1,5 @@
 /* The bit-sliced form. The state is eight 128-bit words, each kept as two little-endian halves. */
-#include "pow/jh.h"
+#include "pow/hashes/jh.h"
 
 #include "pow/words.h"
 

@@ -1,4 +1,4 @@
-#include "pow/skein.h"
+#include "pow/hashes/skein.h"
 
 #include "common/memory.h"
 #include "pow/words.h"

@@ -1,6 +1,6 @@
-#include "pow/blake256.h"
+#include "pow/hashes/blake256.h"
 
-#include "pow/blake_round.h"
+#include "pow/hashes/blake_round.h"
 #include "pow/words.h"
 
 enum { ROUNDS = 14, LENGTH_SIZE = 8 };

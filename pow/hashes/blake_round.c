@@ -1,4 +1,4 @@
-#include "pow/blake_round.h"
+#include "pow/hashes/blake_round.h"
 
 #include "pow/words.h"
 
