@@ -200,6 +200,7 @@ def measure(folder, rigs, options):
            "4,000 finds a second for 10,000 rigs": finds >= 0.4 * rigs,
            "128 KiB a rig": memory <= 128,
            "mining within a minute of a restart": restart < 60,
+           "no alarm of the ledger": alarms == 0,
            "no session lost": counts.sessions_lost == 0,
            "no bad message or find": counts.complaints == 0 and not any(
                kind.startswith("find_") for kind in faults)}

@@ -15,7 +15,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "farm"))
@@ -32,6 +32,7 @@ START = 1_775_001_600_000  # 1 April 2026
 END = START + DAYS * DAY
 OUTCOMES = "(VALUES ('local', 80), ('accepted', 9), ('stale', 1))"  # in each quarter hour
 MONTH = "report --by rig --month 2026-04"
+JOBS, JOB_ID = 5760, "(1 << 62) + job * 2654435761 % (1 << 32)"  # in a day; ids in no order
 BLOCKS, BLOCK_SECONDS = 100, 0.1
 
 
@@ -42,8 +43,11 @@ def series(count):
 
 def fill(path, gpus):
     """Returns the bytes that the totals take, and the number and bytes of the shares."""
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript((VECTORS / f"ledger-format-{FORMATS[-1]}.sql").read_text())
+    with controller_on(path.parent) as (_, controller, _):
+        controller.stop()  # It has upgraded the format.
     db = sqlite3.connect(path)
-    db.executescript((VECTORS / f"ledger-format-{FORMATS[-1]}.sql").read_text())
     db.executescript(f"""
         PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
         CREATE TEMP TABLE one AS SELECT * FROM shares LIMIT 1;
@@ -67,9 +71,14 @@ def fill(path, gpus):
     totals = path.stat().st_size
     shares = gpus * 8640
     db.executescript(f"""
-        INSERT INTO shares SELECT NULL, {START + (DAYS - 1) * DAY} + n * {DAY} / {shares}, start,
-            n % {gpus} + 1, 'local', '', credit, random(), input, proof, lease_target, pool_target
-        FROM {series(shares)} CROSS JOIN one;
+        INSERT INTO headers SELECT {JOB_ID}, input, pool_target, {shares // JOBS}
+        FROM (SELECT n AS job FROM {series(JOBS)}) CROSS JOIN one;
+        INSERT INTO shares (time, start, account, outcome, reason, credit, nonce, proof,
+            lease_target, header, patch)
+        SELECT {START + (DAYS - 1) * DAY} + n * {DAY} / {shares}, start,
+            n % {gpus} + 1, 'local', '', credit, random(), proof, lease_target, {JOB_ID},
+            CAST(x'ee08' || randomblob(8) AS BLOB)
+        FROM (SELECT n, n * {JOBS} / {shares} AS job FROM {series(shares)}) CROSS JOIN one;
         PRAGMA journal_mode = WAL""")
     db.close()
     return totals, shares, path.stat().st_size - totals
@@ -108,7 +117,8 @@ def time_blocks(title, pool, rig):
           f" longest {max(delays):.1f} ms")
 
 
-def time_jobs(folder):
+@contextmanager
+def controller_on(folder):
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         ports = stack.enter_context(closing(Ports()))
@@ -118,6 +128,12 @@ def time_jobs(folder):
         controller = Farm(programs, ports.take, scratch).controller(pool, started=False)
         controller.state_dir.symlink_to(folder.resolve())
         controller.start(log_level="warning")
+        yield scratch, controller, pool
+
+
+def time_jobs(folder):
+    with ExitStack() as stack:
+        scratch, controller, pool = stack.enter_context(controller_on(folder))
         rig = stack.enter_context(closing(TimedRig(generate_messages(scratch), controller, "new")))
         rig.join()
         rig.next_lease()
@@ -141,7 +157,7 @@ def time_jobs(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="needs 5 MB for each GPU")
+    parser.add_argument("folder", type=Path, help="needs 4 MB for each GPU")
     parser.add_argument("--gpus", type=int, default=1200)
     options = parser.parse_args()
     options.folder.mkdir(mode=0o700)

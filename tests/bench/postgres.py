@@ -34,7 +34,7 @@ def ship(controller, database, gpus):
     controller.state_dir.mkdir()
     fill(controller.state_dir / "ledger.db", gpus)
     with closing(sqlite3.connect(controller.state_dir / "ledger.db")) as db, db:
-        db.executemany("REPLACE INTO pruned_days VALUES (?)",
+        db.executemany("REPLACE INTO pruned_days (time) VALUES (?)",
                        [[START + day * DAY] for day in range(DAYS - 1)])
     began = time.monotonic()
     controller.start(log_level="info")
