@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <stdlib.h>
 #include <strings.h>
 
 #include "common/hex.h"
@@ -20,22 +19,7 @@ static json_t *hex_or_null(const void *bytes, size_t size) {
     return bytes ? json_string(hex_encode(bytes, size, text)) : json_null();
 }
 
-/* Rows wait in memory until their page is read, since the output may block for days. */
-typedef struct {
-    listing list;
-    char *text;
-    size_t size;
-} page;
-
-static bool print_page(void *context) {
-    page *p = context;
-    bool fine = fflush(p->list.out) == 0 && fwrite(p->text, 1, p->size, stdout) == p->size;
-    rewind(p->list.out);
-    return fine;
-}
-
-static void add_share(void *context, const share_row *row) {
-    page *p = context;
+static bool add_share(void *context, const share_row *row) {
     json_t *proof = json_array();
     for (size_t i = 0; i < row->proof_size; i++)
         json_array_append_new(proof, json_integer(row->proof[i]));
@@ -64,7 +48,8 @@ static void add_share(void *context, const share_row *row) {
     json_t *record = json_object();
     for (size_t i = 0; i < COUNT_OF(values); i++)
         json_object_set_new(record, columns[i], values[i]);
-    listing_add(&p->list, record);
+    listing_add(context, record);
+    return !ferror(stdout);
 }
 
 int ctl_shares(int argc, char **argv, void *context) {
@@ -92,21 +77,12 @@ int ctl_shares(int argc, char **argv, void *context) {
     error err;
     if (!period_parse(&given, clock_unix_time(), &which.when, &err))
         return options_refuse(&cmd, "%s", err.text);
-    page p = {.list = {.format = csv ? FORMAT_CSV : FORMAT_JSON_LINES, .columns = columns}};
-    p.list.out = open_memstream(&p.text, &p.size);
-    if (!p.list.out)
-        return ctl_fail("out of memory");
+    listing list = {
+        .format = csv ? FORMAT_CSV : FORMAT_JSON_LINES, .columns = columns, .out = stdout};
     int64_t pruned = 0;
-    const share_reader reader = {add_share, print_page, &p};
-    bool fine = query_shares(settings->state_dir, &which, &reader, &pruned, &err);
-    if (fine) {
-        listing_finish(&p.list);
-        print_page(&p);
-    }
-    fclose(p.list.out);
-    free(p.text);
-    if (!fine)
+    if (!query_shares(settings->state_dir, &which, add_share, &list, &pruned, &err))
         return ctl_fail(err.text);
+    listing_finish(&list);
     if (pruned > 0)
         fprintf(stderr,
                 "rookeryctl: single shares of %" PRId64 " of these days are pruned; "

@@ -81,7 +81,7 @@ static bool check_share(auditor *a, const share_row *row, error *err) {
     return true;
 }
 
-static void audit_share(void *context, const share_row *row) {
+static bool audit_share(void *context, const share_row *row) {
     auditor *a = context;
     error finding;
     char time[TIME_TEXT_SIZE];
@@ -92,6 +92,7 @@ static void audit_share(void *context, const share_row *row) {
                   finding.text);
         report(a, &finding);
     }
+    return true;
 }
 
 static void find_repeats(auditor *a) {
@@ -239,12 +240,13 @@ bool audit_ledger(const char *state_dir, period when, audit_visitor *visit, void
         return false;
     a.scratch = algorithm_new_scratch();
 
-    sql_script(a.db, "CREATE TEMP TABLE credited (sequence, fingerprint, algorithm); BEGIN");
+    sql_script(a.db, "CREATE TEMP TABLE credited (sequence, fingerprint, algorithm)");
     if (when.from == ALL_TIME.from && when.to == ALL_TIME.to)
         check_file(&a);
     period days = {schema_period(when.from, DAY), schema_period_up(when.to, DAY)};
     query_walk_shares(a.db, &(selection){.when = days}, audit_share, &a);
     find_repeats(&a);
+    sql_script(a.db, "BEGIN");
     check_totals(&a, days);
     check_time(&a, days);
     losses_walk_gaps(a.db, days, report_gap, &a);

@@ -194,56 +194,56 @@ static share_row read_share(sqlite3_stmt *rows, header *input) {
     return row;
 }
 
-/* How far a walk has got: the next row is the first after this one, in the order of time. */
-typedef struct {
-    unix_time time;
-    int64_t sequence;
-} bookmark;
+#define PAGE_COLUMNS                                                                               \
+    "ledger, sequence, start, time, nonce, input, proof, lease_target, pool_target, credit,"       \
+    " outcome, reason, rig, device, owner, pool, algorithm, patch, count"
 
-/* Visits up to `limit` rows, of those up to the sequence number `newest`. Returns whether there may
- * be more. */
-static bool walk(sql *db, const selection *which, bookmark *at, int64_t newest, int64_t limit,
-                 share_visitor *visit, void *context) {
-    sqlite3_stmt *rows = sql_query(
-        db, SQL("SELECT (SELECT id FROM controller), sequence, start, time, nonce,"
-                " coalesce(input, bytes), proof, lease_target,"
-                " coalesce(shares.pool_target, headers.pool_target), credit, outcome, reason,"
-                " name, device, accounts.owner, pool, algorithm, patch, count FROM shares"
-                " LEFT JOIN headers ON headers.id = header"
-                " LEFT JOIN accounts ON accounts.id = account LEFT JOIN rigs ON rigs.id = rig"
-                " WHERE time >= ?1 AND time < ?2 AND (?3 IS NULL OR accounts.owner = ?3)"
-                " AND (time > ?1 OR sequence > ?4) AND +sequence <= ?5 ORDER BY time, sequence",
-                SQL_INT(at->time), SQL_INT(which->when.to), SQL_TEXT(which->owner),
-                SQL_INT(at->sequence), SQL_INT(newest)));
-    for (; limit > 0 && sql_next(db, rows); limit--) {
-        header input;
-        share_row row = read_share(rows, &input);
-        *at = (bookmark){row.time, (int64_t)row.sequence};
-        visit(context, &row);
-    }
-    return limit == 0;
-}
-
+/* The write-ahead log grows for as long as a read lasts, and a visitor may take hours. So it gets
+ * the rows from a temporary copy, a page at a time. */
 void query_walk_shares(sql *db, const selection *which, share_visitor *visit, void *context) {
-    walk(db, which, &(bookmark){which->when.from, INT64_MIN}, INT64_MAX, INT64_MAX, visit, context);
+    enum { PAGE_ROWS = 1000 };
+    int64_t newest = 0;
+    sql_number(db, SQL("SELECT max(sequence) FROM shares"), &newest);
+    sql_script(db, "CREATE TEMP TABLE IF NOT EXISTS page (" PAGE_COLUMNS ")");
+    unix_time time = which->when.from;
+    int64_t sequence = INT64_MIN;
+    bool wanted = true;
+    for (int count = PAGE_ROWS; wanted && count == PAGE_ROWS;) {
+        sql_script(db, "DELETE FROM page");
+        sql_run(db,
+                SQL("INSERT INTO page SELECT (SELECT id FROM controller), sequence, start, time,"
+                    " nonce, coalesce(input, bytes), proof, lease_target,"
+                    " coalesce(shares.pool_target, headers.pool_target), credit, outcome, reason,"
+                    " name, device, accounts.owner, pool, algorithm, patch, count FROM shares"
+                    " LEFT JOIN headers ON headers.id = header"
+                    " LEFT JOIN accounts ON accounts.id = account LEFT JOIN rigs ON rigs.id = rig"
+                    " WHERE time >= ?1 AND time < ?2 AND (?3 IS NULL OR accounts.owner = ?3)"
+                    " AND (time > ?1 OR sequence > ?4) AND +sequence <= ?5"
+                    " ORDER BY time, sequence LIMIT ?6",
+                    SQL_INT(time), SQL_INT(which->when.to), SQL_TEXT(which->owner),
+                    SQL_INT(sequence), SQL_INT(newest), SQL_INT(PAGE_ROWS)));
+        sql_script(db, "SAVEPOINT visit"); /* for what the visitor writes to temporary tables */
+        sqlite3_stmt *rows = sql_query(db, SQL("SELECT * FROM page ORDER BY rowid"));
+        for (count = 0; wanted && sql_next(db, rows); count++) {
+            header input;
+            share_row row = read_share(rows, &input);
+            time = row.time;
+            sequence = (int64_t)row.sequence;
+            wanted = visit(context, &row);
+        }
+        sql_script(db, "RELEASE visit");
+    }
 }
 
-bool query_shares(const char *state_dir, const selection *which, const share_reader *reader,
-                  int64_t *pruned, error *err) {
+bool query_shares(const char *state_dir, const selection *which, share_visitor *visit,
+                  void *context, int64_t *pruned, error *err) {
     sql *db = schema_open_to_read(state_dir, err);
     if (!db)
         return false;
-    int64_t newest = 0;
-    sql_number(db, SQL("SELECT max(sequence) FROM shares"), &newest);
-    bool fine = query_check_owner(db, which->owner, err);
-    bookmark at = {which->when.from, INT64_MIN};
-    while (fine && walk(db, which, &at, newest, SHARES_PER_PAGE, reader->visit, reader->context)) {
-        fine = sql_end(db, err) || FAIL(err, "cannot read the ledger %s", err->text);
-        if (reader->end_page && !reader->end_page(reader->context))
-            break;
-    }
+    bool known = query_check_owner(db, which->owner, err);
+    query_walk_shares(db, which, visit, context);
     *pruned = count_pruned_days(db, which->when);
-    return schema_finish_reading(db, err) && fine;
+    return schema_finish_reading(db, err) && known;
 }
 
 bool query_owners(const char *state_dir, owner_visitor *visit, void *context, error *err) {

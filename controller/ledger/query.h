@@ -50,24 +50,15 @@ typedef struct {
     uint64_t count; /* 1, or the worthless solutions that it stands for */
 } share_row;
 
-typedef void share_visitor(void *context, const share_row *row);
+/* Returns whether to go on. */
+typedef bool share_visitor(void *context, const share_row *row);
 
-enum { SHARES_PER_PAGE = 256 };
+/* Visits the rows that were there at the call, in the order of time, and holds no read of the
+ * ledger meanwhile. `pruned` is the number of the period's days that have lost rows to pruning. */
+bool query_shares(const char *state_dir, const selection *which, share_visitor *visit,
+                  void *context, int64_t *pruned, error *err);
 
-/* The write-ahead log grows for as long as a read lasts. So `visit` must not wait, and `end_page`
- * may: it runs between two reads, returns whether to go on, and may be NULL. */
-typedef struct {
-    share_visitor *visit;
-    bool (*end_page)(void *context);
-    void *context;
-} share_reader;
-
-/* Visits the rows that were there at the call, in the order of time, a page at each moment.
- * `pruned` is the number of the period's days that have lost rows to pruning. */
-bool query_shares(const char *state_dir, const selection *which, const share_reader *reader,
-                  int64_t *pruned, error *err);
-
-/* The same visit in one read, on a connection that is open. */
+/* The same visit, on a connection that is open. */
 void query_walk_shares(sql *db, const selection *which, share_visitor *visit, void *context);
 
 typedef void owner_visitor(void *context, const char *owner, int64_t rig_count);

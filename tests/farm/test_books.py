@@ -24,11 +24,17 @@ def sample_controller(programs, farm, sample="whole", **keys):
 def test_every_format_is_upgraded_and_loses_nothing(programs, farm, sample):
     controller, books = sample_controller(programs, farm, sample)
     before = books.shares(), books.report("--by", "gpu")
+    stored = {table: (", ".join(row[1] for row in books.ask(f"PRAGMA table_info({table})")),
+                      set(books.ask(f"SELECT * FROM {table}")))
+              for table, in books.ask("SELECT name FROM sqlite_master WHERE type = 'table'")
+              if table not in ("sqlite_sequence", "counted")}
     controller.start()
     assert controller.status()["start_number"] == 2
     assert [rig["name"] for rig in controller.status()["rigs"]] == ["rig1", "rig2"]
     controller.stop()
     assert (books.shares(), books.report("--by", "gpu")) == before
+    for table, (columns, rows) in stored.items():
+        assert rows <= set(books.ask(f"SELECT {columns} FROM {table}")), table
     assert books.ask("PRAGMA user_version") == [(7,)]
     upgraded = books.ask(SCHEMA)
     books.path.unlink()
@@ -57,6 +63,32 @@ def test_pruning_follows_the_setting_and_changes_no_report(programs, farm):
     wait_until(lambda: len(books.shares()) == 4, "the second day to go")
     assert [books.report("--by", by) for by in ("gpu", "owner", "pool")] == before
     books.run("audit")
+
+
+def test_by_default_pool_shares_stay_400_days_and_local_proofs_7(programs, farm):
+    """Totals stand for the days that have passed since the sample's three."""
+    def after(days):
+        books.alter(f"""
+            WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {days}),
+                spans (span) AS (VALUES (900000), (86400000))
+            REPLACE INTO totals SELECT span, 1769904000000 - {LONG_AGO} + i * 86400000, 1, 'local',
+                1, '42' FROM n, spans""")
+        controller.reload()
+
+    def left():
+        return [int(row["sequence"]) for row in books.shares()]
+
+    controller, books = sample_controller(programs, farm)
+    books.alter(f"UPDATE shares SET time = time - {LONG_AGO};"
+                f"UPDATE totals SET time = time - {LONG_AGO}")
+    controller.start()
+    after(6)
+    wait_until(lambda: left() == [1, 2, 3, 5, 6, 7, 8, 9, 10], "the second day's local proof to go")
+    after(398)
+    wait_until(lambda: left() == [3, 5, 6, 7], "the first day's pool shares to go")
+    controller.stop()
+    books.alter("DELETE FROM shares WHERE sequence = 3")
+    assert "accepted): it has count 1" in books.run("audit", status=1).stdout
 
 
 def test_a_backup_made_while_mining_passes_the_audit_and_restores(programs, farm, pools, tmp_path):
@@ -88,6 +120,21 @@ def test_a_backup_made_while_mining_passes_the_audit_and_restores(programs, farm
     added = controller.shares()[len(saved):]
     assert min(int(row["sequence"]) for row in added) > max(int(row["sequence"]) for row in rows)
     controller.ctl("audit")
+
+
+def test_an_audit_that_takes_long_does_not_make_the_log_grow(programs, tmp_path):
+    books = Books(programs, tmp_path / "state", 6)
+    books.alter("""
+        WITH RECURSIVE n (i) AS (SELECT 11 UNION ALL SELECT i + 1 FROM n WHERE i < 3010)
+        INSERT INTO shares SELECT i, time, start, account, outcome, reason, 1, nonce, input, proof,
+            lease_target, pool_target FROM shares, n WHERE sequence = 9""")
+    with subprocess.Popen([BIN / "rookeryctl", "--state-dir", books.state_dir, "audit"],
+                          stdout=subprocess.PIPE) as audit:
+        lines = [audit.stdout.readline()]
+        books.alter("UPDATE counted SET until = until + 1")
+        assert books.ask("PRAGMA wal_checkpoint(TRUNCATE)") == [(0, 0, 0)]
+        lines += audit.stdout
+    assert len({line for line in lines if b"is invalid, but has credit" in line}) == 3000
 
 
 def test_shares_that_wait_in_a_pipe_do_not_make_the_log_grow(programs, tmp_path):

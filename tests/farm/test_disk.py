@@ -9,6 +9,7 @@ import sqlite3
 import stat
 from collections import Counter
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +21,7 @@ from harness.hash_pools import NiceHashDecredPool
 from harness.invariants import assert_records_agree, assert_sound
 from harness.simulator import Simulator
 
+FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 MIB = 2**20
 PRACTICE = {"url": "practice://", "algorithm": "blake3-decred"}
 NO_RAMP = {"ramp_rig_gpus_per_second": 1000, "ramp_farm_gpus_per_second": 1000}
@@ -195,6 +197,27 @@ def test_a_clean_stop_waits_for_its_rows(farm, pool, mine):
     assert_sound(farm, pool)
     controller.start()
     assert gaps(controller) == []
+
+
+@pytest.mark.skipif(not FAKETIME, reason="libfaketime is not installed")
+def test_a_stop_gives_up_a_dead_disk_after_a_minute_and_leaves_a_gap(programs, farm, tmp_path):
+    clock = tmp_path / "clock"
+    clock.write_text("+0")
+    controller = farm.controller(PRACTICE, started=False)
+    controller.start(env={
+        "LD_PRELOAD": FAKETIME, "FAKETIME_TIMESTAMP_FILE": clock, "FAKETIME_NO_CACHE": 1,
+        "FAKETIME_DONT_FAKE_MONOTONIC": 0, "FAKETIME_FORCE_MONOTONIC_FIX": 0, "NO_FAKE_STAT": 1,
+        "ASAN_OPTIONS": programs.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"})
+    with controller.ledger_locked():
+        controller.ctl("pause")
+        controller.process.send_signal(signal.SIGTERM)
+        controller.wait_for_log("the stop waits")
+        clock.with_suffix(".new").write_text("+60")
+        clock.with_suffix(".new").replace(clock)
+        assert controller.process.wait() == 1
+    assert "the ledger is incomplete" in controller.log
+    controller.start()
+    assert gaps(controller) == ["disk"]
 
 
 @pytest.mark.parametrize("fault, cause", [("locked", "disk"), ("hung", "crash")])

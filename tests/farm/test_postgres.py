@@ -317,6 +317,33 @@ def test_verdicts_renames_and_pruning_follow(programs, farm, database, pool, min
     assert "are pruned" in report(programs, database, "--to", "2026-01-31T09:31", status=1).stderr
 
 
+def test_counted_solutions_arrive_and_local_proofs_leave_before_pool_shares(
+        programs, farm, database):
+    controller = sample_controller(programs, farm, database)
+    books = controller.books
+    for day in range(1, 10):
+        add_history(books, 10, day, first=FEBRUARY + day * DAY, span=DAY)
+    controller.config["postgres_url"] = None
+    controller.start()
+    books.alter("UPDATE shares SET count = 50 WHERE outcome = 'invalid';"
+                "UPDATE totals SET shares = 50 WHERE outcome = 'invalid'")
+    controller.config["postgres_url"] = database.url
+    assert_shipped(database, controller)
+    minute = ("--from", "2026-02-01T00:07", "--to", "2026-02-01T00:08")
+    (row,) = json.loads(report(programs, database, *minute, "--format", "json").stdout)
+    assert row["invalid"] == books.report(*minute)[0]["invalid"] == 50
+
+    def same_rows():
+        catch_up(database, controller)
+        return len(books.shares()) < 98 and [(int(row["sequence"]),) for row in books.shares()] == (
+            database.ask("SELECT sequence FROM rookery.shares ORDER BY time, sequence"))
+
+    del controller.config["keep_shares_days"]
+    wait_until(same_rows, "the local proofs to leave both")
+    assert books.shares()[0]["sequence"] == "3"
+    assert_shipped(database, controller)
+
+
 def put_back(controller, copy):
     for path in controller.state_dir.glob("ledger.db*"):
         path.unlink()

@@ -91,7 +91,7 @@ static void leave(sql *db) {
     sql_close(db);
 }
 
-static void check_row(void *context, const share_row *row) {
+static bool check_row(void *context, const share_row *row) {
     ++*(int *)context;
     assert_string_equal(row->account.rig, "renamed");
     assert_string_equal(row->account.device, "0000:03:00.0");
@@ -106,6 +106,7 @@ static void check_row(void *context, const share_row *row) {
     assert_string_equal(row->credit, "1267650600228229401496703205376");
     assert_string_equal(row->outcome, "rejected");
     assert_string_equal(row->reason, "low difficulty");
+    return true;
 }
 
 static void a_row_and_its_rig_come_back_after_a_restart(void **state) {
@@ -143,8 +144,8 @@ static void a_row_and_its_rig_come_back_after_a_restart(void **state) {
     int rows = 0;
     error err;
     int64_t pruned = 0;
-    assert_true(query_shares(b.folder, &(selection){.when = ALL_TIME},
-                             &(share_reader){check_row, .context = &rows}, &pruned, &err));
+    assert_true(
+        query_shares(b.folder, &(selection){.when = ALL_TIME}, check_row, &rows, &pruned, &err));
     assert_int_equal(rows, 1);
     assert_true(stop(&b));
 }

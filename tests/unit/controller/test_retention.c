@@ -133,9 +133,10 @@ static void expire(books *b, unix_time now, uint64_t local_days, uint64_t pool_d
     }
 }
 
-static void check_input(void *context, const share_row *row) {
+static bool check_input(void *context, const share_row *row) {
     ++*(int *)context;
     assert_true(row->input && row->input_size == 80 && row->pool_target->bytes[0] == 1);
+    return true;
 }
 
 static void pool_shares_outlast_local_proofs_and_keep_their_headers(void **state) {
