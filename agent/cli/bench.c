@@ -109,7 +109,7 @@ static void print_text(const benchmark *b) {
         print_kernels(b);
 }
 
-static void start_benchmarks(bench_run *run, const settings *set, const device_list *list) {
+static void start_benchmarks(bench_run *run, const settings *set, const device_table *list) {
     for (size_t i = 0; i < list->count; i++) {
         const device *dev = &list->items[i];
         error why;
@@ -153,7 +153,7 @@ static bool watch_benchmarks(bench_run *run) {
 }
 
 static int run_bench(bench_run *run, const settings *set, bool json) {
-    device_list list;
+    device_table list;
     error err;
     if (!discovery_run(set->devices, set->discovery_limit, &list, &err))
         return command_fail(&err);

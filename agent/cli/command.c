@@ -73,7 +73,7 @@ static bool apply(settings *set, const typed_settings *typed, error *err) {
         set_path(set->cache_dir, "--cache-dir", typed->cache_dir ? typed->cache_dir : state_dir,
                  typed->cache_dir ? "" : "/cache", err);
     free(state_dir);
-    selection chosen;
+    device_selection chosen;
     return fine && selection_parse(set->devices, &chosen, err) &&
            log_configure(set->log_level, set->only_check ? NULL : typed->log_file, err);
 }

@@ -84,7 +84,7 @@ static void print_text(const device *dev, const sensors_result *read, const sett
     }
 }
 
-static void log_missing(const device_list *list, size_t first) {
+static void log_missing(const device_table *list, size_t first) {
     for (const missing_device *dev = list->missing + first;
          dev < list->missing + list->missing_count; dev++)
         log_warning("%s (%s) is missing: %s", dev->id, dev->model, dev->reason);
@@ -97,7 +97,7 @@ int command_devices(int argc, char **argv, void *context) {
         "Lists the selected devices, their sensors' readings, what each can run, and why\n"
         "it cannot run the rest.";
     const settings *set = command_parse(context, argc, argv, help, options, COUNT_OF(options));
-    device_list list;
+    device_table list;
     error err;
     if (!discovery_run(set->devices, set->discovery_limit, &list, &err)) {
         int status = command_fail(&err);

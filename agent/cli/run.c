@@ -54,7 +54,7 @@ static int run_rig(char **argv, rig_config *rig, bus_list *bus) {
         return command_refuse(argv, &err);
     log_info("rookery-agent " ROOKERY_VERSION " as \"%s\", with its state in %s", rig->name,
              rig->set->state_dir);
-    selection chosen;
+    device_selection chosen;
     if (selection_parse(rig->set->devices, &chosen, &err) && selection_has_gpus(&chosen)) {
         bus_scan(bus);
         rig->bus = bus;

@@ -130,7 +130,7 @@ static bool search_range(range_search *s, solver *engine, error *err) {
 }
 
 /* The first selected device that the algorithm fits, with its handle. */
-static bool open_device(const settings *set, const algorithm *alg, device_list *list, error *err) {
+static bool open_device(const settings *set, const algorithm *alg, device_table *list, error *err) {
     if (!discovery_run(set->devices, set->discovery_limit, list, err))
         return false;
     for (size_t i = 0; i < list->count; i++) {
@@ -143,7 +143,7 @@ static bool open_device(const settings *set, const algorithm *alg, device_list *
 }
 
 static int solve(const settings *set, range_search *s) {
-    device_list list;
+    device_table list;
     error err;
     if (!open_device(set, s->alg, &list, &err))
         return command_fail(&err);

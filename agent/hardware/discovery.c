@@ -16,7 +16,7 @@
 
 typedef struct {
     const char *devices;
-    device_list list;
+    device_table list;
     error err;
     bool found;
     atomic_bool answered;
@@ -30,10 +30,10 @@ static void discover(void *argument) {
     job->answered = true;
 }
 
-bool discovery_run(const char *devices, duration limit, device_list *list, error *err) {
+bool discovery_run(const char *devices, duration limit, device_table *list, error *err) {
     discovery_job *job = isolate_shared_memory(sizeof *job);
     job->devices = devices;
-    *list = (device_list){0};
+    *list = (device_table){0};
     pid_t process = isolate_start(discover, job, err);
     if (process < 0)
         return false;
@@ -53,7 +53,7 @@ bool discovery_run(const char *devices, duration limit, device_list *list, error
 
 /* With another driver, a GPU that was known by its number can come back with an address, or the
  * reverse. It must not get two workers. */
-static bool may_be_known(const device_list *known, const device_list *found, const device *dev) {
+static bool may_be_known(const device_table *known, const device_table *found, const device *dev) {
     for (const device *old = known->items; old < known->items + known->count; old++) {
         if (strcmp(old->id, dev->id) == 0 ||
             (strcmp(old->vendor, dev->vendor) == 0 && !device_find(found, old->id) &&
@@ -63,7 +63,7 @@ static bool may_be_known(const device_list *known, const device_list *found, con
     return false;
 }
 
-bool discovery_merge(device_list *known, const device_list *found) {
+bool discovery_merge(device_table *known, const device_table *found) {
     const size_t before = known->count;
     for (const device *dev = found->items; dev < found->items + found->count; dev++) {
         if (known->count < MOST_DEVICES && !may_be_known(known, found, dev))
@@ -130,7 +130,7 @@ static void fail(rescan *r, const char *what, const char *why) {
     schedule_next(r, true);
 }
 
-/* The answer is a device_list as it is in memory, since both ends are the same program. */
+/* The answer is a device_table as it is in memory, since both ends are the same program. */
 bool rescan_serve(ipc_socket *supervisor, const char *devices) {
     discovery_job job = {.devices = devices};
     discover(&job);
@@ -139,7 +139,7 @@ bool rescan_serve(ipc_socket *supervisor, const char *devices) {
 
 static void on_answer(void *context, const uint8_t *bytes, size_t size) {
     rescan *r = context;
-    device_list found;
+    device_table found;
     if (size != sizeof found)
         return;
     memcpy(&found, bytes, size);

@@ -11,18 +11,18 @@
 
 /* device_discover() with a time limit, for a caller that has started no thread. The devices'
  * handles are NULL. A driver that hangs or crashes leaves the list empty. */
-bool discovery_run(const char *devices, duration limit, device_list *list, error *err);
+bool discovery_run(const char *devices, duration limit, device_table *list, error *err);
 
 /* Appends the new devices to `known`, and replaces its missing ones. A known device stays, since
  * its worker tells when it fails. Returns whether anything has changed. */
-bool discovery_merge(device_list *known, const device_list *found);
+bool discovery_merge(device_table *known, const device_table *found);
 
 typedef struct rescan rescan;
 
 typedef struct {
     const char *devices, *log_level; /* the agent's options; they must outlast the rescan */
     duration limit;
-    bool (*listed)(void *context, const device_list *found); /* returns whether any is missing */
+    bool (*listed)(void *context, const device_table *found); /* returns whether any is missing */
     void *context;
 } rescan_options;
 

@@ -63,7 +63,7 @@ static void await_job(pid_t child, const read_job *job, instant deadline, sensor
         error_set(&out->why_none, "the driver does not answer; see dmesg");
 }
 
-sensors_result *sensors_read_once(const device_list *list) {
+sensors_result *sensors_read_once(const device_table *list) {
     sensors_result *results = must_alloc(list->count, sizeof *results);
     read_job *jobs = isolate_shared_memory(list->count * sizeof *jobs);
     pid_t children[MOST_DEVICES] = {0};

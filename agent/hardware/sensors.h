@@ -15,7 +15,7 @@ typedef struct {
 
 /* Reads each device once, and waits a few seconds at most. The caller must not have started a
  * thread, and frees the list. */
-sensors_result *sensors_read_once(const device_list *list);
+sensors_result *sensors_read_once(const device_table *list);
 
 /* The work of a sensor monitor's process: it reports every second, for as long as the socket is
  * open, the readings and the energy drawn since the report before. When nothing can be read of a

@@ -47,7 +47,7 @@ void hello_init(hello_message *hello, const char *name) {
     hello->wire.missing_devices = hello->missing_pointers;
 }
 
-void hello_set_devices(hello_message *hello, const device_list *list, const settings *set) {
+void hello_set_devices(hello_message *hello, const device_table *list, const settings *set) {
     hello->wire.n_devices = list->count;
     for (size_t i = 0; i < list->count; i++)
         hello->device_pointers[i] = describe(&hello->devices[i], &list->items[i], set);

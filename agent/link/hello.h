@@ -21,4 +21,4 @@ typedef struct {
 void hello_init(hello_message *hello, const char *name);
 
 /* Replaces its devices. It points into the list from then on. */
-void hello_set_devices(hello_message *hello, const device_list *list, const settings *set);
+void hello_set_devices(hello_message *hello, const device_table *list, const settings *set);

@@ -22,7 +22,7 @@ typedef struct {
 
 struct pause_store {
     const controller_list *controllers;
-    const device_list *devices;
+    const device_table *devices;
     char *path;
     stored_pause *items[MAX_PAUSES];
     size_t count;
@@ -115,7 +115,7 @@ static void save(const pause_store *store) {
 }
 
 pause_store *pause_store_open(const char *state_dir, const controller_list *controllers,
-                              const device_list *devices) {
+                              const device_table *devices) {
     pause_store *store = must_alloc(1, sizeof *store);
     store->controllers = controllers;
     store->devices = devices;

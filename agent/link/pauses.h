@@ -11,7 +11,7 @@ typedef struct pause_store pause_store;
 /* Reads the file, and drops the pauses of any other controller. Both lists must outlast it; the
  * second may grow. */
 pause_store *pause_store_open(const char *state_dir, const controller_list *controllers,
-                              const device_list *devices);
+                              const device_table *devices);
 void pause_store_close(pause_store **store);
 
 /* Replaces that controller's pauses. This and the next return whether anything changed. */

@@ -12,7 +12,7 @@ typedef struct status_file status_file;
 typedef struct {
     int sessions;
     Wire__Verdicts shares;
-    const device_list *devices;
+    const device_table *devices;
     gpu_manager *const *gpus; /* in their order */
 } rig_status;
 

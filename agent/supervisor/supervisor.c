@@ -43,7 +43,7 @@ struct supervisor {
     uv_timer_t tick;
     uv_signal_t signals[COUNT_OF(stop_signals)];
     const rig_config *rig;
-    device_list devices; /* in the order of the GPUs */
+    device_table devices; /* in the order of the GPUs */
     hello_message hello;
     rescan *rescans; /* may be NULL */
     gpu_context shared;
@@ -342,7 +342,7 @@ static void add_gpu(supervisor *s, const device *dev) {
 }
 
 /* Returns whether a device is still missing. */
-static bool take_devices(void *context, const device_list *found) {
+static bool take_devices(void *context, const device_table *found) {
     supervisor *s = context;
     if (discovery_merge(&s->devices, found)) {
         while (s->gpu_count < s->devices.count)

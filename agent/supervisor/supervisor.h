@@ -12,8 +12,8 @@ typedef struct {
     const char *name;
     rig_identity *id;
     controller_list controllers;
-    device_list devices; /* at the start */
-    const bus_list *bus; /* just before those were listed; NULL if no GPU is selected */
+    device_table devices; /* at the start */
+    const bus_list *bus;  /* just before those were listed; NULL if no GPU is selected */
     gpu_rules rules;
     const char *status_file; /* NULL for none */
     notifier systemd;

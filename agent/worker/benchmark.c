@@ -254,7 +254,7 @@ static void recheck_kept(runner *r) {
 void benchmark_run(void *argument) {
     runner r = {.out = argument, .scratch = algorithm_new_scratch()};
     benchmark *out = r.out;
-    device_list list;
+    device_table list;
     if (device_discover(out->dev.id, &list, &out->err)) {
         out->host_driver_bytes = driver_host_memory(&list.items[0]);
         r.engine = solver_open(out->plan->alg, &list.items[0], &out->plan->options, &out->err);

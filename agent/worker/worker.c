@@ -162,7 +162,7 @@ static void open_solver(worker_state *w, const settings *set, const device *dev,
 
 bool worker_run(ipc_socket *supervisor, const settings *set, const algorithm *alg) {
     worker_state w = {.supervisor = supervisor, .alg = alg, .device_id = set->devices};
-    device_list list;
+    device_table list;
     error err;
     if (device_discover(set->devices, &list, &err))
         open_solver(&w, set, &list.items[0], &err);

@@ -13,7 +13,7 @@
 #include "common/text.h"
 #include "kernels/opencl/missing.h"
 
-enum { MOST_PLATFORMS = 16, MOST_SIGHTINGS = 4 * MOST_DEVICES, MIN_OPENCL_C = 12 };
+enum { MOST_PLATFORMS = 16, MOST_LISTED = 4 * MOST_DEVICES, MIN_OPENCL_C = 12 };
 
 /* Queries that the headers of some distributions lack. */
 enum {
@@ -29,13 +29,13 @@ typedef struct {
     pci_address pci;
     size_t platform;
     bool generic; /* a driver for many vendors, which is slower than the vendor's own */
-} sighting;
+} listed_device;
 
 typedef struct {
-    sighting items[MOST_SIGHTINGS];
+    listed_device items[MOST_LISTED];
     size_t count, platform_count;
     bus_list bus;
-} survey;
+} device_scan;
 
 static bool query(cl_device_id handle, cl_device_info what, void *value, size_t size) {
     return clGetDeviceInfo(handle, what, size, value, NULL) == CL_SUCCESS;
@@ -83,7 +83,7 @@ static bool query_pci_amd(cl_device_id handle, pci_address *pci) {
 }
 
 /* Gives the platform's next device its id, if the driver tells an address that is its own. */
-static void locate(const survey *seen, sighting *s) {
+static void locate(const device_scan *scan, listed_device *s) {
     cl_device_id handle = s->dev.handle;
     cl_uint vendor = query_uint(handle, CL_DEVICE_VENDOR_ID);
     bool whole = query(handle, QUERY_PCI_KHR, &s->pci, sizeof s->pci) ||
@@ -91,14 +91,14 @@ static void locate(const survey *seen, sighting *s) {
     if (!whole && (vendor != VENDOR_AMD || !query_pci_amd(handle, &s->pci)))
         return;
     size_t earlier = 0;
-    for (const sighting *other = seen->items; other < s; other++)
+    for (const listed_device *other = scan->items; other < s; other++)
         earlier += other->platform == s->platform && other->dev.id[0] &&
                    (!whole || other->pci.domain == s->pci.domain) && other->pci.bus == s->pci.bus &&
                    other->pci.slot == s->pci.slot && other->pci.function == s->pci.function;
-    if ((!whole && bus_resolve_domain(&seen->bus, earlier, &s->pci)) || earlier == 0)
+    if ((!whole && bus_resolve_domain(&scan->bus, earlier, &s->pci)) || earlier == 0)
         pci_format(&s->pci, s->dev.id);
     /* Not every release of rusticl says that a processor's GPU shares its memory. */
-    const bus_gpu *on_bus = bus_find(&seen->bus, s->dev.id);
+    const bus_gpu *on_bus = bus_find(&scan->bus, s->dev.id);
     if (s->generic && on_bus && on_bus->integrated)
         s->dev.kind = DEVICE_INTEGRATED;
 }
@@ -153,7 +153,7 @@ static device describe(cl_device_id handle) {
     return dev;
 }
 
-static void survey_platform(cl_platform_id platform, size_t index, survey *seen) {
+static void scan_platform(cl_platform_id platform, size_t index, device_scan *scan) {
     char vendor[256] = "";
     clGetPlatformInfo(platform, CL_PLATFORM_VENDOR, sizeof vendor - 1, vendor, NULL);
     bool generic = strcasestr(vendor, "mesa") || strcasestr(vendor, "pocl");
@@ -161,31 +161,31 @@ static void survey_platform(cl_platform_id platform, size_t index, survey *seen)
     cl_uint count = 0;
     if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST_DEVICES, handles, &count) != CL_SUCCESS)
         return;
-    for (size_t i = 0; i < MIN(count, MOST_DEVICES) && seen->count < MOST_SIGHTINGS; i++) {
+    for (size_t i = 0; i < MIN(count, MOST_DEVICES) && scan->count < MOST_LISTED; i++) {
         cl_device_type type = query_ulong(handles[i], CL_DEVICE_TYPE);
         if (!(type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) ||
             !query_uint(handles[i], CL_DEVICE_AVAILABLE))
             continue;
-        sighting *s = &seen->items[seen->count++];
-        *s = (sighting){describe(handles[i]), .platform = index, .generic = generic};
+        listed_device *s = &scan->items[scan->count++];
+        *s = (listed_device){describe(handles[i]), .platform = index, .generic = generic};
         if (s->dev.kind != DEVICE_CPU)
-            locate(seen, s);
+            locate(scan, s);
     }
 }
 
-static void survey_platforms(survey *seen) {
+static void scan_platforms(device_scan *scan) {
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint count = 0;
     if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &count) != CL_SUCCESS)
         return;
-    seen->platform_count = MIN(count, MOST_PLATFORMS);
-    for (size_t i = 0; i < seen->platform_count; i++)
-        survey_platform(platforms[i], i, seen);
+    scan->platform_count = MIN(count, MOST_PLATFORMS);
+    for (size_t i = 0; i < scan->platform_count; i++)
+        scan_platform(platforms[i], i, scan);
 }
 
 /* Without an address to tell them apart, a device is taken for one that another platform lists
  * with the same vendor and kind: running a card twice is worse than missing an odd one. */
-static bool may_be_same(const sighting *a, const sighting *b) {
+static bool may_be_same(const listed_device *a, const listed_device *b) {
     if (a->platform == b->platform)
         return false;
     if (a->dev.id[0] && b->dev.id[0])
@@ -194,14 +194,14 @@ static bool may_be_same(const sighting *a, const sighting *b) {
            (a->dev.kind == DEVICE_CPU || strcmp(a->dev.vendor, b->dev.vendor) == 0);
 }
 
-static size_t rank(const sighting *s) {
+static size_t rank(const listed_device *s) {
     size_t merit = 4 * !device_is_too_old(&s->dev) + 2 * (s->dev.id[0] != '\0') + !s->generic;
     return merit * MOST_PLATFORMS + (MOST_PLATFORMS - 1 - s->platform);
 }
 
-static bool is_outranked(const survey *seen, const sighting *s) {
-    for (size_t i = 0; i < seen->count; i++) {
-        if (may_be_same(&seen->items[i], s) && rank(&seen->items[i]) > rank(s))
+static bool is_outranked(const device_scan *scan, const listed_device *s) {
+    for (size_t i = 0; i < scan->count; i++) {
+        if (may_be_same(&scan->items[i], s) && rank(&scan->items[i]) > rank(s))
             return true;
     }
     return false;
@@ -211,14 +211,14 @@ static int compare_ids(const void *a, const void *b) {
     return strcmp(((const device *)a)->id, ((const device *)b)->id);
 }
 
-static void list_each_once(const survey *seen, device_list *all) {
+static void list_each_once(const device_scan *scan, device_table *all) {
     unsigned cpus = 0;
     unsigned gpus = 0;
-    for (size_t i = 0; i < seen->count && all->count < MOST_DEVICES; i++) {
-        if (is_outranked(seen, &seen->items[i]))
+    for (size_t i = 0; i < scan->count && all->count < MOST_DEVICES; i++) {
+        if (is_outranked(scan, &scan->items[i]))
             continue;
         device *dev = &all->items[all->count++];
-        *dev = seen->items[i].dev;
+        *dev = scan->items[i].dev;
         if (dev->kind == DEVICE_CPU)
             snprintf(dev->id, sizeof dev->id, "cpu%u", cpus++);
         else if (dev->id[0] == '\0')
@@ -227,7 +227,7 @@ static void list_each_once(const survey *seen, device_list *all) {
     qsort(all->items, all->count, sizeof all->items[0], compare_ids);
 }
 
-static bool check_found(const selection *chosen, const device_list *list, error *err) {
+static bool check_found(const device_selection *chosen, const device_table *list, error *err) {
     for (size_t i = 0; i < chosen->id_count; i++) {
         if (!device_find(list, chosen->ids[i]))
             return FAIL(err, "OpenCL lists no device %s that can be used", chosen->ids[i]);
@@ -240,31 +240,31 @@ static bool check_found(const selection *chosen, const device_list *list, error 
                 chosen->kinds == 1U << DEVICE_DISCRETE ? "discrete GPU" : "device");
 }
 
-bool device_discover(const char *devices, device_list *list, error *err) {
-    selection chosen;
+bool device_discover(const char *devices, device_table *list, error *err) {
+    device_selection chosen;
     list->count = list->missing_count = 0;
     list->awaits_gpus = false;
     if (!selection_parse(devices, &chosen, err))
         return false;
-    survey *seen = must_alloc(1, sizeof *seen);
-    device_list *all = must_alloc(1, sizeof *all);
-    bus_scan(&seen->bus);
-    survey_platforms(seen);
-    list_each_once(seen, all);
+    device_scan *scan = must_alloc(1, sizeof *scan);
+    device_table *all = must_alloc(1, sizeof *all);
+    bus_scan(&scan->bus);
+    scan_platforms(scan);
+    list_each_once(scan, all);
     for (const device *dev = all->items; dev < all->items + all->count; dev++) {
         if (selection_takes(&chosen, dev) && !device_is_too_old(dev))
             list->items[list->count++] = *dev;
     }
-    missing_find(&chosen, all, &seen->bus, list);
+    missing_find(&chosen, all, &scan->bus, list);
     bool found = check_found(&chosen, list, err);
     if (!found)
-        missing_explain(list, all, seen->platform_count, err);
-    free(seen);
+        missing_explain(list, all, scan->platform_count, err);
+    free(scan);
     free(all);
     return found;
 }
 
-const device *device_find(const device_list *list, const char *id) {
+const device *device_find(const device_table *list, const char *id) {
     for (size_t i = 0; i < list->count; i++) {
         if (strcmp(list->items[i].id, id) == 0)
             return &list->items[i];
@@ -272,7 +272,7 @@ const device *device_find(const device_list *list, const char *id) {
     return NULL;
 }
 
-const missing_device *device_find_missing(const device_list *list, const char *id) {
+const missing_device *device_find_missing(const device_table *list, const char *id) {
     for (size_t i = 0; i < list->missing_count; i++) {
         if (strcmp(list->missing[i].id, id) == 0)
             return &list->missing[i];

@@ -41,16 +41,16 @@ typedef struct {
     missing_device missing[MOST_DEVICES];
     size_t missing_count;
     bool awaits_gpus; /* some of the missing are on the PCI bus, and may yet come up */
-} device_list;
+} device_table;
 
 /* Lists the devices of every platform that a --devices value selects, each once, in the order of
  * their ids. Fails when there is none or a named one is absent, and says what is missing; the list
  * is filled in even then. */
-bool device_discover(const char *devices, device_list *list, error *err);
+bool device_discover(const char *devices, device_table *list, error *err);
 
 /* These load no driver. The first two return NULL when there is none. */
-const device *device_find(const device_list *list, const char *id);
-const missing_device *device_find_missing(const device_list *list, const char *id);
+const device *device_find(const device_table *list, const char *id);
+const missing_device *device_find_missing(const device_table *list, const char *id);
 bool device_has_address(const device *dev);
 
 /* Whether its driver could build no kernel. Discovery lists such a device as missing. */

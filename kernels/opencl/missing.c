@@ -29,7 +29,7 @@ static bool is_gpu_of(const device *dev, const char *vendor) {
     return dev->kind != DEVICE_CPU && strcmp(dev->vendor, vendor) == 0;
 }
 
-static bool has_gpu_of(const device_list *all, const char *vendor) {
+static bool has_gpu_of(const device_table *all, const char *vendor) {
     for (const device *dev = all->items; dev < all->items + all->count; dev++) {
         if (is_gpu_of(dev, vendor) && !device_is_too_old(dev))
             return true;
@@ -48,9 +48,9 @@ static bool predates_rocm(const bus_gpu *gpu) {
     return false;
 }
 
-/* Each blame_ function returns whether it has found a cause. */
+/* The checks that take `why` fill it in when they return true. */
 
-static bool blame_kernel_driver(const bus_gpu *gpu, error *why) {
+static bool lacks_kernel_driver(const bus_gpu *gpu, error *why) {
     const char *needed = gpu->vendor == VENDOR_AMD      ? "amdgpu"
                          : gpu->vendor == VENDOR_NVIDIA ? "nvidia"
                                                         : "i915";
@@ -66,7 +66,7 @@ static bool blame_kernel_driver(const bus_gpu *gpu, error *why) {
     return true;
 }
 
-static bool blame_node(const char *path, error *why) {
+static bool cannot_open(const char *path, error *why) {
     if (!*path || access(path, R_OK | W_OK) == 0)
         return false;
     if (errno == ENOENT)
@@ -88,7 +88,7 @@ static void describe_age(const device *dev, error *why) {
               strcmp(dev->vendor, "amd") == 0 ? RUSTICL : "a newer one");
 }
 
-static bool blame_age(const bus_gpu *gpu, const device_list *all, error *why) {
+static bool has_old_driver(const bus_gpu *gpu, const device_table *all, error *why) {
     for (const device *dev = all->items; dev < all->items + all->count; dev++) {
         if (device_is_too_old(dev) && is_gpu_of(dev, bus_vendor_name(gpu->vendor)) &&
             (!device_has_address(dev) || strcmp(dev->id, gpu->id) == 0)) {
@@ -99,10 +99,10 @@ static bool blame_age(const bus_gpu *gpu, const device_list *all, error *why) {
     return false;
 }
 
-static void find_cause(const bus_gpu *gpu, const device_list *all, error *why) {
+static void find_cause(const bus_gpu *gpu, const device_table *all, error *why) {
     bool nvidia = gpu->vendor == VENDOR_NVIDIA;
-    if (blame_kernel_driver(gpu, why) || blame_age(gpu, all, why) ||
-        blame_node(nvidia ? "/dev/nvidiactl" : gpu->render_node, why))
+    if (lacks_kernel_driver(gpu, why) || has_old_driver(gpu, all, why) ||
+        cannot_open(nvidia ? "/dev/nvidiactl" : gpu->render_node, why))
         return;
     if (predates_rocm(gpu))
         error_set(why, "ROCm does not support it: install " RUSTICL);
@@ -115,7 +115,7 @@ static void find_cause(const bus_gpu *gpu, const device_list *all, error *why) {
                   vendor_folder());
     else if (gpu->vendor == VENDOR_INTEL)
         error_set(why, "no OpenCL driver lists it: install intel-opencl-icd");
-    else if (!blame_node("/dev/kfd", why))
+    else if (!cannot_open("/dev/kfd", why))
         error_set(why, "no OpenCL driver lists it: " AMD_CURE);
 }
 
@@ -155,14 +155,14 @@ static bool is_outside_container(const bus_gpu *gpu) {
 }
 
 /* Whether `--devices gpu` means it. A rig that has no GPU to use is owed the cause for each. */
-static bool is_meant_to_mine(const bus_gpu *gpu, const device_list *list) {
+static bool is_meant_to_mine(const bus_gpu *gpu, const device_table *list) {
     if (gpu->integrated || is_withheld(gpu))
         return false;
-    bool display_only = gpu->has_console && *gpu->driver && blame_kernel_driver(gpu, &(error){0});
+    bool display_only = gpu->has_console && *gpu->driver && lacks_kernel_driver(gpu, &(error){0});
     return list->count == 0 || !(display_only || is_outside_container(gpu));
 }
 
-static void add(device_list *list, const char *id, const char *model, const char *vendor,
+static void add(device_table *list, const char *id, const char *model, const char *vendor,
                 const char *reason) {
     if (device_find(list, id) || device_find_missing(list, id) ||
         list->count + list->missing_count == MOST_DEVICES)
@@ -174,7 +174,7 @@ static void add(device_list *list, const char *id, const char *model, const char
     text_printable(item->reason, sizeof item->reason, reason);
 }
 
-static size_t count_without_address(const device_list *list, const char *vendor) {
+static size_t count_without_address(const device_table *list, const char *vendor) {
     size_t count = 0;
     for (const device *dev = list->items; dev < list->items + list->count; dev++)
         count += is_gpu_of(dev, vendor) && !device_has_address(dev);
@@ -182,8 +182,8 @@ static size_t count_without_address(const device_list *list, const char *vendor)
 }
 
 /* Returns how many it has added. GPUs that OpenCL lists with no address are taken for the first. */
-static size_t add_from_bus(const selection *chosen, const device_list *all, const bus_list *bus,
-                           uint32_t vendor, device_list *list) {
+static size_t add_from_bus(const device_selection *chosen, const device_table *all,
+                           const bus_list *bus, uint32_t vendor, device_table *list) {
     const char *name = bus_vendor_name(vendor);
     const size_t before = list->missing_count;
     const size_t unplaced = count_without_address(list, name);
@@ -195,7 +195,7 @@ static size_t add_from_bus(const selection *chosen, const device_list *all, cons
         bool by_kind = selection_has_kind(chosen, DEVICE_DISCRETE) && is_meant_to_mine(gpu, list);
         error why;
         if (!selection_names(chosen, gpu->id) &&
-            (!by_kind || (!blame_kernel_driver(gpu, &why) && placed++ < unplaced)))
+            (!by_kind || (!lacks_kernel_driver(gpu, &why) && placed++ < unplaced)))
             continue;
         find_cause(gpu, all, &why);
         if (unplaced > 0)
@@ -208,8 +208,8 @@ static size_t add_from_bus(const selection *chosen, const device_list *all, cons
     return list->missing_count - before;
 }
 
-void missing_find(const selection *chosen, const device_list *all, const bus_list *bus,
-                  device_list *list) {
+void missing_find(const device_selection *chosen, const device_table *all, const bus_list *bus,
+                  device_table *list) {
     static const uint32_t vendors[] = {VENDOR_AMD, VENDOR_NVIDIA, VENDOR_INTEL, 0};
     for (size_t i = 0; i < COUNT_OF(vendors); i++) {
         bool named = add_from_bus(chosen, all, bus, vendors[i], list) > 0;
@@ -229,12 +229,12 @@ void missing_find(const selection *chosen, const device_list *all, const bus_lis
 }
 
 /* For a sandbox whose sysfs shows no PCI bus. */
-static void explain_by_nodes(const device_list *all, error *err) {
+static void explain_by_nodes(const device_table *all, error *err) {
     glob_t nodes = {0};
     glob("/dev/{nvidiactl,kfd,dri/renderD*}", GLOB_BRACE, NULL, &nodes);
     error why;
     size_t at = 0;
-    while (at < nodes.gl_pathc && !blame_node(nodes.gl_pathv[at], &why))
+    while (at < nodes.gl_pathc && !cannot_open(nodes.gl_pathv[at], &why))
         at++;
     if (at < nodes.gl_pathc)
         error_set(err, "%s. Also, %s", err->text, why.text);
@@ -249,7 +249,7 @@ static void explain_by_nodes(const device_list *all, error *err) {
                   err->text);
 }
 
-void missing_explain(const device_list *list, const device_list *all, size_t platform_count,
+void missing_explain(const device_table *list, const device_table *all, size_t platform_count,
                      error *err) {
     static const char *const kinds[] = {[DEVICE_DISCRETE] = "a GPU",
                                         [DEVICE_INTEGRATED] = "an integrated GPU",

@@ -6,9 +6,9 @@
 #include "kernels/opencl/selection.h"
 
 /* Fills in `list->missing`, for a list that has its usable devices. */
-void missing_find(const selection *chosen, const device_list *all, const bus_list *bus,
-                  device_list *list);
+void missing_find(const device_selection *chosen, const device_table *all, const bus_list *bus,
+                  device_table *list);
 
 /* Adds to a failed discovery's message why there may be no more, and what there is instead. */
-void missing_explain(const device_list *list, const device_list *all, size_t platform_count,
+void missing_explain(const device_table *list, const device_table *all, size_t platform_count,
                      error *err);

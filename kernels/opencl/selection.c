@@ -21,7 +21,7 @@ static bool parse_id(const char *text, char id[PCI_TEXT_SIZE], error *err) {
     return result == PCI_MALFORMED ? FAIL(err, USAGE) : result == PCI_PARSED;
 }
 
-static bool parse_item(const char *item, selection *out, error *err) {
+static bool parse_item(const char *item, device_selection *out, error *err) {
     if (strcmp(item, "gpu") == 0)
         out->kinds |= 1U << DEVICE_DISCRETE;
     else if (strcmp(item, "cpu") == 0)
@@ -35,8 +35,8 @@ static bool parse_item(const char *item, selection *out, error *err) {
     return true;
 }
 
-bool selection_parse(const char *text, selection *out, error *err) {
-    *out = (selection){0};
+bool selection_parse(const char *text, device_selection *out, error *err) {
+    *out = (device_selection){0};
     char *copy = must_copy(text);
     for (char *at = copy; *at; at++)
         *at = (char)tolower((unsigned char)*at);
@@ -51,7 +51,7 @@ bool selection_parse(const char *text, selection *out, error *err) {
     return fine;
 }
 
-bool selection_names(const selection *chosen, const char *id) {
+bool selection_names(const device_selection *chosen, const char *id) {
     for (size_t i = 0; i < chosen->id_count; i++) {
         if (strcmp(chosen->ids[i], id) == 0)
             return true;
@@ -59,15 +59,15 @@ bool selection_names(const selection *chosen, const char *id) {
     return false;
 }
 
-bool selection_has_kind(const selection *chosen, device_kind kind) {
+bool selection_has_kind(const device_selection *chosen, device_kind kind) {
     return chosen->kinds >> kind & 1;
 }
 
-bool selection_takes(const selection *chosen, const device *dev) {
+bool selection_takes(const device_selection *chosen, const device *dev) {
     return selection_has_kind(chosen, dev->kind) || selection_names(chosen, dev->id);
 }
 
-bool selection_has_gpus(const selection *chosen) {
+bool selection_has_gpus(const device_selection *chosen) {
     for (size_t i = 0; i < chosen->id_count; i++) {
         if (strncmp(chosen->ids[i], "cpu", 3) != 0)
             return true;

@@ -7,13 +7,13 @@ typedef struct {
     unsigned kinds; /* a bit for each device_kind */
     char ids[MOST_DEVICES][PCI_TEXT_SIZE];
     size_t id_count;
-} selection;
+} device_selection;
 
-bool selection_parse(const char *text, selection *out, error *err);
+bool selection_parse(const char *text, device_selection *out, error *err);
 
-bool selection_names(const selection *chosen, const char *id);
-bool selection_has_kind(const selection *chosen, device_kind kind);
-bool selection_takes(const selection *chosen, const device *dev);
+bool selection_names(const device_selection *chosen, const char *id);
+bool selection_has_kind(const device_selection *chosen, device_kind kind);
+bool selection_takes(const device_selection *chosen, const device *dev);
 
 /* Whether it could take any GPU. */
-bool selection_has_gpus(const selection *chosen);
+bool selection_has_gpus(const device_selection *chosen);

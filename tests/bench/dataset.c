@@ -220,7 +220,7 @@ static bool open_solver(mining *m, const settings *given) {
     const uint64_t height =
         given->height == UINT64_MAX ? m->alg->dataset->usual_height : given->height;
     epoch e;
-    device_list found;
+    device_table found;
     if (!epoch_of_height(m->alg, height, &e, &m->err) ||
         !log_configure(given->log_level, NULL, &m->err) ||
         !device_discover(given->devices, &found, &m->err))

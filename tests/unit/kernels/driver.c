@@ -18,7 +18,7 @@ static driver_habits habits; /* NOLINT(*-non-const-global-variables): the API ha
 static uint64_t allocated;   /* NOLINT(*-non-const-global-variables) */
 
 driver_habits *driver_reset(device *cpu) {
-    device_list found;
+    device_table found;
     error err;
     if (!device_discover("cpu", &found, &err))
         fail_msg("%s", err.text);

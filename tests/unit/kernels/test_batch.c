@@ -155,7 +155,7 @@ static void every_vector_holds(void **state) {
 }
 
 static bench *on_a_gpu(void **state) {
-    device_list found;
+    device_table found;
     error err;
     if (!device_discover("gpu", &found, &err))
         skip();
