@@ -17,6 +17,7 @@
 #include "controller/state_dir.h"
 #include "controller/upstream/post.h"
 #include "controller/upstream/stream.h"
+#include "controller/work/overload.h"
 #include "controller/work/sizing.h"
 
 enum { TICK_MS = RAMP_TICK / MILLISECOND, MOST_VERIFIERS = 8 };
@@ -78,6 +79,8 @@ static void on_tick(uv_timer_t *handle) {
     controller *c = handle->data;
     notify_alive(&c->notifier, clock_now());
     pools_tick(&c->pools, clock_now());
+    overload_review(&c->pools, clock_now());
+    history_review(c->dispatcher.history, &c->pools, clock_now());
     fleet_ramp(c->intake.fleet, clock_now());
     grant_store_stock(&c->dispatcher.store, c->working);
     if (c->stop_by == NEVER)
@@ -158,13 +161,26 @@ static bool reserve_in_ledger(void *context, const uint8_t key[32], counter_rang
     return ledger_reserve(context, key, block.first, block.count, done, done_context);
 }
 
+static void put_job_in_ledger(void *context, const leased_job *record) {
+    ledger_put_job(context, record);
+}
+
+static void put_doubt_in_ledger(void *context, const char *cause) {
+    ledger_put_doubt(context, cause);
+}
+
 static void prepare_leasing(controller *c) {
+    const leasing_record *stored = ledger_known_leasing(c->intake.ledger);
+    history_store store = {put_job_in_ledger, put_doubt_in_ledger, c->intake.ledger};
+    c->intake.history = history_new(stored, &store, clock_now());
     counter_owner owner = {.partition = c->started_with->partition,
-                           .start_number = ledger_start_number(c->intake.ledger)};
+                           .start_number = ledger_start_number(c->intake.ledger),
+                           .lane_offset = stored->lane_offset};
     randombytes_buf(&owner.salt, sizeof owner.salt);
     reservation_desk desk = {reserve_in_ledger, c->intake.ledger};
     c->dispatcher = (dispatcher){.pools = &c->pools,
-                                 .spaces = spaces_new(&owner, &desk),
+                                 .spaces = spaces_new(&owner, &desk, c->intake.history),
+                                 .history = c->intake.history,
                                  .faults = &c->faults,
                                  .find_interval = sizing_find_interval(0, 0)};
     c->pools.hooks = (connection_hooks){.transport = stream_transport(&c->loop),
@@ -230,6 +246,7 @@ static bool close_parts(controller *c) {
         fleet_close(in->fleet);
     if (c->dispatcher.spaces)
         spaces_free(c->dispatcher.spaces);
+    history_free(c->dispatcher.history);
     grant_store_close(&c->dispatcher.store);
     if (c->lock >= 0)
         close(c->lock);

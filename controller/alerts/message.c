@@ -25,6 +25,7 @@ static const struct {
     [ALERT_POOL_DOWN] = {"pool_down", "pool", "down", "no longer down"},
     [ALERT_POOL_REJECTING] = {"pool_rejecting", "pool", "rejecting shares",
                               "no longer rejecting shares"},
+    [ALERT_POOL_TOO_EASY] = {"pool_too_easy", "pool", "too easy", "no longer too easy"},
     [ALERT_RIG_OFFLINE] = {"rig_offline", "rig", "offline", "no longer offline"},
     [ALERT_RIG_WITHHOLDING] = {"rig_withholding", "rig", "withholding shares",
                                "no longer withholding shares"},

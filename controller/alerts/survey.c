@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "controller/fleet/yardstick.h"
 #include "controller/shipping/shipper.h"
+#include "controller/work/overload.h"
 
 enum { REJECTIONS_TO_ALERT = 5 }; /* among RECENT_VERDICTS */
 
@@ -33,6 +34,9 @@ static void survey_pool(const survey *s, const pool *p) {
         note(s, (condition){ALERT_POOL_REJECTING, .pool = name,
                             .detail = suspended ? p->standing->cause.text : detail.text});
     }
+    error loss;
+    if (overload_describe(p, &loss))
+        note(s, (condition){ALERT_POOL_TOO_EASY, .pool = name, .detail = loss.text});
     if (p->health == POOL_DOWN && !(rejecting && suspended))
         note(s, (condition){ALERT_POOL_DOWN, .pool = name,
                             .detail = connection_look(p->connections[0]).reason});

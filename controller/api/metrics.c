@@ -167,6 +167,12 @@ static void write_pools(page *p, const pool_set *set) {
     for (size_t i = 0; i < set->count; i++)
         sample(p, "", "pool", pools[i].config->name,
                (double)census_gpus_of_pool(p->farm, pools[i].config->name));
+    begin(p, "pool_pay_lost_ratio", "The part of its pay that hardened targets give up.");
+    for (size_t i = 0; i < set->count; i++)
+        sample(p, "", "pool", pools[i].config->name, pools[i].overload.pay_lost);
+    begin(p, "pool_shares_lost_total", "Shares that hardened targets gave up, by proved work.");
+    for (size_t i = 0; i < set->count; i++)
+        sample(p, "", "pool", pools[i].config->name, pools[i].overload.shares_lost);
     begin(p, "pool_shares_total", "Finds on the pool's jobs, by what became of them.");
     for (size_t i = 0; i < set->count; i++) {
         char escaped[LABEL_SIZE];

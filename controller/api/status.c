@@ -14,6 +14,7 @@
 #include "controller/api/pausing.h"
 #include "controller/shipping/shipper.h"
 #include "controller/upstream/target.h"
+#include "controller/work/overload.h"
 
 /* For text from pools, libraries and the disk. A rig's was checked when it came. */
 static json_t *printable(const char *text) {
@@ -118,6 +119,16 @@ static json_t *describe_rig(const rig_entry *r, bool brief) {
                      "applicants", applicants, "devices", devices);
 }
 
+/* Of a pool that has a job: what keeps GPUs or pay from it. */
+static const char *pool_trouble(const pool *p, const job *j, error *text) {
+    if (j->leasing.obstacle)
+        return j->leasing.obstacle;
+    if (j->leasing.lacks_disk)
+        return "waiting for the ledger to reserve nonces";
+    const char *loss = overload_describe(p, text);
+    return loss ? loss : "";
+}
+
 static json_t *describe_pool(const pool *p, const census *farm, instant now) {
     const pool_config *cfg = p->config;
     connection_view view = connection_look(p->connections[0]);
@@ -127,17 +138,19 @@ static json_t *describe_pool(const pool *p, const census *farm, instant now) {
         view = connection_look(p->workers.items[i]->connection);
     json_t *difficulty =
         view.job ? json_sprintf("%.0f", target_difficulty(&view.job->offer.target)) : json_null();
+    error trouble;
+    const char *reason = view.job ? pool_trouble(p, view.job, &trouble) : view.reason;
     bool practice = cfg->url.scheme == SCHEME_PRACTICE;
     size_t gpus = census_gpus_of_pool(farm, cfg->name);
-    return json_pack("{ss so ss ss sb sb sb sb sb so so so so so so}", "name", cfg->name, "url",
+    return json_pack("{ss so ss ss sb sb sb sb sb so so so so so sf so}", "name", cfg->name, "url",
                      printable(cfg->url.text), "algorithm", cfg->algorithm->name, "protocol",
                      practice ? "practice" : cfg->protocol, "earns_nothing", practice, "healthy",
                      p->health != POOL_DOWN, "recovering", p->health == POOL_RECOVERING,
                      "suspended", standing_is_suspended(p->standing, now), "active", gpus > 0,
-                     "reason", printable(view.reason), "gpus", modest(gpus), "connections",
+                     "reason", printable(reason), "gpus", modest(gpus), "connections",
                      modest(p->connection_count + p->workers.count), "rig_connections",
-                     modest(p->workers.count), "difficulty", difficulty, "shares",
-                     share_counts(p->shares));
+                     modest(p->workers.count), "difficulty", difficulty, "pay_lost",
+                     p->overload.pay_lost, "shares", share_counts(p->shares));
 }
 
 static json_t *describe_ledger(const ledger *books) {

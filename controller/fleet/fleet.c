@@ -192,6 +192,12 @@ void fleet_match_rig(fleet *f, rig *r, bool pause_at_once) {
     pauses_match(&f->pauses, r, pause_at_once);
 }
 
+/* The first rig of a new ledger has joined this farm before, and there is no other controller. */
+static void check_for_lost_ledger(fleet *f, const rig *newcomer, const Wire__Hello *hello) {
+    if (newcomer->record.id == 1 && hello->credential.len > 0 && f->config->partition.count == 1)
+        history_raise_doubt(f->parts.dispatcher->history, "the ledger was lost");
+}
+
 static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, instant now) {
     admission check;
     if (!has_descriptor(from, &check) ||
@@ -204,8 +210,11 @@ static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, ins
     }
     bool changed = false;
     rig *r = roster_enrol(&f->roster, from->key, hello->name, check.terms.owner, &changed);
+    bool is_new = r->record.id == 0;
     if (changed)
         ledger_put_rig(f->parts.ledger, &r->record);
+    if (is_new)
+        check_for_lost_ledger(f, r, hello);
     note_broken_link(f, r, from, hello, now);
     bool repeated = r->connected && peer_route_equal(&r->peer.route, &from->route);
     log_write(repeated ? LOG_DEBUG : LOG_INFO, "rig %s joined from %s with %zu device%s",

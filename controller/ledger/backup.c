@@ -70,12 +70,16 @@ static void skip_to(sql *db, const char *table, int64_t least) {
                     SQL_TEXT(table)));
 }
 
+void backup_skip_ahead(sql *db, unix_time now) {
+    skip_to(db, "starts", now / MILLISECONDS_PER_START);
+    skip_to(db, "shares", now * SHARES_PER_MILLISECOND);
+}
+
 void backup_adopt(sql *db, unix_time now) {
     int64_t found = 0;
     if (!sql_number(db, SQL("SELECT 1 FROM sqlite_master WHERE name = 'backup'"), &found))
         return;
-    skip_to(db, "starts", now / MILLISECONDS_PER_START);
-    skip_to(db, "shares", now * SHARES_PER_MILLISECOND);
+    backup_skip_ahead(db, now);
     sql_script(db, "DROP TABLE backup");
     log_info("the ledger is a restored backup; its start and sequence numbers skip ahead");
 }

@@ -32,6 +32,12 @@ void change_apply(change *c, sql *db) {
     case ADD_GAP:
         gaps_add(db, c->gap.from, c->gap.to);
         break;
+    case PUT_JOB:
+        leasing_store_job(db, &c->job);
+        break;
+    case PUT_DOUBT:
+        leasing_store_doubt(db, c->doubt);
+        break;
     case RESERVE:
         c->took_effect =
             store_reserve(db, c->block.digest, c->block.least, c->block.count, &c->first);

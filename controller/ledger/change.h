@@ -15,6 +15,8 @@ typedef enum {
     CONFIRM,
     ADD_GAP,
     RESERVE,
+    PUT_JOB,
+    PUT_DOUBT,
     ADD_ROUND
 } change_kind;
 
@@ -32,6 +34,8 @@ struct change {
         ledger_key key;
         period gap;
         ledger_pause pause;
+        leased_job job;
+        char doubt[LEDGER_REASON_SIZE];
         struct {
             uint8_t digest[32];
             uint64_t least, count;

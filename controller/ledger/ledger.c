@@ -416,6 +416,24 @@ void ledger_add_round(ledger *books, const ledger_round *round) {
     enqueue(books, c);
 }
 
+const leasing_record *ledger_known_leasing(const ledger *books) {
+    return &books->start.leasing;
+}
+
+void ledger_put_job(ledger *books, const leased_job *job) {
+    if (books->waiting >= LEDGER_MOST_WAITING)
+        return;
+    change *c = new_change(PUT_JOB);
+    c->job = *job;
+    enqueue(books, c);
+}
+
+void ledger_put_doubt(ledger *books, const char *cause) {
+    change *c = new_change(PUT_DOUBT);
+    text_copy(c->doubt, sizeof c->doubt, cause);
+    enqueue(books, c);
+}
+
 bool ledger_reserve(ledger *books, const uint8_t digest[32], uint64_t least, uint64_t count,
                     ledger_reserved *done, void *context) {
     if (books->alarmed)

@@ -7,6 +7,7 @@
 #include <uv.h>
 
 #include "common/error.h"
+#include "controller/ledger/leasing.h"
 #include "controller/ledger/records.h"
 #include "controller/ledger/round.h"
 
@@ -86,6 +87,13 @@ void ledger_settle(ledger *books, uint64_t sequence, outcome verdict, const char
 /* Takes over its arrays, and frees them. The caller adds none while the alarm is up, which bounds
  * them. */
 void ledger_add_round(ledger *books, const ledger_round *round);
+
+/* As it was at the start. Valid until ledger_close(). */
+const leasing_record *ledger_known_leasing(const ledger *books);
+
+/* A job is left out when LEDGER_MOST_WAITING changes wait already. */
+void ledger_put_job(ledger *books, const leased_job *job);
+void ledger_put_doubt(ledger *books, const char *cause);
 
 /* When `reserved`, the values from `first` are the caller's alone, across restarts too. */
 typedef void ledger_reserved(void *context, bool reserved, uint64_t first);

@@ -114,6 +114,13 @@ static const struct {
     {7, "ALTER TABLE pruned_days ADD COLUMN pool_shares INTEGER NOT NULL DEFAULT 1",
      "CREATE TEMP VIEW pruned_days AS SELECT *, 1 AS pool_shares FROM main.pruned_days"},
     {7, NEW_TABLE("local_pruned (id INTEGER PRIMARY KEY, sequence INTEGER NOT NULL)")},
+    {7,
+     "CREATE TABLE leasing (file TEXT NOT NULL, machine TEXT NOT NULL, doubt TEXT NOT NULL,"
+     " lane_offset INTEGER NOT NULL);"
+     "INSERT INTO leasing VALUES ('', '', '', 0);"
+     "CREATE TABLE leased_jobs (id INTEGER PRIMARY KEY, template INTEGER NOT NULL,"
+     " prefix BLOB NOT NULL, bits INTEGER NOT NULL, tracked INTEGER NOT NULL)",
+     ""},
 };
 
 unix_time schema_period(unix_time time, int64_t span) {

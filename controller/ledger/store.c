@@ -90,6 +90,7 @@ store_start store_begin(sql *db) {
 }
 
 void store_start_free(store_start *start) {
+    free(start->leasing.jobs);
     free(start->rigs);
     free(start->revoked);
     free(start->pauses);

@@ -4,6 +4,7 @@
 
 #include "controller/ledger/debts.h"
 #include "controller/ledger/headers.h"
+#include "controller/ledger/leasing.h"
 #include "controller/ledger/records.h"
 #include "controller/ledger/sql.h"
 
@@ -41,6 +42,7 @@ typedef struct {
     size_t card_count;
     ledger_debt *debts;
     size_t debt_count;
+    leasing_record leasing;
 } store_start;
 
 /* Takes the next start number, and reads what the loop's thread needs at hand. */

@@ -90,6 +90,8 @@ static void apply_changes(writer *w) {
     b->count = commit(w, apply, b->count);
     b->committed = b->count > 0;
     b->behind |= !b->committed;
+    if (b->committed)
+        origin_advance(&w->origin, w->db);
     measure(w);
 }
 
@@ -117,7 +119,9 @@ static void record_start(writer *w, size_t rows) {
     (void)rows;
     store_start_free(w->start);
     gaps_check_last_start(w->db, clock_unix_time());
+    leasing_record leasing = leasing_begin(w->db, origin_check(&w->origin, w->db));
     *w->start = store_begin(w->db);
+    w->start->leasing = leasing;
     store_abandon_pending(w->db);
 }
 
@@ -132,6 +136,7 @@ static bool begin(writer *w, error *err) {
     measure(w);
     if (commit(w, record_start, 1) == 0)
         return FAIL(err, "%s", w->batch.failure.text);
+    origin_advance(&w->origin, w->db);
     gaps_mark_behind(w->db, false);
     sql_script(w->db, "PRAGMA busy_timeout = 2000");
     uv_sem_init(&w->lent, 0);
@@ -147,10 +152,12 @@ bool writer_open(writer *w, const char *state_dir, uv_async_t *wake, store_start
     w->db = schema_open_to_write(state_dir, err);
     if (!w->db)
         return false;
+    origin_open(&w->origin, state_dir);
     if (reserve_open(&w->reserve, w->db, err) && begin(w, err))
         return true;
     sql_close(w->db);
     reserve_close(&w->reserve);
+    origin_close(&w->origin);
     return FAIL(err, "cannot record this start in the ledger: %s", err->text);
 }
 
@@ -164,6 +171,7 @@ void writer_close(writer *w, bool clean) {
         commit(w, record_stop, 1);
     sql_close(w->db);
     reserve_close(&w->reserve);
+    origin_close(&w->origin);
     uv_sem_destroy(&w->lent);
     uv_sem_destroy(&w->returned);
 }

@@ -5,6 +5,7 @@
 
 #include "controller/ledger/change.h"
 #include "controller/ledger/checkpoint.h"
+#include "controller/ledger/origin.h"
 #include "controller/ledger/room.h"
 
 enum { BATCH_SIZE = 4096 };
@@ -34,6 +35,7 @@ typedef struct {
     /* Its own. */
     sql *db;
     reserve reserve;
+    origin origin;
     checkpointer checkpointer;
     bool marked_behind;
     uint64_t deleting;

@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "controller/shares/judge.h"
+#include "controller/work/overload.h"
 #include "pow/words.h"
 
 typedef struct share {
@@ -54,6 +55,8 @@ void intake_verdict(void *context, void *receipt, outcome verdict, const char *r
     intake *in = context;
     share *s = receipt;
     ledger_settle(in->ledger, s->sequence, verdict, reason);
+    if (verdict == OUTCOME_REJECTED)
+        history_note_refusal(in->history, s->source->job, reason);
     count(s, OUTCOME_PENDING, -1);
     conclude(s, verdict, reason);
 }
@@ -82,6 +85,7 @@ static void act_on_ruling(share *s, instant now) {
     if (made->credit > 0 && s->gpu->seat.algorithm == s->task.algorithm)
         gpu_take_credit(s->gpu, (double)made->credit, now);
     if (made->credit > 0) {
+        overload_note_solution(s->home->pools, s->source);
         rig_take_score(s->rig, s->source, &s->task.checked.score);
         seat_take_find(&s->gpu->seat, s->source, (double)made->credit, &s->task.checked.score);
     }
@@ -152,7 +156,7 @@ void intake_verified(void *context, verifier_task *task) {
         link = &(*link)->next_unverified;
     *link = s->next_unverified;
     if (task->algorithm->is_slow)
-        budget_verified(in->budget, task->took);
+        budget_verified(in->budget, task->took, task->backlog);
     s->ruling = judge_proof(s->source, s->first_number, s->counter, task->result, &task->checked,
                             s->arrived);
     /* A resend needs no row, and is acknowledged no sooner than what it repeats. */
@@ -202,6 +206,7 @@ static bool claims_pool_target(const share *s, uint64_t stated_score) {
 static void verify(share *s, uint64_t stated_score) {
     if (s->source->job->connection && claims_pool_target(s, stated_score))
         s->task.promise = &s->source->job->offer.target;
+    s->task.is_over = &s->source->job->is_over;
     if (s->task.algorithm->is_slow)
         budget_queued(s->home->budget);
     s->next_unverified = s->rig->unverified;

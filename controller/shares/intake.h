@@ -16,6 +16,7 @@ typedef struct {
     fleet *fleet;    /* whose finds go to intake_find() */
     faults *faults;
     budget *budget;
+    job_history *history;
     struct shipper *shipper; /* for those who tell of its health */
 
     size_t in_hand;                 /* received, and not yet acknowledged */

@@ -1,5 +1,9 @@
 #include "controller/shares/turns.h"
 
+#include "common/memory.h"
+
+enum { BELIEVED_PER_KEPT_PROMISE = 8 };
+
 void task_queue_push(task_queue *queue, verifier_task *task) {
     task->next = NULL;
     if (queue->first)
@@ -7,6 +11,13 @@ void task_queue_push(task_queue *queue, verifier_task *task) {
     else
         queue->first = task;
     queue->last = task;
+}
+
+static void count_backlog(turns *t, verifier_lane *lane) {
+    size_t believed = lane->broke_promise ? 0 : 1 + BELIEVED_PER_KEPT_PROMISE * lane->kept_promises;
+    t->backlog -= lane->backlog;
+    lane->backlog = MIN(lane->promising.count, believed);
+    t->backlog += lane->backlog;
 }
 
 /* A queue is in a round for as long as it has tasks. */
@@ -25,11 +36,13 @@ void turns_add(turns *t, verifier_lane *lane, verifier_task *task) {
     task_queue *queue = task->promise ? &lane->promising : &lane->others;
     task->lane = lane;
     task_queue_push(queue, task);
+    queue->count++;
+    count_backlog(t, lane);
     if (queue->first == task)
         line_up(t, queue);
 }
 
-verifier_task *turns_take(turns *t) {
+static verifier_task *take_next(turns *t) {
     turn_round *round = t->express.first ? &t->express : &t->ordinary;
     task_queue *queue = round->first;
     if (!queue)
@@ -37,13 +50,30 @@ verifier_task *turns_take(turns *t) {
     round->first = queue->next;
     verifier_task *task = queue->first;
     queue->first = task->next;
+    queue->count--;
+    count_backlog(t, task->lane);
     if (queue->first)
         line_up(t, queue);
     return task;
 }
 
+/* Shares that came too late for their job would else make the next job's late too. */
+verifier_task *turns_take(turns *t) {
+    verifier_task *task;
+    while ((task = take_next(t)) && task->promise && *task->is_over) {
+        task->promise = NULL;
+        turns_add(t, task->lane, task);
+    }
+    if (task)
+        task->backlog = t->backlog;
+    return task;
+}
+
 void turns_note_result(const verifier_task *task) {
-    if (task->promise)
-        task->lane->broke_promise =
-            task->result != VERIFY_OK || u256_compare(&task->checked.score, task->promise) > 0;
+    if (!task->promise)
+        return;
+    verifier_lane *lane = task->lane;
+    lane->broke_promise =
+        task->result != VERIFY_OK || u256_compare(&task->checked.score, task->promise) > 0;
+    lane->kept_promises = lane->broke_promise ? 0 : lane->kept_promises + 1;
 }

@@ -14,10 +14,12 @@ struct verifier_task {
     const algorithm *algorithm;
     header input; /* with the counter set */
     uint32_t proof[LONGEST_PROOF];
-    const u256 *promise; /* the pool's target, if the find claims to meet it; else NULL */
+    const u256 *promise;         /* the pool's target, if the find claims to meet it; else NULL */
+    const _Atomic bool *is_over; /* its job's, with a promise. It then goes with the local finds */
     verify_result result;
     checked checked; /* on VERIFY_OK */
     duration took;
+    size_t backlog; /* the turns' own, as it was taken */
     verifier_lane *lane;
     verifier_task *next;
 };
@@ -25,13 +27,16 @@ struct verifier_task {
 typedef struct task_queue task_queue;
 struct task_queue {
     verifier_task *first, *last;
+    size_t count;
     task_queue *next; /* in its round */
 };
 
 /* One rig's queues. It starts zeroed. */
 struct verifier_lane {
     task_queue promising, others;
-    bool broke_promise; /* its last, so its next goes no sooner than other rigs' local finds */
+    bool broke_promise;   /* its last, so its next goes no sooner than other rigs' local finds */
+    size_t kept_promises; /* in a row */
+    size_t backlog;       /* its part of the turns' */
 };
 
 typedef struct {
@@ -41,6 +46,9 @@ typedef struct {
 /* Starts zeroed. */
 typedef struct {
     turn_round express, ordinary;
+    /* The shares that wait, as far as their rigs' record vouches for them. So false claims cannot
+     * pass for load. */
+    size_t backlog;
 } turns;
 
 void task_queue_push(task_queue *queue, verifier_task *task);

@@ -98,6 +98,7 @@ void connection_rebind(connection *conn, const pool_config *pool) {
 static void end_oldest_jobs(connection *conn, size_t count, instant now) {
     for (size_t i = 0; i < count; i++) {
         conn->jobs[i]->connection = NULL;
+        conn->jobs[i]->is_over = true;
         conn->jobs[i]->over_at = now;
         job_release(conn->jobs[i]);
     }

@@ -31,6 +31,7 @@ struct job {
     const algorithm *algorithm;
     char pool[POOL_NAME_SIZE];
     connection *connection; /* NULL once the job is over */
+    _Atomic bool is_over;   /* the same, for the verifier threads */
     instant over_at;        /* NEVER until then */
     bool fresh;             /* its block began after this start */
     unsigned holders;

@@ -128,7 +128,12 @@ static void identify_job(const stratum *s, const json_t *params, job_offer *offe
     json_decref(work);
     offer->block_id = job_tag(offer->header.bytes + PARENT_AT, PARENT_SIZE);
     memcpy(offer->prefix, s->extra.first, sizeof offer->prefix);
-    offer->prefix_size = (uint8_t)s->extra.first_size;
+    size_t fixed = s->extra.first_size;
+    if (offer->roll) { /* a coinbase of another size is other work, and zeros precede the roll */
+        offer->template_id += s->extra.first_size + s->extra.second_size;
+        fixed += s->extra.second_size - offer->roll_bits / 8;
+    }
+    offer->prefix_size = (uint8_t)MIN(fixed, sizeof offer->prefix);
 }
 
 static void offer_job(stratum *s, const json_t *params, bool clean, actions *out) {

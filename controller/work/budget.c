@@ -1,62 +1,146 @@
 #include "controller/work/budget.h"
 
+#include <math.h>
+
 #include "common/memory.h"
+#include "controller/upstream/target.h"
 #include "controller/work/sizing.h"
 
 #define FIRST_COST 0.03
 #define COST_WEIGHT (1.0 / 32) /* of the newest measurement */
 #define LONGEST_COST 1.0       /* beyond it the process was stopped, and measured nothing */
 
-/* A queue that would take this long to clear halves the budget. */
-#define BUSY_SECONDS 10.0
+/* In seconds that a queue would take to clear. */
+#define USUAL_BACKLOG 1.5   /* chance makes one so long, while the threads are almost full */
+#define BELIEVING_BACKLOG 3 /* so much more, and claims count in full */
+#define BUSY_BACKLOG 10     /* so much more halves the budget */
+#define BUSY_QUEUE 10       /* of all finds; it halves the part for proof */
+
+/* Of the threads' time, once shares must be given up. Any more, and they go stale in the queue. */
+#define FULL 0.97
+
+#define BELIEF_FADES_IN (60 * SECOND) /* during which no share waits */
+
+#define BACKED_PART 0.01     /* of its claim, that a GPU must have proved */
+#define LEAST_FOR_PROOF 0.01 /* of the threads' time */
+#define ROOM_FOR_PROOF 0.9   /* it gets what shares leave of this part */
 
 budget budget_make(size_t threads) {
     return (budget){.threads = threads, .cost = FIRST_COST};
 }
 
-void budget_leave(budget_part *part) {
+static void count_part(const budget_part *part, int sign) {
     budget *b = part->home;
-    if (b)
-        b->shares_per_second = --b->gpus > 0 ? b->shares_per_second - part->shares_per_second : 0;
+    budget_band *band = &b->bands[MIN(ilogbf(part->difficulty), DIFFICULTY_BANDS - 1)];
+    b->gpus += sign;
+    band->gpus += sign;
+    for (size_t i = 0; i < RATE_BASES; i++) {
+        band->rate[i] += sign * (double)part->rate[i];
+        band->shares_per_second[i] += sign * (double)part->rate[i] / part->difficulty;
+    }
+    if (band->gpus == 0) /* and rounding errors with them */
+        *band = (budget_band){0};
+}
+
+void budget_leave(budget_part *part) {
+    if (part->home)
+        count_part(part, -1);
     *part = (budget_part){0};
 }
 
-void budget_enter(budget *b, budget_part *part, const algorithm *alg, double rate,
+void budget_enter(budget *b, budget_part *part, double claimed, double proved,
                   const u256 *pool_target) {
     budget_leave(part);
-    if (!alg->is_slow)
-        return;
-    *part = (budget_part){b, sizing_share_rate(alg, rate, pool_target)};
-    b->gpus++;
-    b->shares_per_second += part->shares_per_second;
+    *part = (budget_part){b,
+                          {[RATE_PROVED] = (float)proved,
+                           [RATE_BACKED] = proved >= BACKED_PART * claimed ? (float)claimed : 0,
+                           [RATE_CLAIMED] = (float)claimed},
+                          (float)MIN(MAX(target_difficulty(pool_target), 1), 0x1p64)};
+    count_part(part, 1);
 }
 
 void budget_queued(budget *b) {
     b->waiting++;
 }
 
-void budget_verified(budget *b, duration took) {
+void budget_verified(budget *b, duration took, size_t backlog) {
     b->waiting--;
+    b->backlog = MIN(backlog, b->waiting);
     b->cost += (MIN((double)took / SECOND, LONGEST_COST) - b->cost) * COST_WEIGHT;
 }
 
 /* Finds a second, with all of the threads' time. */
 static double capacity(const budget *b) {
-    double unhindered = (double)b->threads / b->cost;
-    return unhindered / (1 + (double)b->waiting / unhindered / BUSY_SECONDS);
+    return (double)b->threads / b->cost;
 }
 
-/* When the pools' shares alone are too many, each GPU keeps the same fraction of its own, but never
- * fewer than it would find for proof. So an easy pool does not cost a hard one its rare shares. */
-u256 budget_target(const budget *b, const algorithm *alg, double rate, duration find_interval,
-                   const u256 *pool_target) {
-    double for_proof = BUDGET_FOR_PROOF * capacity(b) / (double)MAX(b->gpus, 1);
-    double for_pools = BUDGET_FOR_POOLS * capacity(b);
-    double shares = sizing_share_rate(alg, rate, pool_target);
-    if (b->shares_per_second > for_pools && shares > for_proof) {
-        double kept = MAX(shares * for_pools / b->shares_per_second, for_proof);
-        return sizing_target_for(alg, rate, MIN(kept, MOST_FINDS_PER_SECOND));
+static double seconds_behind(const budget *b) {
+    return MAX((double)b->backlog / capacity(b) - USUAL_BACKLOG, 0);
+}
+
+bool budget_is_behind(const budget *b) {
+    return seconds_behind(b) > 0;
+}
+
+void budget_advance(budget *b, instant now) {
+    duration calm = b->backlog == 0 ? MAX(now - b->advanced_at, 0) : 0;
+    double faded = b->belief - (double)calm / BELIEF_FADES_IN;
+    b->belief = MAX(faded, MIN(seconds_behind(b) / BELIEVING_BACKLOG, 1));
+    b->advanced_at = now;
+}
+
+static double blend(const double values[RATE_BASES], rate_basis claims, double belief) {
+    return values[RATE_PROVED] + belief * MAX(values[claims] - values[RATE_PROVED], 0);
+}
+
+/* From the hardest band down, each keeps all of its shares if the easier ones would then fit at its
+ * difficulty. Returns 0 if all do. */
+static double least_difficulty(const budget *b, rate_basis claims) {
+    double room = capacity(b) / (1 + seconds_behind(b) / BUSY_BACKLOG);
+    double rest = 0;
+    for (size_t i = 0; i < DIFFICULTY_BANDS; i++)
+        rest += blend(b->bands[i].rate, claims, b->belief);
+    for (size_t i = DIFFICULTY_BANDS; i-- > 0;) {
+        double rate = blend(b->bands[i].rate, claims, b->belief);
+        double shares = blend(b->bands[i].shares_per_second, claims, b->belief);
+        if (rate < 1)
+            continue;
+        if (rest * (shares / rate) >= room)
+            return rest / room / FULL;
+        rest -= rate;
+        room -= shares;
     }
-    duration interval = MAX(find_interval, (duration)(SECOND / for_proof));
-    return sizing_lease_target(alg, rate, interval, pool_target);
+    return 0;
+}
+
+static duration proof_interval(const budget *b) {
+    double shares = 0;
+    for (size_t i = 0; i < DIFFICULTY_BANDS; i++)
+        shares += b->bands[i].shares_per_second[RATE_PROVED];
+    double part =
+        MIN(MAX(ROOM_FOR_PROOF - shares / capacity(b), LEAST_FOR_PROOF), BUDGET_FOR_PROOF);
+    double finds = part * capacity(b) / (1 + (double)b->waiting / capacity(b) / BUSY_QUEUE);
+    return (duration)((double)b->gpus / finds * SECOND);
+}
+
+/* A GPU that has proved work is never held to the claims of those that have not. Its own claim
+ * counts at once, where that alone would fill the threads. */
+u256 budget_target(const budget_part *part, const algorithm *alg, duration find_interval,
+                   const u256 *pool_target) {
+    const budget *b = part->home;
+    double rate = part->rate[RATE_CLAIMED];
+    double least =
+        MAX(least_difficulty(b, part->rate[RATE_BACKED] > 0 ? RATE_BACKED : RATE_CLAIMED),
+            rate / capacity(b));
+    u256 easiest = least > MAX(target_difficulty(pool_target), 1)
+                       ? target_of_difficulty((uint64_t)ceil(least))
+                       : *pool_target;
+    return sizing_lease_target(alg, rate, MAX(find_interval, proof_interval(b)), &easiest);
+}
+
+double budget_full_difficulty(const budget *b) {
+    double rate = 0;
+    for (size_t i = 0; i < DIFFICULTY_BANDS; i++)
+        rate += b->bands[i].rate[RATE_PROVED];
+    return rate / capacity(b);
 }

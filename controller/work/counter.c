@@ -5,6 +5,8 @@
 /* As fractions of a partition. Blocks start small, since a restart abandons two, and double. */
 enum { FIRST_BLOCK_DIVISOR = 1024, LARGEST_TAKE_DIVISOR = 64 };
 
+enum { LEAST_BITS_FOR_CHANCE = 56 };
+
 static void drop_front(counter_range *range, uint64_t count) {
     range->first += count;
     range->count -= count;
@@ -22,12 +24,13 @@ counter_space counter_space_make(unsigned bits, const counter_owner *owner, bool
     counter_space space = {.beyond = whole,
                            .block = MAX(whole.count / FIRST_BLOCK_DIVISOR, 1),
                            .largest_take = MAX(whole.count / LARGEST_TAKE_DIVISOR, 1)};
-    if (bits < LEAST_BITS_FOR_LANES)
-        return space;
-    drop_front(&space.beyond, sixteenth / 2);
-    if (use_lane) {
+    bool has_lanes = bits >= LEAST_BITS_FOR_LANES;
+    drop_front(&space.beyond, has_lanes ? sixteenth / 2 : 0);
+    space.middle = space.beyond.first + space.beyond.count / 2;
+    if (has_lanes && use_lane) {
         uint64_t lane = sixteenth / 2 / LANE_COUNT;
-        space.open = (counter_range){whole.first + owner->start_number % LANE_COUNT * lane, lane};
+        uint64_t number = (owner->start_number + owner->lane_offset) % LANE_COUNT;
+        space.open = (counter_range){whole.first + number * lane, lane};
         drop_front(&space.open, owner->salt % (lane / 2));
         space.low_water = space.open.count / 2;
     }
@@ -37,6 +40,17 @@ counter_space counter_space_make(unsigned bits, const counter_owner *owner, bool
 void counter_space_own(counter_space *space) {
     space->open = space->beyond;
     drop_front(&space->beyond, space->beyond.count);
+}
+
+void counter_space_keep_to_lower_half(counter_space *space) {
+    space->beyond.count = space->middle - space->beyond.first;
+}
+
+void counter_space_distrust(counter_space *space, unsigned bits, uint64_t salt) {
+    counter_space_keep_to_lower_half(space);
+    uint64_t count = space->beyond.count;
+    drop_front(&space->beyond,
+               bits < LEAST_BITS_FOR_CHANCE ? count : count / 2 + salt % (count / 4));
 }
 
 uint64_t counter_space_most(const counter_space *space, uint64_t wanted) {
@@ -81,6 +95,10 @@ void counter_space_supply(counter_space *space, uint64_t first) {
     drop_front(&space->beyond, space->spare.count);
     if (space->block < space->beyond.count / 8)
         space->block *= 2;
+}
+
+void counter_space_supply_unrecorded(counter_space *space) {
+    counter_space_supply(space, MAX(space->beyond.first, space->middle));
 }
 
 bool counter_space_is_spent(const counter_space *space) {

@@ -3,7 +3,11 @@
  * A counter is cut into sixteenths, and a partition owns a run of them. When the counter has 40
  * bits or more, the first half of that first sixteenth holds one lane for each start number, which
  * is that start's without asking anyone. The rest of the partition, or all of a shorter counter's,
- * is reserved on disk in blocks. */
+ * is reserved on disk in blocks.
+ *
+ * When the disk fails, blocks go unrecorded, but only from the upper half of that rest. A later
+ * start cannot tell that it happened, so it keeps to the lower half of any header that is not new.
+ */
 #pragma once
 
 #include "controller/config/config.h"
@@ -20,11 +24,14 @@ typedef struct {
     uint64_t start_number; /* a lane comes round again after LANE_COUNT starts */
     /* Random. It moves the lane's first value, away from other farms that get the same header. */
     uint64_t salt;
+    uint64_t
+        lane_offset; /* the ledger's, so that another with the same start number has another lane */
 } counter_owner;
 
 typedef struct {
     counter_range open, spare; /* ours: being handed out, and next in line */
     counter_range beyond;      /* of the partition, and not known to be taken */
+    uint64_t middle;           /* of what `beyond` was at first */
     uint64_t block;            /* the size of the next reservation */
     uint64_t low_water;        /* which is due when `open` is down to this */
     uint64_t largest_take;
@@ -36,6 +43,13 @@ counter_space counter_space_make(unsigned bits, const counter_owner *owner, bool
 
 /* The whole partition is this start's, without reservations. */
 void counter_space_own(counter_space *space);
+
+/* For a header that may have had unrecorded blocks. */
+void counter_space_keep_to_lower_half(counter_space *space);
+
+/* For one whose reservations are lost. It keeps its lane, and of a very long counter a random part
+ * that no farm could have reached. */
+void counter_space_distrust(counter_space *space, unsigned bits, uint64_t salt);
 
 /* Before the first take: fits a short counter's lane and blocks to takes of this size. */
 void counter_space_expect(counter_space *space, uint64_t wanted);
@@ -52,6 +66,9 @@ counter_range counter_space_need(const counter_space *space);
 
 /* Adds the block that was reserved for the last need, as far as it lies in the partition. */
 void counter_space_supply(counter_space *space, uint64_t first);
+
+/* Adds a block in place of the last need, which the disk did not record. */
+void counter_space_supply_unrecorded(counter_space *space);
 
 /* Whether no reservation could give it another value. */
 bool counter_space_is_spent(const counter_space *space);

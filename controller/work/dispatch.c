@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "controller/upstream/target.h"
+#include "controller/work/placement.h"
 #include "controller/work/sizing.h"
 
 /* A Want that still knows nothing of a lease this old did not cross it: the lease was lost. */
@@ -11,15 +13,11 @@
 /* A GPU is slow, beside the fast card that its first leases are made for, at this much less. */
 enum { SLOW_DIVISOR = 4 };
 
+/* A lease is replaced when the budget wants a target this many times as hard, or as easy. */
+enum { RETARGET_FACTOR = 2 };
+
 /* However small its leases are, a GPU pays this part of LEASE_INTERVAL for each. */
 #define LEAST_COST (1.0 / 16)
-
-/* Where a GPU should be working. */
-typedef struct {
-    pool *pool; /* NULL for nowhere */
-    lease_purpose purpose;
-    connection *own; /* its rig's, or NULL */
-} posting;
 
 /* One lease, while it is being worked out. */
 typedef struct {
@@ -77,6 +75,12 @@ void seat_take_find(seat *s, const grant *source, double work, const u256 *score
     fee_take_find(&s->fee, s->able.fee_percent, source, work, score);
 }
 
+double seat_rate(const seat *s, const algorithm *alg, instant now) {
+    return alg == s->algorithm
+               ? sizing_trusted_rate(alg, s->claimed_rate, meter_rate(&s->proved, now))
+               : sizing_trusted_rate(alg, 0, 0);
+}
+
 bool seat_pays_fee(const seat *s) {
     return s->job && s->grants.newest && s->grants.newest->purpose == FOR_FEE;
 }
@@ -93,10 +97,10 @@ static void cancel(grant *g, bool abort_now, instant now, orders *out) {
     out->cancels[out->cancel_count++].abort_now = abort_now;
 }
 
-static void abort_dead_work(seat *s, instant now, orders *out) {
+static void abort_dead_work(dispatcher *d, seat *s, instant now, orders *out) {
     bool all_ended = true;
     for (grant *g = s->grants.newest; g != s->grants.settled; g = g->older) {
-        if (g->state != GRANT_ENDED && !g->job->connection)
+        if (g->state != GRANT_ENDED && (!g->job->connection || history_check(d->history, g->job)))
             cancel(g, true, now, out);
         all_ended &= g->state == GRANT_ENDED;
     }
@@ -117,105 +121,120 @@ static bool is_oversized(const grant *g, const seat *s) {
            s->claimed_rate < g->job->algorithm->card_rate / SLOW_DIVISOR;
 }
 
+/* Its shares would swamp the verifiers for as long as it lasts, or it gives up shares for nothing.
+ */
+static bool is_mistargeted(const dispatcher *d, const grant *g, const seat *s) {
+    if (!s->part.home || g->job != s->job)
+        return false;
+    const u256 *pool_target = &g->job->offer.target;
+    bool is_behind = budget_is_behind(&d->budget);
+    if (!is_behind && u256_compare(&g->target, pool_target) >= 0)
+        return false;
+    u256 due = budget_target(&s->part, s->algorithm, d->find_interval, pool_target);
+    double has = target_difficulty(&g->target);
+    double wants = target_difficulty(&due);
+    return is_behind ? wants > RETARGET_FACTOR * MAX(has, target_difficulty(pool_target))
+                     : has > RETARGET_FACTOR * wants;
+}
+
+static bool is_unfit(const dispatcher *d, const grant *g, const seat *s) {
+    return is_oversized(g, s) || is_mistargeted(d, g, s);
+}
+
 /* With no pool, all of it is. */
-static void retire_outdated_work(seat *s, const posting *post, instant now, orders *out) {
+static void retire_outdated_work(const dispatcher *d, seat *s, const posting *post, instant now,
+                                 orders *out) {
     for (grant *g = s->grants.newest; g != s->grants.settled; g = g->older) {
-        if (g->state == GRANT_OPEN && (!post->pool || !is_current(g, post) || is_oversized(g, s)))
+        if (g->state == GRANT_OPEN && (!post->pool || !is_current(g, post) || is_unfit(d, g, s)))
             cancel(g, false, now, out);
     }
 }
 
-/* Whether the job's connection can carry this GPU's shares too. Sets the draft's load. */
-static bool has_room(const job *j, const seat *s, draft *next) {
-    double limit = j->offer.shares_per_second;
-    next->load = 0;
-    if (limit == 0)
-        return true;
-    next->load = MIN(sizing_share_rate(j->algorithm, next->rate, &j->offer.target), limit);
-    double others = j->leasing.load - (s->job == j ? s->load : 0);
-    return others + next->load <= limit * (1 + 1e-9);
+static void note_obstacle(seat *s, lack what, const char *left_alone) {
+    const char *const texts[] = {
+        [LACK_CONNECTION] = "waiting for a connection to its pool",
+        [LACK_HISTORY] = left_alone,
+        [LACK_NONCES] = "every nonce of its pool's jobs is leased; waiting for the next job",
+        [LACK_REQUESTS] = ("its pool's connections carry all the shares that the pool allows; "
+                           "waiting for another, up to max_connections"),
+        [LACK_DISK] = "waiting for the ledger to reserve nonces",
+    };
+    s->obstacle = texts[what];
 }
 
-static void note_obstacle(dispatcher *d, seat *s, pool *p, bool waiting, bool crowded) {
-    if (waiting) {
-        s->obstacle = "waiting for the ledger to reserve nonces";
-    } else if (crowded) {
-        pool_widen(d->pools, p, "its limit on shares is reached");
-        s->obstacle = "its pool's connections carry all the shares that the pool allows; waiting "
-                      "for another, up to max_connections";
-    } else {
-        pool_widen(d->pools, p, "its nonces are spent");
-        s->obstacle = "every nonce of its pool's jobs is leased; waiting for the next job";
-    }
+static lack take_from(dispatcher *d, const seat *s, job *j, instant now, draft *next) {
+    lack what = placement_lack(d, s, j, now);
+    if (what != LACK_NOTHING)
+        return what;
+    take_result result = spaces_take(d->spaces, j, next->wanted, &next->range);
+    if (result == TAKE_SPENT)
+        faults_report(d->faults, FAULT_COUNTER_SPENT, now,
+                      "pool %s: every nonce of a job is leased; the pool leaves %u bits free",
+                      j->pool, job_bits(j));
+    return result == TAKE_DONE ? LACK_NOTHING : result == TAKE_SPENT ? LACK_NONCES : LACK_DISK;
 }
 
-/* Tries its rig's own connection, and then the shared ones from the one that it last had. Returns
- * false, having noted why, when none will do. */
+/* Returns false, having noted why, when none of the pool's jobs will do. */
 static bool take_range(dispatcher *d, seat *s, const posting *post, instant now, draft *next) {
-    pool *p = post->pool;
-    size_t first_shared = post->own != NULL;
-    bool waiting = false;
-    bool crowded = false;
-    bool live = false;
-    for (size_t i = 0; i < first_shared + p->connection_count; i++) {
-        bool is_own = i < first_shared;
-        next->connection_index =
-            (s->connection_index + (is_own ? 0 : i - first_shared)) % p->connection_count;
-        job *j = next->job =
-            connection_look(is_own ? post->own : p->connections[next->connection_index]).job;
-        live |= j != NULL;
-        if (!j || j->leasing.spent)
-            continue;
-        if (!has_room(j, s, next)) {
-            crowded = true;
-            continue;
-        }
-        take_result result = spaces_take(d->spaces, j, next->wanted, &next->range);
-        if (result == TAKE_DONE)
+    lack worst = LACK_CONNECTION;
+    const char *left_alone = NULL;
+    for (size_t place = 0; place < placement_count(post); place++) {
+        job *j = placement_job(s, post, place);
+        lack what = take_from(d, s, j, now, next);
+        if (what == LACK_NOTHING) {
+            next->job = j;
+            next->connection_index = placement_shared_index(s, post, place);
+            next->load = placement_load(s, j, now);
             return true;
-        waiting |= result == TAKE_WAITING;
-        if (waiting && is_own) /* the disk is quick, and the share should count for this worker */
+        }
+        worst = MAX(worst, what);
+        if (what == LACK_HISTORY)
+            left_alone = j->leasing.obstacle;
+        /* The disk is quick, and the share should count for this worker. */
+        if (what == LACK_DISK && post->own && place == 0 && !j->leasing.lacks_disk)
             break;
-        if (result == TAKE_SPENT)
-            faults_report(d->faults, FAULT_COUNTER_SPENT, now,
-                          "pool %s: every nonce of a job is leased; the pool leaves %u bits free",
-                          j->pool, job_bits(j));
     }
-    if (live)
-        note_obstacle(d, s, p, waiting, crowded);
-    else
-        s->obstacle = "waiting for a connection to its pool";
+    placement_widen(d, post->pool, worst);
+    note_obstacle(s, worst, left_alone);
     return false;
 }
 
 /* On a new job the whole farm needs a lease at once. Short ones fit in this start's lane, and give
  * the disk time to reserve more. */
-static draft size_lease(seat *s, const algorithm *alg, bool starts_job, instant now) {
-    if (alg != s->algorithm) {
-        s->algorithm = alg;
-        s->claimed_rate = 0;
-        s->proved = meter_start(now);
-    }
-    double rate = sizing_trusted_rate(alg, s->claimed_rate, meter_rate(&s->proved, now));
-    bool is_short = !alg->is_slow && (starts_job || s->claimed_rate == 0);
+static draft size_lease(const seat *s, const algorithm *alg, bool starts_job, instant now) {
+    double rate = seat_rate(s, alg, now);
+    bool is_short = !alg->is_slow && (starts_job || alg != s->algorithm || s->claimed_rate == 0);
     return (draft){.rate = rate,
                    .wanted = sizing_lease_count(alg, is_short ? rate / SHORT_LEASE_DIVISOR : rate)};
 }
 
-static u256 lease_target(const dispatcher *d, const draft *next) {
+static u256 lease_target(const dispatcher *d, const seat *s, const draft *next) {
     const job *j = next->job;
     if (next->load > 0 && next->load == j->offer.shares_per_second)
         return sizing_target_for(j->algorithm, next->rate, next->load);
     if (j->algorithm->is_slow)
-        return budget_target(&d->budget, j->algorithm, next->rate, d->find_interval,
-                             &j->offer.target);
+        return budget_target(&s->part, j->algorithm, d->find_interval, &j->offer.target);
     return sizing_lease_target(j->algorithm, next->rate, d->find_interval, &j->offer.target);
+}
+
+static void enter_budget(dispatcher *d, seat *s, const job *j, instant now) {
+    budget_advance(&d->budget, now);
+    if (j->algorithm->is_slow)
+        budget_enter(&d->budget, &s->part, seat_rate(s, j->algorithm, now),
+                     meter_rate(&s->proved, now), &j->offer.target);
+    else
+        budget_leave(&s->part);
 }
 
 static const grant *issue(dispatcher *d, seat *s, const draft *next, duration lifetime,
                           instant now) {
     job *j = next->job;
-    budget_enter(&d->budget, &s->part, j->algorithm, next->rate, &j->offer.target);
+    if (j->algorithm != s->algorithm) {
+        s->algorithm = j->algorithm;
+        s->claimed_rate = 0;
+        s->proved = meter_start(now);
+    }
+    enter_budget(d, s, j, now);
     uint64_t first = next->range.first & header_last_counter(&j->offer.header);
     grant values = {
         .id = ++d->last_lease_id,
@@ -224,13 +243,14 @@ static const grant *issue(dispatcher *d, seat *s, const draft *next, duration li
         .job = j,
         .purpose = next->purpose,
         .roll = j->offer.roll_bits ? next->range.first >> header_counter_bits(&j->offer.header) : 0,
-        .target = lease_target(d, next),
+        .target = lease_target(d, s, next),
         .expires_at = now + lifetime,
         .guessed = s->claimed_rate == 0,
     };
     set_job(s, j, next->load);
     s->connection_index = next->connection_index;
     s->obstacle = NULL;
+    s->lacks_room_since = 0;
     s->wanting = false;
     s->newest_lease = values.id;
     s->leased_at = now;
@@ -241,9 +261,12 @@ static void supply(dispatcher *d, seat *s, const posting *post, instant now, ord
     const grant *newest = s->grants.newest;
     bool outdated = newest && !is_current(newest, post);
     bool supplied = newest && !outdated && newest->state == GRANT_OPEN &&
-                    now < newest->expires_at && !is_oversized(newest, s);
-    if (supplied && !s->wanting)
+                    now < newest->expires_at && !is_unfit(d, newest, s);
+    if (supplied && !s->wanting) {
+        if (s->part.home)
+            retire_outdated_work(d, s, post, now, out);
         return;
+    }
     s->debt_until = MAX(s->debt_until, now);
     out->held_back = !outdated && s->debt_until - now >= LEASE_BURST * LEASE_INTERVAL;
     if (out->held_back)
@@ -258,19 +281,19 @@ static void supply(dispatcher *d, seat *s, const posting *post, instant now, ord
     double cost = MAX((double)next.range.count / (double)next.wanted, LEAST_COST);
     s->debt_until += outdated ? -LEASE_INTERVAL : (duration)(cost * LEASE_INTERVAL);
     /* Only now, so that a GPU keeps its older work for as long as nothing replaces it. */
-    retire_outdated_work(s, post, now, out);
+    retire_outdated_work(d, s, post, now, out);
 }
 
 /* `own` is the owner's pool that it would work for, or NULL. Returns the farm's pool that it must
  * work for instead, or NULL. */
-static pool *take_fee(dispatcher *d, seat *s, const pool *own, const char *current, instant now) {
+static pool *take_fee(dispatcher *d, seat *s, const pool *own, instant now) {
     if (s->able.fee_percent == 0) {
         if (s->able.own_count > 0 || !s->able.shuns_farm) /* else its owner may be misspelt */
             fee_waive(&s->fee);
         return NULL;
     }
     const algorithm *alg = own ? own->config->algorithm : NULL;
-    pool *collector = own ? route_fee(d->pools, &s->able, own, current) : NULL;
+    pool *collector = own ? placement_for_fee(d, s, own, now) : NULL;
     const fee_situation gpu = {alg, collector != NULL,
                                s->algorithm == alg ? s->grants.newest : NULL, s->claimed_rate,
                                &s->proved};
@@ -279,14 +302,9 @@ static pool *take_fee(dispatcher *d, seat *s, const pool *own, const char *curre
 
 /* Fees go over the shared connections, so that they take none from the farm's own rigs. */
 static posting choose_posting(dispatcher *d, seat *s, instant now) {
-    const char *current = s->job ? s->job->pool : NULL;
-    pool *p = s->paused || s->barred ? NULL : route_choose(d->pools, &s->able, current);
-    bool is_owners = p && p >= d->pools->items + config_farm_pool_count(d->pools->config);
-    connection *own = p ? pool_connect_rig(d->pools, p, &s->able.worker, now) : NULL;
-    pool *collector = take_fee(d, s, is_owners ? p : NULL, current, now);
-    if (collector)
-        return (posting){collector, FOR_FEE, NULL};
-    return (posting){p, is_owners ? FOR_OWNER : FOR_FARM, own};
+    posting post = s->paused || s->barred ? (posting){0} : placement_choose(d, s, now);
+    pool *collector = take_fee(d, s, post.purpose == FOR_OWNER ? post.pool : NULL, now);
+    return collector ? (posting){collector, FOR_FEE, NULL} : post;
 }
 
 void dispatch(dispatcher *d, seat *s, instant now, orders *out) {
@@ -298,16 +316,18 @@ void dispatch(dispatcher *d, seat *s, instant now, orders *out) {
     s->fee_suspicion = suspicion;
     /* A GPU that mines does this when it asks, and not while the whole farm waits for a job. */
     grants_tidy(&s->grants, s->job && !s->wanting ? LEASE_LIFETIME : 5 * SECOND, now);
-    abort_dead_work(s, now, out);
+    abort_dead_work(d, s, now, out);
     if (now >= s->engaged_until) { /* it works for another controller, or not at all */
         disengage(s);
         return;
     }
+    if (s->part.home)
+        enter_budget(d, s, s->job, now);
     const posting post = choose_posting(d, s, now);
     if (post.pool) {
         supply(d, s, &post, now, out);
     } else {
-        retire_outdated_work(s, &post, now, out);
+        retire_outdated_work(d, s, &post, now, out);
         set_job(s, NULL, 0);
         s->obstacle = route_obstacle(d->pools, &s->able);
     }

@@ -24,11 +24,12 @@ typedef struct {
     const algorithm *algorithm; /* of its newest lease, and of both rates; NULL before the first */
     grant_list grants;
 
-    job *job;                /* that it works on; NULL when it has none */
-    double load;             /* its part of that job's */
-    budget_part part;        /* its part of the verifiers' work */
-    size_t connection_index; /* in its pool, of that job */
-    const char *obstacle;    /* why it was last left without the lease that it needed, or NULL */
+    job *job;                 /* that it works on; NULL when it has none */
+    double load;              /* its part of that job's */
+    budget_part part;         /* its part of the verifiers' work */
+    size_t connection_index;  /* in its pool, of that job */
+    const char *obstacle;     /* why it was last left without the lease that it needed, or NULL */
+    instant lacks_room_since; /* 0 since its last lease, until a pool had no room for it */
     bool wanting;
     bool paused;           /* it gets no lease, and gives up those that it has */
     bool barred;           /* likewise, but its agent is not told of a pause */
@@ -44,6 +45,7 @@ typedef struct {
 typedef struct {
     pool_set *pools;
     spaces *spaces;
+    job_history *history;
     faults *faults;
     duration find_interval;
     budget budget;
@@ -74,6 +76,9 @@ void seat_clear(seat *s);
 
 /* For a find of that lease which earned `work`. */
 void seat_take_find(seat *s, const grant *source, double work, const u256 *score);
+
+/* The rate that its leases in that algorithm are sized for. */
+double seat_rate(const seat *s, const algorithm *alg, instant now);
 
 /* Whether its newest lease is for the fee. */
 bool seat_pays_fee(const seat *s);

@@ -26,6 +26,7 @@ typedef struct {
 struct spaces {
     counter_owner owner;
     reservation_desk desk;
+    job_history *past;
     bool has_news;
     key_map *by_key;
     entry entries[MOST_REMEMBERED_HEADERS]; /* a ring */
@@ -35,10 +36,11 @@ struct spaces {
     uint8_t forgotten[FILTER_BITS / 8];
 };
 
-spaces *spaces_new(const counter_owner *owner, const reservation_desk *desk) {
+spaces *spaces_new(const counter_owner *owner, const reservation_desk *desk, job_history *past) {
     spaces *all = must_alloc(1, sizeof *all);
     all->owner = *owner;
     all->desk = *desk;
+    all->past = past;
     all->by_key = key_map_new(MOST_REMEMBERED_HEADERS);
     return all;
 }
@@ -78,7 +80,7 @@ static bool may_be_forgotten(const spaces *all, const uint8_t *key) {
 }
 
 /* NULL when the oldest entry still awaits the disk. */
-static entry *remember(spaces *all, const job *j, uint64_t wanted) {
+static entry *remember(spaces *all, job *j, uint64_t wanted) {
     entry *e = &all->entries[all->oldest];
     if (e->reserving)
         return NULL;
@@ -86,9 +88,14 @@ static entry *remember(spaces *all, const job *j, uint64_t wanted) {
     if (e->home)
         forget(all, e);
     bool is_new = !may_be_forgotten(all, j->leasing.key);
+    bool doubted = history_doubts(all->past, j);
     *e = (entry){.home = all,
                  .space = counter_space_make(job_bits(j), &all->owner, is_new),
-                 .fresh = j->fresh && is_new};
+                 .fresh = j->leasing.is_new && is_new};
+    if (doubted)
+        counter_space_distrust(&e->space, job_bits(j), all->owner.salt);
+    else if (!e->fresh && (all->owner.start_number > 1 || !is_new))
+        counter_space_keep_to_lower_half(&e->space);
     if (j->offer.roll_bits > 0)
         e->space.period = header_last_counter(&j->offer.header) + 1;
     if (j->algorithm->is_slow)
@@ -101,19 +108,6 @@ static entry *remember(spaces *all, const job *j, uint64_t wanted) {
     return e;
 }
 
-/* A pool's prefix of zeros leaves the same bytes with a narrower counter, whose values are the
- * first ones of the wider. Whichever comes second is not leased. */
-static bool is_known_at_another_width(const spaces *all, const job *j) {
-    uint8_t key[MAP_KEY_SIZE];
-    memcpy(key, j->leasing.key, sizeof key);
-    for (uint8_t bits = 1; bits <= 64; bits++) {
-        key[MAP_KEY_SIZE - 1] = bits;
-        if (bits != job_bits(j) && key_map_get(all->by_key, key))
-            return true;
-    }
-    return false;
-}
-
 static entry *entry_of(spaces *all, job *j, uint64_t wanted) {
     if (!j->leasing.has_key) {
         header_digest(&j->offer.header, j->leasing.key);
@@ -122,20 +116,18 @@ static entry *entry_of(spaces *all, job *j, uint64_t wanted) {
     }
     if (!all->latest || memcmp(all->latest->key, j->leasing.key, MAP_KEY_SIZE) != 0)
         all->latest = key_map_get(all->by_key, j->leasing.key);
-    if (all->latest)
-        return all->latest;
-    j->leasing.spent = is_known_at_another_width(all, j);
-    return j->leasing.spent ? NULL : remember(all, j, wanted);
+    return all->latest ? all->latest : remember(all, j, wanted);
 }
 
 /* Without the disk, only a header that began after this start is safe to go on with. */
 static void on_reserved(void *context, bool reserved, uint64_t first) {
     entry *e = context;
     e->reserving = false;
-    if (reserved || e->fresh) {
-        counter_space_supply(&e->space, reserved ? first : e->space.beyond.first);
-        e->home->has_news = true;
-    }
+    if (reserved)
+        counter_space_supply(&e->space, first);
+    else if (e->fresh)
+        counter_space_supply_unrecorded(&e->space);
+    e->home->has_news |= reserved || e->fresh;
 }
 
 static void reserve_ahead(spaces *all, entry *e) {
@@ -147,10 +139,15 @@ static void reserve_ahead(spaces *all, entry *e) {
         on_reserved(e, false, 0);
 }
 
+static bool lacks_disk(const entry *e) {
+    return !e->reserving && e->space.open.count == 0 && e->space.spare.count == 0;
+}
+
 take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *range) {
     entry *e = entry_of(all, j, wanted);
     if (!e)
-        return j->leasing.spent ? TAKE_SPENT : TAKE_WAITING;
+        return TAKE_WAITING;
+    history_add(all->past, j);
     uint64_t least = counter_space_most(&e->space, wanted) /
                      (j->algorithm->is_slow ? SLOW_SLIVER_DIVISOR : SLIVER_DIVISOR);
     bool taken = false;
@@ -161,7 +158,15 @@ take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *ran
     if (taken)
         return TAKE_DONE;
     j->leasing.spent = counter_space_is_spent(&e->space);
+    j->leasing.lacks_disk = !j->leasing.spent && lacks_disk(e);
     return j->leasing.spent ? TAKE_SPENT : TAKE_WAITING;
+}
+
+bool spaces_lack_disk(spaces *all, job *j) {
+    entry *e = j->leasing.lacks_disk ? key_map_get(all->by_key, j->leasing.key) : NULL;
+    if (e)
+        reserve_ahead(all, e);
+    return j->leasing.lacks_disk = e && lacks_disk(e);
 }
 
 bool spaces_poll_news(spaces *all) {

@@ -5,6 +5,7 @@
 #include "controller/ledger/ledger.h"
 #include "controller/upstream/job.h"
 #include "controller/work/counter.h"
+#include "controller/work/history.h"
 
 /* Of an older header it is known only that its lane was used, so it goes on in reserved blocks. */
 enum { MOST_REMEMBERED_HEADERS = 16384 };
@@ -18,7 +19,8 @@ typedef struct {
 
 typedef struct spaces spaces;
 
-spaces *spaces_new(const counter_owner *owner, const reservation_desk *desk);
+/* `past` must outlast it. */
+spaces *spaces_new(const counter_owner *owner, const reservation_desk *desk, job_history *past);
 
 /* No reservation may be unanswered. */
 void spaces_free(spaces *all);
@@ -30,8 +32,11 @@ typedef enum {
 } take_result;
 
 /* Takes up to `wanted` values of one of the job's headers. The bits above that header's counter
- * are its roll. */
+ * are its roll. The job has passed history_check(). */
 take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *range);
+
+/* Whether the job's last take found the disk failing, and it still is. */
+bool spaces_lack_disk(spaces *all, job *j);
 
 /* Whether a block has been reserved since the last call. */
 bool spaces_poll_news(spaces *all);

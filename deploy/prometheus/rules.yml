@@ -51,6 +51,13 @@ groups:
         annotations:
           summary: Pool {{ $labels.pool }} has no work.
 
+      - alert: RookeryPoolTooEasy
+        expr: rookery_pool_pay_lost_ratio > 0.01
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Pool {{ $labels.pool }} has too low a difficulty, and pay is lost.
+
       - alert: RookeryPoolRejecting
         expr: >-
           sum without (outcome) (increase(rookery_pool_shares_total{outcome="rejected"}[15m])) >= 3

@@ -54,6 +54,8 @@ tests:
       - {series: 'rookery_pool_shares_total{pool="busy",outcome="accepted"}', values: 0+99x70}
       - {series: 'rookery_pool_shares_total{pool="busy",outcome="rejected"}', values: 0+1x70}
       - {series: 'rookery_pool_shares_total{pool="once",outcome="rejected"}', values: 0x60 1x9}
+      - {series: 'rookery_pool_pay_lost_ratio{pool="easy"}', values: 0.3x70}
+      - {series: 'rookery_pool_pay_lost_ratio{pool="adapts"}', values: 0x68 0.7x1}
       - {series: 'rookery_pool_gpus{pool="practice"}', values: 2x70}
       - {series: 'rookery_pool_earns_nothing{pool="practice"}', values: 1x70}
       - {series: 'rookery_pool_gpus{pool="busy"}', values: 2x70}
@@ -63,6 +65,7 @@ tests:
         eval_time: 65m
         exp_samples:
           - {labels: '{alertname="RookeryPoolDown",pool="down"}', value: 1}
+          - {labels: '{alertname="RookeryPoolTooEasy",pool="easy"}', value: 1}
           - {labels: '{alertname="RookeryPoolRejecting",pool="bad"}', value: 1}
           - {labels: '{alertname="RookeryEarningNothing",pool="practice"}', value: 1}
 

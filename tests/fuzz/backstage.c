@@ -69,6 +69,14 @@ STAND_IN(void, ledger_put_cards)(ledger *books, uint64_t rig, ledger_card *cards
     free(cards);
 }
 
+STAND_IN(void, ledger_put_job)(ledger *books, const leased_job *record) {
+    (void)books, (void)record;
+}
+
+STAND_IN(void, ledger_put_doubt)(ledger *books, const char *cause) {
+    (void)books, (void)cause;
+}
+
 STAND_IN(void, ledger_revoke)(ledger *books, const ledger_key key) {
     (void)books, (void)key;
 }

@@ -52,6 +52,14 @@ static bool reserve(void *context, const uint8_t key[32], counter_range block,
     return true;
 }
 
+static void put_job(void *context, const leased_job *record) {
+    (void)context, (void)record;
+}
+
+static void put_doubt(void *context, const char *cause) {
+    ((stage *)context)->is_doubt_stored = *cause;
+}
+
 pool_config stage_settings(const char *protocol, const char *algorithm_name) {
     error err;
     return (pool_config){.url = {.server = {"pool.example", 3333}},
@@ -87,11 +95,15 @@ stage *stage_open(const pool_config *settings) {
         .transport = carrier, .verdicts = {take_verdict, s}, .faults = &s->faults, .http = carrier};
     pools_configure(&s->pools, &s->config, s->now);
     counter_owner owner = {.partition = {1, 1}, .start_number = 1};
-    s->dispatcher = (dispatcher){.pools = &s->pools,
-                                 .spaces = spaces_new(&owner, &(reservation_desk){reserve, s}),
-                                 .faults = &s->faults,
-                                 .find_interval = 10 * SECOND,
-                                 .budget = budget_make(1)};
+    job_history *past =
+        history_new(&(leasing_record){0}, &(history_store){put_job, put_doubt, s}, s->now);
+    s->dispatcher =
+        (dispatcher){.pools = &s->pools,
+                     .spaces = spaces_new(&owner, &(reservation_desk){reserve, s}, past),
+                     .history = past,
+                     .faults = &s->faults,
+                     .find_interval = 10 * SECOND,
+                     .budget = budget_make(1)};
     stage_run(s, 0);
     return s;
 }
@@ -113,10 +125,18 @@ void stage_load(stage *s, const char *folder, const char *text) {
     s->loaded = cfg;
 }
 
+void stage_restart(stage *s, uint64_t start_number) {
+    const counter_owner owner = {.partition = {1, 1}, .start_number = start_number};
+    spaces_free(s->dispatcher.spaces);
+    s->dispatcher.spaces =
+        spaces_new(&owner, &(reservation_desk){reserve, s}, s->dispatcher.history);
+}
+
 void stage_free(stage *s) {
     pools_close(&s->pools, s->now);
     config_free(s->loaded);
     spaces_free(s->dispatcher.spaces);
+    history_free(s->dispatcher.history);
     grant_store_close(&s->dispatcher.store);
     free(s);
 }

@@ -37,7 +37,7 @@ typedef struct {
     outcome verdict; /* the last one */
     unsigned verdicts;
 
-    bool disk_fails;
+    bool disk_fails, is_doubt_stored;
     stage_request requests[STAGE_LINES];
     size_t request_count;
 } stage;
@@ -51,6 +51,9 @@ stage *stage_open(const pool_config *settings);
 
 /* Reloads with that text, in which apostrophes stand for double quotes. */
 void stage_load(stage *s, const char *folder, const char *text);
+
+/* Before any lease: makes this the start with that number. */
+void stage_restart(stage *s, uint64_t start_number);
 
 void stage_free(stage *s);
 

@@ -3,230 +3,442 @@
 #include "tests/unit/support.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
 #include "controller/shares/turns.h"
 #include "controller/upstream/target.h"
-#include "controller/work/sizing.h"
+#include "controller/work/overload.h"
 #include "tests/unit/controller/stage.h"
 
 #define STEP (5 * MILLISECOND)
 #define BATCH_TIME (2 * SECOND)
-#define WARM_UP (120 * SECOND)
-#define LENGTH (600 * SECOND)
+#define JOB_INTERVAL (120 * SECOND)
+#define COST (25 * MILLISECOND)
 #define RATE 11e3
 
+enum { MAIN, SPARE };
 enum { CARDS = 1200, CARDS_PER_RIG = 8, MOST_THREADS = 8, STEPS_PER_BATCH = BATCH_TIME / STEP };
 
 typedef struct {
     verifier_task task; /* first, so that a task is its find */
     instant arrived;
     bool is_first_share; /* no other share for the pool was waiting as it came */
+    bool is_false;
+    size_t card;
+    grant *source;
 } queued_find;
 
 typedef struct {
     seat seat;
     struct {
-        u256 target;
+        grant *lease;
         double left; /* hashes */
     } held[2];
     size_t held_count;
 } card;
 
 typedef struct {
+    uint32_t difficulty;
+    enum { IGNORES_SUFFIX, HEEDS_SUFFIX, REFUSES_SUFFIX } login;
+    unsigned logins;
+    bool has_suffix; /* its last login had */
+} mock_pool;
+
+typedef struct {
     size_t threads;
     duration cost;
+    size_t honest; /* the first so many cards; the others only claim their rate */
+    size_t card_count;
+    bool floods;                  /* those others send false shares */
+    mock_pool pools[STAGE_POOLS]; /* one without a difficulty stays silent */
 
     stage *stage;
-    instant began;
+    unsigned step;
     uint64_t seed;
     card cards[CARDS];
     verifier_lane lanes[CARDS / CARDS_PER_RIG];
+    size_t false_waiting;
     turns turns;
-    instant busy_until[MOST_THREADS]; /* 0 while idle */
-    u256 pool_target;
+    instant busy_until[MOST_THREADS];
+    queued_find *in_hand[MOST_THREADS];
+    size_t shares_waiting[STAGE_POOLS]; /* of live jobs */
 
-    size_t shares_waiting, longest_queue, longest_steady_queue;
-    size_t steady_shares, steady_finds, hardened_leases;
-    duration longest_wait_of_first, longest_steady_wait;
+    /* Of the last run_for(). */
+    struct {
+        duration length, longest_wait_of_first, longest_wait, waited;
+        size_t longest_queue, shares, finds;
+        double worth, given_up; /* in shares */
+    } seen;
 } farm;
 
 static double random_fraction(farm *f) {
     return (double)((random_next(&f->seed) >> 11) + 1) * 0x1p-53;
 }
 
-static bool is_steady(const farm *f) {
-    return f->stage->now - f->began >= WARM_UP;
+/* Returns how many wait then. */
+static size_t count_share(farm *f, const grant *source, int step) {
+    f->shares_waiting[strcmp(source->job->pool, "main") == 0 ? MAIN : SPARE] += step;
+    return f->shares_waiting[MAIN] + f->shares_waiting[SPARE];
 }
 
+/* The cards that prove nothing are one rig. */
 static void add_find(farm *f, size_t index, bool for_pool) {
+    bool is_false = index >= f->honest;
+    grant *source = grant_hold(f->cards[index].held[0].lease);
+    for_pool &= !source->job->is_over;
     queued_find *added = must_alloc(1, sizeof *added);
-    added->task.promise = for_pool ? &f->pool_target : NULL;
-    added->arrived = f->stage->now;
-    added->is_first_share = for_pool && f->shares_waiting++ == 0;
-    turns_add(&f->turns, &f->lanes[index / CARDS_PER_RIG], &added->task);
+    *added =
+        (queued_find){.arrived = f->stage->now,
+                      .is_first_share = for_pool && !is_false && count_share(f, source, 1) == 1,
+                      .is_false = is_false,
+                      .card = index,
+                      .source = source};
+    added->task.is_over = &source->job->is_over;
+    added->task.promise = for_pool ? &added->source->job->offer.target : NULL;
+    added->task.result = is_false ? VERIFY_DEAD_END : VERIFY_OK;
+    f->false_waiting += is_false;
+    turns_add(&f->turns, &f->lanes[is_false ? COUNT_OF(f->lanes) - 1 : index / CARDS_PER_RIG],
+              &added->task);
     budget *b = &f->stage->dispatcher.budget;
     budget_queued(b);
-    size_t *longest = is_steady(f) ? &f->longest_steady_queue : &f->longest_queue;
-    *longest = MAX(*longest, b->waiting);
+    f->seen.longest_queue = MAX(f->seen.longest_queue, b->waiting);
+}
+
+static void drop_lease(card *c, size_t which) {
+    grant_release(c->held[which].lease);
+    if (which == 0)
+        c->held[0] = c->held[1];
+    c->held_count--;
+}
+
+static void search_batch(farm *f, size_t index) {
+    card *c = &f->cards[index];
+    double hashes = RATE * BATCH_TIME / SECOND;
+    double difficulty = target_difficulty(&c->held[0].lease->target);
+    double pool_difficulty = target_difficulty(&c->held[0].lease->job->offer.target);
+    if (index < f->honest) {
+        for (double rest = hashes; (rest += difficulty * log(random_fraction(f))) > 0;)
+            add_find(f, index, random_fraction(f) <= difficulty / pool_difficulty);
+        f->seen.worth += hashes / pool_difficulty;
+        f->seen.given_up += MAX(hashes / pool_difficulty - hashes / difficulty, 0);
+    }
+    while (index >= f->honest && f->floods && f->false_waiting < 512)
+        add_find(f, index, true);
+    c->seat.claimed_rate = RATE;
+    if ((c->held[0].left -= hashes) <= 0)
+        drop_lease(c, 0);
 }
 
 /* A batch's finds come together at its end. */
 static void end_batch(farm *f, size_t index) {
     card *c = &f->cards[index];
-    double hashes = RATE * BATCH_TIME / SECOND;
-    if (c->held_count > 0) {
-        double difficulty = target_difficulty(&c->held[0].target);
-        double pool_fraction = difficulty / target_difficulty(&f->pool_target);
-        for (double rest = hashes; (rest += difficulty * log(random_fraction(f))) > 0;)
-            add_find(f, index, random_fraction(f) <= pool_fraction);
-        c->seat.claimed_rate = RATE;
-        if ((c->held[0].left -= hashes) <= 0) {
-            c->held[0] = c->held[1];
-            c->held_count--;
-        }
+    if (c->held_count > 0)
+        search_batch(f, index);
+    bool leased = stage_dispatch(f->stage, &c->seat, c->held_count < 2).lease != NULL;
+    for (size_t i = c->held_count; i-- > 0;) {
+        if (c->held[i].lease->state != GRANT_OPEN)
+            drop_lease(c, i);
     }
-    const grant *g = c->held_count < 2 ? stage_dispatch(f->stage, &c->seat, true).lease : NULL;
-    if (!g)
+    if (!leased)
         return;
-    c->held[c->held_count].target = g->target;
+    grant *g = c->seat.grants.newest;
+    assert_true(c->held_count < COUNT_OF(c->held));
+    c->held[c->held_count].lease = grant_hold(g);
     c->held[c->held_count++].left = (double)(g->last - g->first + 1);
-    f->hardened_leases += seat_is_hardened(&c->seat);
 }
 
-static void note_start(farm *f, const queued_find *next) {
+static void begin_find(farm *f, const queued_find *next) {
     duration wait = f->stage->now - next->arrived;
-    f->steady_finds += is_steady(f);
+    if (next->is_false)
+        return;
+    f->seen.finds++;
     if (!next->task.promise) {
-        assert_int_equal(f->shares_waiting, 0);
+        assert_int_equal(count_share(f, next->source, 0), 0);
         return;
     }
-    f->shares_waiting--;
-    f->steady_shares += is_steady(f);
-    if (is_steady(f))
-        f->longest_steady_wait = MAX(f->longest_steady_wait, wait);
+    count_share(f, next->source, -1);
+    f->seen.shares++;
+    f->seen.waited += wait;
+    f->seen.longest_wait = MAX(f->seen.longest_wait, wait);
     if (next->is_first_share)
-        f->longest_wait_of_first = MAX(f->longest_wait_of_first, wait);
+        f->seen.longest_wait_of_first = MAX(f->seen.longest_wait_of_first, wait);
+}
+
+static void free_find(queued_find *done) {
+    if (done)
+        grant_release(done->source);
+    free(done);
+}
+
+static void end_find(farm *f, queued_find *done) {
+    turns_note_result(&done->task);
+    budget_verified(&f->stage->dispatcher.budget, f->cost, done->task.backlog);
+    f->false_waiting -= done->is_false;
+    if (!done->is_false) {
+        meter_add(&f->cards[done->card].seat.proved, target_difficulty(&done->source->target),
+                  f->stage->now);
+        overload_note_solution(&f->stage->pools, done->source);
+    }
+    free_find(done);
 }
 
 static void run_threads(farm *f) {
-    for (instant *until = f->busy_until; until < f->busy_until + f->threads; until++) {
-        if (*until > f->stage->now)
+    for (size_t i = 0; i < f->threads; i++) {
+        if (f->busy_until[i] > f->stage->now)
             continue;
-        if (*until > 0)
-            budget_verified(&f->stage->dispatcher.budget, f->cost);
-        queued_find *next = (queued_find *)turns_take(&f->turns);
-        *until = next ? f->stage->now + f->cost : 0;
-        if (next)
-            note_start(f, next);
-        free(next);
+        if (f->in_hand[i])
+            end_find(f, f->in_hand[i]);
+        f->in_hand[i] = (queued_find *)turns_take(&f->turns);
+        if (f->in_hand[i]) {
+            f->busy_until[i] = f->stage->now + f->cost;
+            begin_find(f, f->in_hand[i]);
+        }
     }
 }
 
-static void open_farm(farm *f) {
+static void play_pool(farm *f, size_t which) {
+    mock_pool *mock = &f->pools[which];
+    stage_line *line = stage_line_of(f->stage, which, 0);
+    bool is_new = line && !stage_newest_job(line);
+    if (!line || is_new)
+        f->shares_waiting[which] = 0;
+    if (!line || mock->difficulty == 0 || (!is_new && f->step % (JOB_INTERVAL / STEP) != 0))
+        return;
+    const char *suffix = strstr(line->first, "wallet+");
+    mock->logins += is_new;
+    mock->has_suffix = suffix != NULL;
+    if (suffix && mock->login == REFUSES_SUFFIX) {
+        stage_say(f->stage, line, "{\"id\":1,\"error\":{\"message\":\"Invalid address\"}}");
+        return;
+    }
+    uint32_t difficulty = mock->difficulty;
+    if (suffix && mock->login == HEEDS_SUFFIX)
+        difficulty = (uint32_t)strtoul(suffix + strlen("wallet+"), NULL, 10);
+    char target[9];
+    snprintf(target, sizeof target, "%08x", __builtin_bswap32(UINT32_MAX / difficulty));
+    stage_cryptonote_job(f->stage, line, 1 + (unsigned)which, 2 * f->step, 0, target);
+}
+
+/* All cards start within one batch's time. */
+static farm *open_farm(farm values) {
+    farm *f = memcpy(must_alloc(1, sizeof *f), &values, sizeof values);
+    f->threads = MAX(f->threads, 1);
+    f->cost = f->cost ? f->cost : COST;
+    f->card_count = f->card_count ? f->card_count : CARDS;
+    f->honest = f->honest ? f->honest : f->card_count;
     pool_config settings = stage_settings("cryptonote", "cn/0");
-    settings.job_timeout = 2 * LENGTH;
     f->stage = stage_open(&settings);
     f->stage->dispatcher.budget = budget_make(f->threads);
-    f->began = f->stage->now;
     for (size_t i = 0; i < CARDS; i++)
         fitness_add(&f->cards[i].seat.able, algorithm_index("cn/0"));
+    return f;
 }
 
 static void close_farm(farm *f) {
     for (verifier_task *left = turns_take(&f->turns); left; left = turns_take(&f->turns))
-        free(left);
-    for (size_t i = 0; i < CARDS; i++)
-        seat_clear(&f->cards[i].seat);
-    const budget *b = &f->stage->dispatcher.budget;
-    assert_true(b->gpus == 0 && b->shares_per_second == 0);
+        free_find((queued_find *)left);
+    for (size_t i = 0; i < f->threads; i++)
+        free_find(f->in_hand[i]);
+    for (card *c = f->cards; c < f->cards + CARDS; c++) {
+        while (c->held_count > 0)
+            drop_lease(c, 0);
+        seat_clear(&c->seat);
+    }
+    assert_int_equal(f->stage->dispatcher.budget.gpus, 0);
     stage_free(f->stage);
     free(f);
 }
 
-/* Of the threads' time, once the farm is steady. */
+/* Of the threads' time. */
 static double load(const farm *f, size_t finds) {
-    return (double)finds * (double)f->cost / (double)f->threads / (LENGTH - WARM_UP);
+    return (double)finds * (double)f->cost / (double)f->threads / (double)f->seen.length;
 }
 
-/* All cards start within one batch's time. */
-static farm *run(const char *target, size_t threads, duration cost) {
-    farm *f = must_alloc(1, sizeof *f);
-    f->threads = threads;
-    f->cost = cost;
-    open_farm(f);
-    stage_line *line = stage_line_of(f->stage, 0, 0);
-    for (unsigned step = 0; step < LENGTH / STEP; step++) {
-        if (step % (WARM_UP / STEP) == 0) {
-            stage_cryptonote_job(f->stage, line, 1, 2 * step, 0, target);
-            f->pool_target = stage_newest_job(line)->offer.target;
-        }
-        for (size_t i = step % STEPS_PER_BATCH; i < CARDS; i += STEPS_PER_BATCH)
+static double given_up(const farm *f) {
+    return f->seen.given_up / f->seen.worth;
+}
+
+static void run_for(farm *f, unsigned seconds) {
+    memset(&f->seen, 0, sizeof f->seen);
+    f->seen.length = seconds * SECOND;
+    for (unsigned end = f->step + seconds * (SECOND / STEP); f->step < end; f->step++) {
+        play_pool(f, MAIN);
+        play_pool(f, SPARE);
+        for (size_t i = f->step % STEPS_PER_BATCH; i < f->card_count; i += STEPS_PER_BATCH)
             end_batch(f, i);
         run_threads(f);
         stage_run(f->stage, STEP);
+        overload_review(&f->stage->pools, f->stage->now);
     }
     print_message(
-        "difficulty %.0f, %zu threads at %d ms: %.0f %% busy, %.0f %% with shares; at most "
-        "%zu finds queued at the start and %zu later; a share waited %d ms at most, or %d "
-        "behind other shares\n",
-        target_difficulty(&f->pool_target), threads, (int)(cost / MILLISECOND),
-        100 * load(f, f->steady_finds), 100 * load(f, f->steady_shares), f->longest_queue,
-        f->longest_steady_queue, (int)(f->longest_wait_of_first / MILLISECOND),
-        (int)(f->longest_steady_wait / MILLISECOND));
-    assert_in_range(f->longest_wait_of_first, 0, cost);
-    assert_in_range(f->longest_steady_queue, 1, 64);
-    return f;
+        "difficulty %u, %zu threads at %d ms, %u s: %.0f %% busy, %.0f %% with shares; "
+        "%.1f %% given up; at most %zu queued; a share waited %d ms on average, and %d at most\n",
+        f->pools[MAIN].difficulty, f->threads, (int)(f->cost / MILLISECOND), seconds,
+        100 * load(f, f->seen.finds), 100 * load(f, f->seen.shares), 100 * given_up(f),
+        f->seen.longest_queue, (int)(f->seen.waited / MAX(f->seen.shares, 1) / MILLISECOND),
+        (int)(f->seen.longest_wait / MILLISECOND));
+    assert_in_range(f->seen.longest_wait_of_first, 0, 2 * f->cost);
+}
+
+static size_t cards_at(const farm *f, const char *name) {
+    size_t count = 0;
+    for (const card *c = f->cards; c < f->cards + f->card_count; c++)
+        count += c->seat.job && strcmp(c->seat.job->pool, name) == 0;
+    return count;
+}
+
+static void assert_each_rate_is_proved(const farm *f) {
+    double sum = 0;
+    size_t unproved = 0;
+    for (const card *c = f->cards; c < f->cards + CARDS; c++) {
+        double rate = meter_rate(&c->seat.proved, f->stage->now);
+        sum += rate;
+        unproved += rate == 0;
+    }
+    assert_float_equal(sum / CARDS / RATE, 1, 0.1);
+    assert_in_range(unproved, 0, CARDS / 20);
 }
 
 /* At one find in ten seconds from each card, they would need three such threads. */
 static void local_finds_take_a_fifth_of_the_threads_and_never_delay_a_share(void **state) {
     (void)state;
-    const duration costs[] = {25 * MILLISECOND, 100 * MILLISECOND};
-    for (size_t i = 0; i < COUNT_OF(costs); i++) {
-        farm *f = run("ad010000", 1, costs[i]);
-        assert_float_equal(load(f, f->steady_finds), BUDGET_FOR_PROOF, 0.03);
-        assert_int_equal(f->hardened_leases, 0);
-        assert_in_range(f->longest_queue, 1, 500);
-        double expected =
-            CARDS * RATE * (LENGTH - WARM_UP) / SECOND / target_difficulty(&f->pool_target);
-        assert_float_equal(f->steady_shares / expected, 1, 0.15);
+    for (duration cost = COST; cost <= 4 * COST; cost *= 4) {
+        farm *f = open_farm((farm){.cost = cost, .pools = {{.difficulty = 10000000}}});
+        run_for(f, 120);
+        assert_in_range(f->seen.longest_queue, 1, 500);
+        run_for(f, 360);
+        assert_float_equal(load(f, f->seen.finds), BUDGET_FOR_PROOF, 0.03);
+        assert_true(f->seen.given_up == 0);
+        assert_in_range(f->seen.longest_queue, 1, 64);
+        assert_in_range(f->seen.longest_wait_of_first, 0, cost);
+        assert_float_equal(f->seen.shares / f->seen.worth, 1, 0.15);
         close_farm(f);
     }
+}
+
+static void no_share_is_given_up_while_the_threads_have_time_for_it(void **state) {
+    (void)state;
+    farm *f = open_farm((farm){.pools = {{.difficulty = 365000}}});
+    run_for(f, 180);
+    assert_float_equal(load(f, f->seen.shares), 0.9, 0.03);
+    assert_true(given_up(f) < 0.001);
+    assert_int_equal(f->pools[MAIN].logins, 1);
+    close_farm(f);
 }
 
 /* Its shares would need 33 threads. */
-static void a_pool_that_is_too_easy_gets_the_shares_that_can_be_verified(void **state) {
+static void a_pool_that_is_too_easy_gets_all_of_the_threads_and_its_loss_is_known(void **state) {
     (void)state;
     for (size_t threads = 1; threads <= MOST_THREADS; threads += MOST_THREADS - 1) {
-        farm *f = run("b88d0600", threads, 25 * MILLISECOND);
-        assert_float_equal(load(f, f->steady_shares), BUDGET_FOR_POOLS, 0.03);
-        assert_int_equal(f->steady_finds, f->steady_shares);
-        assert_true(seat_is_hardened(&f->cards[0].seat));
-        assert_in_range(f->longest_queue, 1, 2000 * threads);
+        farm *f = open_farm((farm){.threads = threads, .pools = {{.difficulty = 10000}}});
+        run_for(f, 180);
+        assert_in_range(f->seen.longest_queue, 1, 8000);
+        const pool_overload *told = &f->stage->pools.items[MAIN].overload;
+        double before = told->shares_lost;
+        run_for(f, 120);
+        assert_true(load(f, f->seen.shares) > 0.95);
+        assert_in_range(f->seen.waited / f->seen.shares, 0, 2 * SECOND);
+        assert_float_equal(told->pay_lost, given_up(f), 0.03);
+        assert_float_equal((told->shares_lost - before) / f->seen.given_up, 1, 0.05);
         close_farm(f);
     }
 }
 
-static void an_easy_pool_costs_a_hard_one_no_share(void **state) {
+static void a_rig_that_proves_nothing_costs_an_honest_card_no_share(void **state) {
     (void)state;
-    const algorithm *alg = algorithm_at(algorithm_index("cn/0"));
-    budget b = budget_make(1);
-    budget_part parts[2] = {0};
-    u256 easy = target_of_difficulty(1), hard = target_of_difficulty(20000);
-    budget_enter(&b, &parts[0], alg, RATE, &easy);
-    budget_enter(&b, &parts[1], alg, RATE, &hard);
-    assert_true(target_difficulty((u256[]){budget_target(&b, alg, RATE, 10 * SECOND, &easy)}) >
-                500);
-    assert_memory_equal(budget_target(&b, alg, RATE, 10 * SECOND, &hard).bytes, &hard, sizeof hard);
+    for (int floods = 0; floods <= 1; floods++) {
+        farm *f = open_farm((farm){
+            .honest = 1, .card_count = 65, .floods = floods, .pools = {{.difficulty = 8000}}});
+        run_for(f, 120);
+        assert_true(f->seen.given_up == 0 && f->seen.shares > 100);
+        assert_int_equal(f->pools[MAIN].logins, 1);
+        close_farm(f);
+    }
+}
+
+static void after_a_minute_a_pool_that_adapts_gets_every_share(void **state) {
+    (void)state;
+    for (uint32_t difficulty = 10000; difficulty <= 100000; difficulty *= 10) {
+        farm *f = open_farm((farm){.pools = {{.difficulty = difficulty, HEEDS_SUFFIX}}});
+        run_for(f, 60);
+        run_for(f, 360);
+        assert_true(f->seen.given_up == 0);
+        assert_float_equal(f->seen.shares / f->seen.worth, 1, 0.05);
+        assert_in_range(f->seen.longest_wait, 0, SECOND);
+        assert_in_range(f->pools[MAIN].logins, 2, 3);
+        assert_true(f->stage->pools.items[MAIN].overload.pay_lost == 0);
+        assert_each_rate_is_proved(f);
+        close_farm(f);
+    }
+}
+
+static void a_login_that_brings_no_higher_difficulty_is_taken_back(void **state) {
+    (void)state;
+    const mock_pool kinds[] = {{.difficulty = 100000, IGNORES_SUFFIX},
+                               {.difficulty = 100000, REFUSES_SUFFIX}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        farm *f = open_farm((farm){.pools = {kinds[i]}});
+        run_for(f, 90);
+        assert_int_equal(f->pools[MAIN].logins, 3);
+        assert_false(f->pools[MAIN].has_suffix);
+        assert_int_equal(cards_at(f, "main"), CARDS);
+        close_farm(f);
+    }
+}
+
+static void a_spare_that_can_take_the_load_gets_it_until_the_first_pool_can(void **state) {
+    (void)state;
+    const mock_pool spares[] = {{.difficulty = 2000000}, {.difficulty = 50000, HEEDS_SUFFIX}};
+    for (size_t i = 0; i < COUNT_OF(spares); i++) {
+        farm *f = open_farm((farm){.pools = {{.difficulty = 100000}, spares[i]}});
+        run_for(f, 80);
+        run_for(f, 40);
+        assert_true(f->seen.given_up == 0);
+        assert_int_equal(cards_at(f, "spare"), CARDS);
+        f->pools[MAIN].difficulty = 1000000;
+        run_for(f, 10);
+        assert_int_equal(cards_at(f, "main"), CARDS);
+        close_farm(f);
+    }
+}
+
+static void a_spare_that_is_as_easy_gets_nothing(void **state) {
+    (void)state;
+    farm *f = open_farm((farm){.pools = {{.difficulty = 100000}, {.difficulty = 200000}}});
+    run_for(f, 90);
+    assert_true(f->stage->pools.items[MAIN].overload.is_avoided);
+    assert_int_equal(cards_at(f, "main"), CARDS);
+    close_farm(f);
+}
+
+static void an_easy_pool_costs_a_harder_one_no_share(void **state) {
+    (void)state;
+    farm *f =
+        open_farm((farm){.card_count = 16, .pools = {{.difficulty = 100}, {.difficulty = 8000}}});
+    for (size_t i = 0; i < f->card_count; i++)
+        f->cards[i].seat.able.unmatched = 1 << (i < 8 ? MAIN : SPARE);
+    run_for(f, 120);
+    run_for(f, 120);
+    assert_true(load(f, f->seen.shares) > 0.95);
+    assert_true(seat_is_hardened(&f->cards[8].seat));
+    assert_false(seat_is_hardened(&f->cards[0].seat));
+    close_farm(f);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(local_finds_take_a_fifth_of_the_threads_and_never_delay_a_share),
-        cmocka_unit_test(a_pool_that_is_too_easy_gets_the_shares_that_can_be_verified),
-        cmocka_unit_test(an_easy_pool_costs_a_hard_one_no_share),
+        cmocka_unit_test(no_share_is_given_up_while_the_threads_have_time_for_it),
+        cmocka_unit_test(a_pool_that_is_too_easy_gets_all_of_the_threads_and_its_loss_is_known),
+        cmocka_unit_test(a_rig_that_proves_nothing_costs_an_honest_card_no_share),
+        cmocka_unit_test(after_a_minute_a_pool_that_adapts_gets_every_share),
+        cmocka_unit_test(a_login_that_brings_no_higher_difficulty_is_taken_back),
+        cmocka_unit_test(a_spare_that_can_take_the_load_gets_it_until_the_first_pool_can),
+        cmocka_unit_test(a_spare_that_is_as_easy_gets_nothing),
+        cmocka_unit_test(an_easy_pool_costs_a_harder_one_no_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -26,7 +26,7 @@ static void the_partitions_of_a_short_counter_use_every_value_once(void **state)
         for (unsigned count = 1; count <= MOST_PARTITIONS; count++) {
             uint64_t next = 0;
             for (unsigned number = 1; number <= count; number++) {
-                counter_owner owner = {{number, count}, 1, random_next(&seed)};
+                counter_owner owner = {{number, count}, 1, random_next(&seed), 0};
                 counter_space space = counter_space_make(bits, &owner, true);
                 uint64_t disk = 0;
                 for (counter_range range;
@@ -53,7 +53,7 @@ static void no_value_is_taken_twice_across_partitions_and_restarts(void **state)
             uint64_t disk = 0;
             uint64_t start = round % 3 ? random_below(&seed, 1U << 31) : LANE_COUNT - STARTS / 2;
             for (int life = 0; life < STARTS; life++) {
-                counter_owner owner = {{number, partitions}, start++, random_next(&seed)};
+                counter_owner owner = {{number, partitions}, start++, random_next(&seed), round};
                 counter_space space = counter_space_make(bits, &owner, random_below(&seed, 8) > 0);
                 for (uint64_t i = random_below(&seed, TAKES); i < TAKES; i++) {
                     uint64_t wanted = 1 + (random_next(&seed) >> (1 + random_below(&seed, 63)));
@@ -73,7 +73,7 @@ static void no_value_is_taken_twice_across_partitions_and_restarts(void **state)
 
 static void the_top_of_a_64_bit_counter_does_not_wrap(void **state) {
     (void)state;
-    counter_space space = counter_space_make(64, &(counter_owner){{2, 2}, 1, 0}, true);
+    counter_space space = counter_space_make(64, &(counter_owner){{2, 2}, 1, 0, 0}, true);
     uint64_t disk = 0;
     uint64_t end = UINT64_C(1) << 63;
     for (counter_range range; take(&space, &disk, UINT64_MAX, &range);) {
@@ -87,7 +87,8 @@ static void a_long_counter_needs_no_disk_and_two_farms_begin_apart(void **state)
     (void)state;
     counter_range ranges[2];
     for (uint64_t farm = 0; farm < COUNT_OF(ranges); farm++) {
-        counter_space space = counter_space_make(64, &(counter_owner){{1, 1}, 1, farm << 40}, true);
+        counter_space space =
+            counter_space_make(64, &(counter_owner){{1, 1}, 1, farm << 40, 0}, true);
         assert_true(counter_space_take(&space, 1000000, &ranges[farm]));
         assert_int_equal(counter_space_need(&space).count, 0);
     }
@@ -96,7 +97,7 @@ static void a_long_counter_needs_no_disk_and_two_farms_begin_apart(void **state)
 
 static void a_block_is_asked_for_before_the_last_runs_out(void **state) {
     (void)state;
-    counter_space space = counter_space_make(32, &(counter_owner){{1, 1}, 1, 0}, true);
+    counter_space space = counter_space_make(32, &(counter_owner){{1, 1}, 1, 0, 0}, true);
     counter_range range;
     assert_false(counter_space_take(&space, 1, &range));
     counter_space_supply(&space, 0);

@@ -58,9 +58,8 @@ static void a_header_is_leased_at_one_width_only(void **state) {
     job *wide = gpu.job;
     job narrow = {.algorithm = wide->algorithm, .offer = wide->offer};
     narrow.offer.header.counter[0].width = 6;
-    counter_range range;
-    assert_int_equal(spaces_take(s->dispatcher.spaces, &narrow, 1, &range), TAKE_SPENT);
-    assert_int_equal(spaces_take(s->dispatcher.spaces, wide, 1, &range), TAKE_DONE);
+    assert_contains(history_check(s->dispatcher.history, &narrow), "length");
+    assert_null(history_check(s->dispatcher.history, wide));
     end(s, &gpu);
 }
 

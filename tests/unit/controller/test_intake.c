@@ -57,6 +57,7 @@ static void open_office(office *o, char *state_dir) {
     o->intake = (intake){.verifier = verifier_open(&o->loop, 1, note_place, o, &err),
                          .ledger = ledger_open(&o->loop, state_dir, &err),
                          .pools = &o->stage->pools,
+                         .history = o->stage->dispatcher.history,
                          .faults = &o->stage->faults};
     assert_true(o->intake.verifier && o->intake.ledger);
     config *cfg = &o->stage->config;

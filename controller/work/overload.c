@@ -1,0 +1,84 @@
+#include "controller/work/overload.h"
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "controller/upstream/target.h"
+
+#define INTERVAL (10 * SECOND)
+
+/* Below it a loss is counted, and nothing is done about it. */
+#define LEAST_LOSS 0.01
+
+/* Of loss, in a row. A pool that adapts by itself gets the first to do so. */
+enum { INTERVALS_TO_ASK = 2, INTERVALS_TO_AVOID = 5 };
+
+/* What is asked for, over what would just do: room for bursts, for proof and for more GPUs. */
+enum { HEADROOM = 4 };
+
+/* A solution that is n times as hard as the pool's shares stands for n of them, and is paid as one.
+ */
+void overload_note_solution(pool_set *pools, const grant *source) {
+    pool *p = pools_find(pools, source->job->pool);
+    if (!p || p->config->url.scheme == SCHEME_PRACTICE)
+        return;
+    pool_overload *o = &p->overload;
+    double difficulty = target_difficulty(&source->target);
+    double worth = difficulty / target_difficulty(&source->job->offer.target);
+    o->interval.worth += worth;
+    if (worth <= 1)
+        return;
+    o->shares_lost += worth - 1;
+    o->interval.lost += worth - 1;
+    o->interval.hardened++;
+    o->interval.difficulty_sum += difficulty;
+}
+
+const char *overload_describe(const pool *p, error *text) {
+    if (p->overload.lossy_intervals == 0)
+        return NULL;
+    error_set(text,
+              "its difficulty is too low, so %.0f %% of the pay is lost; use a port or a login "
+              "with a difficulty of %.0f or more",
+              100 * p->overload.pay_lost, p->overload.wanted_difficulty);
+    return text->text;
+}
+
+static void end_interval(pool *p) {
+    pool_overload *o = &p->overload;
+    o->pay_lost = o->interval.worth > 0 ? o->interval.lost / o->interval.worth : 0;
+    if (o->pay_lost < LEAST_LOSS) {
+        o->lossy_intervals = 0;
+        o->is_avoided &= o->interval.worth == 0;
+        return;
+    }
+    o->wanted_difficulty = HEADROOM * o->interval.difficulty_sum / o->interval.hardened;
+    if (++o->lossy_intervals >= INTERVALS_TO_ASK)
+        o->asked_difficulty = MAX(o->asked_difficulty, o->wanted_difficulty);
+    if (o->lossy_intervals == INTERVALS_TO_ASK)
+        log_warning("pool %s: %s", p->config->name, overload_describe(p, &(error){0}));
+    if (o->lossy_intervals >= INTERVALS_TO_AVOID && !o->is_avoided) {
+        o->is_avoided = true;
+        log_info("pool %s is still too easy, so its GPUs take any spare that is hard enough",
+                 p->config->name);
+    }
+}
+
+static void ask(const pool *p, instant now) {
+    double difficulty = p->overload.asked_difficulty;
+    for (size_t i = 0; i < p->connection_count; i++)
+        connection_ask_difficulty(p->connections[i], difficulty, now);
+    for (size_t i = 0; i < p->workers.count; i++)
+        connection_ask_difficulty(p->workers.items[i]->connection, difficulty, now);
+}
+
+void overload_review(pool_set *pools, instant now) {
+    for (pool *p = pools->items; p < pools->items + pools->count; p++) {
+        pool_overload *o = &p->overload;
+        if (now >= o->interval.ends_at) {
+            end_interval(p);
+            o->interval = (overload_interval){.ends_at = now + INTERVAL};
+        }
+        if (o->asked_difficulty > 0)
+            ask(p, now);
+    }
+}
