@@ -15,12 +15,11 @@ enum { FORMAT = 1, MAX_MESSAGE = 1024 };
 
 typedef struct {
     bool waiting;
-    lease_origin origin;
+    size_t controller;
     instant due;
+    Wire__Find wire; /* it points at the rest */
     char device[WIRE_DEVICE_ID_SIZE], algorithm[WIRE_ALGORITHM_SIZE];
-    uint64_t counter, score, earlier_instance, earlier_number;
     uint32_t proof[WIRE_LONGEST_PROOF];
-    size_t proof_size;
 } kept_find;
 
 struct outbox {
@@ -42,7 +41,7 @@ void outbox_close(outbox **box) {
 
 static bool waits_for(const outbox *box, uint64_t number, size_t controller) {
     const kept_find *kept = &box->finds[number % OUTBOX_CAPACITY];
-    return kept->waiting && kept->origin.controller == controller;
+    return kept->waiting && kept->controller == controller;
 }
 
 static void release(outbox *box, uint64_t number) {
@@ -60,14 +59,15 @@ void outbox_add(outbox *box, const lease_origin *origin, const Wire__Find *found
         release(box, box->oldest);
         box->dropped++;
     }
-    kept_find *kept = &box->finds[box->next++ % OUTBOX_CAPACITY];
-    *kept = (kept_find){.waiting = true,
-                        .origin = *origin,
-                        .counter = found->counter,
-                        .score = found->score,
-                        .earlier_instance = found->earlier_instance,
-                        .earlier_number = found->earlier_number,
-                        .proof_size = found->n_proof};
+    kept_find *kept = &box->finds[box->next % OUTBOX_CAPACITY];
+    *kept = (kept_find){.waiting = true, .controller = origin->controller, .wire = *found};
+    kept->wire.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(found->base.descriptor);
+    kept->wire.number = box->next++;
+    kept->wire.start_number = origin->start_number;
+    kept->wire.lease = origin->id;
+    kept->wire.device = kept->device;
+    kept->wire.algorithm = kept->algorithm;
+    kept->wire.proof = kept->proof;
     text_copy(kept->device, sizeof kept->device, found->device);
     text_copy(kept->algorithm, sizeof kept->algorithm, found->algorithm);
     if (found->n_proof > 0)
@@ -84,19 +84,7 @@ void outbox_flush(outbox *box, size_t controller, instant now, outbox_sender *se
         kept_find *kept = &box->finds[number % OUTBOX_CAPACITY];
         if (!waits_for(box, number, controller) || kept->due > now)
             continue;
-        Wire__Find found = WIRE__FIND__INIT;
-        found.number = number;
-        found.start_number = kept->origin.start_number;
-        found.lease = kept->origin.id;
-        found.device = kept->device;
-        found.algorithm = kept->algorithm;
-        found.counter = kept->counter;
-        found.score = kept->score;
-        found.earlier_instance = kept->earlier_instance;
-        found.earlier_number = kept->earlier_number;
-        found.proof = kept->proof;
-        found.n_proof = kept->proof_size;
-        if (!send(context, &found))
+        if (!send(context, &kept->wire))
             return;
         kept->due = now + OUTBOX_RESEND_INTERVAL;
     }

@@ -13,8 +13,9 @@
 #define MAX_RETRY (4 * SECOND)
 #define LONGEST_REFUSAL (3600 * SECOND)
 #define HELLO_INTERVAL (5 * SECOND)
-#define LONGEST_HANDSHAKE (15 * SECOND) /* ten thousand handshakes take a controller nearly this   \
-                                         */
+#define LONGEST_HANDSHAKE                                                                          \
+    (15 * SECOND) /* ten thousand handshakes take a controller nearly this                         \
+                   */
 #define LEAST_HEARTBEAT (100 * MILLISECOND)
 #define USUAL_HEARTBEAT SECOND
 #define LONGEST_HEARTBEAT (60 * SECOND)
