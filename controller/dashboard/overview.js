@@ -141,6 +141,9 @@ function controllerProblems({ledger, pools, postgres}) {
     const more = plural(failing.length - MOST_NAMED, "more pool");
     lines.push(["down", `${more} without work:`, "see the table of pools"]);
   }
+  for (const pool of pools.filter((each) => each.healthy && each.reason).slice(0, MOST_NAMED)) {
+    lines.push(["notice", `Pool ${pool.name}:`, pool.reason]);
+  }
   for (const pool of pools.filter((each) => each.active && each.earns_nothing)) {
     lines.push(["notice", "This is only practice:", `the pool ${pool.name} earns nothing`]);
   }

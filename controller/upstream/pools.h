@@ -21,7 +21,7 @@ typedef struct {
     double shares_lost;       /* since it was configured */
     double pay_lost;          /* from 0 to 1, in the last interval */
     unsigned lossy_intervals; /* in a row */
-    double wanted_difficulty; /* as of the last of those */
+    double last_difficulty;   /* the pool's, after the last of those */
     double asked_difficulty;  /* the highest; 0 for none */
     bool is_avoided;
     overload_interval interval;

@@ -9,8 +9,9 @@
 /* Below it a loss is counted, and nothing is done about it. */
 #define LEAST_LOSS 0.01
 
-/* Of loss, in a row. A pool that adapts by itself gets the first to do so. */
+/* Of loss, in a row. The count begins anew while the pool raises its difficulty briskly. */
 enum { INTERVALS_TO_ASK = 2, INTERVALS_TO_AVOID = 5 };
+#define BRISK_RISE 1.4
 
 /* What is asked for, over what would just do: room for bursts, for proof and for more GPUs. */
 enum { HEADROOM = 4 };
@@ -38,9 +39,23 @@ const char *overload_describe(const pool *p, error *text) {
         return NULL;
     error_set(text,
               "its difficulty is too low, so %.0f %% of the pay is lost; use a port or a login "
-              "with a difficulty of %.0f or more",
-              100 * p->overload.pay_lost, p->overload.wanted_difficulty);
+              "with %.0f times the difficulty",
+              100 * p->overload.pay_lost, HEADROOM / (1 - p->overload.pay_lost));
     return text->text;
+}
+
+static connection *connection_at(const pool *p, size_t index) {
+    return index < p->connection_count ? p->connections[index]
+                                       : p->workers.items[index - p->connection_count]->connection;
+}
+
+static double highest_difficulty(const pool *p) {
+    double highest = 0;
+    for (size_t i = 0; i < p->connection_count + p->workers.count; i++) {
+        const job *j = connection_look(connection_at(p, i)).job;
+        highest = MAX(highest, j ? target_difficulty(&j->offer.target) : 0);
+    }
+    return highest;
 }
 
 static void end_interval(pool *p) {
@@ -51,9 +66,12 @@ static void end_interval(pool *p) {
         o->is_avoided &= o->interval.worth == 0;
         return;
     }
-    o->wanted_difficulty = HEADROOM * o->interval.difficulty_sum / o->interval.hardened;
-    if (++o->lossy_intervals >= INTERVALS_TO_ASK)
-        o->asked_difficulty = MAX(o->asked_difficulty, o->wanted_difficulty);
+    double difficulty = highest_difficulty(p);
+    o->lossy_intervals = difficulty >= BRISK_RISE * o->last_difficulty ? 1 : o->lossy_intervals + 1;
+    o->last_difficulty = difficulty;
+    if (o->lossy_intervals >= INTERVALS_TO_ASK)
+        o->asked_difficulty =
+            MAX(o->asked_difficulty, HEADROOM * o->interval.difficulty_sum / o->interval.hardened);
     if (o->lossy_intervals == INTERVALS_TO_ASK)
         log_warning("pool %s: %s", p->config->name, overload_describe(p, &(error){0}));
     if (o->lossy_intervals >= INTERVALS_TO_AVOID && !o->is_avoided) {
@@ -63,14 +81,6 @@ static void end_interval(pool *p) {
     }
 }
 
-static void ask(const pool *p, instant now) {
-    double difficulty = p->overload.asked_difficulty;
-    for (size_t i = 0; i < p->connection_count; i++)
-        connection_ask_difficulty(p->connections[i], difficulty, now);
-    for (size_t i = 0; i < p->workers.count; i++)
-        connection_ask_difficulty(p->workers.items[i]->connection, difficulty, now);
-}
-
 void overload_review(pool_set *pools, instant now) {
     for (pool *p = pools->items; p < pools->items + pools->count; p++) {
         pool_overload *o = &p->overload;
@@ -78,7 +88,8 @@ void overload_review(pool_set *pools, instant now) {
             end_interval(p);
             o->interval = (overload_interval){.ends_at = now + INTERVAL};
         }
-        if (o->asked_difficulty > 0)
-            ask(p, now);
+        size_t connections = o->asked_difficulty > 0 ? p->connection_count + p->workers.count : 0;
+        for (size_t i = 0; i < connections; i++)
+            connection_ask_difficulty(connection_at(p, i), o->asked_difficulty, now);
     }
 }

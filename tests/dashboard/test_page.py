@@ -130,6 +130,17 @@ def test_many_pools_that_are_down_bury_no_other_problem(page, farm, pools, mock_
         "Pool p4 is down:", "3 more pools without work:", "1 GPU set aside:"]
 
 
+def test_a_pool_whose_job_is_left_alone_says_why(page, farm, pools, mock_agents):
+    pool = pools()
+    controller = farm.controller(pool)
+    mock_agents(controller).next_lease()
+    template = pool.template
+    pool.template = lambda miner, job: {**template(miner, job), "xn": "00"}
+    pool.refresh(pool.jobs[-1].header)
+    page.open(address(controller))
+    soon(page, "#problems", "Pool main: the pool changed the length of its nonce prefix")
+
+
 def test_the_charts_show_the_ledger(page, programs, farm):
     controller = farm.controller(PRACTICE, started=False)
     books = Books(programs, controller.state_dir, 6)

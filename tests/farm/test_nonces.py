@@ -1,18 +1,21 @@
 """A pool that leaves 32 bits free and keeps its job gets no nonce twice, whatever becomes of the
 controller's state. The spare leaves all 64."""
 
+import os
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
 
-from harness import wait_until
+from harness import BIN, wait_until
 from harness.farm import Lease
 from harness.invariants import assert_disjoint
 from harness.mock_agent import solve
 
 PREFIX = "abababab"
+MACHINE_ID = "/etc/machine-id"
 
 
 def set_prefix(pool, prefix):
@@ -150,18 +153,9 @@ def copy_directory(scene):
     return "copied from another state directory"
 
 
-def clone_disk(scene):
-    """An image keeps every inode."""
-    scene.stop()
-    with closing(sqlite3.connect(scene.ledger)) as ledger, ledger:
-        if not ledger.execute("UPDATE leasing SET machine = 'other' WHERE machine != ''").rowcount:
-            pytest.skip("this machine has no /etc/machine-id")
-    return "copied from another machine"
-
-
 @pytest.mark.parametrize("mishap", [
     restore_backup, copy_older_ledger_in_place, copy_older_directory_in_place, lose_ledger,
-    lose_all_but_the_identity, copy_directory, clone_disk])
+    lose_all_but_the_identity, copy_directory])
 def test_a_job_with_unknown_nonces_is_left_alone_until_the_next_block(scene, mishap):
     cause = mishap(scene)
     scene.start()
@@ -177,6 +171,44 @@ def test_a_job_with_unknown_nonces_is_left_alone_until_the_next_block(scene, mis
     scene.stop()
     scene.start()
     scene.assert_mines_at_once()
+    scene.finish()
+
+
+@pytest.mark.parametrize("mishap", [copy_older_ledger_in_place, lose_ledger, copy_directory])
+def test_a_counter_of_40_bits_goes_on_at_once_in_another_lane(scene, mishap):
+    set_prefix(scene.main, PREFIX[:6])
+    scene.main.new_block()
+    scene.lease_at(scene.main)
+    mishap(scene)
+    scene.start()
+    scene.assert_mines_at_once()
+    lane = scene.rig.leases[0].first >> 19
+    assert lane not in {each.first % 2**40 >> 19 for each in scene.ranges
+                        if each.header == scene.main.jobs[-1].header}
+
+
+def test_another_machines_id_raises_doubt_and_a_missing_one_does_not(scene, programs, tmp_path):
+    """A disk's image keeps every inode. Most containers have no id."""
+    if subprocess.run(["unshare", "-rm", "true"]).returncode or not os.path.exists(MACHINE_ID):
+        pytest.skip(f"needs user namespaces and {MACHINE_ID}")
+
+    class Elsewhere:
+        def start(self, program, *arguments, **options):
+            return programs.start(
+                "/usr/bin/unshare", "-rm", "sh", "-c", f'mount --bind "$0" {MACHINE_ID}; exec "$@"',
+                tmp_path / "id", BIN / program, *arguments, **options)
+
+        def __getattr__(self, name):
+            return getattr(programs, name)
+
+    scene.controller._programs = Elsewhere()
+    for machine in "", "a" * 32, "b" * 32:
+        scene.stop()
+        (tmp_path / "id").write_text(machine + "\n")
+        scene.start()
+        if "b" not in machine:
+            scene.assert_mines_at_once()
+    scene.assert_left_alone("copied from another machine")
     scene.finish()
 
 

@@ -43,6 +43,7 @@ typedef struct {
 typedef struct {
     uint32_t difficulty;
     enum { IGNORES_SUFFIX, HEEDS_SUFFIX, REFUSES_SUFFIX } login;
+    uint32_t announced; /* the difficulty, as of its last job */
     unsigned logins;
     bool has_suffix; /* its last login had */
 } mock_pool;
@@ -203,10 +204,12 @@ static void play_pool(farm *f, size_t which) {
     mock_pool *mock = &f->pools[which];
     stage_line *line = stage_line_of(f->stage, which, 0);
     bool is_new = line && !stage_newest_job(line);
+    bool is_due = f->step % (JOB_INTERVAL / STEP) == 0 || mock->announced != mock->difficulty;
     if (!line || is_new)
         f->shares_waiting[which] = 0;
-    if (!line || mock->difficulty == 0 || (!is_new && f->step % (JOB_INTERVAL / STEP) != 0))
+    if (!line || mock->difficulty == 0 || !(is_new || is_due))
         return;
+    mock->announced = mock->difficulty;
     const char *suffix = strstr(line->first, "wallet+");
     mock->logins += is_new;
     mock->has_suffix = suffix != NULL;
@@ -375,6 +378,19 @@ static void after_a_minute_a_pool_that_adapts_gets_every_share(void **state) {
     }
 }
 
+static void a_pool_that_is_raising_its_difficulty_is_left_to_it(void **state) {
+    (void)state;
+    farm *f = open_farm((farm){.pools = {{.difficulty = 25000}}});
+    for (int step = 0; step < 6; step++) {
+        run_for(f, 10);
+        f->pools[MAIN].difficulty *= 2;
+    }
+    run_for(f, 60);
+    assert_true(f->seen.given_up == 0);
+    assert_int_equal(f->pools[MAIN].logins, 1);
+    close_farm(f);
+}
+
 static void a_login_that_brings_no_higher_difficulty_is_taken_back(void **state) {
     (void)state;
     const mock_pool kinds[] = {{.difficulty = 100000, IGNORES_SUFFIX},
@@ -435,6 +451,7 @@ int main(void) {
         cmocka_unit_test(a_pool_that_is_too_easy_gets_all_of_the_threads_and_its_loss_is_known),
         cmocka_unit_test(a_rig_that_proves_nothing_costs_an_honest_card_no_share),
         cmocka_unit_test(after_a_minute_a_pool_that_adapts_gets_every_share),
+        cmocka_unit_test(a_pool_that_is_raising_its_difficulty_is_left_to_it),
         cmocka_unit_test(a_login_that_brings_no_higher_difficulty_is_taken_back),
         cmocka_unit_test(a_spare_that_can_take_the_load_gets_it_until_the_first_pool_can),
         cmocka_unit_test(a_spare_that_is_as_easy_gets_nothing),
