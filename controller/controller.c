@@ -285,6 +285,8 @@ int controller_run(const char *path, config *cfg) {
     start_handles(&c);
     error err;
     bool opened = open_parts(&c, &err);
+    if (c.lock >= 0)
+        state_dir_hold_room(c.lock);
     if (opened) {
         notify_ready(&c.notifier);
         uv_run(&c.loop, UV_RUN_DEFAULT);

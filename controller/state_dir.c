@@ -7,10 +7,13 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/log.h"
 #include "common/memory.h"
+#include "common/number.h"
 
 int state_dir_claim(const char *path, error *err) {
     if (!file_make_directory(path, 0700, err)) {
@@ -20,6 +23,8 @@ int state_dir_claim(const char *path, error *err) {
     char *name = must_format("%s/lock", path);
     int lock = open(name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0) {
+        if (ftruncate(lock, 0) != 0)
+            log_warning("cannot free the room that %s holds: %s", name, strerror(errno));
         free(name);
         return lock;
     }
@@ -34,6 +39,13 @@ int state_dir_claim(const char *path, error *err) {
         close(lock);
     free(name);
     return -1;
+}
+
+void state_dir_hold_room(int lock) {
+    struct statvfs disk;
+    uint64_t size = fstatvfs(lock, &disk) == 0 ? MIN(disk.f_blocks * disk.f_frsize / 64, MIB) : 0;
+    while (size > 0 && fallocate(lock, 0, 0, (off_t)size) != 0 && errno == ENOSPC)
+        size = size / 2 < disk.f_frsize ? 0 : size / 2;
 }
 
 int state_dir_socket(const char *path, struct sockaddr_un *address, error *err) {

@@ -218,7 +218,7 @@ static void attend(ledger *books) {
 static void on_tick(uv_timer_t *timer) {
     ledger *books = timer->data;
     books->resting = false;
-    if (++books->ticks % TICKS_PER_TEND == 0) {
+    if (books->ticks++ % TICKS_PER_TEND == 0) {
         books->tend_due = true;
         if (!books->stalled)
             enqueue_counts(books, clock_now());
@@ -245,7 +245,8 @@ ledger *ledger_open(uv_loop_t *loop, const char *state_dir, error *err) {
     uv_timer_init(loop, &books->tick);
     books->wake.data = books->tick.data = books;
     books->open_handles = 2;
-    uv_timer_start(&books->tick, on_tick, TICK_MS, TICK_MS);
+    /* The first tick fills the reserve: no sooner, since the rest of the start needs room too. */
+    uv_timer_start(&books->tick, on_tick, 0, TICK_MS);
     return books;
 }
 
@@ -300,7 +301,6 @@ void ledger_keep(ledger *books, const retention *keep) {
     books->keep = *keep;
     books->expire_at = 0;
     books->tend_due = true;
-    schedule(books);
 }
 
 uint64_t ledger_start_number(const ledger *books) {

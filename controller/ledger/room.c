@@ -17,16 +17,23 @@
 
 #define MAX_LOW_MARK (INT64_C(5) << 30)
 
-enum { STEPS = 16, STAT_BLOCK = 512 };
+enum { STEPS = 16, STAT_BLOCK = 512, INDEX_SIZE = 32768 };
+
+static int open_file(const sql *db, const char *ending) {
+    char *path = must_format("%s%s", sql_path(db), ending);
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    free(path);
+    return file;
+}
 
 bool reserve_open(reserve *r, sql *db, error *err) {
     char *limit = must_format("PRAGMA journal_size_limit = %" PRId64, MAX_IDLE_LOG_SIZE);
     sql_script(db, limit);
     free(limit);
     sql_manage_files(db);
-    char *log = must_format("%s-wal", sql_path(db));
-    *r = (reserve){{open(sql_path(db), O_RDWR | O_CLOEXEC), 0}, {open(log, O_RDWR | O_CLOEXEC), 0}};
-    free(log);
+    *r = (reserve){{open_file(db, ""), 0}, {open_file(db, "-wal"), 0}, open_file(db, "-shm")};
+    /* SQLite leaves holes in it where blocks are small, and on a full disk those raise SIGBUS. */
+    fallocate(r->index, FALLOC_FL_KEEP_SIZE, 0, INDEX_SIZE);
     return (r->database.file >= 0 && r->log.file >= 0) ||
            FAIL(err, "%s: %s", sql_path(db), strerror(errno));
 }
@@ -62,12 +69,13 @@ void reserve_close(reserve *r) {
         allocate(&r->log, r->log.goal, r->log.goal / STEPS, &disk_free);
     close(r->database.file);
     close(r->log.file);
+    close(r->index);
 }
 
-/* A power of two, and at most a twentieth of the disk. */
+/* A power of two, of which two and the state directory's own are under a tenth of the disk. */
 static int64_t reserve_for(const room *now) {
     int64_t wanted = MIN(MAX(now->size / 32, MIN_RESERVE), MAX_RESERVE);
-    uint64_t allowed = (uint64_t)MAX(MIN(wanted, now->disk_size / 20), STEPS);
+    uint64_t allowed = (uint64_t)MAX(MIN(wanted, now->disk_size / 24), STEPS);
     return INT64_C(1) << (63 - __builtin_clzll(allowed));
 }
 

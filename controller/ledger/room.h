@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
     reserve_file database, log;
+    int index; /* the log's */
 } reserve;
 
 /* In bytes. */

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/fs.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -183,14 +185,23 @@ static bool prepare_to_read(sql *db, error *err) {
     return sql_end(db, err);
 }
 
-/* SQLite gives new side files the mode of the database. */
-static void make_private(const char *path) {
+/* On Btrfs it asks for no copy on write, with which a full disk could not take a write into the
+ * reserve, and would end the program at the next write to the mapped file. */
+static void make_file(const char *path) {
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0)
+        return;
+    int flags = 0;
+    if (ioctl(file, FS_IOC_GETFLAGS, &flags) == 0)
+        ioctl(file, FS_IOC_SETFLAGS, &(int){flags | FS_NOCOW_FL});
+    close(file);
+}
+
+static void make_private_files(const char *path) {
     static const char *const endings[] = {"", "-wal", "-shm"};
-    int made = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (made >= 0)
-        close(made);
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         char *name = must_format("%s%s", path, endings[i]);
+        make_file(name);
         struct stat found;
         if (stat(name, &found) == 0 && (found.st_mode & 077) &&
             chmod(name, found.st_mode & 0700) != 0)
@@ -205,7 +216,7 @@ static sql *open_ledger(const char *state_dir, bool to_write, error *err) {
     char *path = is_backup ? must_copy(state_dir) : must_format("%s/ledger.db", state_dir);
     sql *db = NULL;
     if (to_write)
-        make_private(path);
+        make_private_files(path);
     if (!to_write && access(path, R_OK) != 0)
         error_set(err, "%s: %s; %s", path, strerror(errno),
                   errno == EACCES ? "run this as the controller's user"

@@ -133,7 +133,6 @@ static void record_stop(writer *w, size_t rows) {
 
 static bool begin(writer *w, error *err) {
     sql_script(w->db, "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST");
-    measure(w);
     if (commit(w, record_start, 1) == 0)
         return FAIL(err, "%s", w->batch.failure.text);
     origin_advance(&w->origin, w->db);
@@ -155,6 +154,7 @@ bool writer_open(writer *w, const char *state_dir, uv_async_t *wake, store_start
     origin_open(&w->origin, state_dir);
     if (reserve_open(&w->reserve, w->db, err) && begin(w, err))
         return true;
+    measure(w);
     sql_close(w->db);
     reserve_close(&w->reserve);
     origin_close(&w->origin);
@@ -169,6 +169,7 @@ void writer_close(writer *w, bool clean) {
     gaps_mark_behind(w->db, !clean);
     if (clean)
         commit(w, record_stop, 1);
+    measure(w);
     sql_close(w->db);
     reserve_close(&w->reserve);
     origin_close(&w->origin);

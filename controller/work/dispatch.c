@@ -16,6 +16,9 @@ enum { SLOW_DIVISOR = 4 };
 /* A lease is replaced when the budget wants a target this many times as hard, or as easy. */
 enum { RETARGET_FACTOR = 2 };
 
+/* A GPU that has proved this many times the rate that it claims gets harder targets. */
+enum { MAX_UNDERSTATEMENT = 8 };
+
 /* However small its leases are, a GPU pays this part of LEASE_INTERVAL for each. */
 #define LEAST_COST (1.0 / 16)
 
@@ -208,13 +211,15 @@ static draft size_lease(const seat *s, const algorithm *alg, bool starts_job, in
                    .wanted = sizing_lease_count(alg, is_short ? rate / SHORT_LEASE_DIVISOR : rate)};
 }
 
-static u256 lease_target(const dispatcher *d, const seat *s, const draft *next) {
+static u256 lease_target(const dispatcher *d, const seat *s, const draft *next, instant now) {
     const job *j = next->job;
     if (next->load > 0 && next->load == j->offer.shares_per_second)
         return sizing_target_for(j->algorithm, next->rate, next->load);
     if (j->algorithm->is_slow)
         return budget_target(&s->part, j->algorithm, d->find_interval, &j->offer.target);
-    return sizing_lease_target(j->algorithm, next->rate, d->find_interval, &j->offer.target);
+    /* Else a false claim would fill the ledger with easy proofs. */
+    double rate = MAX(next->rate, meter_settled_rate(&s->proved, now) / MAX_UNDERSTATEMENT);
+    return sizing_lease_target(j->algorithm, rate, d->find_interval, &j->offer.target);
 }
 
 static void enter_budget(dispatcher *d, seat *s, const job *j, instant now) {
@@ -243,7 +248,7 @@ static const grant *issue(dispatcher *d, seat *s, const draft *next, duration li
         .job = j,
         .purpose = next->purpose,
         .roll = j->offer.roll_bits ? next->range.first >> header_counter_bits(&j->offer.header) : 0,
-        .target = lease_target(d, s, next),
+        .target = lease_target(d, s, next, now),
         .expires_at = now + lifetime,
         .guessed = s->claimed_rate == 0,
     };

@@ -30,6 +30,10 @@ double meter_rate(const rate_meter *meter, instant now) {
     return meter->work * fading(now - meter->updated) / seconds_weighed(meter, now);
 }
 
+double meter_settled_rate(const rate_meter *meter, instant now) {
+    return meter->work * fading(now - meter->updated) / MEMORY_SECONDS;
+}
+
 /* Of the gamma distribution with this mean and variance, by Wilson and Hilferty's cube root. */
 static double gamma_quantile(double mean, double variance, double deviations) {
     if (mean * mean <= 0)

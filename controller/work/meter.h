@@ -15,6 +15,9 @@ void meter_add(rate_meter *meter, double work, instant now);
 /* Units of work a second. */
 double meter_rate(const rate_meter *meter, instant now);
 
+/* The same, but never too high for being young: it takes the meter for an old one. */
+double meter_settled_rate(const rate_meter *meter, instant now);
+
 typedef struct {
     double low, high;
 } rate_interval;

@@ -107,12 +107,24 @@ def test_a_full_disk_loses_no_share_and_the_controller_starts_on_it(
     assert BEHIND not in controller.log
 
 
+def test_a_start_on_a_full_disk_has_room_for_its_other_files(disk, start_on_disk):
+    controller = start_on_disk(PRACTICE)
+    token = controller.token_file.read_text()
+    controller.stop()
+    controller.token_file.unlink()
+    disk.fill()
+    controller.start()
+    assert controller.token_file.read_text() == token
+
+
 def test_the_reserve_is_a_tenth_at_most_and_the_alert_comes_before_it_is_needed(
         disk, start_on_disk, webhook):
     controller = start_on_disk(PRACTICE, webhook_url=webhook.url, alert_delay_seconds=0.02)
-    files = [path.stat() for path in disk.seen_from_here(controller.state_dir).glob("ledger.db*")]
-    assert disk.size / 40 < sum(512 * each.st_blocks - each.st_size for each in files) <= (
-        disk.size / 10)
+    wait_until(lambda: metric(controller, "ledger_bytes"), "the first measurement")
+    state = disk.seen_from_here(controller.state_dir)
+    files = [path.stat() for path in state.glob("ledger.db*")]
+    held = sum(512 * each.st_blocks - each.st_size for each in files)
+    assert disk.size / 40 < held <= disk.size / 10 - (state / "lock").stat().st_size
     assert metric(controller, "ledger_space_low") == 0
     disk.fill(leaving=disk.size * 15 // 100)
     assert "MiB free" in webhook.wait_for("ledger_space_low", "started")["text"]

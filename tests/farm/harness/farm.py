@@ -61,8 +61,8 @@ class Controller(Service):
 
     def _free_reserve(self):
         """A suite's ledgers would else hold gigabytes past their ends."""
-        for path in self.state_dir.glob("ledger.db*"):
-            os.truncate(path, path.stat().st_size)
+        for path in [*self.state_dir.glob("ledger.db*"), *self.state_dir.glob("lock")]:
+            os.truncate(path, 0 if path.name == "lock" else path.stat().st_size)
 
     def write_config(self):
         path = self.folder / "rookery.json"

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "controller/upstream/target.h"
+#include "controller/work/sizing.h"
 #include "tests/unit/controller/stage.h"
 
 enum { MAIN, SPARE };
@@ -46,6 +48,24 @@ static void a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all(vo
     stage_run(s, 2 * LEASE_LIFETIME);
     push(s, MAIN, 9, 0, 64);
     assert_null(stage_dispatch(s, &gpu, false).lease); /* it has stopped asking */
+    end(s, &gpu);
+}
+
+static void a_gpu_that_understates_its_rate_cannot_flood_the_ledger(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    seat gpu = stage_seat();
+    push(s, MAIN, 7, 0, 64);
+    const grant *first = stage_dispatch(s, &gpu, true).lease;
+    job *j = first->job;
+    j->offer.target = target_of_difficulty(1000000);
+    gpu.claimed_rate = 0.01;
+    assert_true(target_difficulty(&stage_dispatch(s, &gpu, true).lease->target) < 1.5);
+
+    double proved = 100.0 * j->algorithm->work_per_find; /* a hundred solutions a second */
+    meter_add(&gpu.proved, 600 * proved, s->now);
+    const grant *next = stage_dispatch(s, &gpu, true).lease;
+    assert_true(sizing_share_rate(j->algorithm, proved, &next->target) < 1);
     end(s, &gpu);
 }
 
@@ -304,6 +324,7 @@ static void a_header_that_returns_after_it_was_forgotten_gets_new_nonces(void **
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all),
+        cmocka_unit_test(a_gpu_that_understates_its_rate_cannot_flood_the_ledger),
         cmocka_unit_test(a_header_is_leased_at_one_width_only),
         cmocka_unit_test(leases_use_up_the_stock_and_keep_their_values_across_pages),
         cmocka_unit_test(a_gpu_that_no_pool_matches_any_more_gives_up_its_live_job),
