@@ -9,8 +9,9 @@
 #include "pow/words.h"
 
 static const duration USUAL_LAUNCH_TIME = 20 * MILLISECOND;
-/* Work that is queued when a block comes is lost, so it is at most this share of a block's time. */
-static const double MAX_QUEUED_SHARE = 0.016;
+/* The two launches that are queued when a block comes are lost, so one takes at most this share of
+ * a block's time. */
+static const double MAX_LAUNCH_SHARE = 0.008;
 static const duration TRIAL_TIME = 40 * MILLISECOND;
 static const uint64_t MAX_BATCH = UINT64_C(1) << 30;
 /* How full a launch's list of solutions may be expected to get. */
@@ -63,8 +64,8 @@ void dataset_close(void *state) {
 void *dataset_open(const dataset_family *family, const algorithm *alg, const opencl_context *c,
                    uint64_t budget, const solver_options *options, solver_progress *progress,
                    opencl_fault *fault) {
-    const duration max_queued = (duration)(MAX_QUEUED_SHARE * alg->dataset->block_seconds * SECOND);
-    const duration usual_launch_time = MIN(USUAL_LAUNCH_TIME, max_queued / 3);
+    const duration usual_launch_time =
+        MIN(USUAL_LAUNCH_TIME, (duration)(MAX_LAUNCH_SHARE * alg->dataset->block_seconds * SECOND));
     dataset_solver *s = must_alloc(1, sizeof *s);
     *s = (dataset_solver){
         .family = family,
@@ -84,7 +85,7 @@ void *dataset_open(const dataset_family *family, const algorithm *alg, const ope
         dataset_close(s);
         return NULL;
     }
-    stream_limit_queue(s->search.launches, max_queued);
+    stream_limit_queue(s->search.launches, usual_launch_time * 3 / 2);
     progress->plan = s->tuning.best->name;
     return s;
 }

@@ -6,17 +6,15 @@ extern const char octopus_portable_source[], octopus_tensor_source[];
 
 enum { THREADS = 128, TENSOR_GENERATION = 8 };
 
-#define VARIANT(text, route, options, generation)                                                  \
+#define VARIANT(route, generation)                                                                 \
     {                                                                                              \
-        .name = (text), .source = octopus_##route##_source, .definitions = (options),              \
-        .threads = THREADS, .nonces_per_group = THREADS, .local_memory = LOCAL_MEMORY_SIZE,        \
+        .name = #route, .source = octopus_##route##_source, .threads = THREADS,                    \
+        .nonces_per_group = THREADS, .local_memory = LOCAL_MEMORY_SIZE,                            \
         .nvidia_generation = (generation)                                                          \
     }
 
-static const dataset_variant variants[] = {
-    VARIANT("tensor", tensor, "-DAT_ONCE=4", TENSOR_GENERATION),
-    VARIANT("portable", portable, "-DAT_ONCE=4", 0),
-};
+static const dataset_variant variants[] = {VARIANT(portable, 0),
+                                           VARIANT(tensor, TENSOR_GENERATION)};
 
 static const dataset_family octopus = {.builder = &item_builder,
                                        .variants = variants,

@@ -50,6 +50,7 @@ INLINE void tables_fill(__global header_tables *tables, curve k, __local route_s
     const uint t = get_local_id(0);
     roots_fill(&tables->roots);
     if (t == 0) {
+        ROLLED /* or NVIDIA takes half a minute to compile it */
         for (uint n = 0, factorial = 1; n < LENGTH; factorial = times(factorial, ++n))
             tables->factorials[n] = factorial;
     }

@@ -3,7 +3,7 @@
  * nonces AT_ONCE at a time. A lane holds 16 bytes of each half of the page, which are the very
  * words that fold into one word of the mix. */
 
-enum { HASH_LANES = 8, PAGE_SIZE = 256, READS = 32 };
+enum { HASH_LANES = 8, AT_ONCE = 4, PAGE_SIZE = 256, READS = 32 };
 
 typedef struct {
     nonce_group groups[GROUPS];
@@ -61,6 +61,20 @@ INLINE uint fold(uint4 x) {
     return ((x.s0 * FNV_PRIME ^ x.s1) * FNV_PRIME ^ x.s2) * FNV_PRIME ^ x.s3;
 }
 
+/* Nothing waits for a page's second half, so NVIDIA's compiler reads it late, when the memory has
+ * closed its row. The hint fetches the whole page with the first half. */
+INLINE uint4 load_from_page(dataset_part from) {
+#if NVIDIA_GENERATION >= 8
+    uint x, y, z, w;
+    __asm__ volatile("ld.global.nc.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                     : "l"(from));
+    return (uint4)(x, y, z, w);
+#else
+    return *from;
+#endif
+}
+
 /* Mixes the hashes of AT_ONCE work-items from `owner` on. */
 INLINE void mix_hashes(const dataset *pages, divisor page_count, uint owner,
                        __local shared_state *shared) {
@@ -89,8 +103,8 @@ INLINE void mix_hashes(const dataset *pages, divisor page_count, uint owner,
             UNROLL
             for (int h = 0; h < AT_ONCE; h++) {
                 dataset_part page = row_at(pages, modulo(picks[h], page_count), PAGE_SIZE) + lane;
-                found[h][0] = load_once(page);
-                found[h][1] = load_once(page + HASH_LANES);
+                found[h][0] = load_from_page(page);
+                found[h][1] = load_from_page(page + HASH_LANES);
             }
             UNROLL
             for (int h = 0; h < AT_ONCE; h++) {

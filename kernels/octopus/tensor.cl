@@ -7,7 +7,7 @@
  * A tile's 16 rows are points. Its 8 columns are the lower and the upper half of each group's
  * polynomial, which gives a work-item both halves of one group at two points. */
 
-#define SPAN 128
+#define SPAN 64
 #define LIMBS 3
 #define TILE_POINTS 16
 #define TILE_TERMS 32

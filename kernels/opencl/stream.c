@@ -251,7 +251,10 @@ bool stream_drain(stream *s, opencl_fault *fault) {
 
 void stream_rest(const stream *s) {
     duration slice_time = (duration)(time_queued(s) / (double)MAX(s->queued, 1));
-    clock_sleep(MAX(MILLISECOND / 10, MIN(5 * MILLISECOND, slice_time / 4)));
+    duration rest = slice_time / 4;
+    if (s->max_queued_time < QUEUED_TIME)
+        rest = MAX(rest, s->busy_since + slice_time * 4 / 5 - clock_now());
+    clock_sleep(MAX(MILLISECOND / 10, MIN(5 * MILLISECOND, rest)));
 }
 
 size_t stream_get_timings(const stream *s, kernel_timing *timings, size_t capacity) {

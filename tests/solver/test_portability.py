@@ -93,7 +93,7 @@ def test_amd_cards_can_build_the_memory_hard_kernels(card, local_memory, copies,
 @pytest.mark.parametrize("card, parts", [("gfx803", 3), ("gfx1030", 1), ("gfx1100", 1)])
 @pytest.mark.parametrize("route", ["portable", "tensor"])
 def test_amd_cards_can_build_octopus(card, parts, route):
-    sizes = build_for_amd(card, f"octopus_{route}_source", THREADS=128, PARTS=parts, AT_ONCE=4)
+    sizes = build_for_amd(card, f"octopus_{route}_source", THREADS=128, PARTS=parts)
     assert len(sizes) == 2 and 16384 < max(sizes) <= 32768
 
 

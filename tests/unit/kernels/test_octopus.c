@@ -10,7 +10,7 @@
 #include "tests/unit/kernels/solving.h"
 #include "tests/unit/support.h"
 
-enum { MAX_FOUND = 128, EPOCH_LENGTH = 524288 };
+enum { MAX_FOUND = 256, EPOCH_LENGTH = 524288 };
 
 static const algorithm *const toy = &octopus_algorithms[OCTOPUS_TOY];
 
@@ -88,7 +88,7 @@ static void check_ranges_and_headers(solver *s, const json_t *hashes) {
     const json_t *second_c = json_array_get(hashes, 1);
     assert_string_equal(vector_text(second_c, "name"), "the first c is refused");
     lease leases[10] = {
-        {.first = 31, .last = 32, .header = usual},
+        {.first = 31, .last = 31 + 127, .header = usual}, /* as many as a work-group takes */
         {.first = 5, .last = 16, .header = header_in(second_c)},
         {.first = UINT64_MAX - 11, .last = UINT64_MAX, .header = usual},
         {.first = UINT32_MAX - 5, .last = UINT64_C(5) + UINT32_MAX, .header = usual},
@@ -115,7 +115,7 @@ static void check_plan(const char *plan, uint64_t largest_buffer) {
     cpu.largest_group = 256;
     cpu.largest_buffer = largest_buffer;
     solver *s = NULL;
-    solving_open(&s, toy, &cpu, (solver_options){.plan = plan});
+    solving_open(&s, toy, &cpu, (solver_options){.plan = plan, .launch_time = 60 * SECOND});
     assert_string_equal(solver_get_progress(s).plan, plan ? plan : "portable");
     json_t *file = vectors_load("octopus.json");
     check_toy_scan(s, json_object_get(file, "toy"));

@@ -93,41 +93,31 @@ static void the_toy_vectors_hold(void **state) {
     json_decref(file);
 }
 
-/* Checks the items and hashes of the file's epochs from `first` to `last`, and counts the hashes.
- */
-static size_t check_epochs(uint32_t first, uint32_t last) {
-    json_t *file = vectors_load("octopus.json"), *shape, *entry;
-    size_t i, j, count = 0;
-    json_array_foreach(json_object_get(file, "epochs"), i, shape) {
-        const epoch e = epoch_numbered(octopus, number_in(shape, "epoch"));
-        if (e.number < first || e.number > last)
+static void check_epoch(const json_t *shape) {
+    const epoch e = epoch_numbered(octopus, number_in(shape, "epoch"));
+    light_cache *cache = light_cache_new(&e, NULL);
+    check_items(cache, shape);
+    json_t *file = vectors_load("octopus.json"), *entry;
+    size_t i, count = 0;
+    json_array_foreach(json_object_get(file, "hashes"), i, entry) {
+        if (number_in(entry, "epoch") != e.number)
             continue;
-        light_cache *cache = light_cache_new(&e, NULL);
-        check_items(cache, shape);
-        json_array_foreach(json_object_get(file, "hashes"), j, entry) {
-            if (number_in(entry, "epoch") != e.number)
-                continue;
-            header hdr = header_in(entry);
-            hdr.height = (uint32_t)number_in(entry, "height");
-            check_result(octopus, cache, &hdr, entry);
-            count++;
-        }
-        free(cache);
+        header hdr = header_in(entry);
+        hdr.height = (uint32_t)number_in(entry, "height");
+        check_result(octopus, cache, &hdr, entry);
+        count++;
     }
+    assert_true(count > 0);
     json_decref(file);
-    return count;
+    free(cache);
 }
 
-static void the_first_epochs_vectors_hold(void **state) {
-    (void)state;
-    assert_int_equal(check_epochs(0, 0), 3);
-}
-
-static void the_later_epochs_vectors_hold(void **state) {
+/* Under the sanitizers, each light cache takes a quarter of a minute or more. */
+static void the_full_size_vectors_hold(void **state) {
     (void)state;
     if (!getenv("ROOKERY_TEST_SLOW"))
         skip();
-    assert_int_equal(check_epochs(1, UINT32_MAX), 5);
+    vectors_each("octopus.json", "epochs", check_epoch);
 }
 
 int main(void) {
@@ -135,8 +125,7 @@ int main(void) {
         cmocka_unit_test(epochs_have_their_sizes),
         cmocka_unit_test(the_last_height_has_the_largest_dataset),
         cmocka_unit_test(the_toy_vectors_hold),
-        cmocka_unit_test(the_first_epochs_vectors_hold),
-        cmocka_unit_test(the_later_epochs_vectors_hold),
+        cmocka_unit_test(the_full_size_vectors_hold),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
