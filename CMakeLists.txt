@@ -43,6 +43,7 @@ add_subdirectory(kernels)
 add_subdirectory(agent)
 if(NOT ROOKERY_AGENT_ONLY)
     add_subdirectory(controller)
+    add_subdirectory(ctl)
 endif()
 
 include(cmake/install.cmake)

@@ -7,10 +7,10 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "controller/config/owner.h"
-#include "controller/ctl/client.h"
-#include "controller/ctl/table.h"
-#include "controller/fleet/rig.h"
+#include "controller/farm/rig.h"
+#include "controller/http/client.h"
 #include "controller/ledger/query.h"
+#include "controller/reports/table.h"
 
 #define NO_POOL "(idle)"
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/map.h"
 #include "common/memory.h"
-#include "controller/key_map.h"
 
 enum { FORMAT = 1 };
 

@@ -1,8 +1,8 @@
 #include "controller/alerts/survey.h"
 
 #include "common/text.h"
-#include "controller/fleet/yardstick.h"
-#include "controller/shipping/shipper.h"
+#include "controller/farm/baseline.h"
+#include "controller/postgres/shipper.h"
 #include "controller/work/overload.h"
 
 enum { REJECTIONS_TO_ALERT = 5 }; /* among RECENT_VERDICTS */

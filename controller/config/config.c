@@ -14,8 +14,8 @@
 #include "controller/config/keys.h"
 #include "controller/config/owner.h"
 #include "controller/config/pool.h"
-#include "controller/shipping/pg_url.h"
-#include "controller/state_dir.h"
+#include "controller/config/postgres_url.h"
+#include "controller/config/state_dir.h"
 
 enum { SHORTEST_TOKEN = 16 };
 

@@ -8,7 +8,7 @@
 #include "common/error.h"
 #include "controller/config/address.h"
 #include "controller/config/devices.h"
-#include "controller/config/passage.h"
+#include "controller/config/proxy_tls.h"
 #include "pow/algorithm.h"
 
 enum { MOST_POOLS = 64 }; /* of the farm, and of each owner */

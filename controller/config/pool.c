@@ -14,7 +14,7 @@
 #include "common/version.h"
 #include "controller/config/keys.h"
 #include "controller/config/placeholder.h"
-#include "controller/upstream/catalog.h"
+#include "controller/model/catalog.h"
 
 enum { MOST_CATALOG_NAMES = 64, LONGEST_USER_WITH_RIG = 990 };
 

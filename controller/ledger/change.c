@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "controller/ledger/cards.h"
 #include "controller/ledger/gaps.h"
+#include "controller/ledger/gpus.h"
 
 void change_apply(change *c, sql *db) {
     switch (c->kind) {

@@ -2,8 +2,8 @@
  * that it mined. It touches no file. */
 #pragma once
 
-#include "controller/ledger/outcome.h"
-#include "controller/ledger/spell.h"
+#include "controller/ledger/interval.h"
+#include "controller/model/outcome.h"
 
 /* Those before PART_UNPROVED are measured, and equal their time_use. */
 typedef enum {

@@ -5,8 +5,8 @@
 
 #include "common/clock.h"
 #include "common/u256.h"
-#include "controller/ledger/credit.h"
-#include "controller/ledger/outcome.h"
+#include "controller/model/credit.h"
+#include "controller/model/outcome.h"
 #include "pow/algorithm.h"
 #include "pow/header.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "controller/ledger/debts.h"
-#include "controller/ledger/spell.h"
+#include "controller/ledger/interval.h"
 
 typedef struct {
     spell *spells;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/ledger/credit.h"
+#include "controller/model/credit.h"
 
 enum { MOST_STATEMENTS = 128 };
 

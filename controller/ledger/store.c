@@ -7,9 +7,9 @@
 #include "common/text.h"
 #include "common/version.h"
 #include "controller/ledger/backup.h"
-#include "controller/ledger/cards.h"
+#include "controller/ledger/gpus.h"
+#include "controller/ledger/interval.h"
 #include "controller/ledger/schema.h"
-#include "controller/ledger/spell.h"
 
 static const int64_t spans[] = {QUARTER_HOUR, DAY};
 

@@ -2,7 +2,7 @@
  * pool's verdict. */
 #pragma once
 
-#include "controller/fleet/fleet.h"
+#include "controller/frontend/agents.h"
 
 /* Beyond these, a find is dropped unacknowledged, and its agent sends it again. A rig with none in
  * hand is never turned away. */

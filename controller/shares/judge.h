@@ -1,9 +1,9 @@
 /* What a find is worth. It touches no socket and reads no clock. */
 #pragma once
 
-#include "controller/faults.h"
 #include "controller/ledger/records.h"
-#include "controller/work/grant.h"
+#include "controller/model/faults.h"
+#include "controller/work/lease_record.h"
 #include "proto/message.h"
 
 /* A find that comes this long after its job ended still proves work. */

@@ -7,8 +7,8 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "controller/model/target.h"
 #include "controller/upstream/login_watch.h"
-#include "controller/upstream/target.h"
 
 /* A connection that lasted this long was a good one, so its back-off starts afresh. */
 #define STEADY_AFTER (5 * SECOND)

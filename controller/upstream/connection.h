@@ -3,8 +3,8 @@
 #pragma once
 
 #include "controller/config/secrets.h"
-#include "controller/faults.h"
-#include "controller/upstream/dialect.h"
+#include "controller/model/faults.h"
+#include "controller/stratum/dialect.h"
 #include "controller/upstream/standing.h"
 
 enum { MOST_LIVE_JOBS = 32, MOST_AWAITED_VERDICTS = 4096 };

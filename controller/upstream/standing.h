@@ -4,8 +4,8 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "controller/ledger/outcome.h"
-#include "controller/upstream/job.h"
+#include "controller/model/outcome.h"
+#include "controller/stratum/job.h"
 
 /* Any one of these suspends the pool. */
 enum {

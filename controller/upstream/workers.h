@@ -1,7 +1,7 @@
 /* The connections that rigs have to themselves, at a pool whose `user` holds {rig}. */
 #pragma once
 
-#include "controller/key_map.h"
+#include "common/map.h"
 #include "controller/upstream/connection.h"
 
 /* It outlasts a reboot, and a turn of the fee. */

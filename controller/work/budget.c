@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/memory.h"
-#include "controller/upstream/target.h"
+#include "controller/model/target.h"
 #include "controller/work/sizing.h"
 
 #define FIRST_COST 0.03

@@ -4,10 +4,10 @@
 
 #include "controller/work/budget.h"
 #include "controller/work/fee.h"
-#include "controller/work/grant.h"
+#include "controller/work/lease_record.h"
 #include "controller/work/meter.h"
+#include "controller/work/nonce_spaces.h"
 #include "controller/work/route.h"
-#include "controller/work/spaces.h"
 
 /* A GPU may ask for this many leases at once, and then for one in each interval. */
 enum { LEASE_BURST = 32 };

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/memory.h"
-#include "controller/upstream/target.h"
+#include "controller/model/target.h"
 
 /* A turn ends with this much still owed, for the finds and the batch that are on their way. */
 enum { MARGIN_FINDS = 3, MARGIN_SECONDS = 2 };

@@ -2,8 +2,8 @@
  * the balance, so nothing that a rig claims pays a debt. The fee is mined in arrears. */
 #pragma once
 
-#include "controller/fleet/withholding.h"
-#include "controller/work/grant.h"
+#include "controller/model/withholding.h"
+#include "controller/work/lease_record.h"
 #include "controller/work/meter.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "controller/work/counter.h"
+#include "controller/work/nonce_space.h"
 
 /* A pool that has been down for so long since the start has another block when it is back. */
 #define MAX_BLOCK_TIME (3600 * SECOND)

@@ -2,7 +2,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "controller/upstream/target.h"
+#include "controller/model/target.h"
 
 #define INTERVAL (10 * SECOND)
 

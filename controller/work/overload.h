@@ -4,7 +4,7 @@
 #pragma once
 
 #include "controller/upstream/pools.h"
-#include "controller/work/grant.h"
+#include "controller/work/lease_record.h"
 
 /* For a solution of that lease which earned credit. */
 void overload_note_solution(pool_set *pools, const grant *source);

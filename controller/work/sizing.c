@@ -1,7 +1,7 @@
 #include "controller/work/sizing.h"
 
 #include "common/memory.h"
-#include "controller/upstream/target.h"
+#include "controller/model/target.h"
 
 enum { FARM_FINDS_PER_SECOND = 1000, BUSY_BACKLOG = 1024 };
 

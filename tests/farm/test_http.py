@@ -203,7 +203,7 @@ def test_a_brief_status_is_whole_only_for_the_rig_that_it_names(controller, mock
 
 def test_each_file_of_the_dashboard_is_served_as_it_is_and_without_the_token(farm):
     controller = farm.controller(PRACTICE, http_token=TOKEN)
-    files = [path for path in (ROOT / "controller" / "dashboard").iterdir()
+    files = [path for path in (ROOT / "controller" / "http" / "dashboard").iterdir()
              if path.suffix in (".html", ".css", ".js", ".svg")]
     assert len(files) > 3
     for path in files:

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/api/http.h"
+#include "controller/http/http.h"
 #include "controller/ledger/ledger.h"
 #include "controller/shares/verifier.h"
 #include "tests/fuzz/loop.h"

@@ -7,7 +7,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "controller/config/config.h"
-#include "controller/upstream/catalog.h"
+#include "controller/model/catalog.h"
 #include "tests/fuzz/controller_targets.h"
 
 #define PATH "/etc/rookery/rookery.json"

@@ -19,9 +19,9 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/fleet/identity.h"
-#include "controller/upstream/post.h"
-#include "controller/upstream/stream.h"
+#include "controller/farm/identity.h"
+#include "controller/upstream/http.h"
+#include "controller/upstream/tcp.h"
 #include "proto/zmq/listener.h"
 #include "tests/fuzz/backstage.h"
 #include "tests/fuzz/controller_targets.h"

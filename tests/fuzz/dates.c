@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/ctl/period.h"
+#include "controller/reports/period.h"
 #include "tests/fuzz/controller_targets.h"
 
 /* A zone file of version 2: one change at the start of 1970, and from then on Berlin's rule. */

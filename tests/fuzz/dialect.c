@@ -13,10 +13,10 @@
 
 #include "common/hex.h"
 #include "common/memory.h"
-#include "controller/upstream/block_template.h"
+#include "controller/stratum/block_template.h"
+#include "controller/stratum/rpc.h"
 #include "controller/upstream/connection.h"
-#include "controller/upstream/post.h"
-#include "controller/upstream/rpc.h"
+#include "controller/upstream/http.h"
 #include "tests/fuzz/controller_targets.h"
 
 enum { MOST_SHARES = 128, KEPT_JOBS = 4 };

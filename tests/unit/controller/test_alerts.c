@@ -7,7 +7,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "controller/alerts/alerts.h"
-#include "controller/fleet/withholding.h"
+#include "controller/model/withholding.h"
 
 #define DELAY (30 * SECOND)
 

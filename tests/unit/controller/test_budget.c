@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "controller/model/target.h"
 #include "controller/shares/turns.h"
-#include "controller/upstream/target.h"
 #include "controller/work/overload.h"
 #include "tests/unit/controller/stage.h"
 

@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "controller/ledger/credit.h"
+#include "controller/model/credit.h"
 
 static const algorithm cycles = {.work_per_find = 42};
 static const algorithm hashes = {.work_per_find = 1};

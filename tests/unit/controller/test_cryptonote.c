@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/upstream/login_session.h"
-#include "controller/upstream/target.h"
+#include "controller/model/target.h"
+#include "controller/stratum/login_session.h"
 #include "pow/words.h"
 #include "tests/unit/controller/stage.h"
 

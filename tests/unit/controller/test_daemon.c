@@ -5,7 +5,7 @@
 
 #include "common/hex.h"
 #include "common/memory.h"
-#include "controller/upstream/block_template.h"
+#include "controller/stratum/block_template.h"
 #include "tests/unit/controller/stage.h"
 
 #define OK "{\"id\":%d,\"result\":{\"status\":\"OK\"}}"

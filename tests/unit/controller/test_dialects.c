@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/upstream/target.h"
+#include "controller/model/target.h"
 #include "tests/unit/controller/stage.h"
 
 #define TARI_LOGIN "{\"id\":1,\"result\":{\"id\":\"s\",\"extensions\":[\"keepalive\"]}}"

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/upstream/target.h"
+#include "controller/model/target.h"
 #include "tests/unit/controller/scratch.h"
 #include "tests/unit/controller/stage.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/fleet/timesheet.h"
+#include "controller/farm/timesheet.h"
 #include "controller/ledger/audit.h"
 #include "controller/ledger/losses.h"
 #include "controller/ledger/schema.h"

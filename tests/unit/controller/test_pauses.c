@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "controller/fleet/pauses.h"
+#include "controller/farm/pauses.h"
 
 enum { RIGS = 150, CARDS = 8, FARM_RATE = 50, RIG_RATE = 2, TICKS_PER_SECOND = 10 };
 

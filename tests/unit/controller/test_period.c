@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "controller/ctl/period.h"
+#include "controller/reports/period.h"
 
 #define NOW INT64_C(1769902320000) /* 2026-01-31T23:32Z */
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "controller/fleet/ramp.h"
+#include "controller/farm/ramp.h"
 
 enum { RIGS = 400, CARDS = 8, TICKS_PER_SECOND = SECOND / RAMP_TICK };
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/log.h"
-#include "controller/fleet/roster.h"
+#include "controller/farm/roster.h"
 
 static roster empty_roster(void) {
     error err;

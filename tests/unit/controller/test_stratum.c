@@ -6,8 +6,8 @@
 
 #include "common/hex.h"
 #include "common/memory.h"
-#include "controller/upstream/stratum.h"
-#include "controller/upstream/target.h"
+#include "controller/model/target.h"
+#include "controller/stratum/stratum.h"
 #include "pow/decred.h"
 #include "tests/unit/controller/stage.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/memory.h"
-#include "controller/fleet/suspicion.h"
+#include "controller/model/suspicion.h"
 #include "controller/work/meter.h"
 
 /* The wait for the next find of a Poisson process with one in each unit of time. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/upstream/target.h"
+#include "controller/model/target.h"
 #include "controller/work/meter.h"
 #include "controller/work/sizing.h"
 

@@ -1,0 +1,35 @@
+/* Compares each GPU with its own last week, and with the other cards of its model. */
+#pragma once
+
+#include "controller/farm/roster.h"
+#include "controller/ledger/baseline.h"
+
+/* A GPU that claims less than this part of a usual rate is behind it. */
+#define USUAL_ENOUGH 0.85
+
+/* It must stay in place until the loop has run out. */
+typedef struct {
+    uv_loop_t *loop;
+    const char *state_dir;
+    roster *roster; /* NULL once closed */
+    instant due;
+
+    /* The pool's thread has these while the work is queued. */
+    uv_work_t work;
+    usual_entry *entries;
+    size_t count;
+    bool fine;
+    error failure;
+} yardstick;
+
+yardstick yardstick_make(uv_loop_t *loop, const char *state_dir, roster *all);
+
+/* Reads the ledger on another thread, at first and then every quarter of an hour. */
+void yardstick_tick(yardstick *y, instant now);
+
+void yardstick_close(yardstick *y);
+
+/* Its usual rates, or none while it is on another algorithm than they are for. */
+usual_rates yardstick_of(const gpu *g);
+
+bool yardstick_is_behind(const gpu *g, double usual_rate);

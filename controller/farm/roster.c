@@ -1,0 +1,283 @@
+#include "controller/farm/roster.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "proto/check.h"
+
+#define REFUSE(out, code, ...)                                                                     \
+    ((out)->reason = WIRE__REFUSE__REASON__##code, FAIL(&(out)->why, __VA_ARGS__))
+
+static int compare_keys(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(ledger_key));
+}
+
+static bool is_revoked(const roster *all, const ledger_key key) {
+    return bsearch(key, all->revoked, all->revoked_count, sizeof(ledger_key), compare_keys) != NULL;
+}
+
+static void add_revoked(roster *all, const void *keys, size_t count) {
+    all->revoked = must_resize(all->revoked, all->revoked_count + count + 1, sizeof(ledger_key));
+    if (count > 0)
+        memcpy(all->revoked + all->revoked_count, keys, count * sizeof(ledger_key));
+    all->revoked_count += count;
+    qsort(all->revoked, all->revoked_count, sizeof(ledger_key), compare_keys);
+}
+
+static void key_of_name(const char *name, uint8_t key[MAP_KEY_SIZE]) {
+    crypto_generichash(key, MAP_KEY_SIZE, (const uint8_t *)name, strlen(name), NULL, 0);
+}
+
+static void index_name(roster *all, rig *r) {
+    key_of_name(r->record.name, r->name_key);
+    key_map_put(all->by_name, r->name_key, r);
+}
+
+static rig *add(roster *all, const ledger_rig *record) {
+    rig *r = must_alloc(1, sizeof *r);
+    r->record = *record;
+    r->revoked = is_revoked(all, record->key);
+    all->rigs[all->count++] = r;
+    key_map_put(all->by_key, r->record.key, r);
+    index_name(all, r);
+    return r;
+}
+
+void roster_open(roster *all, const ledger_rig *known, size_t count, const void *revoked_keys,
+                 size_t revoked_count) {
+    size_t most = MAX(count, MOST_RIGS);
+    *all = (roster){.rigs = must_alloc(most, sizeof(rig *)),
+                    .by_key = key_map_new(most),
+                    .by_name = key_map_new(most)};
+    add_revoked(all, revoked_keys, revoked_count);
+    for (size_t i = 0; i < count; i++)
+        add(all, &known[i]);
+}
+
+void roster_close(roster *all) {
+    for (size_t i = 0; i < all->count; i++)
+        rig_free(all->rigs[i]);
+    while (all->forgotten) {
+        rig *r = all->forgotten;
+        all->forgotten = r->next_forgotten;
+        rig_free(r);
+    }
+    free(all->rigs);
+    free(all->revoked);
+    key_map_free(all->by_key);
+    key_map_free(all->by_name);
+}
+
+rig *roster_find(const roster *all, const ledger_key key) {
+    return key_map_get(all->by_key, key);
+}
+
+static int compare_ids(const void *id, const void *entry) {
+    uint64_t wanted = *(const uint64_t *)id;
+    uint64_t other = (*(rig *const *)entry)->record.id;
+    return (wanted > other) - (wanted < other);
+}
+
+rig *roster_find_id(const roster *all, uint64_t id) {
+    rig **found = bsearch(&id, all->rigs, all->count, sizeof(rig *), compare_ids);
+    return found ? *found : NULL;
+}
+
+rig *roster_find_name(const roster *all, const char *name) {
+    uint8_t key[MAP_KEY_SIZE];
+    key_of_name(name, key);
+    return key_map_get(all->by_name, key);
+}
+
+/* The operator's name for a rig holds until its agent's own changes. */
+static const char *name_for(const rig *known, const char *agent_name) {
+    return known && strcmp(known->record.agent_name, agent_name) == 0 ? known->record.name
+                                                                      : agent_name;
+}
+
+static bool belongs_to_farm(const identity *farm, const peer *from, const rig *known,
+                            const Wire__Hello *hello, admission *out) {
+    const ProtobufCBinaryData *credential = &hello->credential;
+    bool follows_rename = known && strcmp(known->record.name, hello->name) == 0;
+    if (identity_check_credential(farm, from->key, hello->name, credential, &out->terms) ||
+        (follows_rename && identity_check_credential(farm, from->key, known->record.agent_name,
+                                                     credential, &out->terms)))
+        return true;
+    if (identity_check_ticket(farm, &hello->ticket, &out->terms))
+        return out->terms.rotations >= farm->rotations ||
+               REFUSE(out, BAD_TICKET, "its join token has been rotated; give it a new one");
+    if (credential->len > 0 && hello->ticket.len == 0)
+        return REFUSE(out, BAD_CREDENTIAL,
+                      "its credential is not for this farm, key and name; it must show the join "
+                      "token again");
+    return REFUSE(out, BAD_TICKET,
+                  "its join token is not this farm's; copy the file join-token from the "
+                  "controller's state directory");
+}
+
+/* It takes its own earlier place, or else that of the one heard from longest ago. */
+static void note_applicant(rig *r, const peer *from, const char *owner, instant now) {
+    if (!r->applicants)
+        r->applicants = must_alloc(MOST_APPLICANTS, sizeof *r->applicants);
+    applicant *place = r->applicants;
+    for (applicant *a = r->applicants; a < r->applicants + MOST_APPLICANTS; a++) {
+        if (compare_keys(a->key, from->key) == 0) {
+            place = a;
+            break;
+        }
+        if (a->waits_until < place->waits_until)
+            place = a;
+    }
+    memcpy(place->key, from->key, sizeof place->key);
+    text_copy(place->owner, sizeof place->owner, owner);
+    text_copy(place->address, sizeof place->address, from->address);
+    place->waits_until = now + APPLICANT_PATIENCE;
+}
+
+bool roster_admits(roster *all, const identity *farm, const peer *from, const Wire__Hello *hello,
+                   instant now, admission *out) {
+    if (hello->protocol_version < 1)
+        return REFUSE(out, VERSION,
+                      "it speaks protocol %" PRIu32
+                      ", and the controller 1 to %d; upgrade the agent",
+                      hello->protocol_version, WIRE_VERSION);
+    const rig *known = roster_find(all, from->key);
+    if (!belongs_to_farm(farm, from, known, hello, out))
+        return false;
+    if (is_revoked(all, from->key))
+        return REFUSE(out, OTHER, REASON_REVOKED);
+    rig *namesake = roster_find_name(all, name_for(known, hello->name));
+    if (!namesake || namesake == known)
+        return known || all->count < MOST_RIGS ||
+               REFUSE(out, FULL,
+                      "the controller knows %d rigs, which is its limit; 'rookeryctl rig forget' "
+                      "makes room",
+                      MOST_RIGS);
+    if (known)
+        return REFUSE(out, NAME_TAKEN, "the name \"%s\" is another rig's; choose another --name",
+                      hello->name);
+    note_applicant(namesake, from, out->terms.owner, now);
+    char key[KEY_TEXT_SIZE];
+    return REFUSE(out, NAME_TAKEN,
+                  "the name \"%s\" belongs to another key than this rig's, %s; give it another "
+                  "--name, or if it takes that rig's place, run 'rookeryctl rig replace'",
+                  hello->name, rig_key_text(from->key, key));
+}
+
+static void set_name(roster *all, rig *r, const char *name) {
+    if (strcmp(r->record.name, name) == 0)
+        return;
+    log_info("rig %s is now named %s", r->record.name, name);
+    key_map_remove(all->by_name, r->name_key);
+    text_copy(r->record.name, sizeof r->record.name, name);
+    index_name(all, r);
+    free(r->applicants);
+    r->applicants = NULL;
+}
+
+rig *roster_enrol(roster *all, const ledger_key key, const char *agent_name, const char *owner,
+                  bool *changed) {
+    rig *r = roster_find(all, key);
+    *changed = !r || strcmp(r->record.agent_name, agent_name) != 0;
+    if (!r) {
+        ledger_rig record = {0};
+        memcpy(record.key, key, sizeof record.key);
+        text_copy(record.name, sizeof record.name, agent_name);
+        text_copy(record.owner, sizeof record.owner, owner);
+        r = add(all, &record);
+    }
+    if (*changed) {
+        set_name(all, r, agent_name);
+        text_copy(r->record.agent_name, sizeof r->record.agent_name, agent_name);
+    }
+    return r;
+}
+
+rig *roster_revoke(roster *all, const ledger_key key) {
+    if (!is_revoked(all, key))
+        add_revoked(all, key, 1);
+    rig *r = roster_find(all, key);
+    if (r)
+        r->revoked = true;
+    return r;
+}
+
+static bool choose_applicant(const roster *all, const rig *r, const char *key_text, instant now,
+                             applicant *chosen, error *err) {
+    size_t count = 0;
+    for (const applicant *a = r->applicants; a && a < r->applicants + MOST_APPLICANTS; a++) {
+        char text[KEY_TEXT_SIZE];
+        if (now < a->waits_until && !roster_find(all, a->key) && !is_revoked(all, a->key) &&
+            (!key_text || strcasecmp(key_text, rig_key_text(a->key, text)) == 0)) {
+            *chosen = *a;
+            count++;
+        }
+    }
+    if (count > 1)
+        return FAIL(err,
+                    "%zu keys ask for the name \"%s\"; choose one of those that 'rookeryctl rig "
+                    "list' shows with --key",
+                    count, r->record.name);
+    return count == 1 || FAIL(err,
+                              "no %s key has asked for the name \"%s\" in the last minute; start "
+                              "the new rig's agent with that --name and a join token first",
+                              key_text ? "such" : "new", r->record.name);
+}
+
+static bool check_offline(const rig *r, error *err) {
+    return !r->connected || FAIL(err, "rig %s is connected, from %s; stop its agent or revoke it",
+                                 r->record.name, r->peer.address);
+}
+
+bool roster_replace(roster *all, rig *r, const char *key_text, instant now, error *err) {
+    applicant chosen;
+    if (!check_offline(r, err) || !choose_applicant(all, r, key_text, now, &chosen, err))
+        return false;
+    if (*chosen.owner && strcmp(chosen.owner, r->record.owner) != 0)
+        return FAIL(err,
+                    "the new rig's token is for the owner \"%s\", and rig %s is not theirs; if it "
+                    "has changed hands, use 'rookeryctl rig forget'",
+                    chosen.owner, r->record.name);
+    roster_revoke(all, r->record.key);
+    key_map_remove(all->by_key, r->record.key);
+    memcpy(r->record.key, chosen.key, sizeof r->record.key);
+    key_map_put(all->by_key, r->record.key, r);
+    memcpy(r->record.agent_name, r->record.name, sizeof r->record.agent_name);
+    free(r->applicants);
+    r->applicants = NULL;
+    r->revoked = false;
+    return true;
+}
+
+bool roster_rename(roster *all, rig *r, const char *name, error *err) {
+    if (!check_name("the new name", name, err))
+        return false;
+    const rig *namesake = roster_find_name(all, name);
+    if (namesake && namesake != r)
+        return FAIL(err, "the name \"%s\" is another rig's; rename or forget that one first", name);
+    set_name(all, r, name);
+    return true;
+}
+
+bool roster_forget(roster *all, rig *r, error *err) {
+    if (!check_offline(r, err))
+        return false;
+    size_t at = 0;
+    while (all->rigs[at] != r)
+        at++;
+    memmove(all->rigs + at, all->rigs + at + 1, (--all->count - at) * sizeof(rig *));
+    key_map_remove(all->by_key, r->record.key);
+    key_map_remove(all->by_name, r->name_key);
+    for (size_t i = 0; i < r->gpu_count; i++)
+        seat_clear(&r->gpus[i]->seat);
+    r->record.forgotten = true;
+    r->next_forgotten = all->forgotten;
+    all->forgotten = r;
+    return true;
+}

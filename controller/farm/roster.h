@@ -1,0 +1,56 @@
+/* The farm's rigs, by key and by name, and the rules for joining. The caller stores each changed
+ * record, and each revoked key, in the ledger. */
+#pragma once
+
+#include "controller/farm/identity.h"
+#include "controller/farm/rig.h"
+
+enum { MOST_RIGS = 32768 };
+
+#define REASON_REVOKED "its key has been revoked; only a new state directory and a token let it in"
+
+typedef struct {
+    rig **rigs; /* in the order of joining, which is that of their ids */
+    size_t count;
+    key_map *by_key, *by_name;
+    ledger_key *revoked; /* sorted; only the operator adds to them */
+    size_t revoked_count;
+    rig *forgotten; /* kept, since shares that await a verdict point to them */
+} roster;
+
+void roster_open(roster *all, const ledger_rig *known, size_t count, const void *revoked_keys,
+                 size_t revoked_count);
+void roster_close(roster *all);
+
+/* NULL for a key, an id or a name that no rig has. */
+rig *roster_find(const roster *all, const ledger_key key);
+rig *roster_find_id(const roster *all, uint64_t id);
+rig *roster_find_name(const roster *all, const char *name);
+
+typedef struct {
+    seal_terms terms; /* of its token or credential */
+    Wire__Refuse__Reason reason;
+    error why; /* for both ends' logs */
+} admission;
+
+/* Whether this Hello may open a session. A new key that lacks only a free name is noted as an
+ * applicant for it; nothing else changes. */
+bool roster_admits(roster *all, const identity *farm, const peer *from, const Wire__Hello *hello,
+                   instant now, admission *out);
+
+/* Adds an admitted rig, or follows its agent's new name, and says whether its record has changed.
+ * A known rig keeps its owner, whatever it shows. */
+rig *roster_enrol(roster *all, const ledger_key key, const char *agent_name, const char *owner,
+                  bool *changed);
+
+/* Bars the key for good. Returns the rig that has it, which keeps its name; or NULL. */
+rig *roster_revoke(roster *all, const ledger_key key);
+
+/* Revokes the key of a rig that has no session, and gives it an applicant's: the one with that
+ * rig_key_text(), or with NULL the only one. */
+bool roster_replace(roster *all, rig *r, const char *key_text, instant now, error *err);
+
+bool roster_rename(roster *all, rig *r, const char *name, error *err);
+
+/* Frees the name and the place of a rig that has no session. */
+bool roster_forget(roster *all, rig *r, error *err);

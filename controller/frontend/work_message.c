@@ -1,0 +1,89 @@
+#include "controller/frontend/work_message.h"
+
+#include <inttypes.h>
+
+#include "common/hex.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "proto/work.h"
+
+_Static_assert(WIRE_MOST_DEVICES *MOST_GRANTS <= WIRE_MOST_CANCELS, "a rig's cancellations fit");
+
+typedef struct {
+    const job *job;
+    uint64_t roll;
+    header bytes;
+    work_header wire;
+} header_slot;
+
+struct work_message {
+    Wire__Down down;
+    Wire__Work work;
+    Wire__Cancel cancels[WIRE_MOST_CANCELS], *cancel_list[WIRE_MOST_CANCELS];
+    Wire__Lease leases[WIRE_MOST_DEVICES], *lease_list[WIRE_MOST_DEVICES];
+    header_slot headers[WIRE_MOST_DEVICES];
+    Wire__Header *header_list[WIRE_MOST_DEVICES];
+};
+
+work_message *work_message_new(void) {
+    work_message *m = must_alloc(1, sizeof *m);
+    work_begin(&m->down, &m->work, m->cancel_list, m->header_list, m->lease_list);
+    return m;
+}
+
+void work_message_reset(work_message *m) {
+    m->work.n_cancels = m->work.n_leases = m->work.n_headers = 0;
+}
+
+static uint32_t add_header(work_message *m, const grant *given) {
+    header_slot *slot = &m->headers[m->work.n_headers];
+    header *hdr = &slot->bytes;
+    slot->job = given->job;
+    slot->roll = given->roll;
+    job_header(given->job, given->roll, hdr);
+    uint32_t index =
+        work_add_header(&m->work, &slot->wire, given->job->algorithm->name, hdr->bytes, hdr->size);
+    for (const field *part = hdr->counter; part < hdr->counter + COUNT_OF(hdr->counter); part++)
+        work_add_field(&slot->wire, part->offset, part->width, part->big_endian);
+    return index;
+}
+
+static uint32_t header_index(work_message *m, const grant *given) {
+    for (uint32_t at = 0; at < m->work.n_headers; at++) {
+        if (m->headers[at].job == given->job && m->headers[at].roll == given->roll)
+            return at;
+    }
+    return add_header(m, given);
+}
+
+static void log_lease(const rig *r, const gpu *g, const grant *given, const header *hdr) {
+    uint8_t digest[32];
+    char text[2 * sizeof digest + 1];
+    header_digest(hdr, digest);
+    log_debug("lease %" PRIu64 " rig=%s device=%s pool=%s header=%s first=%" PRIu64
+              " last=%" PRIu64,
+              given->id, r->record.name, g->id, given->job->pool,
+              hex_encode(digest, sizeof digest, text), given->first, given->last);
+}
+
+void work_message_add(work_message *m, const rig *r, gpu *g, const orders *given) {
+    for (size_t i = 0; i < given->cancel_count; i++)
+        work_add_cancel(&m->work, &m->cancels[m->work.n_cancels], given->cancels[i].lease,
+                        given->cancels[i].abort_now);
+    const grant *source = given->lease;
+    if (!source)
+        return;
+    Wire__Lease *out = &m->leases[m->work.n_leases];
+    work_add_lease(&m->work, out, g->id, source->target.bytes);
+    out->id = source->id;
+    out->header = header_index(m, source);
+    out->first = source->first;
+    out->last = source->last;
+    out->lifetime_ms = (uint32_t)((source->expires_at - g->seat.leased_at) / MILLISECOND);
+    if (log_enabled(LOG_DEBUG))
+        log_lease(r, g, source, &m->headers[out->header].bytes);
+}
+
+const Wire__Down *work_message_get(work_message *m) {
+    return m->work.n_cancels + m->work.n_leases > 0 ? &m->down : NULL;
+}

@@ -1,0 +1,375 @@
+#include "controller/http/http.h"
+
+#include <microhttpd.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/memory.h"
+#include "controller/http/dashboard/files.h"
+#include "controller/http/listener.h"
+
+enum { MOST_CLIENTS = 64, IDLE_SECONDS = 10, REQUEST_BYTES = 16 * 1024 };
+
+/* How long a client has for its part: at most, and while every place is taken. */
+typedef struct {
+    duration most, when_full;
+} patience;
+
+static const patience for_request = {10 * SECOND, SECOND};
+static const patience for_reply = {120 * SECOND, 5 * SECOND};
+
+typedef struct {
+    struct MHD_Connection *client; /* NULL in a free place */
+    const patience *allowed;       /* NULL while the client waits for us */
+    instant since;
+    bool dropped;
+} place;
+
+/* The page can load nothing from elsewhere, be framed by nobody, and turn no text into markup. */
+#define CONTENT_POLICY                                                                             \
+    "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "            \
+    "require-trusted-types-for 'script'"
+
+/* One listening socket and its clients. Each has its own limit, so that a crowd on TCP cannot
+ * lock rookeryctl out. */
+typedef struct {
+    http_server *server;
+    bool trusted;
+    struct MHD_Daemon *daemon;
+    uv_poll_t poll;
+    uv_timer_t timer;
+    place places[MOST_CLIENTS];
+    unsigned suspended; /* the library cannot be stopped while it has suspended clients */
+    bool closing;
+} door;
+
+struct http_request {
+    uv_work_t work;
+    door *door;
+    struct MHD_Connection *client;
+    http_reply reply;
+};
+
+struct http_server {
+    door tcp, control;
+    const http_route *routes;
+    size_t route_count;
+    void *context;
+    bool needs_token;
+    uint8_t token_digest[crypto_generichash_BYTES];
+    int open_handles;
+};
+
+http_reply http_text(unsigned status, const char *text) {
+    return (http_reply){status, "text/plain; charset=utf-8", .body = must_copy(text)};
+}
+
+http_reply http_json(unsigned status, json_t *value) {
+    char *body = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    json_decref(value);
+    if (!body)
+        return http_text(MHD_HTTP_INTERNAL_SERVER_ERROR, "the reply could not be written\n");
+    return (http_reply){status, "application/json", .body = body};
+}
+
+http_reply http_later(http_renderer *render, void *snapshot) {
+    return (http_reply){.render = render, .snapshot = snapshot};
+}
+
+http_reply http_pending(void) {
+    return (http_reply){0};
+}
+
+const char *http_parameter(const http_request *request, const char *name) {
+    return MHD_lookup_connection_value(request->client, MHD_GET_ARGUMENT_KIND, name);
+}
+
+/* Digests are compared, so that the time taken tells nothing of the token or its length. */
+static void digest_token(const char *token, uint8_t digest[crypto_generichash_BYTES]) {
+    crypto_generichash(digest, crypto_generichash_BYTES, (const uint8_t *)token, strlen(token),
+                       NULL, 0);
+}
+
+static bool shows_token(const http_server *server, const char *authorization) {
+    static const char scheme[] = "Bearer ";
+    if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+        return false;
+    const char *token = authorization + strlen(scheme);
+    uint8_t digest[crypto_generichash_BYTES];
+    digest_token(token + strspn(token, " "), digest);
+    return sodium_memcmp(digest, server->token_digest, sizeof digest) == 0;
+}
+
+/* A web page can point its own name at 127.0.0.1, but its requests still carry that name. */
+static bool names_loopback(const char *host) {
+    if (!host)
+        return true; /* HTTP/1.0, as from a load balancer's check, and never from a browser */
+    const char *colon = strrchr(host, ':');
+    size_t size = colon && !strchr(colon, ']') ? (size_t)(colon - host) : strlen(host);
+    endpoint named = {0};
+    memcpy(named.host, host, MIN(size, sizeof named.host - 1));
+    return address_is_loopback(&named);
+}
+
+static http_reply refuse_method(const char *allow, const char *text) {
+    http_reply reply = http_text(MHD_HTTP_METHOD_NOT_ALLOWED, text);
+    reply.allow = strcmp(allow, "GET") == 0 ? "GET, HEAD" : allow;
+    return reply;
+}
+
+static http_reply route(http_request *request, const char *method, const char *path) {
+    const http_server *server = request->door->server;
+    const dashboard_file *file = dashboard_find(path);
+    if (file && strcmp(method, "GET") == 0)
+        return (http_reply){MHD_HTTP_OK, file->content_type, .body = must_copy(file->text)};
+    const char *allow = file ? "GET" : NULL;
+    for (size_t i = 0; i < server->route_count; i++) {
+        const http_route *candidate = &server->routes[i];
+        if (strcmp(candidate->path, path) != 0)
+            continue;
+        if (strcmp(candidate->method, method) == 0)
+            return candidate->answer(server->context, request);
+        allow = candidate->method;
+    }
+    return allow ? refuse_method(allow, "this route takes another method\n")
+                 : http_text(MHD_HTTP_NOT_FOUND, "no such route; try /api/v1/status\n");
+}
+
+static http_reply answer(http_request *request, const char *method, const char *path) {
+    const http_server *server = request->door->server;
+    struct MHD_Connection *client = request->client;
+    if (strcmp(method, "HEAD") == 0)
+        method = "GET";
+    if (request->door->trusted)
+        return route(request, method, path);
+
+    const char *host = MHD_lookup_connection_value(client, MHD_HEADER_KIND, "Host");
+    const char *token = MHD_lookup_connection_value(client, MHD_HEADER_KIND, "Authorization");
+    /* A browser cannot show the token until the page has asked for it. */
+    if (server->needs_token && !dashboard_find(path) && !shows_token(server, token))
+        return http_text(MHD_HTTP_UNAUTHORIZED,
+                         "send the configured http_token as \"Authorization: Bearer TOKEN\"\n");
+    if (!server->needs_token && !names_loopback(host))
+        return http_text(MHD_HTTP_FORBIDDEN, "the Host header must be localhost or a loopback "
+                                             "address, unless http_token is configured\n");
+    if (strcmp(method, "GET") != 0)
+        return refuse_method("GET", "HTTP over TCP is read-only\n");
+    return route(request, method, path);
+}
+
+static void allow(struct MHD_Connection *client, const patience *allowed) {
+    place *p = MHD_get_connection_info(client, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    p->allowed = allowed;
+    p->since = clock_now();
+}
+
+static enum MHD_Result send_reply(struct MHD_Connection *client, http_reply reply) {
+    allow(client, &for_reply);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(strlen(reply.body), reply.body, MHD_RESPMEM_MUST_FREE);
+    if (!response) {
+        free(reply.body);
+        return MHD_NO;
+    }
+    MHD_add_response_header(response, "Content-Type", reply.content_type);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Content-Security-Policy", CONTENT_POLICY);
+    MHD_add_response_header(response, "Cache-Control", "no-store");
+    if (reply.status == MHD_HTTP_UNAUTHORIZED)
+        MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
+    if (reply.allow)
+        MHD_add_response_header(response, "Allow", reply.allow);
+    enum MHD_Result queued = MHD_queue_response(client, reply.status, response);
+    MHD_destroy_response(response);
+    return queued;
+}
+
+static void on_timer(uv_timer_t *timer);
+static void close_door(door *d);
+
+static void render(uv_work_t *work) {
+    http_request *request = work->data;
+    request->reply = request->reply.render(request->reply.snapshot);
+}
+
+static void on_rendered(uv_work_t *work, int status) {
+    (void)status;
+    http_request *request = work->data;
+    http_finish(request, request->reply);
+}
+
+void http_finish(http_request *request, http_reply reply) {
+    door *d = request->door;
+    send_reply(request->client, reply);
+    MHD_resume_connection(request->client);
+    free(request);
+    d->suspended--;
+    if (d->closing)
+        close_door(d);
+    else /* Not at once: the caller may be in the middle of something that a route would change. */
+        uv_timer_start(&d->timer, on_timer, 0, 0);
+}
+
+/* Answering at the first call, before any body, makes the library close the connection after the
+ * reply. So no body is ever read, and a client holds its place for one request. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *client, const char *path,
+                                  const char *method, const char *version, const char *body,
+                                  // NOLINTNEXTLINE(readability-non-const-parameter): the library's
+                                  size_t *body_size, void **own) {
+    (void)version, (void)body, (void)body_size, (void)own;
+    door *d = context;
+    http_request *request = must_alloc(1, sizeof *request);
+    *request = (http_request){.work.data = request, .door = d, .client = client};
+    http_reply reply = answer(request, method, path);
+    if (reply.body) {
+        free(request);
+        return send_reply(client, reply);
+    }
+    request->reply = reply;
+    allow(client, NULL);
+    MHD_suspend_connection(client);
+    d->suspended++;
+    if (reply.render)
+        uv_queue_work(d->poll.loop, &request->work, render, on_rendered);
+    return MHD_YES;
+}
+
+static unsigned count_clients(const door *d) {
+    return MHD_get_daemon_info(d->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
+}
+
+/* The library keeps to MOST_CLIENTS, so a new client finds a place. */
+static void on_connection(void *context, struct MHD_Connection *client, void **own,
+                          enum MHD_ConnectionNotificationCode event) {
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        *(place *)*own = (place){0};
+        return;
+    }
+    place *p = ((door *)context)->places;
+    while (p->client)
+        p++;
+    *p = (place){client, &for_request, clock_now(), false};
+    *own = p;
+}
+
+/* The library's own time-out starts again at each byte. This drops the client that is most
+ * overdue, and returns when to look again. */
+static instant drop_stalled(door *d, instant now) {
+    bool full = count_clients(d) == MOST_CLIENTS;
+    place *first = NULL;
+    instant due = NEVER;
+    for (place *p = d->places; p < d->places + MOST_CLIENTS; p++) {
+        if (p->dropped) /* its socket wakes the loop */
+            return NEVER;
+        if (!p->allowed)
+            continue;
+        instant own = p->since + (full ? p->allowed->when_full : p->allowed->most);
+        first = own < due ? p : first;
+        due = MIN(own, due);
+    }
+    if (first && due <= now) {
+        first->dropped = true;
+        shutdown(
+            MHD_get_connection_info(first->client, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+            SHUT_RDWR);
+    }
+    return due;
+}
+
+static void serve(door *d) {
+    unsigned before = count_clients(d);
+    MHD_run(d->daemon);
+    instant now = clock_now();
+    instant due = drop_stalled(d, now);
+    /* At its limit the library stops listening, and resumes only in the run after a client left. */
+    MHD_UNSIGNED_LONG_LONG wait = 0;
+    if (count_clients(d) < before || MHD_get_timeout(d->daemon, &wait) == MHD_YES)
+        due = MIN(due, now + (duration)wait * MILLISECOND);
+    if (due == NEVER)
+        uv_timer_stop(&d->timer);
+    else /* libuv would run a timer of 0 ms again at once, ahead of every other socket. */
+        uv_timer_start(&d->timer, on_timer, (uint64_t)MAX((due - now) / MILLISECOND, 1), 0);
+}
+
+static void on_timer(uv_timer_t *timer) {
+    serve(timer->data);
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events) {
+    (void)status, (void)events;
+    serve(poll->data);
+}
+
+/* Takes over `listener`, or passes its failure on. */
+static bool open_door(door *d, uv_loop_t *loop, int listener, error *err) {
+    if (listener < 0)
+        return false;
+    d->daemon =
+        MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, d,
+                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, d, MHD_OPTION_LISTEN_SOCKET,
+                         listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CLIENTS,
+                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+                         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES, MHD_OPTION_END);
+    if (!d->daemon)
+        return FAIL(err, "cannot start the HTTP server: out of memory or file descriptors");
+    uv_poll_init(loop, &d->poll,
+                 MHD_get_daemon_info(d->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    uv_timer_init(loop, &d->timer);
+    d->poll.data = d->timer.data = d;
+    d->server->open_handles += 2;
+    uv_poll_start(&d->poll, UV_READABLE, on_readable);
+    return true;
+}
+
+static void on_closed(uv_handle_t *handle) {
+    http_server *server = ((door *)handle->data)->server;
+    if (--server->open_handles == 0)
+        free(server);
+}
+
+static void close_door(door *d) {
+    if (!d->daemon)
+        return;
+    d->closing = true;
+    uv_poll_stop(&d->poll);
+    uv_timer_stop(&d->timer);
+    if (d->suspended > 0)
+        return;
+    uv_close((uv_handle_t *)&d->poll, on_closed);
+    uv_close((uv_handle_t *)&d->timer, on_closed);
+    MHD_stop_daemon(d->daemon);
+}
+
+http_server *http_open(uv_loop_t *loop, const config *cfg, const http_route *routes,
+                       size_t route_count, void *context, error *err) {
+    http_server *server = must_alloc(1, sizeof *server);
+    *server = (http_server){
+        .tcp = {.server = server},
+        .control = {.server = server, .trusted = true},
+        .routes = routes,
+        .route_count = route_count,
+        .context = context,
+        .needs_token = cfg->http_token != NULL,
+    };
+    if (cfg->http_token)
+        digest_token(cfg->http_token, server->token_digest);
+    if (open_door(&server->tcp, loop, listener_open_tcp(&cfg->http, err), err) &&
+        open_door(&server->control, loop, listener_open_control(cfg->state_dir, err), err))
+        return server;
+    http_close(server);
+    return NULL;
+}
+
+void http_close(http_server *server) {
+    close_door(&server->tcp);
+    close_door(&server->control);
+    if (server->open_handles == 0)
+        free(server);
+}
+
+bool http_flag(const http_request *request, const char *name) {
+    const char *value = http_parameter(request, name);
+    return value && strcmp(value, "1") == 0;
+}

@@ -1,0 +1,129 @@
+#include "controller/http/reports.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "controller/http/status.h"
+#include "controller/ledger/rates.h"
+#include "controller/ledger/schema.h"
+#include "controller/reports/loss_report.h"
+
+static http_reply refuse(unsigned status, const error *why) {
+    error shown;
+    char *line = must_format("%s\n", text_printable(shown.text, sizeof shown.text, why->text));
+    http_reply reply = http_text(status, line);
+    free(line);
+    return reply;
+}
+
+/* The directory and the request's parameters all last until the reply. */
+typedef struct {
+    const char *state_dir;
+    loss_request request;
+} loss_task;
+
+static const char *content_type(listing_format format) {
+    if (format == FORMAT_TABLE)
+        return "text/plain; charset=utf-8";
+    return format == FORMAT_CSV ? "text/csv; charset=utf-8" : "application/json";
+}
+
+static http_reply render_losses(void *taken) {
+    loss_task task = *(loss_task *)taken;
+    free(taken);
+    char *body = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&body, &size);
+    error err = {"out of memory"};
+    losses_result result =
+        out ? loss_report_print(task.state_dir, &task.request, out, &err) : LOSSES_FAILED;
+    if (out && fclose(out) == 0 && result == LOSSES_DONE)
+        return (http_reply){HTTP_DONE, content_type(task.request.format), .body = body};
+    free(body);
+    if (result == LOSSES_UNKNOWN_NAME)
+        return http_text(HTTP_NOT_FOUND, "the ledger knows no such rig or owner\n");
+    return refuse(HTTP_FAILED, &err);
+}
+
+http_reply reports_losses(void *context, http_request *request) {
+    const status_sources *from = context;
+    const char *format = http_parameter(request, "format");
+    const loss_options given = {
+        .by = http_parameter(request, "by"),
+        .owner = http_parameter(request, "owner"),
+        .rig = http_parameter(request, "rig"),
+        .format = format ? format : "json",
+        .period = {http_parameter(request, "from"), http_parameter(request, "to"),
+                   http_parameter(request, "month"), http_parameter(request, "zone"),
+                   .offsets_only = true},
+    };
+    loss_request parsed;
+    error err;
+    if (!loss_report_parse(&given, &parsed, &err))
+        return refuse(HTTP_BAD_REQUEST, &err);
+    loss_task *task = must_alloc(1, sizeof *task);
+    *task = (loss_task){from->config->state_dir, parsed};
+    return http_later(render_losses, task);
+}
+
+typedef struct {
+    const char *state_dir;
+    int64_t span;
+    size_t earlier;
+} rate_task;
+
+static json_t *describe_rates(const double *rates, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_real(rates[i]));
+    return list;
+}
+
+static json_t *describe_history(const rate_history *history) {
+    json_t *steps = json_array();
+    for (const period *step = history->steps; step < history->steps + history->step_count; step++) {
+        char texts[2][TIME_TEXT_SIZE];
+        json_array_append_new(steps,
+                              json_pack("{ss ss}", "from", clock_format(step->from, texts[0]), "to",
+                                        clock_format(step->to, texts[1])));
+    }
+    json_t *algorithms = json_array();
+    for (size_t i = 0; i < algorithm_count(); i++) {
+        const rate_series *series = &history->by_algorithm[i];
+        const algorithm *alg = algorithm_at(i);
+        if (series->occurs)
+            json_array_append_new(
+                algorithms,
+                json_pack("{ss ss so so}", "algorithm", alg->name, "unit", alg->unit,
+                          "rate_claimed", describe_rates(series->claimed, history->step_count),
+                          "rate_verified", describe_rates(series->proved, history->step_count)));
+    }
+    return json_pack("{so so}", "steps", steps, "algorithms", algorithms);
+}
+
+static http_reply render_rates(void *taken) {
+    rate_task *task = taken;
+    rate_history history;
+    error err;
+    bool fine = rates_query(task->state_dir, task->span, task->earlier, &history, &err);
+    http_reply reply =
+        fine ? http_json(HTTP_DONE, describe_history(&history)) : refuse(HTTP_FAILED, &err);
+    free(history.by_algorithm);
+    free(task);
+    return reply;
+}
+
+http_reply reports_rates(void *context, http_request *request) {
+    enum { DAYS = 30 };
+    const status_sources *from = context;
+    const char *step = http_parameter(request, "step");
+    bool days = step && strcmp(step, "day") == 0;
+    if (step && !days && strcmp(step, "quarter_hour") != 0)
+        return http_text(HTTP_BAD_REQUEST, "step must be quarter_hour or day\n");
+    rate_task *task = must_alloc(1, sizeof *task);
+    *task = (rate_task){from->config->state_dir, days ? DAY : QUARTER_HOUR,
+                        days ? DAYS : DAY / QUARTER_HOUR};
+    return http_later(render_rates, task);
+}

@@ -1,0 +1,50 @@
+#include "controller/ledger/baseline.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "controller/ledger/schema.h"
+
+static const char statement[] =
+    "WITH days AS ("
+    "  SELECT rig, device, algorithm, time, mining + dead_jobs AS ms, 0 AS work, 0 AS finds"
+    "  FROM gpu_time JOIN stints ON id = stint WHERE span = ?1 AND time >= ?2 UNION ALL"
+    "  SELECT rig, device, algorithm, time, 0, credit, shares"
+    "  FROM totals JOIN accounts ON id = account WHERE span = ?1 AND time >= ?2 AND credit != '0'),"
+    " gpus AS (SELECT rig, device, algorithm, total(ms) AS ms,"
+    "  total(work) AS work, total(finds) AS finds,"
+    "  iif(total(finds * (time < ?3)) >= ?4,"
+    "      total(work * (time < ?3)) / total(ms * (time < ?3)), 0) AS own"
+    "  FROM days GROUP BY 1, 2, 3 HAVING total(ms) > 0)"
+    " SELECT rig, device, algorithm, 1000 * own,"
+    "  iif(total(finds) OVER kin - finds >= ?4 AND count(*) OVER kin > ?5,"
+    "      1000 * (total(work) OVER kin - work) / (total(ms) OVER kin - ms), 0)"
+    " FROM gpus JOIN cards USING (rig, device)"
+    " WINDOW kin AS (PARTITION BY model, (memory + 536870912) / 1073741824, algorithm)";
+
+bool usual_query(const char *state_dir, unix_time now, usual_entry **entries, size_t *count,
+                 error *err) {
+    *entries = NULL;
+    *count = 0;
+    sql *db = schema_open_to_read(state_dir, err);
+    if (!db)
+        return false;
+    unix_time today = schema_period(now, DAY);
+    sql_script(db, "BEGIN");
+    sqlite3_stmt *rows =
+        sql_query(db, SQL(statement, SQL_INT(DAY), SQL_INT(today - USUAL_DAYS * DAY),
+                          SQL_INT(today), SQL_INT(USUAL_LEAST_FINDS), SQL_INT(USUAL_LEAST_OTHERS)));
+    for (size_t room = 0; sql_next(db, rows);) {
+        size_t index = algorithm_index(sql_text(rows, 2));
+        if (index == algorithm_count())
+            continue;
+        if (*count == room)
+            *entries = must_resize(*entries, room = 2 * room + 1, sizeof **entries);
+        usual_entry *entry = &(*entries)[(*count)++];
+        *entry = (usual_entry){.rig = (uint64_t)sqlite3_column_int64(rows, 0),
+                               .algorithm = algorithm_at(index),
+                               .last_week = sqlite3_column_double(rows, 3),
+                               .model = sqlite3_column_double(rows, 4)};
+        text_copy(entry->device, sizeof entry->device, sql_text(rows, 1));
+    }
+    return schema_finish_reading(db, err);
+}

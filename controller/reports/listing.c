@@ -1,0 +1,110 @@
+#include "controller/reports/listing.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+
+static char *printable_copy(const char *text) {
+    size_t capacity = strlen(text) * strlen("\\xNN") + 1;
+    return text_printable(must_alloc(capacity, 1), capacity, text);
+}
+
+json_t *listing_text(const char *text) {
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    char *shown = printable_copy(text);
+    string = json_string(shown);
+    free(shown);
+    return string;
+}
+
+/* A list of numbers becomes "1,2,3", as `verify --proof` takes it. */
+static char *cell_text(const json_t *value) {
+    if (json_is_string(value))
+        return printable_copy(json_string_value(value));
+    if (json_is_integer(value))
+        return must_format("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    char *list = json_is_array(value) ? json_dumps(value, JSON_COMPACT | JSON_EMBED) : NULL;
+    return list ? list : must_copy("");
+}
+
+static void print_csv_cell(const char *text, bool first, FILE *out) {
+    /* A spreadsheet runs what starts like a formula, even in quotes, unless an apostrophe leads. */
+    char lead = text[strspn(text, " ")];
+    bool formula = lead && strchr("=+-@", lead);
+    bool quoted = strpbrk(text, "\",;") != NULL;
+    fprintf(out, "%s%s%s", first ? "" : ",", quoted ? "\"" : "", formula ? "'" : "");
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', out);
+        fputc(*text, out);
+    }
+    if (quoted)
+        fputc('"', out);
+}
+
+/* Prints the record's cells, or the headings for NULL. */
+static void print_row(listing *list, const json_t *record) {
+    for (const char *const *column = list->columns; *column; column++) {
+        char *text = record ? cell_text(json_object_get(record, *column)) : must_copy(*column);
+        for (char *at = text; list->table && !record && *at; at++)
+            *at = (char)toupper((unsigned char)*at);
+        if (list->table)
+            table_add(list->table, "%s", *text ? text : "-");
+        else
+            print_csv_cell(text, column == list->columns, list->out);
+        free(text);
+    }
+    if (!list->table)
+        fputc('\n', list->out);
+}
+
+/* Nothing is printed before the first record, so a command that fails early prints nothing. */
+static void begin(listing *list) {
+    if (list->format == FORMAT_TABLE)
+        list->table = table_new(list->alignment);
+    if (list->format == FORMAT_JSON_ARRAY)
+        fputc('[', list->out);
+    else if (list->format != FORMAT_JSON_LINES)
+        print_row(list, NULL);
+}
+
+void listing_add(listing *list, json_t *record) {
+    if (list->count++ == 0)
+        begin(list);
+    if (list->format == FORMAT_JSON_ARRAY)
+        fputs(list->count == 1 ? "\n" : ",\n", list->out);
+    if (list->format == FORMAT_JSON_ARRAY || list->format == FORMAT_JSON_LINES)
+        json_dumpf(record, list->out, JSON_ENSURE_ASCII);
+    else
+        print_row(list, record);
+    if (list->format == FORMAT_JSON_LINES)
+        fputc('\n', list->out);
+    json_decref(record);
+}
+
+void listing_finish(listing *list) {
+    if (list->count == 0)
+        begin(list);
+    if (list->format == FORMAT_JSON_ARRAY)
+        fputs(list->count ? "\n]\n" : "]\n", list->out);
+    if (list->table)
+        table_finish(list->table, list->out);
+}
+
+bool listing_parse_format(const char *name, listing_format *format, error *err) {
+    if (strcasecmp(name, "json") == 0)
+        *format = FORMAT_JSON_ARRAY;
+    else if (strcasecmp(name, "csv") == 0)
+        *format = FORMAT_CSV;
+    else if (strcasecmp(name, "table") == 0)
+        *format = FORMAT_TABLE;
+    else
+        return FAIL(err, "--format is \"%.100s\"; it must be table, json or csv", name);
+    return true;
+}

@@ -1,0 +1,31 @@
+/* Prints records, which all have the same members, in the format that --format names. Text from
+ * rigs and pools stays text in each of them. */
+#pragma once
+
+#include <jansson.h>
+
+#include "controller/reports/table.h"
+
+typedef enum { FORMAT_TABLE, FORMAT_JSON_ARRAY, FORMAT_JSON_LINES, FORMAT_CSV } listing_format;
+
+/* Set the first four members, and leave the rest zero. */
+typedef struct {
+    listing_format format;
+    const char *const *columns; /* ended by NULL */
+    const char *alignment;      /* as for table_new(); for FORMAT_TABLE alone */
+    FILE *out;
+    table *table;
+    size_t count;
+} listing;
+
+/* Takes the caller's reference to an object that has a member for each column. */
+void listing_add(listing *list, json_t *record);
+
+/* Completes the output, also when there was no record. */
+void listing_finish(listing *list);
+
+/* Reads a report's --format. */
+bool listing_parse_format(const char *name, listing_format *format, error *err);
+
+/* A JSON string for any bytes: those that are not UTF-8 become \xNN. */
+json_t *listing_text(const char *text);

@@ -1,0 +1,93 @@
+#include "controller/reports/loss_report.h"
+
+#include <inttypes.h>
+
+#include "common/memory.h"
+
+/* From the whole down to what was paid for. */
+static const struct {
+    int part;
+    const char *name, *name_ms;
+} parts[PART_COUNT] = {
+    {PART_OFFLINE, "offline", "offline_ms"},
+    {SPENT_PAUSED, "paused", "paused_ms"},
+    {SPENT_FAILED, "failed", "failed_ms"},
+    {SPENT_HUNG, "hung", "hung_ms"},
+    {SPENT_STARTING, "starting", "starting_ms"},
+    {SPENT_NO_WORK, "no_work", "no_work_ms"},
+    {SPENT_ELSEWHERE, "elsewhere", "elsewhere_ms"},
+    {SPENT_DEAD_JOBS, "dead_jobs", "dead_jobs_ms"},
+    {PART_UNPROVED, "unproved", "unproved_ms"},
+    {PART_INVALID, "invalid", "invalid_ms"},
+    {PART_STALE, "stale", "stale_ms"},
+    {PART_REJECTED, "rejected", "rejected_ms"},
+    {PART_UNANSWERED, "unanswered", "unanswered_ms"},
+    {PART_UNJUDGED, "unjudged", "unjudged_ms"},
+    {PART_ACCEPTED, "accepted", "accepted_ms"},
+    {PART_UNKNOWN, "unknown", "unknown_ms"},
+};
+
+#define MS_PER_HOUR 3600000.0
+
+typedef struct {
+    const view *view;
+    bool for_people; /* hours and percent, and no column that is zero throughout */
+    json_t *records;
+    bool occurs[PART_COUNT];
+} gathering;
+
+bool loss_report_parse(const loss_options *given, loss_request *request, error *err) {
+    *request = (loss_request){.which.owner = given->owner, .rig = given->rig};
+    request->view = view_find(given->by ? given->by : "farm");
+    if (!request->view || request->view->grouping & GROUP_POOL)
+        return FAIL(err, "--by is \"%.100s\"; it must be farm, rig, gpu or owner", given->by);
+    return listing_parse_format(given->format, &request->format, err) &&
+           period_parse(&given->period, clock_unix_time(), &request->which.when, err);
+}
+
+static void add_group(void *context, const account *group, const int64_t ms[PART_COUNT]) {
+    gathering *g = context;
+    json_t *record = view_record(g->view, group);
+    int64_t total = 0;
+    for (size_t i = 0; i < PART_COUNT; i++)
+        total += ms[i];
+    if (g->for_people)
+        json_object_set_new(record, "gpu_hours", json_sprintf("%.2f", (double)total / MS_PER_HOUR));
+    else
+        json_object_set_new(record, "total_ms", json_sprintf("%" PRId64, total));
+    for (size_t i = 0; i < PART_COUNT; i++) {
+        int64_t time = ms[parts[i].part];
+        g->occurs[i] |= time > 0;
+        if (!g->for_people)
+            json_object_set_new(record, parts[i].name_ms, json_sprintf("%" PRId64, time));
+        else if (time > 0)
+            json_object_set_new(record, parts[i].name,
+                                json_sprintf("%.1f%%", 100 * (double)time / (double)total));
+    }
+    json_array_append_new(g->records, record);
+}
+
+static void print_records(const gathering *g, listing_format format, FILE *out) {
+    layout columns = view_layout(g->view);
+    layout_add(&columns, g->for_people ? "gpu_hours" : "total_ms", 'r');
+    for (size_t i = 0; i < PART_COUNT; i++) {
+        if (!g->for_people || g->occurs[i] || parts[i].part == PART_ACCEPTED)
+            layout_add(&columns, g->for_people ? parts[i].name : parts[i].name_ms, 'r');
+    }
+    listing list = {
+        .format = format, .columns = columns.names, .alignment = columns.alignment, .out = out};
+    for (size_t i = 0; i < json_array_size(g->records); i++)
+        listing_add(&list, json_incref(json_array_get(g->records, i)));
+    listing_finish(&list);
+}
+
+losses_result loss_report_print(const char *state_dir, const loss_request *request, FILE *out,
+                                error *err) {
+    gathering g = {request->view, request->format == FORMAT_TABLE, .records = json_array()};
+    losses_result result = losses_query(state_dir, &request->which, request->rig,
+                                        request->view->grouping, add_group, &g, err);
+    if (result == LOSSES_DONE)
+        print_records(&g, request->format, out);
+    json_decref(g.records);
+    return result;
+}

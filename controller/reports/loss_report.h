@@ -1,0 +1,27 @@
+/* The report on where the GPUs' time went, as rookeryctl and the HTTP server both give it. */
+#pragma once
+
+#include "controller/ledger/losses.h"
+#include "controller/reports/listing.h"
+#include "controller/reports/period.h"
+#include "controller/reports/view.h"
+
+/* As the user typed them; NULL for each that was not given. */
+typedef struct {
+    const char *by, *owner, *rig, *format;
+    period_options period;
+} loss_options;
+
+/* It points to the options' texts. */
+typedef struct {
+    const view *view;
+    listing_format format;
+    selection which;
+    const char *rig;
+} loss_request;
+
+bool loss_report_parse(const loss_options *given, loss_request *request, error *err);
+
+/* Prints nothing if it fails. */
+losses_result loss_report_print(const char *state_dir, const loss_request *request, FILE *out,
+                                error *err);

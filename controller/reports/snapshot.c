@@ -1,0 +1,157 @@
+#include "controller/reports/snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "controller/farm/baseline.h"
+
+const char *const census_own_states[] = {"offline",     "missing", "disabled",
+                                         "quarantined", "paused",  NULL};
+
+/* Texts are packed into blocks: an allocation for each would be most of a census's cost. */
+typedef struct text_block {
+    struct text_block *older;
+    size_t used;
+    char bytes[64 * WIRE_REASON_SIZE];
+} text_block;
+
+static const char *keep(census *farm, const char *text) {
+    size_t size = strlen(text) + 1;
+    if (!farm->texts || size > sizeof farm->texts->bytes - farm->texts->used) {
+        text_block *block = must_alloc(1, sizeof *block);
+        block->older = farm->texts;
+        farm->texts = block;
+    }
+    char *copy = memcpy(farm->texts->bytes + farm->texts->used, text, size);
+    farm->texts->used += size;
+    return copy;
+}
+
+static void count_proof(const gpu *g, instant now, gpu_entry *out) {
+    const seat *s = &g->seat;
+    double each = gpu_work_per_find(g);
+    out->rate_verified = meter_rate(&s->proved, now);
+    out->interval = meter_interval(&s->proved, MAX(each, s->algorithm->work_per_find), now);
+    out->slow = g->suspicion.slow;
+    out->usual = yardstick_of(g);
+    out->below_last_week = yardstick_is_behind(g, out->usual.last_week);
+    out->below_model = yardstick_is_behind(g, out->usual.model);
+    if (each > 0 && s->claimed_rate > 0)
+        out->detection_seconds =
+            FINDS_TO_NOTICE * (suspicion_unit(each, s->claimed_rate) / s->claimed_rate);
+}
+
+/* Its reason is not yet kept. */
+static void find_state(const gpu *g, gpu_entry *out) {
+    const char *paused = gpu_pause_reason(g);
+    out->state = device_state_name(g->state);
+    out->reason = g->reason;
+    if (g->quarantined != 0) {
+        out->state = "quarantined";
+        out->reason = "it sent wrong results; 'rookeryctl gpu release' lets it mine again";
+    } else if (g->settings.disabled) {
+        out->state = "disabled";
+        out->reason = "by an entry of \"devices\" in the configuration";
+    } else if (paused) {
+        out->state = "paused";
+        out->reason = paused;
+    } else if (g->state == WIRE__DEVICE_STATE__IDLE && g->seat.obstacle &&
+               !(g->lacked_mib > 0 && *g->reason)) {
+        out->reason = g->awaits_turn ? "waiting for its turn to start" : g->seat.obstacle;
+    }
+}
+
+static void count_for_pool(census *farm, const char *name) {
+    json_t *count = json_object_get(farm->gpus_by_pool, name);
+    if (count)
+        json_integer_set(count, json_integer_value(count) + 1);
+    else
+        json_object_set_new_nocheck(farm->gpus_by_pool, name, json_integer(1));
+}
+
+static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu_entry *out) {
+    const seat *s = &g->seat;
+    *out = (gpu_entry){.id = keep(farm, g->id),
+                       .model = keep(farm, g->model),
+                       .vendor = keep(farm, g->vendor),
+                       .driver = keep(farm, g->driver),
+                       .plan = keep(farm, g->plan),
+                       .state = r->connected ? "missing" : "offline",
+                       .reason = r->connected ? "its rig does not list it; once it is gone for "
+                                                "good, run 'rookeryctl gpu forget'"
+                                              : "",
+                       .settings = g->settings,
+                       .algorithm = s->algorithm,
+                       .memory_bytes = g->memory_bytes,
+                       .totals = g->totals};
+    memcpy(out->shares, g->shares, sizeof out->shares);
+    if (r->connected && !g->present && *g->reason) { /* Its rig has it, and cannot use it. */
+        out->state = g->settings.disabled ? "disabled" : "missing";
+        out->reason = keep(farm, g->reason);
+    }
+    if (!r->connected || !g->present)
+        return;
+    find_state(g, out);
+    out->reason = keep(farm, out->reason);
+    out->sensors = g->sensors;
+    out->pool = s->job ? keep(farm, s->job->pool) : NULL;
+    if (out->pool)
+        count_for_pool(farm, out->pool);
+    out->rate_claimed = s->claimed_rate;
+    out->pays_fee = seat_pays_fee(s);
+    out->fee_suspicion = fee_suspicion(&s->fee);
+    out->hardened = seat_is_hardened(s);
+    if (s->algorithm)
+        count_proof(g, now, out);
+}
+
+static void count_rig(census *farm, const rig *r, instant now, rig_entry *out) {
+    char key[KEY_TEXT_SIZE];
+    *out = (rig_entry){.name = keep(farm, r->record.name),
+                       .owner = keep(farm, r->record.owner),
+                       .key = keep(farm, rig_key_text(r->record.key, key)),
+                       .address = keep(farm, r->peer.address),
+                       .agent_version = keep(farm, r->agent_version),
+                       .connected = r->connected,
+                       .revoked = r->revoked,
+                       .withholds = r->connected && r->withholding.suspected,
+                       .finds_dropped = r->finds_dropped,
+                       .gpus = must_alloc(r->gpu_count, sizeof(gpu_entry)),
+                       .gpu_count = r->gpu_count};
+    for (const applicant *a = r->applicants; a && a < r->applicants + MOST_APPLICANTS; a++) {
+        if (now < a->waits_until)
+            out->applicants[out->applicant_count++] =
+                (applicant_entry){keep(farm, rig_key_text(a->key, key)), keep(farm, a->address),
+                                  keep(farm, a->owner)};
+    }
+    for (size_t i = 0; i < r->gpu_count; i++)
+        count_gpu(farm, r, r->gpus[i], now, &out->gpus[i]);
+}
+
+census *census_take(const roster *all, instant now) {
+    census *farm = must_alloc(1, sizeof *farm);
+    farm->gpus_by_pool = json_object();
+    farm->rig_count = all->count;
+    farm->rigs = must_alloc(all->count, sizeof *farm->rigs);
+    for (size_t i = 0; i < all->count; i++)
+        count_rig(farm, all->rigs[i], now, &farm->rigs[i]);
+    return farm;
+}
+
+void census_free(census *farm) {
+    for (size_t i = 0; i < farm->rig_count; i++)
+        free(farm->rigs[i].gpus);
+    while (farm->texts) {
+        text_block *block = farm->texts;
+        farm->texts = block->older;
+        free(block);
+    }
+    json_decref(farm->gpus_by_pool);
+    free(farm->rigs);
+    free(farm);
+}
+
+size_t census_gpus_of_pool(const census *farm, const char *name) {
+    return (size_t)json_integer_value(json_object_get(farm->gpus_by_pool, name));
+}

@@ -1,0 +1,55 @@
+/* Every rig and GPU at one moment. It is quick to take, and shares nothing with the running
+ * controller, so another thread can write it out. */
+#pragma once
+
+#include <jansson.h>
+
+#include "controller/farm/roster.h"
+
+typedef struct {
+    const char *id, *model, *vendor, *driver, *plan;
+    const char *state;          /* a device_state_name(), or one of census_own_states */
+    const char *reason;         /* for the state; may be empty */
+    const char *pool;           /* NULL without work */
+    const char *fee_suspicion;  /* NULL for none */
+    const algorithm *algorithm; /* NULL before its first lease */
+    uint64_t memory_bytes;
+    double rate_claimed, rate_verified;
+    rate_interval interval;   /* of rate_verified */
+    double detection_seconds; /* for it to be found slow; 0 when that is unknown */
+    usual_rates usual;
+    bool hardened, pays_fee, slow, below_last_week, below_model;
+    device_settings settings;
+    gpu_sensors sensors;
+    gpu_totals totals;
+    uint64_t shares[OUTCOME_COUNT];
+} gpu_entry;
+
+typedef struct {
+    const char *key, *address, *owner;
+} applicant_entry;
+
+typedef struct {
+    const char *name, *owner, *key, *address, *agent_version;
+    bool connected, revoked, withholds;
+    applicant_entry applicants[MOST_APPLICANTS];
+    size_t applicant_count;
+    uint64_t finds_dropped;
+    gpu_entry *gpus;
+    size_t gpu_count;
+} rig_entry;
+
+typedef struct {
+    rig_entry *rigs;
+    size_t rig_count;
+    json_t *gpus_by_pool; /* owners bring thousands of pools, too many to search the GPUs for */
+    struct text_block *texts;
+} census;
+
+/* The states that the controller gives a GPU, whatever its agent says; ended by NULL. */
+extern const char *const census_own_states[];
+
+census *census_take(const roster *all, instant now);
+void census_free(census *farm);
+
+size_t census_gpus_of_pool(const census *farm, const char *name);

@@ -1,0 +1,98 @@
+#include "controller/reports/zone.h"
+
+#include <ctype.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <time.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "controller/ledger/schema.h"
+
+#define ZONES "/usr/share/zoneinfo/"
+
+enum { LONGEST_NAME = 64 };
+
+/* The C library takes a name that it does not know for UTC, so the file is looked for here. */
+static bool find_file(const char *name, zone *z) {
+    char pattern[sizeof ZONES + 4 * LONGEST_NAME] = ZONES;
+    char *end = pattern + strlen(pattern);
+    for (const char *at = name; *at; at++) {
+        int c = *at == ' ' ? '_' : (unsigned char)*at;
+        if (isalpha(c))
+            end += snprintf(end, sizeof "[aA]", "[%c%c]", tolower(c), toupper(c));
+        else if (isdigit(c) || strchr("/_+-", c))
+            *end++ = (char)c;
+        else
+            return false;
+    }
+    glob_t found;
+    if (glob(pattern, GLOB_MARK, NULL, &found) != 0)
+        return false;
+    text_copy(z->path, sizeof z->path, found.gl_pathv[0]);
+    globfree(&found);
+    return z->path[strlen(z->path) - 1] != '/';
+}
+
+bool zone_parse(const char *text, zone *z, error *err) {
+    char name[LONGEST_NAME];
+    text_copy(name, sizeof name, text + strspn(text, " "));
+    for (size_t size = strlen(name); size > 0 && isspace((unsigned char)name[size - 1]);)
+        name[--size] = '\0';
+    *z = (zone){.kind = ZONE_FIXED};
+    if (date_parse_offset(name, &z->east))
+        return true;
+    z->kind = strcasecmp(name, "local") == 0 ? ZONE_LOCAL : ZONE_NAMED;
+    if (z->kind == ZONE_LOCAL)
+        return true;
+    /* CST is Chicago's, Havana's and Shanghai's, and people write EST all summer. */
+    if (!strchr(name, '/'))
+        return FAIL(err,
+                    "whose zone \"%s\" is unknown or ambiguous; write one as Europe/Berlin, "
+                    "+01:00, UTC or local",
+                    name);
+    return find_file(name, z) ||
+           FAIL(err, "whose zone \"%s\" is not in " ZONES "; check its spelling, or install tzdata",
+                name);
+}
+
+static int64_t east_at(const zone *z, unix_time moment) {
+    if (z->kind == ZONE_FIXED)
+        return z->east;
+    const char *current = getenv("TZ");
+    char *own = current ? must_copy(current) : NULL;
+    if (z->kind == ZONE_NAMED)
+        setenv("TZ", z->path, 1);
+    tzset();
+    struct tm parts = {0};
+    localtime_r(&(time_t){schema_period(moment, 1000) / 1000}, &parts);
+    if (own)
+        setenv("TZ", own, 1);
+    else
+        unsetenv("TZ");
+    free(own);
+    return parts.tm_gmtoff * 1000;
+}
+
+unix_time zone_reading(const zone *z, unix_time moment) {
+    return moment + east_at(z, moment);
+}
+
+bool zone_moment(const zone *z, const typed_date *date, unix_time *moment, error *err) {
+    /* By the offset before any change of the clocks near that time, and by the one after it. */
+    unix_time before = date->reading - east_at(z, date->reading - DAY);
+    unix_time after = date->reading - east_at(z, date->reading + DAY);
+    bool before_fits = zone_reading(z, before) == date->reading;
+    bool after_fits = zone_reading(z, after) == date->reading;
+    *moment = after_fits && !before_fits ? after : before;
+    if (date->names != NAMES_TIME || before == after || before_fits != after_fits)
+        return true;
+    if (!before_fits)
+        return FAIL(err, "which the clocks skip in that zone, as they go forward");
+    char texts[2][TIME_TEXT_SIZE];
+    return FAIL(err, "which is ambiguous in that zone, as the clocks go back; write %s or %s",
+                clock_format(before, texts[0]), clock_format(after, texts[1]));
+}

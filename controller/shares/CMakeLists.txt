@@ -1,1 +1,0 @@
-target_sources(rookery_controller PRIVATE intake.c judge.c turns.c verifier.c)

@@ -1,0 +1,15 @@
+/* What Decred's dialects share: a header whose counter runs on from the nonce into its extra data,
+ * because a fast card spends 2^32 nonces in a tenth of a second. */
+#pragma once
+
+#include "controller/stratum/stratum.h"
+#include "pow/decred.h"
+
+enum { DECRED_PARENT_AT = 4, DECRED_PARENT_SIZE = 32, DECRED_BODY_AT = 36 };
+
+/* Sets the header's size and its counter, given the part of the extra data that is the miner's. */
+void decred_set_counter(header *hdr, size_t free_at, size_t free_size);
+
+/* Puts extranonce1 at the start of the extra data and extranonce2 after it, and sets the counter.
+ */
+bool decred_place_extranonces(stratum_job *detail, header *hdr, error *err);

@@ -1,0 +1,50 @@
+/* Decred's Stratum from before BLAKE3, as yiimp and NiceHash speak it. */
+#include <string.h>
+
+#include "controller/stratum/decred_header.h"
+
+enum { STAKE_VERSION_AT = DECRED_EXTRA_AT + DECRED_EXTRA_SIZE };
+
+/* yiimp's extranonces are both this long, and lie on top of each other: extranonce2 must end in
+ * the id that extranonce1 ends in. */
+enum { YIIMP_EXTRANONCE_SIZE = 12, YIIMP_ID_SIZE = 4 };
+
+static bool place_extranonces(stratum_job *detail, header *hdr, error *err) {
+    const extranonces *extra = &detail->extra;
+    if (extra->first_size != YIIMP_EXTRANONCE_SIZE || extra->second_size != YIIMP_EXTRANONCE_SIZE)
+        return decred_place_extranonces(detail, hdr, err);
+    memcpy(hdr->bytes + DECRED_EXTRA_AT, extra->first, YIIMP_EXTRANONCE_SIZE);
+    detail->extranonce2_at = DECRED_EXTRA_AT;
+    decred_set_counter(hdr, DECRED_EXTRA_AT, YIIMP_EXTRANONCE_SIZE - YIIMP_ID_SIZE);
+    return true;
+}
+
+static bool read_job(const json_t *params, stratum_job *detail, job_offer *offer, error *err) {
+    uint8_t *bytes = offer->header.bytes;
+    uint8_t body[DECRED_HEADER_SIZE - DECRED_BODY_AT];
+    size_t used = DECRED_EXTRA_AT - DECRED_BODY_AT;
+    size_t size = 0;
+    if (!rpc_hex(json_array_get(params, 2), "partial header", body, used, sizeof body, &size, err))
+        return false;
+    memcpy(bytes + DECRED_BODY_AT, body, used);
+    if (!stratum_bytes(params, 3, "stake version", bytes + STAKE_VERSION_AT, 4, err))
+        return FAIL(err, "%s; the pool may speak the protocol dcrpool", err->text);
+    return stratum_words(params, 1, "prevhash", bytes + DECRED_PARENT_AT, DECRED_PARENT_SIZE,
+                         err) &&
+           stratum_bytes(params, 5, "version", bytes, 4, err) &&
+           place_extranonces(detail, &offer->header, err);
+}
+
+static void legacy_open(void *state, const pool_config *pool, instant now, actions *out) {
+    static const stratum_flavour flavour = {
+        .read_job = read_job,
+        .read_difficulty = stratum_bitcoin_difficulty,
+        .time_at = DECRED_TIME_AT,
+        .submits_numbers = true,
+        .takes_replies = true,
+    };
+    (void)now;
+    stratum_open(state, &flavour, pool, out);
+}
+
+const dialect decred_legacy_dialect = STRATUM_DIALECT(legacy_open);

@@ -1,0 +1,58 @@
+#include "controller/stratum/dialect.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "controller/model/catalog.h"
+
+static action *append(actions *out, action_kind kind) {
+    out->items = must_resize(out->items, out->count + 1, sizeof *out->items);
+    action *added = &out->items[out->count++];
+    *added = (action){.kind = kind};
+    return added;
+}
+
+action *actions_add(actions *out, action_kind kind, const char *format, ...) {
+    action *added = append(out, kind);
+    va_list values;
+    va_start(values, format);
+    if (vasprintf(&added->text, format, values) < 0)
+        abort();
+    va_end(values);
+    return added;
+}
+
+void actions_add_job(actions *out, const job_offer *offer, size_t detail_size) {
+    action *added = append(out, ACTION_JOB);
+    added->offer = *offer;
+    added->offer.detail = memcpy(must_alloc(1, detail_size), offer->detail, detail_size);
+}
+
+action *actions_add_verdict(actions *out, uint32_t request, outcome verdict, const char *reason) {
+    action *added = actions_add(out, ACTION_VERDICT, "%s", reason);
+    added->request = request;
+    added->verdict = verdict;
+    return added;
+}
+
+void actions_withhold(actions *out, uint32_t request, outcome verdict, const char *reason) {
+    actions_add_verdict(out, request, verdict, reason)->blameless = true;
+}
+
+void actions_clear(actions *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->items[i].text);
+        free(list->items[i].offer.detail);
+    }
+    free(list->items);
+    *list = (actions){0};
+}
+
+const dialect *dialect_of(const pool_config *pool) {
+    if (pool->url.scheme == SCHEME_PRACTICE)
+        return &practice_dialect;
+    return catalog_protocol(pool->protocol)->dialect;
+}

@@ -1,0 +1,71 @@
+/* practice://, a pool inside the controller. Its jobs are random bytes, and earn nothing. */
+#include <sodium.h>
+
+#include "controller/model/target.h"
+#include "controller/stratum/dialect.h"
+
+#define REFRESH_INTERVAL (15 * SECOND)
+
+typedef struct {
+    const algorithm *algorithm;
+    u256 target;
+    duration block_interval;
+    uint64_t height;
+    instant block_at, refresh_at;
+} practice_state;
+
+static void practice_tick(void *state, instant now, actions *out) {
+    practice_state *practice = state;
+    bool new_block = now >= practice->block_at;
+    if (!new_block && now < practice->refresh_at)
+        return;
+    if (new_block) {
+        practice->height++;
+        practice->block_at = now + practice->block_interval;
+    }
+    practice->refresh_at = now + REFRESH_INTERVAL;
+
+    job_offer offer = {.target = practice->target,
+                       .is_private = true,
+                       .clean = new_block,
+                       .detail = &practice->height};
+    const algorithm *alg = practice->algorithm;
+    uint8_t template[HEADER_CAPACITY];
+    randombytes_buf(template, alg->header_size);
+    error err;
+    if (!alg->lay_out(NULL, template, alg->header_size, &offer.header, &err)) {
+        actions_add(out, ACTION_FAIL, "it cannot make a job: %s", err.text);
+        return;
+    }
+    header_widen_counter(&offer.header);
+    actions_add_job(out, &offer, sizeof practice->height);
+}
+
+static void practice_open(void *state, const pool_config *pool, instant now, actions *out) {
+    *(practice_state *)state = (practice_state){
+        .algorithm = pool->algorithm,
+        .target = target_of_difficulty(pool->practice_difficulty),
+        .block_interval = pool->practice_block_interval,
+        .block_at = now,
+    };
+    practice_tick(state, now, out);
+}
+
+/* The proof was recomputed on a verifier thread; what is left to judge is the block and target. */
+static void practice_submit(void *state, const submission *share, uint32_t request, actions *out) {
+    const practice_state *practice = state;
+    const uint64_t *height = share->job->offer.detail;
+    if (*height != practice->height)
+        actions_add_verdict(out, request, OUTCOME_STALE, "its block is over");
+    else if (u256_compare(&share->result->score, &practice->target) > 0)
+        actions_add_verdict(out, request, OUTCOME_REJECTED, "its difficulty is too low");
+    else
+        actions_add_verdict(out, request, OUTCOME_ACCEPTED, "practice: it earns nothing");
+}
+
+const dialect practice_dialect = {
+    .state_size = sizeof(practice_state),
+    .open = practice_open,
+    .tick = practice_tick,
+    .submit = practice_submit,
+};

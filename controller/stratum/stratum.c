@@ -1,0 +1,443 @@
+#include "controller/stratum/stratum.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/hex.h"
+#include "common/memory.h"
+#include "common/number.h"
+#include "common/text.h"
+#include "controller/model/target.h"
+#include "pow/words.h"
+
+enum { SUBSCRIBE_REQUEST = 1, AUTHORIZE_REQUEST, EXTRANONCE_REQUEST, SUGGEST_REQUEST };
+enum {
+    CLEAN_PARAMETER = 8,
+    PARENT_AT = 4,
+    PARENT_SIZE = 32,
+    METHOD_NOT_FOUND = 20,
+    JOB_NOT_FOUND = 21,
+    LOW_DIFFICULTY = 23
+};
+
+/* A pool that hangs up on `mining.extranonce.subscribe` has done so by then. */
+#define QUERY_SURVIVED_AFTER (5 * SECOND)
+#define NOTICE_INTERVAL (10 * SECOND)
+#define NOTICE_BURST 5
+#define LONGEST_REDIRECT_WAIT 60
+
+static json_t *call(uint32_t id, const char *method, json_t *params) {
+    return json_pack("{sI ss so}", "id", (json_int_t)id, "method", method, "params", params);
+}
+
+bool stratum_bytes(const json_t *params, size_t index, const char *name, uint8_t *bytes,
+                   size_t size, error *err) {
+    return rpc_hex(json_array_get(params, index), name, bytes, size, size, &size, err);
+}
+
+bool stratum_words(const json_t *params, size_t index, const char *name, uint8_t *bytes,
+                   size_t size, error *err) {
+    if (!stratum_bytes(params, index, name, bytes, size, err))
+        return false;
+    for (size_t at = 0; at < size; at += sizeof(uint32_t))
+        store_le32(bytes + at, load_be32(bytes + at));
+    return true;
+}
+
+void stratum_write_roll(uint64_t roll, uint8_t *extranonce2, size_t size) {
+    for (; size > 0; roll >>= 8)
+        extranonce2[--size] = (uint8_t)roll;
+}
+
+stratum_difficulty stratum_bitcoin_difficulty(const stratum *session, double difficulty) {
+    (void)session;
+    u256 target = target_divide(&(u256){{[4] = 0xff, 0xff}}, difficulty);
+    return (stratum_difficulty){target, target};
+}
+
+void stratum_open(stratum *s, const stratum_flavour *flavour, const pool_config *pool,
+                  actions *out) {
+    s->flavour = flavour;
+    text_copy(s->user, sizeof s->user, pool->user);
+    text_copy(s->password, sizeof s->password, pool->password);
+    text_copy(s->agent, sizeof s->agent, pool->user_agent);
+    s->network = pool->network;
+    s->suggested_difficulty = pool->suggested_difficulty;
+    s->lessons.shuns_extranonce_query |= s->lessons.extranonce_query_open;
+    s->lessons.shuns_suggestions |= s->lessons.suggestion_open;
+    s->asks_for_extranonces = pool->extranonce_subscribe && !s->lessons.shuns_extranonce_query;
+    s->keepalive_at = NEVER;
+    s->difficulty = flavour->read_difficulty(s, 1);
+    s->pace.per_second = flavour->requests_per_second;
+    rpc_send(out, call(SUBSCRIBE_REQUEST, "mining.subscribe", json_pack("[s]", s->agent)));
+}
+
+/* From `index` on: extranonce1, and the size of extranonce2. */
+static bool read_extranonces(const json_t *list, size_t index, extranonces *out, error *err) {
+    extranonces read = {0};
+    uint64_t size = 0;
+    if (!rpc_hex(json_array_get(list, index), "extranonce1", read.first, 0, sizeof read.first,
+                 &read.first_size, err))
+        return false;
+    if (!rpc_u64(json_array_get(list, index + 1), &size) || size > LONGEST_EXTRANONCE)
+        return FAIL(err, "\"extranonce2_size\" is not a number from 0 to %d", LONGEST_EXTRANONCE);
+    read.second_size = size;
+    *out = read;
+    return true;
+}
+
+/* Besides what the pool calls clean: a share names its job by the id alone, a pool judges it by the
+ * newest extranonce1, and work on another parent block is worth nothing. */
+static bool ends_earlier_jobs(const stratum *s, const stratum_job *next, const header *hdr) {
+    for (size_t i = 0; i < MIN(s->job_count, MOST_LIVE_JOBS); i++) {
+        if (strcmp(next->id, s->live[i].id) == 0 &&
+            memcmp(hdr->bytes, s->live[i].header.bytes, hdr->size) != 0)
+            return true;
+    }
+    return memcmp(&next->extra, &s->live_extra, sizeof next->extra) != 0 ||
+           memcmp(hdr->bytes + PARENT_AT, s->live[0].header.bytes + PARENT_AT, PARENT_SIZE) != 0;
+}
+
+static void remember_job(stratum *s, const stratum_job *next, const job_offer *offer) {
+    if (offer->clean)
+        s->job_count = 0;
+    size_t slot = s->job_count++ % MOST_LIVE_JOBS;
+    text_copy(s->live[slot].id, sizeof s->live[slot].id, next->id);
+    s->live[slot].header = offer->header;
+    s->live_extra = next->extra;
+}
+
+static bool read_job(const stratum *s, const json_t *params, stratum_job *next, job_offer *offer,
+                     error *err) {
+    const char *id = json_string_value(json_array_get(params, 0));
+    if (!id || !text_copy(next->id, sizeof next->id, id))
+        return FAIL(err, "id is missing, or not a string of at most %d bytes", STRATUM_ID_SIZE - 1);
+    next->extra = s->extra;
+    return s->flavour->read_job(params, next, offer, err);
+}
+
+/* The work is all that stands between the id and `clean`. */
+static void identify_job(const stratum *s, const json_t *params, job_offer *offer) {
+    json_t *work = json_array();
+    for (size_t i = 1; i < MIN(CLEAN_PARAMETER, json_array_size(params)); i++)
+        json_array_append(work, json_array_get(params, i));
+    char *text = json_dumps(work, JSON_COMPACT);
+    offer->template_id = job_tag(text, text ? strlen(text) : 0);
+    free(text);
+    json_decref(work);
+    offer->block_id = job_tag(offer->header.bytes + PARENT_AT, PARENT_SIZE);
+    memcpy(offer->prefix, s->extra.first, sizeof offer->prefix);
+    size_t fixed = s->extra.first_size;
+    if (offer->roll) { /* a coinbase of another size is other work, and zeros precede the roll */
+        offer->template_id += s->extra.first_size + s->extra.second_size;
+        fixed += s->extra.second_size - offer->roll_bits / 8;
+    }
+    offer->prefix_size = (uint8_t)MIN(fixed, sizeof offer->prefix);
+}
+
+static void offer_job(stratum *s, const json_t *params, bool clean, actions *out) {
+    stratum_job *next =
+        must_alloc(1, sizeof *next + LONGEST_POOL_LINE / 2 + 2 * LONGEST_EXTRANONCE);
+    job_offer offer = {
+        .target = s->job_target, .shares_per_second = pacer_steady_rate(&s->pace), .detail = next};
+    error err;
+    if (read_job(s, params, next, &offer, &err)) {
+        identify_job(s, params, &offer);
+        offer.clean = clean || ends_earlier_jobs(s, next, &offer.header);
+        actions_add_job(out, &offer, sizeof *next + next->coinbase_size + 32 * next->branch_count);
+        if (offer.clean)
+            pacer_drop_waiting(&s->pace, out);
+        remember_job(s, next, &offer);
+    } else {
+        rpc_skip_job(out, &err);
+    }
+    free(next);
+}
+
+static u256 next_target(const stratum *s) {
+    return s->lessons.refuses_doubtful ? s->difficulty.certain : s->difficulty.target;
+}
+
+static void take_job(stratum *s, const json_t *params, actions *out) {
+    size_t size = json_dumpb(params, s->job_line, sizeof s->job_line - 1, JSON_COMPACT);
+    s->job_line[size < sizeof s->job_line ? size : 0] = '\0';
+    s->job_target = next_target(s);
+    if (s->authorized)
+        offer_job(s, params, json_is_true(json_array_get(params, CLEAN_PARAMETER)), out);
+}
+
+static void offer_kept_job(stratum *s, actions *out) {
+    json_t *params = json_loads(s->job_line, 0, NULL);
+    if (params)
+        offer_job(s, params, false, out);
+    json_decref(params);
+}
+
+/* A pool that judges by its newest difficulty also pays by it. Until its next job, shares of the
+ * harder one would be paid as easy ones. */
+static void follow_fall(stratum *s, actions *out) {
+    if (!s->lessons.refuses_doubtful || s->job_count == 0 ||
+        u256_compare(&s->difficulty.certain, &s->job_target) <= 0 ||
+        memcmp(&s->extra, &s->live_extra, sizeof s->extra) != 0)
+        return;
+    s->job_target = next_target(s);
+    offer_kept_job(s, out);
+}
+
+static void take_difficulty(stratum *s, const json_t *params, actions *out) {
+    const json_t *value = json_array_get(params, 0);
+    double difficulty = json_number_value(value);
+    if (json_is_string(value) && !number_parse_decimal(json_string_value(value), &difficulty))
+        difficulty = 0;
+    if (difficulty <= 0 || !isfinite(difficulty)) {
+        actions_add(out, ACTION_MALFORMED, "its difficulty is not a number above zero");
+        return;
+    }
+    s->difficulty = s->flavour->read_difficulty(s, difficulty);
+    follow_fall(s, out);
+}
+
+/* An empty host and a port of 0 stand for the present ones. */
+static void take_redirect(const json_t *params, actions *out) {
+    const json_t *host = json_array_get(params, 0);
+    const json_t *port = json_array_get(params, 1);
+    uint64_t port_number = 0;
+    uint64_t seconds = 0;
+    if ((host && !json_is_null(host) && !json_is_string(host)) ||
+        (port && !json_is_null(port) && (!rpc_u64(port, &port_number) || port_number > 65535))) {
+        actions_add(out, ACTION_MALFORMED, "its client.reconnect names no host and port");
+        return;
+    }
+    if (!rpc_u64(json_array_get(params, 2), &seconds))
+        seconds = 0;
+    action *added = actions_add(out, ACTION_REDIRECT, "%s",
+                                json_is_string(host) ? json_string_value(host) : "");
+    added->port = (uint16_t)port_number;
+    added->wait = (duration)MIN(seconds, LONGEST_REDIRECT_WAIT) * SECOND;
+}
+
+static void take_notice(stratum *s, const json_t *params, instant now, actions *out) {
+    const char *text = json_string_value(json_array_get(params, 0));
+    s->notice_at = MAX(s->notice_at, now - (NOTICE_BURST - 1) * NOTICE_INTERVAL);
+    if (!text || s->notice_at > now)
+        return;
+    s->notice_at += NOTICE_INTERVAL;
+    actions_add(out, ACTION_NOTICE, "%s", text);
+}
+
+/* Answers a call that has an id. A NULL result stands for an unknown method. */
+static void answer(const stratum *s, const json_t *message, json_t *result, actions *out) {
+    if (!s->flavour->takes_replies || !rpc_has(message, "id")) {
+        json_decref(result);
+        return;
+    }
+    json_t *failure = result ? NULL : json_pack("[isn]", METHOD_NOT_FOUND, "Unknown method");
+    rpc_send(out, json_pack("{sO so? so?}", "id", json_object_get(message, "id"), "result", result,
+                            "error", failure));
+}
+
+static void take_call(stratum *s, const char *method, const json_t *message, instant now,
+                      actions *out) {
+    const json_t *params = json_object_get(message, "params");
+    error err;
+    if (strcmp(method, "mining.notify") == 0) {
+        take_job(s, params, out);
+    } else if (strcmp(method, "mining.set_difficulty") == 0) {
+        take_difficulty(s, params, out);
+    } else if (strcmp(method, "mining.set_extranonce") == 0) {
+        /* Going on with the old one would only earn rejections. */
+        if (!read_extranonces(params, 0, &s->extra, &err))
+            actions_add(out, ACTION_FAIL, "its new %s", err.text);
+    } else if (strcmp(method, "client.reconnect") == 0) {
+        take_redirect(params, out);
+    } else if (strcmp(method, "client.show_message") == 0) {
+        take_notice(s, params, now, out);
+        answer(s, message, json_true(), out);
+    } else if (strcmp(method, "client.get_version") == 0) {
+        answer(s, message, json_string(s->agent), out);
+    } else {
+        answer(s, message, strcmp(method, "mining.ping") == 0 ? json_string("pong") : NULL, out);
+    }
+}
+
+static void take_subscription(stratum *s, const json_t *reply, actions *out) {
+    rpc_error failure;
+    error err;
+    if (rpc_failed(reply, &failure))
+        actions_add(out, ACTION_FAIL, "it refused the subscription (%s); check user_agent",
+                    failure.text);
+    else if (!read_extranonces(json_object_get(reply, "result"), 1, &s->extra, &err))
+        actions_add(out, ACTION_FAIL, "its subscription's %s; check the protocol", err.text);
+    else
+        rpc_send(out, call(AUTHORIZE_REQUEST, "mining.authorize",
+                           json_pack("[ss]", s->user, s->password)));
+    s->subscribed = true;
+}
+
+static void ask_for_extranonces(actions *out) {
+    rpc_send(out, call(EXTRANONCE_REQUEST, "mining.extranonce.subscribe", json_array()));
+}
+
+static void suggest_difficulty(const stratum *s, actions *out) {
+    rpc_send(out, call(SUGGEST_REQUEST, "mining.suggest_difficulty",
+                       json_pack("[f]", s->suggested_difficulty)));
+}
+
+/* A flavour with keep-alives hangs up on the method. */
+void stratum_ask_difficulty(void *state, double difficulty, instant now, actions *out) {
+    stratum *s = state;
+    const u256 unit = s->flavour->read_difficulty(s, 1).target;
+    double wanted = difficulty / target_difficulty(&unit);
+    if (s->flavour->keepalive > 0 || s->lessons.shuns_suggestions ||
+        wanted <= 2 * s->suggested_difficulty)
+        return;
+    s->suggested_difficulty = wanted;
+    s->suggested_at = now;
+    s->lessons.suggestion_open = true;
+    suggest_difficulty(s, out);
+}
+
+static void take_authorization(stratum *s, const json_t *reply, instant now, actions *out) {
+    rpc_error failure;
+    if (rpc_refused(reply, &failure)) {
+        actions_add(out, ACTION_FAIL, "it refused the login (%s); check user and password",
+                    failure.text);
+        return;
+    }
+    if (rpc_accepted(reply, &failure)) /* or else only a job shows that it was */
+        actions_add(out, ACTION_LOGGED_IN, "%s", "");
+    s->authorized = true;
+    s->authorized_at = now;
+    pacer_start(&s->pace, now);
+    if (s->flavour->keepalive > 0)
+        s->keepalive_at = now; /* to learn at once whether it answers them */
+    else if (s->suggested_difficulty > 0)
+        suggest_difficulty(s, out);
+    if (s->flavour->keepalive == 0 && s->asks_for_extranonces) {
+        s->lessons.extranonce_query_open = true;
+        ask_for_extranonces(out);
+    }
+    offer_kept_job(s, out);
+}
+
+static bool is_doubtful(const stratum *s, double reached) {
+    return reached < target_difficulty(&s->difficulty.certain);
+}
+
+/* A share that met the announced difficulty needs the pool's word for it, or any refusal could pass
+ * for one. */
+static bool missed_difficulty(const stratum *s, double reached, const rpc_error *failure) {
+    bool says_so = failure->code == LOW_DIFFICULTY || strcasestr(failure->text, "difficulty") ||
+                   strcasestr(failure->text, "target");
+    return is_doubtful(s, reached) &&
+           (says_so || reached < target_difficulty(&s->difficulty.target));
+}
+
+/* Only one code means the same at every pool, so otherwise the words decide. */
+static void take_verdict(stratum *s, uint32_t request, const json_t *reply, actions *out) {
+    rpc_error failure;
+    pacer_answered(&s->pace);
+    if (rpc_accepted(reply, &failure)) {
+        actions_add_verdict(out, request, OUTCOME_ACCEPTED, "");
+        return;
+    }
+    outcome verdict = failure.code == JOB_NOT_FOUND ? OUTCOME_STALE : rpc_refusal(failure.text);
+    size_t slot = request % COUNT_OF(s->sent);
+    bool explained = verdict == OUTCOME_REJECTED && s->sent[slot].request == request &&
+                     missed_difficulty(s, s->sent[slot].difficulty, &failure);
+    actions_add_verdict(out, request, verdict, failure.text)->blameless = explained;
+    s->lessons.refuses_doubtful |= explained;
+    if (strcasestr(failure.text, "unauthorized") || strcasestr(failure.text, "not subscribed"))
+        actions_add(out, ACTION_FAIL, "it has forgotten the login (%s)", failure.text);
+}
+
+static void take_reply(stratum *s, const json_t *reply, instant now, actions *out) {
+    uint32_t id = rpc_request_of(reply);
+    s->answers_extranonce_query |= id == EXTRANONCE_REQUEST;
+    if (id == SUBSCRIBE_REQUEST && !s->subscribed)
+        take_subscription(s, reply, out);
+    else if (id == AUTHORIZE_REQUEST && s->subscribed && !s->authorized)
+        take_authorization(s, reply, now, out);
+    else if (id == EXTRANONCE_REQUEST)
+        s->lessons.extranonce_query_open = false;
+    else if (id >= FIRST_SUBMIT_REQUEST)
+        take_verdict(s, id, reply, out);
+    else if (id != SUGGEST_REQUEST)
+        actions_add(out, ACTION_MALFORMED, "it is neither a call nor an answer to a request");
+}
+
+void stratum_receive(void *state, const char *line, size_t size, instant now, actions *out) {
+    json_t *message = rpc_parse(line, size, out);
+    if (!message)
+        return;
+    const char *method = json_string_value(json_object_get(message, "method"));
+    if (method)
+        take_call(state, method, message, now, out);
+    else
+        take_reply(state, message, now, out);
+    json_decref(message);
+}
+
+static void send_share(void *context, const paced_share *share, actions *out) {
+    const stratum *s = context;
+    rpc_send(out, call(share->request, "mining.submit",
+                       json_pack("[sssss]", s->user, share->job, share->extranonce2, share->time,
+                                 share->nonce)));
+}
+
+void stratum_tick(void *state, instant now, actions *out) {
+    stratum *s = state;
+    if (!s->authorized)
+        return;
+    if (now - s->authorized_at >= QUERY_SURVIVED_AFTER)
+        s->lessons.extranonce_query_open = false;
+    if (now - s->suggested_at >= QUERY_SURVIVED_AFTER)
+        s->lessons.suggestion_open = false;
+    pacer_advance(&s->pace, now);
+    pacer_release(&s->pace, send_share, s, out);
+    if (now >= s->keepalive_at) {
+        s->keepalive_at = now + s->flavour->keepalive;
+        if (pacer_take_turn(&s->pace))
+            ask_for_extranonces(out);
+    }
+}
+
+/* `mining.ping` will not do: some pools hang up on a method that they do not know. */
+bool stratum_probe(void *state, actions *out) {
+    stratum *s = state;
+    if (!s->answers_extranonce_query || !pacer_take_turn(&s->pace))
+        return false;
+    ask_for_extranonces(out);
+    return true;
+}
+
+static void write_word(const stratum *s, const uint8_t *in_header, char text[9]) {
+    uint8_t bytes[4];
+    (s->flavour->submits_numbers ? store_be32 : store_le32)(bytes, load_le32(in_header));
+    hex_encode(bytes, sizeof bytes, text);
+}
+
+void stratum_submit(void *state, const submission *share, uint32_t request, actions *out) {
+    stratum *s = state;
+    double reached = target_difficulty(&share->result->score);
+    if (s->lessons.refuses_doubtful && is_doubtful(s, reached)) {
+        actions_withhold(out, request, OUTCOME_LOCAL, "not sent: the pool now wants more");
+        return;
+    }
+    s->sent[request % COUNT_OF(s->sent)].request = request;
+    s->sent[request % COUNT_OF(s->sent)].difficulty = reached;
+
+    const stratum_job *source = share->job->offer.detail;
+    const uint8_t *bytes = share->header->bytes;
+    uint8_t rolled[LONGEST_EXTRANONCE];
+    stratum_write_roll(share->roll, rolled, source->extra.second_size);
+    paced_share next = {.request = request};
+    text_copy(next.job, sizeof next.job, source->id);
+    hex_encode(share->job->offer.roll ? rolled : bytes + source->extranonce2_at,
+               source->extra.second_size, next.extranonce2);
+    write_word(s, bytes + s->flavour->time_at, next.time);
+    write_word(s, bytes + share->header->counter[0].offset, next.nonce);
+    pacer_add(&s->pace, &next, out);
+    pacer_release(&s->pace, send_share, s, out);
+}

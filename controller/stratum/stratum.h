@@ -1,0 +1,118 @@
+/* Stratum v1, as Bitcoin's pools began it: the session that several dialects share. They differ in
+ * how a `mining.notify` becomes a header, and a header a `mining.submit`. */
+#pragma once
+
+#include "controller/stratum/pacer.h"
+#include "controller/stratum/rpc.h"
+#include "controller/upstream/connection.h"
+
+enum { STRATUM_TEXT_SIZE = 1025 };
+
+typedef struct {
+    uint8_t first[LONGEST_EXTRANONCE]; /* extranonce1, the pool's */
+    size_t first_size;
+    size_t second_size; /* of extranonce2, the miner's */
+} extranonces;
+
+/* A job's detail. */
+typedef struct {
+    char id[STRATUM_ID_SIZE];
+    extranonces extra;
+    size_t extranonce2_at; /* in the coinbase where there is one, else in the header */
+    size_t coinbase_size, branch_count;
+    uint8_t bytes[]; /* the coinbase, then 32 bytes for each branch */
+} stratum_job;
+
+/* What one `mining.set_difficulty` means. */
+typedef struct {
+    u256 target;  /* of the jobs to come */
+    u256 certain; /* a share that meets this one will not be refused for its difficulty */
+} stratum_difficulty;
+
+typedef struct stratum stratum;
+
+typedef struct {
+    /* Fills in the offer's header and rolls, and the rest of `detail`, whose `id` and `extra` are
+     * set and whose `bytes` have room for all that a line can hold. */
+    bool (*read_job)(const json_t *params, stratum_job *detail, job_offer *offer, error *err);
+    stratum_difficulty (*read_difficulty)(const stratum *session, double difficulty);
+    size_t time_at;       /* in the header */
+    bool submits_numbers; /* time and nonce go big-endian, and not as the header has them */
+    bool takes_replies;
+    duration keepalive;         /* between requests that only show a sign of life; 0 for none */
+    double requests_per_second; /* that it is safe to keep up; 0 for no limit */
+} stratum_flavour;
+
+/* What a pool's quirks have taught one connection, which it keeps when it dials again. */
+typedef struct {
+    bool extranonce_query_open; /* so the last connection may have been closed for it */
+    bool shuns_extranonce_query;
+    bool suggestion_open, shuns_suggestions; /* likewise, of those that nobody configured */
+    bool refuses_doubtful; /* shares that miss the `certain` target of the moment */
+} stratum_lessons;
+
+struct stratum {
+    stratum_lessons lessons; /* first, as the dialect's `kept_size` needs */
+    const stratum_flavour *flavour;
+    char user[STRATUM_TEXT_SIZE], password[STRATUM_TEXT_SIZE], agent[STRATUM_TEXT_SIZE];
+    coin_network network;
+    double suggested_difficulty;
+    bool asks_for_extranonces;
+
+    bool subscribed, authorized;
+    bool answers_extranonce_query;
+    instant authorized_at, suggested_at, keepalive_at, notice_at;
+    extranonces extra; /* for the jobs to come */
+    stratum_difficulty difficulty;
+
+    /* The live jobs, which all have the same extranonces and parent block. */
+    struct {
+        char id[STRATUM_ID_SIZE];
+        header header;
+    } live[MOST_LIVE_JOBS]; /* a ring */
+    size_t job_count;       /* since the last clean one */
+    extranonces live_extra;
+
+    /* The newest job's parameters, for the end of the login and for a fall in difficulty. */
+    char job_line[2 * LONGEST_POOL_LINE];
+    u256 job_target;
+
+    /* What the newest shares reached, by request number, to tell why one was refused. */
+    struct {
+        uint32_t request;
+        double difficulty;
+    } sent[MOST_AWAITED_VERDICTS];
+    pacer pace;
+};
+
+void stratum_open(stratum *session, const stratum_flavour *flavour, const pool_config *pool,
+                  actions *out);
+void stratum_receive(void *state, const char *line, size_t size, instant now, actions *out);
+void stratum_tick(void *state, instant now, actions *out);
+bool stratum_probe(void *state, actions *out);
+void stratum_ask_difficulty(void *state, double difficulty, instant now, actions *out);
+void stratum_submit(void *state, const submission *share, uint32_t request, actions *out);
+
+/* A dialect whose `open` calls stratum_open(). */
+#define STRATUM_DIALECT(opener)                                                                    \
+    {                                                                                              \
+        .state_size = sizeof(stratum), .kept_size = sizeof(stratum_lessons), .open = (opener),     \
+        .receive = stratum_receive, .tick = stratum_tick, .submit = stratum_submit,                \
+        .probe = stratum_probe, .ask_difficulty = stratum_ask_difficulty                           \
+    }
+
+/* For flavours. */
+
+/* Difficulty 1 is the target 0xffff * 2^208. */
+stratum_difficulty stratum_bitcoin_difficulty(const stratum *session, double difficulty);
+
+/* Decodes the parameter at `index`, which has exactly `size` bytes. */
+bool stratum_bytes(const json_t *params, size_t index, const char *name, uint8_t *bytes,
+                   size_t size, error *err);
+
+/* The same for one that is sent with each group of four bytes reversed. */
+bool stratum_words(const json_t *params, size_t index, const char *name, uint8_t *bytes,
+                   size_t size, error *err);
+
+/* Writes the extranonce2 that stands for a roll: the big-endian number. */
+void stratum_write_roll(uint64_t roll, uint8_t *extranonce2, size_t size);

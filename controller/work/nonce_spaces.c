@@ -1,0 +1,176 @@
+#include "controller/work/nonce_spaces.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/map.h"
+#include "common/memory.h"
+
+enum { FILTER_BITS = 1 << 24, FILTER_PROBES = 3 };
+
+/* A range this many times smaller than asked for could run out before the next one arrived. */
+enum { SLIVER_DIVISOR = 8 };
+
+/* A slow algorithm's range must hold several batches, even of a counter with 24 bits. */
+enum { SLOW_SLIVER_DIVISOR = 2, SLOW_TAKE_FACTOR = 8 };
+
+typedef struct {
+    spaces *home; /* NULL while unused */
+    uint8_t key[MAP_KEY_SIZE];
+    counter_space space;
+    bool fresh; /* no earlier start can have leased it */
+    bool reserving;
+} entry;
+
+struct spaces {
+    counter_owner owner;
+    reservation_desk desk;
+    job_history *past;
+    bool has_news;
+    key_map *by_key;
+    entry entries[MOST_REMEMBERED_HEADERS]; /* a ring */
+    size_t oldest;
+    entry *latest; /* to be looked up, as the whole farm does on a new job; or NULL */
+    /* A Bloom filter of the headers that left the ring. A false match costs one reservation. */
+    uint8_t forgotten[FILTER_BITS / 8];
+};
+
+spaces *spaces_new(const counter_owner *owner, const reservation_desk *desk, job_history *past) {
+    spaces *all = must_alloc(1, sizeof *all);
+    all->owner = *owner;
+    all->desk = *desk;
+    all->past = past;
+    all->by_key = key_map_new(MOST_REMEMBERED_HEADERS);
+    return all;
+}
+
+void spaces_free(spaces *all) {
+    key_map_free(all->by_key);
+    free(all);
+}
+
+void header_digest(const header *hdr, uint8_t digest[32]) {
+    header blank = *hdr;
+    header_set_counter(&blank, 0);
+    crypto_generichash(digest, 32, blank.bytes, blank.size, NULL, 0);
+}
+
+static uint32_t filter_bit(const uint8_t *key, size_t probe) {
+    uint32_t word = 0;
+    memcpy(&word, key + probe * sizeof word, sizeof word);
+    return word % FILTER_BITS;
+}
+
+static void forget(spaces *all, const entry *old) {
+    key_map_remove(all->by_key, old->key);
+    for (size_t i = 0; i < FILTER_PROBES; i++) {
+        uint32_t bit = filter_bit(old->key, i);
+        all->forgotten[bit / 8] |= 1U << bit % 8;
+    }
+}
+
+static bool may_be_forgotten(const spaces *all, const uint8_t *key) {
+    for (size_t i = 0; i < FILTER_PROBES; i++) {
+        uint32_t bit = filter_bit(key, i);
+        if (!(all->forgotten[bit / 8] >> bit % 8 & 1))
+            return false;
+    }
+    return true;
+}
+
+/* NULL when the oldest entry still awaits the disk. */
+static entry *remember(spaces *all, job *j, uint64_t wanted) {
+    entry *e = &all->entries[all->oldest];
+    if (e->reserving)
+        return NULL;
+    all->oldest = (all->oldest + 1) % MOST_REMEMBERED_HEADERS;
+    if (e->home)
+        forget(all, e);
+    bool is_new = !may_be_forgotten(all, j->leasing.key);
+    bool doubted = history_doubts(all->past, j);
+    *e = (entry){.home = all,
+                 .space = counter_space_make(job_bits(j), &all->owner, is_new),
+                 .fresh = j->leasing.is_new && is_new};
+    if (doubted)
+        counter_space_distrust(&e->space, job_bits(j), all->owner.salt);
+    else if (!e->fresh && (all->owner.start_number > 1 || !is_new))
+        counter_space_keep_to_lower_half(&e->space);
+    if (j->offer.roll_bits > 0)
+        e->space.period = header_last_counter(&j->offer.header) + 1;
+    if (j->algorithm->is_slow)
+        e->space.largest_take *= SLOW_TAKE_FACTOR;
+    counter_space_expect(&e->space, wanted);
+    if (j->offer.is_private && is_new)
+        counter_space_own(&e->space);
+    memcpy(e->key, j->leasing.key, sizeof e->key);
+    key_map_put(all->by_key, e->key, e);
+    return e;
+}
+
+static entry *entry_of(spaces *all, job *j, uint64_t wanted) {
+    if (!j->leasing.has_key) {
+        header_digest(&j->offer.header, j->leasing.key);
+        j->leasing.key[MAP_KEY_SIZE - 1] = (uint8_t)job_bits(j);
+        j->leasing.has_key = true;
+    }
+    if (!all->latest || memcmp(all->latest->key, j->leasing.key, MAP_KEY_SIZE) != 0)
+        all->latest = key_map_get(all->by_key, j->leasing.key);
+    return all->latest ? all->latest : remember(all, j, wanted);
+}
+
+/* Without the disk, only a header that began after this start is safe to go on with. */
+static void on_reserved(void *context, bool reserved, uint64_t first) {
+    entry *e = context;
+    e->reserving = false;
+    if (reserved)
+        counter_space_supply(&e->space, first);
+    else if (e->fresh)
+        counter_space_supply_unrecorded(&e->space);
+    e->home->has_news |= reserved || e->fresh;
+}
+
+static void reserve_ahead(spaces *all, entry *e) {
+    counter_range block = counter_space_need(&e->space);
+    if (e->reserving || block.count == 0)
+        return;
+    e->reserving = true;
+    if (!all->desk.reserve(all->desk.context, e->key, block, on_reserved, e))
+        on_reserved(e, false, 0);
+}
+
+static bool lacks_disk(const entry *e) {
+    return !e->reserving && e->space.open.count == 0 && e->space.spare.count == 0;
+}
+
+take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *range) {
+    entry *e = entry_of(all, j, wanted);
+    if (!e)
+        return TAKE_WAITING;
+    history_add(all->past, j);
+    uint64_t least = counter_space_most(&e->space, wanted) /
+                     (j->algorithm->is_slow ? SLOW_SLIVER_DIVISOR : SLIVER_DIVISOR);
+    bool taken = false;
+    do {
+        taken = counter_space_take(&e->space, wanted, range);
+        reserve_ahead(all, e);
+    } while (taken && range->count < least && !counter_space_is_spent(&e->space));
+    if (taken)
+        return TAKE_DONE;
+    j->leasing.spent = counter_space_is_spent(&e->space);
+    j->leasing.lacks_disk = !j->leasing.spent && lacks_disk(e);
+    return j->leasing.spent ? TAKE_SPENT : TAKE_WAITING;
+}
+
+bool spaces_lack_disk(spaces *all, job *j) {
+    entry *e = j->leasing.lacks_disk ? key_map_get(all->by_key, j->leasing.key) : NULL;
+    if (e)
+        reserve_ahead(all, e);
+    return j->leasing.lacks_disk = e && lacks_disk(e);
+}
+
+bool spaces_poll_news(spaces *all) {
+    bool had_news = all->has_news;
+    all->has_news = false;
+    return had_news;
+}

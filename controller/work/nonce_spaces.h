@@ -1,0 +1,45 @@
+/* The counter space of every header that this start has leased. Headers are known by their content,
+ * since pools reuse job ids, and several pools or connections may serve the same one. */
+#pragma once
+
+#include "controller/ledger/ledger.h"
+#include "controller/stratum/job.h"
+#include "controller/work/history.h"
+#include "controller/work/nonce_space.h"
+
+/* Of an older header it is known only that its lane was used, so it goes on in reserved blocks. */
+enum { MOST_REMEMBERED_HEADERS = 16384 };
+
+/* `reserve` has the contract of ledger_reserve(). */
+typedef struct {
+    bool (*reserve)(void *context, const uint8_t key[32], counter_range block,
+                    ledger_reserved *done, void *done_context);
+    void *context;
+} reservation_desk;
+
+typedef struct spaces spaces;
+
+/* `past` must outlast it. */
+spaces *spaces_new(const counter_owner *owner, const reservation_desk *desk, job_history *past);
+
+/* No reservation may be unanswered. */
+void spaces_free(spaces *all);
+
+typedef enum {
+    TAKE_DONE,
+    TAKE_WAITING, /* for the disk */
+    TAKE_SPENT,   /* every header of the job */
+} take_result;
+
+/* Takes up to `wanted` values of one of the job's headers. The bits above that header's counter
+ * are its roll. The job has passed history_check(). */
+take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *range);
+
+/* Whether the job's last take found the disk failing, and it still is. */
+bool spaces_lack_disk(spaces *all, job *j);
+
+/* Whether a block has been reserved since the last call. */
+bool spaces_poll_news(spaces *all);
+
+/* The BLAKE2b-256 of the header with its counter at 0. */
+void header_digest(const header *hdr, uint8_t digest[32]);

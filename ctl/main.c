@@ -1,0 +1,80 @@
+#include <errno.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/options.h"
+#include "controller/config/state_dir.h"
+#include "ctl/commands.h"
+#include "ctl/status.h"
+#include "ctl/watch.h"
+
+static int run_status(int argc, char **argv, void *context) {
+    const ctl_settings *settings = context;
+    bool json = false;
+    bool watch = false;
+    const option options[] = {
+        {"json", .help = "print what /api/v1/status gives", .flag = &json},
+        {"watch", .help = "keep it up to date, with the problems first, until Ctrl-C",
+         .flag = &watch},
+    };
+    const command cmd = {
+        .name = "rookeryctl status",
+        .help = "Shows the running controller's pools, rigs, GPUs and shares.",
+        .options = options,
+        .option_count = COUNT_OF(options),
+    };
+    int status = EXIT_DONE;
+    if (!options_parse(&cmd, argc, argv, NULL, &status))
+        return status;
+    if (watch)
+        return watch_status(settings->state_dir, json);
+    return status_show(settings->state_dir, json ? status_print_json : status_print);
+}
+
+int main(int argc, char **argv) {
+    static const subcommand subcommands[] = {
+        {"status", "the farm at a glance", run_status},
+        {"pause", "stop the farm, a label, a rig or a card", ctl_pause},
+        {"resume", "end a pause", ctl_resume},
+        {"reload", "read the configuration again", ctl_reload},
+        {"health", "fail unless the controller answers", ctl_health},
+        {"rig", "list, replace, revoke, rename or forget rigs", ctl_rig},
+        {"gpu", "release or forget cards", ctl_gpu},
+        {"token", "create or rotate join tokens", ctl_token},
+        {"report", "shares and proved work by farm, rig, GPU, owner or pool", ctl_report},
+        {"losses", "where the GPUs' time went, from offline to accepted", ctl_losses},
+        {"statement", "a customer's month: work, fee, uptime and energy", ctl_statement},
+        {"shares", "every share in the ledger, with its proof", ctl_shares},
+        {"audit", "recompute the ledger's proofs and totals", ctl_audit},
+        {"backup", "copy the ledger to a file, also while mining", ctl_backup},
+        {"verify", "check one proof of work", ctl_verify},
+        {"hash", "hash some bytes as the controller does", ctl_hash},
+    };
+    ctl_settings settings = {.state_dir = DEFAULT_STATE_DIR};
+    const option options[] = {
+        {"state-dir", "DIR",
+         "the controller's state directory (" DEFAULT_STATE_DIR "), or a backup",
+         .text = &settings.state_dir},
+    };
+    const command cmd = {
+        .name = "rookeryctl",
+        .operands = "COMMAND",
+        .help = "Manages a Rookery controller and reads its ledger, on the controller's machine.",
+        .options = options,
+        .option_count = COUNT_OF(options),
+        .subcommands = subcommands,
+        .subcommand_count = COUNT_OF(subcommands),
+    };
+    if (sodium_init() < 0)
+        return ctl_fail("cannot start libsodium");
+    int status = options_dispatch(&cmd, argc, argv, &settings);
+    /* An export that was cut short must not pass for a whole one. */
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        error err;
+        error_set(&err, "cannot write the output: %s", strerror(errno));
+        return ctl_fail(err.text);
+    }
+    return status;
+}

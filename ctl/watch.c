@@ -1,0 +1,104 @@
+#include "ctl/watch.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "controller/http/client.h"
+#include "ctl/commands.h"
+#include "ctl/status.h"
+
+#define LEAST_PAUSE (2 * SECOND)
+#define LONGEST_PAUSE (30 * SECOND)
+
+#define HOME "\033[H"
+#define CLEAR_LINE "\033[2K"
+#define CLEAR_BELOW "\033[J"
+#define WRAP_OFF "\033[?7l"
+#define WRAP_ON "\033[?7h"
+
+/* On a large farm, a watcher rests so as to take only a tenth of one of the controller's threads.
+ */
+enum { REST_FACTOR = 10, USUAL_ROWS = 24 };
+
+static void on_signal(int number) {
+    (void)number;
+    _exit(EXIT_DONE);
+}
+
+/* For the caller to free. */
+static char *lay_out(const json_t *farm, size_t most_gpus, size_t *lines) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        abort();
+    status_print_worst(farm, most_gpus, out);
+    fclose(out);
+    *lines = 0;
+    for (const char *at = text; *at; at++)
+        *lines += *at == '\n';
+    return text;
+}
+
+/* Writes over the last picture, which does not flicker as clearing the screen does. */
+static void draw(const json_t *farm, const char *cause) {
+    struct winsize window = {0};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
+    size_t rows = (window.ws_row > 0 ? window.ws_row : USUAL_ROWS) - 1;
+    error shown;
+    size_t lines = 0;
+    if (farm)
+        free(lay_out(farm, 0, &lines));
+    char *text = farm ? lay_out(farm, rows - MIN(rows, lines), &lines)
+                      : must_format("%s\n", text_printable(shown.text, sizeof shown.text, cause));
+    fputs(farm ? HOME WRAP_OFF : HOME CLEAR_BELOW, stdout);
+    for (const char *line = text; *line && rows-- > 0; line = strchr(line, '\n') + 1)
+        printf(CLEAR_LINE "%.*s\n", (int)strcspn(line, "\n"), line);
+    fputs(CLEAR_BELOW WRAP_ON, stdout);
+    free(text);
+}
+
+static void show(const json_t *farm, bool json, const char *cause) {
+    if (!json && isatty(STDOUT_FILENO)) {
+        draw(farm, cause);
+    } else if (!farm) {
+        ctl_fail(cause);
+    } else if (json) {
+        status_print_json(farm, stdout);
+    } else {
+        status_print(farm, stdout);
+        putchar('\n');
+    }
+}
+
+int watch_status(const char *state_dir, bool json) {
+    signal(SIGINT, on_signal);
+    signal(SIGTERM, on_signal);
+    sigset_t enders;
+    sigemptyset(&enders);
+    sigaddset(&enders, SIGINT);
+    sigaddset(&enders, SIGTERM);
+    setvbuf(stdout, NULL, _IOFBF, 0);
+    for (bool first = true;; first = false) {
+        instant began = clock_now();
+        error err = {""};
+        json_t *farm = client_get(state_dir, "/api/v1/status", &err);
+        if (!farm && first)
+            return ctl_fail(err.text);
+        duration pause = MAX(LEAST_PAUSE, farm ? REST_FACTOR * (clock_now() - began) : 0);
+        /* A picture is finished first, or the terminal would be left with its wrapping off. */
+        sigprocmask(isatty(STDOUT_FILENO) ? SIG_BLOCK : SIG_UNBLOCK, &enders, NULL);
+        show(farm, json, err.text);
+        json_decref(farm);
+        if (fflush(stdout) != 0)
+            return EXIT_FAILED;
+        sigprocmask(SIG_UNBLOCK, &enders, NULL);
+        clock_sleep(MIN(pause, LONGEST_PAUSE));
+    }
+}
