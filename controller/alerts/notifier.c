@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/back_off.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -24,8 +25,8 @@ struct watchman {
     const intake *intake;
     alerts *alerts;
     char *path;
-    instant surveyed_at, retry_at;
-    duration back_off;
+    instant surveyed_at;
+    back_off retries;
     bool busy, closed;
 
     /* Another thread's while `busy`. */
@@ -70,7 +71,7 @@ watchman *watchman_open(uv_loop_t *loop, const config *cfg, const intake *in) {
 
 void watchman_configure(watchman *w, const config *cfg) {
     w->config = cfg;
-    w->retry_at = w->back_off = 0;
+    w->retries = (back_off){0};
 }
 
 static void note_changes(watchman *w) {
@@ -173,12 +174,12 @@ static void report_failure(const watchman *w, instant now) {
 static void take_answer(watchman *w) {
     if (!was_taken(w) && !w->closed)
         report_failure(w, clock_now());
-    bool over = was_taken(w) || was_refused(w);
-    w->back_off = over ? 0 : MIN(MAX(2 * w->back_off, FIRST_RETRY), LONGEST_RETRY);
-    w->retry_at = clock_now() + w->back_off;
-    if (over) {
+    if (was_taken(w) || was_refused(w)) {
         json_decref(w->message);
         w->message = NULL;
+        w->retries = (back_off){0};
+    } else {
+        back_off_fail(&w->retries, FIRST_RETRY, LONGEST_RETRY, clock_now());
     }
     free(w->url);
     w->url = NULL;
@@ -218,7 +219,7 @@ void watchman_tick(watchman *w, instant now) {
     if (!w->message)
         take_news(w);
     note_changes(w);
-    if (w->message && now >= w->retry_at)
+    if (w->message && now >= w->retries.retry_at)
         w->url = must_copy(cfg->webhook_url);
     if (w->url || w->unsaved)
         w->busy = uv_queue_work(w->loop, &w->work, deliver, on_delivered) == 0;

@@ -6,8 +6,6 @@
 
 #include "common/clock.h"
 
-struct dialect;
-
 /* The keys of a pool that only some protocols heed. */
 enum {
     HEEDS_NETWORK = 1,
@@ -22,7 +20,6 @@ typedef struct {
     const char *name;
     const char *family;   /* of the algorithms that it carries */
     duration job_timeout; /* the default: several times the longest usual wait for a job */
-    const struct dialect *dialect;
     bool over_http;
     bool digest_login; /* by HTTP's Digest scheme, in place of Basic */
     unsigned heeds;

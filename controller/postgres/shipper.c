@@ -6,6 +6,7 @@
 #include <time.h>
 #include <uv.h>
 
+#include "common/back_off.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "controller/config/secrets.h"
@@ -91,7 +92,7 @@ static void rest(shipper *s, duration pause) {
 static void *run_thread(void *context) {
     shipper *s = context;
     shipment out = {0};
-    duration back_off = 0;
+    back_off retries = {0};
     uv_mutex_lock(&s->lock);
     for (bool last = false; !last;) {
         last = s->closing;
@@ -107,13 +108,15 @@ static void *run_thread(void *context) {
         instant began = clock_now();
         bool whole = url && run_round(s, &out, url);
         free(url);
-        back_off = whole || moved ? FIRST_RETRY : MIN(2 * back_off, LONGEST_RETRY);
+        if (whole || moved)
+            retries = (back_off){0};
 
         uv_mutex_lock(&s->lock);
         if (whole && !s->url_is_new)
             s->complete_at = began;
         if (!last)
-            rest(s, whole ? ROUND_PAUSE : back_off);
+            rest(s, whole ? ROUND_PAUSE
+                          : back_off_fail(&retries, FIRST_RETRY, LONGEST_RETRY, clock_now()));
     }
     uv_mutex_unlock(&s->lock);
     shipment_close(&out);

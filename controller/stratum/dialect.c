@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/model/catalog.h"
 
 static action *append(actions *out, action_kind kind) {
     out->items = must_resize(out->items, out->count + 1, sizeof *out->items);
@@ -52,7 +51,25 @@ void actions_clear(actions *list) {
 }
 
 const dialect *dialect_of(const pool_config *pool) {
+    /* One for each protocol of model/catalog.c. */
+    static const struct {
+        const char *protocol;
+        const dialect *dialect;
+    } table[] = {
+        {"grin", &grin_dialect},
+        {"tari", &tari_dialect},
+        {"dcrpool", &dcrpool_dialect},
+        {"decred-legacy", &decred_legacy_dialect},
+        {"getwork", &getwork_dialect},
+        {"bitcoin", &bitcoin_dialect},
+        {"cryptonote", &cryptonote_dialect},
+        {"cryptonote-daemon", &cryptonote_daemon_dialect},
+    };
     if (pool->url.scheme == SCHEME_PRACTICE)
         return &practice_dialect;
-    return catalog_protocol(pool->protocol)->dialect;
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        if (strcmp(table[i].protocol, pool->protocol) == 0)
+            return table[i].dialect;
+    }
+    abort();
 }

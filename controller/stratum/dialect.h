@@ -5,7 +5,8 @@
 #include "controller/model/outcome.h"
 #include "controller/stratum/job.h"
 
-enum { LONGEST_POOL_LINE = 64 * 1024 };
+/* Of one connection. */
+enum { LONGEST_POOL_LINE = 64 * 1024, MOST_LIVE_JOBS = 32, MOST_AWAITED_VERDICTS = 4096 };
 
 typedef enum {
     ACTION_SEND,      /* `text` is a line, without its end */

@@ -4,7 +4,6 @@
 
 #include "controller/stratum/pacer.h"
 #include "controller/stratum/rpc.h"
-#include "controller/upstream/connection.h"
 
 enum { STRATUM_TEXT_SIZE = 1025 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/back_off.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -52,7 +53,7 @@ struct connection {
     instant well_since; /* its first job after the last failure, or NEVER */
     instant resume_by;  /* NEVER unless it is dialling again after a reset or a redirect */
     bool has_turn;      /* `dial_at` is its pace's */
-    duration back_off;
+    back_off retries;
     uint64_t changes, failures;
 
     job *jobs[MOST_LIVE_JOBS]; /* oldest first */
@@ -80,7 +81,6 @@ connection *connection_new(const pool_config *pool, standing *record,
     conn->dialect_state = must_alloc(1, conn->dialect->state_size);
     conn->live_since = conn->well_since = conn->resume_by = NEVER;
     conn->login.may_need_tls = pool->url.scheme == SCHEME_TCP;
-    conn->back_off = FIRST_BACK_OFF;
     conn->next_request = FIRST_SUBMIT_REQUEST;
     error_set(&conn->reason, "connecting");
     return conn;
@@ -147,10 +147,8 @@ static bool begins_suspension(connection *conn, outcome verdict, const char *rea
 
 static duration take_back_off(connection *conn, instant now) {
     if (conn->live_since != NEVER && now - conn->live_since >= STEADY_AFTER)
-        conn->back_off = FIRST_BACK_OFF;
-    duration back_off = conn->back_off;
-    conn->back_off = MIN(2 * back_off, LONGEST_BACK_OFF);
-    return back_off;
+        conn->retries = (back_off){0};
+    return back_off_fail(&conn->retries, FIRST_BACK_OFF, LONGEST_BACK_OFF, now);
 }
 
 static void count_failure(connection *conn) {
@@ -161,16 +159,16 @@ static void count_failure(connection *conn) {
 static void drop(connection *conn, const char *reason, instant now) {
     if (conn->awaited_count > 0 && begins_suspension(conn, OUTCOME_UNANSWERED, reason, now))
         reason = conn->standing->cause.text;
-    duration back_off = take_back_off(conn, now);
+    duration delay = take_back_off(conn, now);
     error_set(&conn->reason, "%s", reason);
     conn->has_failed = true;
-    duration wait = MAX(back_off, conn->standing->suspended_until - now);
+    duration wait = MAX(delay, conn->standing->suspended_until - now);
     log_warning("pool %s (%s%s%s): %s; trying again in %.2f s", conn->pool->name,
                 conn->pool->url.text, conn->pool->rig_in_user ? ", as " : "",
                 conn->pool->rig_in_user ? conn->worker : "", conn->reason.text,
                 (double)wait / SECOND);
     hang_up(conn, conn->reason.text, now);
-    conn->dial_at = now + back_off;
+    conn->dial_at = now + delay;
     conn->server = conn->pool->url.server;
 }
 
@@ -231,8 +229,8 @@ static const char *allowed_host(const pool_config *pool, const char *host) {
 
 /* It is no failure, but waits like one, so that two servers cannot pass the farm to and fro. */
 static void redial(connection *conn, const char *reason, duration wait, instant now) {
-    duration back_off = take_back_off(conn, now);
-    conn->dial_at = now + MAX(wait, back_off);
+    duration delay = take_back_off(conn, now);
+    conn->dial_at = now + MAX(wait, delay);
     if (conn->job_count > 0)
         conn->resume_by = conn->dial_at + RESUME_TIMEOUT;
     error_set(&conn->reason, "%s", reason);

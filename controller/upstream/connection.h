@@ -7,8 +7,6 @@
 #include "controller/stratum/dialect.h"
 #include "controller/upstream/standing.h"
 
-enum { MOST_LIVE_JOBS = 32, MOST_AWAITED_VERDICTS = 4096 };
-
 #define FIRST_BACK_OFF (250 * MILLISECOND)
 #define LONGEST_BACK_OFF (30 * SECOND)
 
