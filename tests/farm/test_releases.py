@@ -1,14 +1,23 @@
 """Agents and controllers of different releases. The mocks speak what a later one may."""
 
+import os
 from contextlib import closing
+from pathlib import Path
+
+import pytest
 
 from harness import wait_until
+from harness.invariants import assert_sound
 from harness.mock_agent import DEVICE, solve
 from harness.mock_controller import MockController, solutions_in
 
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
 NEW_FIELD = b"\xfa\x3e\x03new"  # number 1007, of bytes
 NEW_MESSAGE = b"\xfa\x06\x02\x08\x01"  # as body 111 of an Up or a Down
+RELEASED = Path(os.environ.get("ROOKERY_RELEASED_BIN", "/nonexistent"))
+needs_release = pytest.mark.skipif(
+    not (RELEASED / "rookery-agent").exists(),
+    reason="ROOKERY_RELEASED_BIN does not name the programs of the last release")
 
 
 def add_new_fields(message):
@@ -65,3 +74,28 @@ def test_this_agent_mines_for_a_later_controller(programs, wire, free_port, tmp_
         wait_until(lambda: controller.found() == solutions_in(nonce, nonce), "the find")
         agent.stop()
     assert "warning" not in agent.stderr and "error" not in agent.stderr
+
+
+@needs_release
+@pytest.mark.parametrize("first", ["agent", "controller"])
+def test_a_released_farm_mines_while_either_end_is_upgraded_first(farm, pools, first):
+    pool = pools()
+    controller = farm.controller(pool, started=False)
+    agent = farm.agent(controller, started=False)
+    current, controller.bin, agent.bin = controller.bin, RELEASED, RELEASED
+    controller.start()
+    agent.start()
+    pool.wait_for_accepted(1)
+    key = controller.connected_rigs()[agent.name]["key"]
+
+    for service in (agent, controller) if first == "agent" else (controller, agent):
+        service.stop()
+        service.bin = current
+        service.start()
+        pool.wait_for_accepted(2, pool.new_block())
+        assert controller.connected_rigs()[agent.name]["key"] == key
+        controller.ctl("pause", "--now", "--reason", "upgrade")
+        wait_until(lambda: controller.device_states() == {"paused"}, "the pause")
+        controller.ctl("resume")
+    assert_sound(farm, pool, unanswered=True)
+    controller.ctl("audit")

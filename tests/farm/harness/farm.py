@@ -10,7 +10,7 @@ import sqlite3
 from collections import namedtuple
 from contextlib import closing, contextmanager
 
-from harness import DEADLINE, wait_until
+from harness import BIN, DEADLINE, wait_until
 
 Lease = namedtuple("Lease", "rig pool header first last")
 LEASE_LINE = re.compile(
@@ -23,6 +23,7 @@ class Service:
         self.name = folder.name
         self.folder = folder
         self.state_dir = folder / "state"
+        self.bin = BIN  # the folder of its programs
         self.runs = []
         self._programs = programs
         folder.mkdir()
@@ -71,8 +72,8 @@ class Controller(Service):
 
     def start(self, env=None, log_level="debug"):
         self.runs.append(self._programs.start(
-            "rookery-controller", "--config", self.write_config(), "--log-level", log_level,
-            label=self.name, env=env))
+            self.bin / "rookery-controller", "--config", self.write_config(), "--log-level",
+            log_level, label=self.name, env=env))
         wait_until(self._answers, f"{self.name} to answer /healthz")
 
     def share_identity_of(self, other):
@@ -138,12 +139,13 @@ class Controller(Service):
 
     def ctl(self, *arguments, **options):
         return self._programs.run(
-            "rookeryctl", "--state-dir", self.state_dir, *arguments, **options).stdout
+            self.bin / "rookeryctl", "--state-dir", self.state_dir, *arguments, **options).stdout
 
     def refusal(self, *arguments, status=1):
         """What rookeryctl says as it fails."""
         return self._programs.run(
-            "rookeryctl", "--state-dir", self.state_dir, *arguments, status=status).stderr
+            self.bin / "rookeryctl", "--state-dir", self.state_dir, *arguments,
+            status=status).stderr
 
     def shares(self):
         return [json.loads(line) for line in self.ctl("shares", "--format", "json").splitlines()]
@@ -166,9 +168,9 @@ class Agent(Service):
     def start(self):
         addresses = [part for each in self.controllers for part in ("--controller", each.address)]
         self.runs.append(self._programs.start(
-            "rookery-agent", "run", *addresses, "--token-file", self.token_file, "--name",
-            self.name, "--devices", "cpu", "--state-dir", self.state_dir, label=self.name,
-            env=self.env))
+            self.bin / "rookery-agent", "run", *addresses, "--token-file", self.token_file,
+            "--name", self.name, "--devices", "cpu", "--state-dir", self.state_dir,
+            label=self.name, env=self.env))
 
 
 class Farm:
