@@ -17,6 +17,9 @@
 
 #define MAX_LOW_MARK (INT64_C(5) << 30)
 
+/* Elastic file systems tell no size, or one of 8 EiB and more. */
+#define MAX_DISK_SIZE (INT64_MAX / 4)
+
 enum { STEPS = 16, STAT_BLOCK = 512, INDEX_SIZE = 32768 };
 
 static int open_file(const sql *db, const char *ending) {
@@ -89,10 +92,10 @@ room reserve_refill(reserve *r, sql *db) {
     room now = {.size = pages * page_size, .used = (pages - free_pages) * page_size};
 
     struct statvfs disk;
-    now.disk_size = now.disk_free = INT64_MAX / 4; /* where it tells no size */
+    now.disk_size = now.disk_free = MAX_DISK_SIZE;
     if (fstatvfs(r->database.file, &disk) == 0 && disk.f_blocks > 0) {
-        now.disk_size = (int64_t)(disk.f_blocks * disk.f_frsize);
-        now.disk_free = (int64_t)(disk.f_bavail * disk.f_frsize);
+        now.disk_size = (int64_t)MIN(disk.f_blocks * disk.f_frsize, (uint64_t)MAX_DISK_SIZE);
+        now.disk_free = (int64_t)MIN(disk.f_bavail * disk.f_frsize, (uint64_t)MAX_DISK_SIZE);
     }
     now.reserve = reserve_for(&now);
     int64_t for_log = MIN(now.reserve, MAX_IDLE_LOG_SIZE);

@@ -9,6 +9,7 @@ import sqlite3
 import stat
 from collections import Counter
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -47,17 +48,18 @@ def disk(programs, tmp_path):
         yield small
 
 
+def start_on(disk, farm, *pools, **keys):
+    controller = farm.controller(
+        *pools, started=False, state_dir=str(disk.folder / "state"), **NO_RAMP, **keys)
+    controller.state_dir = disk.folder / "state"
+    controller.token_file = disk.seen_from_here(controller.state_dir / "join-token")
+    controller.start(log_level="info")
+    return controller
+
+
 @pytest.fixture
 def start_on_disk(disk, free_port, tmp_path):
-    def start(*pools, **keys):
-        controller = Farm(disk, free_port, tmp_path).controller(
-            *pools, started=False, state_dir=str(disk.folder / "state"), **NO_RAMP, **keys)
-        controller.state_dir = disk.folder / "state"
-        controller.token_file = disk.seen_from_here(controller.state_dir / "join-token")
-        controller.start(log_level="info")
-        return controller
-
-    return start
+    return partial(start_on, disk, Farm(disk, free_port, tmp_path))
 
 
 @pytest.fixture
@@ -178,6 +180,17 @@ def test_the_size_limit_costs_the_oldest_shares_and_says_so(farm, pool, mine):
     assert sent(controller) >= len(pool.accepted()) > len(controller.shares())
     assert min(int(row["sequence"]) for row in controller.shares()) > 1
     controller.ctl("audit")
+
+
+@pytest.mark.parametrize("size", [2**63, 2**64 - MIB])
+def test_a_disk_that_calls_itself_endless_is_not_taken_for_full(
+        programs, free_port, tmp_path, size):
+    """Elastic file systems give such sizes."""
+    with closing(SmallDisk(programs, tmp_path / "disk", size)) as endless:
+        controller = start_on(endless, Farm(endless, free_port, tmp_path), PRACTICE)
+        wait_until(lambda: metric(controller, "ledger_bytes"), "the first measurement")
+        assert controller.status()["ledger"]["space_low"] is None
+        controller.stop()
 
 
 def test_on_a_slow_disk_shares_wait_for_their_rows(farm, pool, mine, slow):
