@@ -25,11 +25,13 @@ static char *path_of(const origin *o, uint64_t serial) {
 }
 
 static uint64_t serial_of(sql *db) {
+    int64_t offset = 0;
     int64_t starts = 0;
     int64_t reservations = 0;
+    sql_number(db, SQL("SELECT serial_offset FROM leasing"), &offset);
     sql_number(db, SQL("SELECT max(number) FROM starts"), &starts);
     sql_number(db, SQL("SELECT max(id) FROM reservations"), &reservations);
-    return (uint64_t)(starts + reservations);
+    return (uint64_t)(offset + starts + reservations);
 }
 
 /* Keeps the highest, since a backup of the whole directory may have brought another. */
@@ -116,7 +118,9 @@ const char *origin_check(const origin *o, sql *db) {
     identify_file(o, file);
     identify_machine(machine);
     const char *cause = check_signs(o, db, file, machine);
-    sql_run(db, SQL("UPDATE leasing SET file = ?, machine = ?", SQL_TEXT(file), SQL_TEXT(machine)));
+    uint64_t serial = serial_of(db);
+    sql_run(db, SQL("UPDATE leasing SET file = ?, machine = ?, serial_offset = serial_offset + ?",
+                    SQL_TEXT(file), SQL_TEXT(machine), SQL_INT(MAX(o->serial, serial) - serial)));
     return cause;
 }
 

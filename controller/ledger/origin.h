@@ -5,7 +5,7 @@
  * reservations. The ledger holds that file's inode and time of birth. So a copy of the directory
  * has another file, and an older ledger, even one copied over the newer in place, has a lower
  * count. The count is in the name, which needs no room on the disk and which copying older files
- * over it leaves as it is.
+ * over it leaves as it is. It never falls: a ledger that is behind counts on from it.
  */
 #pragma once
 

@@ -153,9 +153,24 @@ def copy_directory(scene):
     return "copied from another state directory"
 
 
+def restore_plain_copy_after_a_start_without_a_ledger(scene):
+    """The service manager starts the controller before the operator has found the copy."""
+    for _ in range(4):
+        scene.lease_more()
+    scene.stop()
+    shutil.copyfile(scene.ledger, scene.saved)
+    remove_ledger(scene)
+    scene.start()
+    scene.main.new_block()
+    scene.lease_at(scene.main)
+    scene.stop()
+    shutil.copyfile(scene.saved, scene.ledger)
+    return "older copy"
+
+
 @pytest.mark.parametrize("mishap", [
     restore_backup, copy_older_ledger_in_place, copy_older_directory_in_place, lose_ledger,
-    lose_all_but_the_identity, copy_directory])
+    lose_all_but_the_identity, copy_directory, restore_plain_copy_after_a_start_without_a_ledger])
 def test_a_job_with_unknown_nonces_is_left_alone_until_the_next_block(scene, mishap):
     cause = mishap(scene)
     scene.start()
