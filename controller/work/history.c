@@ -8,12 +8,12 @@
 #include "common/text.h"
 #include "controller/work/nonce_space.h"
 
-/* A pool that has been down for so long since the start has another block when it is back. */
+/* A pool that has been down for so long has another block when it is back. */
 #define MAX_BLOCK_TIME (3600 * SECOND)
 
 struct job_history {
     history_store store;
-    instant began;
+    instant old_block_seen_at; /* at any pool; at first the start */
     bool in_doubt;
     unsigned doubts; /* 1 + those raised since the start; a job's answers are for one number */
     error doubt_obstacle;
@@ -33,7 +33,7 @@ static void begin_doubt(job_history *h, const char *cause) {
 job_history *history_new(const leasing_record *stored, const history_store *store, instant now) {
     job_history *h = must_alloc(1, sizeof *h);
     h->store = *store;
-    h->began = now;
+    h->old_block_seen_at = now;
     h->doubts = 1;
     for (; h->count < stored->job_count; h->count++)
         h->jobs[h->count] = stored->jobs[h->count];
@@ -132,13 +132,14 @@ void history_note_refusal(job_history *h, const job *j, const char *words) {
 }
 
 void history_review(job_history *h, const pool_set *pools, instant now) {
-    if (!h->in_doubt)
-        return;
+    bool all_moved_on = true;
     for (const pool *p = pools->items; p < pools->items + pools->count; p++) {
-        if (!p->standing->blocks.has_moved_on &&
-            (p->health != POOL_DOWN || now - h->began < MAX_BLOCK_TIME))
-            return;
+        all_moved_on &= p->standing->blocks.has_moved_on;
+        if (!p->standing->blocks.has_moved_on && p->health != POOL_DOWN)
+            h->old_block_seen_at = now;
     }
+    if (!h->in_doubt || (!all_moved_on && now - h->old_block_seen_at < MAX_BLOCK_TIME))
+        return;
     h->in_doubt = false;
     h->store.put_doubt(h->store.context, "");
     log_info("every pool has a new block, so all nonces are accounted for again");

@@ -101,6 +101,24 @@ static void a_doubt_outlasts_a_pool_that_is_down_by_an_hour(void **state) {
     stage_free(s);
 }
 
+static void a_reset_ends_no_doubt_at_a_pool_that_has_kept_its_block_for_hours(void **state) {
+    (void)state;
+    stage *s = stage_new("grin");
+    history_raise_doubt(s->dispatcher.history, "it is a test");
+    for (unsigned minute = 0; minute <= 120; minute++) {
+        stage_line *line = stage_line_of(s, MAIN, 0);
+        stage_job(s, line, 7, 0, 1, 32);
+        stage_run(s, 0);
+        history_review(s->dispatcher.history, &s->pools, s->now);
+        assert_contains(try_newest(s, MAIN), "it is a test");
+        connection_lost(line->caller, "reset", s->now);
+        stage_run(s, 60 * SECOND);
+        history_review(s->dispatcher.history, &s->pools, s->now);
+        assert_true(s->is_doubt_stored);
+    }
+    stage_free(s);
+}
+
 /* Takes until it is spent, and returns the first and the last value. */
 static counter_range spend(stage *s, uint64_t wanted) {
     job *j = stage_newest_job(stage_line_of(s, MAIN, 0));
@@ -151,6 +169,7 @@ int main(void) {
         cmocka_unit_test(a_blob_is_left_alone_once_the_pool_claims_a_byte_that_was_searched),
         cmocka_unit_test(only_another_block_ends_a_doubt_and_a_reconnect_does_not_bring_it_back),
         cmocka_unit_test(a_doubt_outlasts_a_pool_that_is_down_by_an_hour),
+        cmocka_unit_test(a_reset_ends_no_doubt_at_a_pool_that_has_kept_its_block_for_hours),
         cmocka_unit_test(a_long_counter_in_doubt_keeps_to_its_lane),
         cmocka_unit_test(a_later_start_stays_below_all_that_a_failing_disk_let_out),
     };
