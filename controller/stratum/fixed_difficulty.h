@@ -1,6 +1,6 @@
 /* Asks a CryptoNote pool for a difficulty in the one way that it has: a login of `USER+NUMBER`.
  * Some pools refuse that, or take the number for a worker or a payment id. So it is kept only if
- * the first job is harder than the last before it, and until then no share is sent under it. */
+ * each login's first job has that very difficulty, and until then no share is sent under it. */
 #pragma once
 
 #include "controller/stratum/dialect.h"
@@ -8,9 +8,8 @@
 /* Starts zeroed, and outlasts the connection's logins. */
 typedef struct {
     uint32_t granted, trial; /* 0 for none */
-    bool is_trying;          /* the last login carried `trial` */
-    bool has_failed;         /* it is not tried again */
-    u256 last_target;
+    uint32_t unconfirmed;    /* what the last login carried, until a job has it */
+    bool has_failed;         /* no more than `granted` is tried again */
 } fixed_difficulty;
 
 /* For each login. The caller frees the result. */

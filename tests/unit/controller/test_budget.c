@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct {
     uint32_t difficulty;
-    enum { IGNORES_SUFFIX, HEEDS_SUFFIX, REFUSES_SUFFIX } login;
+    enum { IGNORES_SUFFIX, HEEDS_SUFFIX, REFUSES_SUFFIX, STARTS_HARDER } login;
     uint32_t announced; /* the difficulty, as of its last job */
     unsigned logins;
     bool has_suffix; /* its last login had */
@@ -220,6 +220,8 @@ static void play_pool(farm *f, size_t which) {
     uint32_t difficulty = mock->difficulty;
     if (suffix && mock->login == HEEDS_SUFFIX)
         difficulty = (uint32_t)strtoul(suffix + strlen("wallet+"), NULL, 10);
+    if (mock->login == STARTS_HARDER)
+        difficulty += mock->logins * difficulty / 10;
     char target[9];
     snprintf(target, sizeof target, "%08x", __builtin_bswap32(UINT32_MAX / difficulty));
     stage_cryptonote_job(f->stage, line, 1 + (unsigned)which, 2 * f->step, 0, target);
@@ -391,9 +393,11 @@ static void a_pool_that_is_raising_its_difficulty_is_left_to_it(void **state) {
     close_farm(f);
 }
 
-static void a_login_that_brings_no_higher_difficulty_is_taken_back(void **state) {
+/* A pool that takes the number for a payment id may start any login at another difficulty. */
+static void a_login_that_does_not_bring_its_difficulty_is_taken_back(void **state) {
     (void)state;
     const mock_pool kinds[] = {{.difficulty = 100000, IGNORES_SUFFIX},
+                               {.difficulty = 100000, STARTS_HARDER},
                                {.difficulty = 100000, REFUSES_SUFFIX}};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         farm *f = open_farm((farm){.pools = {kinds[i]}});
@@ -401,6 +405,22 @@ static void a_login_that_brings_no_higher_difficulty_is_taken_back(void **state)
         assert_int_equal(f->pools[MAIN].logins, 3);
         assert_false(f->pools[MAIN].has_suffix);
         assert_int_equal(cards_at(f, "main"), CARDS);
+        close_farm(f);
+    }
+}
+
+static void a_login_is_taken_back_when_the_pool_no_longer_heeds_it(void **state) {
+    (void)state;
+    for (int later = IGNORES_SUFFIX; later <= REFUSES_SUFFIX; later++) {
+        farm *f =
+            open_farm((farm){.card_count = 16, .pools = {{.difficulty = 2000, HEEDS_SUFFIX}}});
+        run_for(f, 60);
+        assert_true(f->pools[MAIN].has_suffix);
+        f->pools[MAIN].login = later;
+        connection_lost(stage_line_of(f->stage, MAIN, 0)->caller, "reset", f->stage->now);
+        run_for(f, 30);
+        assert_int_equal(f->pools[MAIN].has_suffix, later == HEEDS_SUFFIX);
+        assert_int_equal(cards_at(f, "main"), f->card_count);
         close_farm(f);
     }
 }
@@ -452,7 +472,8 @@ int main(void) {
         cmocka_unit_test(a_rig_that_proves_nothing_costs_an_honest_card_no_share),
         cmocka_unit_test(after_a_minute_a_pool_that_adapts_gets_every_share),
         cmocka_unit_test(a_pool_that_is_raising_its_difficulty_is_left_to_it),
-        cmocka_unit_test(a_login_that_brings_no_higher_difficulty_is_taken_back),
+        cmocka_unit_test(a_login_that_does_not_bring_its_difficulty_is_taken_back),
+        cmocka_unit_test(a_login_is_taken_back_when_the_pool_no_longer_heeds_it),
         cmocka_unit_test(a_spare_that_can_take_the_load_gets_it_until_the_first_pool_can),
         cmocka_unit_test(a_spare_that_is_as_easy_gets_nothing),
         cmocka_unit_test(an_easy_pool_costs_a_harder_one_no_share),
