@@ -20,7 +20,7 @@ struct sql {
     size_t statement_count;
     bool failed;
     error cause;
-    sqlite3_io_methods file_methods;
+    sqlite3_io_methods file_methods, log_methods;
     int log_pages;
 };
 
@@ -128,11 +128,26 @@ sql *sql_open(const char *path, int flags, error *err) {
     return NULL;
 }
 
+/* Only the last connection's close cuts a log to nothing. One without a header is as empty. */
+static int void_log(sqlite3_file *file, sqlite3_int64 size) {
+    static const uint8_t blank[32];
+    (void)size;
+    return file->pMethods->xWrite(file, blank, sizeof blank, 0);
+}
+
 void sql_close(sql *db) {
     if (!db)
         return;
     for (size_t i = 0; i < db->statement_count; i++)
         sqlite3_finalize(db->statements[i].compiled);
+    sqlite3_file *log = NULL;
+    if (db->file_methods.iVersion > 0)
+        sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, (void *)&log);
+    if (log && log->pMethods) {
+        db->log_methods = *log->pMethods;
+        db->log_methods.xTruncate = void_log;
+        log->pMethods = &db->log_methods;
+    }
     sqlite3_close(db->handle);
     free(db->path);
     free(db);

@@ -41,8 +41,8 @@ void sql_close(sql *db);
 
 const char *sql_path(const sql *db);
 
-/* From now on this connection frees no room of the database's file, leaves the log's files in place
- * when it closes, and leaves checkpoints to the caller. */
+/* From now on this connection frees no room of the database's file, nor of the log when it
+ * closes, and leaves checkpoints to the caller. */
 void sql_manage_files(sql *db);
 
 /* In the log after the last commit of such a connection. */
