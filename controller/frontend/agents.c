@@ -192,10 +192,11 @@ void fleet_match_rig(fleet *f, rig *r, bool pause_at_once) {
     pauses_match(&f->pauses, r, pause_at_once);
 }
 
-/* The first rig of a new ledger has joined this farm before, and there is no other controller. */
+/* The first rig of a new ledger has joined this farm before, and may have mined these jobs. */
 static void check_for_lost_ledger(fleet *f, const rig *newcomer, const Wire__Hello *hello) {
-    if (newcomer->record.id == 1 && hello->credential.len > 0 && f->config->partition.count == 1)
-        history_raise_doubt(f->parts.dispatcher->history, "the ledger was lost");
+    if (newcomer->record.id == 1 && hello->credential.len > 0)
+        history_raise_doubt(f->parts.dispatcher->history,
+                            "the ledger was lost, or is newer than the farm");
 }
 
 static void take_hello(fleet *f, const peer *from, const Wire__Hello *hello, instant now) {

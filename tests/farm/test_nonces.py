@@ -240,6 +240,16 @@ def test_the_doubt_ends_for_good_when_every_pool_has_a_new_block(scene):
     scene.finish()
 
 
+def test_one_of_two_controllers_notices_that_it_has_lost_all_but_the_identity(scene):
+    cause = lose_all_but_the_identity(scene)
+    scene.controller.config["partition"] = "1/2"
+    scene.start()
+    scene.assert_left_alone(cause)
+    scene.main.new_block()
+    scene.lease_at(scene.main)
+    scene.finish()
+
+
 def test_a_gpu_without_a_spare_idles_and_says_why(scene, wire):
     cause = lose_ledger(scene)
     del scene.controller.config["pools"][1]
