@@ -65,11 +65,7 @@ static int64_t allocate(reserve_file *f, int64_t goal, int64_t step, int64_t *di
     return MAX(now.st_size, now.st_blocks * STAT_BLOCK);
 }
 
-/* SQLite has emptied the log by now. */
 void reserve_close(reserve *r) {
-    int64_t disk_free = INT64_MAX;
-    if (r->log.goal > 0)
-        allocate(&r->log, r->log.goal, r->log.goal / STEPS, &disk_free);
     close(r->database.file);
     close(r->log.file);
     close(r->index);

@@ -97,16 +97,30 @@ def test_a_full_disk_loses_no_share_and_the_controller_starts_on_it(
     with disk.kept_full():
         pool.wait_for_accepted(100)
         getattr(controller, end)()
-        wait_until(lambda: not pool.miners, "the pool to read the last shares")
-        assert sent(controller) >= len(pool.accepted())
-        disk.fill()
-        controller.start()
+    wait_until(lambda: not pool.miners, "the pool to read the last shares")
+    assert sent(controller) >= len(pool.accepted())
+    disk.fill()
+    controller.start()
+    with disk.kept_full():
         pool.wait_for_accepted(10, pool.new_block())
         rigs.counts("hush")
         controller.stop()
-        assert_records_agree(controller.shares(), [pool], unanswered=True)
-        controller.ctl("audit")
+    assert_records_agree(controller.shares(), [pool], unanswered=True)
+    controller.ctl("audit")
     assert BEHIND not in controller.log
+
+
+def test_a_stop_frees_no_room_of_the_log_and_leaves_nothing_in_it(programs, farm, tmp_path):
+    controller = farm.controller(PRACTICE)
+    copy = tmp_path / "copy.db"
+    controller.ctl("backup", copy)
+    controller.ctl("pause")
+    controller.stop()
+    assert (controller.state_dir / "ledger.db-wal").stat().st_size > 0
+    shutil.copy(copy, controller.state_dir / "ledger.db")
+    controller.start()
+    assert controller.status()["pauses"] == []
+    controller.ctl("audit")
 
 
 def test_a_start_on_a_full_disk_has_room_for_its_other_files(disk, start_on_disk):
@@ -161,10 +175,11 @@ def test_a_disk_that_stays_full_costs_local_rows_first_and_never_a_total(
         wait_until(lambda: metric(controller, "ledger_given_up_total") > 700, "pool shares to go")
         assert oldest() == []
         controller.kill()
-        wait_until(lambda: not pool.miners, "the pool to read the last shares")
-        assert sent(controller) - before >= len(pool.accepted())
-        assert totals(controller)["rig1"]["invalid"] == 301
-        controller.start()
+    wait_until(lambda: not pool.miners, "the pool to read the last shares")
+    assert sent(controller) - before >= len(pool.accepted())
+    assert totals(controller)["rig1"]["invalid"] == 301
+    disk.fill()
+    controller.start()
     assert "given up" in controller.log and BEHIND not in controller.log
 
 
