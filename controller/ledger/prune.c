@@ -65,18 +65,25 @@ static bool step(sql *db, prune_scope scope, int64_t rows, const expiry *old, ui
     return true;
 }
 
+/* To the latest earlier one that has shares, if there is one. */
+static bool go_back_a_day(sql *db, unix_time *day) {
+    return sql_number(db,
+                      SQL("SELECT time FROM totals WHERE span = ? AND time < ?"
+                          " ORDER BY time DESC LIMIT 1",
+                          SQL_INT(DAY), SQL_INT(*day)),
+                      day);
+}
+
 bool prune_expired(sql *db, prune_scope scope, int64_t rows, unix_time now, uint64_t days) {
-    /* Days are counted in the ledger and not on the calendar, so that a clock which is years ahead
-     * costs one day of proofs and not all of them. */
+    /* Days are counted in the ledger and not on the calendar. A date that skips days may be that of
+     * a clock which is ahead, so the ledger's last day still counts as today. */
     expiry old = {.future = now + DAY};
-    unix_time day = schema_period(now, DAY);
+    unix_time today = schema_period(now, DAY);
+    unix_time last = today;
+    unix_time day = go_back_a_day(db, &last) && last + DAY < today ? last : today;
     for (uint64_t i = 0; i <= days; i++) {
         old.before = day;
-        if (!sql_number(db,
-                        SQL("SELECT time FROM totals WHERE span = ? AND time < ?"
-                            " ORDER BY time DESC LIMIT 1",
-                            SQL_INT(DAY), SQL_INT(day)),
-                        &day))
+        if (!go_back_a_day(db, &day))
             return false;
     }
     sql_number(db,

@@ -15,7 +15,8 @@ typedef enum { PRUNE_LOCAL, PRUNE_ALL } prune_scope;
 /* Each goes through up to `rows` rows, and returns false when it had none to go through. They
  * block, and belong inside a transaction. */
 
-/* Keeps the shares of today, and of the `days` latest earlier days that have any. */
+/* Keeps the shares of today, and of the `days` latest earlier days that have any; and of one more
+ * if yesterday has none. */
 bool prune_expired(sql *db, prune_scope scope, int64_t rows, unix_time now, uint64_t days);
 
 /* Whatever their age. Adds those that it deleted to `deleted`. */

@@ -55,6 +55,7 @@ def test_pruning_follows_the_setting_and_changes_no_report(programs, farm):
     controller, books = sample_controller(programs, farm, keep_shares_days=2)
     books.alter(f"UPDATE shares SET time = time - {LONG_AGO};"
                 f"UPDATE totals SET time = time - {LONG_AGO}")
+    books.add_pruned_day(1769990400000 - LONG_AGO)
     before = [books.report("--by", by) for by in ("gpu", "owner", "pool")]
     controller.start()
     wait_until(lambda: len(books.shares()) == 8, "the first day to go")
@@ -66,7 +67,8 @@ def test_pruning_follows_the_setting_and_changes_no_report(programs, farm):
 
 
 def test_by_default_pool_shares_stay_400_days_and_local_proofs_7(programs, farm):
-    """Totals stand for the days that have passed since the sample's three."""
+    """Totals stand for the days that have passed since the sample's three. The last of them
+    is not yesterday, so it stands for today."""
     def after(days):
         books.alter(f"""
             WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {days}),
@@ -82,9 +84,9 @@ def test_by_default_pool_shares_stay_400_days_and_local_proofs_7(programs, farm)
     books.alter(f"UPDATE shares SET time = time - {LONG_AGO};"
                 f"UPDATE totals SET time = time - {LONG_AGO}")
     controller.start()
-    after(6)
+    after(7)
     wait_until(lambda: left() == [1, 2, 3, 5, 6, 7, 8, 9, 10], "the second day's local proof to go")
-    after(398)
+    after(399)
     wait_until(lambda: left() == [3, 5, 6, 7], "the first day's pool shares to go")
     controller.stop()
     books.alter("DELETE FROM shares WHERE sequence = 3")

@@ -1,5 +1,6 @@
 """A controller whose clock is wrong for a while, by libfaketime. Only that while may suffer."""
 
+import itertools
 import json
 import time
 from pathlib import Path
@@ -133,6 +134,7 @@ def test_shares_that_were_dated_back_are_not_pruned_as_old(programs, farm, mock_
     """The sample's two days of shares are newer than the wrong date, and the older is due."""
     controller = farm.controller(PRACTICE, started=False, keep_shares_days=1)
     books = Books(programs, controller.state_dir, 6)
+    books.add_pruned_day(1769990400000)
     clock.set("@2025-12-22 12:00:00")
     controller.start(env=clock.env)
     rig = mock_agents(controller, algorithm="blake256-decred")
@@ -147,21 +149,32 @@ def test_shares_that_were_dated_back_are_not_pruned_as_old(programs, farm, mock_
     books.run("audit")
 
 
-def test_a_jump_ahead_prunes_nothing(programs, farm, mock_agents, clock):
+@pytest.mark.parametrize("offset, prunings", [
+    ("+1d", ["reload"]), ("+40d", ["reload", "reload"]), ("+40d", ["start"])])
+def test_a_clock_that_is_ahead_prunes_nothing(programs, farm, mock_agents, clock, offset, prunings):
     """Today would become one of the two earlier days that are kept."""
-    def find(nonce):
-        rig.report(rig.find(lease, lease.first + nonce, []))
+    def find_two():
+        """The ledger prunes between them, if not before."""
+        for _ in range(2):
+            rig.report(rig.find(lease, lease.first + next(nonces), []))
 
+    nonces = itertools.count()
     controller = farm.controller(PRACTICE, started=False, keep_shares_days=2)
     books = Books(programs, controller.state_dir, 6)
     before = books.shares()
     controller.start(env=clock.env)
     rig = mock_agents(controller, algorithm="blake256-decred")
     lease = rig.next_lease()
-    find(0)
-    clock.set("+40d")
-    controller.ctl("reload")  # which prunes at once
-    find(1)
-    find(2)
+    find_two()
+    clock.set(offset)
+    for cause in prunings:
+        if cause == "reload":
+            controller.ctl("reload")
+        else:
+            controller.stop()
+            controller.start(env=clock.env)
+            rig.connect(controller)
+            rig.join()
+        find_two()
     controller.stop()
     assert books.shares("--to", "2026-02-02") == before

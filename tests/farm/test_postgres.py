@@ -390,6 +390,7 @@ def test_a_restored_ledger_loses_and_doubles_nothing(
 def test_a_backup_from_before_pruning_doubles_nothing(programs, farm, database, tmp_path):
     """The backup's shares are of a start that has no mark, since they all came as totals."""
     controller = sample_controller(programs, farm, database, keep_shares_days=1)
+    controller.books.add_pruned_day(FEBRUARY + 2 * DAY)
     controller.books.run("backup", tmp_path / "copy.db")
     add_history(controller.books, 20, 0, first=FEBRUARY - DAY, span=DAY)
     controller.books.alter("INSERT INTO starts (time, version) VALUES (0, '')")

@@ -26,6 +26,13 @@ class Books:
         with closing(sqlite3.connect(self.path)) as db:
             db.executescript(script)
 
+    def add_pruned_day(self, time):
+        """One that had a local proof, and so counts towards the days that are kept."""
+        self.alter(f"""
+            INSERT INTO totals VALUES (900000, {time}, 1, 'local', 1, '42'),
+                (86400000, {time}, 1, 'local', 1, '42');
+            INSERT INTO pruned_days (time) VALUES ({time})""")
+
     def ask(self, query, *values):
         with closing(sqlite3.connect(self.path)) as db, db:
             return db.execute(query, values).fetchall()

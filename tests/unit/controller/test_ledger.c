@@ -249,7 +249,8 @@ static void add_at(bench *b, uint64_t number, unix_time time, outcome which) {
     ledger_add(b->books, &share, count_result, b);
 }
 
-/* The days are in 1970, so the real clock stands for one that has jumped far ahead. */
+/* The days are in 1970, so the real clock stands for one that has jumped far ahead, and the
+ * last of them is kept as today. */
 static void pruning_keeps_the_latest_days_and_changes_no_total(void **state) {
     enum { DAYS = 5, EACH = PRUNE_STEP + 100, QUARTERS = 96 };
     bench b;
@@ -262,7 +263,7 @@ static void pruning_keeps_the_latest_days_and_changes_no_total(void **state) {
     for (int i = 0; i < QUARTERS; i++)
         before[i] = total(&b, (period){i * QUARTER_HOUR, 13 * i * QUARTER_HOUR + DAY});
 
-    ledger_keep(b.books, &(retention){.local_days = 2, .pool_days = 2});
+    ledger_keep(b.books, &(retention){.local_days = 1, .pool_days = 1});
     while (ask(*state, "SELECT count(*) FROM shares") > 2 * EACH + 1) {
         uv_run(&b.loop, UV_RUN_NOWAIT);
         clock_sleep(5 * MILLISECOND);
@@ -278,7 +279,7 @@ static void pruning_keeps_the_latest_days_and_changes_no_total(void **state) {
     assert_true(sum.shares[OUTCOME_ACCEPTED] == 1 && sum.shares[OUTCOME_LOCAL] == DAYS * EACH);
 
     sql *db = intrude(*state, "BEGIN");
-    while (prune_expired(db, PRUNE_ALL, PRUNE_STEP, clock_unix_time(), 2)) {
+    while (prune_expired(db, PRUNE_ALL, PRUNE_STEP, clock_unix_time(), 1)) {
     }
     assert_false(prune_expired(db, PRUNE_ALL, PRUNE_STEP, 0, 1));
     assert_false(prune_expired(db, PRUNE_ALL, PRUNE_STEP, 13 * DAY - 1, 1));
@@ -293,15 +294,16 @@ static void a_failure_to_prune_holds_back_no_share(void **state) {
     start(&b, *state);
     add_at(&b, 1, 0, OUTCOME_LOCAL);
     add_at(&b, 2, DAY, OUTCOME_LOCAL);
+    add_at(&b, 3, 2 * DAY, OUTCOME_LOCAL);
     restart(&b);
     leave(intrude(*state, "CREATE TRIGGER damage BEFORE DELETE ON shares"
                           " BEGIN SELECT raise(ABORT, 'a bad page'); END"));
     ledger_keep(b.books, &(retention){.local_days = 1, .pool_days = 1});
     uv_run(&b.loop, UV_RUN_NOWAIT);
-    add_at(&b, 3, DAY, OUTCOME_LOCAL);
+    add_at(&b, 4, DAY, OUTCOME_LOCAL);
     flush(&b);
     assert_true(stop(&b));
-    assert_int_equal(ask(*state, "SELECT count(*) FROM shares"), 3);
+    assert_int_equal(ask(*state, "SELECT count(*) FROM shares"), 4);
     assert_int_equal(ask(*state, "SELECT count(*) FROM pruned_days"), 0);
 }
 
