@@ -161,10 +161,17 @@ static uint64_t nonces_within(const dataset_solver *s, duration time) {
     return MAX((uint64_t)timely / unit, 1) * unit;
 }
 
+/* NVIDIA's driver holds up every call while it assembles a program, for a tenth of a second on a
+ * fast host. The GPU gets enough work to last through that. */
+static bool expects_stall(const dataset_solver *s) {
+    return s->family->period_length && s->code.compiling && s->c->dev.kind != DEVICE_CPU;
+}
+
 static uint64_t batch_size(const dataset_solver *s, const lease *next) {
     const double listed =
         LIST_FILL * MAX_DATASET_SOLUTIONS * 0x1p64 / ((double)load_be64(next->target.bytes) + 1);
-    const uint64_t size = (uint64_t)MIN((double)nonces_within(s, s->launch_time), listed);
+    const duration time = expects_stall(s) ? 2 * s->launch_time : s->launch_time;
+    const uint64_t size = (uint64_t)MIN((double)nonces_within(s, time), listed);
     return s->smaller > 0 ? MIN(size, s->smaller) : size;
 }
 
@@ -255,8 +262,8 @@ static bool feed(dataset_solver *s, backlog *waiting, opencl_fault *fault) {
     if (trial)
         return s->batches.count > 0 ||
                tuner_advance(&s->tuning, trial, &s->datasets.current, fault);
-    return !stream_is_hungry(s->search.launches) || s->batches.count == MOST_IN_FLIGHT ||
-           queue(s, waiting, program, fault);
+    const bool hungry = stream_is_hungry(s->search.launches) || expects_stall(s);
+    return !hungry || s->batches.count == MOST_IN_FLIGHT || queue(s, waiting, program, fault);
 }
 
 bool dataset_advance(void *state, backlog *waiting, const find_sink *sink, opencl_fault *fault) {

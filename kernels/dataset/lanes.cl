@@ -9,9 +9,9 @@ INLINE uint word_of(uint4 words, int index) {
     return index == 0 ? words.x : index == 1 ? words.y : index == 2 ? words.z : words.w;
 }
 
-/* Gives each of the `lanes` work-items of a hash the `count` words of its lane `from`. The whole
- * work-group calls it. `mail` is 2 * count words for each hash of the work-group, and `turn`
- * alternates between 0 and 1, which saves a second barrier. */
+/* Gives each of the `lanes` work-items of a hash the `count` words of its lane `from` % `lanes`.
+ * The whole work-group calls it. `mail` is 2 * count words for each hash of the work-group, and
+ * `turn` alternates between 0 and 1, which saves a second barrier. */
 INLINE void share_words(uint *words, int count, uint from, uint lanes, __local uint *mail,
                         uint turn) {
 #if SHUFFLES
@@ -22,7 +22,7 @@ INLINE void share_words(uint *words, int count, uint from, uint lanes, __local u
                          : "r"(from), "r"((32 - lanes) << 8 | 31));
 #else
     mail += (turn * (THREADS / lanes) + get_local_id(0) / lanes) * count;
-    if (get_local_id(0) % lanes == from) {
+    if (get_local_id(0) % lanes == from % lanes) {
         UNROLL
         for (int i = 0; i < count; i++)
             mail[i] = words[i];

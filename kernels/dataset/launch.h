@@ -13,7 +13,7 @@ enum { MAX_PARTS = 8, MAX_DATASET_SOLUTIONS = 127 };
 
 /* For remainders without a division. */
 typedef struct {
-    uint32_t value;
+    uint32_t value, negated;
     uint32_t reciprocal; /* (2^32 - 1) / value */
 } divisor;
 
@@ -32,10 +32,9 @@ typedef struct {
     uint32_t count;     /* of nonces */
     uint32_t height;
     divisor rows;
-    uint32_t part_bits; /* each buffer but the last holds 2^part_bits rows */
-    uint32_t counted;   /* the results' `count` before this launch */
-    uint32_t one;       /* 1, which the compiler cannot see */
-    uint32_t unused;
+    uint32_t part_bits;  /* each buffer but the last holds 2^part_bits rows */
+    uint32_t counted;    /* the results' `count` before this launch */
+    uint32_t one;        /* 1, which the compiler cannot see */
     dataset_slice ahead; /* of the next epoch's dataset, for a search that builds it on the side */
 } dataset_launch;
 

@@ -22,9 +22,10 @@ static bool build(const programs *p, search_program *own) {
     const dataset_variant *variant = own->key.variant;
     char *generated = p->family->generate ? p->family->generate(p->alg, own->key.period) : NULL;
     char *source = must_format("%s%s", generated ? generated : "", variant->source);
-    char limit[40] = "";
+    char limit[64] = "";
     if (variant->nvidia_registers > 0 && program_nvidia_generation(&p->c->dev) > 0)
-        snprintf(limit, sizeof limit, "-cl-nv-maxrregcount=%u", variant->nvidia_registers);
+        snprintf(limit, sizeof limit, "-DLIMITS_REGISTERS -cl-nv-maxrregcount=%u",
+                 variant->nvidia_registers);
     char *definitions =
         must_format("-DTHREADS=%u -DPARTS=%u %s %s", variant->threads, own->key.parts,
                     variant->definitions ? variant->definitions : "", limit);

@@ -9,7 +9,12 @@
 
 #define FNV_PRIME 0x01000193u
 
+/* NVIDIA's compiler ignores a limit on registers once it knows the size of the work-group. */
+#ifdef LIMITS_REGISTERS
+#define DATASET_KERNEL __kernel void
+#else
 #define DATASET_KERNEL __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
+#endif
 
 #define BUILD_PARAMETERS                                                                           \
     const dataset_slice slice, __global uint4 *restrict part, __global const uint4 *restrict cache
@@ -24,8 +29,8 @@ typedef __global const uint4 *dataset_part;
         dataset_part restrict part6, dataset_part restrict part7
 
 INLINE uint modulo(uint number, divisor by) {
-    const uint rest = number - mul_hi(number, by.reciprocal) * by.value;
-    return min(rest, rest - by.value);
+    const uint rest = number + mul_hi(number, by.reciprocal) * by.negated;
+    return min(rest, rest + by.negated);
 }
 
 #ifdef PARTS
@@ -45,6 +50,12 @@ INLINE dataset_part row_at(const dataset *d, uint row, uint row_size) {
     for (int i = 1; i < PARTS; i++)
         part = row >> d->part_bits == i ? d->parts[i] : part;
     return part + (ulong)(PARTS > 1 ? row & ((1u << d->part_bits) - 1) : row) * (row_size / 16);
+}
+
+/* The same as row_at() + `which`, in fewer instructions, for a dataset of up to 64 GiB. */
+INLINE dataset_part vector_at(const dataset *d, uint row, uint row_size, uint which) {
+    return PARTS > 1 ? row_at(d, row, row_size) + which
+                     : d->parts[0] + (row * (row_size / 16) + which);
 }
 #endif
 

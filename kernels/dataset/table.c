@@ -9,7 +9,7 @@
 enum { CHECKED_ROWS = 64, ONE_PART_BITS = 31 };
 
 divisor divisor_of(uint32_t value) {
-    return (divisor){value, value > 0 ? UINT32_MAX / value : 0};
+    return (divisor){value, -value, value > 0 ? UINT32_MAX / value : 0};
 }
 
 uint64_t table_least_memory(const epoch *e, const device *dev) {

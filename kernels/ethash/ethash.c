@@ -10,7 +10,7 @@ extern const char ethash_source[];
         .local_memory = (group) * (96 + (at_once))                                                 \
     }
 
-static const dataset_variant variants[] = {VARIANT(128, 4), VARIANT(64, 8), VARIANT(256, 2)};
+static const dataset_variant variants[] = {VARIANT(64, 8), VARIANT(128, 4), VARIANT(256, 2)};
 
 static const dataset_family ethash = {
     .builder = &item_builder, .variants = variants, .variant_count = COUNT_OF(variants)};

@@ -52,16 +52,16 @@ static char *generate(const algorithm *alg, uint32_t period) {
     return text;
 }
 
-#define VARIANT(group, at_once, registers)                                                         \
+#define VARIANT(group, held, copies, registers)                                                    \
     {                                                                                              \
-        .name = #group "x" #at_once, .source = kawpow_source,                                      \
-        .definitions = "-DLOAD_HINT -DAT_ONCE=" #at_once, .threads = (group),                      \
-        .nonces_per_group = (group), .local_memory = 16384 + (group) * (32 + (at_once)),           \
+        .name = #group "x" #held, .source = kawpow_source,                                         \
+        .definitions = "-DHELD=" #held " -DCOPIES=" #copies, .threads = (group),                   \
+        .nonces_per_group = (group), .local_memory = 16384 * (copies) + (group) * (32 + (held)),   \
         .nvidia_registers = (registers)                                                            \
     }
 
-static const dataset_variant variants[] = {VARIANT(256, 1, 48), VARIANT(256, 2, 80),
-                                           VARIANT(128, 2, 0)};
+static const dataset_variant variants[] = {VARIANT(128, 2, 1, 96), VARIANT(256, 2, 1, 128),
+                                           VARIANT(256, 1, 1, 64)};
 
 static const dataset_family kawpow = {.builder = &item_builder,
                                       .variants = variants,

@@ -1,19 +1,18 @@
 /* KawPow's search. The host puts the period's program before this: REGISTERS, the Keccaks' padding,
  * and the steps in PROGRAM and TAKE_ROW.
  *
- * Each work-item does the two Keccaks of its own nonce. In between, 16 work-items are the lanes of
- * a hash, and take their 16 nonces AT_ONCE at a time. A hash has one read of the dataset under way
- * at most, so the hashes that fit the registers bound the speed, and then the bank conflicts of the
- * random reads of local memory. */
+ * Each work-item does the two Keccaks of its own nonce. In between, a team of work-items holds the
+ * 16 lanes of one hash, HELD lanes each, and takes its members' nonces in turn. Member m holds the
+ * lanes m, m + TEAM and so on. */
 
-enum { LANES = 16, ROUNDS = 64, ROW_SIZE = 256, HEAD_WORDS = 4096 };
+enum { LANES = 16, TEAM = LANES / HELD, ROUNDS = 64, ROW_SIZE = 256, HEAD_WORDS = 4096 };
 
 #define FNV_BASIS 0x811c9dc5u
 
 typedef struct {
-    uint head[HEAD_WORDS];  /* of the dataset */
-    uint mixes[8][THREADS]; /* each nonce's seed, until its mix replaces that */
-    uint mail[2 * AT_ONCE * THREADS / LANES];
+    uint head[HEAD_WORDS][COPIES]; /* of the dataset; each copy has banks of its own */
+    uint mixes[8][THREADS];        /* each nonce's seed, until its mix replaces that */
+    uint mail[2 * THREADS / TEAM];
 } shared_state;
 
 INLINE uint fnv1a(uint a, uint b) {
@@ -44,14 +43,23 @@ INLINE uint operate(int operation, uint a, uint b) {
     /* clang-format on */
 }
 
+#if HAS_IDLE_MULTIPLIER
+/* (a & mask) | b, which the compiler would make an addition and so two instructions. */
+INLINE uint masked_or(uint a, uint mask, uint b) {
+    __asm__("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(a) : "r"(mask), "r"(b));
+    return a;
+}
+#endif
+
 /* A factor that the compiler cannot see scales the index in the multiplier, which has less to do.
  */
-INLINE uint head_word(__local const uint *head, uint pick, uint one) {
+INLINE uint head_word(__local const shared_state *shared, uint pick, uint one) {
+    const uint copy = get_local_id(0) % COPIES * one;
 #if HAS_IDLE_MULTIPLIER
-    return *(__local const uint *)((__local const char *)head +
-                                   pick * (4 * one) % (4 * HEAD_WORDS));
+    const uint at = masked_or(pick * (4 * COPIES * one), 4 * COPIES * (HEAD_WORDS - 1), 4 * copy);
+    return *(__local const uint *)((__local const char *)shared->head + at);
 #else
-    return head[pick % HEAD_WORDS];
+    return shared->head[pick % HEAD_WORDS][copy];
 #endif
 }
 
@@ -64,77 +72,104 @@ INLINE void keep_order(void) {
 }
 
 #define MERGE(to, value, how, rotation) r[to] = merge(r[to], value, how, rotation);
-#define HEAD(a) head_word(shared->head, r[a], launch->one)
+#define HEAD(a) head_word(shared, r[a], launch->one)
 #define MATH(operation, a, b) operate(operation, r[a], r[b])
 
-INLINE void fill_registers(uint *r, uint first_seed, uint second_seed, uint lane) {
+/* Half of KISS99's state is the same in all lanes. */
+INLINE void fill_registers(uint registers[HELD][REGISTERS], uint first_seed, uint second_seed,
+                           uint member) {
     uint z = fnv1a(FNV_BASIS, first_seed), w = fnv1a(z, second_seed);
-    uint shifted = fnv1a(w, lane), congruential = fnv1a(shifted, lane);
+    uint shifted[HELD], congruential[HELD];
+    UNROLL
+    for (int k = 0; k < HELD; k++) {
+        shifted[k] = fnv1a(w, member + TEAM * k);
+        congruential[k] = fnv1a(shifted[k], member + TEAM * k);
+    }
     UNROLL
     for (int i = 0; i < REGISTERS; i++) {
         z = 36969 * (z & 0xffff) + (z >> 16);
         w = 18000 * (w & 0xffff) + (w >> 16);
-        congruential = 69069 * congruential + 1234567;
-        shifted ^= shifted << 17;
-        shifted ^= shifted >> 13;
-        shifted ^= shifted << 5;
-        r[i] = (((z << 16) + w) ^ congruential) + shifted;
+        UNROLL
+        for (int k = 0; k < HELD; k++) {
+            congruential[k] = 69069 * congruential[k] + 1234567;
+            shifted[k] ^= shifted[k] << 17;
+            shifted[k] ^= shifted[k] >> 13;
+            shifted[k] ^= shifted[k] << 5;
+            registers[k][i] = (((z << 16) + w) ^ congruential[k]) + shifted[k];
+        }
     }
 }
 
-INLINE void run_round(const dataset_launch *launch, const dataset *rows, uint round, uint lane,
-                      uint registers[AT_ONCE][REGISTERS], __local shared_state *shared) {
-    uint picks[AT_ONCE];
+/* `phase` is round / TEAM % HELD, as a constant: it says which of a member's lanes names the row,
+ * and which takes which part of it. */
+INLINE void run_round(const dataset_launch *launch, const dataset *rows, uint round, int phase,
+                      uint member, uint registers[HELD][REGISTERS], __local shared_state *shared) {
+    uint pick = registers[phase][0];
+    share_words(&pick, 1, round, TEAM, shared->mail, round % 2);
+    const dataset_part first =
+        vector_at(rows, modulo(pick, launch->rows), ROW_SIZE, (member ^ round) % TEAM);
+    uint4 found[HELD];
     UNROLL
-    for (int h = 0; h < AT_ONCE; h++)
-        picks[h] = registers[h][0];
-    share_words(picks, AT_ONCE, round % LANES, LANES, shared->mail, round % 2);
-    uint4 found[AT_ONCE];
-    UNROLL
-    for (int h = 0; h < AT_ONCE; h++)
-        found[h] = load_once(row_at(rows, modulo(picks[h], launch->rows), ROW_SIZE) +
-                             (lane ^ round % LANES));
+    for (int k = 0; k < HELD; k++)
+        found[k] = load_once(first + TEAM * k);
     keep_order();
     UNROLL
-    for (int h = 0; h < AT_ONCE; h++) {
-        uint *r = registers[h];
+    for (int k = 0; k < HELD; k++) {
+        uint *r = registers[k];
         PROGRAM
     }
     keep_order();
     UNROLL
-    for (int h = 0; h < AT_ONCE; h++) {
-        uint *r = registers[h];
-        const uint4 row = found[h];
+    for (int k = 0; k < HELD; k++) {
+        uint *r = registers[k];
+        const uint4 row = found[k ^ phase];
         TAKE_ROW
     }
 }
 
-/* Mixes the hashes of AT_ONCE work-items from `owner` on. */
-INLINE void mix_hashes(const dataset_launch *launch, const dataset *rows, uint owner,
-                       __local shared_state *shared) {
-    /* Else the compiler asks for the work-item's id anew in each round, on the way to the read. */
-    const uint lane = get_local_id(0) % LANES * launch->one;
-    uint registers[AT_ONCE][REGISTERS];
+INLINE void fold_registers(uint registers[HELD][REGISTERS], uint member, uint owner,
+                           __local shared_state *shared) {
+    uint folded[HELD];
     UNROLL
-    for (int h = 0; h < AT_ONCE; h++)
-        fill_registers(registers[h], shared->mixes[0][owner + h], shared->mixes[1][owner + h],
-                       lane);
-    ROLLED
-    for (uint round = 0; round < ROUNDS; round++)
-        run_round(launch, rows, round, lane, registers, shared);
-    UNROLL
-    for (int h = 0; h < AT_ONCE; h++) {
-        uint folded = FNV_BASIS;
+    for (int k = 0; k < HELD; k++) {
+        folded[k] = FNV_BASIS;
         UNROLL
         for (int i = 0; i < REGISTERS; i++)
-            folded = fnv1a(folded, registers[h][i]);
-        __local uint *word = &shared->mixes[lane % 8][owner + h];
-        if (lane < 8)
-            *word = fnv1a(FNV_BASIS, folded);
-        wait_for_lanes();
-        if (lane >= 8)
-            *word = fnv1a(*word, folded);
+            folded[k] = fnv1a(folded[k], registers[k][i]);
     }
+#if HELD == 1
+    __local uint *word = &shared->mixes[member % 8][owner];
+    if (member < 8)
+        *word = fnv1a(FNV_BASIS, folded[0]);
+    wait_for_lanes();
+    if (member >= 8)
+        *word = fnv1a(*word, folded[0]);
+#else
+    UNROLL
+    for (int k = 0; k < HELD / 2; k++)
+        shared->mixes[member + TEAM * k][owner] =
+            fnv1a(fnv1a(FNV_BASIS, folded[k]), folded[k + HELD / 2]);
+#endif
+}
+
+/* Mixes the hash of the work-item `owner`. */
+INLINE void mix_hash(const dataset_launch *launch, const dataset *rows, uint owner,
+                     __local shared_state *shared) {
+    /* Else the compiler asks for the work-item's id anew in each round, on the way to the read. */
+    const uint member = get_local_id(0) % TEAM * launch->one;
+    uint registers[HELD][REGISTERS];
+    fill_registers(registers, shared->mixes[0][owner], shared->mixes[1][owner], member);
+    ROLLED
+    for (uint round = 0; round < ROUNDS;) {
+        UNROLL
+        for (int phase = 0; phase < HELD; phase++) {
+            ROLLED
+            do
+                run_round(launch, rows, round++, phase, member, registers, shared);
+            while (HELD > 1 && round % TEAM != 0);
+        }
+    }
+    fold_registers(registers, member, owner, shared);
 }
 
 INLINE void first_keccak(const dataset_launch *launch, ulong nonce, uint *state) {
@@ -154,8 +189,8 @@ DATASET_KERNEL search(SEARCH_PARAMETERS) {
     __local shared_state shared;
     const dataset rows = DATASET;
     const uint self = get_local_id(0);
-    for (uint i = self; i < HEAD_WORDS / 4; i += THREADS)
-        vstore4(part0[i], i, shared.head);
+    for (uint i = self; i < HEAD_WORDS * COPIES; i += THREADS)
+        shared.head[i / COPIES][i % COPIES] = ((__global const uint *)part0)[i / COPIES];
     uint state[25];
     first_keccak(&launch, launch.first + get_global_id(0), state);
     shared.mixes[0][self] = state[0];
@@ -163,8 +198,8 @@ DATASET_KERNEL search(SEARCH_PARAMETERS) {
     barrier(CLK_LOCAL_MEM_FENCE);
 
     ROLLED
-    for (uint turn = 0; turn < LANES; turn += AT_ONCE)
-        mix_hashes(&launch, &rows, self - self % LANES + turn, &shared);
+    for (uint turn = 0; turn < TEAM; turn++)
+        mix_hash(&launch, &rows, self - self % TEAM + turn, &shared);
     wait_for_lanes();
 
     const uint padding[9] = {LAST_PADDING};

@@ -108,35 +108,33 @@ static void check_scan(mining *m, const json_t *scan) {
     }
 }
 
-/* All the file's scans go through the first plan, and one through each other. */
-static void check_scans(const algorithm *alg, const char *file, const char *const *plans,
+static void check_scans(const algorithm *alg, const char *file, const char *plan,
                         uint64_t largest_buffer) {
     json_t *vectors = vectors_load(file);
     const json_t *scans = json_object_get(vectors, "scans");
     mining *m = begin(alg);
     m->dev.largest_buffer = largest_buffer;
-    for (size_t p = 0; plans[p]; p++) {
-        solving_open(&m->s, alg, &m->dev, (solver_options){.plan = plans[p]});
-        for (size_t i = 0; i < (p == 0 ? json_array_size(scans) : 1); i++)
-            check_scan(m, json_array_get(scans, i));
-    }
+    solving_open(&m->s, alg, &m->dev, (solver_options){.plan = plan});
+    assert_true(json_array_size(scans) > 0);
+    for (size_t i = 0; i < json_array_size(scans); i++)
+        check_scan(m, json_array_get(scans, i));
     end(m);
     json_decref(vectors);
 }
 
 static void the_toy_scans_give_exactly_their_winners(void **state) {
     (void)state;
-    check_scans(ethash_toy, "ethash.json", (const char *[]){"128x4", NULL}, GIB);
-    check_scans(kawpow_toy, "kawpow.json", (const char *[]){"256x1", NULL}, GIB);
+    check_scans(ethash_toy, "ethash.json", "64x8", GIB);
+    check_scans(kawpow_toy, "kawpow.json", "128x2", GIB);
 }
 
 static void also_across_eight_buffers(void **state) {
     (void)state;
-    check_scans(ethash_toy, "ethash.json", (const char *[]){"64x8", NULL}, 100000);
+    check_scans(ethash_toy, "ethash.json", "128x4", 100000);
     json_t *vectors = vectors_load("kawpow.json");
     mining *m = begin(kawpow_toy);
     m->dev.largest_buffer = 100000;
-    solving_open(&m->s, m->alg, &m->dev, (solver_options){.plan = "128x2"});
+    solving_open(&m->s, m->alg, &m->dev, (solver_options){.plan = "256x1"});
     check_scan(m, json_array_get(json_object_get(vectors, "scans"), 0));
     assert_fails(m, 7500, "in at most 8 buffers");
     end(m);
@@ -277,7 +275,7 @@ static void a_gpu_times_its_plans_while_it_mines(void **state) {
 
     error err;
     assert_null(solver_open(m->alg, &m->dev, &(solver_options){.plan = "256x2"}, &err));
-    assert_contains(err.text, "it has 128x4, 64x8");
+    assert_contains(err.text, "it has 64x8, 128x4");
     end(m);
 }
 
