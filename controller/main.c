@@ -89,7 +89,7 @@ int main(int argc, char **argv) {
         .name = "rookery-controller",
         .help =
             "Runs a mining farm: holds its pool connections, leases work to its rigs, verifies\n"
-            "every share and keeps the ledger. SIGHUP reloads the pools; SIGTERM stops it.",
+            "every share and keeps the ledger. SIGHUP reloads the file; SIGTERM stops it.",
         .options = options,
         .option_count = COUNT_OF(options),
     };

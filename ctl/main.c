@@ -40,7 +40,7 @@ int main(int argc, char **argv) {
         {"resume", "end a pause", ctl_resume},
         {"reload", "read the configuration again", ctl_reload},
         {"health", "fail unless the controller answers", ctl_health},
-        {"rig", "list, replace, revoke, rename or forget rigs", ctl_rig},
+        {"rig", "list, replace, revoke, rename, hand over or forget rigs", ctl_rig},
         {"gpu", "release or forget cards", ctl_gpu},
         {"token", "create or rotate join tokens", ctl_token},
         {"report", "shares and proved work by farm, rig, GPU, owner or pool", ctl_report},

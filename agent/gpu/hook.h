@@ -1,4 +1,4 @@
-/* One run of the rig's own hook. docs/hook.md says what the program gets. */
+/* One run of the rig's own hook. docs/operating.md says what the program gets. */
 #pragma once
 
 #include <uv.h>

@@ -1,4 +1,4 @@
-/* The file of `run --status-file`, for programs on the rig. docs/agent.md gives its fields. */
+/* The file of `run --status-file`, for programs on the rig. docs/api.md gives its fields. */
 #pragma once
 
 #include <uv.h>

@@ -1,4 +1,4 @@
-/* The ledger's file and its format, which docs/ledger.md describes. */
+/* The ledger's file and its format, which the README beside this describes. */
 #pragma once
 
 #include "common/clock.h"

@@ -1,5 +1,5 @@
-/* The schema `rookery` in PostgreSQL and its format, which docs/postgres.md describes. Each of
- * these fails the connection for a format that is newer than this release. */
+/* The schema `rookery` in PostgreSQL and its format, which the README beside this describes. Each
+ * of these fails the connection for a format that is newer than this release. */
 #pragma once
 
 #include "controller/postgres/pg.h"

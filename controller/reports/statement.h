@@ -1,4 +1,4 @@
-/* One owner's period, as docs/owners.md describes its JSON. */
+/* One owner's period, as docs/accounting.md describes its JSON. */
 #pragma once
 
 #include <jansson.h>

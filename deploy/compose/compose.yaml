@@ -1,4 +1,4 @@
-# A farm on one machine, with Prometheus and Grafana. docs/containers.md says how to start it.
+# A farm on one machine, with Prometheus and Grafana. docs/installing.md says how to start it.
 name: rookery
 
 x-build: &build

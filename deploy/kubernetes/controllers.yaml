@@ -131,5 +131,5 @@ spec:
         accessModes: [ReadWriteOnce]
         resources:
           # The ledger keeps to three quarters of it. That holds 400 days of 1,200 GPUs with up to
-          # 0.8 pool shares a second: see "Size and speed" in docs/ledger.md.
+          # 0.8 pool shares a second: see docs/performance.md#the-ledger.
           requests: {storage: 50Gi}

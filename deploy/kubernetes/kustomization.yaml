@@ -1,4 +1,4 @@
-# Run make-secrets first. docs/containers.md has the steps.
+# Run make-secrets first. docs/installing.md has the steps.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 

@@ -1,4 +1,4 @@
-"""Measures the rows of docs/speed.md on the first GPU: python3 tests/bench/cuckoo.py [ROW...]
+"""Measures rows of docs/performance.md on the first GPU: python3 tests/bench/cuckoo.py [ROW...]
 
 A row is an algorithm, or an algorithm and a --memory-gib, as in cuckatoo32:7.3. With nvidia-smi on
 PATH, the driver's own reading of the card's memory stands beside the solver's.

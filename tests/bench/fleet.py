@@ -1,4 +1,4 @@
-"""Measures one controller under a simulated farm. docs/scale.md explains the figures."""
+"""Measures one controller under a simulated farm. docs/performance.md has the figures."""
 
 import argparse
 import json

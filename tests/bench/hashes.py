@@ -1,4 +1,6 @@
-"""Measures the hash rows of docs/speed.md on the first GPU: python3 tests/bench/hashes.py [NAME...]
+"""Measures the hash rows of docs/performance.md on the first GPU.
+
+Usage: python3 tests/bench/hashes.py [NAME...]
 """
 
 import sys

@@ -147,7 +147,7 @@ def test_the_manuals_scripts_back_a_container_up_and_restore_it(
         return subprocess.run(command("sh", "-ec", script), input=given).returncode == 0
 
     back_up, restore, restore_key = re.findall(
-        r"sh -ec '([^']*)'", (ROOT / "docs/containers.md").read_text())
+        r"sh -ec '([^']*)'", (ROOT / "docs/operating.md").read_text())
     farm = volumes(tmp_path, "/var/lib/rookery", "/etc/rookery")
     (farm["/etc/rookery"] / "controller.json").write_text(json.dumps({
         "listen": f"tcp://127.0.0.1:{free_port()}", "http": f"127.0.0.1:{free_port()}",

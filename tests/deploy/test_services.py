@@ -1,4 +1,4 @@
-"""The units under a real systemd, set up with the commands of docs/installing.md.
+"""The units under a real systemd, set up with the manual's commands.
 
 The guest's cards are those of the fake OpenCL driver, so they are given work and then fail."""
 
@@ -13,7 +13,7 @@ from harness import ROOT, Ports, wait_until
 from harness.fake_icd import amd, machine, nvidia
 from tools import LONG, PRACTICE, need, run
 
-MANUAL = (ROOT / "docs/installing.md").read_text()
+MANUAL = (ROOT / "docs/installing.md").read_text() + (ROOT / "docs/operating.md").read_text()
 RADEON, GEFORCE = "0000:01:00.0", "0000:02:00.0"
 HWMON = f"/sys/bus/pci/devices/{RADEON}/hwmon/hwmon3"
 
@@ -31,9 +31,9 @@ touch /run/rookery-agent/cap-power
 """
 
 
-def commands_under(heading, page=MANUAL):
+def commands_under(heading):
     """The first block of commands in that section, without the one that never ends."""
-    block = re.search(r"(?m)(^    .+\n)+", page.split(f" {heading}\n")[1])[0]
+    block = re.search(r"(?m)(^    .+\n)+", MANUAL.split(f" {heading}\n")[1])[0]
     return "set -e\n" + re.sub(r" *journalctl -f.*", "", block)
 
 
@@ -137,7 +137,7 @@ def test_the_tarball_runs_as_a_service_in_the_packages_place(guest, archives):
     guest.run("dpkg --purge rookery-agent && userdel rookery-agent")
     guest.put(archives[0].name, archives[0].read_bytes())
     for _ in "installation", "upgrade":
-        guest.run(commands_under("As a service", (ROOT / "docs/hive.md").read_text()))
+        guest.run(commands_under("As a service"))
         guest.run(re.sub(r"apt install .*", "", commands_under("A rig")))
         guest.run("systemctl restart rookery-agent")
     program = guest.run(f"readlink /proc/{main_process(guest, 'rookery-agent')}/exe")

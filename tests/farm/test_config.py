@@ -9,7 +9,7 @@ from harness import ROOT
 
 SECRET = "hunter2-hunter2"
 POOL = {"url": "pool.example:3416", "coin": "grin", "password": SECRET}
-MANUAL = "".join((ROOT / "docs" / page).read_text() for page in ["configuration.md", "owners.md"])
+MANUAL = (ROOT / "docs/configuration.md").read_text() + (ROOT / "docs/accounting.md").read_text()
 
 
 @pytest.fixture

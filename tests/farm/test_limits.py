@@ -1,4 +1,4 @@
-"""Input past each limit of docs/security.md is refused, by the real programs."""
+"""Input past each limit is refused, by the real programs."""
 
 import json
 import os

@@ -177,7 +177,7 @@ def test_the_formats_agree_and_keep_names_as_text(books):
     assert table.split() == [
         "RIG", "GPU_HOURS", "ELSEWHERE", "UNANSWERED", "ACCEPTED",
         '=1+1,"\\x0a\\x1b[2J', "0.25", "50.0%", "50.0%", "-"]
-    manual = (ROOT / "docs" / "losses.md").read_text()
+    manual = (ROOT / "docs" / "accounting.md").read_text()
     assert [key for key in rows[0] if f"`{key.removesuffix('_ms')}`" not in manual] == []
 
 
