@@ -5,14 +5,34 @@ pkg_check_modules(pq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(smartcols REQUIRED IMPORTED_TARGET smartcols)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
-add_library(rookery_controller STATIC controller.c preview.c ${sources})
-target_link_libraries(rookery_controller PUBLIC
-    rookery_common rookery_pow rookery_proto Threads::Threads m
-    PkgConfig::curl PkgConfig::gmp PkgConfig::jansson PkgConfig::microhttpd PkgConfig::pq
-    PkgConfig::smartcols PkgConfig::sqlite)
 add_subdirectory(http/dashboard)
-target_link_libraries(rookery_controller PUBLIC rookery_dashboard)
+
+# Each folder is a library, which may use those before it and the further ones that it names.
+function(add_layer folder)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+    add_library(rookery_controller_${folder} STATIC ${sources})
+    target_link_libraries(rookery_controller_${folder} PUBLIC ${below} ${ARGN})
+    set(below rookery_controller_${folder} PARENT_SCOPE)
+endfunction()
+
+set(below rookery_common rookery_pow rookery_proto Threads::Threads m)
+add_layer(model PkgConfig::gmp)
+add_layer(config PkgConfig::curl PkgConfig::jansson PkgConfig::pq)
+add_layer(ledger PkgConfig::sqlite)
+add_layer(farm)
+add_layer(stratum)
+add_layer(upstream)
+add_layer(work)
+add_layer(shares)
+add_layer(frontend)
+add_layer(commands)
+add_layer(reports PkgConfig::smartcols)
+add_layer(postgres)
+add_layer(alerts)
+add_layer(http PkgConfig::microhttpd rookery_dashboard)
+
+add_library(rookery_controller STATIC controller.c preview.c)
+target_link_libraries(rookery_controller PUBLIC ${below})
 
 add_executable(rookery-controller main.c)
 target_link_libraries(rookery-controller PRIVATE rookery_controller)

@@ -11,12 +11,14 @@
 #include "common/version.h"
 #include "controller/alerts/notifier.h"
 #include "controller/config/state_dir.h"
-#include "controller/farm/baseline.h"
 #include "controller/farm/timekeeper.h"
+#include "controller/frontend/agents.h"
 #include "controller/http/routes.h"
 #include "controller/postgres/shipper.h"
 #include "controller/upstream/http.h"
 #include "controller/upstream/tcp.h"
+#include "controller/work/baseline.h"
+#include "controller/work/debts.h"
 #include "controller/work/overload.h"
 #include "controller/work/sizing.h"
 
@@ -34,13 +36,20 @@ typedef struct {
     int lock;
     notifier notifier;
 
+    ledger *ledger;
     faults faults;
     pool_set pools;
+    farm_state farm;
     dispatcher dispatcher;
-    intake intake; /* it holds the ledger, the verifiers and the fleet */
+    scheduler scheduler;
+    intake intake;
+    agent_frontend *agents;
     timekeeper timekeeper;
     yardstick yardstick;
-    status_sources status;
+    shipper *shipper;
+    farm_view view;
+    command_target commands;
+    route_context routes;
     http_server *http;
     watchman *watchman;
 
@@ -64,7 +73,7 @@ static void on_before_sleep(uv_prepare_t *handle) {
     controller *c = handle->data;
     instant now = clock_now();
     if (has_news(c, now) || now >= c->sweep_at) {
-        c->working = fleet_sweep(c->intake.fleet, now);
+        c->working = scheduler_sweep(&c->scheduler, now);
         c->dispatcher.find_interval = sizing_find_interval(c->working, c->intake.in_hand);
         c->sweep_at = now + SWEEP_INTERVAL;
     }
@@ -81,12 +90,13 @@ static void on_tick(uv_timer_t *handle) {
     pools_tick(&c->pools, clock_now());
     overload_review(&c->pools, clock_now());
     history_review(c->dispatcher.history, &c->pools, clock_now());
-    fleet_ramp(c->intake.fleet, clock_now());
+    agents_tick(c->agents, clock_now());
+    scheduler_ramp(&c->scheduler, clock_now());
     grant_store_stock(&c->dispatcher.store, c->working);
     if (c->stop_by == NEVER)
         watchman_tick(c->watchman, clock_now());
     yardstick_tick(&c->yardstick, clock_now());
-    timekeeper_tick(&c->timekeeper, fleet_roster(c->intake.fleet), c->intake.ledger, clock_now());
+    timekeeper_tick(&c->timekeeper, &c->farm.roster, c->ledger, clock_now());
 }
 
 static bool same_endpoint(const endpoint *a, const endpoint *b) {
@@ -131,10 +141,11 @@ static bool reload(void *context, error *err) {
         return false;
     }
     pools_configure(&c->pools, next, now);
-    fleet_configure(c->intake.fleet, next);
+    farm_configure(&c->farm, next);
+    scheduler_configure(&c->scheduler);
     watchman_configure(c->watchman, next);
-    shipper_configure(c->intake.shipper, next);
-    set_retention(c->intake.ledger, next);
+    shipper_configure(c->shipper, next);
+    set_retention(c->ledger, next);
     config_free(c->reloaded);
     c->reloaded = next;
     c->sweep_at = now;
@@ -152,7 +163,8 @@ static void on_signal(uv_signal_t *handle, int number) {
     }
     log_info("stopping");
     notify_stopping(&c->notifier);
-    fleet_wind_down(c->intake.fleet);
+    agents_wind_down(c->agents);
+    c->scheduler.stopped = true;
     c->stop_by = clock_now() + LONGEST_WIND_DOWN;
 }
 
@@ -169,20 +181,27 @@ static void put_doubt_in_ledger(void *context, const char *cause) {
     ledger_put_doubt(context, cause);
 }
 
+/* One core is left for the loop. */
+static size_t verifier_count(void) {
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    return (size_t)MAX(1, MIN(cores - 1, MOST_VERIFIERS));
+}
+
 static void prepare_leasing(controller *c) {
-    const leasing_record *stored = ledger_known_leasing(c->intake.ledger);
-    history_store store = {put_job_in_ledger, put_doubt_in_ledger, c->intake.ledger};
-    c->intake.history = history_new(stored, &store, clock_now());
+    const leasing_record *stored = ledger_known_leasing(c->ledger);
+    history_store store = {put_job_in_ledger, put_doubt_in_ledger, c->ledger};
+    job_history *history = history_new(stored, &store, clock_now());
     counter_owner owner = {.partition = c->started_with->partition,
-                           .start_number = ledger_start_number(c->intake.ledger),
+                           .start_number = ledger_start_number(c->ledger),
                            .lane_offset = stored->lane_offset};
     randombytes_buf(&owner.salt, sizeof owner.salt);
-    reservation_desk desk = {reserve_in_ledger, c->intake.ledger};
+    reservation_desk desk = {reserve_in_ledger, c->ledger};
     c->dispatcher = (dispatcher){.pools = &c->pools,
-                                 .spaces = spaces_new(&owner, &desk, c->intake.history),
-                                 .history = c->intake.history,
+                                 .spaces = spaces_new(&owner, &desk, history),
+                                 .history = history,
                                  .faults = &c->faults,
-                                 .find_interval = sizing_find_interval(0, 0)};
+                                 .find_interval = sizing_find_interval(0, 0),
+                                 .budget = budget_make(verifier_count())};
     c->pools.hooks = (connection_hooks){.transport = stream_transport(&c->loop),
                                         .http = post_transport(&c->loop),
                                         .verdicts = {intake_verdict, &c->intake},
@@ -190,60 +209,75 @@ static void prepare_leasing(controller *c) {
     pools_configure(&c->pools, c->started_with, clock_now());
 }
 
-/* One core is left for the loop. */
-static size_t verifier_count(void) {
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    return (size_t)MAX(1, MIN(cores - 1, MOST_VERIFIERS));
+/* The parts that a job passes on its way to the rigs, and a solution on its way back. */
+static bool open_mining(controller *c, error *err) {
+    prepare_leasing(c);
+    c->farm = (farm_state){c->started_with, c->ledger, .reset_work = scheduler_reset_work};
+    if (!farm_open(&c->farm, err))
+        return false;
+    debts_restore(&c->farm);
+    c->timekeeper.take_debts = debts_take;
+    c->scheduler = (scheduler){.farm = &c->farm, .dispatcher = &c->dispatcher};
+    scheduler_configure(&c->scheduler);
+    c->intake = (intake){.verifier = verifier_open(&c->loop, c->dispatcher.budget.threads,
+                                                   intake_verified, &c->intake, err),
+                         .farm = &c->farm,
+                         .scheduler = &c->scheduler,
+                         .pools = &c->pools,
+                         .faults = &c->faults,
+                         .budget = &c->dispatcher.budget,
+                         .history = c->dispatcher.history};
+    const agent_frontend_parts parts = {&c->farm, &c->scheduler, &c->intake, c->dispatcher.history,
+                                        &c->faults};
+    if (c->intake.verifier)
+        c->agents = agents_open(&c->loop, &parts, err);
+    return c->agents != NULL;
 }
 
 static bool open_parts(controller *c, error *err) {
     const config *cfg = c->started_with;
-    intake *in = &c->intake;
-    *in = (intake){.pools = &c->pools, .faults = &c->faults, .budget = &c->dispatcher.budget};
     c->lock = state_dir_claim(cfg->state_dir, err);
     if (c->lock >= 0)
-        in->ledger = ledger_open(&c->loop, cfg->state_dir, err);
-    if (!in->ledger)
+        c->ledger = ledger_open(&c->loop, cfg->state_dir, err);
+    if (!c->ledger)
         return false;
     log_info("rookery-controller %s, start %" PRIu64 ", partition %u/%u", ROOKERY_VERSION,
-             ledger_start_number(in->ledger), cfg->partition.number, cfg->partition.count);
-    set_retention(in->ledger, cfg);
-    prepare_leasing(c);
-    *in->budget = budget_make(verifier_count());
-    in->verifier = verifier_open(&c->loop, in->budget->threads, intake_verified, in, err);
-    fleet_parts parts = {cfg, in->ledger, &c->dispatcher, &c->faults, intake_find, in};
-    if (in->verifier)
-        in->fleet = fleet_open(&c->loop, &parts, err);
-    if (in->fleet)
-        in->shipper = shipper_open(cfg, err);
-    if (!in->shipper)
+             ledger_start_number(c->ledger), cfg->partition.number, cfg->partition.count);
+    set_retention(c->ledger, cfg);
+    if (open_mining(c, err))
+        c->shipper = shipper_open(cfg, err);
+    if (!c->shipper)
         return false;
-    c->yardstick = yardstick_make(&c->loop, cfg->state_dir, fleet_roster(in->fleet));
-    c->watchman = watchman_open(&c->loop, cfg, in);
-    c->status = (status_sources){cfg, in, clock_now(), reload, c};
-    c->http = routes_open(&c->loop, &c->status, err);
+    c->yardstick = (yardstick){&c->loop, cfg->state_dir, .roster = &c->farm.roster};
+    c->view = (farm_view){cfg,       clock_now(), &c->farm.roster,  &c->farm.pauses, &c->pools,
+                          c->ledger, &c->faults,  c->intake.shares, c->shipper};
+    c->watchman = watchman_open(&c->loop, cfg, &c->view, &c->faults);
+    c->commands = (command_target){&c->loop, &c->farm, &c->scheduler, reload, c};
+    c->routes = (route_context){&c->view, &c->commands};
+    c->http = http_open(&c->loop, cfg, routes_answer, &c->routes, err);
     return c->http != NULL;
 }
 
 /* In this order, each part's last callbacks find the parts that they need. Returns whether the
  * ledger is whole. */
 static bool close_parts(controller *c) {
-    intake *in = &c->intake;
     yardstick_close(&c->yardstick);
     if (c->http)
         http_close(c->http);
     if (c->watchman)
         watchman_close(c->watchman);
-    if (in->verifier)
-        verifier_close(in->verifier);
+    if (c->intake.verifier)
+        verifier_close(c->intake.verifier);
     pools_close(&c->pools, clock_now());
-    if (in->fleet)
-        timekeeper_finish(&c->timekeeper, fleet_roster(in->fleet), in->ledger, clock_now());
-    if (in->shipper)
-        shipper_close(in->shipper);
-    bool whole = !in->ledger || ledger_close(in->ledger);
-    if (in->fleet)
-        fleet_close(in->fleet);
+    if (c->agents)
+        timekeeper_finish(&c->timekeeper, &c->farm.roster, c->ledger, clock_now());
+    if (c->shipper)
+        shipper_close(c->shipper);
+    bool whole = !c->ledger || ledger_close(c->ledger);
+    if (c->agents)
+        agents_close(c->agents);
+    if (c->ledger)
+        farm_close(&c->farm);
     if (c->dispatcher.spaces)
         spaces_free(c->dispatcher.spaces);
     history_free(c->dispatcher.history);

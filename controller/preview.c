@@ -7,10 +7,10 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "controller/config/owner.h"
-#include "controller/farm/rig.h"
 #include "controller/http/client.h"
 #include "controller/ledger/query.h"
 #include "controller/reports/table.h"
+#include "controller/work/route.h"
 
 #define NO_POOL "(idle)"
 
@@ -56,25 +56,26 @@ static void stand_in_pools(preview *p, const json_t *running) {
 /* By the code that a reload runs. Returns NULL for none, and sets `why`. */
 static const pool *route(preview *p, const json_t *described, const char **why) {
     uint32_t needs_mib[MOST_ALGORITHMS];
-    gpu g = {.model = text_at(described, "model"),
-             .vendor = text_at(described, "vendor"),
-             .memory_bytes =
-                 (uint64_t)json_integer_value(json_object_get(described, "memory_bytes")),
-             .needs_mib = needs_mib};
-    text_copy(g.id, sizeof g.id, text_at(described, "device"));
     for (size_t i = 0; i < algorithm_count(); i++)
         needs_mib[i] = (uint32_t)json_integer_value(
             json_object_get(json_object_get(described, "needs_mib"), algorithm_at(i)->name));
-    rig r = {.gpus = {&g}, .gpu_count = 1};
-    text_copy(r.record.name, sizeof r.record.name, text_at(described, "rig"));
-    text_copy(r.record.owner, sizeof r.record.owner, text_at(described, "owner"));
-    rig_match(&r, &p->config->devices, &p->pools);
-    if (g.settings.disabled) {
+    const gpu_traits traits = {
+        text_at(described, "rig"),
+        text_at(described, "model"),
+        text_at(described, "vendor"),
+        text_at(described, "device"),
+        (uint64_t)json_integer_value(json_object_get(described, "memory_bytes")),
+        text_at(described, "owner")};
+    device_settings settings = devices_choose(&p->config->devices, &traits);
+    if (settings.disabled) {
         *why = "an entry of \"devices\" disables it";
         return NULL;
     }
-    const pool *chosen = route_choose(&p->pools, &g.seat.able, text_at(described, "pool"));
-    *why = chosen ? "" : route_obstacle(&p->pools, &g.seat.able);
+    fitness able = {0};
+    fitness_fit(&able, needs_mib, settings.memory_bytes, 0);
+    fitness_match(&able, &p->pools, &traits);
+    const pool *chosen = route_choose(&p->pools, &able, text_at(described, "pool"));
+    *why = chosen ? "" : route_obstacle(&p->pools, &able);
     return chosen;
 }
 

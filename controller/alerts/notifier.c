@@ -10,22 +10,23 @@
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/version.h"
-#include "controller/alerts/survey.h"
+#include "controller/alerts/checks.h"
 #include "controller/upstream/curl_options.h"
 
 enum { POST_SECONDS = 15, BAD_REQUEST = 400, TOO_LARGE = 413, UNPROCESSABLE = 422 };
 
-#define LONGEST_SURVEY_INTERVAL SECOND
+#define LONGEST_CHECK_INTERVAL SECOND
 #define FIRST_RETRY SECOND
 #define LONGEST_RETRY (60 * SECOND)
 
 struct watchman {
     uv_loop_t *loop;
     const config *config;
-    const intake *intake;
+    const farm_view *farm;
+    faults *faults;
     alerts *alerts;
     char *path;
-    instant surveyed_at;
+    instant checked_at;
     back_off retries;
     bool busy, closed;
 
@@ -55,14 +56,16 @@ static void restore(watchman *w) {
     free(text);
 }
 
-watchman *watchman_open(uv_loop_t *loop, const config *cfg, const intake *in) {
+watchman *watchman_open(uv_loop_t *loop, const config *cfg, const farm_view *farm,
+                        faults *failures) {
     watchman *w = must_alloc(1, sizeof *w);
     *w = (watchman){.loop = loop,
                     .config = cfg,
-                    .intake = in,
+                    .farm = farm,
+                    .faults = failures,
                     .alerts = alerts_new(),
                     .path = must_format("%s/alerts", cfg->state_dir),
-                    .surveyed_at = clock_now(),
+                    .checked_at = clock_now(),
                     .work.data = w};
     restore(w);
     w->saved = alerts_save(w->alerts, clock_unix_time());
@@ -166,9 +169,8 @@ static void report_failure(const watchman *w, instant now) {
         error_set(&why, "it answered with HTTP status %ld", w->status);
     else
         error_set(&why, "%s", curl_easy_strerror(w->result));
-    faults_report(w->intake->faults, FAULT_WEBHOOK_FAILED, now,
-                  "the webhook did not take an alert: %s; %s", why.text,
-                  was_refused(w) ? "that one is dropped" : "trying again");
+    faults_report(w->faults, FAULT_WEBHOOK_FAILED, now, "the webhook did not take an alert: %s; %s",
+                  why.text, was_refused(w) ? "that one is dropped" : "trying again");
 }
 
 static void take_answer(watchman *w) {
@@ -206,13 +208,13 @@ static void take_news(watchman *w) {
 
 void watchman_tick(watchman *w, instant now) {
     const config *cfg = w->config;
-    instant since = w->surveyed_at;
-    if (now - since < MIN(cfg->alert_delay / 2, LONGEST_SURVEY_INTERVAL))
+    instant since = w->checked_at;
+    if (now - since < MIN(cfg->alert_delay / 2, LONGEST_CHECK_INTERVAL))
         return;
-    w->surveyed_at = now;
+    w->checked_at = now;
     if (!cfg->webhook_url)
         return;
-    survey_farm(w->intake, w->alerts, since, now);
+    check_farm(w->farm, w->alerts, w->faults, since, now);
     alerts_review(w->alerts, cfg->alert_delay, now);
     if (w->busy)
         return;

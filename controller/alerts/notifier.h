@@ -1,16 +1,18 @@
-/* Surveys the farm, and posts the news to the webhook: one message at a time, off the loop, and
+/* Checks the farm, and posts the news to the webhook: one message at a time, off the loop, and
  * again until it is taken. What has been told is kept in the state directory's file `alerts`. Call
  * curl_global_init() first. */
 #pragma once
 
 #include <uv.h>
 
-#include "controller/shares/intake.h"
+#include "controller/reports/farm_view.h"
 
 typedef struct watchman watchman;
 
-/* `in` must outlast it, and `cfg` last until watchman_configure() gives another. */
-watchman *watchman_open(uv_loop_t *loop, const config *cfg, const intake *in);
+/* `farm` and `failures` must outlast it, and `cfg` last until watchman_configure() gives another.
+ */
+watchman *watchman_open(uv_loop_t *loop, const config *cfg, const farm_view *farm,
+                        faults *failures);
 void watchman_configure(watchman *w, const config *cfg);
 
 /* Call it several times a second. */

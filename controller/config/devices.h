@@ -1,18 +1,10 @@
 /* The `devices` key: settings for the GPUs that each entry's `match` selects. */
 #pragma once
 
-#include "common/clock.h"
 #include "controller/config/match.h"
+#include "controller/model/gpu_settings.h"
 
 enum { MOST_DEVICE_ENTRIES = 1024 };
-
-/* A zero leaves the matter to the agent. */
-typedef struct {
-    bool disabled;
-    uint64_t memory_bytes;
-    duration launch;
-    uint64_t max_temperature; /* in degrees Celsius */
-} device_settings;
 
 typedef struct {
     gpu_match match;

@@ -9,13 +9,13 @@
 #include "common/number.h"
 #include "controller/config/keys.h"
 #include "controller/config/pool.h"
-#include "proto/message.h"
+#include "controller/model/rig_record.h"
 
 enum { HIGHEST_FEE_PERCENT = 99 };
 
 static bool read_name(const key_value *value, void *target, error *err) {
-    if (*value->text == '\0' || strlen(value->text) >= WIRE_NAME_SIZE)
-        return FAIL(err, "must have 1 to %d bytes", WIRE_NAME_SIZE - 1);
+    if (*value->text == '\0' || strlen(value->text) >= OWNER_NAME_SIZE)
+        return FAIL(err, "must have 1 to %d bytes", OWNER_NAME_SIZE - 1);
     return read_text(value, target, err);
 }
 

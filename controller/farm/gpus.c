@@ -1,96 +1,242 @@
 #include "controller/farm/gpus.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "common/log.h"
 #include "common/memory.h"
+#include "common/shared.h"
 #include "common/text.h"
-#include "controller/farm/debts.h"
+#include "controller/farm/timesheet.h"
 
 _Static_assert(sizeof((gpu *)NULL)->wrong_results * 8 == RESULTS_REMEMBERED, "a bit for each");
 
-void cards_restore(roster *all, ledger *books) {
+/* The one before it, or for the first itself. */
+static const gpu *neighbour_of(const rig *r, const gpu *g) {
+    for (size_t i = 1; i < r->gpu_count; i++) {
+        if (r->gpus[i] == g)
+            return r->gpus[i - 1];
+    }
+    return g;
+}
+
+static void describe(rig *r, gpu *g, const gpu_description *listed) {
+    const gpu *like = neighbour_of(r, g);
+    r->gpus_changed |= shared_set_text(&g->model, listed->model, like->model);
+    r->gpus_changed |= shared_set_text(&g->vendor, listed->vendor, like->vendor);
+    r->gpus_changed |= shared_set_text(&g->driver, listed->driver, like->driver);
+    r->gpus_changed |= g->memory_bytes != listed->memory_bytes;
+    g->memory_bytes = listed->memory_bytes;
+    shared_set_text(&g->reason, "", like->reason);
+    shared_set_text(&g->plan, "", like->plan);
+}
+
+/* Shares that await a verdict point to it, so it stays where it is. */
+void gpus_forget(const farm_state *farm, rig *r, gpu *g) {
+    size_t at = 0;
+    while (r->gpus[at] != g)
+        at++;
+    memmove(r->gpus + at, r->gpus + at + 1, (--r->gpu_count - at) * sizeof(gpu *));
+    r->gpus[r->gpu_count] = g;
+    farm->reset_work(g);
+    gpu_clear(g);
+    *g->timesheet = (timesheet){0};
+    r->gpus_changed = true;
+}
+
+/* A full list has a GPU that the rig does not list any more, and the new one takes its place. */
+gpu *gpus_add(const farm_state *farm, rig *r, const gpu_description *listed) {
+    for (size_t at = 0; r->gpu_count == MAX_GPUS_OF_A_RIG; at++) {
+        if (!r->gpus[at]->present)
+            gpus_forget(farm, r, r->gpus[at]);
+    }
+    gpu *g = r->gpus[r->gpu_count];
+    if (!g) {
+        g = must_alloc(1, sizeof *g);
+        farm->reset_work(g);
+        g->timesheet = must_alloc(1, sizeof *g->timesheet);
+    }
+    r->gpus[r->gpu_count++] = g;
+    text_copy(g->id, sizeof g->id, listed->id);
+    describe(r, g, listed);
+    return g;
+}
+
+void gpus_reset_work(const farm_state *farm, rig *r) {
+    for (size_t i = 0; i < r->gpu_count; i++)
+        farm->reset_work(r->gpus[i]);
+}
+
+static void take_present(rig *r, gpu *g, const gpu_description *listed) {
+    describe(r, g, listed);
+    g->present = true;
+    g->timesheet->running = false;
+    g->state = GPU_STARTING;
+    g->sensors.known = 0;
+    g->lacked_mib = 0;
+    g->lack_holds_until = 0;
+    const void *held = g->needs_mib;
+    shared_set(&held, listed->needs_mib, algorithm_count() * sizeof *listed->needs_mib,
+               neighbour_of(r, g)->needs_mib);
+    g->needs_mib = held;
+}
+
+/* A known GPU keeps the better description that it had while it worked. */
+static void take_missing(const farm_state *farm, rig *r, const gpu_description *listed) {
+    gpu *g = rig_find_gpu(r, listed->id);
+    if (!g && r->gpu_count < MAX_GPUS_OF_A_RIG)
+        g = gpus_add(farm, r, listed);
+    if (g)
+        shared_set_text(&g->reason, listed->missing, neighbour_of(r, g)->reason);
+}
+
+void gpus_take_list(const farm_state *farm, rig *r, const gpu_description *listed, size_t count) {
+    for (size_t i = 0; i < r->gpu_count; i++) {
+        gpu *g = r->gpus[i];
+        g->present = false;
+        shared_set_text(&g->reason, "", neighbour_of(r, g)->reason);
+    }
+    /* Known GPUs first, so that none of them loses its place to a new one. */
+    for (const gpu_description *each = listed; each < listed + count; each++) {
+        gpu *known = rig_find_gpu(r, each->id);
+        if (known && !each->missing)
+            take_present(r, known, each);
+    }
+    for (const gpu_description *each = listed; each < listed + count; each++) {
+        if (each->missing)
+            take_missing(farm, r, each);
+        else if (!rig_find_gpu(r, each->id))
+            take_present(r, gpus_add(farm, r, each), each);
+    }
+}
+
+static time_use use_of(const gpu *g, bool works_here) {
+    if (gpu_is_withdrawn(g) && g->state != GPU_MINING)
+        return g->settings.disabled ? SPENT_PAUSED : SPENT_FAILED;
+    if (gpu_pause_reason(g))
+        return SPENT_PAUSED;
+    switch (g->state) {
+    case GPU_HOT:
+        return SPENT_PAUSED;
+    case GPU_HUNG:
+        return SPENT_HUNG;
+    case GPU_STARTING:
+        return SPENT_STARTING;
+    case GPU_FAILED:
+    case GPU_SET_ASIDE:
+        return SPENT_FAILED;
+    case GPU_MINING:
+        return works_here ? SPENT_MINING : SPENT_ELSEWHERE;
+    default:
+        return SPENT_NO_WORK;
+    }
+}
+
+/* An agent's totals wrap at 2^64, and never fall unless it lies. */
+static uint64_t growth(uint64_t before, uint64_t after) {
+    return after - before <= INT64_MAX ? after - before : 0;
+}
+
+/* The first report of a session only sets the mark: its totals may hold anything. */
+static uint64_t take_totals(gpu *g, const gpu_totals *totals, time_use use, instant now) {
+    timesheet_entry entry = {.use = use, .algorithm = totals->algorithm};
+    if (g->timesheet->running && g->timesheet->use != SPENT_ELSEWHERE) {
+        entry.dead_ms = growth(g->totals.dead_work_ms, totals->dead_work_ms);
+        entry.energy_mj = growth(g->totals.energy_mj, totals->energy_mj);
+        entry.metered = g->sensors.known >> SENSOR_WATTS & 1;
+        if (totals->algorithm == g->totals.algorithm)
+            entry.work = growth(g->totals.work, totals->work);
+    }
+    timesheet_note(g->timesheet, &entry, now);
+    g->totals = *totals;
+    return entry.work;
+}
+
+static void take_foreign_pause(gpu_pause *p, const foreign_pause *reported) {
+    const char *reason = reported->reason;
+    free(p->foreign);
+    p->foreign = reason ? must_format("%s (at %s)", reason, reported->controller) : NULL;
+    p->foreign_scope = reported->scope;
+    p->foreign_absent = reported->absent;
+    if (!p->foreign_absent)
+        p->lift = LIFT_NONE;
+}
+
+uint64_t gpus_take_report(const rig *r, gpu *g, const gpu_report *report, bool works_here,
+                          instant now) {
+    if (report->state != g->state)
+        log_debug("rig %s: %s is %s%s%s", r->record.name, g->id, gpu_state_name(report->state),
+                  *report->reason ? ": " : "", report->reason);
+    take_foreign_pause(&g->pause, &report->pause);
+    g->state = report->state;
+    if (gpu_is_failing(g))
+        g->failed_at = now;
+    if (g->state == GPU_HOT)
+        g->hot_at = now;
+    g->retry_ordered &= g->state == GPU_SET_ASIDE;
+    g->sensors = report->sensors;
+    const gpu *like = neighbour_of(r, g);
+    shared_set_text(&g->reason, report->reason, like->reason);
+    shared_set_text(&g->plan, report->plan, like->plan);
+    return take_totals(g, &report->totals, use_of(g, works_here), now);
+}
+
+void gpus_restore(const farm_state *farm) {
     size_t count = 0;
-    ledger_card *cards = ledger_take_known_cards(books, &count);
+    ledger_card *all = ledger_take_known_cards(farm->ledger, &count);
     for (size_t i = 0; i < count; i++) {
-        const ledger_card *card = &cards[i];
-        rig *r = roster_find_id(all, card->rig);
+        const ledger_card *stored = &all[i];
+        rig *r = roster_find_id(&farm->roster, stored->rig);
         if (!r)
             continue;
-        gpu *g = rig_add_gpu(r, card->device);
-        rig_describe_gpu(r, g, card->model, card->vendor, card->driver, card->memory_bytes);
-        g->quarantined = card->quarantined;
-        r->cards_changed = false;
+        const gpu_description listed = {stored->device, stored->model, stored->vendor,
+                                        stored->driver, .memory_bytes = stored->memory_bytes};
+        gpus_add(farm, r, &listed)->quarantined = stored->quarantined;
+        r->gpus_changed = false;
     }
-    free(cards);
-    debts_restore(all, books);
+    free(all);
 }
 
-void cards_save(rig *r, ledger *books) {
-    if (!r->cards_changed)
+void gpus_save(rig *r, ledger *books) {
+    if (!r->gpus_changed)
         return;
-    ledger_card *cards = must_alloc(r->gpu_count + 1, sizeof *cards);
+    ledger_card *all = must_alloc(r->gpu_count + 1, sizeof *all);
     for (size_t i = 0; i < r->gpu_count; i++) {
         const gpu *g = r->gpus[i];
-        ledger_card *card = &cards[i];
-        *card = (ledger_card){
+        ledger_card *stored = &all[i];
+        *stored = (ledger_card){
             .rig = r->record.id, .memory_bytes = g->memory_bytes, .quarantined = g->quarantined};
-        text_copy(card->device, sizeof card->device, g->id);
-        text_copy(card->model, sizeof card->model, g->model);
-        text_copy(card->vendor, sizeof card->vendor, g->vendor);
-        text_copy(card->driver, sizeof card->driver, g->driver);
+        text_copy(stored->device, sizeof stored->device, g->id);
+        text_copy(stored->model, sizeof stored->model, g->model);
+        text_copy(stored->vendor, sizeof stored->vendor, g->vendor);
+        text_copy(stored->driver, sizeof stored->driver, g->driver);
     }
-    ledger_put_cards(books, r->record.id, cards, r->gpu_count);
-    r->cards_changed = false;
+    ledger_put_cards(books, r->record.id, all, r->gpu_count);
+    r->gpus_changed = false;
 }
 
-bool cards_note_result(rig *r, gpu *g, bool wrong, uint64_t limit, unix_time now) {
+bool gpus_note_result(const farm_state *farm, rig *r, gpu *g, bool wrong) {
+    uint64_t limit = farm->config->quarantine_after;
     g->wrong_results = g->wrong_results << 1 | wrong;
     if (!wrong || !g->present || g->quarantined != 0 || limit == 0 ||
         (uint64_t)__builtin_popcount(g->wrong_results) < limit)
         return false;
-    g->quarantined = MAX(now, 1);
-    r->cards_changed = true;
+    g->quarantined = MAX(clock_unix_time(), 1);
+    log_warning("rig %s: %s is quarantined: %" PRIu64 " of its latest finds were wrong; check its "
+                "clocks and riser, and then run 'rookeryctl gpu release'",
+                r->record.name, g->id, limit);
+    r->gpus_changed = true;
+    gpus_save(r, farm->ledger);
     return true;
 }
 
-bool cards_release(rig *r, gpu *g) {
+bool gpus_release(rig *r, gpu *g) {
     bool was_quarantined = g->quarantined != 0;
-    r->cards_changed |= was_quarantined;
+    r->gpus_changed |= was_quarantined;
     g->quarantined = 0;
     if (was_quarantined)
         g->wrong_results = 0;
-    g->retry_ordered = r->connected && g->present && g->state == WIRE__DEVICE_STATE__SET_ASIDE;
+    g->retry_ordered = r->connected && g->present && g->state == GPU_SET_ASIDE;
     return was_quarantined || g->retry_ordered;
-}
-
-static void describe_settings(gpu *g, card_notice *out) {
-    const device_settings *given = &g->settings;
-    if (!gpu_is_withdrawn(g) && !given->memory_bytes && !given->launch && !given->max_temperature)
-        return;
-    Wire__Setting *item = &out->settings[out->setting_count];
-    wire__setting__init(item);
-    item->device = g->id;
-    item->disabled = given->disabled;
-    item->quarantined = g->quarantined != 0;
-    item->memory_bytes = given->memory_bytes;
-    item->launch_us = (uint32_t)given->launch;
-    item->max_temperature = (uint32_t)given->max_temperature;
-    out->setting_list[out->setting_count++] = item;
-}
-
-void cards_describe(const rig *r, card_notice *out) {
-    out->setting_count = out->retry_count = 0;
-    wire__verdicts__init(&out->verdicts);
-    for (size_t i = 0; i < r->gpu_count; i++) {
-        gpu *g = r->gpus[i];
-        out->verdicts.accepted += g->shares[OUTCOME_ACCEPTED];
-        out->verdicts.rejected += g->shares[OUTCOME_REJECTED];
-        out->verdicts.stale += g->shares[OUTCOME_STALE];
-        out->verdicts.invalid += g->shares[OUTCOME_INVALID];
-        if (!g->present)
-            continue;
-        if (g->retry_ordered)
-            out->retries[out->retry_count++] = g->id;
-        describe_settings(g, out);
-    }
 }

@@ -1,30 +1,32 @@
-/* What the controller keeps and decides about each card: the ledger's copy, quarantine, and the
- * settings that its agent is told. It touches no socket. */
+/* Each rig's GPUs: their list, the ledger's copy of it, their reports and their quarantine. */
 #pragma once
 
-#include "controller/farm/roster.h"
-#include "controller/ledger/ledger.h"
+#include "controller/farm/farm.h"
 
-/* Gives the rigs the cards that the ledger knows, as absent until a Hello lists them. */
-void cards_restore(roster *all, ledger *books);
+/* Adds a GPU that the rig does not have yet, as absent. */
+gpu *gpus_add(const farm_state *farm, rig *r, const gpu_description *listed);
+void gpus_forget(const farm_state *farm, rig *r, gpu *g);
 
-/* Hands the rig's cards to the ledger, if they have changed. */
-void cards_save(rig *r, ledger *books);
+/* For a rig that is forgotten. */
+void gpus_reset_work(const farm_state *farm, rig *r);
 
-/* For each find on one of its leases. Quarantines it when `limit` of its latest are wrong, unless
- * that is 0, and returns whether this one did so. */
-bool cards_note_result(rig *r, gpu *g, bool wrong, uint64_t limit, unix_time now);
+/* For a rig that joins. Its missing GPUs come last. Those that it does not list stay, as absent. */
+void gpus_take_list(const farm_state *farm, rig *r, const gpu_description *listed, size_t count);
+
+/* Books the time since the last report. `works_here` unless it asks another controller for its
+ * leases. Returns the work that it claims to have finished in that time. */
+uint64_t gpus_take_report(const rig *r, gpu *g, const gpu_report *report, bool works_here,
+                          instant now);
+
+/* Gives the rigs the GPUs that the ledger knows. */
+void gpus_restore(const farm_state *farm);
+
+/* Stores the rig's GPUs, if they have changed. */
+void gpus_save(rig *r, ledger *books);
+
+/* For each solution on one of its leases. Returns whether this one has quarantined it. */
+bool gpus_note_result(const farm_state *farm, rig *r, gpu *g, bool wrong);
 
 /* Lifts its quarantine, and has its agent try it again if it is set aside. Returns whether there
  * was either to do. */
-bool cards_release(rig *r, gpu *g);
-
-/* What a Pulse tells a rig. It points into itself and into the rig. */
-typedef struct {
-    Wire__Setting settings[WIRE_MOST_DEVICES], *setting_list[WIRE_MOST_DEVICES];
-    char *retries[WIRE_MOST_DEVICES];
-    size_t setting_count, retry_count;
-    Wire__Verdicts verdicts;
-} card_notice;
-
-void cards_describe(const rig *r, card_notice *out);
+bool gpus_release(rig *r, gpu *g);

@@ -67,21 +67,21 @@ static seal make_seal(const identity *farm, const purpose *use, uint32_t rotatio
     return made;
 }
 
-static bool check_seal(const identity *farm, const purpose *use, const ProtobufCBinaryData *shown,
+static bool check_seal(const identity *farm, const purpose *use, const shown_seal *shown,
                        seal_terms *terms) {
     enum { LEAST_SIZE = OWNER_OFFSET + DIGEST_SIZE };
-    if (shown->len < LEAST_SIZE || shown->len - LEAST_SIZE >= sizeof terms->owner ||
-        shown->data[0] != SEAL_FORMAT)
+    if (shown->size < LEAST_SIZE || shown->size - LEAST_SIZE >= sizeof terms->owner ||
+        shown->bytes[0] != SEAL_FORMAT)
         return false;
     uint8_t digest[DIGEST_SIZE];
-    size_t signed_size = shown->len - DIGEST_SIZE;
-    sign(farm, use, shown->data, signed_size, digest);
-    if (sodium_memcmp(digest, shown->data + signed_size, DIGEST_SIZE) != 0)
+    size_t signed_size = shown->size - DIGEST_SIZE;
+    sign(farm, use, shown->bytes, signed_size, digest);
+    if (sodium_memcmp(digest, shown->bytes + signed_size, DIGEST_SIZE) != 0)
         return false;
     uint32_t rotations = 0;
-    memcpy(&rotations, shown->data + 1, sizeof rotations);
+    memcpy(&rotations, shown->bytes + 1, sizeof rotations);
     *terms = (seal_terms){.rotations = le32toh(rotations)};
-    memcpy(terms->owner, shown->data + OWNER_OFFSET, signed_size - OWNER_OFFSET);
+    memcpy(terms->owner, shown->bytes + OWNER_OFFSET, signed_size - OWNER_OFFSET);
     return true;
 }
 
@@ -94,14 +94,12 @@ seal identity_credential(const identity *farm, const uint8_t rig_key[WIRE_KEY_SI
     return make_seal(farm, &(purpose){'c', rig_key, name}, 0, owner);
 }
 
-bool identity_check_ticket(const identity *farm, const ProtobufCBinaryData *shown,
-                           seal_terms *terms) {
+bool identity_check_ticket(const identity *farm, const shown_seal *shown, seal_terms *terms) {
     return check_seal(farm, &(purpose){'t', farm->public_key, ""}, shown, terms);
 }
 
 bool identity_check_credential(const identity *farm, const uint8_t rig_key[WIRE_KEY_SIZE],
-                               const char *name, const ProtobufCBinaryData *shown,
-                               seal_terms *terms) {
+                               const char *name, const shown_seal *shown, seal_terms *terms) {
     return check_seal(farm, &(purpose){'c', rig_key, name}, shown, terms);
 }
 

@@ -28,6 +28,12 @@ typedef struct {
     size_t size;
 } seal;
 
+/* What a rig shows for one. It may be empty, or anything. */
+typedef struct {
+    size_t size;
+    const uint8_t *bytes;
+} shown_seal;
+
 /* What a genuine seal says. */
 typedef struct {
     uint32_t rotations;
@@ -40,11 +46,9 @@ seal identity_credential(const identity *farm, const uint8_t rig_key[WIRE_KEY_SI
                          const char *name, const char *owner);
 
 /* These fill `terms` when the seal is genuine. */
-bool identity_check_ticket(const identity *farm, const ProtobufCBinaryData *shown,
-                           seal_terms *terms);
+bool identity_check_ticket(const identity *farm, const shown_seal *shown, seal_terms *terms);
 bool identity_check_credential(const identity *farm, const uint8_t rig_key[WIRE_KEY_SIZE],
-                               const char *name, const ProtobufCBinaryData *shown,
-                               seal_terms *terms);
+                               const char *name, const shown_seal *shown, seal_terms *terms);
 
 /* Writes the join token for that owner's rigs, and returns `text`. */
 char *identity_token(const identity *farm, const char *owner, char text[TOKEN_TEXT_SIZE]);

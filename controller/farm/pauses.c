@@ -27,10 +27,10 @@ void pauses_close(pause_set *set) {
     free(set->rules);
 }
 
-Wire__Pause__Scope pause_scope(const ledger_pause *which) {
+pause_scope pause_scope_of(const ledger_pause *which) {
     if (which->rig != 0)
-        return *which->device ? WIRE__PAUSE__SCOPE__CARD : WIRE__PAUSE__SCOPE__RIG;
-    return *which->label ? WIRE__PAUSE__SCOPE__LABEL : WIRE__PAUSE__SCOPE__FARM;
+        return *which->device ? PAUSE_OF_GPU : PAUSE_OF_RIG;
+    return *which->label ? PAUSE_OF_LABEL : PAUSE_OF_FARM;
 }
 
 pause_rule *pauses_find(const pause_set *set, const ledger_pause *which) {
@@ -73,21 +73,21 @@ bool pause_covers(const pause_rule *rule, const rig *r, const gpu *g) {
 static void assign(gpu_pause *p, const ledger_pause *record) {
     static const char *const phrases[] = {"with the farm", "with label ", "with its rig",
                                           "on its own"};
-    p->scope = pause_scope(record);
+    p->scope = pause_scope_of(record);
     free(p->reason);
     p->reason = must_format("paused %s%s%s%s", phrases[p->scope], record->label,
                             *record->reason ? ": " : "", record->reason);
 }
 
 void pauses_match(const pause_set *set, rig *r, bool at_once) {
-    const ledger_pause *narrowest[WIRE_MOST_DEVICES] = {0};
+    const ledger_pause *narrowest[MAX_GPUS_OF_A_RIG] = {0};
     r->pauses_settled = false;
     for (size_t i = 0; i < set->count; i++) {
         const pause_rule *rule = &set->rules[i];
         size_t count = pause_covers(rule, r, NULL) ? r->gpu_count : 0;
         for (size_t k = 0; k < count; k++) {
             if (pause_covers(rule, r, r->gpus[k]) &&
-                (!narrowest[k] || pause_scope(&rule->record) > pause_scope(narrowest[k])))
+                (!narrowest[k] || pause_scope_of(&rule->record) > pause_scope_of(narrowest[k])))
                 narrowest[k] = &rule->record;
         }
     }
@@ -96,45 +96,6 @@ void pauses_match(const pause_set *set, rig *r, bool at_once) {
         g->pause.due = narrowest[k] != NULL;
         if (g->pause.due)
             assign(&g->pause, narrowest[k]);
-        g->seat.paused |= g->pause.due && at_once;
-    }
-}
-
-/* A GPU of a rig that is away waits too, so that it has its turn when the rig is back. */
-bool pauses_step(ramp *pace, rig *r, instant now) {
-    bool moved = false;
-    if (r->pauses_settled || !r->connected)
-        return false;
-    for (size_t i = 0; i < r->gpu_count; i++) {
-        gpu *g = r->gpus[i];
-        if (!g->present || (g->seat.paused == g->pause.due && g->pause.lift != LIFT_WAITING))
-            continue;
-        if (!ramp_has_turn(pace, r, now))
-            return moved;
-        ramp_take_turn(pace, r, now);
-        g->warm_until = now + RAMP_WARM_TIME; /* one turn covers a resume and its first lease */
-        g->seat.paused = g->pause.due;
-        if (g->pause.lift == LIFT_WAITING)
-            g->pause.lift = LIFT_ORDERED;
-        moved = true;
-    }
-    r->pauses_settled = true;
-    return moved;
-}
-
-void pauses_describe(const rig *r, pause_notice *out) {
-    out->pause_count = out->lift_count = 0;
-    for (size_t i = 0; i < r->gpu_count; i++) {
-        gpu *g = r->gpus[i];
-        if (g->present && g->pause.lift == LIFT_ORDERED)
-            out->lifts[out->lift_count++] = g->id;
-        if (!g->present || !g->seat.paused)
-            continue;
-        Wire__Pause *item = &out->pauses[out->pause_count];
-        wire__pause__init(item);
-        item->device = g->id;
-        item->scope = g->pause.scope;
-        item->reason = g->pause.reason;
-        out->pause_list[out->pause_count++] = item;
+        g->paused |= g->pause.due && at_once;
     }
 }

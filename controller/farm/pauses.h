@@ -2,8 +2,9 @@
  * covers it. This touches no socket and reads no clock; the caller stores each change. */
 #pragma once
 
-#include "controller/farm/ramp.h"
-#include "controller/farm/roster.h"
+#include "controller/config/config.h"
+#include "controller/ledger/records.h"
+#include "controller/model/rig.h"
 
 enum { MOST_PAUSES = 4096 };
 
@@ -23,7 +24,7 @@ typedef struct {
 void pauses_configure(pause_set *set, const config *cfg);
 void pauses_close(pause_set *set);
 
-Wire__Pause__Scope pause_scope(const ledger_pause *which);
+pause_scope pause_scope_of(const ledger_pause *which);
 
 /* The one with the same rig, device and label, or NULL. */
 pause_rule *pauses_find(const pause_set *set, const ledger_pause *which);
@@ -35,19 +36,6 @@ void pauses_remove(pause_set *set, pause_rule *rule);
 /* Whether it covers the GPU; with NULL, whether it may cover some of the rig's. */
 bool pause_covers(const pause_rule *rule, const rig *r, const gpu *g);
 
-/* Works out which of the rig's GPUs are due to be paused. Call it after a Hello, a rename or a
- * change of the set. With `at_once` they are paused without waiting for their turns. */
+/* Works out which of the rig's GPUs are due to be paused. Call it after a rig has joined, a rename
+ * or a change of the set. With `at_once` they are paused without waiting for their turns. */
 void pauses_match(const pause_set *set, rig *r, bool at_once);
-
-/* Stops or starts those of the rig's GPUs whose turn has come, and returns whether there was one.
- */
-bool pauses_step(ramp *pace, rig *r, instant now);
-
-/* What a Pulse tells a rig. It points into itself and into the rig. */
-typedef struct {
-    Wire__Pause pauses[WIRE_MOST_DEVICES], *pause_list[WIRE_MOST_DEVICES];
-    char *lifts[WIRE_MOST_DEVICES];
-    size_t pause_count, lift_count;
-} pause_notice;
-
-void pauses_describe(const rig *r, pause_notice *out);

@@ -1,6 +1,5 @@
 #include "controller/farm/roster.h"
 
-#include <inttypes.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,9 +9,6 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "proto/check.h"
-
-#define REFUSE(out, code, ...)                                                                     \
-    ((out)->reason = WIRE__REFUSE__REASON__##code, FAIL(&(out)->why, __VA_ARGS__))
 
 static int compare_keys(const void *a, const void *b) {
     return memcmp(a, b, sizeof(ledger_key));
@@ -101,32 +97,32 @@ static const char *name_for(const rig *known, const char *agent_name) {
                                                                       : agent_name;
 }
 
-static bool belongs_to_farm(const identity *farm, const peer *from, const rig *known,
-                            const Wire__Hello *hello, admission *out) {
-    const ProtobufCBinaryData *credential = &hello->credential;
-    bool follows_rename = known && strcmp(known->record.name, hello->name) == 0;
-    if (identity_check_credential(farm, from->key, hello->name, credential, &out->terms) ||
+static bool belongs_to_farm(const identity *farm, const join_request *from, const rig *known,
+                            admission *out) {
+    const shown_seal *credential = &from->credential;
+    bool follows_rename = known && strcmp(known->record.name, from->name) == 0;
+    if (identity_check_credential(farm, from->key, from->name, credential, &out->terms) ||
         (follows_rename && identity_check_credential(farm, from->key, known->record.agent_name,
                                                      credential, &out->terms)))
         return true;
-    if (identity_check_ticket(farm, &hello->ticket, &out->terms))
+    if (identity_check_ticket(farm, &from->ticket, &out->terms))
         return out->terms.rotations >= farm->rotations ||
-               REFUSE(out, BAD_TICKET, "its join token has been rotated; give it a new one");
-    if (credential->len > 0 && hello->ticket.len == 0)
-        return REFUSE(out, BAD_CREDENTIAL,
+               REFUSE(out, REFUSED_TICKET, "its join token has been rotated; give it a new one");
+    if (credential->size > 0 && from->ticket.size == 0)
+        return REFUSE(out, REFUSED_CREDENTIAL,
                       "its credential is not for this farm, key and name; it must show the join "
                       "token again");
-    return REFUSE(out, BAD_TICKET,
+    return REFUSE(out, REFUSED_TICKET,
                   "its join token is not this farm's; copy the file join-token from the "
                   "controller's state directory");
 }
 
 /* It takes its own earlier place, or else that of the one heard from longest ago. */
-static void note_applicant(rig *r, const peer *from, const char *owner, instant now) {
-    if (!r->applicants)
-        r->applicants = must_alloc(MOST_APPLICANTS, sizeof *r->applicants);
-    applicant *place = r->applicants;
-    for (applicant *a = r->applicants; a < r->applicants + MOST_APPLICANTS; a++) {
+static void note_pending_key(rig *r, const join_request *from, const char *owner, instant now) {
+    if (!r->pending_keys)
+        r->pending_keys = must_alloc(MAX_PENDING_KEYS, sizeof *r->pending_keys);
+    pending_key *place = r->pending_keys;
+    for (pending_key *a = r->pending_keys; a < r->pending_keys + MAX_PENDING_KEYS; a++) {
         if (compare_keys(a->key, from->key) == 0) {
             place = a;
             break;
@@ -137,37 +133,32 @@ static void note_applicant(rig *r, const peer *from, const char *owner, instant 
     memcpy(place->key, from->key, sizeof place->key);
     text_copy(place->owner, sizeof place->owner, owner);
     text_copy(place->address, sizeof place->address, from->address);
-    place->waits_until = now + APPLICANT_PATIENCE;
+    place->waits_until = now + PENDING_KEY_LIFETIME;
 }
 
-bool roster_admits(roster *all, const identity *farm, const peer *from, const Wire__Hello *hello,
-                   instant now, admission *out) {
-    if (hello->protocol_version < 1)
-        return REFUSE(out, VERSION,
-                      "it speaks protocol %" PRIu32
-                      ", and the controller 1 to %d; upgrade the agent",
-                      hello->protocol_version, WIRE_VERSION);
+bool roster_admits(roster *all, const identity *farm, const join_request *from, instant now,
+                   admission *out) {
     const rig *known = roster_find(all, from->key);
-    if (!belongs_to_farm(farm, from, known, hello, out))
+    if (!belongs_to_farm(farm, from, known, out))
         return false;
     if (is_revoked(all, from->key))
-        return REFUSE(out, OTHER, REASON_REVOKED);
-    rig *namesake = roster_find_name(all, name_for(known, hello->name));
+        return REFUSE(out, REFUSED_OTHER, REASON_REVOKED);
+    rig *namesake = roster_find_name(all, name_for(known, from->name));
     if (!namesake || namesake == known)
         return known || all->count < MOST_RIGS ||
-               REFUSE(out, FULL,
+               REFUSE(out, REFUSED_FULL,
                       "the controller knows %d rigs, which is its limit; 'rookeryctl rig forget' "
                       "makes room",
                       MOST_RIGS);
     if (known)
-        return REFUSE(out, NAME_TAKEN, "the name \"%s\" is another rig's; choose another --name",
-                      hello->name);
-    note_applicant(namesake, from, out->terms.owner, now);
+        return REFUSE(out, REFUSED_NAME_TAKEN,
+                      "the name \"%s\" is another rig's; choose another --name", from->name);
+    note_pending_key(namesake, from, out->terms.owner, now);
     char key[KEY_TEXT_SIZE];
-    return REFUSE(out, NAME_TAKEN,
+    return REFUSE(out, REFUSED_NAME_TAKEN,
                   "the name \"%s\" belongs to another key than this rig's, %s; give it another "
                   "--name, or if it takes that rig's place, run 'rookeryctl rig replace'",
-                  hello->name, rig_key_text(from->key, key));
+                  from->name, rig_key_text(from->key, key));
 }
 
 static void set_name(roster *all, rig *r, const char *name) {
@@ -177,8 +168,8 @@ static void set_name(roster *all, rig *r, const char *name) {
     key_map_remove(all->by_name, r->name_key);
     text_copy(r->record.name, sizeof r->record.name, name);
     index_name(all, r);
-    free(r->applicants);
-    r->applicants = NULL;
+    free(r->pending_keys);
+    r->pending_keys = NULL;
 }
 
 rig *roster_enrol(roster *all, const ledger_key key, const char *agent_name, const char *owner,
@@ -208,10 +199,10 @@ rig *roster_revoke(roster *all, const ledger_key key) {
     return r;
 }
 
-static bool choose_applicant(const roster *all, const rig *r, const char *key_text, instant now,
-                             applicant *chosen, error *err) {
+static bool choose_pending_key(const roster *all, const rig *r, const char *key_text, instant now,
+                               pending_key *chosen, error *err) {
     size_t count = 0;
-    for (const applicant *a = r->applicants; a && a < r->applicants + MOST_APPLICANTS; a++) {
+    for (const pending_key *a = r->pending_keys; a && a < r->pending_keys + MAX_PENDING_KEYS; a++) {
         char text[KEY_TEXT_SIZE];
         if (now < a->waits_until && !roster_find(all, a->key) && !is_revoked(all, a->key) &&
             (!key_text || strcasecmp(key_text, rig_key_text(a->key, text)) == 0)) {
@@ -232,12 +223,12 @@ static bool choose_applicant(const roster *all, const rig *r, const char *key_te
 
 static bool check_offline(const rig *r, error *err) {
     return !r->connected || FAIL(err, "rig %s is connected, from %s; stop its agent or revoke it",
-                                 r->record.name, r->peer.address);
+                                 r->record.name, r->address);
 }
 
 bool roster_replace(roster *all, rig *r, const char *key_text, instant now, error *err) {
-    applicant chosen;
-    if (!check_offline(r, err) || !choose_applicant(all, r, key_text, now, &chosen, err))
+    pending_key chosen;
+    if (!check_offline(r, err) || !choose_pending_key(all, r, key_text, now, &chosen, err))
         return false;
     if (*chosen.owner && strcmp(chosen.owner, r->record.owner) != 0)
         return FAIL(err,
@@ -249,8 +240,8 @@ bool roster_replace(roster *all, rig *r, const char *key_text, instant now, erro
     memcpy(r->record.key, chosen.key, sizeof r->record.key);
     key_map_put(all->by_key, r->record.key, r);
     memcpy(r->record.agent_name, r->record.name, sizeof r->record.agent_name);
-    free(r->applicants);
-    r->applicants = NULL;
+    free(r->pending_keys);
+    r->pending_keys = NULL;
     r->revoked = false;
     return true;
 }
@@ -274,8 +265,6 @@ bool roster_forget(roster *all, rig *r, error *err) {
     memmove(all->rigs + at, all->rigs + at + 1, (--all->count - at) * sizeof(rig *));
     key_map_remove(all->by_key, r->record.key);
     key_map_remove(all->by_name, r->name_key);
-    for (size_t i = 0; i < r->gpu_count; i++)
-        seat_clear(&r->gpus[i]->seat);
     r->record.forgotten = true;
     r->next_forgotten = all->forgotten;
     all->forgotten = r;

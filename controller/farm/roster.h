@@ -3,9 +3,20 @@
 #pragma once
 
 #include "controller/farm/identity.h"
-#include "controller/farm/rig.h"
+#include "controller/model/rig.h"
 
-enum { MOST_RIGS = 32768 };
+enum { MOST_RIGS = 32768, MAX_PENDING_KEYS = 4 };
+
+/* Agents ask again every ten seconds or so. */
+#define PENDING_KEY_LIFETIME (60 * SECOND)
+
+/* A new key that has shown a token and asked for a rig's name, as a replaced disk does. */
+typedef struct pending_key {
+    ledger_key key;
+    char owner[OWNER_NAME_SIZE];
+    char address[RIG_ADDRESS_SIZE];
+    instant waits_until;
+} pending_key;
 
 #define REASON_REVOKED "its key has been revoked; only a new state directory and a token let it in"
 
@@ -28,15 +39,31 @@ rig *roster_find_id(const roster *all, uint64_t id);
 rig *roster_find_name(const roster *all, const char *name);
 
 typedef struct {
+    const uint8_t *key;
+    const char *address, *name;
+    shown_seal ticket, credential;
+} join_request;
+
+typedef struct {
     seal_terms terms; /* of its token or credential */
-    Wire__Refuse__Reason reason;
+    enum {
+        REFUSED_OTHER,
+        REFUSED_VERSION,
+        REFUSED_TICKET,
+        REFUSED_CREDENTIAL,
+        REFUSED_NAME_TAKEN,
+        REFUSED_KEY_IN_USE,
+        REFUSED_FULL,
+    } reason;
     error why; /* for both ends' logs */
 } admission;
 
-/* Whether this Hello may open a session. A new key that lacks only a free name is noted as an
- * applicant for it; nothing else changes. */
-bool roster_admits(roster *all, const identity *farm, const peer *from, const Wire__Hello *hello,
-                   instant now, admission *out);
+#define REFUSE(out, code, ...) ((out)->reason = (code), FAIL(&(out)->why, __VA_ARGS__))
+
+/* Whether it may open a session. A new key that lacks only a free name is noted as pending for that
+ * name; nothing else changes. */
+bool roster_admits(roster *all, const identity *farm, const join_request *from, instant now,
+                   admission *out);
 
 /* Adds an admitted rig, or follows its agent's new name, and says whether its record has changed.
  * A known rig keeps its owner, whatever it shows. */
@@ -46,7 +73,7 @@ rig *roster_enrol(roster *all, const ledger_key key, const char *agent_name, con
 /* Bars the key for good. Returns the rig that has it, which keeps its name; or NULL. */
 rig *roster_revoke(roster *all, const ledger_key key);
 
-/* Revokes the key of a rig that has no session, and gives it an applicant's: the one with that
+/* Revokes the key of a rig that has no session, and gives it a pending one: the one with that
  * rig_key_text(), or with NULL the only one. */
 bool roster_replace(roster *all, rig *r, const char *key_text, instant now, error *err);
 

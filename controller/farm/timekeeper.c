@@ -5,8 +5,8 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "controller/farm/debts.h"
 #include "controller/farm/gpus.h"
+#include "controller/farm/timesheet.h"
 
 enum { GPUS_PER_STEP = 256 };
 
@@ -21,13 +21,13 @@ enum { SAME_SETTING_MS = 60000 };
 /* A setting that ends sooner may be that of a machine which started without the time. */
 #define TRUSTED_AFTER (3600 * SECOND)
 
-static_assert((int)LEDGER_DEVICE_SIZE >= (int)WIRE_DEVICE_ID_SIZE, "a spell holds any device's id");
+static_assert((int)LEDGER_DEVICE_SIZE >= (int)GPU_ID_SIZE, "a spell holds any device's id");
 
 static size_t take_sheets(const rig *r, clock_setting setting, spell *out) {
     size_t count = 0;
     for (size_t i = 0; i < r->gpu_count; i++) {
         spell *s = &out[count];
-        if (!timesheet_take(&r->gpus[i]->sheet, s))
+        if (!timesheet_take(r->gpus[i]->timesheet, s))
             continue;
         s->rig = r->record.id;
         text_copy(s->device, sizeof s->device, r->gpus[i]->id);
@@ -83,7 +83,7 @@ static void begin_round(timekeeper *keeper, const roster *all, instant now) {
 
 /* From the last rig to the first, so that forgetting one makes it skip no other. */
 static void step(timekeeper *keeper, const roster *all, ledger *books, instant now) {
-    ledger_round round = {.spells = must_alloc(GPUS_PER_STEP + WIRE_MOST_DEVICES, sizeof(spell)),
+    ledger_round round = {.spells = must_alloc(GPUS_PER_STEP + MAX_GPUS_OF_A_RIG, sizeof(spell)),
                           .debts =
                               must_alloc(GPUS_PER_STEP + MAX_DEBTS_OF_A_RIG, sizeof(ledger_debt))};
     keeper->rigs_left = MIN(keeper->rigs_left, all->count);
@@ -91,9 +91,9 @@ static void step(timekeeper *keeper, const roster *all, ledger *books, instant n
                            MAX(round.spell_count, round.debt_count) < GPUS_PER_STEP;) {
         rig *r = all->rigs[--keeper->rigs_left];
         round.spell_count += take_sheets(r, keeper->used, round.spells + round.spell_count);
-        round.debt_count += debts_take(r, round.debts + round.debt_count);
-        saved += r->cards_changed ? r->gpu_count : 0;
-        cards_save(r, books);
+        round.debt_count += keeper->take_debts(r, round.debts + round.debt_count);
+        saved += r->gpus_changed ? r->gpu_count : 0;
+        gpus_save(r, books);
     }
     if (keeper->rigs_left == 0) {
         round.counted_until = wall_clock_date(keeper->used, keeper->began) - UNREPORTED_MS;

@@ -7,10 +7,11 @@
 #include "controller/farm/wall_clock.h"
 #include "controller/ledger/ledger.h"
 
-enum { SETTINGS_REMEMBERED = 4 };
+enum { SETTINGS_REMEMBERED = 4, MAX_DEBTS_OF_A_RIG = 1 + 4 * MAX_GPUS_OF_A_RIG };
 
-/* Starts zeroed. */
+/* Fill in the first, and leave the rest zeroed. */
 typedef struct {
+    size_t (*take_debts)(const rig *r, ledger_debt out[MAX_DEBTS_OF_A_RIG]); /* the changed ones */
     instant next_round;
     instant began; /* of the round under way; 0 between rounds */
     size_t rigs_left;

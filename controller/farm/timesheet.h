@@ -6,7 +6,7 @@
 #include "controller/ledger/interval.h"
 
 /* Starts zeroed. */
-typedef struct {
+typedef struct timesheet {
     spell spell;  /* its rig and device are not set. `to` is the time of the last report */
     bool running; /* that report was in this session */
     time_use use; /* since then */

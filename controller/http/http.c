@@ -10,6 +10,7 @@
 #include "controller/http/dashboard/files.h"
 #include "controller/http/listener.h"
 
+enum { JSON_FORMAT = JSON_COMPACT | JSON_REAL_PRECISION(12) };
 enum { MOST_CLIENTS = 64, IDLE_SECONDS = 10, REQUEST_BYTES = 16 * 1024 };
 
 /* How long a client has for its part: at most, and while every place is taken. */
@@ -54,28 +55,48 @@ struct http_request {
 
 struct http_server {
     door tcp, control;
-    const http_route *routes;
-    size_t route_count;
+    http_handler *handler;
     void *context;
     bool needs_token;
     uint8_t token_digest[crypto_generichash_BYTES];
     int open_handles;
 };
 
-http_reply http_text(unsigned status, const char *text) {
-    return (http_reply){status, "text/plain; charset=utf-8", .body = must_copy(text)};
+http_reply http_line(unsigned status, const char *text) {
+    return (http_reply){status, "text/plain; charset=utf-8", .body = must_format("%s\n", text)};
 }
 
 http_reply http_json(unsigned status, json_t *value) {
-    char *body = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    char *body = json_dumps(value, JSON_FORMAT);
     json_decref(value);
     if (!body)
-        return http_text(MHD_HTTP_INTERNAL_SERVER_ERROR, "the reply could not be written\n");
+        return http_line(MHD_HTTP_INTERNAL_SERVER_ERROR, "the reply could not be written");
     return (http_reply){status, "application/json", .body = body};
 }
 
-http_reply http_later(http_renderer *render, void *snapshot) {
-    return (http_reply){.render = render, .snapshot = snapshot};
+http_reply http_json_list(json_t *head, const char *name, size_t count,
+                          json_t *(*item)(const void *context, size_t index), const void *context) {
+    char *body = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&body, &size);
+    bool fine = out && fputc('{', out) != EOF &&
+                json_dumpf(head, out, JSON_FORMAT | JSON_EMBED) == 0 &&
+                fprintf(out, ",\"%s\":[", name) > 0;
+    for (size_t i = 0; fine && i < count; i++) {
+        json_t *next = item(context, i);
+        fine = fputs(i > 0 ? "," : "", out) != EOF && json_dumpf(next, out, JSON_FORMAT) == 0;
+        json_decref(next);
+    }
+    json_decref(head);
+    fine = fine && fputs("]}", out) != EOF;
+    if (out && fclose(out) == 0 && fine)
+        return (http_reply){HTTP_DONE, "application/json", .body = body};
+    free(body);
+    return http_line(HTTP_FAILED, "the reply could not be written");
+}
+
+http_reply http_later(http_renderer *render, void *task) {
+    return (http_reply){.render = render, .task = task};
 }
 
 http_reply http_pending(void) {
@@ -113,50 +134,28 @@ static bool names_loopback(const char *host) {
     return address_is_loopback(&named);
 }
 
-static http_reply refuse_method(const char *allow, const char *text) {
-    http_reply reply = http_text(MHD_HTTP_METHOD_NOT_ALLOWED, text);
-    reply.allow = strcmp(allow, "GET") == 0 ? "GET, HEAD" : allow;
-    return reply;
-}
-
-static http_reply route(http_request *request, const char *method, const char *path) {
-    const http_server *server = request->door->server;
-    const dashboard_file *file = dashboard_find(path);
-    if (file && strcmp(method, "GET") == 0)
-        return (http_reply){MHD_HTTP_OK, file->content_type, .body = must_copy(file->text)};
-    const char *allow = file ? "GET" : NULL;
-    for (size_t i = 0; i < server->route_count; i++) {
-        const http_route *candidate = &server->routes[i];
-        if (strcmp(candidate->path, path) != 0)
-            continue;
-        if (strcmp(candidate->method, method) == 0)
-            return candidate->answer(server->context, request);
-        allow = candidate->method;
-    }
-    return allow ? refuse_method(allow, "this route takes another method\n")
-                 : http_text(MHD_HTTP_NOT_FOUND, "no such route; try /api/v1/status\n");
-}
-
 static http_reply answer(http_request *request, const char *method, const char *path) {
     const http_server *server = request->door->server;
     struct MHD_Connection *client = request->client;
     if (strcmp(method, "HEAD") == 0)
         method = "GET";
     if (request->door->trusted)
-        return route(request, method, path);
+        return server->handler(server->context, request, method, path);
 
     const char *host = MHD_lookup_connection_value(client, MHD_HEADER_KIND, "Host");
     const char *token = MHD_lookup_connection_value(client, MHD_HEADER_KIND, "Authorization");
     /* A browser cannot show the token until the page has asked for it. */
     if (server->needs_token && !dashboard_find(path) && !shows_token(server, token))
-        return http_text(MHD_HTTP_UNAUTHORIZED,
-                         "send the configured http_token as \"Authorization: Bearer TOKEN\"\n");
+        return http_line(MHD_HTTP_UNAUTHORIZED,
+                         "send the configured http_token as \"Authorization: Bearer TOKEN\"");
     if (!server->needs_token && !names_loopback(host))
-        return http_text(MHD_HTTP_FORBIDDEN, "the Host header must be localhost or a loopback "
-                                             "address, unless http_token is configured\n");
-    if (strcmp(method, "GET") != 0)
-        return refuse_method("GET", "HTTP over TCP is read-only\n");
-    return route(request, method, path);
+        return http_line(MHD_HTTP_FORBIDDEN, "the Host header must be localhost or a loopback "
+                                             "address, unless http_token is configured");
+    if (strcmp(method, "GET") == 0)
+        return server->handler(server->context, request, method, path);
+    http_reply reply = http_line(HTTP_WRONG_METHOD, "HTTP over TCP is read-only");
+    reply.allow = HTTP_READING_METHODS;
+    return reply;
 }
 
 static void allow(struct MHD_Connection *client, const patience *allowed) {
@@ -191,7 +190,7 @@ static void close_door(door *d);
 
 static void render(uv_work_t *work) {
     http_request *request = work->data;
-    request->reply = request->reply.render(request->reply.snapshot);
+    request->reply = request->reply.render(request->reply.task);
 }
 
 static void on_rendered(uv_work_t *work, int status) {
@@ -342,14 +341,13 @@ static void close_door(door *d) {
     MHD_stop_daemon(d->daemon);
 }
 
-http_server *http_open(uv_loop_t *loop, const config *cfg, const http_route *routes,
-                       size_t route_count, void *context, error *err) {
+http_server *http_open(uv_loop_t *loop, const config *cfg, http_handler *handler, void *context,
+                       error *err) {
     http_server *server = must_alloc(1, sizeof *server);
     *server = (http_server){
         .tcp = {.server = server},
         .control = {.server = server, .trusted = true},
-        .routes = routes,
-        .route_count = route_count,
+        .handler = handler,
         .context = context,
         .needs_token = cfg->http_token != NULL,
     };

@@ -12,15 +12,18 @@ enum {
     HTTP_ACCEPTED = 202,
     HTTP_BAD_REQUEST = 400,
     HTTP_NOT_FOUND = 404,
+    HTTP_WRONG_METHOD = 405,
     HTTP_CONFLICT = 409,
     HTTP_FAILED = 500,
 };
 
+#define HTTP_READING_METHODS "GET, HEAD"
+
 typedef struct http_reply http_reply;
 typedef struct http_request http_request;
 
-/* Runs on another thread, so it may touch only the snapshot, which it frees. */
-typedef http_reply http_renderer(void *snapshot);
+/* Runs on another thread, so it may touch only its task, which it frees. */
+typedef http_reply http_renderer(void *task);
 
 struct http_reply {
     unsigned status;
@@ -28,28 +31,25 @@ struct http_reply {
     char *body;        /* text, which the server frees */
     const char *allow; /* with status 405 */
     http_renderer *render;
-    void *snapshot;
+    void *task;
 };
 
-/* `answer` runs on the loop, so it must be quick. A GET route also answers HEAD, and no other
- * method is served over TCP. */
-typedef struct {
-    const char *method, *path;
-    http_reply (*answer)(void *context, http_request *request);
-} http_route;
+/* Runs on the loop, so it must be quick. It gets HEAD as GET, and over TCP no other method. */
+typedef http_reply http_handler(void *context, http_request *request, const char *method,
+                                const char *path);
 
 typedef struct http_server http_server;
 
-/* Listens on cfg->http, and on the control socket of cfg->state_dir, which must be claimed. The
- * routes must outlast the server. Run the loop once more after a failure, as after http_close(). */
-http_server *http_open(uv_loop_t *loop, const config *cfg, const http_route *routes,
-                       size_t route_count, void *context, error *err);
+/* Listens on cfg->http, and on the control socket of cfg->state_dir, which must be claimed. Run the
+ * loop once more after a failure, as after http_close(). */
+http_server *http_open(uv_loop_t *loop, const config *cfg, http_handler *handler, void *context,
+                       error *err);
 
 /* Drops every client. The loop must run once more to free the server. */
 void http_close(http_server *server);
 
 /* For a reply that grows with the farm, and would hold the loop up. */
-http_reply http_later(http_renderer *render, void *snapshot);
+http_reply http_later(http_renderer *render, void *task);
 
 /* A parameter of the query, or NULL. It lasts until the reply. */
 const char *http_parameter(const http_request *request, const char *name);
@@ -61,8 +61,13 @@ bool http_flag(const http_request *request, const char *name);
 http_reply http_pending(void);
 void http_finish(http_request *request, http_reply reply);
 
-/* Copies the text. */
-http_reply http_text(unsigned status, const char *text);
+/* Copies the text, and ends it with a newline. */
+http_reply http_line(unsigned status, const char *text);
 
 /* Takes the caller's reference. */
 http_reply http_json(unsigned status, json_t *value);
+
+/* The same for `head` with one more member, a list that grows with the farm. It makes one item at a
+ * time, since the whole tree would take several times its text. */
+http_reply http_json_list(json_t *head, const char *name, size_t count,
+                          json_t *(*item)(const void *context, size_t index), const void *context);

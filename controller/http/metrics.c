@@ -1,5 +1,3 @@
-#include "controller/http/metrics.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,9 +5,12 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/version.h"
-#include "controller/http/status.h"
+#include "controller/http/views.h"
 #include "controller/postgres/shipper.h"
 #include "controller/reports/snapshot.h"
+
+/* GPUs beyond this many count in the farm's series, but have none of their own. */
+enum { MOST_LISTED_GPUS = 2048 };
 
 /* Room for a name whose every byte becomes \\xNN. */
 enum { LABEL_SIZE = 5 * LEDGER_NAME_SIZE };
@@ -26,7 +27,7 @@ typedef struct {
     json_t *states;           /* counts of GPUs, by the state's name */
     json_t *claimed, *proved; /* rates, by the algorithm's name */
     struct {
-        const gpu_entry *gpu;
+        const gpu_snapshot *gpu;
         char *labels;
     } listed[MOST_LISTED_GPUS];
     size_t listed_count, gpu_count, slow_count, dodging_count;
@@ -96,20 +97,20 @@ static void start_sums(page *p, const pool_set *pools) {
     p->proved = json_object();
     for (const char *const *state = census_own_states; *state; state++)
         add_to(p->states, *state, 0);
-    for (size_t i = 0; i < DEVICE_STATE_COUNT; i++)
-        add_to(p->states, device_state_name(i), 0);
+    for (size_t i = 0; i < GPU_STATE_COUNT; i++)
+        add_to(p->states, gpu_state_name(i), 0);
     for (size_t i = 0; i < pools->count; i++) {
         add_to(p->claimed, pools->items[i].config->algorithm->name, 0);
         add_to(p->proved, pools->items[i].config->algorithm->name, 0);
     }
 }
 
-static void count_gpu(page *p, const rig_entry *r, const gpu_entry *g) {
+static void count_gpu(page *p, const rig_snapshot *r, const gpu_snapshot *g) {
     p->gpu_count++;
     p->slow_count += g->slow;
     p->dodging_count += g->fee_suspicion != NULL;
-    if (g->sensors.known >> WIRE__SENSORS__READING__POWER & 1)
-        p->watts += g->sensors.values[WIRE__SENSORS__READING__POWER];
+    if (g->sensors.known >> SENSOR_WATTS & 1)
+        p->watts += g->sensors.values[SENSOR_WATTS];
     add_to(p->states, g->state, 1);
     if (g->algorithm) {
         add_to(p->claimed, g->algorithm->name, g->rate_claimed);
@@ -123,19 +124,19 @@ static void count_gpu(page *p, const rig_entry *r, const gpu_entry *g) {
         "rig=\"%s\",device=\"%s\"", escape(r->name, escaped[0]), escape(g->id, escaped[1]));
 }
 
-static void write_controller(page *p, const intake *in, duration uptime) {
+static void write_controller(page *p, const farm_view *farm, duration uptime) {
     begin(p, "build_info", "The controller's release.");
     sample(p, "", "version", ROOKERY_VERSION, 1);
     single(p, "uptime_seconds", "Time since the controller started.", (double)uptime / SECOND);
-    single(p, "ready", "Whether a pool has work.", pools_have_work(in->pools));
+    single(p, "ready", "Whether a pool has work.", pools_have_work(farm->pools));
     begin(p, "shares_total", "Finds, by what became of them.");
-    sample_shares(p, "", in->shares);
+    sample_shares(p, "", farm->shares);
     single(p, "shares_pending", "Shares that await a pool's verdict.",
-           (double)in->shares[OUTCOME_PENDING]);
+           (double)farm->shares[OUTCOME_PENDING]);
     begin(p, "faults_total", "Bad input and passed bounds.");
     for (size_t i = 0; i < FAULT_COUNT; i++)
-        sample(p, "", "kind", fault_name(i), (double)in->faults->kinds[i].total);
-    ledger_health health = ledger_get_health(in->ledger);
+        sample(p, "", "kind", fault_name(i), (double)farm->faults->kinds[i].total);
+    ledger_health health = ledger_get_health(farm->ledger);
     single(p, "ledger_alarm", "Whether the ledger's disk is failing or late.",
            health.alarm != NULL);
     single(p, "ledger_waiting", "Changes that wait in memory.", (double)health.waiting);
@@ -148,7 +149,7 @@ static void write_controller(page *p, const intake *in, duration uptime) {
            (double)space->disk_free);
     single(p, "ledger_given_up_total", "Single shares that were deleted for lack of room.",
            (double)space->given_up);
-    shipper_health shipping = shipper_get_health(in->shipper);
+    shipper_health shipping = shipper_get_health(farm->shipper);
     single(p, "postgres_alarm", "Whether shipping to PostgreSQL is failing.", shipping.failing);
     single(p, "postgres_behind_seconds", "How far PostgreSQL is behind the ledger; 0 without one.",
            shipping.configured ? (double)shipping.behind / SECOND : 0);
@@ -184,12 +185,12 @@ static void write_pools(page *p, const pool_set *set) {
 
 /* A revoked rig is not missed, so it has no series that an alert could take for an offline one's.
  */
-static void write_fleet(page *p) {
+static void write_rigs(page *p) {
     size_t connected = 0;
     size_t revoked = 0;
     size_t suspected = 0;
     begin(p, "rig_connected", "Whether the rig has a session.");
-    for (const rig_entry *r = p->farm->rigs; r < p->farm->rigs + p->farm->rig_count; r++) {
+    for (const rig_snapshot *r = p->farm->rigs; r < p->farm->rigs + p->farm->rig_count; r++) {
         revoked += r->revoked;
         if (r->revoked)
             continue;
@@ -223,7 +224,7 @@ typedef enum { CLAIMED, VERIFIED, VERIFIED_LOW, VERIFIED_HIGH, LAST_WEEK, OF_MOD
 
 static void write_gpu_rates(page *p, rate_kind kind) {
     for (size_t i = 0; i < p->listed_count; i++) {
-        const gpu_entry *g = p->listed[i].gpu;
+        const gpu_snapshot *g = p->listed[i].gpu;
         const double rates[] = {g->rate_claimed,  g->rate_verified,   g->interval.low,
                                 g->interval.high, g->usual.last_week, g->usual.model};
         if (g->algorithm && (kind < LAST_WEEK || rates[kind] > 0))
@@ -235,14 +236,14 @@ static void write_sensors(page *p) {
     static const struct {
         const char *family, *help;
         double scale;
-    } readings[READING_COUNT] = {
+    } readings[SENSOR_COUNT] = {
         {"gpu_temperature_celsius", "The GPU's temperature.", 1},
         {"gpu_power_watts", "What the card draws.", 1},
         {"gpu_fan_ratio", "Its fan's speed, from 0 to 1.", 0.01},
         {"gpu_core_clock_hertz", "Its core's clock.", 1e6},
         {"gpu_memory_clock_hertz", "Its memory's clock.", 1e6},
     };
-    for (size_t k = 0; k < READING_COUNT; k++) {
+    for (size_t k = 0; k < SENSOR_COUNT; k++) {
         begin(p, readings[k].family, readings[k].help);
         for (size_t i = 0; i < p->listed_count; i++) {
             const gpu_sensors *sensors = &p->listed[i].gpu->sensors;
@@ -273,7 +274,7 @@ static void write_gpus(page *p) {
         sample(p, p->listed[i].labels, NULL, NULL, p->listed[i].gpu->slow);
     begin(p, "gpu_behind", "Whether the GPU runs below its last week's or its model's rate.");
     for (size_t i = 0; i < p->listed_count; i++) {
-        const gpu_entry *g = p->listed[i].gpu;
+        const gpu_snapshot *g = p->listed[i].gpu;
         sample(p, p->listed[i].labels, NULL, NULL, g->below_last_week || g->below_model);
     }
     begin(p, "gpu_shares_total", "The GPU's finds, by what became of them.");
@@ -290,7 +291,7 @@ static void write_gpus(page *p) {
 
 static http_reply finish_page(void *begun) {
     page *p = begun;
-    write_fleet(p);
+    write_rigs(p);
     write_gpus(p);
     write_sensors(p);
     bool whole = !ferror(p->out);
@@ -306,22 +307,21 @@ static http_reply finish_page(void *begun) {
     if (whole)
         return (http_reply){200, "text/plain; version=0.0.4; charset=utf-8", .body = text};
     free(text);
-    return http_text(500, "out of memory\n");
+    return http_line(500, "out of memory");
 }
 
-http_reply metrics_answer(void *context, http_request *request) {
+http_reply get_metrics(const farm_view *farm, http_request *request) {
     (void)request;
-    const status_sources *from = context;
     page *p = must_alloc(1, sizeof *p);
     p->out = open_memstream(&p->text, &p->size);
     if (!p->out) {
         free(p);
-        return http_text(500, "out of memory\n");
+        return http_line(500, "out of memory");
     }
     instant now = clock_now();
-    p->farm = census_take(fleet_roster(from->intake->fleet), now);
-    start_sums(p, from->intake->pools);
-    write_controller(p, from->intake, now - from->started);
-    write_pools(p, from->intake->pools);
+    p->farm = census_take(farm->roster, now);
+    start_sums(p, farm->pools);
+    write_controller(p, farm, now - farm->started);
+    write_pools(p, farm->pools);
     return http_later(finish_page, p);
 }

@@ -1,21 +1,16 @@
-#include "controller/http/reports.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "controller/http/status.h"
+#include "controller/http/views.h"
 #include "controller/ledger/rates.h"
 #include "controller/ledger/schema.h"
 #include "controller/reports/loss_report.h"
 
 static http_reply refuse(unsigned status, const error *why) {
     error shown;
-    char *line = must_format("%s\n", text_printable(shown.text, sizeof shown.text, why->text));
-    http_reply reply = http_text(status, line);
-    free(line);
-    return reply;
+    return http_line(status, text_printable(shown.text, sizeof shown.text, why->text));
 }
 
 /* The directory and the request's parameters all last until the reply. */
@@ -43,12 +38,11 @@ static http_reply render_losses(void *taken) {
         return (http_reply){HTTP_DONE, content_type(task.request.format), .body = body};
     free(body);
     if (result == LOSSES_UNKNOWN_NAME)
-        return http_text(HTTP_NOT_FOUND, "the ledger knows no such rig or owner\n");
+        return http_line(HTTP_NOT_FOUND, "the ledger knows no such rig or owner");
     return refuse(HTTP_FAILED, &err);
 }
 
-http_reply reports_losses(void *context, http_request *request) {
-    const status_sources *from = context;
+http_reply get_losses(const farm_view *farm, http_request *request) {
     const char *format = http_parameter(request, "format");
     const loss_options given = {
         .by = http_parameter(request, "by"),
@@ -64,7 +58,7 @@ http_reply reports_losses(void *context, http_request *request) {
     if (!loss_report_parse(&given, &parsed, &err))
         return refuse(HTTP_BAD_REQUEST, &err);
     loss_task *task = must_alloc(1, sizeof *task);
-    *task = (loss_task){from->config->state_dir, parsed};
+    *task = (loss_task){farm->started_with->state_dir, parsed};
     return http_later(render_losses, task);
 }
 
@@ -115,15 +109,14 @@ static http_reply render_rates(void *taken) {
     return reply;
 }
 
-http_reply reports_rates(void *context, http_request *request) {
+http_reply get_rates(const farm_view *farm, http_request *request) {
     enum { DAYS = 30 };
-    const status_sources *from = context;
     const char *step = http_parameter(request, "step");
     bool days = step && strcmp(step, "day") == 0;
     if (step && !days && strcmp(step, "quarter_hour") != 0)
-        return http_text(HTTP_BAD_REQUEST, "step must be quarter_hour or day\n");
+        return http_line(HTTP_BAD_REQUEST, "step must be quarter_hour or day");
     rate_task *task = must_alloc(1, sizeof *task);
-    *task = (rate_task){from->config->state_dir, days ? DAY : QUARTER_HOUR,
+    *task = (rate_task){farm->started_with->state_dir, days ? DAY : QUARTER_HOUR,
                         days ? DAYS : DAY / QUARTER_HOUR};
     return http_later(render_rates, task);
 }

@@ -1,7 +1,13 @@
-/* Every route of the HTTP API. */
+/* Every route of the HTTP API, and the dashboard's files. */
 #pragma once
 
-#include "controller/http/status.h"
+#include "controller/commands/commands.h"
+#include "controller/http/views.h"
 
-/* Serves them, as http_open() does. `from` must outlast the server. */
-http_server *routes_open(uv_loop_t *loop, status_sources *from, error *err);
+typedef struct {
+    const farm_view *farm;
+    const command_target *commands;
+} route_context;
+
+/* Its context is a route_context. */
+http_handler routes_answer;

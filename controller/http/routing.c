@@ -1,111 +1,92 @@
-#include "controller/http/routing.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/http/status.h"
+#include "controller/http/views.h"
 #include "controller/reports/listing.h"
+#include "controller/reports/snapshot.h"
 
 typedef struct {
-    char *rig, *owner, *device, *model, *vendor;
-    uint64_t memory_bytes;
-    uint32_t *needs_mib;
-    size_t place; /* of its pool in the set; past the last for none */
-} entry;
+    const rig_snapshot *rig;
+    const gpu_snapshot *gpu;
+    size_t pool_index; /* past the last for none */
+} gpu_route;
 
 typedef struct {
-    json_t *pools;
-    entry *gpus;
+    json_t *head;
+    census *farm;
+    gpu_route *routes;
+    uint32_t *needs_mib; /* a row for each */
     size_t count;
-} snapshot;
+} routing_task;
 
-static json_t *describe_gpu(const entry *g, const json_t *pools) {
+static json_t *describe_route(const void *context, size_t index) {
+    const routing_task *task = context;
+    const gpu_route *route = &task->routes[index];
+    const uint32_t *needs_mib = task->needs_mib + index * algorithm_count();
     json_t *needs = json_object();
     for (size_t i = 0; i < algorithm_count(); i++) {
-        if (g->needs_mib[i] > 0)
-            json_object_set_new(needs, algorithm_at(i)->name, json_integer(g->needs_mib[i]));
+        if (needs_mib[i] > 0)
+            json_object_set_new(needs, algorithm_at(i)->name, json_integer(needs_mib[i]));
     }
-    return json_pack("{so so so so so sI so sO?}", "rig", listing_text(g->rig), "owner",
-                     listing_text(g->owner), "device", listing_text(g->device), "model",
+    const gpu_snapshot *g = route->gpu;
+    json_t *chosen = json_array_get(json_object_get(task->head, "pools"), route->pool_index);
+    return json_pack("{so so so so so sI so sO?}", "rig", listing_text(route->rig->name), "owner",
+                     listing_text(route->rig->owner), "device", listing_text(g->id), "model",
                      listing_text(g->model), "vendor", listing_text(g->vendor), "memory_bytes",
                      (json_int_t)MIN(g->memory_bytes, UINT64_C(1) << 53), "needs_mib", needs,
-                     "pool", json_object_get(json_array_get(pools, g->place), "name"));
+                     "pool", json_object_get(chosen, "name"));
 }
 
-static void free_entry(entry *g) {
-    free(g->rig);
-    free(g->owner);
-    free(g->device);
-    free(g->model);
-    free(g->vendor);
-    free(g->needs_mib);
-}
-
-/* One GPU at a time, since a large farm's whole tree would take several times its text. */
 static http_reply render(void *taken) {
-    snapshot *shot = taken;
-    char *body = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&body, &size);
-    bool fine = out && fputs("{\"pools\":", out) != EOF &&
-                json_dumpf(shot->pools, out, JSON_COMPACT) == 0 && fputs(",\"gpus\":[", out) != EOF;
-    for (size_t i = 0; i < shot->count; i++) {
-        json_t *described = describe_gpu(&shot->gpus[i], shot->pools);
-        fine = fine && fputs(i > 0 ? "," : "", out) != EOF &&
-               json_dumpf(described, out, JSON_COMPACT) == 0;
-        json_decref(described);
-        free_entry(&shot->gpus[i]);
-    }
-    fine = fine && fputs("]}", out) != EOF;
-    fine = out && fclose(out) == 0 && fine;
-    json_decref(shot->pools);
-    free(shot->gpus);
-    free(shot);
-    if (fine)
-        return (http_reply){HTTP_DONE, "application/json", .body = body};
-    free(body);
-    return http_text(HTTP_FAILED, "the routes could not be written\n");
+    routing_task *task = taken;
+    http_reply reply = http_json_list(task->head, "gpus", task->count, describe_route, task);
+    census_free(task->farm);
+    free(task->routes);
+    free(task->needs_mib);
+    free(task);
+    return reply;
 }
 
-/* Its pool is the one that it works for when it is neither paused nor paying a fee. */
-static entry take_gpu(pool_set *pools, const rig *r, const gpu *g) {
-    const char *current = g->seat.job ? g->seat.job->pool : NULL;
-    const pool *p = g->settings.disabled ? NULL : route_choose(pools, &g->seat.able, current);
-    uint32_t *needs = must_alloc(algorithm_count(), sizeof *needs);
-    return (entry){must_copy(r->record.name),
-                   must_copy(r->record.owner),
-                   must_copy(g->id),
-                   must_copy(g->model),
-                   must_copy(g->vendor),
-                   g->memory_bytes,
-                   memcpy(needs, g->needs_mib, algorithm_count() * sizeof *needs),
-                   p ? (size_t)(p - pools->items) : pools->count};
+/* The pool that it works for when it is neither paused nor paying a fee. */
+static size_t pool_index_of(const pool_set *pools, const gpu *g) {
+    const char *current = g->work->job ? g->work->job->pool : NULL;
+    const pool *p = g->settings.disabled ? NULL : route_choose(pools, &g->work->able, current);
+    return p ? (size_t)(p - pools->items) : pools->count;
 }
 
-http_reply routing_answer(void *context, http_request *request) {
+static json_t *describe_pools(const pool_set *pools) {
+    json_t *list = json_array();
+    for (const pool *p = pools->items; p < pools->items + pools->count; p++)
+        json_array_append_new(list, json_pack("{ss so ss sb sb}", "name", p->config->name, "url",
+                                              listing_text(p->config->url.text), "algorithm",
+                                              p->config->algorithm->name, "healthy",
+                                              p->health != POOL_DOWN, "recovering",
+                                              p->health == POOL_RECOVERING));
+    return list;
+}
+
+http_reply get_routing(const farm_view *farm, http_request *request) {
     (void)request;
-    const intake *in = ((const status_sources *)context)->intake;
-    const roster *all = fleet_roster(in->fleet);
+    const roster *all = farm->roster;
     size_t most = 1;
     for (size_t i = 0; i < all->count; i++)
         most += all->rigs[i]->gpu_count;
-    snapshot *shot = must_alloc(1, sizeof *shot);
-    *shot = (snapshot){json_array(), .gpus = must_alloc(most, sizeof(entry))};
-    for (size_t i = 0; i < in->pools->count; i++) {
-        const pool *p = &in->pools->items[i];
-        json_array_append_new(shot->pools, json_pack("{ss so ss sb sb}", "name", p->config->name,
-                                                     "url", listing_text(p->config->url.text),
-                                                     "algorithm", p->config->algorithm->name,
-                                                     "healthy", p->health != POOL_DOWN,
-                                                     "recovering", p->health == POOL_RECOVERING));
-    }
+    size_t row_size = algorithm_count() * sizeof(uint32_t);
+    routing_task *task = must_alloc(1, sizeof *task);
+    *task = (routing_task){json_pack("{so}", "pools", describe_pools(farm->pools)),
+                           census_take(all, clock_now()), must_alloc(most, sizeof(gpu_route)),
+                           must_alloc(most, row_size), 0};
     for (size_t i = 0; i < all->count; i++) {
-        const rig *r = all->rigs[i];
+        const rig_snapshot *r = &task->farm->rigs[i];
         for (size_t k = 0; r->connected && k < r->gpu_count; k++) {
-            if (r->gpus[k]->present && r->gpus[k]->quarantined == 0)
-                shot->gpus[shot->count++] = take_gpu(in->pools, r, r->gpus[k]);
+            const gpu *g = all->rigs[i]->gpus[k];
+            if (!g->present || g->quarantined != 0)
+                continue;
+            memcpy(task->needs_mib + task->count * algorithm_count(), g->needs_mib, row_size);
+            task->routes[task->count++] =
+                (gpu_route){r, &r->gpus[k], pool_index_of(farm->pools, g)};
         }
     }
-    return http_later(render, shot);
+    return http_later(render, task);
 }

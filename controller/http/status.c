@@ -1,16 +1,14 @@
-#include "controller/http/status.h"
-
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/hex.h"
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/text.h"
 #include "common/version.h"
-#include "controller/http/pausing.h"
+#include "controller/http/views.h"
 #include "controller/model/target.h"
 #include "controller/postgres/shipper.h"
 #include "controller/reports/snapshot.h"
@@ -48,8 +46,8 @@ static json_t *fault_counts(const faults *all) {
 
 static json_t *describe_totals(const gpu_totals *totals) {
     json_t *states = json_object();
-    for (size_t i = 0; i < DEVICE_STATE_COUNT; i++)
-        json_object_set_new(states, device_state_name(i), modest(totals->state_ms[i]));
+    for (size_t i = 0; i < GPU_STATE_COUNT; i++)
+        json_object_set_new(states, gpu_state_name(i), modest(totals->state_ms[i]));
     return json_pack("{so so so so so so}", "work", decimal(totals->work), "energy_mj",
                      decimal(totals->energy_mj), "state_ms", states, "dead_work_ms",
                      modest(totals->dead_work_ms), "overflows", decimal(totals->overflows),
@@ -61,10 +59,10 @@ static json_t *unless_zero(double number) {
 }
 
 static json_t *describe_sensors(const gpu_sensors *sensors) {
-    static const char *const names[READING_COUNT] = {
+    static const char *const names[SENSOR_COUNT] = {
         "temperature_celsius", "power_watts", "fan_percent", "core_clock_mhz", "memory_clock_mhz"};
     json_t *out = json_object();
-    for (size_t i = 0; i < READING_COUNT; i++)
+    for (size_t i = 0; i < SENSOR_COUNT; i++)
         json_object_set_new(out, names[i],
                             sensors->known >> i & 1 ? json_real(sensors->values[i]) : json_null());
     return out;
@@ -77,7 +75,7 @@ static json_t *describe_settings(const device_settings *given) {
                      unless_zero((double)given->max_temperature));
 }
 
-static json_t *describe_gpu(const gpu_entry *g, bool brief) {
+static json_t *describe_gpu(const gpu_snapshot *g, bool brief) {
     const algorithm *alg = g->algorithm;
     json_t *out = json_pack(
         "{ss ss ss s[s*s*s*s*] ss? ss? sf sf}", "id", g->id, "state", g->state, "reason", g->reason,
@@ -104,19 +102,20 @@ static json_t *describe_gpu(const gpu_entry *g, bool brief) {
     return out;
 }
 
-static json_t *describe_rig(const rig_entry *r, bool brief) {
+static json_t *describe_rig(const rig_snapshot *r, bool brief) {
     json_t *devices = json_array();
     for (size_t i = 0; i < r->gpu_count; i++)
         json_array_append_new(devices, describe_gpu(&r->gpus[i], brief));
-    json_t *applicants = json_array();
-    for (const applicant_entry *a = r->applicants; a < r->applicants + r->applicant_count; a++)
-        json_array_append_new(applicants, json_pack("{ss ss so}", "key", a->key, "address",
-                                                    a->address, "owner", printable(a->owner)));
+    json_t *pending_keys = json_array();
+    for (const pending_key_snapshot *a = r->pending_keys;
+         a < r->pending_keys + r->pending_key_count; a++)
+        json_array_append_new(pending_keys, json_pack("{ss ss so}", "key", a->key, "address",
+                                                      a->address, "owner", printable(a->owner)));
     return json_pack("{so so ss sb sb sb ss ss so so so}", "name", printable(r->name), "owner",
                      printable(r->owner), "key", r->key, "revoked", r->revoked, "connected",
                      r->connected, "withholds", r->withholds, "address", r->address,
-                     "agent_version", r->agent_version, "finds_dropped", modest(r->finds_dropped),
-                     "applicants", applicants, "devices", devices);
+                     "agent_version", r->agent_version, "finds_dropped",
+                     modest(r->solutions_dropped), "applicants", pending_keys, "devices", devices);
 }
 
 /* Of a pool that has a job: what keeps GPUs or pay from it. */
@@ -170,77 +169,82 @@ static json_t *describe_shipping(shipper *s) {
                      modest(health.behind / SECOND));
 }
 
+static json_t *describe_pauses(const farm_view *farm) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < farm->pauses->count; i++) {
+        const ledger_pause *p = &farm->pauses->rules[i].record;
+        const rig *r = roster_find_id(farm->roster, p->rig);
+        char since[TIME_TEXT_SIZE];
+        json_array_append_new(
+            list, json_pack("{ss? ss? ss? ss ss}", "rig", r ? r->record.name : NULL, "device",
+                            *p->device ? p->device : NULL, "label", *p->label ? p->label : NULL,
+                            "reason", p->reason, "since", clock_format(p->since, since)));
+    }
+    return list;
+}
+
 typedef struct {
     json_t *summary; /* all but the rigs */
     census *farm;
     bool brief;
     const char *rig_in_full; /* in spite of that; or NULL */
-} snapshot;
+} status_task;
 
-/* One rig at a time, since a large farm's whole tree would take several times its text. */
-static bool write_document(const snapshot *shot, FILE *out) {
-    enum { FORMAT = JSON_COMPACT | JSON_REAL_PRECISION(12) };
-    fputc('{', out);
-    bool fine = json_dumpf(shot->summary, out, FORMAT | JSON_EMBED) == 0;
-    fputs(",\"rigs\":[", out);
-    for (size_t i = 0; fine && i < shot->farm->rig_count; i++) {
-        const rig_entry *r = &shot->farm->rigs[i];
-        bool named = shot->rig_in_full && strcmp(r->name, shot->rig_in_full) == 0;
-        json_t *entry = describe_rig(r, shot->brief && !named);
-        fputs(i > 0 ? "," : "", out);
-        fine = json_dumpf(entry, out, FORMAT) == 0;
-        json_decref(entry);
-    }
-    return fputs("]}", out) != EOF && fine;
+static json_t *describe_rig_at(const void *context, size_t index) {
+    const status_task *task = context;
+    const rig_snapshot *r = &task->farm->rigs[index];
+    bool named = task->rig_in_full && strcmp(r->name, task->rig_in_full) == 0;
+    return describe_rig(r, task->brief && !named);
 }
 
 static http_reply render_status(void *taken) {
-    snapshot *shot = taken;
-    char *body = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&body, &size);
-    bool fine = out && write_document(shot, out);
-    fine = out && fclose(out) == 0 && fine;
-    json_decref(shot->summary);
-    census_free(shot->farm);
-    free(shot);
-    if (fine)
-        return (http_reply){200, "application/json", .body = body};
-    free(body);
-    return http_text(500, "the status could not be written\n");
+    status_task *task = taken;
+    http_reply reply =
+        http_json_list(task->summary, "rigs", task->farm->rig_count, describe_rig_at, task);
+    census_free(task->farm);
+    free(task);
+    return reply;
 }
 
-http_reply status_answer(void *context, http_request *request) {
-    const status_sources *from = context;
-    const intake *in = from->intake;
+http_reply get_status(const farm_view *farm, http_request *request) {
     instant now = clock_now();
-    snapshot *shot = must_alloc(1, sizeof *shot);
-    shot->brief = http_flag(request, "brief");
-    shot->rig_in_full = http_parameter(request, "rig");
-    shot->farm = census_take(fleet_roster(in->fleet), now);
+    status_task *task = must_alloc(1, sizeof *task);
+    task->brief = http_flag(request, "brief");
+    task->rig_in_full = http_parameter(request, "rig");
+    task->farm = census_take(farm->roster, now);
     json_t *pools = json_array();
-    for (size_t i = 0; i < in->pools->count; i++)
-        json_array_append_new(pools, describe_pool(&in->pools->items[i], shot->farm, now));
-    const partition *part = &from->config->partition;
-    shot->summary =
-        json_pack("{ss so so so so so so so so}", "version", ROOKERY_VERSION, "partition",
+    for (size_t i = 0; i < farm->pools->count; i++)
+        json_array_append_new(pools, describe_pool(&farm->pools->items[i], task->farm, now));
+    const partition *part = &farm->started_with->partition;
+    task->summary =
+        json_pack("{ss so so so so so so so so so}", "version", ROOKERY_VERSION, "partition",
                   json_sprintf("%u/%u", part->number, part->count), "start_number",
-                  modest(ledger_start_number(in->ledger)), "uptime_seconds",
-                  modest((now - from->started) / SECOND), "pools", pools, "shares",
-                  share_counts(in->shares), "faults", fault_counts(in->faults), "ledger",
-                  describe_ledger(in->ledger), "pauses", pausing_describe(in->fleet));
-    json_object_set_new(shot->summary, "postgres", describe_shipping(in->shipper));
-    return http_later(render_status, shot);
+                  modest(ledger_start_number(farm->ledger)), "uptime_seconds",
+                  modest((now - farm->started) / SECOND), "pools", pools, "shares",
+                  share_counts(farm->shares), "faults", fault_counts(farm->faults), "ledger",
+                  describe_ledger(farm->ledger), "pauses", describe_pauses(farm), "postgres",
+                  describe_shipping(farm->shipper));
+    return http_later(render_status, task);
 }
 
-http_reply status_health(void *context, http_request *request) {
-    (void)context, (void)request;
-    return http_text(200, "ok\n");
-}
-
-http_reply status_readiness(void *context, http_request *request) {
+http_reply get_revoked(const farm_view *farm, http_request *request) {
     (void)request;
-    const status_sources *from = context;
-    return pools_have_work(from->intake->pools) ? http_text(200, "ok\n")
-                                                : http_text(503, "no pool has work\n");
+    json_t *keys = json_array();
+    for (size_t i = 0; i < farm->roster->revoked_count; i++) {
+        char text[2 * RIG_KEY_SIZE + 1];
+        hex_encode(farm->roster->revoked[i], RIG_KEY_SIZE, text);
+        json_array_append_new(keys, json_string(text));
+    }
+    return http_json(HTTP_DONE, json_pack("{so}", "keys", keys));
+}
+
+http_reply get_health(const farm_view *farm, http_request *request) {
+    (void)farm, (void)request;
+    return http_line(HTTP_DONE, "ok");
+}
+
+http_reply get_readiness(const farm_view *farm, http_request *request) {
+    (void)request;
+    return pools_have_work(farm->pools) ? http_line(HTTP_DONE, "ok")
+                                        : http_line(503, "no pool has work");
 }

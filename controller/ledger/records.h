@@ -7,10 +7,11 @@
 #include "common/u256.h"
 #include "controller/model/credit.h"
 #include "controller/model/outcome.h"
+#include "controller/model/rig_record.h"
 #include "pow/algorithm.h"
 #include "pow/header.h"
 
-enum { LEDGER_NAME_SIZE = 128, LEDGER_REASON_SIZE = 256, LEDGER_KEY_SIZE = 32 };
+enum { LEDGER_NAME_SIZE = 128, LEDGER_REASON_SIZE = 256 };
 enum { LEDGER_DEVICE_SIZE = 16 };
 
 /* For a device or an algorithm that a rig made up, which would else open accounts without end. */
@@ -20,17 +21,6 @@ enum { LEDGER_DEVICE_SIZE = 16 };
 typedef struct {
     unix_time from, to;
 } period;
-
-typedef struct {
-    uint64_t id; /* from 1. Shares refer to it, so a rig's history outlasts its key and name */
-    uint8_t key[LEDGER_KEY_SIZE];
-    char name[LEDGER_NAME_SIZE];
-    char owner[LEDGER_NAME_SIZE];      /* empty for the farm's own */
-    char agent_name[LEDGER_NAME_SIZE]; /* its agent's --name, which a rename leaves as it is */
-    bool forgotten;                    /* only its history remains */
-} ledger_rig;
-
-typedef uint8_t ledger_key[LEDGER_KEY_SIZE];
 
 /* A pause of the farm, or of a label, or of a rig and perhaps one device of it. */
 typedef struct {

@@ -50,9 +50,9 @@ static void load_revoked(sql *db, store_start *start) {
     start->revoked = must_alloc(count + 1, sizeof *start->revoked);
     sqlite3_stmt *rows = sql_query(db, SQL("SELECT key FROM revoked_keys"));
     while (sql_next(db, rows)) {
-        if (sqlite3_column_bytes(rows, 0) == LEDGER_KEY_SIZE)
+        if (sqlite3_column_bytes(rows, 0) == RIG_KEY_SIZE)
             memcpy(start->revoked[start->revoked_count++], sqlite3_column_blob(rows, 0),
-                   LEDGER_KEY_SIZE);
+                   RIG_KEY_SIZE);
     }
 }
 
@@ -135,7 +135,7 @@ void store_put_rig(sql *db, const ledger_rig *rig) {
 }
 
 void store_revoke(sql *db, const ledger_key key) {
-    sql_run(db, SQL("REPLACE INTO revoked_keys (key) VALUES (?)", SQL_BLOB(key, LEDGER_KEY_SIZE)));
+    sql_run(db, SQL("REPLACE INTO revoked_keys (key) VALUES (?)", SQL_BLOB(key, RIG_KEY_SIZE)));
 }
 
 /* Enters the find's number in the runs of numbers received, joining those that it touches. Returns

@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/farm/baseline.h"
+#include "controller/work/baseline.h"
+#include "controller/work/rates.h"
 
 const char *const census_own_states[] = {"offline",     "missing", "disabled",
                                          "quarantined", "paused",  NULL};
@@ -28,12 +29,12 @@ static const char *keep(census *farm, const char *text) {
     return copy;
 }
 
-static void count_proof(const gpu *g, instant now, gpu_entry *out) {
-    const seat *s = &g->seat;
-    double each = gpu_work_per_find(g);
+static void count_proof(const gpu *g, instant now, gpu_snapshot *out) {
+    const seat *s = g->work;
+    double each = rates_work_per_solution(g->work);
     out->rate_verified = meter_rate(&s->proved, now);
     out->interval = meter_interval(&s->proved, MAX(each, s->algorithm->work_per_find), now);
-    out->slow = g->suspicion.slow;
+    out->slow = g->work->suspicion.slow;
     out->usual = yardstick_of(g);
     out->below_last_week = yardstick_is_behind(g, out->usual.last_week);
     out->below_model = yardstick_is_behind(g, out->usual.model);
@@ -43,9 +44,9 @@ static void count_proof(const gpu *g, instant now, gpu_entry *out) {
 }
 
 /* Its reason is not yet kept. */
-static void find_state(const gpu *g, gpu_entry *out) {
+static void find_state(const gpu *g, gpu_snapshot *out) {
     const char *paused = gpu_pause_reason(g);
-    out->state = device_state_name(g->state);
+    out->state = gpu_state_name(g->state);
     out->reason = g->reason;
     if (g->quarantined != 0) {
         out->state = "quarantined";
@@ -56,9 +57,8 @@ static void find_state(const gpu *g, gpu_entry *out) {
     } else if (paused) {
         out->state = "paused";
         out->reason = paused;
-    } else if (g->state == WIRE__DEVICE_STATE__IDLE && g->seat.obstacle &&
-               !(g->lacked_mib > 0 && *g->reason)) {
-        out->reason = g->awaits_turn ? "waiting for its turn to start" : g->seat.obstacle;
+    } else if (g->state == GPU_IDLE && g->work->obstacle && !(g->lacked_mib > 0 && *g->reason)) {
+        out->reason = g->work->awaits_turn ? "waiting for its turn to start" : g->work->obstacle;
     }
 }
 
@@ -70,21 +70,21 @@ static void count_for_pool(census *farm, const char *name) {
         json_object_set_new_nocheck(farm->gpus_by_pool, name, json_integer(1));
 }
 
-static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu_entry *out) {
-    const seat *s = &g->seat;
-    *out = (gpu_entry){.id = keep(farm, g->id),
-                       .model = keep(farm, g->model),
-                       .vendor = keep(farm, g->vendor),
-                       .driver = keep(farm, g->driver),
-                       .plan = keep(farm, g->plan),
-                       .state = r->connected ? "missing" : "offline",
-                       .reason = r->connected ? "its rig does not list it; once it is gone for "
-                                                "good, run 'rookeryctl gpu forget'"
-                                              : "",
-                       .settings = g->settings,
-                       .algorithm = s->algorithm,
-                       .memory_bytes = g->memory_bytes,
-                       .totals = g->totals};
+static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu_snapshot *out) {
+    const seat *s = g->work;
+    *out = (gpu_snapshot){.id = keep(farm, g->id),
+                          .model = keep(farm, g->model),
+                          .vendor = keep(farm, g->vendor),
+                          .driver = keep(farm, g->driver),
+                          .plan = keep(farm, g->plan),
+                          .state = r->connected ? "missing" : "offline",
+                          .reason = r->connected ? "its rig does not list it; once it is gone for "
+                                                   "good, run 'rookeryctl gpu forget'"
+                                                 : "",
+                          .settings = g->settings,
+                          .algorithm = s->algorithm,
+                          .memory_bytes = g->memory_bytes,
+                          .totals = g->totals};
     memcpy(out->shares, g->shares, sizeof out->shares);
     if (r->connected && !g->present && *g->reason) { /* Its rig has it, and cannot use it. */
         out->state = g->settings.disabled ? "disabled" : "missing";
@@ -106,24 +106,24 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
         count_proof(g, now, out);
 }
 
-static void count_rig(census *farm, const rig *r, instant now, rig_entry *out) {
+static void count_rig(census *farm, const rig *r, instant now, rig_snapshot *out) {
     char key[KEY_TEXT_SIZE];
-    *out = (rig_entry){.name = keep(farm, r->record.name),
-                       .owner = keep(farm, r->record.owner),
-                       .key = keep(farm, rig_key_text(r->record.key, key)),
-                       .address = keep(farm, r->peer.address),
-                       .agent_version = keep(farm, r->agent_version),
-                       .connected = r->connected,
-                       .revoked = r->revoked,
-                       .withholds = r->connected && r->withholding.suspected,
-                       .finds_dropped = r->finds_dropped,
-                       .gpus = must_alloc(r->gpu_count, sizeof(gpu_entry)),
-                       .gpu_count = r->gpu_count};
-    for (const applicant *a = r->applicants; a && a < r->applicants + MOST_APPLICANTS; a++) {
+    *out = (rig_snapshot){.name = keep(farm, r->record.name),
+                          .owner = keep(farm, r->record.owner),
+                          .key = keep(farm, rig_key_text(r->record.key, key)),
+                          .address = keep(farm, r->address),
+                          .agent_version = keep(farm, r->agent_version),
+                          .connected = r->connected,
+                          .revoked = r->revoked,
+                          .withholds = r->connected && r->withholding.suspected,
+                          .solutions_dropped = r->solutions_dropped,
+                          .gpus = must_alloc(r->gpu_count, sizeof(gpu_snapshot)),
+                          .gpu_count = r->gpu_count};
+    for (const pending_key *a = r->pending_keys; a && a < r->pending_keys + MAX_PENDING_KEYS; a++) {
         if (now < a->waits_until)
-            out->applicants[out->applicant_count++] =
-                (applicant_entry){keep(farm, rig_key_text(a->key, key)), keep(farm, a->address),
-                                  keep(farm, a->owner)};
+            out->pending_keys[out->pending_key_count++] =
+                (pending_key_snapshot){keep(farm, rig_key_text(a->key, key)),
+                                       keep(farm, a->address), keep(farm, a->owner)};
     }
     for (size_t i = 0; i < r->gpu_count; i++)
         count_gpu(farm, r, r->gpus[i], now, &out->gpus[i]);

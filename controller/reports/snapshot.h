@@ -5,10 +5,11 @@
 #include <jansson.h>
 
 #include "controller/farm/roster.h"
+#include "controller/work/dispatch.h"
 
 typedef struct {
     const char *id, *model, *vendor, *driver, *plan;
-    const char *state;          /* a device_state_name(), or one of census_own_states */
+    const char *state;          /* a gpu_state_name(), or one of census_own_states */
     const char *reason;         /* for the state; may be empty */
     const char *pool;           /* NULL without work */
     const char *fee_suspicion;  /* NULL for none */
@@ -23,24 +24,24 @@ typedef struct {
     gpu_sensors sensors;
     gpu_totals totals;
     uint64_t shares[OUTCOME_COUNT];
-} gpu_entry;
+} gpu_snapshot;
 
 typedef struct {
     const char *key, *address, *owner;
-} applicant_entry;
+} pending_key_snapshot;
 
 typedef struct {
     const char *name, *owner, *key, *address, *agent_version;
     bool connected, revoked, withholds;
-    applicant_entry applicants[MOST_APPLICANTS];
-    size_t applicant_count;
-    uint64_t finds_dropped;
-    gpu_entry *gpus;
+    pending_key_snapshot pending_keys[MAX_PENDING_KEYS];
+    size_t pending_key_count;
+    uint64_t solutions_dropped;
+    gpu_snapshot *gpus;
     size_t gpu_count;
-} rig_entry;
+} rig_snapshot;
 
 typedef struct {
-    rig_entry *rigs;
+    rig_snapshot *rigs;
     size_t rig_count;
     json_t *gpus_by_pool; /* owners bring thousands of pools, too many to search the GPUs for */
     struct text_block *texts;

@@ -5,8 +5,9 @@
 
 #include "common/log.h"
 #include "common/memory.h"
-#include "controller/shares/judge.h"
+#include "controller/farm/gpus.h"
 #include "controller/work/overload.h"
+#include "controller/work/rates.h"
 #include "pow/words.h"
 
 typedef struct share {
@@ -16,14 +17,23 @@ typedef struct share {
     gpu *gpu;      /* NULL when the rig has no such device */
     grant *source; /* held; NULL when the lease is unknown */
     const char *algorithm_name;
-    uint64_t instance, number, counter;
-    uint64_t first_instance, first_number; /* the ledger's: an earlier start may have sent it */
+    solution_answer *answer;
+    void *answer_context;
+    solution_id id, first_id;
+    uint64_t counter;
     size_t proof_size;
     instant arrived;
     ruling ruling;
     uint64_t sequence;
     struct share *next_unverified; /* of its rig */
 } share;
+
+/* One rig's solutions. */
+typedef struct solution_queue {
+    verifier_lane lane;
+    share *unverified; /* those in the lane */
+    size_t in_hand;    /* received, and not yet answered */
+} solution_queue;
 
 static const char *device_of(const share *s) {
     return s->gpu ? s->gpu->id : LEDGER_UNKNOWN;
@@ -54,7 +64,7 @@ static void conclude(share *s, outcome result, const char *reason) {
 void intake_verdict(void *context, void *receipt, outcome verdict, const char *reason) {
     intake *in = context;
     share *s = receipt;
-    ledger_settle(in->ledger, s->sequence, verdict, reason);
+    ledger_settle(in->farm->ledger, s->sequence, verdict, reason);
     if (verdict == OUTCOME_REJECTED)
         history_note_refusal(in->history, s->source->job, reason);
     count(s, OUTCOME_PENDING, -1);
@@ -82,19 +92,18 @@ static void act_on_ruling(share *s, instant now) {
         faults_report(s->home->faults, made->fault, now,
                       "rig %s: %s: %s find at nonce %" PRIu64 ": %s", s->rig->record.name,
                       device_of(s), outcome_name(made->outcome), s->counter, made->reason);
-    if (made->credit > 0 && s->gpu->seat.algorithm == s->task.algorithm)
-        gpu_take_credit(s->gpu, (double)made->credit, now);
     if (made->credit > 0) {
         overload_note_solution(s->home->pools, s->source);
-        rig_take_score(s->rig, s->source, &s->task.checked.score);
-        seat_take_find(&s->gpu->seat, s->source, (double)made->credit, &s->task.checked.score);
+        rates_take_proof(s->rig, s->gpu, s->source, (double)made->credit, &s->task.checked.score,
+                         now);
     }
     bool wrong = made->outcome == OUTCOME_INVALID;
     if (wrong && s->gpu)
         s->gpu->wrong_at = now;
     /* Only a lease that is known can show that the card is at fault. */
-    if (made->credit > 0 || (wrong && s->gpu && s->source))
-        fleet_note_result(s->home->fleet, s->rig, s->gpu, wrong);
+    bool counts = made->credit > 0 || (wrong && s->gpu && s->source);
+    if (counts && gpus_note_result(s->home->farm, s->rig, s->gpu, wrong))
+        scheduler_update_rig(s->home->scheduler, s->rig, now);
     if (made->outcome == OUTCOME_PENDING)
         submit(s, now);
     else
@@ -105,25 +114,22 @@ static void act_on_ruling(share *s, instant now) {
  * is. So nothing is counted before this. */
 static void on_booked(void *context, ledger_result result) {
     share *s = context;
-    intake *in = s->home;
-    rig *finder = s->rig;
-    uint64_t instance = s->instance;
-    uint64_t number = s->number;
+    const share booked = *s; /* it may be freed before it is answered */
     if (result == LEDGER_KNOWN || s->ruling.is_resend)
         release(s);
     else
         act_on_ruling(s, clock_now());
-    in->in_hand--;
-    finder->finds_in_hand--;
-    fleet_acknowledge(in->fleet, finder, instance, number);
+    booked.home->in_hand--;
+    booked.rig->queue->in_hand--;
+    booked.answer(booked.answer_context, booked.rig, booked.id, &booked.ruling);
 }
 
 static void book(share *s) {
     ledger_share row = {
         .time = clock_unix_time(),
         .rig = s->rig->record.id,
-        .instance = s->first_instance,
-        .find_number = s->first_number,
+        .instance = s->first_id.instance,
+        .find_number = s->first_id.number,
         .device = device_of(s),
         .owner = s->rig->record.owner,
         .algorithm = s->algorithm_name,
@@ -143,7 +149,7 @@ static void book(share *s) {
         row.lease_target = &s->source->target;
         row.pool_target = &s->source->job->offer.target;
     }
-    s->sequence = ledger_add(s->home->ledger, &row, on_booked, s);
+    s->sequence = ledger_add(s->home->farm->ledger, &row, on_booked, s);
     if (s->sequence == 0)
         on_booked(s, LEDGER_LATE);
 }
@@ -151,21 +157,21 @@ static void book(share *s) {
 void intake_verified(void *context, verifier_task *task) {
     intake *in = context;
     share *s = (share *)task;
-    share **link = &s->rig->unverified;
+    share **link = &s->rig->queue->unverified;
     while (*link != s)
         link = &(*link)->next_unverified;
     *link = s->next_unverified;
     if (task->algorithm->is_slow)
         budget_verified(in->budget, task->took, task->backlog);
-    s->ruling = judge_proof(s->source, s->first_number, s->counter, task->result, &task->checked,
+    s->ruling = judge_proof(s->source, s->first_id.number, s->counter, task->result, &task->checked,
                             s->arrived);
     /* A resend needs no row, and is acknowledged no sooner than what it repeats. */
     if (!s->ruling.is_resend)
         book(s);
-    else if (ledger_get_health(in->ledger).alarm)
+    else if (ledger_get_health(in->farm->ledger).alarm)
         on_booked(s, LEDGER_LATE);
     else
-        ledger_confirm(in->ledger, on_booked, s);
+        ledger_confirm(in->farm->ledger, on_booked, s);
 }
 
 static void attach_source(share *s, const char *claimed_algorithm) {
@@ -209,49 +215,50 @@ static void verify(share *s, uint64_t stated_score) {
     s->task.is_over = &s->source->job->is_over;
     if (s->task.algorithm->is_slow)
         budget_queued(s->home->budget);
-    s->next_unverified = s->rig->unverified;
-    s->rig->unverified = s;
-    verifier_add(s->home->verifier, &s->rig->lane, &s->task);
+    s->next_unverified = s->rig->queue->unverified;
+    s->rig->queue->unverified = s;
+    verifier_add(s->home->verifier, &s->rig->queue->lane, &s->task);
 }
 
-/* An agent repeats a find that waits for long, which must not add to the verifiers' work. */
-static bool is_waiting(const rig *finder, uint64_t number) {
-    const share *s = finder->unverified;
-    while (s && (s->number != number || s->instance != finder->instance))
+/* An agent repeats a solution that waits for long, which must not add to the verifiers' work. */
+static bool is_waiting(const solution_queue *queue, solution_id id) {
+    const share *s = queue->unverified;
+    while (s && (s->id.number != id.number || s->id.instance != id.instance))
         s = s->next_unverified;
     return s != NULL;
 }
 
-void intake_find(void *context, rig *finder, const Wire__Find *claim, instant now) {
-    intake *in = context;
-    if (is_waiting(finder, claim->number))
+void intake_submit(intake *in, rig *sender, const solution_claim *claim, solution_answer *answer,
+                   void *context, instant now) {
+    if (!sender->queue)
+        sender->queue = must_alloc(1, sizeof *sender->queue);
+    if (is_waiting(sender->queue, claim->id))
         return;
     size_t room = in->in_hand < MOST_FINDS_IN_HAND ? MOST_FINDS_OF_A_RIG : 1;
-    if (finder->finds_in_hand >= room) {
+    if (sender->queue->in_hand >= room) {
         faults_report(in->faults, FAULT_FIND_BACKLOG, now,
                       "rig %s sends finds faster than they can be judged; it must send some again",
-                      finder->record.name);
+                      sender->record.name);
         return;
     }
     in->in_hand++;
-    finder->finds_in_hand++;
+    sender->queue->in_hand++;
 
     share *s = must_alloc(1, sizeof *s);
     *s = (share){.home = in,
-                 .rig = finder,
-                 .gpu = rig_find_gpu(finder, claim->device),
-                 .instance = finder->instance,
-                 .number = claim->number,
-                 .first_instance =
-                     claim->earlier_number ? claim->earlier_instance : finder->instance,
-                 .first_number = claim->earlier_number ? claim->earlier_number : claim->number,
-                 .counter = claim->counter,
-                 .proof_size = MIN(claim->n_proof, LONGEST_PROOF),
+                 .rig = sender,
+                 .gpu = rig_find_gpu(sender, claim->device),
+                 .answer = answer,
+                 .answer_context = context,
+                 .id = claim->id,
+                 .first_id = claim->first_id,
+                 .counter = claim->nonce,
+                 .proof_size = MIN(claim->proof_size, LONGEST_PROOF),
                  .arrived = now};
     for (size_t i = 0; i < s->proof_size; i++)
         s->task.proof[i] = claim->proof[i];
-    bool plausible = judge_claim(claim, s->gpu ? &s->gpu->seat.grants : NULL,
-                                 ledger_start_number(in->ledger), &s->source, &s->ruling);
+    bool plausible = judge_claim(claim, s->gpu ? &s->gpu->work->grants : NULL,
+                                 ledger_start_number(in->farm->ledger), &s->source, &s->ruling);
     attach_source(s, claim->algorithm);
     if (plausible)
         verify(s, claim->score);

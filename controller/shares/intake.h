@@ -1,8 +1,10 @@
-/* Takes each find through its life: the verifiers, the ledger, the pool, the Ack, and at last the
- * pool's verdict. */
+/* Takes each find through its life: the verifiers, the ledger, the pool, the answer to its rig, and
+ * at last the pool's verdict. */
 #pragma once
 
-#include "controller/frontend/agents.h"
+#include "controller/shares/judge.h"
+#include "controller/shares/verifier.h"
+#include "controller/work/scheduler.h"
 
 /* Beyond these, a find is dropped unacknowledged, and its agent sends it again. A rig with none in
  * hand is never turned away. */
@@ -11,19 +13,25 @@ enum { MOST_FINDS_OF_A_RIG = 512, MOST_FINDS_IN_HAND = 32768 };
 /* Fill in the parts, which must outlast it, and leave the rest zeroed. */
 typedef struct {
     verifier *verifier; /* whose tasks go to intake_verified() */
-    ledger *ledger;
+    farm_state *farm;
+    scheduler *scheduler;
     pool_set *pools; /* whose verdicts go to intake_verdict() */
-    fleet *fleet;    /* whose finds go to intake_find() */
     faults *faults;
     budget *budget;
     job_history *history;
-    struct shipper *shipper; /* for those who tell of its health */
 
     size_t in_hand;                 /* received, and not yet acknowledged */
     uint64_t shares[OUTCOME_COUNT]; /* since the start */
 } intake;
 
+/* Runs once the solution is in the ledger, and on its way to the pool if it is a share. */
+typedef void solution_answer(void *context, rig *sender, solution_id id, const ruling *made);
+
+/* It copies what it needs. `answer` may run inside this call. It does not run for a solution that
+ * is dropped, or for a repeat of one that still waits. */
+void intake_submit(intake *in, rig *sender, const solution_claim *claim, solution_answer *answer,
+                   void *context, instant now);
+
 /* The context of each is the intake. */
-void intake_find(void *context, rig *finder, const Wire__Find *claim, instant now);
 void intake_verified(void *context, verifier_task *task);
 void intake_verdict(void *context, void *receipt, outcome verdict, const char *reason);

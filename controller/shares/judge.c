@@ -23,7 +23,7 @@ static ruling PRINTF_LIKE(3, 4) blame(outcome result, fault kind, const char *fo
     return made;
 }
 
-static ruling rule_without_lease(const Wire__Find *claim, const grant_list *leases,
+static ruling rule_without_lease(const solution_claim *claim, const grant_list *leases,
                                  uint64_t start_number) {
     if (claim->start_number != start_number)
         return rule(OUTCOME_STALE, 0, "the controller has restarted since its lease");
@@ -33,20 +33,20 @@ static ruling rule_without_lease(const Wire__Find *claim, const grant_list *leas
                  "lease %" PRIu64 " was never this device's", claim->lease);
 }
 
-bool judge_claim(const Wire__Find *claim, const grant_list *leases, uint64_t start_number,
+bool judge_claim(const solution_claim *claim, const grant_list *leases, uint64_t start_number,
                  grant **source, ruling *out) {
     grant *g =
         leases && claim->start_number == start_number ? grants_find(leases, claim->lease) : NULL;
     *source = g;
     if (!g)
         *out = rule_without_lease(claim, leases, start_number);
-    else if (claim->counter < g->first || claim->counter > g->last)
+    else if (claim->nonce < g->first || claim->nonce > g->last)
         *out =
             blame(OUTCOME_INVALID, FAULT_FIND_OUTSIDE_LEASE,
                   "the nonce is outside its lease of %" PRIu64 " to %" PRIu64, g->first, g->last);
-    else if (claim->n_proof != g->job->algorithm->proof_size)
+    else if (claim->proof_size != g->job->algorithm->proof_size)
         *out = blame(OUTCOME_INVALID, FAULT_FIND_INVALID, "the proof has %zu numbers, and needs %u",
-                     claim->n_proof, g->job->algorithm->proof_size);
+                     claim->proof_size, g->job->algorithm->proof_size);
     else
         return true;
     return false;

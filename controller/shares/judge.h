@@ -3,8 +3,8 @@
 
 #include "controller/ledger/records.h"
 #include "controller/model/faults.h"
+#include "controller/model/solution.h"
 #include "controller/work/lease_record.h"
-#include "proto/message.h"
 
 /* A find that comes this long after its job ended still proves work. */
 #define LATEST_CREDIT (10 * SECOND)
@@ -27,7 +27,7 @@ typedef struct {
 /* Checks what needs no hashing. `leases` are those of the device that the find names, or NULL when
  * the rig has no such device. Sets `source` to the lease, if it is known. Returns true when the
  * proof is to be verified, and otherwise rules. */
-bool judge_claim(const Wire__Find *claim, const grant_list *leases, uint64_t start_number,
+bool judge_claim(const solution_claim *claim, const grant_list *leases, uint64_t start_number,
                  grant **source, ruling *out);
 
 /* Rules on a verified find, and notes it in its lease. */

@@ -307,7 +307,7 @@ static pool *take_fee(dispatcher *d, seat *s, const pool *own, instant now) {
 
 /* Fees go over the shared connections, so that they take none from the farm's own rigs. */
 static posting choose_posting(dispatcher *d, seat *s, instant now) {
-    posting post = s->paused || s->barred ? (posting){0} : placement_choose(d, s, now);
+    posting post = s->barred ? (posting){0} : placement_choose(d, s, now);
     pool *collector = take_fee(d, s, post.purpose == FOR_OWNER ? post.pool : NULL, now);
     return collector ? (posting){collector, FOR_FEE, NULL} : post;
 }
@@ -316,9 +316,9 @@ void dispatch(dispatcher *d, seat *s, instant now, orders *out) {
     out->cancel_count = 0;
     out->lease = NULL;
     out->held_back = false;
-    const char *suspicion = fee_suspicion(&s->fee);
-    out->fee_suspicion = suspicion != s->fee_suspicion ? suspicion : NULL;
-    s->fee_suspicion = suspicion;
+    const char *evasion = fee_suspicion(&s->fee);
+    out->fee_suspicion = evasion != s->fee_suspicion ? evasion : NULL;
+    s->fee_suspicion = evasion;
     /* A GPU that mines does this when it asks, and not while the whole farm waits for a job. */
     grants_tidy(&s->grants, s->job && !s->wanting ? LEASE_LIFETIME : 5 * SECOND, now);
     abort_dead_work(d, s, now, out);

@@ -2,6 +2,7 @@
  * socket and reads no clock. */
 #pragma once
 
+#include "controller/model/suspicion.h"
 #include "controller/work/budget.h"
 #include "controller/work/fee.h"
 #include "controller/work/lease_record.h"
@@ -16,8 +17,15 @@ enum { LEASE_BURST = 32 };
 /* A lease that queues behind another gets twice this, so that they never expire together. */
 #define LEASE_LIFETIME (30 * SECOND)
 
-/* One GPU, as leasing knows it. Starts zeroed. */
+/* What the ledger leads one to expect of a GPU, in units of work a second; 0 where it is silent. */
 typedef struct {
+    const algorithm *algorithm;
+    double last_week; /* its own */
+    double model;     /* of the farm's other GPUs of its model */
+} usual_rates;
+
+/* One GPU's leases, rates and fee. Starts zeroed. */
+typedef struct seat {
     fitness able;
     double claimed_rate;
     rate_meter proved;
@@ -31,8 +39,9 @@ typedef struct {
     const char *obstacle;     /* why it was last left without the lease that it needed, or NULL */
     instant lacks_room_since; /* 0 since its last lease, until a pool had no room for it */
     bool wanting;
-    bool paused;           /* it gets no lease, and gives up those that it has */
-    bool barred;           /* likewise, but its agent is not told of a pause */
+    bool barred;           /* it gets no lease, and gives up those that it has */
+    bool awaits_turn;      /* of the ramp */
+    instant warm_until;    /* until then a lease is no start, and needs no turn */
     instant engaged_until; /* it gets leases unasked until then */
     uint64_t newest_lease; /* of this session */
     instant leased_at;     /* when it got that */
@@ -40,7 +49,12 @@ typedef struct {
 
     const char *fee_suspicion; /* as of its last orders */
     fee_account fee;
+    suspicion suspicion;
+    usual_rates usual;
 } seat;
+
+/* What a sweep reads of it. */
+#define WORK_SWEPT_SIZE offsetof(seat, fee.debts)
 
 typedef struct {
     pool_set *pools;

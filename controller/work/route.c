@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/number.h"
 #include "controller/config/owner.h"
 
 _Static_assert(MOST_POOLS <= 64, "a pool has a bit in `unmatched`");
@@ -23,6 +24,17 @@ static pool_list own_list(const pool_set *pools, const fitness *able) {
 
 void fitness_add(fitness *able, size_t algorithm_index) {
     able->algorithms[algorithm_index / 64] |= UINT64_C(1) << algorithm_index % 64;
+}
+
+void fitness_fit(fitness *able, const uint32_t *needs_mib, uint64_t cap_bytes,
+                 uint32_t lacked_mib) {
+    memset(able->algorithms, 0, sizeof able->algorithms);
+    for (size_t i = 0; needs_mib && i < algorithm_count(); i++) {
+        uint32_t needs = needs_mib[i];
+        if (needs > 0 && (cap_bytes == 0 || needs <= cap_bytes / MIB) &&
+            (lacked_mib == 0 || needs < lacked_mib))
+            fitness_add(able, i);
+    }
 }
 
 static uint64_t find_unmatched(pool_list list, const gpu_traits *traits) {
@@ -69,7 +81,7 @@ static pool *choose(pool_list list, const fitness *able, const char *current) {
     return recovering;
 }
 
-pool *route_choose(pool_set *pools, const fitness *able, const char *current) {
+pool *route_choose(const pool_set *pools, const fitness *able, const char *current) {
     pool *own = choose(own_list(pools, able), able, current);
     return own || able->shuns_farm ? own : choose(farm_list(pools, able), able, current);
 }

@@ -22,8 +22,7 @@ static struct backstage {
     void *verifier_context;
     size_t approved;
 
-    const http_route *routes;
-    size_t route_count;
+    http_handler *handler;
     void *route_context;
     const char *parameters[MOST_PARAMETERS];
 } now;
@@ -191,11 +190,9 @@ size_t backstage_approved(void) {
 /* HTTP, without its server. */
 
 STAND_IN(http_server *, http_open)
-(uv_loop_t *loop, const config *cfg, const http_route *routes, size_t route_count, void *context,
- error *err) {
+(uv_loop_t *loop, const config *cfg, http_handler *handler, void *context, error *err) {
     (void)loop, (void)cfg, (void)err;
-    now.routes = routes;
-    now.route_count = route_count;
+    now.handler = handler;
     now.route_context = context;
     return (http_server *)&now;
 }
@@ -248,13 +245,17 @@ void backstage_ask(char *request) {
     const char *path = strsep(&request, "?");
     for (size_t i = 0; i < MOST_PARAMETERS; i++)
         now.parameters[i] = strsep(&request, "&");
-    for (size_t i = 0; i < now.route_count && is_harmless(path); i++) {
-        if (strcmp(now.routes[i].path + 1, path) != 0)
-            continue;
-        http_reply reply = now.routes[i].answer(now.route_context, NULL);
-        if (reply.render)
-            reply = reply.render(reply.snapshot);
-        if (reply.body)
-            http_finish(NULL, reply);
+    if (!is_harmless(path))
+        return;
+    char *absolute = must_format("/%s", path);
+    http_reply reply = now.handler(now.route_context, NULL, "GET", absolute);
+    if (reply.status == HTTP_WRONG_METHOD) {
+        free(reply.body);
+        reply = now.handler(now.route_context, NULL, "POST", absolute);
     }
+    free(absolute);
+    if (reply.render)
+        reply = reply.render(reply.task);
+    if (reply.body)
+        http_finish(NULL, reply);
 }

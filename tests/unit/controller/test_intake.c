@@ -13,10 +13,11 @@ typedef struct {
     uv_sem_t gate;
     uv_loop_t loop;
     stage *stage;
+    farm_state farm;
     intake intake;
     rig *rigs[RIGS];
     uint64_t finds;
-    size_t verified, place_of_marked;
+    size_t verified, answered, place_of_marked;
 } office;
 
 static verify_result verify_at_gate(const algorithm *alg, const uint8_t *input, size_t size,
@@ -39,9 +40,10 @@ static void note_place(void *context, verifier_task *task) {
 static rig *leased_rig(office *o) {
     rig *r = must_alloc(1, sizeof *r);
     gpu *g = r->gpus[r->gpu_count++] = must_alloc(1, sizeof *g);
-    *g = (gpu){.id = "gpu", .seat = stage_seat()};
-    assert_non_null(stage_dispatch(o->stage, &g->seat, true).lease);
-    ledger_put_rig(o->intake.ledger, &r->record);
+    *g = (gpu){.id = "gpu", .work = must_alloc(1, sizeof(seat))};
+    *g->work = stage_seat();
+    assert_non_null(stage_dispatch(o->stage, g->work, true).lease);
+    ledger_put_rig(o->farm.ledger, &r->record);
     return r;
 }
 
@@ -54,22 +56,14 @@ static void open_office(office *o, char *state_dir) {
     uv_sem_init(&o->gate, 0);
     uv_loop_init(&o->loop);
     error err;
+    o->farm =
+        (farm_state){.config = &o->stage->config, .ledger = ledger_open(&o->loop, state_dir, &err)};
     o->intake = (intake){.verifier = verifier_open(&o->loop, 1, note_place, o, &err),
-                         .ledger = ledger_open(&o->loop, state_dir, &err),
+                         .farm = &o->farm,
                          .pools = &o->stage->pools,
                          .history = o->stage->dispatcher.history,
                          .faults = &o->stage->faults};
-    assert_true(o->intake.verifier && o->intake.ledger);
-    config *cfg = &o->stage->config;
-    cfg->state_dir = state_dir;
-    cfg->listen = (endpoint){.host = "127.0.0.1"};
-    fleet_parts parts = {.config = cfg,
-                         .ledger = o->intake.ledger,
-                         .dispatcher = &o->stage->dispatcher,
-                         .faults = &o->stage->faults};
-    o->intake.fleet = fleet_open(&o->loop, &parts, &err);
-    if (!o->intake.fleet)
-        fail_msg("%s", err.text);
+    assert_true(o->intake.verifier && o->farm.ledger);
     for (size_t i = 0; i < RIGS; i++)
         o->rigs[i] = leased_rig(o);
 }
@@ -78,32 +72,42 @@ static void open_office(office *o, char *state_dir) {
 static void close_office(office *o) {
     uv_sem_post(&o->gate);
     verifier_close(o->intake.verifier);
-    assert_true(ledger_close(o->intake.ledger));
-    fleet_close(o->intake.fleet);
+    assert_true(ledger_close(o->farm.ledger));
     uv_run(&o->loop, UV_RUN_DEFAULT);
     assert_int_equal(uv_loop_close(&o->loop), 0);
     assert_int_equal(o->intake.in_hand, 0);
     assert_int_equal(o->intake.shares[OUTCOME_INVALID], o->verified);
-    for (size_t i = 0; i < RIGS; i++)
+    assert_int_equal(o->answered, o->verified);
+    for (size_t i = 0; i < RIGS; i++) {
+        seat_clear(o->rigs[i]->gpus[0]->work);
         rig_free(o->rigs[i]);
+    }
     stage_free(o->stage);
 }
 
+static void count_answer(void *context, rig *sender, solution_id id, const ruling *made) {
+    (void)sender, (void)id;
+    assert_int_equal(made->outcome, OUTCOME_INVALID);
+    ((office *)context)->answered++;
+}
+
 static void send_find(office *o, rig *finder, const uint32_t *proof, uint64_t score) {
-    const grant *lease = finder->gpus[0]->seat.grants.newest;
-    Wire__Find claim = {.number = ++o->finds,
-                        .start_number = ledger_start_number(o->intake.ledger),
-                        .lease = lease->id,
-                        .device = "gpu",
-                        .counter = lease->first,
-                        .score = score,
-                        .proof = (uint32_t *)proof,
-                        .n_proof = LONGEST_PROOF};
-    intake_find(&o->intake, finder, &claim, o->stage->now);
+    const grant *lease = finder->gpus[0]->work->grants.newest;
+    const solution_id id = {.number = ++o->finds};
+    solution_claim claim = {.id = id,
+                            .first_id = id,
+                            .start_number = ledger_start_number(o->farm.ledger),
+                            .lease = lease->id,
+                            .device = "gpu",
+                            .nonce = lease->first,
+                            .score = score,
+                            .proof = proof,
+                            .proof_size = LONGEST_PROOF};
+    intake_submit(&o->intake, finder, &claim, count_answer, o, o->stage->now);
 }
 
 static void send_finds(office *o, rig *finder, size_t count, bool for_pool, uint32_t mark) {
-    const grant *lease = finder->gpus[0]->seat.grants.newest;
+    const grant *lease = finder->gpus[0]->work->grants.newest;
     uint32_t proof[LONGEST_PROOF] = {[1] = mark};
     for (;; proof[0]++) {
         u256 score = o->gated.claimed_score(&o->gated, proof);

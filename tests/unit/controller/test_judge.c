@@ -83,8 +83,8 @@ static void a_lease_remembers_a_bounded_number_of_finds(void **state) {
 
 /* OUTCOME_PENDING when the claim goes on to the verifiers. */
 static outcome hear(const court *c, uint64_t start_number, uint64_t id, uint64_t counter) {
-    Wire__Find claim = {
-        .start_number = start_number, .lease = id, .counter = counter, .n_proof = 42};
+    solution_claim claim = {
+        .start_number = start_number, .lease = id, .nonce = counter, .proof_size = 42};
     grant *source = NULL;
     ruling made;
     return judge_claim(&claim, &c->gpu.grants, 1, &source, &made) ? OUTCOME_PENDING : made.outcome;

@@ -4,6 +4,7 @@
 
 #include "common/memory.h"
 #include "controller/farm/pauses.h"
+#include "controller/work/ramp.h"
 
 enum { RIGS = 150, CARDS = 8, FARM_RATE = 50, RIG_RATE = 2, TICKS_PER_SECOND = 10 };
 
@@ -14,6 +15,7 @@ static rig *new_rig(uint64_t id) {
     for (; r->gpu_count < CARDS; r->gpu_count++) {
         r->gpus[r->gpu_count] = must_alloc(1, sizeof(gpu));
         r->gpus[r->gpu_count]->present = true;
+        r->gpus[r->gpu_count]->work = must_alloc(1, sizeof(seat));
     }
     return r;
 }
@@ -21,7 +23,7 @@ static rig *new_rig(uint64_t id) {
 static int count_in_state(const rig *r, bool paused) {
     int count = 0;
     for (size_t i = 0; i < CARDS; i++)
-        count += r->gpus[i]->seat.paused == paused;
+        count += r->gpus[i]->paused == paused;
     return count;
 }
 
@@ -37,7 +39,7 @@ static duration follow(pause_set *set, rig **rigs, bool paused, instant start) {
         int *before = earlier[tick % TICKS_PER_SECOND];
         int total = 0;
         for (size_t i = 0; i < RIGS; i++) {
-            pauses_step(&pace, rigs[i], start + tick * RAMP_TICK);
+            ramp_follow_pauses(&pace, rigs[i], start + tick * RAMP_TICK);
             int count = count_in_state(rigs[i], paused);
             assert_in_range(count - before[i], 0, RIG_RATE);
             total += before[i] = count;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "controller/farm/ramp.h"
+#include "controller/work/ramp.h"
 
 enum { RIGS = 400, CARDS = 8, TICKS_PER_SECOND = SECOND / RAMP_TICK };
 
@@ -12,11 +12,11 @@ enum { RIGS = 400, CARDS = 8, TICKS_PER_SECOND = SECOND / RAMP_TICK };
 /* Stands in for dispatch(), with a pool that has work or not. Returns whether the GPU started. */
 static bool serve(ramp *pace, rig *r, gpu *g, job *work, instant now) {
     bool starts = ramp_admit(pace, r, g, now);
-    bool idle = !g->seat.job;
-    g->seat.job = g->seat.barred ? NULL : work;
-    if (starts && g->seat.job)
+    bool idle = !g->work->job;
+    g->work->job = g->work->barred ? NULL : work;
+    if (starts && g->work->job)
         ramp_take_turn(pace, r, now);
-    return idle && g->seat.job;
+    return idle && g->work->job;
 }
 
 /* Returns how long it took all to start, having checked each second's starts. */
@@ -52,7 +52,8 @@ static void start_and_outlast_outages(duration farm_ramp, int farm_rate, duratio
     rig *rigs = must_alloc(RIGS, sizeof *rigs);
     gpu *gpus = must_alloc(RIGS * CARDS, sizeof *gpus);
     for (size_t i = 0; i < RIGS * CARDS; i++) {
-        gpus[i].seat.engaged_until = NEVER;
+        gpus[i].work = must_alloc(1, sizeof(seat));
+        gpus[i].work->engaged_until = NEVER;
         rigs[i / CARDS].gpus[i % CARDS] = &gpus[i];
     }
     job work = {0};
@@ -66,6 +67,8 @@ static void start_and_outlast_outages(duration farm_ramp, int farm_rate, duratio
     serve_all(&pace, rigs, NULL, 3 * START);
     assert_in_range(start_farm(&pace, rigs, &work, farm_rate, 3 * START + RAMP_WARM_TIME), least,
                     most);
+    for (size_t i = 0; i < RIGS * CARDS; i++)
+        free(gpus[i].work);
     free(gpus);
     free(rigs);
 }

@@ -38,32 +38,37 @@ static void a_map_agrees_with_an_array_through_any_changes(void **state) {
     key_map_free(map);
 }
 
-static peer holder_of(int number) {
-    peer from = {0};
+typedef struct {
+    ledger_key key;
+} key_holder;
+
+static key_holder holder_of(int number) {
+    key_holder from = {0};
     memcpy(from.key, &number, sizeof number);
-    from.key[WIRE_KEY_SIZE - 1] = 1;
+    from.key[RIG_KEY_SIZE - 1] = 1;
     return from;
 }
 
 static void a_credential_is_good_for_one_farm_key_name_and_owner(void **state) {
     (void)state;
     roster all = empty_roster();
-    const peer from = holder_of(1);
-    const peer other = holder_of(2);
+    const key_holder from = holder_of(1);
+    const key_holder other = holder_of(2);
     identity farm = identity_of_seed(from.key);
     identity other_farm = identity_of_seed(other.key);
     seal credential = identity_credential(&farm, from.key, "rig", "ann");
-    Wire__Hello hello = {
-        .protocol_version = 7, .name = "rig", .credential = {credential.size, credential.bytes}};
+    join_request hello = {from.key, "", "rig", .credential = {credential.size, credential.bytes}};
     admission check;
     farm.rotations++;
-    assert_true(roster_admits(&all, &farm, &from, &hello, 0, &check));
+    assert_true(roster_admits(&all, &farm, &hello, 0, &check));
     assert_string_equal(check.terms.owner, "ann");
-    assert_false(roster_admits(&all, &other_farm, &from, &hello, 0, &check));
-    assert_false(roster_admits(&all, &farm, &other, &hello, 0, &check));
+    assert_false(roster_admits(&all, &other_farm, &hello, 0, &check));
+    hello.key = other.key;
+    assert_false(roster_admits(&all, &farm, &hello, 0, &check));
+    hello.key = from.key;
     hello.name = "rig2";
-    assert_false(roster_admits(&all, &farm, &from, &hello, 0, &check));
-    assert_int_equal(check.reason, WIRE__REFUSE__REASON__BAD_CREDENTIAL);
+    assert_false(roster_admits(&all, &farm, &hello, 0, &check));
+    assert_int_equal(check.reason, REFUSED_CREDENTIAL);
     roster_close(&all);
 }
 
@@ -75,30 +80,27 @@ static void no_bit_of_a_ticket_can_be_changed_and_none_left_out(void **state) {
     memset(owner, 'o', sizeof owner - 1);
     seal ticket = identity_ticket(&farm, owner);
     seal_terms terms;
-    assert_true(
-        identity_check_ticket(&farm, &(ProtobufCBinaryData){ticket.size, ticket.bytes}, &terms));
+    assert_true(identity_check_ticket(&farm, &(shown_seal){ticket.size, ticket.bytes}, &terms));
     assert_true(terms.rotations == farm.rotations && strcmp(terms.owner, owner) == 0);
     for (size_t bit = 0; bit < 8 * ticket.size; bit++) {
         seal changed = ticket;
         changed.bytes[bit / 8] ^= 1U << bit % 8;
-        assert_false(identity_check_ticket(
-            &farm, &(ProtobufCBinaryData){ticket.size, changed.bytes}, &terms));
+        assert_false(
+            identity_check_ticket(&farm, &(shown_seal){ticket.size, changed.bytes}, &terms));
     }
     for (size_t size = 0; size <= sizeof ticket.bytes; size++)
-        assert_int_equal(
-            identity_check_ticket(&farm, &(ProtobufCBinaryData){size, ticket.bytes}, &terms),
-            size == ticket.size);
+        assert_int_equal(identity_check_ticket(&farm, &(shown_seal){size, ticket.bytes}, &terms),
+                         size == ticket.size);
 }
 
 /* The holder of key `number` shows the farm's token. Returns the refusal's reason, or -1. */
 static int join(roster *all, const identity *farm, int number, char *name, instant now) {
-    const peer from = holder_of(number);
+    const key_holder from = holder_of(number);
     seal ticket = identity_ticket(farm, "");
-    Wire__Hello hello = {
-        .protocol_version = 1, .name = name, .ticket = {ticket.size, ticket.bytes}};
+    join_request hello = {from.key, "", name, .ticket = {ticket.size, ticket.bytes}};
     admission check;
     bool changed = false;
-    if (!roster_admits(all, farm, &from, &hello, now, &check))
+    if (!roster_admits(all, farm, &hello, now, &check))
         return (int)check.reason;
     roster_enrol(all, from.key, name, check.terms.owner, &changed);
     return -1;
@@ -111,10 +113,9 @@ static void the_roster_fills_to_its_bound_and_forgetting_makes_room(void **state
     char name[32];
     for (int i = 0; i <= MOST_RIGS; i++) {
         snprintf(name, sizeof name, "rig%d", i);
-        assert_int_equal(join(&all, &farm, i, name, 0),
-                         i < MOST_RIGS ? -1 : WIRE__REFUSE__REASON__FULL);
+        assert_int_equal(join(&all, &farm, i, name, 0), i < MOST_RIGS ? -1 : REFUSED_FULL);
     }
-    assert_int_equal(join(&all, &farm, 0, "rig1", 0), WIRE__REFUSE__REASON__NAME_TAKEN);
+    assert_int_equal(join(&all, &farm, 0, "rig1", 0), REFUSED_NAME_TAKEN);
     assert_int_equal(join(&all, &farm, 1, "new", 0), -1);
     assert_int_equal(join(&all, &farm, 0, "rig1", 0), -1);
     assert_ptr_equal(roster_find_name(&all, "rig1"), all.rigs[0]);
@@ -133,12 +134,12 @@ static void only_a_key_that_still_waits_and_is_no_rigs_can_replace_one(void **st
     error err;
     join(&all, &farm, 0, "rig", 0);
     rig *r = all.rigs[0];
-    for (int i = 1; i <= 2 * MOST_APPLICANTS; i++)
-        assert_int_equal(join(&all, &farm, i, "rig", i), WIRE__REFUSE__REASON__NAME_TAKEN);
+    for (int i = 1; i <= 2 * MAX_PENDING_KEYS; i++)
+        assert_int_equal(join(&all, &farm, i, "rig", i), REFUSED_NAME_TAKEN);
     assert_false(roster_replace(&all, r, NULL, SECOND, &err));
     assert_contains(err.text, "4 keys");
 
-    instant later = 2 * APPLICANT_PATIENCE;
+    instant later = 2 * PENDING_KEY_LIFETIME;
     assert_false(roster_replace(&all, r, NULL, later, &err));
     join(&all, &farm, 1, "rig", later);
     join(&all, &farm, 1, "another", later);
@@ -147,7 +148,7 @@ static void only_a_key_that_still_waits_and_is_no_rigs_can_replace_one(void **st
     join(&all, &farm, 2, "rig", later);
     assert_true(roster_replace(&all, r, NULL, later, &err));
     assert_ptr_equal(roster_find(&all, holder_of(2).key), r);
-    assert_int_equal(join(&all, &farm, 0, "free", later), WIRE__REFUSE__REASON__OTHER);
+    assert_int_equal(join(&all, &farm, 0, "free", later), REFUSED_OTHER);
     roster_close(&all);
 }
 

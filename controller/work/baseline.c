@@ -1,14 +1,10 @@
-#include "controller/farm/baseline.h"
+#include "controller/work/baseline.h"
 
 #include <stdlib.h>
 
 #include "common/log.h"
 
 #define INTERVAL (900 * SECOND)
-
-yardstick yardstick_make(uv_loop_t *loop, const char *state_dir, roster *all) {
-    return (yardstick){.loop = loop, .state_dir = state_dir, .roster = all};
-}
 
 static void read_ledger(uv_work_t *work) {
     yardstick *y = work->data;
@@ -19,14 +15,14 @@ static void hand_out(const yardstick *y) {
     for (size_t i = 0; i < y->roster->count; i++) {
         const rig *r = y->roster->rigs[i];
         for (size_t k = 0; k < r->gpu_count; k++)
-            r->gpus[k]->usual = (usual_rates){0};
+            r->gpus[k]->work->usual = (usual_rates){0};
     }
     for (size_t i = 0; i < y->count; i++) {
         const usual_entry *entry = &y->entries[i];
         const rig *r = roster_find_id(y->roster, entry->rig);
         gpu *g = r ? rig_find_gpu(r, entry->device) : NULL;
-        if (g && (!g->usual.algorithm || entry->algorithm == g->seat.algorithm))
-            g->usual = (usual_rates){entry->algorithm, entry->last_week, entry->model};
+        if (g && (!g->work->usual.algorithm || entry->algorithm == g->work->algorithm))
+            g->work->usual = (usual_rates){entry->algorithm, entry->last_week, entry->model};
     }
 }
 
@@ -54,11 +50,10 @@ void yardstick_close(yardstick *y) {
 }
 
 usual_rates yardstick_of(const gpu *g) {
-    return g->usual.algorithm == g->seat.algorithm ? g->usual : (usual_rates){0};
+    return g->work->usual.algorithm == g->work->algorithm ? g->work->usual : (usual_rates){0};
 }
 
 bool yardstick_is_behind(const gpu *g, double usual_rate) {
-    double claimed = g->seat.claimed_rate;
-    return g->state == WIRE__DEVICE_STATE__MINING && claimed > 0 &&
-           claimed < USUAL_ENOUGH * usual_rate;
+    double claimed = g->work->claimed_rate;
+    return g->state == GPU_MINING && claimed > 0 && claimed < USUAL_ENOUGH * usual_rate;
 }

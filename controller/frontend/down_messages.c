@@ -1,10 +1,9 @@
-#include "controller/frontend/work_message.h"
-
 #include <inttypes.h>
 
 #include "common/hex.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "controller/frontend/messages.h"
 #include "proto/work.h"
 
 _Static_assert(WIRE_MOST_DEVICES *MOST_GRANTS <= WIRE_MOST_CANCELS, "a rig's cancellations fit");
@@ -29,10 +28,6 @@ work_message *work_message_new(void) {
     work_message *m = must_alloc(1, sizeof *m);
     work_begin(&m->down, &m->work, m->cancel_list, m->header_list, m->lease_list);
     return m;
-}
-
-void work_message_reset(work_message *m) {
-    m->work.n_cancels = m->work.n_leases = m->work.n_headers = 0;
 }
 
 static uint32_t add_header(work_message *m, const grant *given) {
@@ -66,7 +61,7 @@ static void log_lease(const rig *r, const gpu *g, const grant *given, const head
               hex_encode(digest, sizeof digest, text), given->first, given->last);
 }
 
-void work_message_add(work_message *m, const rig *r, gpu *g, const orders *given) {
+static void add_update(work_message *m, const rig *r, gpu *g, const orders *given) {
     for (size_t i = 0; i < given->cancel_count; i++)
         work_add_cancel(&m->work, &m->cancels[m->work.n_cancels], given->cancels[i].lease,
                         given->cancels[i].abort_now);
@@ -79,11 +74,66 @@ void work_message_add(work_message *m, const rig *r, gpu *g, const orders *given
     out->header = header_index(m, source);
     out->first = source->first;
     out->last = source->last;
-    out->lifetime_ms = (uint32_t)((source->expires_at - g->seat.leased_at) / MILLISECOND);
+    out->lifetime_ms = (uint32_t)((source->expires_at - g->work->leased_at) / MILLISECOND);
     if (log_enabled(LOG_DEBUG))
         log_lease(r, g, source, &m->headers[out->header].bytes);
 }
 
-const Wire__Down *work_message_get(work_message *m) {
-    return m->work.n_cancels + m->work.n_leases > 0 ? &m->down : NULL;
+const Wire__Down *write_work(work_message *m, const rig *r, const rig_update *work) {
+    m->work.n_cancels = m->work.n_leases = m->work.n_headers = 0;
+    for (size_t i = 0; i < work->count; i++)
+        add_update(m, r, work->gpus[i], &work->updates[i]);
+    return &m->down;
+}
+
+static void add_pause(pulse_message *m, gpu *g) {
+    Wire__Pause *item = &m->pauses[m->body.n_pauses];
+    wire__pause__init(item);
+    item->device = g->id;
+    item->scope = (Wire__Pause__Scope)g->pause.scope;
+    item->reason = g->pause.reason;
+    m->pause_list[m->body.n_pauses++] = item;
+}
+
+static void add_settings(pulse_message *m, gpu *g) {
+    const device_settings *given = &g->settings;
+    if (!gpu_is_withdrawn(g) && !given->memory_bytes && !given->launch && !given->max_temperature)
+        return;
+    Wire__Setting *item = &m->settings[m->body.n_settings];
+    wire__setting__init(item);
+    item->device = g->id;
+    item->disabled = given->disabled;
+    item->quarantined = g->quarantined != 0;
+    item->memory_bytes = given->memory_bytes;
+    item->launch_us = (uint32_t)given->launch;
+    item->max_temperature = (uint32_t)given->max_temperature;
+    m->setting_list[m->body.n_settings++] = item;
+}
+
+void write_pulse(pulse_message *m, const rig *r, bool has_work, duration start_interval) {
+    wire__pulse__init(&m->body);
+    wire__verdicts__init(&m->verdicts);
+    m->body.has_work = has_work;
+    m->body.start_interval_ms = (uint32_t)(start_interval / MILLISECOND);
+    m->body.pauses = m->pause_list;
+    m->body.lifts = m->lifts;
+    m->body.settings = m->setting_list;
+    m->body.retries = m->retries;
+    m->body.verdicts = &m->verdicts;
+    for (size_t i = 0; i < r->gpu_count; i++) {
+        gpu *g = r->gpus[i];
+        m->verdicts.accepted += g->shares[OUTCOME_ACCEPTED];
+        m->verdicts.rejected += g->shares[OUTCOME_REJECTED];
+        m->verdicts.stale += g->shares[OUTCOME_STALE];
+        m->verdicts.invalid += g->shares[OUTCOME_INVALID];
+        if (!g->present)
+            continue;
+        if (g->paused)
+            add_pause(m, g);
+        if (g->pause.lift == LIFT_ORDERED)
+            m->lifts[m->body.n_lifts++] = g->id;
+        if (g->retry_ordered)
+            m->retries[m->body.n_retries++] = g->id;
+        add_settings(m, g);
+    }
 }

@@ -1,17 +1,20 @@
 /* Compares each GPU with its own last week, and with the other cards of its model. */
 #pragma once
 
+#include <uv.h>
+
 #include "controller/farm/roster.h"
 #include "controller/ledger/baseline.h"
+#include "controller/work/dispatch.h"
 
 /* A GPU that claims less than this part of a usual rate is behind it. */
 #define USUAL_ENOUGH 0.85
 
-/* It must stay in place until the loop has run out. */
+/* Fill in the first three. It must stay in place until the loop has run out. */
 typedef struct {
     uv_loop_t *loop;
     const char *state_dir;
-    roster *roster; /* NULL once closed */
+    const roster *roster; /* NULL once closed */
     instant due;
 
     /* The pool's thread has these while the work is queued. */
@@ -21,8 +24,6 @@ typedef struct {
     bool fine;
     error failure;
 } yardstick;
-
-yardstick yardstick_make(uv_loop_t *loop, const char *state_dir, roster *all);
 
 /* Reads the ledger on another thread, at first and then every quarter of an hour. */
 void yardstick_tick(yardstick *y, instant now);

@@ -1,0 +1,44 @@
+#include "controller/farm/farm.h"
+
+#include <sodium.h>
+
+#include "controller/farm/gpus.h"
+
+bool farm_open(farm_state *farm, error *err) {
+    size_t count = 0;
+    const ledger_rig *known = ledger_known_rigs(farm->ledger, &count);
+    size_t revoked_count = 0;
+    const void *revoked = ledger_revoked_keys(farm->ledger, &revoked_count);
+    roster_open(&farm->roster, known, count, revoked, revoked_count);
+    gpus_restore(farm);
+    pauses_configure(&farm->pauses, farm->config);
+    const ledger_pause *pauses = ledger_known_pauses(farm->ledger, &count);
+    for (size_t i = 0; i < count; i++)
+        pauses_put(&farm->pauses, &pauses[i]);
+    return identity_load(farm->config->state_dir, &farm->identity, err);
+}
+
+void farm_close(farm_state *farm) {
+    for (size_t i = 0; i < farm->roster.count; i++)
+        gpus_reset_work(farm, farm->roster.rigs[i]);
+    roster_close(&farm->roster);
+    pauses_close(&farm->pauses);
+    sodium_memzero(&farm->identity, sizeof farm->identity);
+}
+
+void farm_configure(farm_state *farm, const config *cfg) {
+    farm->config = cfg;
+    pauses_configure(&farm->pauses, cfg);
+}
+
+bool farm_put_pause(farm_state *farm, const ledger_pause *record) {
+    const pause_rule *rule = pauses_put(&farm->pauses, record);
+    if (rule)
+        ledger_put_pause(farm->ledger, &rule->record, true);
+    return rule != NULL;
+}
+
+void farm_remove_pause(farm_state *farm, pause_rule *rule) {
+    ledger_put_pause(farm->ledger, &rule->record, false);
+    pauses_remove(&farm->pauses, rule);
+}

@@ -1,0 +1,18 @@
+/* The routes that only read. docs/monitoring.md lists the metrics' names, which never change. */
+#pragma once
+
+#include "controller/http/http.h"
+#include "controller/reports/farm_view.h"
+
+typedef http_reply view_route(const farm_view *farm, http_request *request);
+
+view_route get_status, get_health, get_readiness, get_metrics;
+
+/* The revoked keys in full, so that another controller can be given them. */
+view_route get_revoked;
+
+/* Each pool and each connected GPU, from which another configuration's routes can be worked out. */
+view_route get_routing;
+
+/* These read the ledger, on another thread and with a connection of their own. */
+view_route get_losses, get_rates;

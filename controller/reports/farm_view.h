@@ -1,0 +1,17 @@
+/* The running controller, for those that only read it. */
+#pragma once
+
+#include "controller/farm/farm.h"
+#include "controller/upstream/pools.h"
+
+typedef struct {
+    const config *started_with; /* it lasts to the end, so other threads may read it */
+    instant started;
+    const roster *roster;
+    const pause_set *pauses;
+    const pool_set *pools;
+    const ledger *ledger;
+    const faults *faults;
+    const uint64_t *shares;  /* since the start, by outcome */
+    struct shipper *shipper; /* for shipper_get_health(), which takes its lock */
+} farm_view;
