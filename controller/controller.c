@@ -168,19 +168,6 @@ static void on_signal(uv_signal_t *handle, int number) {
     c->stop_by = clock_now() + LONGEST_WIND_DOWN;
 }
 
-static bool reserve_in_ledger(void *context, const uint8_t key[32], counter_range block,
-                              ledger_reserved *done, void *done_context) {
-    return ledger_reserve(context, key, block.first, block.count, done, done_context);
-}
-
-static void put_job_in_ledger(void *context, const leased_job *record) {
-    ledger_put_job(context, record);
-}
-
-static void put_doubt_in_ledger(void *context, const char *cause) {
-    ledger_put_doubt(context, cause);
-}
-
 /* One core is left for the loop. */
 static size_t verifier_count(void) {
     long cores = sysconf(_SC_NPROCESSORS_ONLN);
@@ -189,15 +176,14 @@ static size_t verifier_count(void) {
 
 static void prepare_leasing(controller *c) {
     const leasing_record *stored = ledger_known_leasing(c->ledger);
-    history_store store = {put_job_in_ledger, put_doubt_in_ledger, c->ledger};
+    const leasing_store store = {c->ledger, ledger_reserve, ledger_put_job, ledger_put_doubt};
     job_history *history = history_new(stored, &store, clock_now());
     counter_owner owner = {.partition = c->started_with->partition,
                            .start_number = ledger_start_number(c->ledger),
                            .lane_offset = stored->lane_offset};
     randombytes_buf(&owner.salt, sizeof owner.salt);
-    reservation_desk desk = {reserve_in_ledger, c->ledger};
     c->dispatcher = (dispatcher){.pools = &c->pools,
-                                 .spaces = spaces_new(&owner, &desk, history),
+                                 .spaces = spaces_new(&owner, &store, history),
                                  .history = history,
                                  .faults = &c->faults,
                                  .find_interval = sizing_find_interval(0, 0),

@@ -76,7 +76,7 @@ static void check_gpu(const check_round *checking, const char *name, const gpu *
     if (fee_suspicion(&g->work->fee))
         note(checking, (condition){ALERT_GPU_DODGING_FEE, name, g->id,
                                    .detail = fee_suspicion(&g->work->fee)});
-    if (g->work->suspicion.slow)
+    if (g->work->slowness.suspected)
         note(checking,
              (condition){ALERT_GPU_SLOW, name, g->id, .detail = "it proves less than it claims"});
     check_rate(checking, name, g);

@@ -77,14 +77,6 @@ static void sample_shares(page *p, const char *labels, const uint64_t counts[OUT
     }
 }
 
-static void add_to(json_t *sums, const char *key, double value) {
-    json_t *sum = json_object_get(sums, key);
-    if (sum)
-        json_real_set(sum, json_real_value(sum) + value);
-    else
-        json_object_set_new(sums, key, json_real(value));
-}
-
 static void sample_sums(page *p, const char *name, json_t *sums) {
     for (void *at = json_object_iter(sums); at; at = json_object_iter_next(sums, at))
         sample(p, "", name, json_object_iter_key(at), json_real_value(json_object_iter_value(at)));
@@ -96,12 +88,12 @@ static void start_sums(page *p, const pool_set *pools) {
     p->claimed = json_object();
     p->proved = json_object();
     for (const char *const *state = census_own_states; *state; state++)
-        add_to(p->states, *state, 0);
+        census_add(p->states, *state, 0);
     for (size_t i = 0; i < GPU_STATE_COUNT; i++)
-        add_to(p->states, gpu_state_name(i), 0);
+        census_add(p->states, gpu_state_name(i), 0);
     for (size_t i = 0; i < pools->count; i++) {
-        add_to(p->claimed, pools->items[i].config->algorithm->name, 0);
-        add_to(p->proved, pools->items[i].config->algorithm->name, 0);
+        census_add(p->claimed, pools->items[i].config->algorithm->name, 0);
+        census_add(p->proved, pools->items[i].config->algorithm->name, 0);
     }
 }
 
@@ -111,10 +103,10 @@ static void count_gpu(page *p, const rig_snapshot *r, const gpu_snapshot *g) {
     p->dodging_count += g->fee_suspicion != NULL;
     if (g->sensors.known >> SENSOR_WATTS & 1)
         p->watts += g->sensors.values[SENSOR_WATTS];
-    add_to(p->states, g->state, 1);
+    census_add(p->states, g->state, 1);
     if (g->algorithm) {
-        add_to(p->claimed, g->algorithm->name, g->rate_claimed);
-        add_to(p->proved, g->algorithm->name, g->rate_verified);
+        census_add(p->claimed, g->algorithm->name, g->rate_claimed);
+        census_add(p->proved, g->algorithm->name, g->rate_verified);
     }
     if (p->listed_count == MOST_LISTED_GPUS)
         return;

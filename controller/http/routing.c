@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/memory.h"
 #include "controller/http/views.h"
@@ -9,6 +8,7 @@
 typedef struct {
     const rig_snapshot *rig;
     const gpu_snapshot *gpu;
+    const uint32_t *needs_mib;
     size_t pool_index; /* past the last for none */
 } gpu_route;
 
@@ -16,18 +16,16 @@ typedef struct {
     json_t *head;
     census *farm;
     gpu_route *routes;
-    uint32_t *needs_mib; /* a row for each */
     size_t count;
 } routing_task;
 
 static json_t *describe_route(const void *context, size_t index) {
     const routing_task *task = context;
     const gpu_route *route = &task->routes[index];
-    const uint32_t *needs_mib = task->needs_mib + index * algorithm_count();
     json_t *needs = json_object();
     for (size_t i = 0; i < algorithm_count(); i++) {
-        if (needs_mib[i] > 0)
-            json_object_set_new(needs, algorithm_at(i)->name, json_integer(needs_mib[i]));
+        if (route->needs_mib[i] > 0)
+            json_object_set_new(needs, algorithm_at(i)->name, json_integer(route->needs_mib[i]));
     }
     const gpu_snapshot *g = route->gpu;
     json_t *chosen = json_array_get(json_object_get(task->head, "pools"), route->pool_index);
@@ -43,7 +41,6 @@ static http_reply render(void *taken) {
     http_reply reply = http_json_list(task->head, "gpus", task->count, describe_route, task);
     census_free(task->farm);
     free(task->routes);
-    free(task->needs_mib);
     free(task);
     return reply;
 }
@@ -75,17 +72,16 @@ http_reply get_routing(const farm_view *farm, http_request *request) {
     size_t row_size = algorithm_count() * sizeof(uint32_t);
     routing_task *task = must_alloc(1, sizeof *task);
     *task = (routing_task){json_pack("{so}", "pools", describe_pools(farm->pools)),
-                           census_take(all, clock_now()), must_alloc(most, sizeof(gpu_route)),
-                           must_alloc(most, row_size), 0};
+                           census_take(all, clock_now()), must_alloc(most, sizeof(gpu_route)), 0};
     for (size_t i = 0; i < all->count; i++) {
         const rig_snapshot *r = &task->farm->rigs[i];
         for (size_t k = 0; r->connected && k < r->gpu_count; k++) {
             const gpu *g = all->rigs[i]->gpus[k];
             if (!g->present || g->quarantined != 0)
                 continue;
-            memcpy(task->needs_mib + task->count * algorithm_count(), g->needs_mib, row_size);
+            const uint32_t *needs_mib = census_keep(task->farm, g->needs_mib, row_size);
             task->routes[task->count++] =
-                (gpu_route){r, &r->gpus[k], pool_index_of(farm->pools, g)};
+                (gpu_route){r, &r->gpus[k], needs_mib, pool_index_of(farm->pools, g)};
         }
     }
     return http_later(render, task);

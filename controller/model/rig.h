@@ -4,9 +4,9 @@
 #pragma once
 
 #include "common/map.h"
+#include "controller/model/evidence.h"
 #include "controller/model/gpu.h"
 #include "controller/model/rig_record.h"
-#include "controller/model/withholding.h"
 
 enum { MAX_GPUS_OF_A_RIG = 64, KEY_TEXT_SIZE = 17, RIG_ADDRESS_SIZE = 48 };
 
@@ -15,7 +15,7 @@ typedef struct rig {
     bool revoked;
     char address[RIG_ADDRESS_SIZE], agent_version[RIG_NAME_SIZE]; /* of its last session */
     uint64_t solutions_dropped;                                   /* by its agent */
-    withholding withholding;
+    evidence withholding;
     struct solution_queue *queue; /* shares/ keeps it; NULL before its first solution */
 
     /* The roster's. */

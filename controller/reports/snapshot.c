@@ -10,23 +10,15 @@
 const char *const census_own_states[] = {"offline",     "missing", "disabled",
                                          "quarantined", "paused",  NULL};
 
-/* Texts are packed into blocks: an allocation for each would be most of a census's cost. */
-typedef struct text_block {
-    struct text_block *older;
-    size_t used;
-    char bytes[64 * WIRE_REASON_SIZE];
-} text_block;
+#define obstack_chunk_alloc malloc
+#define obstack_chunk_free free
+
+void *census_keep(census *farm, const void *bytes, size_t size) {
+    return obstack_copy(&farm->memory, bytes, (int)size);
+}
 
 static const char *keep(census *farm, const char *text) {
-    size_t size = strlen(text) + 1;
-    if (!farm->texts || size > sizeof farm->texts->bytes - farm->texts->used) {
-        text_block *block = must_alloc(1, sizeof *block);
-        block->older = farm->texts;
-        farm->texts = block;
-    }
-    char *copy = memcpy(farm->texts->bytes + farm->texts->used, text, size);
-    farm->texts->used += size;
-    return copy;
+    return census_keep(farm, text, strlen(text) + 1);
 }
 
 static void count_proof(const gpu *g, instant now, gpu_snapshot *out) {
@@ -34,13 +26,13 @@ static void count_proof(const gpu *g, instant now, gpu_snapshot *out) {
     double each = rates_work_per_solution(g->work);
     out->rate_verified = meter_rate(&s->proved, now);
     out->interval = meter_interval(&s->proved, MAX(each, s->algorithm->work_per_find), now);
-    out->slow = g->work->suspicion.slow;
+    out->slow = g->work->slowness.suspected;
     out->usual = yardstick_of(g);
     out->below_last_week = yardstick_is_behind(g, out->usual.last_week);
     out->below_model = yardstick_is_behind(g, out->usual.model);
     if (each > 0 && s->claimed_rate > 0)
         out->detection_seconds =
-            FINDS_TO_NOTICE * (suspicion_unit(each, s->claimed_rate) / s->claimed_rate);
+            FINDS_TO_NOTICE * (evidence_unit(each, s->claimed_rate) / s->claimed_rate);
 }
 
 /* Its reason is not yet kept. */
@@ -62,12 +54,12 @@ static void find_state(const gpu *g, gpu_snapshot *out) {
     }
 }
 
-static void count_for_pool(census *farm, const char *name) {
-    json_t *count = json_object_get(farm->gpus_by_pool, name);
-    if (count)
-        json_integer_set(count, json_integer_value(count) + 1);
+void census_add(json_t *sums, const char *key, double value) {
+    json_t *sum = json_object_get(sums, key);
+    if (sum)
+        json_real_set(sum, json_real_value(sum) + value);
     else
-        json_object_set_new_nocheck(farm->gpus_by_pool, name, json_integer(1));
+        json_object_set_new_nocheck(sums, key, json_real(value));
 }
 
 static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu_snapshot *out) {
@@ -97,7 +89,7 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
     out->sensors = g->sensors;
     out->pool = s->job ? keep(farm, s->job->pool) : NULL;
     if (out->pool)
-        count_for_pool(farm, out->pool);
+        census_add(farm->gpus_by_pool, out->pool, 1);
     out->rate_claimed = s->claimed_rate;
     out->pays_fee = seat_pays_fee(s);
     out->fee_suspicion = fee_suspicion(&s->fee);
@@ -108,17 +100,18 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
 
 static void count_rig(census *farm, const rig *r, instant now, rig_snapshot *out) {
     char key[KEY_TEXT_SIZE];
-    *out = (rig_snapshot){.name = keep(farm, r->record.name),
-                          .owner = keep(farm, r->record.owner),
-                          .key = keep(farm, rig_key_text(r->record.key, key)),
-                          .address = keep(farm, r->address),
-                          .agent_version = keep(farm, r->agent_version),
-                          .connected = r->connected,
-                          .revoked = r->revoked,
-                          .withholds = r->connected && r->withholding.suspected,
-                          .solutions_dropped = r->solutions_dropped,
-                          .gpus = must_alloc(r->gpu_count, sizeof(gpu_snapshot)),
-                          .gpu_count = r->gpu_count};
+    *out = (rig_snapshot){
+        .name = keep(farm, r->record.name),
+        .owner = keep(farm, r->record.owner),
+        .key = keep(farm, rig_key_text(r->record.key, key)),
+        .address = keep(farm, r->address),
+        .agent_version = keep(farm, r->agent_version),
+        .connected = r->connected,
+        .revoked = r->revoked,
+        .withholds = r->connected && r->withholding.suspected,
+        .solutions_dropped = r->solutions_dropped,
+        .gpus = obstack_alloc(&farm->memory, (int)(r->gpu_count * sizeof(gpu_snapshot))),
+        .gpu_count = r->gpu_count};
     for (const pending_key *a = r->pending_keys; a && a < r->pending_keys + MAX_PENDING_KEYS; a++) {
         if (now < a->waits_until)
             out->pending_keys[out->pending_key_count++] =
@@ -131,6 +124,7 @@ static void count_rig(census *farm, const rig *r, instant now, rig_snapshot *out
 
 census *census_take(const roster *all, instant now) {
     census *farm = must_alloc(1, sizeof *farm);
+    obstack_begin(&farm->memory, 64 * 1024);
     farm->gpus_by_pool = json_object();
     farm->rig_count = all->count;
     farm->rigs = must_alloc(all->count, sizeof *farm->rigs);
@@ -140,18 +134,12 @@ census *census_take(const roster *all, instant now) {
 }
 
 void census_free(census *farm) {
-    for (size_t i = 0; i < farm->rig_count; i++)
-        free(farm->rigs[i].gpus);
-    while (farm->texts) {
-        text_block *block = farm->texts;
-        farm->texts = block->older;
-        free(block);
-    }
+    obstack_free(&farm->memory, NULL);
     json_decref(farm->gpus_by_pool);
     free(farm->rigs);
     free(farm);
 }
 
 size_t census_gpus_of_pool(const census *farm, const char *name) {
-    return (size_t)json_integer_value(json_object_get(farm->gpus_by_pool, name));
+    return (size_t)json_real_value(json_object_get(farm->gpus_by_pool, name));
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <obstack.h>
 
 #include "controller/farm/roster.h"
 #include "controller/work/dispatch.h"
@@ -43,8 +44,8 @@ typedef struct {
 typedef struct {
     rig_snapshot *rigs;
     size_t rig_count;
-    json_t *gpus_by_pool; /* owners bring thousands of pools, too many to search the GPUs for */
-    struct text_block *texts;
+    json_t *gpus_by_pool;  /* owners bring thousands of pools, too many to search the GPUs for */
+    struct obstack memory; /* an allocation for each text would be most of the cost */
 } census;
 
 /* The states that the controller gives a GPU, whatever its agent says; ended by NULL. */
@@ -52,5 +53,11 @@ extern const char *const census_own_states[];
 
 census *census_take(const roster *all, instant now);
 void census_free(census *farm);
+
+/* A copy that lasts as long as the snapshot. */
+void *census_keep(census *farm, const void *bytes, size_t size);
+
+/* Adds to a JSON object's member, which may be new. */
+void census_add(json_t *sums, const char *key, double value);
 
 size_t census_gpus_of_pool(const census *farm, const char *name);

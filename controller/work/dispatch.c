@@ -22,17 +22,6 @@ enum { MAX_UNDERSTATEMENT = 8 };
 /* However small its leases are, a GPU pays this part of LEASE_INTERVAL for each. */
 #define LEAST_COST (1.0 / 16)
 
-/* One lease, while it is being worked out. */
-typedef struct {
-    double rate;
-    uint64_t wanted;
-    job *job;
-    lease_purpose purpose;
-    size_t connection_index;
-    double load;
-    counter_range range;
-} draft;
-
 static void set_job(seat *s, job *j, double load) {
     if (j)
         job_hold(j)->leasing.load += load;
@@ -72,10 +61,6 @@ void seat_clear(seat *s) {
     set_job(s, NULL, 0);
     grants_clear(&s->grants);
     *s = (seat){.grants = s->grants, .fee = s->fee};
-}
-
-void seat_take_find(seat *s, const grant *source, double work, const u256 *score) {
-    fee_take_find(&s->fee, s->able.fee_percent, source, work, score);
 }
 
 double seat_rate(const seat *s, const algorithm *alg, instant now) {
@@ -151,55 +136,6 @@ static void retire_outdated_work(const dispatcher *d, seat *s, const posting *po
         if (g->state == GRANT_OPEN && (!post->pool || !is_current(g, post) || is_unfit(d, g, s)))
             cancel(g, false, now, out);
     }
-}
-
-static void note_obstacle(seat *s, lack what, const char *left_alone) {
-    const char *const texts[] = {
-        [LACK_CONNECTION] = "waiting for a connection to its pool",
-        [LACK_HISTORY] = left_alone,
-        [LACK_NONCES] = "every nonce of its pool's jobs is leased; waiting for the next job",
-        [LACK_REQUESTS] = ("its pool's connections carry all the shares that the pool allows; "
-                           "waiting for another, up to max_connections"),
-        [LACK_DISK] = "waiting for the ledger to reserve nonces",
-    };
-    s->obstacle = texts[what];
-}
-
-static lack take_from(dispatcher *d, const seat *s, job *j, instant now, draft *next) {
-    lack what = placement_lack(d, s, j, now);
-    if (what != LACK_NOTHING)
-        return what;
-    take_result result = spaces_take(d->spaces, j, next->wanted, &next->range);
-    if (result == TAKE_SPENT)
-        faults_report(d->faults, FAULT_COUNTER_SPENT, now,
-                      "pool %s: every nonce of a job is leased; the pool leaves %u bits free",
-                      j->pool, job_bits(j));
-    return result == TAKE_DONE ? LACK_NOTHING : result == TAKE_SPENT ? LACK_NONCES : LACK_DISK;
-}
-
-/* Returns false, having noted why, when none of the pool's jobs will do. */
-static bool take_range(dispatcher *d, seat *s, const posting *post, instant now, draft *next) {
-    lack worst = LACK_CONNECTION;
-    const char *left_alone = NULL;
-    for (size_t place = 0; place < placement_count(post); place++) {
-        job *j = placement_job(s, post, place);
-        lack what = take_from(d, s, j, now, next);
-        if (what == LACK_NOTHING) {
-            next->job = j;
-            next->connection_index = placement_shared_index(s, post, place);
-            next->load = placement_load(s, j, now);
-            return true;
-        }
-        worst = MAX(worst, what);
-        if (what == LACK_HISTORY)
-            left_alone = j->leasing.obstacle;
-        /* The disk is quick, and the share should count for this worker. */
-        if (what == LACK_DISK && post->own && place == 0 && !j->leasing.lacks_disk)
-            break;
-    }
-    placement_widen(d, post->pool, worst);
-    note_obstacle(s, worst, left_alone);
-    return false;
 }
 
 /* On a new job the whole farm needs a lease at once. Short ones fit in this start's lane, and give
@@ -278,7 +214,7 @@ static void supply(dispatcher *d, seat *s, const posting *post, instant now, ord
         return;
     draft next = size_lease(s, post->pool->config->algorithm, outdated, now);
     next.purpose = post->purpose;
-    if (!take_range(d, s, post, now, &next))
+    if (!placement_take_range(d, s, post, now, &next))
         return;
     out->lease = issue(d, s, &next, supplied ? 2 * LEASE_LIFETIME : LEASE_LIFETIME, now);
     /* A new job is not the GPU's doing: it is free, and pays for the Want that will follow. Nor is

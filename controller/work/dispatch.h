@@ -2,7 +2,7 @@
  * socket and reads no clock. */
 #pragma once
 
-#include "controller/model/suspicion.h"
+#include "controller/model/evidence.h"
 #include "controller/work/budget.h"
 #include "controller/work/fee.h"
 #include "controller/work/lease_record.h"
@@ -49,7 +49,7 @@ typedef struct seat {
 
     const char *fee_suspicion; /* as of its last orders */
     fee_account fee;
-    suspicion suspicion;
+    evidence slowness;
     usual_rates usual;
 } seat;
 
@@ -87,9 +87,6 @@ void seat_end_session(seat *s);
 
 /* Its fee stays, or a rig could shed a debt by giving its cards new addresses. */
 void seat_clear(seat *s);
-
-/* For a find of that lease which earned `work`. */
-void seat_take_find(seat *s, const grant *source, double work, const u256 *score);
 
 /* The rate that its leases in that algorithm are sized for. */
 double seat_rate(const seat *s, const algorithm *alg, instant now);

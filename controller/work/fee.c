@@ -10,10 +10,7 @@ enum { MARGIN_FINDS = 3, MARGIN_SECONDS = 2 };
 
 enum { LEAST_TURN_FINDS = 2 };
 
-/* An honest GPU's score starts a climb this high less than once in e^LIMIT tries. */
-#define LIMIT 18.0
-
-/* The cheats that the scores look for: this part of its pace on the fee, and this part of its
+/* The cheats that the evidence looks for: this part of its pace on the fee, and this part of its
  * owner's local finds reported. */
 #define IDLING_PACE 0.25
 #define HIDING_SHOWN 0.5
@@ -37,19 +34,13 @@ static double work_at(const algorithm *alg, const u256 *target) {
     return alg->work_per_find * target_difficulty(target);
 }
 
-/* The suspicion lasts from when the score reaches its limit until it is back at 0. */
-static void weigh(double *score, bool *suspected, double evidence) {
-    *score = MIN(MAX(*score + evidence, 0), LIMIT);
-    *suspected = *score == LIMIT || (*suspected && *score > 0);
-}
-
 /* Time on a lease of the fee counts against the GPU, and each find from one for it. */
 static void expect_finds(fee_account *fee, const grant *newest, duration time) {
     if (!newest || newest->purpose != FOR_FEE || newest->state != GRANT_OPEN)
         return;
     double work = fee->least_rate * (double)MIN(time, LONGEST_STEP) / SECOND;
-    weigh(&fee->conduct.idling, &fee->conduct.idles,
-          (1 - IDLING_PACE) * work / work_at(fee->paying, &newest->target));
+    evidence_add(&fee->conduct.idling,
+                 (1 - IDLING_PACE) * work / work_at(fee->paying, &newest->target));
 }
 
 bool fee_review(fee_account *fee, const fee_situation *gpu, instant now) {
@@ -89,10 +80,10 @@ bool fee_review(fee_account *fee, const fee_situation *gpu, instant now) {
 static double chargeable(fee_conduct *c, const grant *source, double work, double chance,
                          bool met) {
     double shown = chance + HIDING_SHOWN * (1 - chance);
-    weigh(&c->hiding, &c->hides, log((met ? 1 : HIDING_SHOWN) / shown));
+    evidence_add(&c->hiding, log((met ? 1 : HIDING_SHOWN) / shown));
     double worth = met ? MAX(work, work_at(source->job->algorithm, &source->job->offer.target)) : 0;
-    c->uncounted = c->hiding > 0 ? c->uncounted + worth - work : 0;
-    double added = c->hides ? MAX(c->uncounted, 0) : 0;
+    c->uncounted = c->hiding.score > 0 ? c->uncounted + worth - work : 0;
+    double added = c->hiding.suspected ? MAX(c->uncounted, 0) : 0;
     c->uncounted -= added;
     return work + added;
 }
@@ -111,8 +102,8 @@ void fee_take_find(fee_account *fee, double percent, const grant *source, double
         debt->owed -= work;
         debt->due -= work;
         debt->grain = source->guessed ? debt->grain : work;
-        weigh(&c->idling, &c->idles, log(IDLING_PACE));
-        withholding_note(&c->withholding, chance, met);
+        evidence_add(&c->idling, log(IDLING_PACE));
+        evidence_add_score(&c->withholding, chance, met);
         return;
     }
     double ratio = percent / (100 - percent);
@@ -136,9 +127,9 @@ void fee_waive(fee_account *fee) {
 
 const char *fee_suspicion(const fee_account *fee) {
     const fee_conduct *c = &fee->conduct;
-    if (c->idles)
+    if (c->idling.suspected)
         return "it proves next to no work for the fee, and gets no other until that is paid";
-    if (c->hides)
+    if (c->hiding.suspected)
         return "it seems to hide its local finds, so its fee is reckoned from its owner's shares";
     return c->withholding.suspected ? "too few of its finds for the fee meet the pool's target"
                                     : NULL;

@@ -2,7 +2,7 @@
  * the balance, so nothing that a rig claims pays a debt. The fee is mined in arrears. */
 #pragma once
 
-#include "controller/model/withholding.h"
+#include "controller/model/evidence.h"
 #include "controller/work/lease_record.h"
 #include "controller/work/meter.h"
 
@@ -20,13 +20,13 @@ typedef struct {
     double grain; /* what the fee's last find proved */
 } fee_debt;
 
-/* Each score is the log of how much likelier the GPU's finds are if it cheats in that way. */
+/* The ways in which it may cheat. */
 typedef struct {
-    double idling; /* it works on its owner's leases, and not on the fee's */
-    double hiding; /* it reports its owner's shares, and not the finds that prove their work */
-    bool idles, hides;
+    evidence idling; /* it works on its owner's leases, and not on the fee's */
+    evidence
+        hiding; /* it reports its owner's shares, and not the solutions that prove their work */
     double uncounted; /* the worth of its owner's shares, less their proved work, while `hiding` */
-    withholding withholding; /* of the fee's shares */
+    evidence withholding; /* of the fee's shares */
 } fee_conduct;
 
 /* Starts zeroed. */

@@ -12,7 +12,7 @@
 #define MAX_BLOCK_TIME (3600 * SECOND)
 
 struct job_history {
-    history_store store;
+    leasing_store store;
     instant old_block_seen_at; /* at any pool; at first the start */
     bool in_doubt;
     unsigned doubts; /* 1 + those raised since the start; a job's answers are for one number */
@@ -30,7 +30,7 @@ static void begin_doubt(job_history *h, const char *cause) {
                 cause);
 }
 
-job_history *history_new(const leasing_record *stored, const history_store *store, instant now) {
+job_history *history_new(const leasing_record *stored, const leasing_store *store, instant now) {
     job_history *h = must_alloc(1, sizeof *h);
     h->store = *store;
     h->old_block_seen_at = now;
@@ -111,7 +111,7 @@ void history_add(job_history *h, job *j) {
     leased_job *added = &h->jobs[h->count++ % MAX_LEASED_JOBS];
     *added = record_of(j);
     added->is_tracked = !doubted;
-    h->store.put_job(h->store.context, added);
+    h->store.put_job(h->store.ledger, added);
 }
 
 void history_raise_doubt(job_history *h, const char *cause) {
@@ -120,7 +120,7 @@ void history_raise_doubt(job_history *h, const char *cause) {
     h->doubts++;
     for (size_t i = 0; i < MIN(h->count, MAX_LEASED_JOBS); i++)
         h->jobs[i].is_tracked = false;
-    h->store.put_doubt(h->store.context, cause);
+    h->store.put_doubt(h->store.ledger, cause);
     begin_doubt(h, cause);
 }
 
@@ -141,6 +141,6 @@ void history_review(job_history *h, const pool_set *pools, instant now) {
     if (!h->in_doubt || (!all_moved_on && now - h->old_block_seen_at < MAX_BLOCK_TIME))
         return;
     h->in_doubt = false;
-    h->store.put_doubt(h->store.context, "");
+    h->store.put_doubt(h->store.ledger, "");
     log_info("every pool has a new block, so all nonces are accounted for again");
 }

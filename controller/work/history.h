@@ -3,19 +3,21 @@
  * ledger is in doubt, one that an earlier start may have leased unknown to it. */
 #pragma once
 
-#include "controller/ledger/leasing.h"
+#include "controller/ledger/ledger.h"
 #include "controller/upstream/pools.h"
 
-/* Both store in the background. */
+/* The ledger and its calls of these names, which a simulation replaces. */
 typedef struct {
-    void (*put_job)(void *context, const leased_job *record);
-    void (*put_doubt)(void *context, const char *cause);
-    void *context;
-} history_store;
+    ledger *ledger;
+    bool (*reserve)(ledger *books, const uint8_t digest[32], uint64_t least, uint64_t count,
+                    ledger_reserved *done, void *context);
+    void (*put_job)(ledger *books, const leased_job *record);
+    void (*put_doubt)(ledger *books, const char *cause);
+} leasing_store;
 
 typedef struct job_history job_history;
 
-job_history *history_new(const leasing_record *stored, const history_store *store, instant now);
+job_history *history_new(const leasing_record *stored, const leasing_store *store, instant now);
 void history_free(job_history *h);
 
 /* Why the job must be left alone, or NULL. It is kept in the job's `leasing.obstacle` too. */

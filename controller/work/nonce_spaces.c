@@ -25,7 +25,7 @@ typedef struct {
 
 struct spaces {
     counter_owner owner;
-    reservation_desk desk;
+    leasing_store store;
     job_history *past;
     bool has_news;
     key_map *by_key;
@@ -36,10 +36,10 @@ struct spaces {
     uint8_t forgotten[FILTER_BITS / 8];
 };
 
-spaces *spaces_new(const counter_owner *owner, const reservation_desk *desk, job_history *past) {
+spaces *spaces_new(const counter_owner *owner, const leasing_store *store, job_history *past) {
     spaces *all = must_alloc(1, sizeof *all);
     all->owner = *owner;
-    all->desk = *desk;
+    all->store = *store;
     all->past = past;
     all->by_key = key_map_new(MOST_REMEMBERED_HEADERS);
     return all;
@@ -135,7 +135,7 @@ static void reserve_ahead(spaces *all, entry *e) {
     if (e->reserving || block.count == 0)
         return;
     e->reserving = true;
-    if (!all->desk.reserve(all->desk.context, e->key, block, on_reserved, e))
+    if (!all->store.reserve(all->store.ledger, e->key, block.first, block.count, on_reserved, e))
         on_reserved(e, false, 0);
 }
 

@@ -2,7 +2,6 @@
  * since pools reuse job ids, and several pools or connections may serve the same one. */
 #pragma once
 
-#include "controller/ledger/ledger.h"
 #include "controller/stratum/job.h"
 #include "controller/work/history.h"
 #include "controller/work/nonce_space.h"
@@ -10,17 +9,10 @@
 /* Of an older header it is known only that its lane was used, so it goes on in reserved blocks. */
 enum { MOST_REMEMBERED_HEADERS = 16384 };
 
-/* `reserve` has the contract of ledger_reserve(). */
-typedef struct {
-    bool (*reserve)(void *context, const uint8_t key[32], counter_range block,
-                    ledger_reserved *done, void *done_context);
-    void *context;
-} reservation_desk;
-
 typedef struct spaces spaces;
 
 /* `past` must outlast it. */
-spaces *spaces_new(const counter_owner *owner, const reservation_desk *desk, job_history *past);
+spaces *spaces_new(const counter_owner *owner, const leasing_store *store, job_history *past);
 
 /* No reservation may be unanswered. */
 void spaces_free(spaces *all);

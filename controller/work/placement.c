@@ -12,29 +12,42 @@
 /* A pool can take the load with this much to spare. */
 #define MARGIN 1.25
 
-size_t placement_count(const posting *post) {
+/* In the order in which they explain an idle GPU. */
+typedef enum {
+    LACK_NOTHING,
+    LACK_CONNECTION,
+    LACK_HISTORY, /* the job's `leasing.obstacle` says what */
+    LACK_NONCES,
+    LACK_REQUESTS,
+    LACK_DISK,
+} lack;
+
+/* The places where a GPU can get a job of that pool are, in the order to try them: its rig's own
+ * connection, then the shared ones from the one that it last had. */
+static size_t place_count(const posting *post) {
     return (post->own != NULL) + post->pool->connection_count;
 }
 
-size_t placement_shared_index(const seat *s, const posting *post, size_t place) {
+static size_t shared_index(const seat *s, const posting *post, size_t place) {
     size_t step = post->own && place > 0 ? place - 1 : place;
     return (s->connection_index + step) % post->pool->connection_count;
 }
 
-job *placement_job(const seat *s, const posting *post, size_t place) {
+static job *job_at(const seat *s, const posting *post, size_t place) {
     if (post->own && place == 0)
         return connection_look(post->own).job;
-    return connection_look(post->pool->connections[placement_shared_index(s, post, place)]).job;
+    return connection_look(post->pool->connections[shared_index(s, post, place)]).job;
 }
 
-double placement_load(const seat *s, const job *j, instant now) {
+/* The shares a second that it would add to the job's connection; 0 where that has no limit. */
+static double added_load(const seat *s, const job *j, instant now) {
     if (j->offer.shares_per_second == 0)
         return 0;
     double rate = seat_rate(s, j->algorithm, now);
     return MIN(sizing_share_rate(j->algorithm, rate, &j->offer.target), j->offer.shares_per_second);
 }
 
-lack placement_lack(dispatcher *d, const seat *s, job *j, instant now) {
+static lack lack_at(dispatcher *d, const seat *s, job *j, instant now) {
     if (!j)
         return LACK_CONNECTION;
     if (history_check(d->history, j))
@@ -43,12 +56,12 @@ lack placement_lack(dispatcher *d, const seat *s, job *j, instant now) {
         return LACK_NONCES;
     double others = j->leasing.load - (s->job == j ? s->load : 0);
     double limit = j->offer.shares_per_second;
-    if (limit > 0 && others + placement_load(s, j, now) > limit * (1 + 1e-9))
+    if (limit > 0 && others + added_load(s, j, now) > limit * (1 + 1e-9))
         return LACK_REQUESTS;
     return spaces_lack_disk(d->spaces, j) ? LACK_DISK : LACK_NOTHING;
 }
 
-void placement_widen(dispatcher *d, pool *p, lack what) {
+static void widen(dispatcher *d, pool *p, lack what) {
     if (what == LACK_NONCES)
         pool_widen(d->pools, p, "its nonces are spent");
     else if (what == LACK_REQUESTS)
@@ -70,15 +83,15 @@ static bool has_room(dispatcher *d, seat *s, const posting *post, instant now) {
     if (is_supplied(s, post->pool))
         return true;
     lack worst = LACK_NOTHING;
-    for (size_t place = 0; place < placement_count(post); place++) {
-        lack what = placement_lack(d, s, placement_job(s, post, place), now);
+    for (size_t place = 0; place < place_count(post); place++) {
+        lack what = lack_at(d, s, job_at(s, post, place), now);
         if (what == LACK_NOTHING)
             return true;
         worst = MAX(worst, what);
     }
     if (worst == LACK_HISTORY || worst == LACK_DISK)
         return false;
-    placement_widen(d, post->pool, worst);
+    widen(d, post->pool, worst);
     if (s->job && !works_for(s, post->pool))
         return false;
     if (s->lacks_room_since == 0)
@@ -167,4 +180,52 @@ pool *placement_for_fee(dispatcher *d, seat *s, const pool *own, instant now) {
         tried |= bit;
         able.unmatched |= bit;
     }
+}
+
+static void note_obstacle(seat *s, lack what, const char *left_alone) {
+    const char *const texts[] = {
+        [LACK_CONNECTION] = "waiting for a connection to its pool",
+        [LACK_HISTORY] = left_alone,
+        [LACK_NONCES] = "every nonce of its pool's jobs is leased; waiting for the next job",
+        [LACK_REQUESTS] = ("its pool's connections carry all the shares that the pool allows; "
+                           "waiting for another, up to max_connections"),
+        [LACK_DISK] = "waiting for the ledger to reserve nonces",
+    };
+    s->obstacle = texts[what];
+}
+
+static lack take_from(dispatcher *d, const seat *s, job *j, instant now, draft *next) {
+    lack what = lack_at(d, s, j, now);
+    if (what != LACK_NOTHING)
+        return what;
+    take_result result = spaces_take(d->spaces, j, next->wanted, &next->range);
+    if (result == TAKE_SPENT)
+        faults_report(d->faults, FAULT_COUNTER_SPENT, now,
+                      "pool %s: every nonce of a job is leased; the pool leaves %u bits free",
+                      j->pool, job_bits(j));
+    return result == TAKE_DONE ? LACK_NOTHING : result == TAKE_SPENT ? LACK_NONCES : LACK_DISK;
+}
+
+bool placement_take_range(dispatcher *d, seat *s, const posting *post, instant now, draft *next) {
+    lack worst = LACK_CONNECTION;
+    const char *left_alone = NULL;
+    for (size_t place = 0; place < place_count(post); place++) {
+        job *j = job_at(s, post, place);
+        lack what = take_from(d, s, j, now, next);
+        if (what == LACK_NOTHING) {
+            next->job = j;
+            next->connection_index = shared_index(s, post, place);
+            next->load = added_load(s, j, now);
+            return true;
+        }
+        worst = MAX(worst, what);
+        if (what == LACK_HISTORY)
+            left_alone = j->leasing.obstacle;
+        /* The disk is quick, and the share should count for this worker. */
+        if (what == LACK_DISK && post->own && place == 0 && !j->leasing.lacks_disk)
+            break;
+    }
+    widen(d, post->pool, worst);
+    note_obstacle(s, worst, left_alone);
+    return false;
 }

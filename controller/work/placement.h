@@ -11,15 +11,16 @@ typedef struct {
     connection *own; /* its rig's, or NULL */
 } posting;
 
-/* In the order in which they explain an idle GPU. */
-typedef enum {
-    LACK_NOTHING,
-    LACK_CONNECTION,
-    LACK_HISTORY, /* the job's `leasing.obstacle` says what */
-    LACK_NONCES,
-    LACK_REQUESTS,
-    LACK_DISK,
-} lack;
+/* One lease, while it is being worked out. */
+typedef struct {
+    double rate;
+    uint64_t wanted;
+    job *job;
+    lease_purpose purpose;
+    size_t connection_index;
+    double load;
+    counter_range range;
+} draft;
 
 /* The best pool that has room, or else the best. One that is too easy for the farm gives way to a
  * spare that is not. */
@@ -28,17 +29,6 @@ posting placement_choose(dispatcher *d, seat *s, instant now);
 /* The farm's pool that has room for the fee on work for `own`, or NULL. */
 pool *placement_for_fee(dispatcher *d, seat *s, const pool *own, instant now);
 
-/* The places where the GPU can get a job of that pool, in the order to try them: its rig's own
- * connection, then the shared ones from the one that it last had. */
-size_t placement_count(const posting *post);
-size_t placement_shared_index(const seat *s, const posting *post, size_t place);
-job *placement_job(const seat *s, const posting *post, size_t place);
-
-/* What keeps the GPU from that job, which may be NULL. */
-lack placement_lack(dispatcher *d, const seat *s, job *j, instant now);
-
-/* The shares a second that it would add to the job's connection; 0 where that has no limit. */
-double placement_load(const seat *s, const job *j, instant now);
-
-/* Opens another connection, where one can help. */
-void placement_widen(dispatcher *d, pool *p, lack what);
+/* Gives the lease a job of that pool, and its nonces. Returns false, having noted why in the GPU's
+ * `obstacle`, when none of the pool's jobs will do. */
+bool placement_take_range(dispatcher *d, seat *s, const posting *post, instant now, draft *next);

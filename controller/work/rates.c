@@ -13,14 +13,14 @@ double rates_work_per_solution(const seat *w) {
 /* Without a lease there is nothing that it could have found. */
 static double in_solutions(const seat *w, double work) {
     double each = rates_work_per_solution(w);
-    return each > 0 ? work / suspicion_unit(each, w->claimed_rate) : 0;
+    return each > 0 ? work / evidence_unit(each, w->claimed_rate) : 0;
 }
 
 void rates_take_claim(const rig *r, gpu *g, uint64_t work) {
     seat *w = g->work;
-    bool was_slow = w->suspicion.slow;
-    suspicion_claim(&w->suspicion, in_solutions(w, (double)work));
-    if (w->suspicion.slow && !was_slow)
+    bool was_slow = w->slowness.suspected;
+    evidence_add_claim(&w->slowness, in_solutions(w, (double)work));
+    if (w->slowness.suspected && !was_slow)
         log_warning("rig %s: %s is slow: it finds far less than the work that it claims should "
                     "give; check its clocks and temperature",
                     r->record.name, g->id);
@@ -29,9 +29,9 @@ void rates_take_claim(const rig *r, gpu *g, uint64_t work) {
 static void check_withholding(rig *r, const grant *source, const u256 *score) {
     const u256 *wanted = &source->job->offer.target;
     bool was_suspected = r->withholding.suspected;
-    withholding_note(&r->withholding,
-                     target_difficulty(&source->target) / target_difficulty(wanted),
-                     u256_compare(score, wanted) <= 0);
+    evidence_add_score(&r->withholding,
+                       target_difficulty(&source->target) / target_difficulty(wanted),
+                       u256_compare(score, wanted) <= 0);
     if (r->withholding.suspected && !was_suspected)
         log_warning("rig %s seems to withhold shares: far too few of its finds meet the pool's "
                     "target; check what it runs, or revoke it",
@@ -43,8 +43,8 @@ void rates_take_proof(rig *r, gpu *g, const grant *source, double work, const u2
     seat *w = g->work;
     if (w->algorithm == source->job->algorithm) {
         meter_add(&w->proved, work, now);
-        suspicion_prove(&w->suspicion, in_solutions(w, work));
+        evidence_add_proof(&w->slowness, in_solutions(w, work));
     }
     check_withholding(r, source, score);
-    seat_take_find(w, source, work, score);
+    fee_take_find(&w->fee, w->able.fee_percent, source, work, score);
 }

@@ -1,4 +1,4 @@
-"""A GPU's proved rate beside its claimed one. The odds are in unit/controller/test_suspicion.c."""
+"""A GPU's proved rate beside its claimed one. The odds are in unit/controller/test_evidence.c."""
 
 import re
 

@@ -41,24 +41,27 @@ static void take_verdict(void *context, void *receipt, outcome verdict, const ch
     s->verdicts++;
 }
 
-static bool reserve(void *context, const uint8_t key[32], counter_range block,
+/* The stage stands in for the ledger. */
+static bool reserve(ledger *books, const uint8_t key[32], uint64_t least, uint64_t count,
                     ledger_reserved *done, void *done_context) {
     (void)key;
-    stage *s = context;
+    stage *s = (stage *)books;
     if (s->disk_fails)
         return false;
     assert_true(s->request_count < COUNT_OF(s->requests));
-    s->requests[s->request_count++] = (stage_request){block, done, done_context};
+    s->requests[s->request_count++] = (stage_request){{least, count}, done, done_context};
     return true;
 }
 
-static void put_job(void *context, const leased_job *record) {
-    (void)context, (void)record;
+static void put_job(ledger *books, const leased_job *record) {
+    (void)books, (void)record;
 }
 
-static void put_doubt(void *context, const char *cause) {
-    ((stage *)context)->is_doubt_stored = *cause;
+static void put_doubt(ledger *books, const char *cause) {
+    ((stage *)books)->is_doubt_stored = *cause;
 }
+
+#define STORE(s) (&(leasing_store){(ledger *)(s), reserve, put_job, put_doubt})
 
 pool_config stage_settings(const char *protocol, const char *algorithm_name) {
     error err;
@@ -95,15 +98,13 @@ stage *stage_open(const pool_config *settings) {
         .transport = carrier, .verdicts = {take_verdict, s}, .faults = &s->faults, .http = carrier};
     pools_configure(&s->pools, &s->config, s->now);
     counter_owner owner = {.partition = {1, 1}, .start_number = 1};
-    job_history *past =
-        history_new(&(leasing_record){0}, &(history_store){put_job, put_doubt, s}, s->now);
-    s->dispatcher =
-        (dispatcher){.pools = &s->pools,
-                     .spaces = spaces_new(&owner, &(reservation_desk){reserve, s}, past),
-                     .history = past,
-                     .faults = &s->faults,
-                     .find_interval = 10 * SECOND,
-                     .budget = budget_make(1)};
+    job_history *past = history_new(&(leasing_record){0}, STORE(s), s->now);
+    s->dispatcher = (dispatcher){.pools = &s->pools,
+                                 .spaces = spaces_new(&owner, STORE(s), past),
+                                 .history = past,
+                                 .faults = &s->faults,
+                                 .find_interval = 10 * SECOND,
+                                 .budget = budget_make(1)};
     stage_run(s, 0);
     return s;
 }
@@ -128,8 +129,7 @@ void stage_load(stage *s, const char *folder, const char *text) {
 void stage_restart(stage *s, uint64_t start_number) {
     const counter_owner owner = {.partition = {1, 1}, .start_number = start_number};
     spaces_free(s->dispatcher.spaces);
-    s->dispatcher.spaces =
-        spaces_new(&owner, &(reservation_desk){reserve, s}, s->dispatcher.history);
+    s->dispatcher.spaces = spaces_new(&owner, STORE(s), s->dispatcher.history);
 }
 
 void stage_free(stage *s) {

@@ -7,7 +7,7 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "controller/alerts/alerts.h"
-#include "controller/model/withholding.h"
+#include "controller/model/evidence.h"
 
 #define DELAY (30 * SECOND)
 
@@ -129,13 +129,13 @@ static void conditions_and_a_message_are_bounded(void **state) {
 
 /* One find in ten is a share, and the rig keeps back that many tenths of them. Returns after how
  * many shares' worth of work the verdict changed, or `shares`. */
-static int shares_until_change(withholding *w, uint64_t tenths, int shares, uint64_t *seed) {
+static int shares_until_change(evidence *w, uint64_t tenths, int shares, uint64_t *seed) {
     bool before = w->suspected;
     int finds = 0;
     for (; finds < 10 * shares && w->suspected == before; finds++) {
         bool met = random_below(seed, 10) == 0;
         if (!met || random_below(seed, 10) >= tenths)
-            withholding_note(w, 0.1, met);
+            evidence_add_score(w, 0.1, met);
     }
     return finds / 10;
 }
@@ -143,11 +143,11 @@ static int shares_until_change(withholding *w, uint64_t tenths, int shares, uint
 static void a_rig_that_keeps_shares_back_is_noticed_and_an_honest_one_is_not(void **state) {
     (void)state;
     uint64_t seed = 1;
-    withholding honest = {0};
+    evidence honest = {0};
     assert_int_equal(shares_until_change(&honest, 0, 200000, &seed), 200000);
     for (int round = 0; round < 200; round++) {
-        withholding all = {0};
-        withholding half = {0};
+        evidence all = {0};
+        evidence half = {0};
         assert_in_range(shares_until_change(&all, 10, 1000, &seed), 30, 45);
         assert_in_range(shares_until_change(&half, 5, 1000, &seed), 30, 300);
         assert_in_range(shares_until_change(&all, 0, 1000, &seed), 15, 300);

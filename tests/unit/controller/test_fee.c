@@ -95,7 +95,8 @@ static void report(world *w, const grant *g, double work) {
         return;
     w->proved[g->purpose] += work;
     meter_add(&w->seat.proved, work, w->stage->now);
-    seat_take_find(&w->seat, g, work, is_share ? &g->job->offer.target : &g->target);
+    fee_take_find(&w->seat.fee, w->seat.able.fee_percent, g, work,
+                  is_share ? &g->job->offer.target : &g->target);
 }
 
 static void search(world *w) {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/memory.h"
-#include "controller/model/suspicion.h"
+#include "controller/model/evidence.h"
 #include "controller/work/meter.h"
 
 /* The wait for the next find of a Poisson process with one in each unit of time. */
@@ -13,16 +13,16 @@ static double next_gap(uint64_t *seed) {
 
 /* Lets a card that finds this share of what it should mine until its condition changes, or for
  * `most` expected finds. Returns whether it changed. */
-static bool changes_within(suspicion *s, double share, double most, uint64_t *seed) {
-    bool before = s->slow;
-    while (most > 0 && s->slow == before) {
+static bool changes_within(evidence *s, double share, double most, uint64_t *seed) {
+    bool before = s->suspected;
+    while (most > 0 && s->suspected == before) {
         double gap = next_gap(seed) / share;
-        suspicion_claim(s, MIN(gap, most));
+        evidence_add_claim(s, MIN(gap, most));
         most -= gap;
-        if (most > 0 && s->slow == before)
-            suspicion_prove(s, 1);
+        if (most > 0 && s->suspected == before)
+            evidence_add_proof(s, 1);
     }
-    return s->slow != before;
+    return s->suspected != before;
 }
 
 static void a_loss_of_30_percent_is_noticed_within_600_finds_and_its_end_too(void **state) {
@@ -32,7 +32,7 @@ static void a_loss_of_30_percent_is_noticed_within_600_finds_and_its_end_too(voi
     int noticed = 0;
     int cleared = 0;
     for (int card = 0; card < CARDS; card++) {
-        suspicion s = {0};
+        evidence s = {0};
         if (!changes_within(&s, 0.7, FINDS_TO_NOTICE, &seed))
             continue;
         noticed++;
@@ -52,21 +52,21 @@ static void healthy_farm_of_1200_cards_has_under_one_false_alarm_in_five_days(vo
     uint64_t seed = 1200;
     int climbs = 0;
     for (int card = 0; card < CARDS; card++) {
-        suspicion s = {0};
+        evidence s = {0};
         bool climbed = false;
         for (int i = 0; i < FINDS; i++) {
-            suspicion_claim(&s, next_gap(&seed));
+            evidence_add_claim(&s, next_gap(&seed));
             climbs += !climbed && s.score >= LOWER;
             climbed = s.score >= LOWER || (climbed && s.score > 0.5);
-            if (s.slow)
+            if (s.suspected)
                 fail_msg("card %d is blamed", card);
-            suspicion_prove(&s, 1);
+            evidence_add_proof(&s, 1);
         }
     }
-    suspicion at_limit = {0};
-    suspicion_claim(&at_limit, 1e9);
+    evidence at_limit = {0};
+    evidence_add_claim(&at_limit, 1e9);
     double alarms = climbs * exp(LOWER - at_limit.score);
-    double at_fastest = alarms * 10 / suspicion_unit(0, 1);
+    double at_fastest = alarms * 10 / evidence_unit(0, 1);
     print_message("%d climbs: %.3f alarms, or %.3f at the fastest\n", climbs, alarms, at_fastest);
     assert_true(climbs > 50 && at_fastest < 1);
 }
