@@ -10,6 +10,9 @@
 #include "common/text.h"
 #include "controller/farm/timesheet.h"
 
+/* For each place in a rig's list, since the ledger keeps every GPU's totals for good. */
+#define MIN_REPLACEMENT_INTERVAL (6 * 3600 * SECOND)
+
 _Static_assert(sizeof((gpu *)NULL)->wrong_results * 8 == RESULTS_REMEMBERED, "a bit for each");
 
 /* The one before it, or for the first itself. */
@@ -45,12 +48,7 @@ void gpus_forget(const farm_state *farm, rig *r, gpu *g) {
     r->gpus_changed = true;
 }
 
-/* A full list has a GPU that the rig does not list any more, and the new one takes its place. */
 gpu *gpus_add(const farm_state *farm, rig *r, const gpu_description *listed) {
-    for (size_t at = 0; r->gpu_count == MAX_GPUS_OF_A_RIG; at++) {
-        if (!r->gpus[at]->present)
-            gpus_forget(farm, r, r->gpus[at]);
-    }
     gpu *g = r->gpus[r->gpu_count];
     if (!g) {
         g = must_alloc(1, sizeof *g);
@@ -91,6 +89,22 @@ static void take_missing(const farm_state *farm, rig *r, const gpu_description *
         shared_set_text(&g->reason, listed->missing, neighbour_of(r, g)->reason);
 }
 
+/* In a full list it replaces one that is absent. Returns false if none may give way yet. */
+static bool take_new(const farm_state *farm, rig *r, const gpu_description *listed) {
+    instant now = clock_now();
+    bool replaces = r->gpu_count == MAX_GPUS_OF_A_RIG;
+    for (size_t at = 0; r->gpu_count == MAX_GPUS_OF_A_RIG; at++) {
+        if (at == r->gpu_count)
+            return false;
+        if (!r->gpus[at]->present && now >= r->gpus[at]->keeps_place_until)
+            gpus_forget(farm, r, r->gpus[at]);
+    }
+    gpu *g = gpus_add(farm, r, listed);
+    g->keeps_place_until = replaces ? now + MIN_REPLACEMENT_INTERVAL : 0;
+    take_present(r, g, listed);
+    return true;
+}
+
 void gpus_take_list(const farm_state *farm, rig *r, const gpu_description *listed, size_t count) {
     for (size_t i = 0; i < r->gpu_count; i++) {
         gpu *g = r->gpus[i];
@@ -103,12 +117,17 @@ void gpus_take_list(const farm_state *farm, rig *r, const gpu_description *liste
         if (known && !each->missing)
             take_present(r, known, each);
     }
+    size_t left_out = 0;
     for (const gpu_description *each = listed; each < listed + count; each++) {
         if (each->missing)
             take_missing(farm, r, each);
         else if (!rig_find_gpu(r, each->id))
-            take_present(r, gpus_add(farm, r, each), each);
+            left_out += !take_new(farm, r, each);
     }
+    if (left_out > 0)
+        log_warning("rig %s keeps listing new GPUs, and %zu are left out; to make room, run "
+                    "'rookeryctl gpu forget' and restart its agent",
+                    r->record.name, left_out);
 }
 
 static time_use use_of(const gpu *g, bool works_here) {

@@ -3,7 +3,7 @@
 
 #include "controller/farm/farm.h"
 
-/* Adds a GPU that the rig does not have yet, as absent. */
+/* Adds a GPU that the rig does not have yet, as absent. The list must have room. */
 gpu *gpus_add(const farm_state *farm, rig *r, const gpu_description *listed);
 void gpus_forget(const farm_state *farm, rig *r, gpu *g);
 

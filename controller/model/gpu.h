@@ -102,6 +102,7 @@ typedef struct {
     uint32_t wrong_results; /* a bit for each of its latest solutions, the newest lowest */
     bool retry_ordered;     /* until its agent says that it is not set aside */
     instant failed_at, wrong_at, hot_at; /* when it last was so; 0 for never */
+    instant keeps_place_until;           /* in its rig's full list, where it replaced another */
     uint64_t shares[OUTCOME_COUNT];
 } gpu;
 
