@@ -30,6 +30,7 @@ services:
     <<: *confined
     image: rookery-controller
     build: {<<: *build, target: controller}
+    stop_grace_period: 90s # a stop waits a minute for a disk that fails
     ports: ["7420:7420", "127.0.0.1:7421:7421"]
     volumes:
       - state:/var/lib/rookery

@@ -40,6 +40,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
+      terminationGracePeriodSeconds: 90 # a stop waits a minute for a disk that fails
       securityContext:
         runAsNonRoot: true
         runAsUser: 7420

@@ -62,6 +62,7 @@ def test_an_api_server_accepts_the_manifests_and_their_pods(kubectl, tmp_path):
     for each in found:
         place = "-n", each["metadata"]["namespace"]
         spec = each["spec"]["template"]["spec"]
+        assert each["kind"] == "DaemonSet" or spec["terminationGracePeriodSeconds"] == 90
         for volume in spec["volumes"]:
             if "secret" in volume:
                 kubectl("get", "secret", volume["secret"]["secretName"], *place)
@@ -86,6 +87,7 @@ def test_compose_accepts_its_file_and_every_path_in_it_exists():
         run(*command, "--format", "json", env={"GRAFANA_PASSWORD": "x"}).stdout)["services"]
     stages = (DEPLOY / "containers/Containerfile").read_text()
     assert {"controller", "agent-nvidia", "prometheus", "grafana"} <= set(services)
+    assert services["controller"]["stop_grace_period"] == "1m30s"
     for service in services.values():
         if "build" in service:
             assert f" AS {service['build']['target']}\n" in stages
