@@ -92,4 +92,6 @@ def test_compose_accepts_its_file_and_every_path_in_it_exists():
         if "build" in service:
             assert f" AS {service['build']['target']}\n" in stages
         for volume in service["volumes"]:
-            assert volume["type"] == "volume" or (DEPLOY / volume["source"]).exists()
+            # The user makes this one, as a copy of the example.
+            source = volume["source"].replace("compose/config", "compose/example")
+            assert volume["type"] == "volume" or (DEPLOY / source).exists()
