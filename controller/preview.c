@@ -66,14 +66,14 @@ static const pool *route(preview *p, const json_t *described, const char **why) 
         text_at(described, "device"),
         (uint64_t)json_integer_value(json_object_get(described, "memory_bytes")),
         text_at(described, "owner")};
-    device_settings settings = devices_choose(&p->config->devices, &traits);
+    gpu_settings settings = devices_choose(&p->config->devices, &traits);
     if (settings.disabled) {
         *why = "an entry of \"devices\" disables it";
         return NULL;
     }
-    fitness able = {0};
-    fitness_fit(&able, needs_mib, settings.memory_bytes, 0);
-    fitness_match(&able, &p->pools, &traits);
+    eligibility able = {0};
+    eligibility_fit(&able, needs_mib, settings.memory_bytes, 0);
+    eligibility_match(&able, &p->pools, &traits);
     const pool *chosen = route_choose(&p->pools, &able, text_at(described, "pool"));
     *why = chosen ? "" : route_obstacle(&p->pools, &able);
     return chosen;

@@ -23,7 +23,7 @@ static int run_create(int argc, char **argv, void *context) {
     error err;
     if (owner && !check_name("--owner", owner, &err))
         return options_refuse(&cmd, "%s", err.text);
-    identity farm;
+    farm_identity farm;
     if (!identity_read(settings->state_dir, &farm, &err)) {
         error_set(&err,
                   "%s; run this as the controller's user, with its \"state_dir\" as --state-dir",

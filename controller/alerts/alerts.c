@@ -9,7 +9,8 @@
 
 enum { FORMAT = 1 };
 
-/* In delays: how long a mishap must not recur to have ended, and how long news waits for more. */
+/* In delays: how long an intermittent fault must not recur to have ended, and how long news waits
+ * for more. */
 enum { QUIET_DELAYS = 20, GATHERING_DELAYS = 2 };
 
 /* Likewise, how long a restarted controller may need to see a condition again that rests on
@@ -20,14 +21,14 @@ typedef struct {
     uint8_t key[MAP_KEY_SIZE];
     condition what; /* owns its texts */
     instant since, seen_at;
-    bool confirmed; /* its start will be told, even if it is over by then */
-    bool told;
+    bool confirmed; /* its start will be sent, even if it is over by then */
+    bool sent;
     bool restored; /* and not seen since */
     bool dropped;
-} entry;
+} alert;
 
 struct alerts {
-    entry **entries; /* oldest first */
+    alert **items; /* oldest first */
     size_t count;
     key_map *by_key;
     instant now; /* of the last round */
@@ -35,20 +36,20 @@ struct alerts {
     bool changed;
 };
 
-/* A card that hangs every minute, errs now and then, or cools and heats again, is well at most
+/* A GPU that hangs every minute, errs now and then, or cools and heats again, is well at most
  * moments. */
-static bool is_mishap(alert_kind kind) {
+static bool is_intermittent(alert_kind kind) {
     return kind == ALERT_GPU_FAILED || kind == ALERT_GPU_WRONG || kind == ALERT_GPU_HOT;
 }
 
 /* How many delays it must be gone to have ended. */
-static int quiet_delays(const entry *e) {
+static int quiet_delays(const alert *e) {
     alert_kind kind = e->what.kind;
     if (e->restored &&
         (kind == ALERT_GPU_SLOW || kind == ALERT_RIG_WITHHOLDING || kind == ALERT_GPU_DODGING_FEE))
         return EVIDENCE_DELAYS;
     bool comes_and_goes = kind == ALERT_GPU_BEHIND || (e->restored && kind == ALERT_POOL_REJECTING);
-    return is_mishap(kind) || comes_and_goes ? QUIET_DELAYS : 1;
+    return is_intermittent(kind) || comes_and_goes ? QUIET_DELAYS : 1;
 }
 
 static void key_of(const condition *what, uint8_t key[MAP_KEY_SIZE]) {
@@ -66,7 +67,7 @@ static char *copy(const char *text) {
     return text ? must_copy(text) : NULL;
 }
 
-static void free_entry(entry *e) {
+static void free_alert(alert *e) {
     free((char *)e->what.rig);
     free((char *)e->what.device);
     free((char *)e->what.pool);
@@ -76,28 +77,28 @@ static void free_entry(entry *e) {
 
 alerts *alerts_new(void) {
     alerts *a = must_alloc(1, sizeof *a);
-    a->entries = must_alloc(MOST_CONDITIONS, sizeof(entry *));
+    a->items = must_alloc(MOST_CONDITIONS, sizeof(alert *));
     a->by_key = key_map_new(MOST_CONDITIONS);
     return a;
 }
 
 void alerts_free(alerts *a) {
     for (size_t i = 0; i < a->count; i++)
-        free_entry(a->entries[i]);
-    free(a->entries);
+        free_alert(a->items[i]);
+    free(a->items);
     key_map_free(a->by_key);
     free(a);
 }
 
-static entry *note(alerts *a, const condition *what, instant now) {
+static alert *note(alerts *a, const condition *what, instant now) {
     uint8_t key[MAP_KEY_SIZE];
     key_of(what, key);
-    entry *e = key_map_get(a->by_key, key);
+    alert *e = key_map_get(a->by_key, key);
     if (!e && a->count == MOST_CONDITIONS)
         return NULL;
     if (!e) {
-        e = a->entries[a->count++] = must_alloc(1, sizeof *e);
-        *e = (entry){.what = {what->kind, copy(what->rig), copy(what->device), copy(what->pool)},
+        e = a->items[a->count++] = must_alloc(1, sizeof *e);
+        *e = (alert){.what = {what->kind, copy(what->rig), copy(what->device), copy(what->pool)},
                      .since = now};
         memcpy(e->key, key, sizeof key);
         key_map_put(a->by_key, e->key, e);
@@ -118,24 +119,24 @@ bool alerts_note(alerts *a, const condition *what, instant now) {
 static void remove_dropped(alerts *a) {
     size_t kept = 0;
     for (size_t i = 0; i < a->count; i++) {
-        entry *e = a->entries[i];
+        alert *e = a->items[i];
         if (!e->dropped) {
-            a->entries[kept++] = e;
+            a->items[kept++] = e;
             continue;
         }
         key_map_remove(a->by_key, e->key);
-        free_entry(e);
+        free_alert(e);
     }
     a->count = kept;
 }
 
-/* A card has not recovered just because its rig went away. */
-static bool is_out_of_sight(const alerts *a, const entry *e) {
+/* A GPU has not recovered just because its rig went away. */
+static bool is_out_of_sight(const alerts *a, const alert *e) {
     if (!e->what.rig)
         return false;
     uint8_t key[MAP_KEY_SIZE];
     key_of(&(condition){.kind = ALERT_RIG_OFFLINE, .rig = e->what.rig}, key);
-    const entry *offline = key_map_get(a->by_key, key);
+    const alert *offline = key_map_get(a->by_key, key);
     return offline && offline->seen_at == a->now;
 }
 
@@ -143,10 +144,10 @@ void alerts_review(alerts *a, duration delay, instant now) {
     a->now = now;
     a->delay = delay;
     for (size_t i = 0; i < a->count; i++) {
-        entry *e = a->entries[i];
+        alert *e = a->items[i];
         bool was_confirmed = e->confirmed;
         if (e->seen_at == now)
-            e->confirmed |= is_mishap(e->what.kind) || now - e->since >= delay;
+            e->confirmed |= is_intermittent(e->what.kind) || now - e->since >= delay;
         else if (!e->confirmed)
             e->dropped = true;
         else if (is_out_of_sight(a, e))
@@ -156,9 +157,9 @@ void alerts_review(alerts *a, duration delay, instant now) {
     remove_dropped(a);
 }
 
-/* When its start or, once that is told, its end is news. */
-static instant due_at(const alerts *a, const entry *e) {
-    if (!e->told)
+/* When its start or, once that is sent, its end is news. */
+static instant due_at(const alerts *a, const alert *e) {
+    if (!e->sent)
         return e->since + a->delay;
     if (e->seen_at == a->now)
         return NEVER;
@@ -166,23 +167,23 @@ static instant due_at(const alerts *a, const entry *e) {
 }
 
 /* The entry that has been due longest, of the news that no more is about to join; or NULL. */
-static const entry *choose(const alerts *a) {
+static const alert *choose(const alerts *a) {
     struct {
-        const entry *first;
+        const alert *first;
         bool more_coming;
     } groups[2 * ALERT_KIND_COUNT] = {0};
     for (size_t i = 0; i < a->count; i++) {
-        const entry *e = a->entries[i];
-        size_t at = 2 * (size_t)e->what.kind + e->told;
+        const alert *e = a->items[i];
+        size_t at = 2 * (size_t)e->what.kind + e->sent;
         instant due = due_at(a, e);
         if (due > a->now)
             groups[at].more_coming |= due <= a->now + a->delay;
         else if (!groups[at].first || due < due_at(a, groups[at].first))
             groups[at].first = e;
     }
-    const entry *chosen = NULL;
+    const alert *chosen = NULL;
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        const entry *e = groups[i].first;
+        const alert *e = groups[i].first;
         if (e && (!groups[i].more_coming || a->now - due_at(a, e) >= GATHERING_DELAYS * a->delay) &&
             (!chosen || due_at(a, e) < due_at(a, chosen)))
             chosen = e;
@@ -195,22 +196,22 @@ static unix_time on_calendar(const alerts *a, instant time, unix_time calendar) 
 }
 
 json_t *alerts_next(alerts *a, unix_time calendar) {
-    const entry *first = choose(a);
+    const alert *first = choose(a);
     if (!first)
         return NULL;
     alert_kind kind = first->what.kind;
-    bool ended = first->told;
+    bool ended = first->sent;
     json_t *subjects = json_array();
     size_t count = 0;
     for (size_t i = 0; i < a->count; i++) {
-        entry *e = a->entries[i];
-        if (e->what.kind != kind || e->told != ended || due_at(a, e) > a->now)
+        alert *e = a->items[i];
+        if (e->what.kind != kind || e->sent != ended || due_at(a, e) > a->now)
             continue;
         if (count++ < MOST_LISTED_SUBJECTS)
             json_array_append_new(subjects,
                                   alert_subject(&e->what, on_calendar(a, e->since, calendar),
                                                 ended ? on_calendar(a, e->seen_at, calendar) : 0));
-        e->told = true;
+        e->sent = true;
         e->dropped = ended;
     }
     remove_dropped(a);
@@ -225,23 +226,23 @@ bool alerts_take_change(alerts *a) {
 }
 
 json_t *alerts_save(const alerts *a, unix_time calendar) {
-    json_t *told = json_array();
-    json_t *untold = json_array();
+    json_t *sent = json_array();
+    json_t *unsent = json_array();
     for (size_t i = 0; i < a->count; i++) {
-        const entry *e = a->entries[i];
+        const alert *e = a->items[i];
         const condition *c = &e->what;
         if (e->confirmed)
             json_array_append_new(
-                e->told ? told : untold,
+                e->sent ? sent : unsent,
                 json_pack("{ss ss* ss* ss* ss* sI}", "condition", alert_kind_name(c->kind), "rig",
                           c->rig, "device", c->device, "pool", c->pool, "detail", c->detail,
                           "since", (json_int_t)on_calendar(a, e->since, calendar)));
     }
-    return json_pack("{si so so}", "format", FORMAT, "conditions", told, "untold", untold);
+    return json_pack("{si so so}", "format", FORMAT, "conditions", sent, "untold", unsent);
 }
 
-/* A newer release's kind is passed over. */
-static bool restore_list(alerts *a, const json_t *list, bool told, instant now,
+/* A newer release's kind is skipped. */
+static bool restore_list(alerts *a, const json_t *list, bool sent, instant now,
                          unix_time calendar) {
     for (size_t at = 0; at < json_array_size(list); at++) {
         condition c = {0};
@@ -254,11 +255,11 @@ static bool restore_list(alerts *a, const json_t *list, bool told, instant now,
             return false;
         for (size_t i = 0; i < ALERT_KIND_COUNT; i++) {
             c.kind = (alert_kind)i;
-            entry *e = strcmp(name, alert_kind_name(c.kind)) == 0 ? note(a, &c, now) : NULL;
+            alert *e = strcmp(name, alert_kind_name(c.kind)) == 0 ? note(a, &c, now) : NULL;
             if (e) {
                 e->since = now - (calendar - MIN(since, calendar)) * MILLISECOND;
                 e->confirmed = e->restored = true;
-                e->told = told;
+                e->sent = sent;
             }
         }
     }

@@ -20,13 +20,13 @@ bool alerts_note(alerts *a, const condition *what, instant now);
 void alerts_review(alerts *a, duration delay, instant now);
 
 /* The next message as of the last round, or NULL. `calendar` is that round's time. What it says
- * counts as told from now on. */
+ * counts as sent from now on. */
 json_t *alerts_next(alerts *a, unix_time calendar);
 
 /* Whether alerts_save() would give other conditions than at the last call of this. */
 bool alerts_take_change(alerts *a);
 
-/* The conditions whose start or end is still to be told, for a later alerts_restore(). */
+/* The conditions whose start or end is still to be sent, for a later alerts_restore(). */
 json_t *alerts_save(const alerts *a, unix_time calendar);
 
 /* Returns false for what alerts_save() did not write. */

@@ -13,36 +13,36 @@ typedef struct {
     instant since, now;
 } check_round;
 
-static void note(const check_round *checking, condition what) {
+static void note(const check_round *run, condition what) {
     error shown;
     if (what.detail)
         what.detail = text_printable(shown.text, sizeof shown.text, what.detail);
-    if (!alerts_note(checking->alerts, &what, checking->now))
-        faults_report(checking->faults, FAULT_ALERT_BACKLOG, checking->now,
-                      "alerts follow %d conditions, which is their limit; a further %s goes untold",
+    if (!alerts_note(run->alerts, &what, run->now))
+        faults_report(run->faults, FAULT_ALERT_BACKLOG, run->now,
+                      "alerts follow %d conditions, which is their limit; a further %s is not sent",
                       MOST_CONDITIONS, alert_kind_name(what.kind));
 }
 
-static void check_pool(const check_round *checking, const pool *p) {
+static void check_pool(const check_round *run, const pool *p) {
     const char *name = p->config->name;
     int rejections = __builtin_popcount(p->standing->recent);
     bool rejecting = rejections >= REJECTIONS_TO_ALERT;
-    bool suspended = standing_is_suspended(p->standing, checking->now);
+    bool suspended = standing_is_suspended(p->standing, run->now);
     if (rejecting) {
         error detail;
         error_set(&detail, "it rejected %d of its latest shares", rejections);
-        note(checking, (condition){ALERT_POOL_REJECTING, .pool = name,
-                                   .detail = suspended ? p->standing->cause.text : detail.text});
+        note(run, (condition){ALERT_POOL_REJECTING, .pool = name,
+                              .detail = suspended ? p->standing->cause.text : detail.text});
     }
     error loss;
     if (overload_describe(p, &loss))
-        note(checking, (condition){ALERT_POOL_TOO_EASY, .pool = name, .detail = loss.text});
+        note(run, (condition){ALERT_POOL_TOO_EASY, .pool = name, .detail = loss.text});
     if (p->health == POOL_DOWN && !(rejecting && suspended))
-        note(checking, (condition){ALERT_POOL_DOWN, .pool = name,
-                                   .detail = connection_look(p->connections[0]).reason});
+        note(run, (condition){ALERT_POOL_DOWN, .pool = name,
+                              .detail = connection_look(p->connections[0]).reason});
 }
 
-static void check_rate(const check_round *checking, const char *name, const gpu *g) {
+static void check_rate(const check_round *run, const char *name, const gpu *g) {
     usual_rates usual = yardstick_of(g);
     bool of_model = yardstick_is_behind(g, usual.model);
     if (!of_model && !yardstick_is_behind(g, usual.last_week))
@@ -51,66 +51,65 @@ static void check_rate(const check_round *checking, const char *name, const gpu 
     error_set(&detail, "it runs at %.0f %% of %s",
               100 * g->work->claimed_rate / (of_model ? usual.model : usual.last_week),
               of_model ? "its model's rate" : "its rate in the last week");
-    note(checking, (condition){ALERT_GPU_BEHIND, name, g->id, .detail = detail.text});
+    note(run, (condition){ALERT_GPU_BEHIND, name, g->id, .detail = detail.text});
 }
 
-static void check_gpu(const check_round *checking, const char *name, const gpu *g) {
+static void check_gpu(const check_round *run, const char *name, const gpu *g) {
     bool failed = gpu_is_failing(g);
     bool hot = g->state == GPU_HOT;
     if (g->settings.disabled)
         return;
     if (!g->present) {
-        note(checking,
+        note(run,
              (condition){ALERT_GPU_MISSING, name, g->id, .detail = *g->reason ? g->reason : NULL});
         return;
     }
-    if (failed || g->failed_at >= checking->since)
-        note(checking,
-             (condition){ALERT_GPU_FAILED, name, g->id, .detail = failed ? g->reason : NULL});
-    if (hot || g->hot_at >= checking->since)
-        note(checking, (condition){ALERT_GPU_HOT, name, g->id, .detail = hot ? g->reason : NULL});
-    if (g->quarantined != 0 || g->wrong_at >= checking->since)
-        note(checking, (condition){ALERT_GPU_WRONG, name, g->id,
-                                   .detail = g->quarantined ? "it is quarantined for false proofs"
-                                                            : "it sent a false proof"});
-    if (fee_suspicion(&g->work->fee))
-        note(checking, (condition){ALERT_GPU_DODGING_FEE, name, g->id,
-                                   .detail = fee_suspicion(&g->work->fee)});
+    if (failed || g->failed_at >= run->since)
+        note(run, (condition){ALERT_GPU_FAILED, name, g->id, .detail = failed ? g->reason : NULL});
+    if (hot || g->hot_at >= run->since)
+        note(run, (condition){ALERT_GPU_HOT, name, g->id, .detail = hot ? g->reason : NULL});
+    if (g->quarantined != 0 || g->wrong_at >= run->since)
+        note(run, (condition){ALERT_GPU_WRONG, name, g->id,
+                              .detail = g->quarantined ? "it is quarantined for false proofs"
+                                                       : "it sent a false proof"});
+    if (fee_evasion(&g->work->fee))
+        note(run,
+             (condition){ALERT_GPU_DODGING_FEE, name, g->id, .detail = fee_evasion(&g->work->fee)});
     if (g->work->slowness.suspected)
-        note(checking,
+        note(run,
              (condition){ALERT_GPU_SLOW, name, g->id, .detail = "it proves less than it claims"});
-    check_rate(checking, name, g);
+    check_rate(run, name, g);
 }
 
-static void check_rig(const check_round *checking, const rig *r) {
+static void check_rig(const check_round *run, const rig *r) {
     const char *name = r->record.name;
     if (r->revoked)
         return;
     if (!r->connected) {
-        note(checking, (condition){ALERT_RIG_OFFLINE, .rig = name});
+        note(run, (condition){ALERT_RIG_OFFLINE, .rig = name});
         return;
     }
     if (r->withholding.suspected)
-        note(checking, (condition){ALERT_RIG_WITHHOLDING, name,
-                                   .detail = "too few of its finds meet the pool's target"});
+        note(run, (condition){ALERT_RIG_WITHHOLDING, name,
+                              .detail = "too few of its solutions meet the pool's target"});
     for (size_t i = 0; i < r->gpu_count; i++)
-        check_gpu(checking, name, r->gpus[i]);
+        check_gpu(run, name, r->gpus[i]);
 }
 
 void check_farm(const farm_view *farm, alerts *a, faults *overflow, instant since, instant now) {
-    const check_round checking = {a, overflow, since, now};
+    const check_round run = {a, overflow, since, now};
     const char *alarm = ledger_get_health(farm->ledger).alarm;
     if (alarm)
-        note(&checking, (condition){ALERT_LEDGER_FAILING, .detail = alarm});
+        note(&run, (condition){ALERT_LEDGER_FAILING, .detail = alarm});
     const char *low = ledger_get_health(farm->ledger).space.low;
     if (low)
-        note(&checking, (condition){ALERT_LEDGER_SPACE_LOW, .detail = low});
+        note(&run, (condition){ALERT_LEDGER_SPACE_LOW, .detail = low});
     shipper_health shipping = shipper_get_health(farm->shipper);
     if (shipping.failing)
-        note(&checking, (condition){ALERT_POSTGRES_FAILING, .detail = shipping.cause.text});
+        note(&run, (condition){ALERT_POSTGRES_FAILING, .detail = shipping.cause.text});
     for (size_t i = 0; i < farm->pools->count; i++)
-        check_pool(&checking, &farm->pools->items[i]);
+        check_pool(&run, &farm->pools->items[i]);
     const roster *all = farm->roster;
     for (size_t i = 0; i < all->count; i++)
-        check_rig(&checking, all->rigs[i]);
+        check_rig(&run, all->rigs[i]);
 }

@@ -34,7 +34,7 @@ struct watchman {
     uv_work_t work;
     char *url;       /* NULL unless the message is to be posted now */
     json_t *message; /* NULL with none in hand */
-    json_t *saved;   /* the conditions, as they are once the message is told */
+    json_t *saved;   /* the conditions, as they are once the message is sent */
     bool unsaved;
     reach_watch watch;
     CURLcode result;
@@ -48,7 +48,7 @@ static void restore(watchman *w) {
         return;
     json_t *saved = text ? json_loads(text, 0, NULL) : NULL;
     if (!alerts_restore(w->alerts, saved, clock_now(), clock_unix_time()))
-        log_warning("%s is unreadable, damaged or a newer release's; alerts may be told again",
+        log_warning("%s is unreadable, damaged or a newer release's; alerts may be sent again",
                     w->path);
     json_t *message = json_object_get(saved, "message");
     w->message = json_is_object(message) ? json_incref(message) : NULL;

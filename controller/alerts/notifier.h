@@ -1,5 +1,5 @@
 /* Checks the farm, and posts the news to the webhook: one message at a time, off the loop, and
- * again until it is taken. What has been told is kept in the state directory's file `alerts`. Call
+ * again until it is taken. What has been sent is kept in the state directory's file `alerts`. Call
  * curl_global_init() first. */
 #pragma once
 

@@ -8,13 +8,13 @@
 #include "common/text.h"
 
 /* Controllers do not talk to each other. */
-static const char *reminder(const command *c) {
+static const char *reminder(const farm_command *c) {
     bool has_others = c->on->farm->config->partition.count > 1;
     return has_others ? " Do the same at the farm's other controllers." : "";
 }
 
 static void on_committed(void *context, ledger_result result) {
-    command *c = context;
+    farm_command *c = context;
     if (result != LEDGER_STORED)
         error_set(&c->answer,
                   "%s The ledger is behind: if the controller stops before it has caught up, this "
@@ -25,16 +25,16 @@ static void on_committed(void *context, ledger_result result) {
     free(c);
 }
 
-command_result command_confirm(const command *c) {
+command_result command_confirm(const farm_command *c) {
     log_info("by command: %s", c->answer.text);
-    command *waiting = must_alloc(1, sizeof *waiting);
-    *waiting = (command){.finished = c->finished, .context = c->context};
+    farm_command *waiting = must_alloc(1, sizeof *waiting);
+    *waiting = (farm_command){.finished = c->finished, .context = c->context};
     error_set(&waiting->answer, "%s%s", c->answer.text, reminder(c));
     ledger_confirm(c->on->farm->ledger, on_committed, waiting);
     return COMMAND_PENDING;
 }
 
-rig *command_find_rig(command *c) {
+rig *command_find_rig(farm_command *c) {
     const char *name = c->rig ? c->rig : "";
     rig *r = roster_find_name(&c->on->farm->roster, name);
     if (!r)
@@ -42,10 +42,10 @@ rig *command_find_rig(command *c) {
     return r;
 }
 
-gpu *command_find_gpu(command *c, const rig *r, const char *id) {
+gpu *command_find_gpu(farm_command *c, const rig *r, const char *id) {
     gpu *g = rig_find_gpu(r, id);
     if (!g)
-        error_set(&c->answer, "rig %s has no device \"%s\"; 'rookeryctl status' lists them",
+        error_set(&c->answer, "rig %s has no GPU \"%s\"; 'rookeryctl status' lists them",
                   r->record.name, id);
     return g;
 }
@@ -55,7 +55,7 @@ void command_disconnect(rig *r, const char *cause) {
         r->frontend->disconnect(r->frontend->context, r, cause);
 }
 
-command_result command_reload(command *c) {
+command_result command_reload(farm_command *c) {
     error why;
     if (c->on->reload(c->on->context, &why))
         return ANSWER(c, COMMAND_DONE, "The configuration is reloaded.");
@@ -65,9 +65,9 @@ command_result command_reload(command *c) {
 
 typedef struct {
     uv_work_t work;
-    command command;
+    farm_command command;
     char *state_dir;
-    identity identity;
+    farm_identity identity;
     command_result result;
 } rotation;
 
@@ -89,7 +89,7 @@ static void on_rotation_saved(uv_work_t *work, int status) {
     free(task);
 }
 
-command_result command_rotate_token(command *c) {
+command_result command_rotate_token(farm_command *c) {
     farm_state *farm = c->on->farm;
     farm->identity.rotations++;
     log_info("by command: the join token is rotated");

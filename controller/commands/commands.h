@@ -31,31 +31,31 @@ typedef struct {
     void (*finished)(void *context, command_result result, const char *answer);
     void *context;
     error answer; /* for the operator: what it did, or why not */
-} command;
+} farm_command;
 
-command_result command_pause(command *c);
-command_result command_resume(command *c);
-command_result command_forget_gpus(command *c);
-command_result command_release_gpus(command *c);
-command_result command_forget_rig(command *c);
-command_result command_rename_rig(command *c);
-command_result command_replace_rig(command *c);
-command_result command_revoke_rig(command *c);
-command_result command_change_owner(command *c);
-command_result command_rotate_token(command *c);
-command_result command_reload(command *c);
+command_result command_pause(farm_command *c);
+command_result command_resume(farm_command *c);
+command_result command_forget_gpus(farm_command *c);
+command_result command_release_gpus(farm_command *c);
+command_result command_forget_rig(farm_command *c);
+command_result command_rename_rig(farm_command *c);
+command_result command_replace_rig(farm_command *c);
+command_result command_revoke_rig(farm_command *c);
+command_result command_change_owner(farm_command *c);
+command_result command_rotate_token(farm_command *c);
+command_result command_reload(farm_command *c);
 
 /* The rest is for the commands themselves. */
 
 #define ANSWER(c, result, ...) (error_set(&(c)->answer, __VA_ARGS__), (result))
 
 /* For one that has made a change: logs its answer, and gives it once the ledger has the change. */
-command_result command_confirm(const command *c);
+command_result command_confirm(const farm_command *c);
 
 /* The rig that it names; or NULL, with the cause in its answer. */
-rig *command_find_rig(command *c);
+rig *command_find_rig(farm_command *c);
 
 /* The GPU with that id; or likewise. */
-gpu *command_find_gpu(command *c, const rig *r, const char *id);
+gpu *command_find_gpu(farm_command *c, const rig *r, const char *id);
 
 void command_disconnect(rig *r, const char *cause);

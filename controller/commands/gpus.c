@@ -4,10 +4,10 @@
 #include "controller/commands/commands.h"
 
 /* Returns false for a GPU that it is not for. */
-typedef bool gpu_change(const command *c, rig *r, gpu *g);
+typedef bool gpu_change(const farm_command *c, rig *r, gpu *g);
 
-/* Without a device it goes through all of the rig's. */
-static command_result change_gpus(command *c, gpu_change *change, const char *done,
+/* Without a GPU it goes through all of the rig's. */
+static command_result change_gpus(farm_command *c, gpu_change *change, const char *done,
                                   const char *unfit) {
     rig *r = command_find_rig(c);
     char id[LEDGER_NAME_SIZE];
@@ -23,7 +23,7 @@ static command_result change_gpus(command *c, gpu_change *change, const char *do
             error_set(&changed, "%s%s%s", id, *changed.text ? ", " : "", changed.text);
     }
     if (!*changed.text)
-        return ANSWER(c, COMMAND_CONFLICT, "%s of rig %s %s", named ? named->id : "every card",
+        return ANSWER(c, COMMAND_CONFLICT, "%s of rig %s %s", named ? named->id : "every GPU",
                       r->record.name, unfit);
     gpus_save(r, c->on->farm->ledger);
     scheduler_update_rig(c->on->scheduler, r, clock_now());
@@ -31,25 +31,25 @@ static command_result change_gpus(command *c, gpu_change *change, const char *do
     return command_confirm(c);
 }
 
-static bool release(const command *c, rig *r, gpu *g) {
+static bool release(const farm_command *c, rig *r, gpu *g) {
     (void)c;
     return gpus_release(r, g);
 }
 
-command_result command_release_gpus(command *c) {
+command_result command_release_gpus(farm_command *c) {
     return change_gpus(c, release, "Released", "is neither quarantined nor set aside");
 }
 
 /* A rig that is away has not said which GPUs it lacks, so there each must be named. */
-static bool forget(const command *c, rig *r, gpu *g) {
+static bool forget(const farm_command *c, rig *r, gpu *g) {
     if (r->connected ? g->present : !c->device)
         return false;
     gpus_forget(c->on->farm, r, g);
     return true;
 }
 
-command_result command_forget_gpus(command *c) {
+command_result command_forget_gpus(farm_command *c) {
     return change_gpus(c, forget, "Forgotten",
-                       "was there at its last report; to leave a card unused, set "
+                       "was there at its last report; to leave a GPU unused, set "
                        "\"enabled\": false for it under \"devices\"");
 }

@@ -32,7 +32,7 @@ static void pass_on_gpus(const farm_state *farm, const rig *from, rig *to) {
 
 /* The ledger books a GPU's time and energy to its rig's record. So the old record is closed, and
  * keeps its owner's past, and the key begins another. */
-static bool hand_over(command *c, rig *old) {
+static bool hand_over(farm_command *c, rig *old) {
     farm_state *farm = c->on->farm;
     command_disconnect(old, "it has a new owner, and joins again shortly");
     if (!roster_forget(&farm->roster, old, &c->answer))
@@ -49,7 +49,7 @@ static bool hand_over(command *c, rig *old) {
     return true;
 }
 
-command_result command_change_owner(command *c) {
+command_result command_change_owner(farm_command *c) {
     const char *owner = c->owner;
     if (!owner)
         return ANSWER(c, COMMAND_INVALID, "owner is missing; an empty one stands for the farm");

@@ -10,7 +10,7 @@ typedef struct {
     const rig *rig; /* NULL for the farm or a label */
     error name;
     size_t gpus, paused_here, lifted, paused_elsewhere;
-} selection;
+} pause_selection;
 
 /* An empty name, as from a script's unset variable, must not mean the farm. */
 static bool read_word(const char *name, const char *value, char *out, size_t size, error *err) {
@@ -21,7 +21,7 @@ static bool read_word(const char *name, const char *value, char *out, size_t siz
            FAIL(err, "--%s must be one line of UTF-8 text, of 1 to %zu bytes", name, size - 1);
 }
 
-static command_result read_selection(command *c, selection *out) {
+static command_result read_selection(farm_command *c, pause_selection *out) {
     ledger_pause *p = &out->rule.record;
     char rig_name[RIG_NAME_SIZE];
     if (!read_word("rig", c->rig, rig_name, sizeof rig_name, &c->answer) ||
@@ -30,7 +30,7 @@ static command_result read_selection(command *c, selection *out) {
         !read_word("reason", c->reason, p->reason, sizeof p->reason, &c->answer))
         return COMMAND_INVALID;
     if (c->rig ? c->label : c->device)
-        return ANSWER(c, COMMAND_INVALID, "give a label, a rig, or a rig and its device");
+        return ANSWER(c, COMMAND_INVALID, "give a label, a rig, or a rig and its GPU");
     error_set(&out->name, "%s%s", c->label ? "label " : "the farm", p->label);
     if (!c->rig)
         return COMMAND_DONE;
@@ -44,7 +44,7 @@ static command_result read_selection(command *c, selection *out) {
 }
 
 /* A rig whose GPUs are not known may have any. */
-static bool check_selection(command *c, selection *which) {
+static bool check_selection(farm_command *c, pause_selection *which) {
     ledger_pause *p = &which->rule.record;
     if (c->label &&
         !match_label(c->on->farm->config->labels, p->label, &which->rule.labelled, &c->answer))
@@ -53,7 +53,7 @@ static bool check_selection(command *c, selection *which) {
            (which->rig->gpu_count == 0 && match_spell_device(p->device, sizeof p->device));
 }
 
-static void count_gpu(selection *which, gpu_pause *p, bool lifts, pause_scope narrowest) {
+static void count_gpu(pause_selection *which, gpu_pause *p, bool lifts, pause_scope narrowest) {
     bool lifted = lifts && p->foreign && p->foreign_absent && p->foreign_scope <= narrowest;
     if (lifted && p->lift == LIFT_NONE)
         p->lift = LIFT_WAITING;
@@ -64,7 +64,8 @@ static void count_gpu(selection *which, gpu_pause *p, bool lifts, pause_scope na
 }
 
 /* With `lifts` it also ends the pauses, up to that scope, of controllers that are out of reach. */
-static void count_gpus(const roster *all, selection *which, bool lifts, pause_scope narrowest) {
+static void count_gpus(const roster *all, pause_selection *which, bool lifts,
+                       pause_scope narrowest) {
     for (size_t i = 0; i < all->count; i++) {
         rig *r = all->rigs[i];
         r->pauses_settled &= !lifts;
@@ -75,7 +76,7 @@ static void count_gpus(const roster *all, selection *which, bool lifts, pause_sc
     }
 }
 
-static command_result begin_pause(command *c, selection *which) {
+static command_result begin_pause(farm_command *c, pause_selection *which) {
     if (!check_selection(c, which))
         return COMMAND_NOT_FOUND;
     which->rule.record.since = clock_unix_time();
@@ -101,7 +102,7 @@ static size_t remove_pauses(farm_state *farm, const ledger_pause *which, bool al
     return before - set->count;
 }
 
-static command_result end_pause(command *c, selection *which) {
+static command_result end_pause(farm_command *c, pause_selection *which) {
     pause_scope scope = pause_scope_of(&which->rule.record);
     if (c->all && scope != PAUSE_OF_FARM)
         return ANSWER(c, COMMAND_INVALID, "--all takes no rig or label");
@@ -126,8 +127,9 @@ static command_result end_pause(command *c, selection *which) {
     return ended == 0 && which->gpus > 0 && stay_off ? COMMAND_CONFLICT : command_confirm(c);
 }
 
-static command_result run(command *c, command_result (*act)(command *, selection *)) {
-    selection which = {0};
+static command_result run(farm_command *c,
+                          command_result (*act)(farm_command *, pause_selection *)) {
+    pause_selection which = {0};
     command_result result = read_selection(c, &which);
     if (result == COMMAND_DONE)
         result = act(c, &which);
@@ -135,10 +137,10 @@ static command_result run(command *c, command_result (*act)(command *, selection
     return result;
 }
 
-command_result command_pause(command *c) {
+command_result command_pause(farm_command *c) {
     return run(c, begin_pause);
 }
 
-command_result command_resume(command *c) {
+command_result command_resume(farm_command *c) {
     return run(c, end_pause);
 }

@@ -3,9 +3,9 @@
 #include "controller/farm/gpus.h"
 
 /* Changes the rig, and says in the answer what it did, or why not. */
-typedef bool rig_change(command *c, farm_state *farm, rig *r);
+typedef bool rig_change(farm_command *c, farm_state *farm, rig *r);
 
-static command_result change_rig(command *c, rig_change *change) {
+static command_result change_rig(farm_command *c, rig_change *change) {
     rig *r = command_find_rig(c);
     if (!r || !change(c, c->on->farm, r))
         return r ? COMMAND_CONFLICT : COMMAND_NOT_FOUND;
@@ -13,7 +13,7 @@ static command_result change_rig(command *c, rig_change *change) {
     return command_confirm(c);
 }
 
-static bool forget(command *c, farm_state *farm, rig *r) {
+static bool forget(farm_command *c, farm_state *farm, rig *r) {
     if (!roster_forget(&farm->roster, r, &c->answer))
         return false;
     gpus_reset_work(farm, r);
@@ -24,23 +24,23 @@ static bool forget(command *c, farm_state *farm, rig *r) {
     return ANSWER(c, true, "Rig %s is forgotten. Its shares stay in the ledger.", r->record.name);
 }
 
-command_result command_forget_rig(command *c) {
+command_result command_forget_rig(farm_command *c) {
     return change_rig(c, forget);
 }
 
-static bool rename_rig(command *c, farm_state *farm, rig *r) {
+static bool rename_rig(farm_command *c, farm_state *farm, rig *r) {
     if (!roster_rename(&farm->roster, r, c->new_name ? c->new_name : "", &c->answer))
         return false;
     scheduler_match_rig(c->on->scheduler, r, false);
     return ANSWER(c, true, "Rig %s is now named %s, in its history too.", c->rig, r->record.name);
 }
 
-command_result command_rename_rig(command *c) {
+command_result command_rename_rig(farm_command *c) {
     return change_rig(c, rename_rig);
 }
 
-static bool replace(command *c, farm_state *farm, rig *r) {
-    const ledger_rig before = r->record;
+static bool replace(farm_command *c, farm_state *farm, rig *r) {
+    const rig_record before = r->record;
     if (!roster_replace(&farm->roster, r, c->key, clock_now(), &c->answer))
         return false;
     ledger_revoke(farm->ledger, before.key);
@@ -50,18 +50,18 @@ static bool replace(command *c, farm_state *farm, rig *r) {
                   r->record.name, rig_key_text(r->record.key, key));
 }
 
-command_result command_replace_rig(command *c) {
+command_result command_replace_rig(farm_command *c) {
     return change_rig(c, replace);
 }
 
-static void revoke_key(farm_state *farm, const ledger_key key) {
+static void revoke_key(farm_state *farm, const rig_key key) {
     rig *r = roster_revoke(&farm->roster, key);
     ledger_revoke(farm->ledger, key);
     if (r)
         command_disconnect(r, REASON_REVOKED);
 }
 
-static bool revoke_rig(command *c, farm_state *farm, rig *r) {
+static bool revoke_rig(farm_command *c, farm_state *farm, rig *r) {
     revoke_key(farm, r->record.key);
     return ANSWER(c, true,
                   "Rig %s is revoked. With its join token it could come back under a new key: "
@@ -69,12 +69,12 @@ static bool revoke_rig(command *c, farm_state *farm, rig *r) {
                   r->record.name);
 }
 
-command_result command_revoke_rig(command *c) {
+command_result command_revoke_rig(farm_command *c) {
     if (!c->key)
         return change_rig(c, revoke_rig);
     if (c->rig)
         return ANSWER(c, COMMAND_INVALID, "give a name or a key, not both");
-    ledger_key key;
+    rig_key key;
     size_t size = 0;
     if (!hex_decode(c->key, key, sizeof key, &size, &c->answer) || size != sizeof key)
         return ANSWER(c, COMMAND_INVALID,

@@ -40,9 +40,9 @@ static bool read_temperature(const key_value *value, void *target, error *err) {
 static const key keys[] = {
     {.name = "match"},
     {.name = "enabled"},
-    {"memory_gib", read_memory, offsetof(device_settings, memory_bytes), NULL},
-    {"launch_ms", read_launch, offsetof(device_settings, launch), NULL},
-    {"max_temperature", read_temperature, offsetof(device_settings, max_temperature), NULL},
+    {"memory_gib", read_memory, offsetof(gpu_settings, memory_bytes), NULL},
+    {"launch_ms", read_launch, offsetof(gpu_settings, launch), NULL},
+    {"max_temperature", read_temperature, offsetof(gpu_settings, max_temperature), NULL},
 };
 
 static bool read_entry(json_t *object, size_t index, json_t *labels, device_entry *out,
@@ -85,10 +85,10 @@ void devices_free(device_list *list) {
 }
 
 /* From the last entry to the first, so that an earlier one overwrites a later one. */
-device_settings devices_choose(const device_list *list, const gpu_traits *traits) {
-    device_settings chosen = {0};
+gpu_settings devices_choose(const device_list *list, const gpu_traits *traits) {
+    gpu_settings chosen = {0};
     for (size_t i = list->count; i-- > 0;) {
-        const device_settings *given = &list->entries[i].settings;
+        const gpu_settings *given = &list->entries[i].settings;
         if (!match_selects(&list->entries[i].match, traits))
             continue;
         if (list->entries[i].gives_enabled)

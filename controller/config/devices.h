@@ -9,7 +9,7 @@ enum { MOST_DEVICE_ENTRIES = 1024 };
 typedef struct {
     gpu_match match;
     bool gives_enabled;
-    device_settings settings;
+    gpu_settings settings;
 } device_entry;
 
 typedef struct {
@@ -22,4 +22,4 @@ bool devices_read(const json_t *list, json_t *labels, device_list *out, error *e
 void devices_free(device_list *list);
 
 /* Each setting comes from the first entry that selects the GPU and gives it. */
-device_settings devices_choose(const device_list *list, const gpu_traits *traits);
+gpu_settings devices_choose(const device_list *list, const gpu_traits *traits);

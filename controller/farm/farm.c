@@ -6,7 +6,7 @@
 
 bool farm_open(farm_state *farm, error *err) {
     size_t count = 0;
-    const ledger_rig *known = ledger_known_rigs(farm->ledger, &count);
+    const rig_record *known = ledger_known_rigs(farm->ledger, &count);
     size_t revoked_count = 0;
     const void *revoked = ledger_revoked_keys(farm->ledger, &revoked_count);
     roster_open(&farm->roster, known, count, revoked, revoked_count);

@@ -12,7 +12,7 @@ typedef struct {
     ledger *ledger;
     void (*reset_work)(gpu *g); /* makes a new GPU's `work`, or empties one's that is over */
 
-    identity identity;
+    farm_identity identity;
     roster roster;
     pause_set pauses;
 } farm_state;

@@ -207,7 +207,7 @@ void gpus_restore(const farm_state *farm) {
     for (size_t i = 0; i < count; i++) {
         const ledger_card *stored = &all[i];
         rig *r = roster_find_id(&farm->roster, stored->rig);
-        if (!r)
+        if (!r || r->gpu_count == MAX_GPUS_OF_A_RIG)
             continue;
         const gpu_description listed = {stored->device, stored->model, stored->vendor,
                                         stored->driver, .memory_bytes = stored->memory_bytes};
@@ -242,7 +242,8 @@ bool gpus_note_result(const farm_state *farm, rig *r, gpu *g, bool wrong) {
         (uint64_t)__builtin_popcount(g->wrong_results) < limit)
         return false;
     g->quarantined = MAX(clock_unix_time(), 1);
-    log_warning("rig %s: %s is quarantined: %" PRIu64 " of its latest finds were wrong; check its "
+    log_warning("rig %s: %s is quarantined: %" PRIu64
+                " of its latest solutions were wrong; check its "
                 "clocks and riser, and then run 'rookeryctl gpu release'",
                 r->record.name, g->id, limit);
     r->gpus_changed = true;

@@ -32,10 +32,10 @@ typedef struct {
     uint8_t kind;
     const uint8_t *key;
     const char *name;
-} purpose;
+} seal_purpose;
 
-identity identity_of_seed(const uint8_t seed[32]) {
-    identity farm = {0};
+farm_identity identity_of_seed(const uint8_t seed[32]) {
+    farm_identity farm = {0};
     uint8_t link_seed[crypto_box_SEEDBYTES];
     memcpy(farm.seed, seed, sizeof farm.seed);
     crypto_kdf_derive_from_key(link_seed, sizeof link_seed, 1, "identity", seed);
@@ -45,8 +45,8 @@ identity identity_of_seed(const uint8_t seed[32]) {
 }
 
 /* The terms' size comes first, so no two inputs run together. */
-static void sign(const identity *farm, const purpose *use, const uint8_t *terms, size_t size,
-                 uint8_t digest[DIGEST_SIZE]) {
+static void sign(const farm_identity *farm, const seal_purpose *use, const uint8_t *terms,
+                 size_t size, uint8_t digest[DIGEST_SIZE]) {
     crypto_generichash_state state;
     crypto_generichash_init(&state, farm->signing_key, sizeof farm->signing_key, DIGEST_SIZE);
     crypto_generichash_update(&state, (const uint8_t[]){use->kind, (uint8_t)size}, 2);
@@ -56,7 +56,7 @@ static void sign(const identity *farm, const purpose *use, const uint8_t *terms,
     crypto_generichash_final(&state, digest, DIGEST_SIZE);
 }
 
-static seal make_seal(const identity *farm, const purpose *use, uint32_t rotations,
+static seal make_seal(const farm_identity *farm, const seal_purpose *use, uint32_t rotations,
                       const char *owner) {
     size_t owner_size = strnlen(owner, WIRE_NAME_SIZE - 1);
     size_t signed_size = OWNER_OFFSET + owner_size;
@@ -67,7 +67,7 @@ static seal make_seal(const identity *farm, const purpose *use, uint32_t rotatio
     return made;
 }
 
-static bool check_seal(const identity *farm, const purpose *use, const shown_seal *shown,
+static bool check_seal(const farm_identity *farm, const seal_purpose *use, const shown_seal *shown,
                        seal_terms *terms) {
     enum { LEAST_SIZE = OWNER_OFFSET + DIGEST_SIZE };
     if (shown->size < LEAST_SIZE || shown->size - LEAST_SIZE >= sizeof terms->owner ||
@@ -85,25 +85,25 @@ static bool check_seal(const identity *farm, const purpose *use, const shown_sea
     return true;
 }
 
-seal identity_ticket(const identity *farm, const char *owner) {
-    return make_seal(farm, &(purpose){'t', farm->public_key, ""}, farm->rotations, owner);
+seal identity_ticket(const farm_identity *farm, const char *owner) {
+    return make_seal(farm, &(seal_purpose){'t', farm->public_key, ""}, farm->rotations, owner);
 }
 
-seal identity_credential(const identity *farm, const uint8_t rig_key[WIRE_KEY_SIZE],
+seal identity_credential(const farm_identity *farm, const uint8_t key_of_rig[WIRE_KEY_SIZE],
                          const char *name, const char *owner) {
-    return make_seal(farm, &(purpose){'c', rig_key, name}, 0, owner);
+    return make_seal(farm, &(seal_purpose){'c', key_of_rig, name}, 0, owner);
 }
 
-bool identity_check_ticket(const identity *farm, const shown_seal *shown, seal_terms *terms) {
-    return check_seal(farm, &(purpose){'t', farm->public_key, ""}, shown, terms);
+bool identity_check_ticket(const farm_identity *farm, const shown_seal *shown, seal_terms *terms) {
+    return check_seal(farm, &(seal_purpose){'t', farm->public_key, ""}, shown, terms);
 }
 
-bool identity_check_credential(const identity *farm, const uint8_t rig_key[WIRE_KEY_SIZE],
+bool identity_check_credential(const farm_identity *farm, const uint8_t key_of_rig[WIRE_KEY_SIZE],
                                const char *name, const shown_seal *shown, seal_terms *terms) {
-    return check_seal(farm, &(purpose){'c', rig_key, name}, shown, terms);
+    return check_seal(farm, &(seal_purpose){'c', key_of_rig, name}, shown, terms);
 }
 
-char *identity_token(const identity *farm, const char *owner, char text[TOKEN_TEXT_SIZE]) {
+char *identity_token(const farm_identity *farm, const char *owner, char text[TOKEN_TEXT_SIZE]) {
     seal ticket = identity_ticket(farm, owner);
     join_token token = {.ticket_size = ticket.size};
     memcpy(token.farm_key, farm->public_key, WIRE_KEY_SIZE);
@@ -111,7 +111,7 @@ char *identity_token(const identity *farm, const char *owner, char text[TOKEN_TE
     return token_format(&token, text);
 }
 
-static bool parse(char *text, identity *farm) {
+static bool parse(char *text, farm_identity *farm) {
     if (strncmp(text, FILE_PREFIX, strlen(FILE_PREFIX)) != 0)
         return false;
     text[strcspn(text, "\r\n")] = '\0';
@@ -129,7 +129,7 @@ static bool parse(char *text, identity *farm) {
     return true;
 }
 
-bool identity_read(const char *state_dir, identity *farm, error *err) {
+bool identity_read(const char *state_dir, farm_identity *farm, error *err) {
     char *path = must_format("%s/identity", state_dir);
     char *text = file_read(path, LARGEST_FILE, NULL, err);
     int cause = text ? EINVAL : errno;
@@ -157,8 +157,8 @@ static bool write_secret(const char *state_dir, const char *name, char *line, er
     return fine;
 }
 
-static bool write_files(const char *state_dir, const identity *farm, error *err) {
-    identity saved;
+static bool write_files(const char *state_dir, const farm_identity *farm, error *err) {
+    farm_identity saved;
     bool exists = identity_read(state_dir, &saved, err);
     if (exists && saved.rotations > farm->rotations)
         return true;
@@ -174,7 +174,7 @@ static bool write_files(const char *state_dir, const identity *farm, error *err)
 }
 
 /* The lock puts two rotations in order. */
-bool identity_save(const char *state_dir, const identity *farm, error *err) {
+bool identity_save(const char *state_dir, const farm_identity *farm, error *err) {
     int directory = open(state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0)
         return FAIL(err, "cannot open %s: %s", state_dir, strerror(errno));
@@ -190,7 +190,7 @@ static void keep_private(const char *state_dir, const char *name) {
     free(path);
 }
 
-bool identity_load(const char *state_dir, identity *farm, error *err) {
+bool identity_load(const char *state_dir, farm_identity *farm, error *err) {
     if (!identity_read(state_dir, farm, err)) {
         if (errno != ENOENT)
             return false;

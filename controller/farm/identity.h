@@ -9,18 +9,18 @@ typedef struct {
     uint8_t public_key[WIRE_KEY_SIZE], secret_key[WIRE_KEY_SIZE];
     uint8_t signing_key[32];
     uint32_t rotations; /* a token that was made after fewer is no longer honoured */
-} identity;
+} farm_identity;
 
-identity identity_of_seed(const uint8_t seed[32]);
+farm_identity identity_of_seed(const uint8_t seed[32]);
 
 /* Reads the identity of a state directory. On failure, errno is ENOENT only if there is none. */
-bool identity_read(const char *state_dir, identity *farm, error *err);
+bool identity_read(const char *state_dir, farm_identity *farm, error *err);
 
 /* Writes `identity` and `join-token`, unless they have seen more rotations. From any thread. */
-bool identity_save(const char *state_dir, const identity *farm, error *err);
+bool identity_save(const char *state_dir, const farm_identity *farm, error *err);
 
 /* Reads the identity of a claimed state directory, or makes one, and saves it. */
-bool identity_load(const char *state_dir, identity *farm, error *err);
+bool identity_load(const char *state_dir, farm_identity *farm, error *err);
 
 /* A ticket or a credential. */
 typedef struct {
@@ -41,14 +41,14 @@ typedef struct {
 } seal_terms;
 
 /* An owner is shorter than WIRE_NAME_SIZE. */
-seal identity_ticket(const identity *farm, const char *owner);
-seal identity_credential(const identity *farm, const uint8_t rig_key[WIRE_KEY_SIZE],
+seal identity_ticket(const farm_identity *farm, const char *owner);
+seal identity_credential(const farm_identity *farm, const uint8_t key_of_rig[WIRE_KEY_SIZE],
                          const char *name, const char *owner);
 
 /* These fill `terms` when the seal is genuine. */
-bool identity_check_ticket(const identity *farm, const shown_seal *shown, seal_terms *terms);
-bool identity_check_credential(const identity *farm, const uint8_t rig_key[WIRE_KEY_SIZE],
+bool identity_check_ticket(const farm_identity *farm, const shown_seal *shown, seal_terms *terms);
+bool identity_check_credential(const farm_identity *farm, const uint8_t key_of_rig[WIRE_KEY_SIZE],
                                const char *name, const shown_seal *shown, seal_terms *terms);
 
 /* Writes the join token for that owner's rigs, and returns `text`. */
-char *identity_token(const identity *farm, const char *owner, char text[TOKEN_TEXT_SIZE]);
+char *identity_token(const farm_identity *farm, const char *owner, char text[TOKEN_TEXT_SIZE]);

@@ -11,19 +11,19 @@
 #include "proto/check.h"
 
 static int compare_keys(const void *a, const void *b) {
-    return memcmp(a, b, sizeof(ledger_key));
+    return memcmp(a, b, sizeof(rig_key));
 }
 
-static bool is_revoked(const roster *all, const ledger_key key) {
-    return bsearch(key, all->revoked, all->revoked_count, sizeof(ledger_key), compare_keys) != NULL;
+static bool is_revoked(const roster *all, const rig_key key) {
+    return bsearch(key, all->revoked, all->revoked_count, sizeof(rig_key), compare_keys) != NULL;
 }
 
 static void add_revoked(roster *all, const void *keys, size_t count) {
-    all->revoked = must_resize(all->revoked, all->revoked_count + count + 1, sizeof(ledger_key));
+    all->revoked = must_resize(all->revoked, all->revoked_count + count + 1, sizeof(rig_key));
     if (count > 0)
-        memcpy(all->revoked + all->revoked_count, keys, count * sizeof(ledger_key));
+        memcpy(all->revoked + all->revoked_count, keys, count * sizeof(rig_key));
     all->revoked_count += count;
-    qsort(all->revoked, all->revoked_count, sizeof(ledger_key), compare_keys);
+    qsort(all->revoked, all->revoked_count, sizeof(rig_key), compare_keys);
 }
 
 static void key_of_name(const char *name, uint8_t key[MAP_KEY_SIZE]) {
@@ -35,7 +35,7 @@ static void index_name(roster *all, rig *r) {
     key_map_put(all->by_name, r->name_key, r);
 }
 
-static rig *add(roster *all, const ledger_rig *record) {
+static rig *add(roster *all, const rig_record *record) {
     rig *r = must_alloc(1, sizeof *r);
     r->record = *record;
     r->revoked = is_revoked(all, record->key);
@@ -45,7 +45,7 @@ static rig *add(roster *all, const ledger_rig *record) {
     return r;
 }
 
-void roster_open(roster *all, const ledger_rig *known, size_t count, const void *revoked_keys,
+void roster_open(roster *all, const rig_record *known, size_t count, const void *revoked_keys,
                  size_t revoked_count) {
     size_t most = MAX(count, MOST_RIGS);
     *all = (roster){.rigs = must_alloc(most, sizeof(rig *)),
@@ -70,7 +70,7 @@ void roster_close(roster *all) {
     key_map_free(all->by_name);
 }
 
-rig *roster_find(const roster *all, const ledger_key key) {
+rig *roster_find(const roster *all, const rig_key key) {
     return key_map_get(all->by_key, key);
 }
 
@@ -97,7 +97,7 @@ static const char *name_for(const rig *known, const char *agent_name) {
                                                                       : agent_name;
 }
 
-static bool belongs_to_farm(const identity *farm, const join_request *from, const rig *known,
+static bool belongs_to_farm(const farm_identity *farm, const join_request *from, const rig *known,
                             admission *out) {
     const shown_seal *credential = &from->credential;
     bool follows_rename = known && strcmp(known->record.name, from->name) == 0;
@@ -121,22 +121,22 @@ static bool belongs_to_farm(const identity *farm, const join_request *from, cons
 static void note_pending_key(rig *r, const join_request *from, const char *owner, instant now) {
     if (!r->pending_keys)
         r->pending_keys = must_alloc(MAX_PENDING_KEYS, sizeof *r->pending_keys);
-    pending_key *place = r->pending_keys;
+    pending_key *slot = r->pending_keys;
     for (pending_key *a = r->pending_keys; a < r->pending_keys + MAX_PENDING_KEYS; a++) {
         if (compare_keys(a->key, from->key) == 0) {
-            place = a;
+            slot = a;
             break;
         }
-        if (a->waits_until < place->waits_until)
-            place = a;
+        if (a->waits_until < slot->waits_until)
+            slot = a;
     }
-    memcpy(place->key, from->key, sizeof place->key);
-    text_copy(place->owner, sizeof place->owner, owner);
-    text_copy(place->address, sizeof place->address, from->address);
-    place->waits_until = now + PENDING_KEY_LIFETIME;
+    memcpy(slot->key, from->key, sizeof slot->key);
+    text_copy(slot->owner, sizeof slot->owner, owner);
+    text_copy(slot->address, sizeof slot->address, from->address);
+    slot->waits_until = now + PENDING_KEY_LIFETIME;
 }
 
-bool roster_admits(roster *all, const identity *farm, const join_request *from, instant now,
+bool roster_admits(roster *all, const farm_identity *farm, const join_request *from, instant now,
                    admission *out) {
     const rig *known = roster_find(all, from->key);
     if (!belongs_to_farm(farm, from, known, out))
@@ -172,12 +172,12 @@ static void set_name(roster *all, rig *r, const char *name) {
     r->pending_keys = NULL;
 }
 
-rig *roster_enrol(roster *all, const ledger_key key, const char *agent_name, const char *owner,
+rig *roster_enrol(roster *all, const rig_key key, const char *agent_name, const char *owner,
                   bool *changed) {
     rig *r = roster_find(all, key);
     *changed = !r || strcmp(r->record.agent_name, agent_name) != 0;
     if (!r) {
-        ledger_rig record = {0};
+        rig_record record = {0};
         memcpy(record.key, key, sizeof record.key);
         text_copy(record.name, sizeof record.name, agent_name);
         text_copy(record.owner, sizeof record.owner, owner);
@@ -190,7 +190,7 @@ rig *roster_enrol(roster *all, const ledger_key key, const char *agent_name, con
     return r;
 }
 
-rig *roster_revoke(roster *all, const ledger_key key) {
+rig *roster_revoke(roster *all, const rig_key key) {
     if (!is_revoked(all, key))
         add_revoked(all, key, 1);
     rig *r = roster_find(all, key);

@@ -12,7 +12,7 @@ enum { MOST_RIGS = 32768, MAX_PENDING_KEYS = 4 };
 
 /* A new key that has shown a token and asked for a rig's name, as a replaced disk does. */
 typedef struct pending_key {
-    ledger_key key;
+    rig_key key;
     char owner[OWNER_NAME_SIZE];
     char address[RIG_ADDRESS_SIZE];
     instant waits_until;
@@ -24,17 +24,17 @@ typedef struct {
     rig **rigs; /* in the order of joining, which is that of their ids */
     size_t count;
     key_map *by_key, *by_name;
-    ledger_key *revoked; /* sorted; only the operator adds to them */
+    rig_key *revoked; /* sorted; only the operator adds to them */
     size_t revoked_count;
     rig *forgotten; /* kept, since shares that await a verdict point to them */
 } roster;
 
-void roster_open(roster *all, const ledger_rig *known, size_t count, const void *revoked_keys,
+void roster_open(roster *all, const rig_record *known, size_t count, const void *revoked_keys,
                  size_t revoked_count);
 void roster_close(roster *all);
 
 /* NULL for a key, an id or a name that no rig has. */
-rig *roster_find(const roster *all, const ledger_key key);
+rig *roster_find(const roster *all, const rig_key key);
 rig *roster_find_id(const roster *all, uint64_t id);
 rig *roster_find_name(const roster *all, const char *name);
 
@@ -62,16 +62,16 @@ typedef struct {
 
 /* Whether it may open a session. A new key that lacks only a free name is noted as pending for that
  * name; nothing else changes. */
-bool roster_admits(roster *all, const identity *farm, const join_request *from, instant now,
+bool roster_admits(roster *all, const farm_identity *farm, const join_request *from, instant now,
                    admission *out);
 
 /* Adds an admitted rig, or follows its agent's new name, and says whether its record has changed.
  * A known rig keeps its owner, whatever it shows. */
-rig *roster_enrol(roster *all, const ledger_key key, const char *agent_name, const char *owner,
+rig *roster_enrol(roster *all, const rig_key key, const char *agent_name, const char *owner,
                   bool *changed);
 
 /* Bars the key for good. Returns the rig that has it, which keeps its name; or NULL. */
-rig *roster_revoke(roster *all, const ledger_key key);
+rig *roster_revoke(roster *all, const rig_key key);
 
 /* Revokes the key of a rig that has no session, and gives it a pending one: the one with that
  * rig_key_text(), or with NULL the only one. */

@@ -21,7 +21,7 @@ enum { SAME_SETTING_MS = 60000 };
 /* A setting that ends sooner may be that of a machine which started without the time. */
 #define TRUSTED_AFTER (3600 * SECOND)
 
-static_assert((int)LEDGER_DEVICE_SIZE >= (int)GPU_ID_SIZE, "a spell holds any device's id");
+static_assert((int)LEDGER_DEVICE_SIZE >= (int)GPU_ID_SIZE, "an interval holds any GPU's id");
 
 static size_t take_sheets(const rig *r, clock_setting setting, spell *out) {
     size_t count = 0;

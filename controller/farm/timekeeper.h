@@ -1,4 +1,4 @@
-/* Hands the GPUs' timesheets, and the cards and fee debts that have changed, to the ledger, in
+/* Hands the GPUs' timesheets, and the GPUs and fee debts that have changed, to the ledger, in
  * rounds that are spread out so that no commit is long. It dates the sheets. When the calendar
  * jumps, a round first books them by the setting that it had. */
 #pragma once

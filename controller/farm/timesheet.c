@@ -41,7 +41,8 @@ void timesheet_note(timesheet *sheet, const timesheet_entry *entry, instant when
         restart(sheet, now);
     else if (sheet->running && !away)
         count_time(sheet, elapsed, entry);
-    /* A spell has one unit of work, so a few seconds of the old algorithm's claim are let go. */
+    /* An interval has one unit of work, so a few seconds of the old algorithm's claim are let go.
+     */
     if (entry->algorithm != s->algorithm)
         s->claimed = 0;
     s->algorithm = entry->algorithm;

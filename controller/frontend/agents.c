@@ -173,7 +173,7 @@ static bool admits(agent_frontend *f, const peer *from, const Wire__Hello *hello
                       known->record.name, known->address);
     return !known || take_turn_to_join(session_of(known), now) ||
            REFUSE(out, REFUSED_OTHER,
-                  "it says Hello too often; check that its agent is not restarting");
+                  "it reconnects too often; check that its agent is not restarting");
 }
 
 static void refuse_hello(agent_frontend *f, const peer *to, const admission *check) {
@@ -220,7 +220,7 @@ static void begin_session(agent_frontend *f, rig *r, const peer *from, const Wir
                       "sent a message of over 512 KiB",
                       r->record.name);
     log_write(is_connected_by(r, from) ? LOG_DEBUG : LOG_INFO,
-              "rig %s joined from %s with %zu device%s", r->record.name, from->address,
+              "rig %s joined from %s with %zu GPU%s", r->record.name, from->address,
               hello->n_devices, hello->n_devices == 1 ? "" : "s");
     session->peer = *from;
     session->instance = hello->instance;
@@ -252,8 +252,8 @@ static void take_want(agent_frontend *f, rig *r, const Wire__Want *want, instant
             scheduler_want(f->parts.scheduler, r, g, want->needs[i]->newest_lease, now);
         else
             faults_report(f->parts.faults, FAULT_RIG_MALFORMED, now,
-                          "rig %s wants work for %s, which its Hello did not list", r->record.name,
-                          want->needs[i]->device);
+                          "rig %s wants work for %s, which it did not list when it joined",
+                          r->record.name, want->needs[i]->device);
     }
     scheduler_send(f->parts.scheduler, r);
 }
@@ -299,7 +299,7 @@ static void on_malformed(void *context, const peer *from, const char *why) {
     agent_frontend *f = context;
     const rig *r = roster_find(&f->parts.farm->roster, from->key);
     faults_report(f->parts.faults, FAULT_RIG_MALFORMED, clock_now(),
-                  "%s%s at %s sent a malformed message: %s", r ? "rig " : "a stranger",
+                  "%s%s at %s sent a malformed message: %s", r ? "rig " : "an unknown rig",
                   r ? r->record.name : "", from->address, why);
     refuse(f, from, WIRE__REFUSE__REASON__MALFORMED, why, 0);
 }

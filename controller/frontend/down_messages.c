@@ -61,7 +61,7 @@ static void log_lease(const rig *r, const gpu *g, const grant *given, const head
               hex_encode(digest, sizeof digest, text), given->first, given->last);
 }
 
-static void add_update(work_message *m, const rig *r, gpu *g, const orders *given) {
+static void add_update(work_message *m, const rig *r, gpu *g, const work_update *given) {
     for (size_t i = 0; i < given->cancel_count; i++)
         work_add_cancel(&m->work, &m->cancels[m->work.n_cancels], given->cancels[i].lease,
                         given->cancels[i].abort_now);
@@ -96,7 +96,7 @@ static void add_pause(pulse_message *m, gpu *g) {
 }
 
 static void add_settings(pulse_message *m, gpu *g) {
-    const device_settings *given = &g->settings;
+    const gpu_settings *given = &g->settings;
     if (!gpu_is_withdrawn(g) && !given->memory_bytes && !given->launch && !given->max_temperature)
         return;
     Wire__Setting *item = &m->settings[m->body.n_settings];

@@ -16,17 +16,17 @@ enum { MOST_CLIENTS = 64, IDLE_SECONDS = 10, REQUEST_BYTES = 16 * 1024 };
 /* How long a client has for its part: at most, and while every place is taken. */
 typedef struct {
     duration most, when_full;
-} patience;
+} time_limit;
 
-static const patience for_request = {10 * SECOND, SECOND};
-static const patience for_reply = {120 * SECOND, 5 * SECOND};
+static const time_limit for_request = {10 * SECOND, SECOND};
+static const time_limit for_reply = {120 * SECOND, 5 * SECOND};
 
 typedef struct {
     struct MHD_Connection *client; /* NULL in a free place */
-    const patience *allowed;       /* NULL while the client waits for us */
+    const time_limit *allowed;     /* NULL while the client waits for us */
     instant since;
     bool dropped;
-} place;
+} client_slot;
 
 /* The page can load nothing from elsewhere, be framed by nobody, and turn no text into markup. */
 #define CONTENT_POLICY                                                                             \
@@ -41,7 +41,7 @@ typedef struct {
     struct MHD_Daemon *daemon;
     uv_poll_t poll;
     uv_timer_t timer;
-    place places[MOST_CLIENTS];
+    client_slot slots[MOST_CLIENTS];
     unsigned suspended; /* the library cannot be stopped while it has suspended clients */
     bool closing;
 } door;
@@ -158,8 +158,9 @@ static http_reply answer(http_request *request, const char *method, const char *
     return reply;
 }
 
-static void allow(struct MHD_Connection *client, const patience *allowed) {
-    place *p = MHD_get_connection_info(client, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+static void allow(struct MHD_Connection *client, const time_limit *allowed) {
+    client_slot *p =
+        MHD_get_connection_info(client, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     p->allowed = allowed;
     p->since = clock_now();
 }
@@ -243,13 +244,13 @@ static unsigned count_clients(const door *d) {
 static void on_connection(void *context, struct MHD_Connection *client, void **own,
                           enum MHD_ConnectionNotificationCode event) {
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
-        *(place *)*own = (place){0};
+        *(client_slot *)*own = (client_slot){0};
         return;
     }
-    place *p = ((door *)context)->places;
+    client_slot *p = ((door *)context)->slots;
     while (p->client)
         p++;
-    *p = (place){client, &for_request, clock_now(), false};
+    *p = (client_slot){client, &for_request, clock_now(), false};
     *own = p;
 }
 
@@ -257,9 +258,9 @@ static void on_connection(void *context, struct MHD_Connection *client, void **o
  * overdue, and returns when to look again. */
 static instant drop_stalled(door *d, instant now) {
     bool full = count_clients(d) == MOST_CLIENTS;
-    place *first = NULL;
+    client_slot *first = NULL;
     instant due = NEVER;
-    for (place *p = d->places; p < d->places + MOST_CLIENTS; p++) {
+    for (client_slot *p = d->slots; p < d->slots + MOST_CLIENTS; p++) {
         if (p->dropped) /* its socket wakes the loop */
             return NEVER;
         if (!p->allowed)

@@ -32,7 +32,7 @@ typedef struct {
     } listed[MOST_LISTED_GPUS];
     size_t listed_count, gpu_count, slow_count, dodging_count;
     double watts;
-} page;
+} metrics_page;
 
 static char *escape(const char *text, char out[LABEL_SIZE]) {
     char shown[LABEL_SIZE];
@@ -48,7 +48,7 @@ static char *escape(const char *text, char out[LABEL_SIZE]) {
 }
 
 /* A name that ends in _total is a counter, and any other a gauge. */
-static void begin(page *p, const char *family, const char *help) {
+static void begin(metrics_page *p, const char *family, const char *help) {
     const char *ending = strrchr(family, '_');
     p->family = family;
     fprintf(p->out, "# HELP rookery_%s %s\n# TYPE rookery_%s %s\n", family, help, family,
@@ -56,7 +56,8 @@ static void begin(page *p, const char *family, const char *help) {
 }
 
 /* `labels` are written already, and may be empty. One more follows unless `name` is NULL. */
-static void sample(page *p, const char *labels, const char *name, const char *text, double value) {
+static void sample(metrics_page *p, const char *labels, const char *name, const char *text,
+                   double value) {
     char escaped[LABEL_SIZE];
     fprintf(p->out, "rookery_%s{%s", p->family, labels);
     if (name)
@@ -64,26 +65,27 @@ static void sample(page *p, const char *labels, const char *name, const char *te
     fprintf(p->out, "} %.15g\n", value);
 }
 
-static void single(page *p, const char *family, const char *help, double value) {
+static void single(metrics_page *p, const char *family, const char *help, double value) {
     begin(p, family, help);
     fprintf(p->out, "rookery_%s %.15g\n", family, value);
 }
 
 /* The pending ones are left out, since a counter never falls. */
-static void sample_shares(page *p, const char *labels, const uint64_t counts[OUTCOME_COUNT]) {
+static void sample_shares(metrics_page *p, const char *labels,
+                          const uint64_t counts[OUTCOME_COUNT]) {
     for (outcome which = 0; which < (outcome)OUTCOME_COUNT; which++) {
         if (which != OUTCOME_PENDING)
             sample(p, labels, "outcome", outcome_name(which), (double)counts[which]);
     }
 }
 
-static void sample_sums(page *p, const char *name, json_t *sums) {
+static void sample_sums(metrics_page *p, const char *name, json_t *sums) {
     for (void *at = json_object_iter(sums); at; at = json_object_iter_next(sums, at))
         sample(p, "", name, json_object_iter_key(at), json_real_value(json_object_iter_value(at)));
 }
 
 /* What may have no GPU starts at zero, so that a graph shows a fall and not a gap. */
-static void start_sums(page *p, const pool_set *pools) {
+static void start_sums(metrics_page *p, const pool_set *pools) {
     p->states = json_object();
     p->claimed = json_object();
     p->proved = json_object();
@@ -97,10 +99,10 @@ static void start_sums(page *p, const pool_set *pools) {
     }
 }
 
-static void count_gpu(page *p, const rig_snapshot *r, const gpu_snapshot *g) {
+static void count_gpu(metrics_page *p, const rig_snapshot *r, const gpu_snapshot *g) {
     p->gpu_count++;
     p->slow_count += g->slow;
-    p->dodging_count += g->fee_suspicion != NULL;
+    p->dodging_count += g->fee_evasion != NULL;
     if (g->sensors.known >> SENSOR_WATTS & 1)
         p->watts += g->sensors.values[SENSOR_WATTS];
     census_add(p->states, g->state, 1);
@@ -116,12 +118,12 @@ static void count_gpu(page *p, const rig_snapshot *r, const gpu_snapshot *g) {
         "rig=\"%s\",device=\"%s\"", escape(r->name, escaped[0]), escape(g->id, escaped[1]));
 }
 
-static void write_controller(page *p, const farm_view *farm, duration uptime) {
+static void write_controller(metrics_page *p, const farm_view *farm, duration uptime) {
     begin(p, "build_info", "The controller's release.");
     sample(p, "", "version", ROOKERY_VERSION, 1);
     single(p, "uptime_seconds", "Time since the controller started.", (double)uptime / SECOND);
     single(p, "ready", "Whether a pool has work.", pools_have_work(farm->pools));
-    begin(p, "shares_total", "Finds, by what became of them.");
+    begin(p, "shares_total", "Solutions, by what became of them.");
     sample_shares(p, "", farm->shares);
     single(p, "shares_pending", "Shares that await a pool's verdict.",
            (double)farm->shares[OUTCOME_PENDING]);
@@ -147,7 +149,7 @@ static void write_controller(page *p, const farm_view *farm, duration uptime) {
            shipping.configured ? (double)shipping.behind / SECOND : 0);
 }
 
-static void write_pools(page *p, const pool_set *set) {
+static void write_pools(metrics_page *p, const pool_set *set) {
     const pool *pools = set->items;
     begin(p, "pool_healthy", "Whether the pool has work.");
     for (size_t i = 0; i < set->count; i++)
@@ -166,7 +168,7 @@ static void write_pools(page *p, const pool_set *set) {
     begin(p, "pool_shares_lost_total", "Shares that hardened targets gave up, by proved work.");
     for (size_t i = 0; i < set->count; i++)
         sample(p, "", "pool", pools[i].config->name, pools[i].overload.shares_lost);
-    begin(p, "pool_shares_total", "Finds on the pool's jobs, by what became of them.");
+    begin(p, "pool_shares_total", "Solutions on the pool's jobs, by what became of them.");
     for (size_t i = 0; i < set->count; i++) {
         char escaped[LABEL_SIZE];
         char *labels = must_format("pool=\"%s\"", escape(pools[i].config->name, escaped));
@@ -177,7 +179,7 @@ static void write_pools(page *p, const pool_set *set) {
 
 /* A revoked rig is not missed, so it has no series that an alert could take for an offline one's.
  */
-static void write_rigs(page *p) {
+static void write_rigs(metrics_page *p) {
     size_t connected = 0;
     size_t revoked = 0;
     size_t suspected = 0;
@@ -208,13 +210,13 @@ static void write_rigs(page *p) {
     single(p, "power_watts", "What the GPUs that have a sensor draw.", p->watts);
     begin(p, "rate_claimed", "Graphs or hashes a second, as the agents claim them.");
     sample_sums(p, "algorithm", p->claimed);
-    begin(p, "rate_verified", "Graphs or hashes a second, as verified finds prove them.");
+    begin(p, "rate_verified", "Graphs or hashes a second, as verified solutions prove them.");
     sample_sums(p, "algorithm", p->proved);
 }
 
 typedef enum { CLAIMED, VERIFIED, VERIFIED_LOW, VERIFIED_HIGH, LAST_WEEK, OF_MODEL } rate_kind;
 
-static void write_gpu_rates(page *p, rate_kind kind) {
+static void write_gpu_rates(metrics_page *p, rate_kind kind) {
     for (size_t i = 0; i < p->listed_count; i++) {
         const gpu_snapshot *g = p->listed[i].gpu;
         const double rates[] = {g->rate_claimed,  g->rate_verified,   g->interval.low,
@@ -224,13 +226,13 @@ static void write_gpu_rates(page *p, rate_kind kind) {
     }
 }
 
-static void write_sensors(page *p) {
+static void write_sensors(metrics_page *p) {
     static const struct {
         const char *family, *help;
         double scale;
     } readings[SENSOR_COUNT] = {
         {"gpu_temperature_celsius", "The GPU's temperature.", 1},
-        {"gpu_power_watts", "What the card draws.", 1},
+        {"gpu_power_watts", "What the GPU draws.", 1},
         {"gpu_fan_ratio", "Its fan's speed, from 0 to 1.", 0.01},
         {"gpu_core_clock_hertz", "Its core's clock.", 1e6},
         {"gpu_memory_clock_hertz", "Its memory's clock.", 1e6},
@@ -245,13 +247,13 @@ static void write_sensors(page *p) {
     }
 }
 
-static void write_gpus(page *p) {
+static void write_gpus(metrics_page *p) {
     begin(p, "gpu_state", "1 for the state that the GPU is in.");
     for (size_t i = 0; i < p->listed_count; i++)
         sample(p, p->listed[i].labels, "state", p->listed[i].gpu->state, 1);
     begin(p, "gpu_rate_claimed", "Graphs or hashes a second, as the agent claims them.");
     write_gpu_rates(p, CLAIMED);
-    begin(p, "gpu_rate_verified", "Graphs or hashes a second, as verified finds prove them.");
+    begin(p, "gpu_rate_verified", "Graphs or hashes a second, as verified solutions prove them.");
     write_gpu_rates(p, VERIFIED);
     begin(p, "gpu_rate_verified_low", "The lower end of that rate's 95 % confidence interval.");
     write_gpu_rates(p, VERIFIED_LOW);
@@ -259,7 +261,7 @@ static void write_gpus(page *p) {
     write_gpu_rates(p, VERIFIED_HIGH);
     begin(p, "gpu_rate_last_week", "What the GPU proved while it mined, in the last seven days.");
     write_gpu_rates(p, LAST_WEEK);
-    begin(p, "gpu_rate_of_model", "The same for the farm's other cards of its model.");
+    begin(p, "gpu_rate_of_model", "The same for the farm's other GPUs of its model.");
     write_gpu_rates(p, OF_MODEL);
     begin(p, "gpu_slow", "Whether the GPU proves less work than it claims, beyond bad luck.");
     for (size_t i = 0; i < p->listed_count; i++)
@@ -269,7 +271,7 @@ static void write_gpus(page *p) {
         const gpu_snapshot *g = p->listed[i].gpu;
         sample(p, p->listed[i].labels, NULL, NULL, g->below_last_week || g->below_model);
     }
-    begin(p, "gpu_shares_total", "The GPU's finds, by what became of them.");
+    begin(p, "gpu_shares_total", "The GPU's solutions, by what became of them.");
     for (size_t i = 0; i < p->listed_count; i++)
         sample_shares(p, p->listed[i].labels, p->listed[i].gpu->shares);
     begin(p, "gpu_dead_work_seconds_total", "Time spent on batches that were aborted.");
@@ -282,7 +284,7 @@ static void write_gpus(page *p) {
 }
 
 static http_reply finish_page(void *begun) {
-    page *p = begun;
+    metrics_page *p = begun;
     write_rigs(p);
     write_gpus(p);
     write_sensors(p);
@@ -304,7 +306,7 @@ static http_reply finish_page(void *begun) {
 
 http_reply get_metrics(const farm_view *farm, http_request *request) {
     (void)request;
-    page *p = must_alloc(1, sizeof *p);
+    metrics_page *p = must_alloc(1, sizeof *p);
     p->out = open_memstream(&p->text, &p->size);
     if (!p->out) {
         free(p);

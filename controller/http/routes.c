@@ -17,7 +17,7 @@ static const struct {
 
 typedef struct {
     const char *path;
-    command_result (*run)(command *c);
+    command_result (*run)(farm_command *c);
     const char *rig_parameter;
 } command_route;
 
@@ -50,18 +50,18 @@ static void on_finished(void *request, command_result result, const char *answer
 
 static http_reply run_command(const command_route *route, const command_target *on,
                               http_request *request) {
-    command c = {.on = on,
-                 .rig = http_parameter(request, route->rig_parameter),
-                 .device = http_parameter(request, "device"),
-                 .label = http_parameter(request, "label"),
-                 .reason = http_parameter(request, "reason"),
-                 .new_name = http_parameter(request, "new_name"),
-                 .key = http_parameter(request, "key"),
-                 .owner = http_parameter(request, "owner"),
-                 .at_once = http_flag(request, "now"),
-                 .all = http_flag(request, "all"),
-                 .finished = on_finished,
-                 .context = request};
+    farm_command c = {.on = on,
+                      .rig = http_parameter(request, route->rig_parameter),
+                      .device = http_parameter(request, "device"),
+                      .label = http_parameter(request, "label"),
+                      .reason = http_parameter(request, "reason"),
+                      .new_name = http_parameter(request, "new_name"),
+                      .key = http_parameter(request, "key"),
+                      .owner = http_parameter(request, "owner"),
+                      .at_once = http_flag(request, "now"),
+                      .all = http_flag(request, "all"),
+                      .finished = on_finished,
+                      .context = request};
     command_result result = route->run(&c);
     return result == COMMAND_PENDING ? http_pending() : reply_to_command(result, c.answer.text);
 }

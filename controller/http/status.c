@@ -68,7 +68,7 @@ static json_t *describe_sensors(const gpu_sensors *sensors) {
     return out;
 }
 
-static json_t *describe_settings(const device_settings *given) {
+static json_t *describe_settings(const gpu_settings *given) {
     return json_pack("{sb so so so}", "enabled", !given->disabled, "memory_gib",
                      unless_zero((double)given->memory_bytes / GIB), "launch_ms",
                      unless_zero((double)given->launch / MILLISECOND), "max_temperature",
@@ -80,7 +80,7 @@ static json_t *describe_gpu(const gpu_snapshot *g, bool brief) {
     json_t *out = json_pack(
         "{ss ss ss s[s*s*s*s*] ss? ss? sf sf}", "id", g->id, "state", g->state, "reason", g->reason,
         "conditions", g->slow ? "slow" : NULL, g->below_last_week ? "below_last_week" : NULL,
-        g->below_model ? "below_model" : NULL, g->fee_suspicion ? "dodges_fee" : NULL, "algorithm",
+        g->below_model ? "below_model" : NULL, g->fee_evasion ? "dodges_fee" : NULL, "algorithm",
         alg ? alg->name : NULL, "unit", alg ? alg->unit : NULL, "rate_claimed", g->rate_claimed,
         "rate_verified", g->rate_verified);
     if (brief)

@@ -9,7 +9,7 @@ enum { USUAL_LEAST_FINDS = 1000, USUAL_LEAST_OTHERS = 2, USUAL_DAYS = 7 };
 
 /* A rate is 0 where there is too little to go by. */
 typedef struct {
-    uint64_t rig; /* a ledger_rig's id */
+    uint64_t rig; /* a rig_record's id */
     char device[LEDGER_DEVICE_SIZE];
     const algorithm *algorithm;
     double last_week; /* its own, in the UTC days before today */

@@ -25,13 +25,13 @@ struct change {
     change_kind kind;
     union {
         stored_share share; /* of a verdict, only the sequence, outcome and reason */
-        ledger_rig rig;
+        rig_record rig;
         struct {
             uint64_t rig;
             ledger_card *items;
             size_t count;
         } cards;
-        ledger_key key;
+        rig_key key;
         period gap;
         ledger_pause pause;
         leased_job job;

@@ -6,7 +6,7 @@
 #include "controller/ledger/sql.h"
 
 typedef struct {
-    uint64_t rig;                    /* a ledger_rig's id */
+    uint64_t rig;                    /* a rig_record's id */
     char device[LEDGER_DEVICE_SIZE]; /* empty for one that is forgotten */
     const algorithm *algorithm;      /* NULL in an entry that only names its rig */
     double owed, due;                /* as in a fee_debt */

@@ -26,7 +26,7 @@ enum { TIME_USE_COUNT = SPENT_MINING + 1 };
 
 /* What `ms` leaves of the stretch, the GPU was offline. */
 typedef struct {
-    uint64_t rig; /* a ledger_rig's id */
+    uint64_t rig; /* a rig_record's id */
     char device[LEDGER_DEVICE_SIZE];
     const algorithm *algorithm; /* of the claim; NULL before the GPU's first lease */
     unix_time from, to;

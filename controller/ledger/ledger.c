@@ -307,7 +307,7 @@ uint64_t ledger_start_number(const ledger *books) {
     return books->start.start_number;
 }
 
-const ledger_rig *ledger_known_rigs(const ledger *books, size_t *count) {
+const rig_record *ledger_known_rigs(const ledger *books, size_t *count) {
     *count = books->start.rig_count;
     return books->start.rigs;
 }
@@ -348,7 +348,7 @@ void ledger_put_pause(ledger *books, const ledger_pause *record, bool in_force) 
     enqueue(books, c);
 }
 
-void ledger_put_rig(ledger *books, ledger_rig *rig) {
+void ledger_put_rig(ledger *books, rig_record *rig) {
     if (rig->id == 0)
         rig->id = ++books->last_rig;
     change *c = new_change(PUT_RIG);
@@ -356,7 +356,7 @@ void ledger_put_rig(ledger *books, ledger_rig *rig) {
     enqueue(books, c);
 }
 
-void ledger_revoke(ledger *books, const ledger_key key) {
+void ledger_revoke(ledger *books, const rig_key key) {
     change *c = new_change(REVOKE);
     memcpy(c->key, key, sizeof c->key);
     enqueue(books, c);

@@ -43,8 +43,8 @@ void ledger_keep(ledger *books, const retention *keep);
 uint64_t ledger_start_number(const ledger *books);
 
 /* As they were at the start, without the forgotten rigs. Valid until ledger_close(). */
-const ledger_rig *ledger_known_rigs(const ledger *books, size_t *count);
-const void *ledger_revoked_keys(const ledger *books, size_t *count);         /* each a ledger_key */
+const rig_record *ledger_known_rigs(const ledger *books, size_t *count);
+const void *ledger_revoked_keys(const ledger *books, size_t *count);         /* each a rig_key */
 const ledger_pause *ledger_known_pauses(const ledger *books, size_t *count); /* oldest first */
 const ledger_debt *ledger_known_debts(const ledger *books, size_t *count);
 
@@ -54,9 +54,9 @@ ledger_card *ledger_take_known_cards(ledger *books, size_t *count);
 
 /* Stores a rig, or changes the one with this id. An id of 0 is replaced by a new one, which shares
  * may use at once. The caller keeps keys and names unique, and bounds their number. */
-void ledger_put_rig(ledger *books, ledger_rig *rig);
+void ledger_put_rig(ledger *books, rig_record *rig);
 
-void ledger_revoke(ledger *books, const ledger_key key);
+void ledger_revoke(ledger *books, const rig_key key);
 
 /* These become all of the rig's cards. Takes over the array, and frees it. */
 void ledger_put_cards(ledger *books, uint64_t rig, ledger_card *cards, size_t count);

@@ -24,7 +24,7 @@ typedef struct {
 
 /* A pause of the farm, or of a label, or of a rig and perhaps one device of it. */
 typedef struct {
-    uint64_t rig; /* a ledger_rig's id, or 0 */
+    uint64_t rig; /* a rig_record's id, or 0 */
     char device[LEDGER_NAME_SIZE], label[LEDGER_NAME_SIZE];
     char reason[LEDGER_REASON_SIZE];
     unix_time since;
@@ -32,7 +32,7 @@ typedef struct {
 
 /* A GPU that a rig has listed, and that is not forgotten. */
 typedef struct {
-    uint64_t rig; /* a ledger_rig's id */
+    uint64_t rig; /* a rig_record's id */
     char device[LEDGER_DEVICE_SIZE];
     char model[LEDGER_NAME_SIZE], vendor[LEDGER_NAME_SIZE], driver[LEDGER_NAME_SIZE];
     uint64_t memory_bytes;
@@ -48,7 +48,7 @@ typedef struct {
 /* One find. Texts are copied, and cut to the sizes above; NULL is as good as empty. */
 typedef struct {
     unix_time time;
-    uint64_t rig;                   /* a ledger_rig's id */
+    uint64_t rig;                   /* a rig_record's id */
     uint64_t instance, find_number; /* with `rig`, they tell a resend from a new find */
     const char *device, *owner;
     const char *pool;      /* NULL when the lease is forgotten */

@@ -34,7 +34,7 @@ static void load_rigs(sql *db, store_start *start) {
     sqlite3_stmt *rows = sql_query(db, SQL("SELECT id, key, name, owner, agent_name FROM rigs"
                                            " WHERE NOT forgotten ORDER BY id"));
     while (sql_next(db, rows)) {
-        ledger_rig *rig = &start->rigs[start->rig_count++];
+        rig_record *rig = &start->rigs[start->rig_count++];
         rig->id = (uint64_t)sqlite3_column_int64(rows, 0);
         if (sqlite3_column_bytes(rows, 1) == sizeof rig->key)
             memcpy(rig->key, sqlite3_column_blob(rows, 1), sizeof rig->key);
@@ -110,7 +110,7 @@ void store_put_pause(sql *db, const ledger_pause *record, bool in_force) {
 
 /* A forgotten record with the rig's key is its own past, as under another owner, and follows it to
  * a new key. Any other gives up the name. */
-static void set_apart_from_forgotten(sql *db, const ledger_rig *rig) {
+static void set_apart_from_forgotten(sql *db, const rig_record *rig) {
     sql_value key = SQL_BLOB(rig->key, sizeof rig->key);
     sql_run(db, SQL("UPDATE rigs SET key = ?1"
                     " WHERE forgotten AND key = (SELECT key FROM rigs WHERE id = ?2 AND key != ?1)",
@@ -120,7 +120,7 @@ static void set_apart_from_forgotten(sql *db, const ledger_rig *rig) {
                     SQL_TEXT(rig->name), key));
 }
 
-void store_put_rig(sql *db, const ledger_rig *rig) {
+void store_put_rig(sql *db, const rig_record *rig) {
     if (!rig->forgotten)
         set_apart_from_forgotten(db, rig);
     sql_run(db, SQL("REPLACE INTO rigs (id, key, name, owner, agent_name, forgotten)"
@@ -134,7 +134,7 @@ void store_put_rig(sql *db, const ledger_rig *rig) {
     }
 }
 
-void store_revoke(sql *db, const ledger_key key) {
+void store_revoke(sql *db, const rig_key key) {
     sql_run(db, SQL("REPLACE INTO revoked_keys (key) VALUES (?)", SQL_BLOB(key, RIG_KEY_SIZE)));
 }
 

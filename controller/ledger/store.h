@@ -32,9 +32,9 @@ typedef struct {
 
 typedef struct {
     uint64_t start_number, last_sequence, last_rig;
-    ledger_rig *rigs;
+    rig_record *rigs;
     size_t rig_count;
-    ledger_key *revoked;
+    rig_key *revoked;
     size_t revoked_count;
     ledger_pause *pauses;
     size_t pause_count;
@@ -49,8 +49,8 @@ typedef struct {
 store_start store_begin(sql *db);
 void store_start_free(store_start *start);
 
-void store_put_rig(sql *db, const ledger_rig *rig);
-void store_revoke(sql *db, const ledger_key key);
+void store_put_rig(sql *db, const rig_record *rig);
+void store_revoke(sql *db, const rig_key key);
 void store_put_pause(sql *db, const ledger_pause *record, bool in_force);
 
 /* Fills all but the sequence and the start. This one does not block. */

@@ -79,12 +79,12 @@ typedef struct {
 typedef struct {
     /* What a sweep reads comes first, up to GPU_SWEPT_SIZE. */
     char id[GPU_ID_SIZE];
-    struct seat *work;     /* its leases, rates and fee, which work/ keeps */
+    struct gpu_work *work; /* its leases, rates and fee, which work/ keeps */
     unix_time quarantined; /* since then; 0 when it is not */
     gpu_state state;
     bool paused;  /* by this controller */
     bool present; /* its rig listed it when it last joined */
-    device_settings settings;
+    gpu_settings settings;
 
     const char *model, *vendor, *driver;
     uint64_t memory_bytes;

@@ -10,4 +10,4 @@ typedef struct {
     uint64_t memory_bytes;
     duration launch;
     uint64_t max_temperature; /* in degrees Celsius */
-} device_settings;
+} gpu_settings;

@@ -1,4 +1,4 @@
-/* What became of a find. The ledger stores the names, so they never change. */
+/* What became of a solution. The ledger stores the names, so they never change. */
 #pragma once
 
 #include <stdbool.h>

@@ -18,7 +18,7 @@ void rig_free(rig *r) {
     free(r);
 }
 
-char *rig_key_text(const ledger_key key, char text[KEY_TEXT_SIZE]) {
+char *rig_key_text(const rig_key key, char text[KEY_TEXT_SIZE]) {
     return hex_encode(key, KEY_TEXT_SIZE / 2, text);
 }
 

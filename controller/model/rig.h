@@ -11,7 +11,7 @@
 enum { MAX_GPUS_OF_A_RIG = 64, KEY_TEXT_SIZE = 17, RIG_ADDRESS_SIZE = 48 };
 
 typedef struct rig {
-    ledger_rig record;
+    rig_record record;
     bool revoked;
     char address[RIG_ADDRESS_SIZE], agent_version[RIG_NAME_SIZE]; /* of its last session */
     uint64_t solutions_dropped;                                   /* by its agent */
@@ -41,7 +41,7 @@ typedef struct rig {
 void rig_free(rig *r);
 
 /* Writes the first eight bytes in hex, which is how people see a key, and returns `text`. */
-char *rig_key_text(const ledger_key key, char text[KEY_TEXT_SIZE]);
+char *rig_key_text(const rig_key key, char text[KEY_TEXT_SIZE]);
 
 /* NULL when it has none with this id. */
 gpu *rig_find_gpu(const rig *r, const char *id);

@@ -6,13 +6,13 @@
 
 enum { RIG_KEY_SIZE = 32, RIG_NAME_SIZE = 128, OWNER_NAME_SIZE = 65 };
 
-typedef uint8_t ledger_key[RIG_KEY_SIZE];
+typedef uint8_t rig_key[RIG_KEY_SIZE];
 
 typedef struct {
     uint64_t id; /* from 1. Shares refer to it, so a rig's history outlasts its key and name */
-    ledger_key key;
+    rig_key key;
     char name[RIG_NAME_SIZE];
     char owner[RIG_NAME_SIZE];      /* empty for the farm's own */
     char agent_name[RIG_NAME_SIZE]; /* its agent's --name, which a rename leaves as it is */
     bool forgotten;                 /* only its history remains */
-} ledger_rig;
+} rig_record;

@@ -22,17 +22,17 @@ static const char *keep(census *farm, const char *text) {
 }
 
 static void count_proof(const gpu *g, instant now, gpu_snapshot *out) {
-    const seat *s = g->work;
+    const gpu_work *w = g->work;
     double each = rates_work_per_solution(g->work);
-    out->rate_verified = meter_rate(&s->proved, now);
-    out->interval = meter_interval(&s->proved, MAX(each, s->algorithm->work_per_find), now);
+    out->rate_verified = meter_rate(&w->proved, now);
+    out->interval = meter_interval(&w->proved, MAX(each, w->algorithm->work_per_find), now);
     out->slow = g->work->slowness.suspected;
     out->usual = yardstick_of(g);
     out->below_last_week = yardstick_is_behind(g, out->usual.last_week);
     out->below_model = yardstick_is_behind(g, out->usual.model);
-    if (each > 0 && s->claimed_rate > 0)
+    if (each > 0 && w->claimed_rate > 0)
         out->detection_seconds =
-            FINDS_TO_NOTICE * (evidence_unit(each, s->claimed_rate) / s->claimed_rate);
+            FINDS_TO_NOTICE * (evidence_unit(each, w->claimed_rate) / w->claimed_rate);
 }
 
 /* Its reason is not yet kept. */
@@ -63,7 +63,7 @@ void census_add(json_t *sums, const char *key, double value) {
 }
 
 static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu_snapshot *out) {
-    const seat *s = g->work;
+    const gpu_work *w = g->work;
     *out = (gpu_snapshot){.id = keep(farm, g->id),
                           .model = keep(farm, g->model),
                           .vendor = keep(farm, g->vendor),
@@ -74,7 +74,7 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
                                                    "good, run 'rookeryctl gpu forget'"
                                                  : "",
                           .settings = g->settings,
-                          .algorithm = s->algorithm,
+                          .algorithm = w->algorithm,
                           .memory_bytes = g->memory_bytes,
                           .totals = g->totals};
     memcpy(out->shares, g->shares, sizeof out->shares);
@@ -87,14 +87,14 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
     find_state(g, out);
     out->reason = keep(farm, out->reason);
     out->sensors = g->sensors;
-    out->pool = s->job ? keep(farm, s->job->pool) : NULL;
+    out->pool = w->job ? keep(farm, w->job->pool) : NULL;
     if (out->pool)
         census_add(farm->gpus_by_pool, out->pool, 1);
-    out->rate_claimed = s->claimed_rate;
-    out->pays_fee = seat_pays_fee(s);
-    out->fee_suspicion = fee_suspicion(&s->fee);
-    out->hardened = seat_is_hardened(s);
-    if (s->algorithm)
+    out->rate_claimed = w->claimed_rate;
+    out->pays_fee = gpu_work_pays_fee(w);
+    out->fee_evasion = fee_evasion(&w->fee);
+    out->hardened = gpu_work_is_hardened(w);
+    if (w->algorithm)
         count_proof(g, now, out);
 }
 

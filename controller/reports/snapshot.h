@@ -13,7 +13,7 @@ typedef struct {
     const char *state;          /* a gpu_state_name(), or one of census_own_states */
     const char *reason;         /* for the state; may be empty */
     const char *pool;           /* NULL without work */
-    const char *fee_suspicion;  /* NULL for none */
+    const char *fee_evasion;    /* NULL for none */
     const algorithm *algorithm; /* NULL before its first lease */
     uint64_t memory_bytes;
     double rate_claimed, rate_verified;
@@ -21,7 +21,7 @@ typedef struct {
     double detection_seconds; /* for it to be found slow; 0 when that is unknown */
     usual_rates usual;
     bool hardened, pays_fee, slow, below_last_week, below_model;
-    device_settings settings;
+    gpu_settings settings;
     gpu_sensors sensors;
     gpu_totals totals;
     uint64_t shares[OUTCOME_COUNT];

@@ -14,7 +14,7 @@ typedef struct share {
     verifier_task task; /* first, so that a task is its share */
     intake *home;
     rig *rig;
-    gpu *gpu;      /* NULL when the rig has no such device */
+    gpu *gpu;      /* NULL when the rig has no such GPU */
     grant *source; /* held; NULL when the lease is unknown */
     const char *algorithm_name;
     solution_answer *answer;
@@ -90,7 +90,7 @@ static void act_on_ruling(share *s, instant now) {
     const ruling *made = &s->ruling;
     if (made->is_fault)
         faults_report(s->home->faults, made->fault, now,
-                      "rig %s: %s: %s find at nonce %" PRIu64 ": %s", s->rig->record.name,
+                      "rig %s: %s: %s solution at nonce %" PRIu64 ": %s", s->rig->record.name,
                       device_of(s), outcome_name(made->outcome), s->counter, made->reason);
     if (made->credit > 0) {
         overload_note_solution(s->home->pools, s->source);
@@ -100,7 +100,7 @@ static void act_on_ruling(share *s, instant now) {
     bool wrong = made->outcome == OUTCOME_INVALID;
     if (wrong && s->gpu)
         s->gpu->wrong_at = now;
-    /* Only a lease that is known can show that the card is at fault. */
+    /* Only a lease that is known can show that the GPU is at fault. */
     bool counts = made->credit > 0 || (wrong && s->gpu && s->source);
     if (counts && gpus_note_result(s->home->farm, s->rig, s->gpu, wrong))
         scheduler_update_rig(s->home->scheduler, s->rig, now);
@@ -110,8 +110,8 @@ static void act_on_ruling(share *s, instant now) {
         conclude(s, made->outcome, made->reason);
 }
 
-/* A resent find was judged like any other, and its lease or else the ledger knows it for what it
- * is. So nothing is counted before this. */
+/* A resent solution was judged like any other, and its lease or else the ledger knows it for what
+ * it is. So nothing is counted before this. */
 static void on_booked(void *context, ledger_result result) {
     share *s = context;
     const share booked = *s; /* it may be freed before it is answered */
@@ -187,7 +187,7 @@ static void attach_source(share *s, const char *claimed_algorithm) {
     header_set_counter(&s->task.input, s->counter);
 }
 
-/* Whether a find at that counter has been judged already. */
+/* Whether a solution at that counter has been judged already. */
 static bool is_repeat(const share *s) {
     for (size_t i = 0; i < s->source->sighting_count; i++) {
         if (s->source->sightings[i].counter == s->counter)
@@ -236,9 +236,10 @@ void intake_submit(intake *in, rig *sender, const solution_claim *claim, solutio
         return;
     size_t room = in->in_hand < MOST_FINDS_IN_HAND ? MOST_FINDS_OF_A_RIG : 1;
     if (sender->queue->in_hand >= room) {
-        faults_report(in->faults, FAULT_FIND_BACKLOG, now,
-                      "rig %s sends finds faster than they can be judged; it must send some again",
-                      sender->record.name);
+        faults_report(
+            in->faults, FAULT_FIND_BACKLOG, now,
+            "rig %s sends solutions faster than they can be judged; it must send some again",
+            sender->record.name);
         return;
     }
     in->in_hand++;

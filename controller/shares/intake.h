@@ -1,13 +1,13 @@
-/* Takes each find through its life: the verifiers, the ledger, the pool, the answer to its rig, and
- * at last the pool's verdict. */
+/* Takes each solution through its life: the verifiers, the ledger, the pool, the answer to its rig,
+ * and at last the pool's verdict. */
 #pragma once
 
 #include "controller/shares/judge.h"
 #include "controller/shares/verifier.h"
 #include "controller/work/scheduler.h"
 
-/* Beyond these, a find is dropped unacknowledged, and its agent sends it again. A rig with none in
- * hand is never turned away. */
+/* Beyond these, a solution is dropped unacknowledged, and its agent sends it again. A rig with none
+ * in hand is never turned away. */
 enum { MOST_FINDS_OF_A_RIG = 512, MOST_FINDS_IN_HAND = 32768 };
 
 /* Fill in the parts, which must outlast it, and leave the rest zeroed. */

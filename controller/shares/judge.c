@@ -30,7 +30,7 @@ static ruling rule_without_lease(const solution_claim *claim, const grant_list *
     if (leases && claim->lease <= leases->highest_forgotten)
         return rule(OUTCOME_STALE, 0, "its lease ended long ago");
     return blame(OUTCOME_INVALID, FAULT_FIND_OUTSIDE_LEASE,
-                 "lease %" PRIu64 " was never this device's", claim->lease);
+                 "lease %" PRIu64 " was never this GPU's", claim->lease);
 }
 
 bool judge_claim(const solution_claim *claim, const grant_list *leases, uint64_t start_number,
@@ -81,14 +81,14 @@ ruling judge_proof(grant *source, uint64_t number, uint64_t counter, verify_resu
             continue;
         if (memcmp(seen->digest, proved->digest, sizeof seen->digest) == 0) {
             ruling made =
-                blame(OUTCOME_DUPLICATE, FAULT_FIND_DUPLICATE, "it repeats an earlier find");
+                blame(OUTCOME_DUPLICATE, FAULT_FIND_DUPLICATE, "it repeats an earlier solution");
             made.is_resend = seen->number == number;
             return made;
         }
         counter_went_to_pool |= seen->for_pool;
     }
     if (source->sighting_count == MOST_FINDS_PER_LEASE)
-        return blame(OUTCOME_STALE, FAULT_FIND_BACKLOG, "its lease has had %d finds already",
+        return blame(OUTCOME_STALE, FAULT_FIND_BACKLOG, "its lease has had %d solutions already",
                      MOST_FINDS_PER_LEASE);
 
     ruling made = rule_on_new_find(source, &proved->score, counter_went_to_pool, arrived);

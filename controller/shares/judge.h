@@ -1,4 +1,4 @@
-/* What a find is worth. It touches no socket and reads no clock. */
+/* What a solution is worth. It touches no socket and reads no clock. */
 #pragma once
 
 #include "controller/ledger/records.h"
@@ -6,12 +6,12 @@
 #include "controller/model/solution.h"
 #include "controller/work/lease_record.h"
 
-/* A find that comes this long after its job ended still proves work. */
+/* A solution that comes this long after its job ended still proves work. */
 #define LATEST_CREDIT (10 * SECOND)
 
 /* Valid ones. Targets aim at a quarter of this at most. */
 enum { MOST_FINDS_PER_LEASE = 4096 };
-_Static_assert(MOST_FINDS_PER_LEASE <= UINT16_MAX, "a grant can count them");
+_Static_assert(MOST_FINDS_PER_LEASE <= UINT16_MAX, "a record can count them");
 
 #define REASON_JOB_OVER "its job was over"
 
@@ -21,15 +21,15 @@ typedef struct {
     char reason[LEDGER_REASON_SIZE];
     bool is_fault;
     fault fault;
-    bool is_resend; /* a duplicate that has the number of the find that it repeats */
+    bool is_resend; /* a duplicate that has the number of the solution that it repeats */
 } ruling;
 
-/* Checks what needs no hashing. `leases` are those of the device that the find names, or NULL when
- * the rig has no such device. Sets `source` to the lease, if it is known. Returns true when the
+/* Checks what needs no hashing. `leases` are those of the GPU that the solution names, or NULL when
+ * the rig has no such GPU. Sets `source` to the lease, if it is known. Returns true when the
  * proof is to be verified, and otherwise rules. */
 bool judge_claim(const solution_claim *claim, const grant_list *leases, uint64_t start_number,
                  grant **source, ruling *out);
 
-/* Rules on a verified find, and notes it in its lease. */
+/* Rules on a verified solution, and notes it in its lease. */
 ruling judge_proof(grant *source, uint64_t number, uint64_t counter, verify_result result,
                    const checked *proved, instant arrived);

@@ -13,7 +13,7 @@ struct verifier {
 
     uv_mutex_t lock; /* over what follows, and over every lane */
     uv_cond_t has_work;
-    turns waiting;
+    round_robin waiting;
     task_queue finished;
     bool closing;
 };
@@ -21,7 +21,7 @@ struct verifier {
 /* With the lock held. NULL when it is time to end. */
 static verifier_task *await_task(verifier *v) {
     verifier_task *task;
-    while (!(task = turns_take(&v->waiting)) && !v->closing)
+    while (!(task = round_robin_take(&v->waiting)) && !v->closing)
         uv_cond_wait(&v->has_work, &v->lock);
     return task;
 }
@@ -38,7 +38,7 @@ static void run_thread(void *context) {
                                                task->proof, scratch, &task->checked);
         task->took = clock_now() - began;
         uv_mutex_lock(&v->lock);
-        turns_note_result(task);
+        round_robin_note_result(task);
         task_queue_push(&v->finished, task);
         uv_async_send(&v->wake);
     }
@@ -82,7 +82,7 @@ verifier *verifier_open(uv_loop_t *loop, size_t thread_count, verifier_done *don
 
 void verifier_add(verifier *v, verifier_lane *lane, verifier_task *task) {
     uv_mutex_lock(&v->lock);
-    turns_add(&v->waiting, lane, task);
+    round_robin_add(&v->waiting, lane, task);
     uv_cond_signal(&v->has_work);
     uv_mutex_unlock(&v->lock);
 }

@@ -1,10 +1,10 @@
-/* Threads that recompute proofs of work, in the order of turns.h. Every call belongs to the loop's
- * thread. */
+/* Threads that recompute proofs of work, in the order of round_robin.h. Every call belongs to the
+ * loop's thread. */
 #pragma once
 
 #include <uv.h>
 
-#include "controller/shares/turns.h"
+#include "controller/shares/round_robin.h"
 
 typedef struct verifier verifier;
 

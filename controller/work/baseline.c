@@ -18,11 +18,11 @@ static void hand_out(const yardstick *y) {
             r->gpus[k]->work->usual = (usual_rates){0};
     }
     for (size_t i = 0; i < y->count; i++) {
-        const usual_entry *entry = &y->entries[i];
-        const rig *r = roster_find_id(y->roster, entry->rig);
-        gpu *g = r ? rig_find_gpu(r, entry->device) : NULL;
-        if (g && (!g->work->usual.algorithm || entry->algorithm == g->work->algorithm))
-            g->work->usual = (usual_rates){entry->algorithm, entry->last_week, entry->model};
+        const usual_entry *found = &y->entries[i];
+        const rig *r = roster_find_id(y->roster, found->rig);
+        gpu *g = r ? rig_find_gpu(r, found->device) : NULL;
+        if (g && (!g->work->usual.algorithm || found->algorithm == g->work->algorithm))
+            g->work->usual = (usual_rates){found->algorithm, found->last_week, found->model};
     }
 }
 

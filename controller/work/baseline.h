@@ -1,4 +1,4 @@
-/* Compares each GPU with its own last week, and with the other cards of its model. */
+/* Compares each GPU with its own last week, and with the other GPUs of its model. */
 #pragma once
 
 #include <uv.h>

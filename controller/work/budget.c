@@ -14,7 +14,7 @@
 #define USUAL_BACKLOG 1.5   /* chance makes one so long, while the threads are almost full */
 #define BELIEVING_BACKLOG 3 /* so much more, and claims count in full */
 #define BUSY_BACKLOG 10     /* so much more halves the budget */
-#define BUSY_QUEUE 10       /* of all finds; it halves the part for proof */
+#define BUSY_QUEUE 10       /* of all solutions; it halves the part for proof */
 
 /* Of the threads' time, once shares must be given up. Any more, and they go stale in the queue. */
 #define FULL 0.97
@@ -69,7 +69,7 @@ void budget_verified(budget *b, duration took, size_t backlog) {
     b->cost += (MIN((double)took / SECOND, LONGEST_COST) - b->cost) * COST_WEIGHT;
 }
 
-/* Finds a second, with all of the threads' time. */
+/* Solutions a second, with all of the threads' time. */
 static double capacity(const budget *b) {
     return (double)b->threads / b->cost;
 }

@@ -10,7 +10,7 @@
 #include "common/clock.h"
 #include "pow/algorithm.h"
 
-/* The most of the threads' time that finds may take which only prove a rate. */
+/* The most of the threads' time that solutions may take which only prove a rate. */
 #define BUDGET_FOR_PROOF 0.2
 
 enum { DIFFICULTY_BANDS = 48 };
@@ -31,8 +31,8 @@ typedef struct {
 
 typedef struct {
     size_t threads;
-    double cost;    /* of verifying one find, on average */
-    size_t waiting; /* finds that are queued or being verified */
+    double cost;    /* of verifying one solution, on average */
+    size_t waiting; /* solutions that are queued or being verified */
     size_t backlog; /* those of them that are likely to be shares for a pool */
     double belief;  /* in claims, from 0 to 1 */
     instant advanced_at;
@@ -56,7 +56,7 @@ void budget_enter(budget *b, budget_part *part, double claimed, double proved,
                   const u256 *pool_target);
 void budget_leave(budget_part *part);
 
-/* For each find of a slow algorithm. `backlog` is its task's. */
+/* For each solution of a slow algorithm. `backlog` is its task's. */
 void budget_queued(budget *b);
 void budget_verified(budget *b, duration took, size_t backlog);
 

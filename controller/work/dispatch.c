@@ -7,10 +7,10 @@
 #include "controller/work/placement.h"
 #include "controller/work/sizing.h"
 
-/* A Want that still knows nothing of a lease this old did not cross it: the lease was lost. */
+/* A request that still knows nothing of a lease this old did not cross it: the lease was lost. */
 #define LONGEST_CROSSING (2 * SECOND)
 
-/* A GPU is slow, beside the fast card that its first leases are made for, at this much less. */
+/* A GPU is slow, beside the fast GPU that its first leases are made for, at this much less. */
 enum { SLOW_DIVISOR = 4 };
 
 /* A lease is replaced when the budget wants a target this many times as hard, or as easy. */
@@ -22,160 +22,164 @@ enum { MAX_UNDERSTATEMENT = 8 };
 /* However small its leases are, a GPU pays this part of LEASE_INTERVAL for each. */
 #define LEAST_COST (1.0 / 16)
 
-static void set_job(seat *s, job *j, double load) {
+static void set_job(gpu_work *w, job *j, double load) {
     if (j)
         job_hold(j)->leasing.load += load;
-    if (s->job) {
-        s->job->leasing.load -= s->load;
-        job_release(s->job);
+    if (w->job) {
+        w->job->leasing.load -= w->load;
+        job_release(w->job);
     }
-    s->job = j;
-    s->load = load;
+    w->job = j;
+    w->load = load;
     if (!j)
-        budget_leave(&s->part);
+        budget_leave(&w->part);
 }
 
-void seat_want(seat *s, uint64_t newest_lease, instant now) {
-    s->engaged_until = now + 2 * LEASE_LIFETIME;
-    if (newest_lease >= s->newest_lease || !s->grants.newest ||
-        now - s->leased_at > LONGEST_CROSSING)
-        s->wanting = true;
+void gpu_work_want(gpu_work *w, uint64_t newest_lease, instant now) {
+    w->engaged_until = now + 2 * LEASE_LIFETIME;
+    if (newest_lease >= w->newest_lease || !w->grants.newest ||
+        now - w->leased_at > LONGEST_CROSSING)
+        w->wanting = true;
 }
 
-static void disengage(seat *s) {
-    set_job(s, NULL, 0);
-    s->obstacle = NULL;
-    s->wanting = false;
-    s->engaged_until = 0;
+static void disengage(gpu_work *w) {
+    set_job(w, NULL, 0);
+    w->obstacle = NULL;
+    w->wanting = false;
+    w->engaged_until = 0;
 }
 
-void seat_end_session(seat *s) {
-    for (grant *g = s->grants.newest; g; g = g->older)
+void gpu_work_end_session(gpu_work *w) {
+    for (grant *g = w->grants.newest; g; g = g->older)
         g->state = GRANT_ENDED;
-    s->newest_lease = 0;
-    s->claimed_rate = 0;
-    disengage(s);
+    w->newest_lease = 0;
+    w->claimed_rate = 0;
+    disengage(w);
 }
 
-void seat_clear(seat *s) {
-    set_job(s, NULL, 0);
-    grants_clear(&s->grants);
-    *s = (seat){.grants = s->grants, .fee = s->fee};
+void gpu_work_clear(gpu_work *w) {
+    set_job(w, NULL, 0);
+    grants_clear(&w->grants);
+    *w = (gpu_work){.grants = w->grants, .fee = w->fee};
 }
 
-double seat_rate(const seat *s, const algorithm *alg, instant now) {
-    return alg == s->algorithm
-               ? sizing_trusted_rate(alg, s->claimed_rate, meter_rate(&s->proved, now))
+double gpu_work_rate(const gpu_work *w, const algorithm *alg, instant now) {
+    return alg == w->algorithm
+               ? sizing_trusted_rate(alg, w->claimed_rate, meter_rate(&w->proved, now))
                : sizing_trusted_rate(alg, 0, 0);
 }
 
-bool seat_pays_fee(const seat *s) {
-    return s->job && s->grants.newest && s->grants.newest->purpose == FOR_FEE;
+bool gpu_work_pays_fee(const gpu_work *w) {
+    return w->job && w->grants.newest && w->grants.newest->purpose == FOR_FEE;
 }
 
-bool seat_is_hardened(const seat *s) {
-    const grant *g = s->grants.newest;
-    return s->job && g && u256_compare(&g->target, &g->job->offer.target) < 0;
+bool gpu_work_is_hardened(const gpu_work *w) {
+    const grant *g = w->grants.newest;
+    return w->job && g && u256_compare(&g->target, &g->job->offer.target) < 0;
 }
 
-static void cancel(grant *g, bool abort_now, instant now, orders *out) {
+static void cancel(grant *g, bool abort_now, instant now, work_update *out) {
     g->expires_at = MIN(g->expires_at, now);
     g->state = abort_now ? GRANT_ENDED : GRANT_FINISHING;
     out->cancels[out->cancel_count].lease = g->id;
     out->cancels[out->cancel_count++].abort_now = abort_now;
 }
 
-static void abort_dead_work(dispatcher *d, seat *s, instant now, orders *out) {
+static void abort_dead_work(dispatcher *d, gpu_work *w, instant now, work_update *out) {
     bool all_ended = true;
-    for (grant *g = s->grants.newest; g != s->grants.settled; g = g->older) {
+    for (grant *g = w->grants.newest; g != w->grants.settled; g = g->older) {
         if (g->state != GRANT_ENDED && (!g->job->connection || history_check(d->history, g->job)))
             cancel(g, true, now, out);
         all_ended &= g->state == GRANT_ENDED;
     }
     if (all_ended)
-        s->grants.settled = s->grants.newest;
+        w->grants.settled = w->grants.newest;
 }
 
 /* Whether it has that purpose, and the newest job of one of the pool's connections. */
-static bool is_current(const grant *g, const posting *post) {
+static bool is_current(const grant *g, const pool_choice *choice) {
     const job *j = g->job;
     return j->connection && connection_look(j->connection).job == j &&
-           g->purpose == post->purpose && strcmp(j->pool, post->pool->config->name) == 0;
+           g->purpose == choice->purpose && strcmp(j->pool, choice->pool->config->name) == 0;
 }
 
-/* A slow device would take minutes over such a lease, and never meet its target. */
-static bool is_oversized(const grant *g, const seat *s) {
-    return g->guessed && s->claimed_rate > 0 &&
-           s->claimed_rate < g->job->algorithm->card_rate / SLOW_DIVISOR;
+/* A slow GPU would take minutes over such a lease, and never meet its target. */
+static bool is_oversized(const grant *g, const gpu_work *w) {
+    return g->guessed && w->claimed_rate > 0 &&
+           w->claimed_rate < g->job->algorithm->card_rate / SLOW_DIVISOR;
 }
 
 /* Its shares would swamp the verifiers for as long as it lasts, or it gives up shares for nothing.
  */
-static bool is_mistargeted(const dispatcher *d, const grant *g, const seat *s) {
-    if (!s->part.home || g->job != s->job)
+static bool is_mistargeted(const dispatcher *d, const grant *g, const gpu_work *w) {
+    if (!w->part.home || g->job != w->job)
         return false;
     const u256 *pool_target = &g->job->offer.target;
     bool is_behind = budget_is_behind(&d->budget);
     if (!is_behind && u256_compare(&g->target, pool_target) >= 0)
         return false;
-    u256 due = budget_target(&s->part, s->algorithm, d->find_interval, pool_target);
+    u256 due = budget_target(&w->part, w->algorithm, d->find_interval, pool_target);
     double has = target_difficulty(&g->target);
     double wants = target_difficulty(&due);
     return is_behind ? wants > RETARGET_FACTOR * MAX(has, target_difficulty(pool_target))
                      : has > RETARGET_FACTOR * wants;
 }
 
-static bool is_unfit(const dispatcher *d, const grant *g, const seat *s) {
-    return is_oversized(g, s) || is_mistargeted(d, g, s);
+static bool is_unfit(const dispatcher *d, const grant *g, const gpu_work *w) {
+    return is_oversized(g, w) || is_mistargeted(d, g, w);
 }
 
 /* With no pool, all of it is. */
-static void retire_outdated_work(const dispatcher *d, seat *s, const posting *post, instant now,
-                                 orders *out) {
-    for (grant *g = s->grants.newest; g != s->grants.settled; g = g->older) {
-        if (g->state == GRANT_OPEN && (!post->pool || !is_current(g, post) || is_unfit(d, g, s)))
+static void retire_outdated_work(const dispatcher *d, gpu_work *w, const pool_choice *choice,
+                                 instant now, work_update *out) {
+    for (grant *g = w->grants.newest; g != w->grants.settled; g = g->older) {
+        if (g->state == GRANT_OPEN &&
+            (!choice->pool || !is_current(g, choice) || is_unfit(d, g, w)))
             cancel(g, false, now, out);
     }
 }
 
 /* On a new job the whole farm needs a lease at once. Short ones fit in this start's lane, and give
  * the disk time to reserve more. */
-static draft size_lease(const seat *s, const algorithm *alg, bool starts_job, instant now) {
-    double rate = seat_rate(s, alg, now);
-    bool is_short = !alg->is_slow && (starts_job || alg != s->algorithm || s->claimed_rate == 0);
-    return (draft){.rate = rate,
-                   .wanted = sizing_lease_count(alg, is_short ? rate / SHORT_LEASE_DIVISOR : rate)};
+static lease_draft size_lease(const gpu_work *w, const algorithm *alg, bool starts_job,
+                              instant now) {
+    double rate = gpu_work_rate(w, alg, now);
+    bool is_short = !alg->is_slow && (starts_job || alg != w->algorithm || w->claimed_rate == 0);
+    return (lease_draft){.rate = rate,
+                         .wanted =
+                             sizing_lease_count(alg, is_short ? rate / SHORT_LEASE_DIVISOR : rate)};
 }
 
-static u256 lease_target(const dispatcher *d, const seat *s, const draft *next, instant now) {
+static u256 lease_target(const dispatcher *d, const gpu_work *w, const lease_draft *next,
+                         instant now) {
     const job *j = next->job;
     if (next->load > 0 && next->load == j->offer.shares_per_second)
         return sizing_target_for(j->algorithm, next->rate, next->load);
     if (j->algorithm->is_slow)
-        return budget_target(&s->part, j->algorithm, d->find_interval, &j->offer.target);
+        return budget_target(&w->part, j->algorithm, d->find_interval, &j->offer.target);
     /* Else a false claim would fill the ledger with easy proofs. */
-    double rate = MAX(next->rate, meter_settled_rate(&s->proved, now) / MAX_UNDERSTATEMENT);
+    double rate = MAX(next->rate, meter_settled_rate(&w->proved, now) / MAX_UNDERSTATEMENT);
     return sizing_lease_target(j->algorithm, rate, d->find_interval, &j->offer.target);
 }
 
-static void enter_budget(dispatcher *d, seat *s, const job *j, instant now) {
+static void enter_budget(dispatcher *d, gpu_work *w, const job *j, instant now) {
     budget_advance(&d->budget, now);
     if (j->algorithm->is_slow)
-        budget_enter(&d->budget, &s->part, seat_rate(s, j->algorithm, now),
-                     meter_rate(&s->proved, now), &j->offer.target);
+        budget_enter(&d->budget, &w->part, gpu_work_rate(w, j->algorithm, now),
+                     meter_rate(&w->proved, now), &j->offer.target);
     else
-        budget_leave(&s->part);
+        budget_leave(&w->part);
 }
 
-static const grant *issue(dispatcher *d, seat *s, const draft *next, duration lifetime,
+static const grant *issue(dispatcher *d, gpu_work *w, const lease_draft *next, duration lifetime,
                           instant now) {
     job *j = next->job;
-    if (j->algorithm != s->algorithm) {
-        s->algorithm = j->algorithm;
-        s->claimed_rate = 0;
-        s->proved = meter_start(now);
+    if (j->algorithm != w->algorithm) {
+        w->algorithm = j->algorithm;
+        w->claimed_rate = 0;
+        w->proved = meter_start(now);
     }
-    enter_budget(d, s, j, now);
+    enter_budget(d, w, j, now);
     uint64_t first = next->range.first & header_last_counter(&j->offer.header);
     grant values = {
         .id = ++d->last_lease_id,
@@ -184,92 +188,93 @@ static const grant *issue(dispatcher *d, seat *s, const draft *next, duration li
         .job = j,
         .purpose = next->purpose,
         .roll = j->offer.roll_bits ? next->range.first >> header_counter_bits(&j->offer.header) : 0,
-        .target = lease_target(d, s, next, now),
+        .target = lease_target(d, w, next, now),
         .expires_at = now + lifetime,
-        .guessed = s->claimed_rate == 0,
+        .guessed = w->claimed_rate == 0,
     };
-    set_job(s, j, next->load);
-    s->connection_index = next->connection_index;
-    s->obstacle = NULL;
-    s->lacks_room_since = 0;
-    s->wanting = false;
-    s->newest_lease = values.id;
-    s->leased_at = now;
-    return grants_add(&s->grants, &d->store, &values);
+    set_job(w, j, next->load);
+    w->connection_index = next->connection_index;
+    w->obstacle = NULL;
+    w->lacks_room_since = 0;
+    w->wanting = false;
+    w->newest_lease = values.id;
+    w->leased_at = now;
+    return grants_add(&w->grants, &d->store, &values);
 }
 
-static void supply(dispatcher *d, seat *s, const posting *post, instant now, orders *out) {
-    const grant *newest = s->grants.newest;
-    bool outdated = newest && !is_current(newest, post);
+static void supply(dispatcher *d, gpu_work *w, const pool_choice *choice, instant now,
+                   work_update *out) {
+    const grant *newest = w->grants.newest;
+    bool outdated = newest && !is_current(newest, choice);
     bool supplied = newest && !outdated && newest->state == GRANT_OPEN &&
-                    now < newest->expires_at && !is_unfit(d, newest, s);
-    if (supplied && !s->wanting) {
-        if (s->part.home)
-            retire_outdated_work(d, s, post, now, out);
+                    now < newest->expires_at && !is_unfit(d, newest, w);
+    if (supplied && !w->wanting) {
+        if (w->part.home)
+            retire_outdated_work(d, w, choice, now, out);
         return;
     }
-    s->debt_until = MAX(s->debt_until, now);
-    out->held_back = !outdated && s->debt_until - now >= LEASE_BURST * LEASE_INTERVAL;
+    w->debt_until = MAX(w->debt_until, now);
+    out->held_back = !outdated && w->debt_until - now >= LEASE_BURST * LEASE_INTERVAL;
     if (out->held_back)
         return;
-    draft next = size_lease(s, post->pool->config->algorithm, outdated, now);
-    next.purpose = post->purpose;
-    if (!placement_take_range(d, s, post, now, &next))
+    lease_draft next = size_lease(w, choice->pool->config->algorithm, outdated, now);
+    next.purpose = choice->purpose;
+    if (!placement_take_range(d, w, choice, now, &next))
         return;
-    out->lease = issue(d, s, &next, supplied ? 2 * LEASE_LIFETIME : LEASE_LIFETIME, now);
-    /* A new job is not the GPU's doing: it is free, and pays for the Want that will follow. Nor is
-     * a short counter, whose small leases cost less. */
+    out->lease = issue(d, w, &next, supplied ? 2 * LEASE_LIFETIME : LEASE_LIFETIME, now);
+    /* A new job is not the GPU's doing: it is free, and pays for the request that will follow. Nor
+     * is a short counter, whose small leases cost less. */
     double cost = MAX((double)next.range.count / (double)next.wanted, LEAST_COST);
-    s->debt_until += outdated ? -LEASE_INTERVAL : (duration)(cost * LEASE_INTERVAL);
+    w->debt_until += outdated ? -LEASE_INTERVAL : (duration)(cost * LEASE_INTERVAL);
     /* Only now, so that a GPU keeps its older work for as long as nothing replaces it. */
-    retire_outdated_work(d, s, post, now, out);
+    retire_outdated_work(d, w, choice, now, out);
 }
 
 /* `own` is the owner's pool that it would work for, or NULL. Returns the farm's pool that it must
  * work for instead, or NULL. */
-static pool *take_fee(dispatcher *d, seat *s, const pool *own, instant now) {
-    if (s->able.fee_percent == 0) {
-        if (s->able.own_count > 0 || !s->able.shuns_farm) /* else its owner may be misspelt */
-            fee_waive(&s->fee);
+static pool *take_fee(dispatcher *d, gpu_work *w, const pool *own, instant now) {
+    if (w->able.fee_percent == 0) {
+        if (w->able.own_count > 0 || !w->able.shuns_farm) /* else its owner may be misspelt */
+            fee_waive(&w->fee);
         return NULL;
     }
     const algorithm *alg = own ? own->config->algorithm : NULL;
-    pool *collector = own ? placement_for_fee(d, s, own, now) : NULL;
+    pool *collector = own ? placement_for_fee(d, w, own, now) : NULL;
     const fee_situation gpu = {alg, collector != NULL,
-                               s->algorithm == alg ? s->grants.newest : NULL, s->claimed_rate,
-                               &s->proved};
-    return fee_review(&s->fee, &gpu, now) ? collector : NULL;
+                               w->algorithm == alg ? w->grants.newest : NULL, w->claimed_rate,
+                               &w->proved};
+    return fee_review(&w->fee, &gpu, now) ? collector : NULL;
 }
 
 /* Fees go over the shared connections, so that they take none from the farm's own rigs. */
-static posting choose_posting(dispatcher *d, seat *s, instant now) {
-    posting post = s->barred ? (posting){0} : placement_choose(d, s, now);
-    pool *collector = take_fee(d, s, post.purpose == FOR_OWNER ? post.pool : NULL, now);
-    return collector ? (posting){collector, FOR_FEE, NULL} : post;
+static pool_choice choose_pool(dispatcher *d, gpu_work *w, instant now) {
+    pool_choice choice = w->barred ? (pool_choice){0} : placement_choose(d, w, now);
+    pool *collector = take_fee(d, w, choice.purpose == FOR_OWNER ? choice.pool : NULL, now);
+    return collector ? (pool_choice){collector, FOR_FEE, NULL} : choice;
 }
 
-void dispatch(dispatcher *d, seat *s, instant now, orders *out) {
+void dispatch(dispatcher *d, gpu_work *w, instant now, work_update *out) {
     out->cancel_count = 0;
     out->lease = NULL;
     out->held_back = false;
-    const char *evasion = fee_suspicion(&s->fee);
-    out->fee_suspicion = evasion != s->fee_suspicion ? evasion : NULL;
-    s->fee_suspicion = evasion;
+    const char *evasion = fee_evasion(&w->fee);
+    out->fee_evasion = evasion != w->fee_evasion ? evasion : NULL;
+    w->fee_evasion = evasion;
     /* A GPU that mines does this when it asks, and not while the whole farm waits for a job. */
-    grants_tidy(&s->grants, s->job && !s->wanting ? LEASE_LIFETIME : 5 * SECOND, now);
-    abort_dead_work(d, s, now, out);
-    if (now >= s->engaged_until) { /* it works for another controller, or not at all */
-        disengage(s);
+    grants_tidy(&w->grants, w->job && !w->wanting ? LEASE_LIFETIME : 5 * SECOND, now);
+    abort_dead_work(d, w, now, out);
+    if (now >= w->engaged_until) { /* it works for another controller, or not at all */
+        disengage(w);
         return;
     }
-    if (s->part.home)
-        enter_budget(d, s, s->job, now);
-    const posting post = choose_posting(d, s, now);
-    if (post.pool) {
-        supply(d, s, &post, now, out);
+    if (w->part.home)
+        enter_budget(d, w, w->job, now);
+    const pool_choice choice = choose_pool(d, w, now);
+    if (choice.pool) {
+        supply(d, w, &choice, now, out);
     } else {
-        retire_outdated_work(d, s, &post, now, out);
-        set_job(s, NULL, 0);
-        s->obstacle = route_obstacle(d->pools, &s->able);
+        retire_outdated_work(d, w, &choice, now, out);
+        set_job(w, NULL, 0);
+        w->obstacle = route_obstacle(d->pools, &w->able);
     }
 }

@@ -25,8 +25,8 @@ typedef struct {
 } usual_rates;
 
 /* One GPU's leases, rates and fee. Starts zeroed. */
-typedef struct seat {
-    fitness able;
+typedef struct gpu_work {
+    eligibility able;
     double claimed_rate;
     rate_meter proved;
     const algorithm *algorithm; /* of its newest lease, and of both rates; NULL before the first */
@@ -47,18 +47,18 @@ typedef struct seat {
     instant leased_at;     /* when it got that */
     instant debt_until;    /* moves on by LEASE_INTERVAL for each lease that it asks for */
 
-    const char *fee_suspicion; /* as of its last orders */
+    const char *fee_evasion; /* as of its last update */
     fee_account fee;
     evidence slowness;
     usual_rates usual;
-} seat;
+} gpu_work;
 
 /* What a sweep reads of it. */
-#define WORK_SWEPT_SIZE offsetof(seat, fee.debts)
+#define WORK_SWEPT_SIZE offsetof(gpu_work, fee.debts)
 
 typedef struct {
     pool_set *pools;
-    spaces *spaces;
+    nonce_spaces *spaces;
     job_history *history;
     faults *faults;
     duration find_interval;
@@ -67,35 +67,36 @@ typedef struct {
     uint64_t last_lease_id;
 } dispatcher;
 
-/* What to tell one GPU. The cancellations come first. */
+/* What to send one GPU. The cancellations come first. */
 typedef struct {
     struct {
         uint64_t lease;
         bool abort_now;
     } cancels[MOST_GRANTS];
     size_t cancel_count;
-    const grant *lease;        /* NULL for none */
-    bool held_back;            /* it asks for more than it can be searching */
-    const char *fee_suspicion; /* for the log, when it is new; else NULL */
-} orders;
+    const grant *lease;      /* NULL for none */
+    bool held_back;          /* it asks for more than it can be searching */
+    const char *fee_evasion; /* for the log, when it is new; else NULL */
+} work_update;
 
-/* Notes a Want, unless it crossed a lease on its way. */
-void seat_want(seat *s, uint64_t newest_lease, instant now);
+/* Notes a request for a lease, unless it crossed a lease on its way. */
+void gpu_work_want(gpu_work *w, uint64_t newest_lease, instant now);
 
-/* The agent has dropped its leases. Finds from them can still be judged. */
-void seat_end_session(seat *s);
+/* The agent has dropped its leases. Solutions from them can still be judged. */
+void gpu_work_end_session(gpu_work *w);
 
-/* Its fee stays, or a rig could shed a debt by giving its cards new addresses. */
-void seat_clear(seat *s);
+/* Its fee stays, or a rig could shed a debt by giving its GPUs new addresses. */
+void gpu_work_clear(gpu_work *w);
 
 /* The rate that its leases in that algorithm are sized for. */
-double seat_rate(const seat *s, const algorithm *alg, instant now);
+double gpu_work_rate(const gpu_work *w, const algorithm *alg, instant now);
 
 /* Whether its newest lease is for the fee. */
-bool seat_pays_fee(const seat *s);
+bool gpu_work_pays_fee(const gpu_work *w);
 
 /* Whether its newest lease has a harder target than the pool asks for. */
-bool seat_is_hardened(const seat *s);
+bool gpu_work_is_hardened(const gpu_work *w);
 
-/* Call it after a Want, whenever jobs, pools or reservations change, and every second or so. */
-void dispatch(dispatcher *d, seat *s, instant now, orders *out);
+/* Call it after a request for a lease, whenever jobs, pools or reservations change, and every
+ * second or so. */
+void dispatch(dispatcher *d, gpu_work *w, instant now, work_update *out);

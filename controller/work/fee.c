@@ -5,13 +5,13 @@
 #include "common/memory.h"
 #include "controller/model/target.h"
 
-/* A turn ends with this much still owed, for the finds and the batch that are on their way. */
+/* A turn ends with this much still owed, for the solutions and the batch that are on their way. */
 enum { MARGIN_FINDS = 3, MARGIN_SECONDS = 2 };
 
 enum { LEAST_TURN_FINDS = 2 };
 
 /* The cheats that the evidence looks for: this part of its pace on the fee, and this part of its
- * owner's local finds reported. */
+ * owner's local solutions reported. */
 #define IDLING_PACE 0.25
 #define HIDING_SHOWN 0.5
 
@@ -34,7 +34,7 @@ static double work_at(const algorithm *alg, const u256 *target) {
     return alg->work_per_find * target_difficulty(target);
 }
 
-/* Time on a lease of the fee counts against the GPU, and each find from one for it. */
+/* Time on a lease of the fee counts against the GPU, and each solution from one for it. */
 static void expect_finds(fee_account *fee, const grant *newest, duration time) {
     if (!newest || newest->purpose != FOR_FEE || newest->state != GRANT_OPEN)
         return;
@@ -74,9 +74,9 @@ bool fee_review(fee_account *fee, const fee_situation *gpu, instant now) {
     return fee->paying != NULL;
 }
 
-/* A pool pays for shares, each worth many local finds. A GPU that reports the shares and hides the
- * rest would prove little work, and owe little. While it seems to, its shares count at their worth,
- * from the first that looked so. */
+/* A pool pays for shares, each worth many local solutions. A GPU that reports the shares and hides
+ * the rest would prove little work, and owe little. While it seems to, its shares count at their
+ * worth, from the first that looked so. */
 static double chargeable(fee_conduct *c, const grant *source, double work, double chance,
                          bool met) {
     double shown = chance + HIDING_SHOWN * (1 - chance);
@@ -125,12 +125,13 @@ void fee_waive(fee_account *fee) {
         *fee = (fee_account){.changed = true};
 }
 
-const char *fee_suspicion(const fee_account *fee) {
+const char *fee_evasion(const fee_account *fee) {
     const fee_conduct *c = &fee->conduct;
     if (c->idling.suspected)
         return "it proves next to no work for the fee, and gets no other until that is paid";
     if (c->hiding.suspected)
-        return "it seems to hide its local finds, so its fee is reckoned from its owner's shares";
-    return c->withholding.suspected ? "too few of its finds for the fee meet the pool's target"
+        return "it seems to hide its local solutions, so its fee is reckoned from its owner's "
+               "shares";
+    return c->withholding.suspected ? "too few of its solutions for the fee meet the pool's target"
                                     : NULL;
 }

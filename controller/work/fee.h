@@ -1,5 +1,5 @@
-/* One GPU's fee: what it owes the farm, and when it is its turn to pay. Only verified finds move
- * the balance, so nothing that a rig claims pays a debt. The fee is mined in arrears. */
+/* One GPU's fee: what it owes the farm, and when it is its turn to pay. Only verified solutions
+ * move the balance, so nothing that a rig claims pays a debt. The fee is mined in arrears. */
 #pragma once
 
 #include "controller/model/evidence.h"
@@ -17,7 +17,7 @@ typedef struct {
     double owed;
     double due;   /* the part of it to pay now; arrears fall due bit by bit */
     double start; /* what had to be due for a turn, when that was last worked out */
-    double grain; /* what the fee's last find proved */
+    double grain; /* what the fee's last solution proved */
 } fee_debt;
 
 /* The ways in which it may cheat. */
@@ -51,7 +51,7 @@ typedef struct {
 /* Whether the GPU should now mine the fee. Call it at each dispatch. */
 bool fee_review(fee_account *fee, const fee_situation *gpu, instant now);
 
-/* For a find of that lease which earned `work`. */
+/* For a solution of that lease which earned `work`. */
 void fee_take_find(fee_account *fee, double percent, const grant *source, double work,
                    const u256 *score);
 
@@ -62,4 +62,4 @@ void fee_restore(fee_account *fee, const algorithm *alg, double owed, double due
 void fee_waive(fee_account *fee);
 
 /* How the GPU seems to cheat, or NULL. */
-const char *fee_suspicion(const fee_account *fee);
+const char *fee_evasion(const fee_account *fee);

@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/poison.h"
 
-/* Long enough for a rig to reconnect and resend its finds. */
+/* Long enough for a rig to reconnect and resend its solutions. */
 #define KEPT_FOR (30 * SECOND)
 
 /* A freed page then has room for a piece of one of ZeroMQ's queues. */
@@ -15,7 +15,7 @@ enum { PAGE_GRANTS = 160 };
 enum { PAGES_PER_STEP = 16 };
 
 typedef struct grant_page {
-    grant grants[PAGE_GRANTS]; /* first, so that a grant's place leads to its page */
+    grant grants[PAGE_GRANTS]; /* first, so that a record's place leads to its page */
     size_t holders;
     struct grant_page *next; /* in stock */
 } grant_page;
@@ -66,7 +66,7 @@ static grant *store_copy(grant_store *store, const grant *values) {
     store->open->holders++;
     grant *g = &store->open->grants[store->used];
     *g = *values;
-    g->place = (uint8_t)store->used++;
+    g->slot = (uint8_t)store->used++;
     return g;
 }
 
@@ -145,7 +145,7 @@ void grant_release(grant *g) {
         return;
     job_release(g->job);
     free(g->sightings);
-    grant_page *page = (grant_page *)(g - g->place);
+    grant_page *page = (grant_page *)(g - g->slot);
     ASAN_POISON_MEMORY_REGION(g, sizeof *g);
     release_page(page);
 }

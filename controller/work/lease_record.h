@@ -1,9 +1,9 @@
-/* The controller's record of a lease, kept for as long as finds from it can count. */
+/* The controller's record of a lease, kept for as long as solutions from it can count. */
 #pragma once
 
 #include "controller/stratum/job.h"
 
-enum { MOST_GRANTS = 64 }; /* of one GPU; a find from an older lease is stale */
+enum { MOST_GRANTS = 64 }; /* of one GPU; a solution from an older lease is stale */
 
 typedef enum {
     GRANT_OPEN,
@@ -17,7 +17,7 @@ typedef enum {
     FOR_FEE,
 } lease_purpose;
 
-/* A valid find. A counter value is leased once, so only its own lease can repeat it. */
+/* A valid solution. A counter value is leased once, so only its own lease can repeat it. */
 typedef struct {
     uint64_t number, counter; /* the number is its agent's */
     uint8_t digest[16];
@@ -34,10 +34,10 @@ struct grant {
     instant expires_at; /* or when it was cancelled */
     unsigned holders;
     uint16_t sighting_count;
-    bool guessed : 1;     /* it was sized for a fast card, since the GPU had not told its rate */
+    bool guessed : 1;     /* it was sized for a fast GPU, since the GPU had not reported its rate */
     unsigned purpose : 2; /* a lease_purpose */
     unsigned state : 2;   /* a grant_state */
-    uint8_t place;        /* in its page */
+    uint8_t slot;         /* in its page */
     sighting *sightings;
     grant *older;
 };
@@ -54,7 +54,7 @@ typedef struct {
     uint64_t highest_forgotten; /* id */
 } grant_list;
 
-/* Where grants get their memory. They end in about the order in which they began, so they fill
+/* Where records get their memory. They end in about the order in which they began, so they fill
  * pages in that order, and a page is freed with its last. Taken from malloc() one by one, those
  * of a busy minute would leave the heap full of holes. Starts zeroed. */
 typedef struct {
@@ -64,11 +64,11 @@ typedef struct {
     size_t stock_count;
 } grant_store;
 
-/* Takes a step towards having pages ready for that many grants. On a new job the whole farm needs
+/* Takes a step towards having pages ready for that many records. On a new job the whole farm needs
  * them at once, and would wait for the kernel to find the memory. */
 void grant_store_stock(grant_store *store, size_t grants);
 
-/* Its grants may outlive it. */
+/* Its records may outlive it. */
 void grant_store_close(grant_store *store);
 
 /* Adds a copy, which holds its job, as the newest. */

@@ -43,7 +43,7 @@ static double gamma_quantile(double mean, double variance, double deviations) {
 }
 
 /* Fay and Feuer's interval for a weighted sum of Poisson counts. With equal weights it is the usual
- * Poisson one, whose upper end allows for one more find. */
+ * Poisson one, whose upper end allows for one more solution. */
 rate_interval meter_interval(const rate_meter *meter, double work_per_find, instant now) {
     rate_meter least = *meter;
     rate_meter most = *meter;

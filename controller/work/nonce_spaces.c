@@ -16,28 +16,29 @@ enum { SLIVER_DIVISOR = 8 };
 enum { SLOW_SLIVER_DIVISOR = 2, SLOW_TAKE_FACTOR = 8 };
 
 typedef struct {
-    spaces *home; /* NULL while unused */
+    nonce_spaces *home; /* NULL while unused */
     uint8_t key[MAP_KEY_SIZE];
     counter_space space;
     bool fresh; /* no earlier start can have leased it */
     bool reserving;
-} entry;
+} header_space;
 
-struct spaces {
+struct nonce_spaces {
     counter_owner owner;
     leasing_store store;
     job_history *past;
     bool has_news;
     key_map *by_key;
-    entry entries[MOST_REMEMBERED_HEADERS]; /* a ring */
+    header_space entries[MOST_REMEMBERED_HEADERS]; /* a ring */
     size_t oldest;
-    entry *latest; /* to be looked up, as the whole farm does on a new job; or NULL */
+    header_space *latest; /* to be looked up, as the whole farm does on a new job; or NULL */
     /* A Bloom filter of the headers that left the ring. A false match costs one reservation. */
     uint8_t forgotten[FILTER_BITS / 8];
 };
 
-spaces *spaces_new(const counter_owner *owner, const leasing_store *store, job_history *past) {
-    spaces *all = must_alloc(1, sizeof *all);
+nonce_spaces *spaces_new(const counter_owner *owner, const leasing_store *store,
+                         job_history *past) {
+    nonce_spaces *all = must_alloc(1, sizeof *all);
     all->owner = *owner;
     all->store = *store;
     all->past = past;
@@ -45,7 +46,7 @@ spaces *spaces_new(const counter_owner *owner, const leasing_store *store, job_h
     return all;
 }
 
-void spaces_free(spaces *all) {
+void spaces_free(nonce_spaces *all) {
     key_map_free(all->by_key);
     free(all);
 }
@@ -62,7 +63,7 @@ static uint32_t filter_bit(const uint8_t *key, size_t probe) {
     return word % FILTER_BITS;
 }
 
-static void forget(spaces *all, const entry *old) {
+static void forget(nonce_spaces *all, const header_space *old) {
     key_map_remove(all->by_key, old->key);
     for (size_t i = 0; i < FILTER_PROBES; i++) {
         uint32_t bit = filter_bit(old->key, i);
@@ -70,7 +71,7 @@ static void forget(spaces *all, const entry *old) {
     }
 }
 
-static bool may_be_forgotten(const spaces *all, const uint8_t *key) {
+static bool may_be_forgotten(const nonce_spaces *all, const uint8_t *key) {
     for (size_t i = 0; i < FILTER_PROBES; i++) {
         uint32_t bit = filter_bit(key, i);
         if (!(all->forgotten[bit / 8] >> bit % 8 & 1))
@@ -80,8 +81,8 @@ static bool may_be_forgotten(const spaces *all, const uint8_t *key) {
 }
 
 /* NULL when the oldest entry still awaits the disk. */
-static entry *remember(spaces *all, job *j, uint64_t wanted) {
-    entry *e = &all->entries[all->oldest];
+static header_space *remember(nonce_spaces *all, job *j, uint64_t wanted) {
+    header_space *e = &all->entries[all->oldest];
     if (e->reserving)
         return NULL;
     all->oldest = (all->oldest + 1) % MOST_REMEMBERED_HEADERS;
@@ -89,9 +90,9 @@ static entry *remember(spaces *all, job *j, uint64_t wanted) {
         forget(all, e);
     bool is_new = !may_be_forgotten(all, j->leasing.key);
     bool doubted = history_doubts(all->past, j);
-    *e = (entry){.home = all,
-                 .space = counter_space_make(job_bits(j), &all->owner, is_new),
-                 .fresh = j->leasing.is_new && is_new};
+    *e = (header_space){.home = all,
+                        .space = counter_space_make(job_bits(j), &all->owner, is_new),
+                        .fresh = j->leasing.is_new && is_new};
     if (doubted)
         counter_space_distrust(&e->space, job_bits(j), all->owner.salt);
     else if (!e->fresh && (all->owner.start_number > 1 || !is_new))
@@ -108,7 +109,7 @@ static entry *remember(spaces *all, job *j, uint64_t wanted) {
     return e;
 }
 
-static entry *entry_of(spaces *all, job *j, uint64_t wanted) {
+static header_space *space_of(nonce_spaces *all, job *j, uint64_t wanted) {
     if (!j->leasing.has_key) {
         header_digest(&j->offer.header, j->leasing.key);
         j->leasing.key[MAP_KEY_SIZE - 1] = (uint8_t)job_bits(j);
@@ -121,7 +122,7 @@ static entry *entry_of(spaces *all, job *j, uint64_t wanted) {
 
 /* Without the disk, only a header that began after this start is safe to go on with. */
 static void on_reserved(void *context, bool reserved, uint64_t first) {
-    entry *e = context;
+    header_space *e = context;
     e->reserving = false;
     if (reserved)
         counter_space_supply(&e->space, first);
@@ -130,7 +131,7 @@ static void on_reserved(void *context, bool reserved, uint64_t first) {
     e->home->has_news |= reserved || e->fresh;
 }
 
-static void reserve_ahead(spaces *all, entry *e) {
+static void reserve_ahead(nonce_spaces *all, header_space *e) {
     counter_range block = counter_space_need(&e->space);
     if (e->reserving || block.count == 0)
         return;
@@ -139,12 +140,12 @@ static void reserve_ahead(spaces *all, entry *e) {
         on_reserved(e, false, 0);
 }
 
-static bool lacks_disk(const entry *e) {
+static bool lacks_disk(const header_space *e) {
     return !e->reserving && e->space.open.count == 0 && e->space.spare.count == 0;
 }
 
-take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *range) {
-    entry *e = entry_of(all, j, wanted);
+take_result spaces_take(nonce_spaces *all, job *j, uint64_t wanted, counter_range *range) {
+    header_space *e = space_of(all, j, wanted);
     if (!e)
         return TAKE_WAITING;
     history_add(all->past, j);
@@ -162,14 +163,14 @@ take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *ran
     return j->leasing.spent ? TAKE_SPENT : TAKE_WAITING;
 }
 
-bool spaces_lack_disk(spaces *all, job *j) {
-    entry *e = j->leasing.lacks_disk ? key_map_get(all->by_key, j->leasing.key) : NULL;
+bool spaces_lack_disk(nonce_spaces *all, job *j) {
+    header_space *e = j->leasing.lacks_disk ? key_map_get(all->by_key, j->leasing.key) : NULL;
     if (e)
         reserve_ahead(all, e);
     return j->leasing.lacks_disk = e && lacks_disk(e);
 }
 
-bool spaces_poll_news(spaces *all) {
+bool spaces_poll_news(nonce_spaces *all) {
     bool had_news = all->has_news;
     all->has_news = false;
     return had_news;

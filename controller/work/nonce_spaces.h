@@ -9,13 +9,13 @@
 /* Of an older header it is known only that its lane was used, so it goes on in reserved blocks. */
 enum { MOST_REMEMBERED_HEADERS = 16384 };
 
-typedef struct spaces spaces;
+typedef struct nonce_spaces nonce_spaces;
 
 /* `past` must outlast it. */
-spaces *spaces_new(const counter_owner *owner, const leasing_store *store, job_history *past);
+nonce_spaces *spaces_new(const counter_owner *owner, const leasing_store *store, job_history *past);
 
 /* No reservation may be unanswered. */
-void spaces_free(spaces *all);
+void spaces_free(nonce_spaces *all);
 
 typedef enum {
     TAKE_DONE,
@@ -25,13 +25,13 @@ typedef enum {
 
 /* Takes up to `wanted` values of one of the job's headers. The bits above that header's counter
  * are its roll. The job has passed history_check(). */
-take_result spaces_take(spaces *all, job *j, uint64_t wanted, counter_range *range);
+take_result spaces_take(nonce_spaces *all, job *j, uint64_t wanted, counter_range *range);
 
 /* Whether the job's last take found the disk failing, and it still is. */
-bool spaces_lack_disk(spaces *all, job *j);
+bool spaces_lack_disk(nonce_spaces *all, job *j);
 
 /* Whether a block has been reserved since the last call. */
-bool spaces_poll_news(spaces *all);
+bool spaces_poll_news(nonce_spaces *all);
 
 /* The BLAKE2b-256 of the header with its counter at 0. */
 void header_digest(const header *hdr, uint8_t digest[32]);

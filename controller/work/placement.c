@@ -14,119 +14,119 @@
 
 /* In the order in which they explain an idle GPU. */
 typedef enum {
-    LACK_NOTHING,
-    LACK_CONNECTION,
-    LACK_HISTORY, /* the job's `leasing.obstacle` says what */
-    LACK_NONCES,
-    LACK_REQUESTS,
-    LACK_DISK,
-} lack;
+    SHORT_OF_NOTHING,
+    SHORT_OF_CONNECTION,
+    SHORT_OF_HISTORY, /* the job's `leasing.obstacle` says what */
+    SHORT_OF_NONCES,
+    SHORT_OF_REQUESTS,
+    SHORT_OF_DISK,
+} shortage;
 
 /* The places where a GPU can get a job of that pool are, in the order to try them: its rig's own
  * connection, then the shared ones from the one that it last had. */
-static size_t place_count(const posting *post) {
-    return (post->own != NULL) + post->pool->connection_count;
+static size_t job_count(const pool_choice *choice) {
+    return (choice->own != NULL) + choice->pool->connection_count;
 }
 
-static size_t shared_index(const seat *s, const posting *post, size_t place) {
-    size_t step = post->own && place > 0 ? place - 1 : place;
-    return (s->connection_index + step) % post->pool->connection_count;
+static size_t shared_index(const gpu_work *w, const pool_choice *choice, size_t position) {
+    size_t step = choice->own && position > 0 ? position - 1 : position;
+    return (w->connection_index + step) % choice->pool->connection_count;
 }
 
-static job *job_at(const seat *s, const posting *post, size_t place) {
-    if (post->own && place == 0)
-        return connection_look(post->own).job;
-    return connection_look(post->pool->connections[shared_index(s, post, place)]).job;
+static job *job_at(const gpu_work *w, const pool_choice *choice, size_t position) {
+    if (choice->own && position == 0)
+        return connection_look(choice->own).job;
+    return connection_look(choice->pool->connections[shared_index(w, choice, position)]).job;
 }
 
 /* The shares a second that it would add to the job's connection; 0 where that has no limit. */
-static double added_load(const seat *s, const job *j, instant now) {
+static double added_load(const gpu_work *w, const job *j, instant now) {
     if (j->offer.shares_per_second == 0)
         return 0;
-    double rate = seat_rate(s, j->algorithm, now);
+    double rate = gpu_work_rate(w, j->algorithm, now);
     return MIN(sizing_share_rate(j->algorithm, rate, &j->offer.target), j->offer.shares_per_second);
 }
 
-static lack lack_at(dispatcher *d, const seat *s, job *j, instant now) {
+static shortage shortage_at(dispatcher *d, const gpu_work *w, job *j, instant now) {
     if (!j)
-        return LACK_CONNECTION;
+        return SHORT_OF_CONNECTION;
     if (history_check(d->history, j))
-        return LACK_HISTORY;
+        return SHORT_OF_HISTORY;
     if (j->leasing.spent)
-        return LACK_NONCES;
-    double others = j->leasing.load - (s->job == j ? s->load : 0);
+        return SHORT_OF_NONCES;
+    double others = j->leasing.load - (w->job == j ? w->load : 0);
     double limit = j->offer.shares_per_second;
-    if (limit > 0 && others + added_load(s, j, now) > limit * (1 + 1e-9))
-        return LACK_REQUESTS;
-    return spaces_lack_disk(d->spaces, j) ? LACK_DISK : LACK_NOTHING;
+    if (limit > 0 && others + added_load(w, j, now) > limit * (1 + 1e-9))
+        return SHORT_OF_REQUESTS;
+    return spaces_lack_disk(d->spaces, j) ? SHORT_OF_DISK : SHORT_OF_NOTHING;
 }
 
-static void widen(dispatcher *d, pool *p, lack what) {
-    if (what == LACK_NONCES)
+static void widen(dispatcher *d, pool *p, shortage what) {
+    if (what == SHORT_OF_NONCES)
         pool_widen(d->pools, p, "its nonces are spent");
-    else if (what == LACK_REQUESTS)
+    else if (what == SHORT_OF_REQUESTS)
         pool_widen(d->pools, p, "its limit on shares is reached");
 }
 
-static bool works_for(const seat *s, const pool *p) {
-    return s->job && strcmp(s->job->pool, p->config->name) == 0;
+static bool works_for(const gpu_work *w, const pool *p) {
+    return w->job && strcmp(w->job->pool, p->config->name) == 0;
 }
 
-static bool is_supplied(const seat *s, const pool *p) {
-    return !s->wanting && works_for(s, p) && s->job->connection &&
-           connection_look(s->job->connection).job == s->job && s->grants.newest &&
-           s->grants.newest->state == GRANT_OPEN;
+static bool is_supplied(const gpu_work *w, const pool *p) {
+    return !w->wanting && works_for(w, p) && w->job->connection &&
+           connection_look(w->job->connection).job == w->job && w->grants.newest &&
+           w->grants.newest->state == GRANT_OPEN;
 }
 
 /* A GPU that works elsewhere has no reason to wait. */
-static bool has_room(dispatcher *d, seat *s, const posting *post, instant now) {
-    if (is_supplied(s, post->pool))
+static bool has_room(dispatcher *d, gpu_work *w, const pool_choice *choice, instant now) {
+    if (is_supplied(w, choice->pool))
         return true;
-    lack worst = LACK_NOTHING;
-    for (size_t place = 0; place < place_count(post); place++) {
-        lack what = lack_at(d, s, job_at(s, post, place), now);
-        if (what == LACK_NOTHING)
+    shortage worst = SHORT_OF_NOTHING;
+    for (size_t position = 0; position < job_count(choice); position++) {
+        shortage what = shortage_at(d, w, job_at(w, choice, position), now);
+        if (what == SHORT_OF_NOTHING)
             return true;
         worst = MAX(worst, what);
     }
-    if (worst == LACK_HISTORY || worst == LACK_DISK)
+    if (worst == SHORT_OF_HISTORY || worst == SHORT_OF_DISK)
         return false;
-    widen(d, post->pool, worst);
-    if (s->job && !works_for(s, post->pool))
+    widen(d, choice->pool, worst);
+    if (w->job && !works_for(w, choice->pool))
         return false;
-    if (s->lacks_room_since == 0)
-        s->lacks_room_since = now;
-    return now - s->lacks_room_since < PATIENCE;
+    if (w->lacks_room_since == 0)
+        w->lacks_room_since = now;
+    return now - w->lacks_room_since < PATIENCE;
 }
 
-static bool is_owners(const dispatcher *d, const seat *s, const pool *p) {
-    const pool *first = d->pools->items + s->able.first_own;
-    return p >= first && p < first + s->able.own_count;
+static bool is_owners(const dispatcher *d, const gpu_work *w, const pool *p) {
+    const pool *first = d->pools->items + w->able.first_own;
+    return p >= first && p < first + w->able.own_count;
 }
 
-static posting post_at(dispatcher *d, const seat *s, pool *p, instant now) {
-    return (posting){p, is_owners(d, s, p) ? FOR_OWNER : FOR_FARM,
-                     pool_connect_rig(d->pools, p, &s->able.worker, now)};
+static pool_choice choice_of(dispatcher *d, const gpu_work *w, pool *p, instant now) {
+    return (pool_choice){p, is_owners(d, w, p) ? FOR_OWNER : FOR_FARM,
+                         pool_connect_rig(d->pools, p, &w->able.worker, now)};
 }
 
 /* Leaves `p` out of `able`, and returns the best of the rest. */
-static pool *skip(dispatcher *d, const seat *s, fitness *able, const pool *p) {
+static pool *skip(dispatcher *d, const gpu_work *w, eligibility *able, const pool *p) {
     size_t index = (size_t)(p - d->pools->items);
-    if (is_owners(d, s, p))
+    if (is_owners(d, w, p))
         able->own_unmatched |= UINT64_C(1) << (index - able->first_own);
     else
         able->unmatched |= UINT64_C(1) << index;
-    return route_choose(d->pools, able, s->job ? s->job->pool : NULL);
+    return route_choose(d->pools, able, w->job ? w->job->pool : NULL);
 }
 
-static bool can_take_load(const dispatcher *d, const seat *s, const pool *p, instant now) {
+static bool can_take_load(const dispatcher *d, const gpu_work *w, const pool *p, instant now) {
     const job *j = NULL;
     for (size_t i = 0; i < p->connection_count && !j; i++)
         j = connection_look(p->connections[i]).job;
     if (!j)
         return false;
     double limit = j->offer.shares_per_second ? j->offer.shares_per_second : MOST_FINDS_PER_SECOND;
-    double rate = seat_rate(s, j->algorithm, now);
+    double rate = gpu_work_rate(w, j->algorithm, now);
     return MARGIN * sizing_share_rate(j->algorithm, rate, &j->offer.target) <= limit &&
            (!j->algorithm->is_slow ||
             MARGIN * budget_full_difficulty(&d->budget) <= target_difficulty(&j->offer.target));
@@ -134,98 +134,103 @@ static bool can_take_load(const dispatcher *d, const seat *s, const pool *p, ins
 
 /* Only a spare that pays the same wallet for the same work is sure to be the better. One that is
  * too easy as well is asked for the same difficulty. */
-static posting relieve(dispatcher *d, seat *s, fitness *able, posting easy, instant now) {
-    for (pool *p = easy.pool; (p = skip(d, s, able, p));) {
+static pool_choice relieve(dispatcher *d, gpu_work *w, eligibility *able, pool_choice easy,
+                           instant now) {
+    for (pool *p = easy.pool; (p = skip(d, w, able, p));) {
         if (p->algorithm_index != easy.pool->algorithm_index ||
             p->config->url.scheme == SCHEME_PRACTICE ||
-            is_owners(d, s, p) != is_owners(d, s, easy.pool))
+            is_owners(d, w, p) != is_owners(d, w, easy.pool))
             continue;
-        if (!can_take_load(d, s, p, now)) {
+        if (!can_take_load(d, w, p, now)) {
             p->overload.asked_difficulty =
                 MAX(p->overload.asked_difficulty, easy.pool->overload.asked_difficulty);
             continue;
         }
-        posting spare = post_at(d, s, p, now);
-        if (has_room(d, s, &spare, now))
+        pool_choice spare = choice_of(d, w, p, now);
+        if (has_room(d, w, &spare, now))
             return spare;
     }
     return easy;
 }
 
-posting placement_choose(dispatcher *d, seat *s, instant now) {
-    pool *best = route_choose(d->pools, &s->able, s->job ? s->job->pool : NULL);
+pool_choice placement_choose(dispatcher *d, gpu_work *w, instant now) {
+    pool *best = route_choose(d->pools, &w->able, w->job ? w->job->pool : NULL);
     if (!best)
-        return (posting){0};
-    fitness able = s->able;
-    for (pool *p = best; p; p = skip(d, s, &able, p)) {
-        posting post = post_at(d, s, p, now);
-        if (!has_room(d, s, &post, now))
+        return (pool_choice){0};
+    eligibility able = w->able;
+    for (pool *p = best; p; p = skip(d, w, &able, p)) {
+        pool_choice choice = choice_of(d, w, p, now);
+        if (!has_room(d, w, &choice, now))
             continue;
-        bool too_easy = p->overload.is_avoided && !can_take_load(d, s, p, now);
-        return too_easy ? relieve(d, s, &able, post, now) : post;
+        bool too_easy = p->overload.is_avoided && !can_take_load(d, w, p, now);
+        return too_easy ? relieve(d, w, &able, choice, now) : choice;
     }
-    return post_at(d, s, best, now);
+    return choice_of(d, w, best, now);
 }
 
 /* route_fee() falls back on the pools that `able` leaves out, so it ends by repeating one. */
-pool *placement_for_fee(dispatcher *d, seat *s, const pool *own, instant now) {
-    fitness able = s->able;
+pool *placement_for_fee(dispatcher *d, gpu_work *w, const pool *own, instant now) {
+    eligibility able = w->able;
     for (uint64_t tried = 0;;) {
-        pool *p = route_fee(d->pools, &able, own, s->job ? s->job->pool : NULL);
+        pool *p = route_fee(d->pools, &able, own, w->job ? w->job->pool : NULL);
         uint64_t bit = p ? UINT64_C(1) << (p - d->pools->items) : 0;
         if (!p || tried & bit)
             return NULL;
-        if (has_room(d, s, &(posting){p, FOR_FEE, NULL}, now))
+        if (has_room(d, w, &(pool_choice){p, FOR_FEE, NULL}, now))
             return p;
         tried |= bit;
         able.unmatched |= bit;
     }
 }
 
-static void note_obstacle(seat *s, lack what, const char *left_alone) {
+static void note_obstacle(gpu_work *w, shortage what, const char *left_alone) {
     const char *const texts[] = {
-        [LACK_CONNECTION] = "waiting for a connection to its pool",
-        [LACK_HISTORY] = left_alone,
-        [LACK_NONCES] = "every nonce of its pool's jobs is leased; waiting for the next job",
-        [LACK_REQUESTS] = ("its pool's connections carry all the shares that the pool allows; "
-                           "waiting for another, up to max_connections"),
-        [LACK_DISK] = "waiting for the ledger to reserve nonces",
+        [SHORT_OF_CONNECTION] = "waiting for a connection to its pool",
+        [SHORT_OF_HISTORY] = left_alone,
+        [SHORT_OF_NONCES] = "every nonce of its pool's jobs is leased; waiting for the next job",
+        [SHORT_OF_REQUESTS] = ("its pool's connections carry all the shares that the pool allows; "
+                               "waiting for another, up to max_connections"),
+        [SHORT_OF_DISK] = "waiting for the ledger to reserve nonces",
     };
-    s->obstacle = texts[what];
+    w->obstacle = texts[what];
 }
 
-static lack take_from(dispatcher *d, const seat *s, job *j, instant now, draft *next) {
-    lack what = lack_at(d, s, j, now);
-    if (what != LACK_NOTHING)
+static shortage take_from(dispatcher *d, const gpu_work *w, job *j, instant now,
+                          lease_draft *next) {
+    shortage what = shortage_at(d, w, j, now);
+    if (what != SHORT_OF_NOTHING)
         return what;
     take_result result = spaces_take(d->spaces, j, next->wanted, &next->range);
     if (result == TAKE_SPENT)
         faults_report(d->faults, FAULT_COUNTER_SPENT, now,
                       "pool %s: every nonce of a job is leased; the pool leaves %u bits free",
                       j->pool, job_bits(j));
-    return result == TAKE_DONE ? LACK_NOTHING : result == TAKE_SPENT ? LACK_NONCES : LACK_DISK;
+    return result == TAKE_DONE    ? SHORT_OF_NOTHING
+           : result == TAKE_SPENT ? SHORT_OF_NONCES
+                                  : SHORT_OF_DISK;
 }
 
-bool placement_take_range(dispatcher *d, seat *s, const posting *post, instant now, draft *next) {
-    lack worst = LACK_CONNECTION;
+bool placement_take_range(dispatcher *d, gpu_work *w, const pool_choice *choice, instant now,
+                          lease_draft *next) {
+    shortage worst = SHORT_OF_CONNECTION;
     const char *left_alone = NULL;
-    for (size_t place = 0; place < place_count(post); place++) {
-        job *j = job_at(s, post, place);
-        lack what = take_from(d, s, j, now, next);
-        if (what == LACK_NOTHING) {
+    for (size_t position = 0; position < job_count(choice); position++) {
+        job *j = job_at(w, choice, position);
+        shortage what = take_from(d, w, j, now, next);
+        if (what == SHORT_OF_NOTHING) {
             next->job = j;
-            next->connection_index = shared_index(s, post, place);
-            next->load = added_load(s, j, now);
+            next->connection_index = shared_index(w, choice, position);
+            next->load = added_load(w, j, now);
             return true;
         }
         worst = MAX(worst, what);
-        if (what == LACK_HISTORY)
+        if (what == SHORT_OF_HISTORY)
             left_alone = j->leasing.obstacle;
         /* The disk is quick, and the share should count for this worker. */
-        if (what == LACK_DISK && post->own && place == 0 && !j->leasing.lacks_disk)
+        if (what == SHORT_OF_DISK && choice->own && position == 0 && !j->leasing.lacks_disk)
             break;
     }
-    widen(d, post->pool, worst);
-    note_obstacle(s, worst, left_alone);
+    widen(d, choice->pool, worst);
+    note_obstacle(w, worst, left_alone);
     return false;
 }

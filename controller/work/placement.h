@@ -9,7 +9,7 @@ typedef struct {
     pool *pool; /* NULL for nowhere */
     lease_purpose purpose;
     connection *own; /* its rig's, or NULL */
-} posting;
+} pool_choice;
 
 /* One lease, while it is being worked out. */
 typedef struct {
@@ -20,15 +20,16 @@ typedef struct {
     size_t connection_index;
     double load;
     counter_range range;
-} draft;
+} lease_draft;
 
 /* The best pool that has room, or else the best. One that is too easy for the farm gives way to a
  * spare that is not. */
-posting placement_choose(dispatcher *d, seat *s, instant now);
+pool_choice placement_choose(dispatcher *d, gpu_work *w, instant now);
 
 /* The farm's pool that has room for the fee on work for `own`, or NULL. */
-pool *placement_for_fee(dispatcher *d, seat *s, const pool *own, instant now);
+pool *placement_for_fee(dispatcher *d, gpu_work *w, const pool *own, instant now);
 
 /* Gives the lease a job of that pool, and its nonces. Returns false, having noted why in the GPU's
  * `obstacle`, when none of the pool's jobs will do. */
-bool placement_take_range(dispatcher *d, seat *s, const posting *post, instant now, draft *next);
+bool placement_take_range(dispatcher *d, gpu_work *w, const pool_choice *choice, instant now,
+                          lease_draft *next);

@@ -28,15 +28,15 @@ void ramp_take_turn(ramp *pace, rig *r, instant now) {
 }
 
 bool ramp_admit(const ramp *pace, rig *r, gpu *g, instant now) {
-    seat *s = g->work;
-    bool starved = s->obstacle && g->state == GPU_IDLE;
-    if (s->job && !starved)
-        s->warm_until = now + RAMP_WARM_TIME;
+    gpu_work *w = g->work;
+    bool starved = w->obstacle && g->state == GPU_IDLE;
+    if (w->job && !starved)
+        w->warm_until = now + RAMP_WARM_TIME;
     bool stopped = g->paused || gpu_is_withdrawn(g);
-    bool starts = now >= s->warm_until && now < s->engaged_until && !stopped;
-    s->awaits_turn = starts && !ramp_has_turn(pace, r, now);
-    r->awaits_turn |= s->awaits_turn;
-    s->barred = stopped || s->awaits_turn;
+    bool starts = now >= w->warm_until && now < w->engaged_until && !stopped;
+    w->awaits_turn = starts && !ramp_has_turn(pace, r, now);
+    r->awaits_turn |= w->awaits_turn;
+    w->barred = stopped || w->awaits_turn;
     return starts;
 }
 

@@ -3,7 +3,7 @@
 #include "common/log.h"
 #include "controller/model/target.h"
 
-double rates_work_per_solution(const seat *w) {
+double rates_work_per_solution(const gpu_work *w) {
     const grant_list *leases = &w->grants;
     if (!leases->newest || leases->algorithm != w->algorithm)
         return 0;
@@ -11,13 +11,13 @@ double rates_work_per_solution(const seat *w) {
 }
 
 /* Without a lease there is nothing that it could have found. */
-static double in_solutions(const seat *w, double work) {
+static double in_solutions(const gpu_work *w, double work) {
     double each = rates_work_per_solution(w);
     return each > 0 ? work / evidence_unit(each, w->claimed_rate) : 0;
 }
 
 void rates_take_claim(const rig *r, gpu *g, uint64_t work) {
-    seat *w = g->work;
+    gpu_work *w = g->work;
     bool was_slow = w->slowness.suspected;
     evidence_add_claim(&w->slowness, in_solutions(w, (double)work));
     if (w->slowness.suspected && !was_slow)
@@ -33,14 +33,14 @@ static void check_withholding(rig *r, const grant *source, const u256 *score) {
                        target_difficulty(&source->target) / target_difficulty(wanted),
                        u256_compare(score, wanted) <= 0);
     if (r->withholding.suspected && !was_suspected)
-        log_warning("rig %s seems to withhold shares: far too few of its finds meet the pool's "
+        log_warning("rig %s seems to withhold shares: far too few of its solutions meet the pool's "
                     "target; check what it runs, or revoke it",
                     r->record.name);
 }
 
 void rates_take_proof(rig *r, gpu *g, const grant *source, double work, const u256 *score,
                       instant now) {
-    seat *w = g->work;
+    gpu_work *w = g->work;
     if (w->algorithm == source->job->algorithm) {
         meter_add(&w->proved, work, now);
         evidence_add_proof(&w->slowness, in_solutions(w, work));

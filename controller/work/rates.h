@@ -5,7 +5,7 @@
 #include "controller/work/dispatch.h"
 
 /* The most that a solution of its recent leases proves; 0 when it has none. */
-double rates_work_per_solution(const seat *w);
+double rates_work_per_solution(const gpu_work *w);
 
 /* For the work that a report says it has finished. */
 void rates_take_claim(const rig *r, gpu *g, uint64_t work);

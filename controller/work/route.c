@@ -14,26 +14,26 @@ typedef struct {
     uint64_t unmatched;
 } pool_list;
 
-static pool_list farm_list(const pool_set *pools, const fitness *able) {
+static pool_list farm_list(const pool_set *pools, const eligibility *able) {
     return (pool_list){pools->items, config_farm_pool_count(pools->config), able->unmatched};
 }
 
-static pool_list own_list(const pool_set *pools, const fitness *able) {
+static pool_list own_list(const pool_set *pools, const eligibility *able) {
     return (pool_list){pools->items + able->first_own, able->own_count, able->own_unmatched};
 }
 
-void fitness_add(fitness *able, size_t algorithm_index) {
+void eligibility_add(eligibility *able, size_t algorithm_index) {
     able->algorithms[algorithm_index / 64] |= UINT64_C(1) << algorithm_index % 64;
 }
 
-void fitness_fit(fitness *able, const uint32_t *needs_mib, uint64_t cap_bytes,
-                 uint32_t lacked_mib) {
+void eligibility_fit(eligibility *able, const uint32_t *needs_mib, uint64_t cap_bytes,
+                     uint32_t lacked_mib) {
     memset(able->algorithms, 0, sizeof able->algorithms);
     for (size_t i = 0; needs_mib && i < algorithm_count(); i++) {
         uint32_t needs = needs_mib[i];
         if (needs > 0 && (cap_bytes == 0 || needs <= cap_bytes / MIB) &&
             (lacked_mib == 0 || needs < lacked_mib))
-            fitness_add(able, i);
+            eligibility_add(able, i);
     }
 }
 
@@ -46,7 +46,7 @@ static uint64_t find_unmatched(pool_list list, const gpu_traits *traits) {
 
 /* The rigs of an owner without an entry idle, so that a customer's work never goes to the host's
  * wallet unasked. */
-void fitness_match(fitness *able, const pool_set *pools, const gpu_traits *traits) {
+void eligibility_match(eligibility *able, const pool_set *pools, const gpu_traits *traits) {
     const owner_config unlisted = {.falls_back = !*traits->owner};
     const owner_config *entry = owners_find(pools->config, traits->owner);
     const owner_config *owner = entry ? entry : &unlisted;
@@ -59,15 +59,15 @@ void fitness_match(fitness *able, const pool_set *pools, const gpu_traits *trait
     able->worker = worker_name_of(traits->rig);
 }
 
-static bool can_run(const fitness *able, const pool *p) {
+static bool can_run(const eligibility *able, const pool *p) {
     return able->algorithms[p->algorithm_index / 64] >> p->algorithm_index % 64 & 1;
 }
 
-static bool suits(const fitness *able, pool_list list, size_t index) {
+static bool suits(const eligibility *able, pool_list list, size_t index) {
     return can_run(able, &list.items[index]) && !(list.unmatched >> index & 1);
 }
 
-static pool *choose(pool_list list, const fitness *able, const char *current) {
+static pool *choose(pool_list list, const eligibility *able, const char *current) {
     pool *recovering = NULL;
     for (size_t i = 0; i < list.count; i++) {
         pool *p = &list.items[i];
@@ -81,22 +81,22 @@ static pool *choose(pool_list list, const fitness *able, const char *current) {
     return recovering;
 }
 
-pool *route_choose(const pool_set *pools, const fitness *able, const char *current) {
+pool *route_choose(const pool_set *pools, const eligibility *able, const char *current) {
     pool *own = choose(own_list(pools, able), able, current);
     return own || able->shuns_farm ? own : choose(farm_list(pools, able), able, current);
 }
 
 /* A rig reports its own name and models, so `match` can only choose among the pools. */
-pool *route_fee(pool_set *pools, const fitness *able, const pool *own, const char *current) {
-    fitness same = {0};
-    fitness_add(&same, own->algorithm_index);
+pool *route_fee(pool_set *pools, const eligibility *able, const pool *own, const char *current) {
+    eligibility same = {0};
+    eligibility_add(&same, own->algorithm_index);
     pool_list farm = farm_list(pools, able);
     pool *matched = choose(farm, &same, current);
     farm.unmatched = 0;
     return matched ? matched : choose(farm, &same, current);
 }
 
-const char *route_obstacle(const pool_set *pools, const fitness *able) {
+const char *route_obstacle(const pool_set *pools, const eligibility *able) {
     if (able->shuns_farm && able->own_count == 0)
         return "its owner has no entry in the configuration's \"owners\"; add one, with \"pools\": "
                "\"farm\" to mine for the farm's wallet";

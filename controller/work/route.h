@@ -16,22 +16,23 @@ typedef struct {
     bool shuns_farm; /* it mines nothing for the farm's pools, but for the fee */
     double fee_percent;
     worker_name worker;
-} fitness;
+} eligibility;
 
-void fitness_add(fitness *able, size_t algorithm_index);
+void eligibility_add(eligibility *able, size_t algorithm_index);
 
 /* Sets the algorithms that fit. `needs_mib` and `lacked_mib` are a gpu's; a cap of 0 is none. */
-void fitness_fit(fitness *able, const uint32_t *needs_mib, uint64_t cap_bytes, uint32_t lacked_mib);
+void eligibility_fit(eligibility *able, const uint32_t *needs_mib, uint64_t cap_bytes,
+                     uint32_t lacked_mib);
 
 /* Call it again whenever the pools or the traits change. */
-void fitness_match(fitness *able, const pool_set *pools, const gpu_traits *traits);
+void eligibility_match(eligibility *able, const pool_set *pools, const gpu_traits *traits);
 
 /* The best pool that has work for the GPU, or NULL. A recovering pool keeps the GPUs that it has,
  * but gains one only when no steady pool will do. `current` is a pool's name, or NULL. */
-pool *route_choose(const pool_set *pools, const fitness *able, const char *current);
+pool *route_choose(const pool_set *pools, const eligibility *able, const char *current);
 
 /* Likewise, the farm's pool that takes the fee on work for `own`. It has the same algorithm. */
-pool *route_fee(pool_set *pools, const fitness *able, const pool *own, const char *current);
+pool *route_fee(pool_set *pools, const eligibility *able, const pool *own, const char *current);
 
 /* Why route_choose() gave NULL. */
-const char *route_obstacle(const pool_set *pools, const fitness *able);
+const char *route_obstacle(const pool_set *pools, const eligibility *able);

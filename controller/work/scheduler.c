@@ -7,7 +7,7 @@
 
 void scheduler_reset_work(gpu *g) {
     if (g->work)
-        seat_clear(g->work);
+        gpu_work_clear(g->work);
     else
         g->work = must_alloc(1, sizeof *g->work);
 }
@@ -16,8 +16,8 @@ static void match_gpu(const scheduler *s, const rig *r, gpu *g) {
     const gpu_traits traits = {r->record.name, g->model,        g->vendor,
                                g->id,          g->memory_bytes, r->record.owner};
     g->settings = devices_choose(&s->farm->config->devices, &traits);
-    fitness_fit(&g->work->able, g->needs_mib, g->settings.memory_bytes, g->lacked_mib);
-    fitness_match(&g->work->able, s->dispatcher->pools, &traits);
+    eligibility_fit(&g->work->able, g->needs_mib, g->settings.memory_bytes, g->lacked_mib);
+    eligibility_match(&g->work->able, s->dispatcher->pools, &traits);
 }
 
 void scheduler_match_rig(scheduler *s, rig *r, bool pause_at_once) {
@@ -39,7 +39,7 @@ void scheduler_configure(scheduler *s) {
 void scheduler_end_session(rig *r) {
     r->connected = false;
     for (size_t i = 0; i < r->gpu_count; i++)
-        seat_end_session(r->gpus[i]->work);
+        gpu_work_end_session(r->gpus[i]->work);
 }
 
 void scheduler_begin_session(scheduler *s, rig *r, const frontend *through,
@@ -62,7 +62,7 @@ bool scheduler_has_work_for(const scheduler *s, const rig *r) {
 
 void scheduler_take_report(scheduler *s, const rig *r, gpu *g, const gpu_report *report,
                            instant now) {
-    seat *w = g->work;
+    gpu_work *w = g->work;
     /* The agent has dropped the leases of a paused GPU, and will ask when it wants one. */
     if (report->pause.reason)
         w->engaged_until = 0;
@@ -83,21 +83,21 @@ void scheduler_take_report(scheduler *s, const rig *r, gpu *g, const gpu_report 
 
 /* Returns whether the GPU was held back. */
 static bool serve(scheduler *s, rig *r, gpu *g, instant now) {
-    orders *update = &s->unsent.updates[s->unsent.count];
+    work_update *update = &s->unsent.updates[s->unsent.count];
     bool starts = ramp_admit(&s->ramp, r, g, now);
     dispatch(s->dispatcher, g->work, now, update);
     if (starts && update->lease)
         ramp_take_turn(&s->ramp, r, now);
-    if (update->fee_suspicion)
+    if (update->fee_evasion)
         log_warning("rig %s: %s seems to dodge its fee: %s", r->record.name, g->id,
-                    update->fee_suspicion);
+                    update->fee_evasion);
     if (update->lease || update->cancel_count > 0)
         s->unsent.gpus[s->unsent.count++] = g;
     return update->held_back;
 }
 
 void scheduler_want(scheduler *s, rig *r, gpu *g, uint64_t newest_lease, instant now) {
-    seat_want(g->work, newest_lease, now);
+    gpu_work_want(g->work, newest_lease, now);
     if (serve(s, r, g, now))
         faults_report(s->dispatcher->faults, FAULT_RIG_GREEDY, now,
                       "rig %s: %s asks for leases faster than its proved rate explains",

@@ -9,7 +9,7 @@
 typedef struct {
     size_t count;
     gpu *gpus[MAX_GPUS_OF_A_RIG];
-    orders updates[MAX_GPUS_OF_A_RIG];
+    work_update updates[MAX_GPUS_OF_A_RIG];
 } rig_update;
 
 /* One way for rigs to connect. Each call is for a connected rig, and may end its session. */

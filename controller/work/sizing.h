@@ -13,13 +13,13 @@ enum {
     MOST_FINDS_PER_SECOND = 100, /* of one GPU; a pool's target that gives more is hardened */
 };
 
-/* Without a claim it is the rate of a fast card, and that much is always believed. */
+/* Without a claim it is the rate of a fast GPU, and that much is always believed. */
 double sizing_trusted_rate(const algorithm *alg, double claimed, double proved);
 
 uint64_t sizing_lease_count(const algorithm *alg, double rate);
 
-/* The time between one GPU's finds that farm targets aim at: ten seconds, or more when the farm is
- * large or finds queue for the verifiers. */
+/* The time between one GPU's solutions that farm targets aim at: ten seconds, or more when the farm
+ * is large or solutions queue for the verifiers. */
 duration sizing_find_interval(size_t gpu_count, size_t finds_waiting);
 
 /* The easier of the pool's target and the farm's, unless that must be hardened. */

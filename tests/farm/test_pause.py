@@ -125,7 +125,7 @@ def test_each_pause_ends_alone_and_labels_follow_a_reload(farm, wire):
         for query, status, words in [
                 ({"rig": "nobody"}, 404, "no rig is named"), ({"rig": ""}, 400, "of 1 to"),
                 ({"label": "hal"}, 404, "does not define"), ({"device": DEVICE}, 400, "a rig and"),
-                ({"rig": "rig0", "device": "09:00.0"}, 404, "has no device"),
+                ({"rig": "rig0", "device": "09:00.0"}, 404, "has no GPU"),
                 ({"reason": "a\n\x1b[2J"}, 400, "one line"), ({"reason": "x" * 256}, 400, "255")]:
             assert words in post(controller, "pause", status, **query)
         assert controller.status()["pauses"] == []

@@ -17,7 +17,7 @@ static struct backstage {
     uint64_t rows[MOST_ROWS][3];
     size_t row_count;
 
-    turns waiting;
+    round_robin waiting;
     verifier_done *verified;
     void *verifier_context;
     size_t approved;
@@ -52,7 +52,7 @@ STAND_IN(void, ledger_keep)(ledger *books, const retention *keep) {
     (void)books, (void)keep;
 }
 
-STAND_IN(void, ledger_put_rig)(ledger *books, ledger_rig *rig) {
+STAND_IN(void, ledger_put_rig)(ledger *books, rig_record *rig) {
     (void)books;
     rig->id = rig->id ? rig->id : ++now.rigs;
 }
@@ -76,7 +76,7 @@ STAND_IN(void, ledger_put_doubt)(ledger *books, const char *cause) {
     (void)books, (void)cause;
 }
 
-STAND_IN(void, ledger_revoke)(ledger *books, const ledger_key key) {
+STAND_IN(void, ledger_revoke)(ledger *books, const rig_key key) {
     (void)books, (void)key;
 }
 
@@ -159,7 +159,7 @@ STAND_IN(verifier *, verifier_open)
 STAND_IN(void, verifier_add)(verifier *v, verifier_lane *lane, verifier_task *task) {
     (void)v;
     REQUIRE(header_is_sound(&task->input));
-    turns_add(&now.waiting, lane, task);
+    round_robin_add(&now.waiting, lane, task);
 }
 
 STAND_IN(void, verifier_close)(verifier *v) {
@@ -168,7 +168,7 @@ STAND_IN(void, verifier_close)(verifier *v) {
 }
 
 void backstage_verify(unsigned zeros) {
-    for (verifier_task *task = NULL; (task = turns_take(&now.waiting));) {
+    for (verifier_task *task = NULL; (task = round_robin_take(&now.waiting));) {
         checked *found = &task->checked;
         crypto_generichash(found->digest, sizeof found->digest, (const uint8_t *)task->proof,
                            sizeof task->proof, NULL, 0);
@@ -178,7 +178,7 @@ void backstage_verify(unsigned zeros) {
         task->result = zeros > 0 ? VERIFY_OK : VERIFY_DEAD_END;
         task->took = 25 * MILLISECOND;
         now.approved += zeros > 0;
-        turns_note_result(task);
+        round_robin_note_result(task);
         now.verified(now.verifier_context, task);
     }
 }

@@ -62,7 +62,7 @@ typedef struct {
     uint64_t first, last;
 } leased_range;
 
-static identity farm;
+static farm_identity farm;
 
 static struct scene {
     listener_events events;

@@ -199,21 +199,21 @@ void stage_submit(stage *s, stage_line *line, uint64_t counter) {
                       s->now);
 }
 
-seat stage_seat(void) {
-    seat gpu = {0};
-    fitness_add(&gpu.able, algorithm_index("cuckatoo15"));
+gpu_work stage_gpu_work(void) {
+    gpu_work gpu = {0};
+    eligibility_add(&gpu.able, algorithm_index("cuckatoo15"));
     return gpu;
 }
 
-void stage_match(stage *s, seat *gpu, const char *rig, const char *owner) {
+void stage_match(stage *s, gpu_work *gpu, const char *rig, const char *owner) {
     const gpu_traits traits = {rig, "Mock", "other", "0000:01:00.0", 0, owner};
-    fitness_match(&gpu->able, &s->pools, &traits);
+    eligibility_match(&gpu->able, &s->pools, &traits);
 }
 
-orders stage_dispatch(stage *s, seat *gpu, bool wants) {
+work_update stage_dispatch(stage *s, gpu_work *gpu, bool wants) {
     if (wants)
-        seat_want(gpu, gpu->newest_lease, s->now);
-    orders given = {0};
+        gpu_work_want(gpu, gpu->newest_lease, s->now);
+    work_update given = {0};
     dispatch(&s->dispatcher, gpu, s->now, &given);
     return given;
 }

@@ -87,13 +87,13 @@ void stage_cryptonote_job(stage *s, stage_line *line, unsigned block, unsigned i
 void stage_submit(stage *s, stage_line *line, uint64_t counter);
 
 /* A GPU that can run the pools' algorithm. */
-seat stage_seat(void);
+gpu_work stage_gpu_work(void);
 
 /* Makes it one of that rig and owner. Call it again after stage_load(). */
-void stage_match(stage *s, seat *gpu, const char *rig, const char *owner);
+void stage_match(stage *s, gpu_work *gpu, const char *rig, const char *owner);
 
 /* Dispatches, after a Want if `wants`. */
-orders stage_dispatch(stage *s, seat *gpu, bool wants);
+work_update stage_dispatch(stage *s, gpu_work *gpu, bool wants);
 
 /* Fails if two of the ranges share a value. Sorts them. */
 void assert_disjoint(counter_range *ranges, size_t count);

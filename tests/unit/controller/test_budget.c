@@ -9,7 +9,7 @@
 
 #include "common/memory.h"
 #include "controller/model/target.h"
-#include "controller/shares/turns.h"
+#include "controller/shares/round_robin.h"
 #include "controller/work/overload.h"
 #include "tests/unit/controller/stage.h"
 
@@ -32,7 +32,7 @@ typedef struct {
 } queued_find;
 
 typedef struct {
-    seat seat;
+    gpu_work work;
     struct {
         grant *lease;
         double left; /* hashes */
@@ -62,7 +62,7 @@ typedef struct {
     card cards[CARDS];
     verifier_lane lanes[CARDS / CARDS_PER_RIG];
     size_t false_waiting;
-    turns turns;
+    round_robin turns;
     instant busy_until[MOST_THREADS];
     queued_find *in_hand[MOST_THREADS];
     size_t shares_waiting[STAGE_POOLS]; /* of live jobs */
@@ -101,8 +101,8 @@ static void add_find(farm *f, size_t index, bool for_pool) {
     added->task.promise = for_pool ? &added->source->job->offer.target : NULL;
     added->task.result = is_false ? VERIFY_DEAD_END : VERIFY_OK;
     f->false_waiting += is_false;
-    turns_add(&f->turns, &f->lanes[is_false ? COUNT_OF(f->lanes) - 1 : index / CARDS_PER_RIG],
-              &added->task);
+    round_robin_add(&f->turns, &f->lanes[is_false ? COUNT_OF(f->lanes) - 1 : index / CARDS_PER_RIG],
+                    &added->task);
     budget *b = &f->stage->dispatcher.budget;
     budget_queued(b);
     f->seen.longest_queue = MAX(f->seen.longest_queue, b->waiting);
@@ -128,7 +128,7 @@ static void search_batch(farm *f, size_t index) {
     }
     while (index >= f->honest && f->floods && f->false_waiting < 512)
         add_find(f, index, true);
-    c->seat.claimed_rate = RATE;
+    c->work.claimed_rate = RATE;
     if ((c->held[0].left -= hashes) <= 0)
         drop_lease(c, 0);
 }
@@ -138,14 +138,14 @@ static void end_batch(farm *f, size_t index) {
     card *c = &f->cards[index];
     if (c->held_count > 0)
         search_batch(f, index);
-    bool leased = stage_dispatch(f->stage, &c->seat, c->held_count < 2).lease != NULL;
+    bool leased = stage_dispatch(f->stage, &c->work, c->held_count < 2).lease != NULL;
     for (size_t i = c->held_count; i-- > 0;) {
         if (c->held[i].lease->state != GRANT_OPEN)
             drop_lease(c, i);
     }
     if (!leased)
         return;
-    grant *g = c->seat.grants.newest;
+    grant *g = c->work.grants.newest;
     assert_true(c->held_count < COUNT_OF(c->held));
     c->held[c->held_count].lease = grant_hold(g);
     c->held[c->held_count++].left = (double)(g->last - g->first + 1);
@@ -175,11 +175,11 @@ static void free_find(queued_find *done) {
 }
 
 static void end_find(farm *f, queued_find *done) {
-    turns_note_result(&done->task);
+    round_robin_note_result(&done->task);
     budget_verified(&f->stage->dispatcher.budget, f->cost, done->task.backlog);
     f->false_waiting -= done->is_false;
     if (!done->is_false) {
-        meter_add(&f->cards[done->card].seat.proved, target_difficulty(&done->source->target),
+        meter_add(&f->cards[done->card].work.proved, target_difficulty(&done->source->target),
                   f->stage->now);
         overload_note_solution(&f->stage->pools, done->source);
     }
@@ -192,7 +192,7 @@ static void run_threads(farm *f) {
             continue;
         if (f->in_hand[i])
             end_find(f, f->in_hand[i]);
-        f->in_hand[i] = (queued_find *)turns_take(&f->turns);
+        f->in_hand[i] = (queued_find *)round_robin_take(&f->turns);
         if (f->in_hand[i]) {
             f->busy_until[i] = f->stage->now + f->cost;
             begin_find(f, f->in_hand[i]);
@@ -238,19 +238,20 @@ static farm *open_farm(farm values) {
     f->stage = stage_open(&settings);
     f->stage->dispatcher.budget = budget_make(f->threads);
     for (size_t i = 0; i < CARDS; i++)
-        fitness_add(&f->cards[i].seat.able, algorithm_index("cn/0"));
+        eligibility_add(&f->cards[i].work.able, algorithm_index("cn/0"));
     return f;
 }
 
 static void close_farm(farm *f) {
-    for (verifier_task *left = turns_take(&f->turns); left; left = turns_take(&f->turns))
+    for (verifier_task *left = round_robin_take(&f->turns); left;
+         left = round_robin_take(&f->turns))
         free_find((queued_find *)left);
     for (size_t i = 0; i < f->threads; i++)
         free_find(f->in_hand[i]);
     for (card *c = f->cards; c < f->cards + CARDS; c++) {
         while (c->held_count > 0)
             drop_lease(c, 0);
-        seat_clear(&c->seat);
+        gpu_work_clear(&c->work);
     }
     assert_int_equal(f->stage->dispatcher.budget.gpus, 0);
     stage_free(f->stage);
@@ -291,7 +292,7 @@ static void run_for(farm *f, unsigned seconds) {
 static size_t cards_at(const farm *f, const char *name) {
     size_t count = 0;
     for (const card *c = f->cards; c < f->cards + f->card_count; c++)
-        count += c->seat.job && strcmp(c->seat.job->pool, name) == 0;
+        count += c->work.job && strcmp(c->work.job->pool, name) == 0;
     return count;
 }
 
@@ -299,7 +300,7 @@ static void assert_each_rate_is_proved(const farm *f) {
     double sum = 0;
     size_t unproved = 0;
     for (const card *c = f->cards; c < f->cards + CARDS; c++) {
-        double rate = meter_rate(&c->seat.proved, f->stage->now);
+        double rate = meter_rate(&c->work.proved, f->stage->now);
         sum += rate;
         unproved += rate == 0;
     }
@@ -455,12 +456,12 @@ static void an_easy_pool_costs_a_harder_one_no_share(void **state) {
     farm *f =
         open_farm((farm){.card_count = 16, .pools = {{.difficulty = 100}, {.difficulty = 8000}}});
     for (size_t i = 0; i < f->card_count; i++)
-        f->cards[i].seat.able.unmatched = 1 << (i < 8 ? MAIN : SPARE);
+        f->cards[i].work.able.unmatched = 1 << (i < 8 ? MAIN : SPARE);
     run_for(f, 120);
     run_for(f, 120);
     assert_true(load(f, f->seen.shares) > 0.95);
-    assert_true(seat_is_hardened(&f->cards[8].seat));
-    assert_false(seat_is_hardened(&f->cards[0].seat));
+    assert_true(gpu_work_is_hardened(&f->cards[8].work));
+    assert_false(gpu_work_is_hardened(&f->cards[0].work));
     close_farm(f);
 }
 

@@ -19,15 +19,15 @@ static void push(stage *s, size_t which, unsigned height, unsigned id, unsigned 
     stage_job(s, stage_line_of(s, which, 0), height, id, 100 * height + id, bits);
 }
 
-static void end(stage *s, seat *gpu) {
-    seat_clear(gpu);
+static void end(stage *s, gpu_work *gpu) {
+    gpu_work_clear(gpu);
     stage_free(s);
 }
 
 static void a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     push(s, MAIN, 7, 0, 64);
     assert_null(stage_dispatch(s, &gpu, false).lease);
     const grant *running = stage_dispatch(s, &gpu, true).lease;
@@ -36,7 +36,7 @@ static void a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all(vo
     assert_null(stage_dispatch(s, &gpu, false).lease);
 
     push(s, MAIN, 7, 1, 64);
-    orders given = stage_dispatch(s, &gpu, false);
+    work_update given = stage_dispatch(s, &gpu, false);
     assert_true(given.lease && given.cancel_count == 2);
     assert_false(given.cancels[0].abort_now || given.cancels[1].abort_now);
 
@@ -54,7 +54,7 @@ static void a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all(vo
 static void a_gpu_that_understates_its_rate_cannot_flood_the_ledger(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     push(s, MAIN, 7, 0, 64);
     const grant *first = stage_dispatch(s, &gpu, true).lease;
     job *j = first->job;
@@ -72,7 +72,7 @@ static void a_gpu_that_understates_its_rate_cannot_flood_the_ledger(void **state
 static void a_header_is_leased_at_one_width_only(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     push(s, MAIN, 7, 0, 64);
     assert_non_null(stage_dispatch(s, &gpu, true).lease);
     job *wide = gpu.job;
@@ -86,7 +86,7 @@ static void a_header_is_leased_at_one_width_only(void **state) {
 static void leases_use_up_the_stock_and_keep_their_values_across_pages(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     grant_store *store = &s->dispatcher.store;
     grant_store_stock(store, 500);
     assert_int_equal(store->stock_count, 3);
@@ -109,11 +109,11 @@ static void leases_use_up_the_stock_and_keep_their_values_across_pages(void **st
 static void a_gpu_that_no_pool_matches_any_more_gives_up_its_live_job(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     push(s, MAIN, 7, 0, 64);
     assert_non_null(stage_dispatch(s, &gpu, true).lease);
     gpu.able.unmatched = UINT64_MAX;
-    orders given = stage_dispatch(s, &gpu, false);
+    work_update given = stage_dispatch(s, &gpu, false);
     assert_true(!given.lease && given.cancel_count == 1 && !given.cancels[0].abort_now);
     assert_contains(gpu.obstacle, "match");
     end(s, &gpu);
@@ -122,13 +122,13 @@ static void a_gpu_that_no_pool_matches_any_more_gives_up_its_live_job(void **sta
 static void a_want_that_crossed_a_lease_counts_only_if_the_lease_was_lost(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     push(s, MAIN, 7, 0, 64);
     assert_non_null(stage_dispatch(s, &gpu, true).lease);
-    seat_want(&gpu, 0, s->now);
+    gpu_work_want(&gpu, 0, s->now);
     assert_null(stage_dispatch(s, &gpu, false).lease);
     stage_run(s, 3 * SECOND);
-    seat_want(&gpu, 0, s->now);
+    gpu_work_want(&gpu, 0, s->now);
     assert_non_null(stage_dispatch(s, &gpu, false).lease);
     end(s, &gpu);
 }
@@ -136,7 +136,7 @@ static void a_want_that_crossed_a_lease_counts_only_if_the_lease_was_lost(void *
 static void a_greedy_gpu_cannot_drain_a_counter_and_a_fast_chain_is_not_greed(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     for (unsigned height = 1; height < 500; height++) {
         push(s, MAIN, height, 0, 64);
         stage_dispatch(s, &gpu, false);
@@ -146,7 +146,7 @@ static void a_greedy_gpu_cannot_drain_a_counter_and_a_fast_chain_is_not_greed(vo
     uint64_t leased = 0;
     for (int ms = 0; ms < 10000; ms++) {
         if (ms % 2)
-            seat_end_session(&gpu);
+            gpu_work_end_session(&gpu);
         gpu.claimed_rate = 1e18;
         const grant *given = stage_dispatch(s, &gpu, true).lease;
         leased += given ? range_of(given).count : 0;
@@ -159,7 +159,7 @@ static void a_greedy_gpu_cannot_drain_a_counter_and_a_fast_chain_is_not_greed(vo
 static void a_gpu_goes_only_to_a_pool_whose_algorithm_it_can_run(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = {0};
+    gpu_work gpu = {0};
     push(s, MAIN, 7, 0, 64);
     assert_null(stage_dispatch(s, &gpu, true).lease);
     assert_contains(gpu.obstacle, "algorithm");
@@ -170,7 +170,7 @@ static void a_gpu_goes_only_to_a_pool_whose_algorithm_it_can_run(void **state) {
     pools_configure(&s->pools, &(config){.pools = reloaded, .pool_count = 2}, s->now);
     stage_run(s, 0);
     assert_int_equal(s->dials, 3);
-    fitness_add(&gpu.able, algorithm_index("cuckaroo29"));
+    eligibility_add(&gpu.able, algorithm_index("cuckaroo29"));
     push(s, SPARE, 7, 0, 64);
     assert_string_equal(stage_dispatch(s, &gpu, false).lease->job->pool, "spare");
     end(s, &gpu);
@@ -183,7 +183,7 @@ static void a_day_of_failovers_repeats_no_nonce_and_leaves_no_gap(void **state) 
     counter_range *ranges = must_alloc(DAY, sizeof *ranges);
     size_t count = 0;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     uint64_t seed = 1;
     instant main_since = 0, connected_at = s->now;
     unsigned on_main = 0;
@@ -206,7 +206,7 @@ static void a_day_of_failovers_repeats_no_nonce_and_leaves_no_gap(void **state) 
         if (is_down && main_since > s->now - SECOND)
             main_since = connected_at;
 
-        orders given = stage_dispatch(s, &gpu, second % 10 == 0);
+        work_update given = stage_dispatch(s, &gpu, second % 10 == 0);
         if (given.lease)
             ranges[count++] = range_of(given.lease);
         assert_true(gpu.grants.newest->state == GRANT_OPEN && gpu.job->connection);
@@ -223,7 +223,7 @@ static void a_day_of_failovers_repeats_no_nonce_and_leaves_no_gap(void **state) 
 static void spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     uint64_t leased = 0;
     for (unsigned step = 0; step < 3000; step++, stage_run(s, LEASE_INTERVAL)) {
         for (unsigned nth = 0; nth < USUAL_MOST_CONNECTIONS; nth++) {
@@ -273,7 +273,7 @@ static void a_job_with_many_headers_and_two_fields_spends_each_in_turn(void **st
 static void older_work_goes_on_while_a_short_counter_awaits_the_disk(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     push(s, MAIN, 7, 0, 32);
     assert_null(stage_dispatch(s, &gpu, true).lease);
     stage_run(s, 0);
@@ -281,7 +281,7 @@ static void older_work_goes_on_while_a_short_counter_awaits_the_disk(void **stat
     assert_non_null(stage_dispatch(s, &gpu, false).lease);
 
     push(s, MAIN, 7, 1, 32);
-    orders given = stage_dispatch(s, &gpu, false);
+    work_update given = stage_dispatch(s, &gpu, false);
     assert_true(!given.lease && given.cancel_count == 0);
     stage_run(s, 0);
     given = stage_dispatch(s, &gpu, false);
@@ -292,7 +292,7 @@ static void older_work_goes_on_while_a_short_counter_awaits_the_disk(void **stat
 static void without_a_disk_a_header_that_may_predate_the_start_is_skipped(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     s->disk_fails = true;
     for (unsigned height = 7; height <= 8; height++) {
         push(s, MAIN, height, 0, 32);
@@ -306,7 +306,7 @@ static void without_a_disk_a_header_that_may_predate_the_start_is_skipped(void *
 static void a_header_that_returns_after_it_was_forgotten_gets_new_nonces(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     push(s, MAIN, 1, 0, 64);
     counter_range ranges[2] = {range_of(stage_dispatch(s, &gpu, true).lease)};
     for (unsigned height = 2; height < 2 + MOST_REMEMBERED_HEADERS; height++) {

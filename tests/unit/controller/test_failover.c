@@ -10,7 +10,7 @@
 enum { MAIN, SPARE };
 
 /* Runs for at most that long, while both pools send jobs. Returns when the GPU has that pool's. */
-static duration time_until_on(stage *s, seat *gpu, const char *name, duration longest) {
+static duration time_until_on(stage *s, gpu_work *gpu, const char *name, duration longest) {
     duration waited = 0;
     for (; waited < longest; waited += TICK, stage_run(s, TICK)) {
         for (size_t which = MAIN; which <= SPARE; which++) {
@@ -29,7 +29,7 @@ static duration time_until_on(stage *s, seat *gpu, const char *name, duration lo
 static void an_unanswered_share_moves_the_farm_within_a_second_of_its_time_out(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     const duration limit = s->pool_configs[MAIN].submit_timeout;
     assert_int_equal(time_until_on(s, &gpu, "main", SECOND), 0);
     unsigned dials = s->dials;
@@ -37,14 +37,14 @@ static void an_unanswered_share_moves_the_farm_within_a_second_of_its_time_out(v
     assert_in_range(time_until_on(s, &gpu, "spare", 2 * limit), limit, limit + SECOND);
     assert_int_equal(s->dials, dials); /* the spare was logged in already */
     assert_true(s->verdicts == 1 && s->verdict == OUTCOME_UNANSWERED);
-    seat_clear(&gpu);
+    gpu_work_clear(&gpu);
     stage_free(s);
 }
 
 static void only_a_pool_that_stays_up_wins_the_farm_back(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     const duration failback = s->config.failback;
     time_until_on(s, &gpu, "main", SECOND);
     for (int flaps = 0; flaps < 10; flaps++) {
@@ -52,7 +52,7 @@ static void only_a_pool_that_stays_up_wins_the_farm_back(void **state) {
         assert_int_equal(time_until_on(s, &gpu, "main", failback - SECOND), failback - SECOND);
     }
     assert_in_range(time_until_on(s, &gpu, "main", failback), SECOND, 2 * SECOND);
-    seat_clear(&gpu);
+    gpu_work_clear(&gpu);
     stage_free(s);
 }
 

@@ -19,7 +19,7 @@
 enum { JOBS_PER_BLOCK = 10, MOST_HELD = 4, LARGE_FARM = 1200 };
 
 typedef struct {
-    seat seat;
+    gpu_work work;
     struct {
         uint64_t id;
         duration left;
@@ -83,7 +83,7 @@ static void record(farm *f, const grant *g) {
 }
 
 /* As a worker does, it asks once it has at most one lease open. */
-static void obey(farm *f, size_t index, const orders *given, instant arrival) {
+static void obey(farm *f, size_t index, const work_update *given, instant arrival) {
     card *c = &f->cards[index];
     if (c->worked_until == NEVER) {
         c->claims_at = arrival + SECOND;
@@ -115,9 +115,9 @@ static void obey(farm *f, size_t index, const orders *given, instant arrival) {
 static void serve(farm *f, size_t index, instant now) {
     card *c = &f->cards[index];
     if (now >= c->claims_at)
-        c->seat.claimed_rate = f->rate;
-    orders given;
-    dispatch(&f->stage->dispatcher, &c->seat, now, &given);
+        c->work.claimed_rate = f->rate;
+    work_update given;
+    dispatch(&f->stage->dispatcher, &c->work, now, &given);
     if (given.lease || given.cancel_count > 0)
         obey(f, index, &given, now + ONE_WAY);
 }
@@ -170,8 +170,8 @@ static void begin(farm *f) {
     f->cards = must_alloc(f->card_count, sizeof *f->cards);
     f->want_arrives_at = must_alloc(f->card_count, sizeof *f->want_arrives_at);
     for (size_t i = 0; i < f->card_count; i++) {
-        f->cards[i] = (card){.seat = stage_seat(), .worked_until = NEVER, .claims_at = NEVER};
-        fitness_add(&f->cards[i].seat.able, algorithm_index(f->algorithm));
+        f->cards[i] = (card){.work = stage_gpu_work(), .worked_until = NEVER, .claims_at = NEVER};
+        eligibility_add(&f->cards[i].work.able, algorithm_index(f->algorithm));
         f->want_arrives_at[i] = f->began;
     }
 }
@@ -188,12 +188,12 @@ static void run(farm *f, duration length) {
                     (now - f->began) % JOB_INTERVAL == 0 ||
                     (is_sweep && now < f->began + 60 * SECOND);
         for (size_t i = 0; i < f->card_count; i++) {
-            if (news || (is_sweep && f->cards[i].seat.wanting))
+            if (news || (is_sweep && f->cards[i].work.wanting))
                 serve(f, i, now);
             while (f->want_arrives_at[i] < now + TICK) {
                 instant arrival = MAX(f->want_arrives_at[i], now);
                 f->want_arrives_at[i] = NEVER;
-                seat_want(&f->cards[i].seat, f->cards[i].seat.newest_lease, arrival);
+                gpu_work_want(&f->cards[i].work, f->cards[i].work.newest_lease, arrival);
                 serve(f, i, arrival);
             }
         }
@@ -223,7 +223,7 @@ static void end_without_repeats(farm *f) {
                   f->lease_count, f->stage->pools.items[0].connection_count,
                   (double)(f->last_start - f->began) / SECOND, (double)f->waited / SECOND);
     for (size_t i = 0; i < f->card_count; i++)
-        seat_clear(&f->cards[i].seat);
+        gpu_work_clear(&f->cards[i].work);
     stage_free(f->stage);
     free(f->cards);
     free(f->want_arrives_at);
@@ -237,9 +237,9 @@ static void run_an_hour(farm *f, duration all_start_within) {
     assert_in_range(f->last_start - f->began, 0, all_start_within);
     assert_int_equal(f->waited, 0);
     for (const card *c = f->cards; c < f->cards + f->card_count; c++) {
-        const grant *g = c->seat.grants.newest;
-        assert_true(c->held_count > 0 && !seat_is_hardened(&c->seat));
-        assert_true(sizing_share_rate(c->seat.algorithm, f->rate, &g->target) > 0.0999);
+        const grant *g = c->work.grants.newest;
+        assert_true(c->held_count > 0 && !gpu_work_is_hardened(&c->work));
+        assert_true(sizing_share_rate(c->work.algorithm, f->rate, &g->target) > 0.0999);
     }
 }
 
@@ -247,7 +247,7 @@ static void a_solo_decred_farm_never_waits_and_proves_each_cards_rate(void **sta
     (void)state;
     farm f = {"getwork", "blake3-decred", .rate = 37e9};
     run_an_hour(&f, ONE_WAY);
-    double hashes = target_difficulty(&f.cards[0].seat.grants.newest->target);
+    double hashes = target_difficulty(&f.cards[0].work.grants.newest->target);
     assert_float_equal(hashes / f.rate, 10, 1e-6);
     end_without_repeats(&f);
 }
@@ -260,7 +260,7 @@ static void a_dcrpool_farm_never_waits_and_keeps_each_connection_within_its_limi
     size_t cards_of[MOST_CONNECTIONS] = {0};
     for (const card *c = f.cards; c < f.cards + f.card_count; c++) {
         size_t index = 0;
-        while (f.stage->pools.items[0].connections[index] != c->seat.job->connection)
+        while (f.stage->pools.items[0].connections[index] != c->work.job->connection)
             index++;
         assert_true((double)++cards_of[index] * f.rate / 75e9 < 4.8);
     }
@@ -280,7 +280,7 @@ static void run_to_the_cap(farm *f, const char *reason) {
     assert_int_equal(f->stage->pools.items[0].connection_count, USUAL_MOST_CONNECTIONS);
     const card *last = &f->cards[f->card_count - 1];
     assert_int_equal(last->held_count, 0);
-    assert_contains(last->seat.obstacle, reason);
+    assert_contains(last->work.obstacle, reason);
     size_t before = f->lease_count;
     run(f, 2 * JOB_INTERVAL);
     assert_true(f->lease_count > before);
@@ -329,7 +329,7 @@ static void a_slow_device_soon_gets_a_target_that_it_can_meet(void **state) {
     begin(&f);
     run(&f, 3 * SECOND);
     assert_int_equal(f.waited, 0);
-    for (const grant *g = f.cards[0].seat.grants.newest; g; g = g->older)
+    for (const grant *g = f.cards[0].work.grants.newest; g; g = g->older)
         assert_true(g->state != GRANT_OPEN || target_difficulty(&g->target) < 1.01e8);
     assert_true(f.cards[0].held_count > 0 && f.cards[0].held[0].left <= LEASE_SECONDS * SECOND);
     end_without_repeats(&f);

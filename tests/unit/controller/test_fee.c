@@ -34,7 +34,7 @@ typedef struct {
     bool down[POOL_COUNT];
     uint64_t seed;
 
-    seat seat;
+    gpu_work work;
     conduct conduct;
     double claim;
     struct {
@@ -49,10 +49,10 @@ typedef struct {
 } world;
 
 static void begin(world *w, const char *folder, const char *text, uint64_t seed) {
-    *w = (world){.stage = stage_new("grin"), .seed = seed, .seat = stage_seat(), .claim = RATE};
-    fitness_add(&w->seat.able, algorithm_index("cuckatoo16"));
+    *w = (world){.stage = stage_new("grin"), .seed = seed, .work = stage_gpu_work(), .claim = RATE};
+    eligibility_add(&w->work.able, algorithm_index("cuckatoo16"));
     stage_load(w->stage, folder, text);
-    stage_match(w->stage, &w->seat, "rig1", "ann");
+    stage_match(w->stage, &w->work, "rig1", "ann");
 }
 
 static void drop(world *w, size_t index) {
@@ -63,7 +63,7 @@ static void drop(world *w, size_t index) {
 static void end(world *w) {
     while (w->held_count > 0)
         drop(w, 0);
-    seat_clear(&w->seat);
+    gpu_work_clear(&w->work);
     stage_free(w->stage);
 }
 
@@ -94,8 +94,8 @@ static void report(world *w, const grant *g, double work) {
         (w->conduct == WITHHOLDS_FEE_SHARES && g->purpose == FOR_FEE && is_share))
         return;
     w->proved[g->purpose] += work;
-    meter_add(&w->seat.proved, work, w->stage->now);
-    fee_take_find(&w->seat.fee, w->seat.able.fee_percent, g, work,
+    meter_add(&w->work.proved, work, w->stage->now);
+    fee_take_find(&w->work.fee, w->work.able.fee_percent, g, work,
                   is_share ? &g->job->offer.target : &g->target);
 }
 
@@ -120,7 +120,7 @@ static void search(world *w) {
     w->idle_seconds += rest == RATE;
 }
 
-static void obey(world *w, const orders *given) {
+static void obey(world *w, const work_update *given) {
     for (size_t i = 0; i < given->cancel_count; i++) {
         for (size_t k = w->held_count; k-- > 0;) {
             if (w->held[k].lease->id != given->cancels[i].lease)
@@ -132,7 +132,7 @@ static void obey(world *w, const orders *given) {
     if (!given->lease)
         return;
     assert_true(w->held_count < MOST_HELD);
-    w->held[w->held_count].lease = grant_hold(w->seat.grants.newest);
+    w->held[w->held_count].lease = grant_hold(w->work.grants.newest);
     w->held[w->held_count++].left = (double)(given->lease->last - given->lease->first + 1);
 }
 
@@ -140,14 +140,14 @@ static void run(world *w, unsigned seconds) {
     for (unsigned last = w->second + seconds; w->second < last; w->second++) {
         stage_run(w->stage, SECOND);
         play_pools(w);
-        w->seat.claimed_rate = w->claim;
-        orders given = stage_dispatch(w->stage, &w->seat, w->held_count <= 1);
+        w->work.claimed_rate = w->claim;
+        work_update given = stage_dispatch(w->stage, &w->work, w->held_count <= 1);
         search(w);
         obey(w, &given);
-        w->turn_length = seat_pays_fee(&w->seat) ? w->turn_length + 1 : 0;
+        w->turn_length = gpu_work_pays_fee(&w->work) ? w->turn_length + 1 : 0;
         w->turns += w->turn_length == 1;
         w->longest_turn = MAX(w->longest_turn, w->turn_length);
-        w->suspected |= fee_suspicion(&w->seat.fee) != NULL;
+        w->suspected |= fee_evasion(&w->work.fee) != NULL;
     }
 }
 
@@ -185,13 +185,13 @@ static void row_28_one_rig_split_90_10_lands_within_half_a_point_across_outages(
     w.down[ANN_SPARE] = true;
     run(&w, 2 * HOUR);
     assert_in_range(w.idle_seconds, 2 * HOUR - 2, 2 * HOUR);
-    assert_contains(w.seat.obstacle, "none of its owner's pools");
+    assert_contains(w.work.obstacle, "none of its owner's pools");
     w.down[ANN_MAIN] = false;
     run(&w, HOUR);
     print_message("after the owner's: %.2f %%, in %u turns\n", fee_of(w.proved), w.turns);
     assert_percent(fee_of(w.proved), 10, 0.5);
     assert_true(w.searched[FOR_FARM] == 0 && !w.suspected);
-    assert_string_equal(w.seat.algorithm->name, "cuckatoo15");
+    assert_string_equal(w.work.algorithm->name, "cuckatoo15");
     end(&w);
 }
 
@@ -203,7 +203,7 @@ static void the_fee_is_never_ahead_so_a_restart_overcharges_nobody(void **state)
         run(&w, 1);
         assert_true(9 * w.proved[FOR_FEE] <= w.proved[FOR_OWNER]);
         if (second % (2 * HOUR) == 0)
-            w.seat.fee = (fee_account){0};
+            w.work.fee = (fee_account){0};
     }
     assert_percent(fee_of(w.proved), 10, 1);
     end(&w);
@@ -226,13 +226,13 @@ static void a_rig_that_shuns_the_fees_leases_gets_no_other_and_is_noticed(void *
     begin(&w, *state, TEN_PERCENT, 4);
     w.conduct = SHUNS_FEE;
     run(&w, HOUR / 2);
-    assert_contains(fee_suspicion(&w.seat.fee), "next to no work");
+    assert_contains(fee_evasion(&w.work.fee), "next to no work");
     double before = w.searched[FOR_OWNER];
     for (int i = 0; i < 10; i++) { /* nor does it help to come back as another card */
-        seat_end_session(&w.seat);
-        seat_clear(&w.seat);
-        fitness_add(&w.seat.able, algorithm_index("cuckatoo15"));
-        stage_match(w.stage, &w.seat, "renamed", "ann");
+        gpu_work_end_session(&w.work);
+        gpu_work_clear(&w.work);
+        eligibility_add(&w.work.able, algorithm_index("cuckatoo15"));
+        stage_match(w.stage, &w.work, "renamed", "ann");
         while (w.held_count > 0)
             drop(&w, 0);
         run(&w, 300);
@@ -240,7 +240,7 @@ static void a_rig_that_shuns_the_fees_leases_gets_no_other_and_is_noticed(void *
     assert_true(before < 900 * RATE && w.searched[FOR_OWNER] == before);
     w.conduct = HONEST;
     run(&w, HOUR);
-    assert_null(fee_suspicion(&w.seat.fee));
+    assert_null(fee_evasion(&w.work.fee));
     end(&w);
 }
 
@@ -249,7 +249,7 @@ static void a_rig_that_hides_its_local_finds_pays_by_its_shares_and_is_noticed(v
     begin(&w, *state, TEN_PERCENT, 5);
     w.conduct = HIDES_LOCAL_FINDS;
     run(&w, 12 * HOUR);
-    assert_contains(fee_suspicion(&w.seat.fee), "hide its local finds");
+    assert_contains(fee_evasion(&w.work.fee), "hide its local solutions");
     assert_percent(fee_of(w.searched), 10, 2); /* its shares are few, and so a rough measure */
     end(&w);
 }
@@ -259,7 +259,7 @@ static void a_rig_that_withholds_only_the_fees_shares_is_noticed(void **state) {
     begin(&w, *state, ANN("'fee_percent': 50,"), 6);
     w.conduct = WITHHOLDS_FEE_SHARES;
     run(&w, 6 * HOUR);
-    assert_contains(fee_suspicion(&w.seat.fee), "finds for the fee");
+    assert_contains(fee_evasion(&w.work.fee), "finds for the fee");
     end(&w);
 }
 
@@ -268,37 +268,37 @@ static void a_rig_mines_for_the_farm_only_where_the_configuration_says_so(void *
     begin(&w, *state, ANN("'fee_percent': 10, 'when_pools_down': 'farm',"), 7);
     w.down[ANN_MAIN] = w.down[ANN_SPARE] = true;
     run(&w, 60);
-    assert_string_equal(w.seat.job->pool, "mwc");
+    assert_string_equal(w.work.job->pool, "mwc");
     assert_true(w.searched[FOR_FARM] > 0 && w.searched[FOR_FEE] == 0);
     w.down[ANN_SPARE] = false;
     run(&w, 60);
-    assert_string_equal(w.seat.job->pool, "ann/spare");
+    assert_string_equal(w.work.job->pool, "ann/spare");
 
-    stage_match(w.stage, &w.seat, "rig1", "cleo");
+    stage_match(w.stage, &w.work, "rig1", "cleo");
     run(&w, 2);
-    assert_string_equal(w.seat.job->pool, "mwc");
-    stage_match(w.stage, &w.seat, "rig1", "Ann");
+    assert_string_equal(w.work.job->pool, "mwc");
+    stage_match(w.stage, &w.work, "rig1", "Ann");
     run(&w, 2);
-    assert_null(w.seat.job);
-    assert_contains(w.seat.obstacle, "no entry");
+    assert_null(w.work.job);
+    assert_contains(w.work.obstacle, "no entry");
     stage_load(w.stage, *state, "{" FARM_POOLS "}");
-    stage_match(w.stage, &w.seat, "rig1", "Ann");
-    assert_null(stage_dispatch(w.stage, &w.seat, true).lease);
-    assert_contains(w.seat.obstacle, "no entry");
+    stage_match(w.stage, &w.work, "rig1", "Ann");
+    assert_null(stage_dispatch(w.stage, &w.work, true).lease);
+    assert_contains(w.work.obstacle, "no entry");
     end(&w);
 }
 
 static void a_debt_outlasts_a_misspelt_owner_but_not_a_fee_of_zero(void **state) {
     world w;
     begin(&w, *state, TEN_PERCENT, 9);
-    fee_restore(&w.seat.fee, algorithm_at(algorithm_index("cuckatoo15")), 1000, 1000);
-    stage_match(w.stage, &w.seat, "rig1", "Ann");
-    stage_dispatch(w.stage, &w.seat, true);
-    assert_true(w.seat.fee.debts[0].owed == 1000);
+    fee_restore(&w.work.fee, algorithm_at(algorithm_index("cuckatoo15")), 1000, 1000);
+    stage_match(w.stage, &w.work, "rig1", "Ann");
+    stage_dispatch(w.stage, &w.work, true);
+    assert_true(w.work.fee.debts[0].owed == 1000);
     stage_load(w.stage, *state, ANN(""));
-    stage_match(w.stage, &w.seat, "rig1", "ann");
-    stage_dispatch(w.stage, &w.seat, true);
-    assert_true(w.seat.fee.debts[0].owed == 0 && w.seat.fee.changed);
+    stage_match(w.stage, &w.work, "rig1", "ann");
+    stage_dispatch(w.stage, &w.work, true);
+    assert_true(w.work.fee.debts[0].owed == 0 && w.work.fee.changed);
     end(&w);
 }
 
@@ -309,7 +309,7 @@ static void a_reload_that_changes_the_fee_keeps_every_connection(void **state) {
     unsigned dials = w.stage->dials;
     assert_true(w.proved[FOR_FEE] == 0);
     stage_load(w.stage, *state, ANN("'fee_percent': 50,"));
-    stage_match(w.stage, &w.seat, "rig1", "ann");
+    stage_match(w.stage, &w.work, "rig1", "ann");
     w.proved[FOR_OWNER] = 0; /* the new fee is not owed on that */
     run(&w, 4 * HOUR);
     assert_percent(fee_of(w.proved), 50, 0.5);

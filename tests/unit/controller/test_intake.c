@@ -40,8 +40,8 @@ static void note_place(void *context, verifier_task *task) {
 static rig *leased_rig(office *o) {
     rig *r = must_alloc(1, sizeof *r);
     gpu *g = r->gpus[r->gpu_count++] = must_alloc(1, sizeof *g);
-    *g = (gpu){.id = "gpu", .work = must_alloc(1, sizeof(seat))};
-    *g->work = stage_seat();
+    *g = (gpu){.id = "gpu", .work = must_alloc(1, sizeof(gpu_work))};
+    *g->work = stage_gpu_work();
     assert_non_null(stage_dispatch(o->stage, g->work, true).lease);
     ledger_put_rig(o->farm.ledger, &r->record);
     return r;
@@ -79,7 +79,7 @@ static void close_office(office *o) {
     assert_int_equal(o->intake.shares[OUTCOME_INVALID], o->verified);
     assert_int_equal(o->answered, o->verified);
     for (size_t i = 0; i < RIGS; i++) {
-        seat_clear(o->rigs[i]->gpus[0]->work);
+        gpu_work_clear(o->rigs[i]->gpus[0]->work);
         rig_free(o->rigs[i]);
     }
     stage_free(o->stage);

@@ -10,12 +10,12 @@ static const checked weak = {.digest = {3}, .score = {{0x41}}};
 
 typedef struct {
     stage *stage;
-    seat gpu;
+    gpu_work gpu;
     grant *lease;
 } court;
 
 static court convene(unsigned job_id) {
-    court c = {.stage = stage_new("grin"), .gpu = stage_seat()};
+    court c = {.stage = stage_new("grin"), .gpu = stage_gpu_work()};
     stage_job(c.stage, stage_line_of(c.stage, 0, 0), 7, job_id, 1, 64);
     stage_dispatch(c.stage, &c.gpu, true);
     c.lease = c.gpu.grants.newest;
@@ -23,7 +23,7 @@ static court convene(unsigned job_id) {
 }
 
 static void adjourn(court *c) {
-    seat_clear(&c->gpu);
+    gpu_work_clear(&c->gpu);
     stage_free(c->stage);
 }
 
@@ -100,7 +100,7 @@ static void a_card_is_blamed_for_leaving_its_lease_and_never_for_a_forgotten_one
     assert_int_equal(hear(&c, 1, given.id, given.last + 1), OUTCOME_INVALID);
     assert_int_equal(hear(&c, 1, given.id + 1, given.first), OUTCOME_INVALID);
     assert_int_equal(hear(&c, 2, given.id, 0), OUTCOME_STALE);
-    seat_end_session(&c.gpu);
+    gpu_work_end_session(&c.gpu);
     assert_int_equal(hear(&c, 1, given.id, given.first), OUTCOME_PENDING);
     grants_prune(&c.gpu.grants, c.stage->now + 600 * SECOND);
     assert_int_equal(hear(&c, 1, given.id, given.first), OUTCOME_STALE);

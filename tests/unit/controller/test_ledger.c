@@ -112,7 +112,7 @@ static bool check_row(void *context, const share_row *row) {
 static void a_row_and_its_rig_come_back_after_a_restart(void **state) {
     bench b;
     start(&b, *state);
-    ledger_rig rig = {.key = {9}, .name = "rig", .owner = "bob"};
+    rig_record rig = {.key = {9}, .name = "rig", .owner = "bob"};
     ledger_put_rig(b.books, &rig);
     ledger_share share = {
         .time = 1234,
@@ -153,8 +153,8 @@ static void a_row_and_its_rig_come_back_after_a_restart(void **state) {
 static void numbers_are_not_reused_after_rows_are_deleted(void **state) {
     bench b;
     start(&b, *state);
-    ledger_rig first = {0};
-    ledger_rig second = {0};
+    rig_record first = {0};
+    rig_record second = {0};
     ledger_put_rig(b.books, &first);
     uint64_t sequence = add(&b, 1, OUTCOME_LOCAL);
     assert_true(stop(&b));

@@ -15,7 +15,7 @@ static rig *new_rig(uint64_t id) {
     for (; r->gpu_count < CARDS; r->gpu_count++) {
         r->gpus[r->gpu_count] = must_alloc(1, sizeof(gpu));
         r->gpus[r->gpu_count]->present = true;
-        r->gpus[r->gpu_count]->work = must_alloc(1, sizeof(seat));
+        r->gpus[r->gpu_count]->work = must_alloc(1, sizeof(gpu_work));
     }
     return r;
 }

@@ -52,7 +52,7 @@ static void start_and_outlast_outages(duration farm_ramp, int farm_rate, duratio
     rig *rigs = must_alloc(RIGS, sizeof *rigs);
     gpu *gpus = must_alloc(RIGS * CARDS, sizeof *gpus);
     for (size_t i = 0; i < RIGS * CARDS; i++) {
-        gpus[i].work = must_alloc(1, sizeof(seat));
+        gpus[i].work = must_alloc(1, sizeof(gpu_work));
         gpus[i].work->engaged_until = NEVER;
         rigs[i / CARDS].gpus[i % CARDS] = &gpus[i];
     }

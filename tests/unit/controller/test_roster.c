@@ -39,7 +39,7 @@ static void a_map_agrees_with_an_array_through_any_changes(void **state) {
 }
 
 typedef struct {
-    ledger_key key;
+    rig_key key;
 } key_holder;
 
 static key_holder holder_of(int number) {
@@ -54,8 +54,8 @@ static void a_credential_is_good_for_one_farm_key_name_and_owner(void **state) {
     roster all = empty_roster();
     const key_holder from = holder_of(1);
     const key_holder other = holder_of(2);
-    identity farm = identity_of_seed(from.key);
-    identity other_farm = identity_of_seed(other.key);
+    farm_identity farm = identity_of_seed(from.key);
+    farm_identity other_farm = identity_of_seed(other.key);
     seal credential = identity_credential(&farm, from.key, "rig", "ann");
     join_request hello = {from.key, "", "rig", .credential = {credential.size, credential.bytes}};
     admission check;
@@ -74,7 +74,7 @@ static void a_credential_is_good_for_one_farm_key_name_and_owner(void **state) {
 
 static void no_bit_of_a_ticket_can_be_changed_and_none_left_out(void **state) {
     (void)state;
-    identity farm = identity_of_seed(holder_of(1).key);
+    farm_identity farm = identity_of_seed(holder_of(1).key);
     farm.rotations = 0x01020304;
     char owner[WIRE_NAME_SIZE] = "";
     memset(owner, 'o', sizeof owner - 1);
@@ -94,7 +94,7 @@ static void no_bit_of_a_ticket_can_be_changed_and_none_left_out(void **state) {
 }
 
 /* The holder of key `number` shows the farm's token. Returns the refusal's reason, or -1. */
-static int join(roster *all, const identity *farm, int number, char *name, instant now) {
+static int join(roster *all, const farm_identity *farm, int number, char *name, instant now) {
     const key_holder from = holder_of(number);
     seal ticket = identity_ticket(farm, "");
     join_request hello = {from.key, "", name, .ticket = {ticket.size, ticket.bytes}};
@@ -109,7 +109,7 @@ static int join(roster *all, const identity *farm, int number, char *name, insta
 static void the_roster_fills_to_its_bound_and_forgetting_makes_room(void **state) {
     (void)state;
     roster all = empty_roster();
-    identity farm = identity_of_seed(holder_of(0).key);
+    farm_identity farm = identity_of_seed(holder_of(0).key);
     char name[32];
     for (int i = 0; i <= MOST_RIGS; i++) {
         snprintf(name, sizeof name, "rig%d", i);
@@ -130,7 +130,7 @@ static void the_roster_fills_to_its_bound_and_forgetting_makes_room(void **state
 static void only_a_key_that_still_waits_and_is_no_rigs_can_replace_one(void **state) {
     (void)state;
     roster all = empty_roster();
-    identity farm = identity_of_seed(holder_of(0).key);
+    farm_identity farm = identity_of_seed(holder_of(0).key);
     error err;
     join(&all, &farm, 0, "rig", 0);
     rig *r = all.rigs[0];

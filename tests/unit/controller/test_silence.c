@@ -153,7 +153,7 @@ static void a_pool_that_is_only_quiet_is_kept_until_its_job_times_out(void **sta
 /* Both pools send jobs, and a new connection to the main one gets its first after `delay`. That
  * one is reset every `interval`. Returns the percentage of an hour that a GPU works for it. */
 static unsigned percent_on_main(stage *s, duration interval, duration delay) {
-    seat gpu = stage_seat();
+    gpu_work gpu = stage_gpu_work();
     duration on_main = 0;
     for (duration time = 0; time < HOUR; time += TICK, stage_run(s, TICK)) {
         stage_line *line = stage_line_of(s, MAIN, 0);
@@ -169,7 +169,7 @@ static unsigned percent_on_main(stage *s, duration interval, duration delay) {
         assert_non_null(gpu.job);
         on_main += strcmp(gpu.job->pool, "main") == 0 ? TICK : 0;
     }
-    seat_clear(&gpu);
+    gpu_work_clear(&gpu);
     stage_free(s);
     return (unsigned)(100 * on_main / HOUR);
 }

@@ -18,7 +18,7 @@ enum { RIGS = 40, MOST_RANGES = 4096 };
 
 typedef struct {
     stage *stage;
-    seat seats[RIGS];
+    gpu_work seats[RIGS];
     size_t mining; /* the first so many ask for leases */
     char logins[STAGE_LINES][64];
     bool pool_is_down;
@@ -35,7 +35,7 @@ static farm *begin(const char *folder, const char *text, size_t mining) {
     for (size_t i = 0; i < RIGS; i++) {
         char name[16];
         snprintf(name, sizeof name, "r%zu", i);
-        f->seats[i] = stage_seat();
+        f->seats[i] = stage_gpu_work();
         stage_match(f->stage, &f->seats[i], name, "");
     }
     return f;
@@ -43,7 +43,7 @@ static farm *begin(const char *folder, const char *text, size_t mining) {
 
 static void end(farm *f) {
     for (size_t i = 0; i < RIGS; i++)
-        seat_clear(&f->seats[i]);
+        gpu_work_clear(&f->seats[i]);
     stage_free(f->stage);
     free(f);
 }

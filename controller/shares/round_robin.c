@@ -1,4 +1,4 @@
-#include "controller/shares/turns.h"
+#include "controller/shares/round_robin.h"
 
 #include "common/memory.h"
 
@@ -13,7 +13,7 @@ void task_queue_push(task_queue *queue, verifier_task *task) {
     queue->last = task;
 }
 
-static void count_backlog(turns *t, verifier_lane *lane) {
+static void count_backlog(round_robin *t, verifier_lane *lane) {
     size_t believed = lane->broke_promise ? 0 : 1 + BELIEVED_PER_KEPT_PROMISE * lane->kept_promises;
     t->backlog -= lane->backlog;
     lane->backlog = MIN(lane->promising.count, believed);
@@ -21,9 +21,9 @@ static void count_backlog(turns *t, verifier_lane *lane) {
 }
 
 /* A queue is in a round for as long as it has tasks. */
-static void line_up(turns *t, task_queue *queue) {
+static void line_up(round_robin *t, task_queue *queue) {
     const verifier_task *task = queue->first;
-    turn_round *round = task->promise && !task->lane->broke_promise ? &t->express : &t->ordinary;
+    queue_round *round = task->promise && !task->lane->broke_promise ? &t->express : &t->ordinary;
     queue->next = NULL;
     if (round->first)
         round->last->next = queue;
@@ -32,7 +32,7 @@ static void line_up(turns *t, task_queue *queue) {
     round->last = queue;
 }
 
-void turns_add(turns *t, verifier_lane *lane, verifier_task *task) {
+void round_robin_add(round_robin *t, verifier_lane *lane, verifier_task *task) {
     task_queue *queue = task->promise ? &lane->promising : &lane->others;
     task->lane = lane;
     task_queue_push(queue, task);
@@ -42,8 +42,8 @@ void turns_add(turns *t, verifier_lane *lane, verifier_task *task) {
         line_up(t, queue);
 }
 
-static verifier_task *take_next(turns *t) {
-    turn_round *round = t->express.first ? &t->express : &t->ordinary;
+static verifier_task *take_next(round_robin *t) {
+    queue_round *round = t->express.first ? &t->express : &t->ordinary;
     task_queue *queue = round->first;
     if (!queue)
         return NULL;
@@ -58,18 +58,18 @@ static verifier_task *take_next(turns *t) {
 }
 
 /* Shares that came too late for their job would else make the next job's late too. */
-verifier_task *turns_take(turns *t) {
+verifier_task *round_robin_take(round_robin *t) {
     verifier_task *task;
     while ((task = take_next(t)) && task->promise && *task->is_over) {
         task->promise = NULL;
-        turns_add(t, task->lane, task);
+        round_robin_add(t, task->lane, task);
     }
     if (task)
         task->backlog = t->backlog;
     return task;
 }
 
-void turns_note_result(const verifier_task *task) {
+void round_robin_note_result(const verifier_task *task) {
     if (!task->promise)
         return;
     verifier_lane *lane = task->lane;

@@ -1,6 +1,6 @@
-/* The order in which finds are verified. Shares for a pool go before all local finds, of any rig.
- * Within each kind the rigs take turns, so one that floods its lane delays another's find by one
- * proof a thread. It has no lock and reads no clock. */
+/* The order in which solutions are verified. Shares for a pool go before all local solutions, of
+ * any rig. Within each kind the rigs take turns, so one that floods its lane delays another's
+ * solution by one proof a thread. It has no lock and reads no clock. */
 #pragma once
 
 #include "common/clock.h"
@@ -14,12 +14,13 @@ struct verifier_task {
     const algorithm *algorithm;
     header input; /* with the counter set */
     uint32_t proof[LONGEST_PROOF];
-    const u256 *promise;         /* the pool's target, if the find claims to meet it; else NULL */
-    const _Atomic bool *is_over; /* its job's, with a promise. It then goes with the local finds */
+    const u256 *promise; /* the pool's target, if the solution claims to meet it; else NULL */
+    const _Atomic bool
+        *is_over; /* its job's, with a promise. It then goes with the local solutions */
     verify_result result;
     checked checked; /* on VERIFY_OK */
     duration took;
-    size_t backlog; /* the turns' own, as it was taken */
+    size_t backlog; /* the round robin's own, as it was taken */
     verifier_lane *lane;
     verifier_task *next;
 };
@@ -34,29 +35,29 @@ struct task_queue {
 /* One rig's queues. It starts zeroed. */
 struct verifier_lane {
     task_queue promising, others;
-    bool broke_promise;   /* its last, so its next goes no sooner than other rigs' local finds */
+    bool broke_promise; /* its last, so its next goes no sooner than other rigs' local solutions */
     size_t kept_promises; /* in a row */
-    size_t backlog;       /* its part of the turns' */
+    size_t backlog;       /* its part of the round robin's */
 };
 
 typedef struct {
     task_queue *first, *last;
-} turn_round;
+} queue_round;
 
 /* Starts zeroed. */
 typedef struct {
-    turn_round express, ordinary;
+    queue_round express, ordinary;
     /* The shares that wait, as far as their rigs' record vouches for them. So false claims cannot
      * pass for load. */
     size_t backlog;
-} turns;
+} round_robin;
 
 void task_queue_push(task_queue *queue, verifier_task *task);
 
-void turns_add(turns *t, verifier_lane *lane, verifier_task *task);
+void round_robin_add(round_robin *t, verifier_lane *lane, verifier_task *task);
 
 /* NULL when none waits. */
-verifier_task *turns_take(turns *t);
+verifier_task *round_robin_take(round_robin *t);
 
 /* For a task that has been verified. */
-void turns_note_result(const verifier_task *task);
+void round_robin_note_result(const verifier_task *task);
