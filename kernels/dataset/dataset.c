@@ -164,7 +164,7 @@ static uint64_t nonces_within(const dataset_solver *s, duration time) {
 /* NVIDIA's driver holds up every call while it assembles a program, for a tenth of a second on a
  * fast host. The GPU gets enough work to last through that. */
 static bool expects_stall(const dataset_solver *s) {
-    return s->family->period_length && s->code.compiling && s->c->dev.kind != DEVICE_CPU;
+    return s->family->period_length && s->code.in_compiler && s->c->dev.kind != DEVICE_CPU;
 }
 
 static uint64_t batch_size(const dataset_solver *s, const lease *next) {

@@ -46,7 +46,9 @@ static bool build(const programs *p, search_program *own) {
 static void *compile(void *argument) {
     programs *p = argument;
     release(p->compiling);
+    p->in_compiler = true;
     p->compiling->failed = !build(p, p->compiling);
+    p->in_compiler = false;
     p->compiled = true;
     return NULL;
 }

@@ -32,7 +32,7 @@ typedef struct {
     uint64_t requests;
     search_program *compiling; /* which the thread owns but for its key and its age; or NULL */
     pthread_t compiler;
-    atomic_bool compiled;
+    atomic_bool in_compiler, compiled;
 } programs;
 
 /* The program once its compilation has ended, well or not; else NULL, and it is begun unless

@@ -47,7 +47,7 @@ INLINE void mix_hashes(const dataset *pages, divisor page_count, uint owner,
             uint4 found[AT_ONCE];
             UNROLL
             for (int h = 0; h < AT_ONCE; h++)
-                found[h] = load_once(row_at(pages, modulo(picks[h], page_count), PAGE_SIZE) + lane);
+                found[h] = row_at(pages, modulo(picks[h], page_count), PAGE_SIZE)[lane];
             UNROLL
             for (int h = 0; h < AT_ONCE; h++)
                 x[h] = x[h] * FNV_PRIME ^ found[h];

@@ -52,16 +52,15 @@ static char *generate(const algorithm *alg, uint32_t period) {
     return text;
 }
 
-#define VARIANT(group, held, copies, registers)                                                    \
+#define VARIANT(group, held, registers)                                                            \
     {                                                                                              \
-        .name = #group "x" #held, .source = kawpow_source,                                         \
-        .definitions = "-DHELD=" #held " -DCOPIES=" #copies, .threads = (group),                   \
-        .nonces_per_group = (group), .local_memory = 16384 * (copies) + (group) * (32 + (held)),   \
-        .nvidia_registers = (registers)                                                            \
+        .name = #group "x" #held, .source = kawpow_source, .definitions = "-DHELD=" #held,         \
+        .threads = (group), .nonces_per_group = (group),                                           \
+        .local_memory = 16384 + (group) * (32 + (held)), .nvidia_registers = (registers)           \
     }
 
-static const dataset_variant variants[] = {VARIANT(128, 2, 1, 96), VARIANT(256, 2, 1, 128),
-                                           VARIANT(256, 1, 1, 64)};
+static const dataset_variant variants[] = {VARIANT(128, 2, 96), VARIANT(256, 2, 128),
+                                           VARIANT(256, 1, 64)};
 
 static const dataset_family kawpow = {.builder = &item_builder,
                                       .variants = variants,

@@ -10,8 +10,8 @@ enum { LANES = 16, TEAM = LANES / HELD, ROUNDS = 64, ROW_SIZE = 256, HEAD_WORDS 
 #define FNV_BASIS 0x811c9dc5u
 
 typedef struct {
-    uint head[HEAD_WORDS][COPIES]; /* of the dataset; each copy has banks of its own */
-    uint mixes[8][THREADS];        /* each nonce's seed, until its mix replaces that */
+    uint head[HEAD_WORDS];  /* of the dataset */
+    uint mixes[8][THREADS]; /* each nonce's seed, until its mix replaces that */
     uint mail[2 * THREADS / TEAM];
 } shared_state;
 
@@ -43,23 +43,14 @@ INLINE uint operate(int operation, uint a, uint b) {
     /* clang-format on */
 }
 
-#if HAS_IDLE_MULTIPLIER
-/* (a & mask) | b, which the compiler would make an addition and so two instructions. */
-INLINE uint masked_or(uint a, uint mask, uint b) {
-    __asm__("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(a) : "r"(mask), "r"(b));
-    return a;
-}
-#endif
-
 /* A factor that the compiler cannot see scales the index in the multiplier, which has less to do.
  */
-INLINE uint head_word(__local const shared_state *shared, uint pick, uint one) {
-    const uint copy = get_local_id(0) % COPIES * one;
+INLINE uint head_word(__local const uint *head, uint pick, uint one) {
 #if HAS_IDLE_MULTIPLIER
-    const uint at = masked_or(pick * (4 * COPIES * one), 4 * COPIES * (HEAD_WORDS - 1), 4 * copy);
-    return *(__local const uint *)((__local const char *)shared->head + at);
+    const uint offset = pick * (4 * one) % (4 * HEAD_WORDS);
+    return *(__local const uint *)((__local const char *)head + offset);
 #else
-    return shared->head[pick % HEAD_WORDS][copy];
+    return head[pick % HEAD_WORDS];
 #endif
 }
 
@@ -72,7 +63,7 @@ INLINE void keep_order(void) {
 }
 
 #define MERGE(to, value, how, rotation) r[to] = merge(r[to], value, how, rotation);
-#define HEAD(a) head_word(shared, r[a], launch->one)
+#define HEAD(a) head_word(shared->head, r[a], launch->one)
 #define MATH(operation, a, b) operate(operation, r[a], r[b])
 
 /* Half of KISS99's state is the same in all lanes. */
@@ -111,7 +102,7 @@ INLINE void run_round(const dataset_launch *launch, const dataset *rows, uint ro
     uint4 found[HELD];
     UNROLL
     for (int k = 0; k < HELD; k++)
-        found[k] = load_once(first + TEAM * k);
+        found[k] = first[TEAM * k];
     keep_order();
     UNROLL
     for (int k = 0; k < HELD; k++) {
@@ -189,8 +180,8 @@ DATASET_KERNEL search(SEARCH_PARAMETERS) {
     __local shared_state shared;
     const dataset rows = DATASET;
     const uint self = get_local_id(0);
-    for (uint i = self; i < HEAD_WORDS * COPIES; i += THREADS)
-        shared.head[i / COPIES][i % COPIES] = ((__global const uint *)part0)[i / COPIES];
+    for (uint i = self; i < HEAD_WORDS / 4; i += THREADS)
+        vstore4(part0[i], i, shared.head);
     uint state[25];
     first_keccak(&launch, launch.first + get_global_id(0), state);
     shared.mixes[0][self] = state[0];

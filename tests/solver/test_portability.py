@@ -121,5 +121,5 @@ def test_amd_cards_can_build_ethash_and_kawpow(card, parts, at_once):
     assert build_for_amd(card, "ethash_source", THREADS=128, PARTS=parts,
                          AT_ONCE=4 * at_once) == [128 * (96 + 4 * at_once)]
     [size] = build_for_amd(card, "kawpow_source", every_kawpow_step(), THREADS=256, PARTS=parts,
-                           HELD=at_once, COPIES=1)
+                           HELD=at_once)
     assert 16384 < size <= 16384 + 256 * (32 + at_once)

@@ -41,9 +41,14 @@ static void a_build_is_kept_until_something_changes(void **state) {
     opencl_context c;
     assert_true(context_open(&c, &card, &(opencl_fault){.err = &err}));
 
+    char *huge = must_format("%s/0123456789abcdef0123456789abcdef.v1", cache);
+    assert_true(file_replace(huge, "", 0, 0600, &err));
+    assert_int_equal(truncate(huge, 65 << 20), 0);
     build(&c, "-DN=1", cache);
     build(&c, "-DN=1", cache);
     assert_int_equal(driver->source_builds, 1);
+    assert_int_equal(access(huge, F_OK), -1); /* the cache has a limit */
+    free(huge);
     build(&c, "-DN=2", cache);
     c.dev.driver[0] ^= 1;
     build(&c, "-DN=1", cache);
