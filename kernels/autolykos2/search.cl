@@ -8,7 +8,7 @@
 typedef ulong4 half_sum;
 
 INLINE uint4 read_half(const dataset *table, uint index, uint which) {
-    return load_once(row_at(table, index, ELEMENT_SIZE) + which);
+    return row_at(table, index, ELEMENT_SIZE)[which];
 }
 
 /* The digest from which a nonce's 32 indices are taken. */

@@ -42,20 +42,3 @@ INLINE void wait_for_lanes(void) {
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif
 }
-
-#ifndef LOAD_HINT
-#define LOAD_HINT 0
-#endif
-
-/* Reads 16 bytes that will not be wanted again. */
-INLINE uint4 load_once(dataset_part from) {
-#if NVIDIA_GENERATION >= 8 && LOAD_HINT
-    uint x, y, z, w;
-    __asm__ volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-                     : "l"(from));
-    return (uint4)(x, y, z, w);
-#else
-    return *from;
-#endif
-}
