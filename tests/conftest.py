@@ -16,6 +16,12 @@ from harness.webhook import Webhook
 pytest.register_assert_rewrite("harness.hash_pools", "harness.invariants")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("slow") and not os.environ.get("ROOKERY_TEST_SLOW"):
+            item.add_marker(pytest.mark.skip(reason="slow: set ROOKERY_TEST_SLOW=1"))
+
+
 @pytest.fixture(scope="session")
 def cache(tmp_path_factory):
     """Compiled kernels, shared by all tests. ROOKERY_TEST_CACHE keeps them between runs."""

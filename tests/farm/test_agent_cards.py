@@ -14,7 +14,6 @@ from harness.mock_controller import ENDLESS, MockController, finished
 from harness.rig import A, B, C, CARDS, D, Rig
 
 pytestmark = needs_fake_icd
-slow = pytest.mark.skipif("ROOKERY_TEST_SLOW" not in os.environ, reason="needs ROOKERY_TEST_SLOW=1")
 
 
 @pytest.fixture
@@ -117,7 +116,7 @@ def test_a_failing_card_backs_off_and_is_set_aside_while_the_others_never_pause(
     assert finished(others[-1]) > finished(others[0])
 
 
-@slow
+@pytest.mark.slow
 def test_a_worker_that_cannot_be_killed_gets_its_card_set_aside(rig):
     rig.sicken("IMMORTAL")
     rig.start("--max-failures", 3, "--hook", rig.hook, cards=1)
@@ -128,7 +127,7 @@ def test_a_worker_that_cannot_be_killed_gets_its_card_set_aside(rig):
     assert rig.hook_calls(A)[1][0] == "set_aside" and len(rig.workers(A)) == 1
 
 
-@slow
+@pytest.mark.slow
 def test_a_worker_that_sticks_after_a_lack_of_memory_is_not_forgiven(rig):
     rig.start("--max-failures", 1, cards=1)
     rig.sicken("IMMORTAL")

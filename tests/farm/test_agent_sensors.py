@@ -109,7 +109,7 @@ def test_idle_cards_report_sensors_and_energy_and_a_stuck_call_costs_one_card(ri
 
 
 @needs_fake_icd
-@pytest.mark.skipif("ROOKERY_TEST_SLOW" not in os.environ, reason="needs ROOKERY_TEST_SLOW=1")
+@pytest.mark.slow
 def test_a_call_that_never_returns_is_given_up(rig):
     rig.set_nvml(1, temperature="hang")
     rig.set_nvml(2, **GEFORCE)

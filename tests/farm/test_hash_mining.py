@@ -1,7 +1,6 @@
 """Decred and Tribus: the commands, and mining in each dialect."""
 
 import json
-import os
 
 import pytest
 
@@ -72,13 +71,10 @@ def test_the_host_sleeps_while_it_waits_for_the_card(programs, tmp_path):
     assert "W" not in mining and "P" * 100 not in mining
 
 
-slow = pytest.mark.skipif("ROOKERY_TEST_SLOW" not in os.environ, reason=(
-    "needs ROOKERY_TEST_SLOW=1; a mock rig mines for this pool, and tests/solver has its kernel"))
-
-
+# A mock rig mines for the slow ones too, and tests/solver has their kernels.
 @pytest.mark.parametrize("kind, hashes", [
-    (Dcrpool, 2**20), pytest.param(BitcoinPool, 2**15, marks=slow),
-    pytest.param(YiimpDecredPool, 2**20, marks=slow)])
+    (Dcrpool, 2**20), pytest.param(BitcoinPool, 2**15, marks=pytest.mark.slow),
+    pytest.param(YiimpDecredPool, 2**20, marks=pytest.mark.slow)])
 def test_a_real_rig_mines(farm, pools, kind, hashes):
     pool = pools(kind, difficulty=hashes)
     controller = farm.controller(pool, partition="2/2")

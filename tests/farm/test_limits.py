@@ -266,8 +266,7 @@ def test_an_http_request_must_fit_in_16_kib(farm):
             assert status in client.recv(KIB)
 
 
-@pytest.mark.skipif(not os.environ.get("ROOKERY_TEST_SLOW"),
-                    reason="waits out a time limit: set ROOKERY_TEST_SLOW")
+@pytest.mark.slow
 def test_an_idle_http_client_is_dropped(farm):
     with http_client(farm.controller(PRACTICE)) as client:
         client.sendall(b"GET /heal")

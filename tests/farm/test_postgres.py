@@ -1,7 +1,6 @@
 """Real controllers ship their ledgers to a real PostgreSQL, and rookeryctl reports from there."""
 
 import json
-import os
 import random
 import shutil
 import sqlite3
@@ -24,8 +23,6 @@ FEBRUARY = 1769904000000
 BATCH = 4096
 SECRET = "hunter2"
 HOSTILE = "'); DROP TABLE x; -- {\"a\",\\} =1+1 <script> \x1b[2J\n ферма"
-SLOW = pytest.mark.skipif(not os.environ.get("ROOKERY_TEST_SLOW"),
-                          reason="it depends on time limits; set ROOKERY_TEST_SLOW")
 
 
 @pytest.fixture(scope="module")
@@ -489,7 +486,7 @@ def test_the_webhook_hears_of_a_database_that_is_down(farm, free_port):
         webhook.wait_for("postgres_failing", "ended")
 
 
-@SLOW
+@pytest.mark.slow
 def test_a_frozen_database_is_given_up_and_a_stop_ships_the_last_shares(
         programs, farm, database, pool, miners):
     controller = sample_controller(programs, farm, database, pool)

@@ -1,6 +1,5 @@
 """Whoever reaches the agents' port, or the state directory, without a right to, gains nothing."""
 
-import os
 import select
 import socket
 from contextlib import contextmanager, suppress
@@ -99,8 +98,7 @@ def test_strangers_who_do_not_speak_the_link_are_hung_up_on(farm, mock_agents):
         client.close()
 
 
-@pytest.mark.skipif(not os.environ.get("ROOKERY_TEST_SLOW"),
-                    reason="waits out a time limit: set ROOKERY_TEST_SLOW")
+@pytest.mark.slow
 def test_connections_without_a_session_are_closed(farm, mock_agents, wire):
     controller = farm.controller(PRACTICE)
     bystander = mock_agents(controller)

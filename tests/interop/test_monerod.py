@@ -92,7 +92,7 @@ def test_monerod_computes_the_same_hashes_and_needs_an_address(node, farm):
     farm.controller(node.config(address=ADDRESS[:-1])).wait_for_log("check address")
 
 
-@pytest.mark.skipif(not SLOW, reason="starts one more node: set ROOKERY_TEST_SLOW")
+@pytest.mark.slow
 def test_monerod_needs_its_credentials_and_a_chain_before_randomx(programs, free_port, farm,
                                                                   tmp_path):
     node = Node(programs, tmp_path / "node", free_port, "--regtest", ("farm", "secret"))

@@ -31,7 +31,7 @@ class Helper:
 
     def close(self):
         try:
-            self.process.communicate(timeout=10)
+            self.process.communicate(timeout=DEADLINE)
         finally:
             self.process.kill()
         assert self.process.wait() == 0
