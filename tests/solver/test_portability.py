@@ -16,6 +16,11 @@ CLANG = shutil.which("clang-15") or shutil.which("clang")
 CMAKE = (ROOT / "kernels" / "CMakeLists.txt").read_text()
 
 
+def slow(*values):
+    """No kernel has code for one chip, so most are built only for the one with the least room."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def build_for_amd(card, symbol, generated="", **definitions):
     """Compiles one of the embedded sources, and returns each kernel's bytes of local memory."""
     if not CLANG:
@@ -65,7 +70,7 @@ def test_the_simulator_would_see_a_race(programs, tmp_path):
 
 # The options are those of geometry.c, for a card with that much local memory.
 @pytest.mark.parametrize("card, local_memory, items", [
-    ("gfx803", 32768, 8), ("gfx1030", 65536, 16)])
+    ("gfx803", 32768, 8), slow("gfx1030", 65536, 16)])
 @pytest.mark.parametrize("cuckaroo, edge_bits, bucket_bits", [(0, 32, 8), (1, 29, 7)])
 def test_amd_cards_can_build_them(card, local_memory, items, cuckaroo, edge_bits, bucket_bits):
     sizes = build_for_amd(card, "cuckoo_source", CUCKAROO=cuckaroo, EDGE_BITS=edge_bits,
@@ -82,7 +87,7 @@ def test_amd_cards_can_build_the_hash_kernels(card, local_memory, copies, symbol
 
 
 @pytest.mark.parametrize("card, local_memory, copies, items", [
-    ("gfx803", 32768, 8, 8), ("gfx1030", 65536, 32, 16)])
+    ("gfx803", 32768, 8, 8), slow("gfx1030", 65536, 32, 16)])
 @pytest.mark.parametrize("symbol", ["cryptonight_source", "astrobwt_source"])
 def test_amd_cards_can_build_the_memory_hard_kernels(card, local_memory, copies, items, symbol):
     sizes = build_for_amd(card, symbol, HASH_THREADS=64, ROW_THREADS=256, COPIES=copies,
@@ -90,7 +95,7 @@ def test_amd_cards_can_build_the_memory_hard_kernels(card, local_memory, copies,
     assert len(sizes) == 7 and 0 < max(sizes) <= local_memory
 
 
-@pytest.mark.parametrize("card, parts", [("gfx803", 3), ("gfx1030", 1), ("gfx1100", 1)])
+@pytest.mark.parametrize("card, parts", [("gfx803", 3), slow("gfx1030", 1), slow("gfx1100", 1)])
 @pytest.mark.parametrize("route", ["portable", "tensor"])
 def test_amd_cards_can_build_octopus(card, parts, route):
     sizes = build_for_amd(card, f"octopus_{route}_source", THREADS=128, PARTS=parts)
@@ -98,7 +103,7 @@ def test_amd_cards_can_build_octopus(card, parts, route):
 
 
 @pytest.mark.parametrize("card, parts, paired", [
-    ("gfx803", 4, 1), ("gfx1030", 1, 0), ("gfx1100", 1, 1)])
+    ("gfx803", 4, 1), slow("gfx1030", 1, 0), slow("gfx1100", 1, 1)])
 def test_amd_cards_can_build_autolykos2(card, parts, paired):
     assert build_for_amd(card, "autolykos2_build_source", THREADS=128) == [0]
     assert build_for_amd(card, "autolykos2_search_source", THREADS=128, PARTS=parts,
@@ -115,7 +120,7 @@ def every_kawpow_step():
 
 
 @pytest.mark.parametrize("card, parts, at_once", [
-    ("gfx803", 3, 1), ("gfx1030", 1, 2), ("gfx1100", 1, 1)])
+    ("gfx803", 3, 1), slow("gfx1030", 1, 2), slow("gfx1100", 1, 1)])
 def test_amd_cards_can_build_ethash_and_kawpow(card, parts, at_once):
     assert build_for_amd(card, "item_builder_source", THREADS=128) == [0]
     assert build_for_amd(card, "ethash_source", THREADS=128, PARTS=parts,
