@@ -67,7 +67,7 @@ def test_only_the_card_that_computes_wrongly_is_quarantined_until_released(farm,
     wait_until(lambda: rig.pulse.verdicts.invalid == 5, "the rig to be told its count")
     assert "neither quarantined nor set aside" in controller.refusal("gpu", "release", "mock",
                                                                      "01:00.0")
-    assert 'no device "0000:09:00.0"' in controller.refusal("gpu", "release", "mock", "09:00.0")
+    assert 'no GPU "0000:09:00.0"' in controller.refusal("gpu", "release", "mock", "09:00.0")
 
     controller.stop()
     controller.start()
