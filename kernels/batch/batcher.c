@@ -177,7 +177,10 @@ lease batcher_known_answer(const algorithm *alg) {
 }
 
 void batcher_add(batcher *b, const batch_launch *launch) {
-    b->list = must_resize(b->list, b->listed + 1, sizeof *b->list);
+    if (b->listed == b->list_room) {
+        b->list_room = 2 * b->list_room + 1;
+        b->list = must_resize(b->list, b->list_room, sizeof *b->list);
+    }
     b->list[b->listed++] = *launch;
 }
 

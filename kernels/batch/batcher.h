@@ -68,7 +68,7 @@ struct batcher {
     flight batches;
     batch_input input; /* this and the list are the newest batch's */
     batch_launch *list;
-    size_t listed, next;
+    size_t list_room, listed, next;
 };
 
 void *batcher_open(const batch_method *method, const algorithm *alg, const opencl_context *c,

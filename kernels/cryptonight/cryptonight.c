@@ -183,9 +183,14 @@ static bool try_out(batcher *b, opencl_fault *fault) {
     return true;
 }
 
+/* A busy host makes try_out() time a turn far too long, and launches of a few turns would then be
+ * nearly all overhead for as long as the solver is open. */
+enum { MAX_PARTS = 2048 };
+
 static void add_in_parts(pads *p, size_t kernel, uint32_t hashes, uint32_t total, pace times) {
     const double each = times.few + MAX(times.whole - times.few, 0) * hashes / p->b.most_nonces;
-    const uint32_t part = (uint32_t)MIN(MAX((double)p->b.slice_time / 2 / each, 1), total);
+    const uint32_t least = howmany(total, MAX_PARTS);
+    const uint32_t part = (uint32_t)MIN(MAX((double)p->b.slice_time / 2 / each, least), total);
     for (uint32_t first = 0; first < total; first += part) {
         const uint32_t count = MIN(part, total - first);
         batch_launch launch = launch_of(p, kernel, hashes, first, count);
