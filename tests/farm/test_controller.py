@@ -24,7 +24,9 @@ def test_check_lists_the_pools_and_starts_nothing(programs, farm, pools):
         {"name": coin, "url": url, "coin": coin, "password": "hush"}
         for coin in ("grin", "mwc", "tari")), started=False)
     shown = programs.run("rookery-controller", "--config", controller.write_config(), "--check")
-    assert [line.split(", ", 1)[1] for line in shown.stdout.splitlines()[1:-1]] == [
+    _, *listed, no_owners, _ = shown.stdout.splitlines()
+    assert no_owners.startswith('It has no "owners"')
+    assert [line.split(", ", 1)[1] for line in listed] == [
         "cuckatoo15, earns nothing", "cuckatoo32, protocol grin", "cuckatoo31, protocol grin",
         "cuckaroo29, protocol tari"]
     assert "hush" not in shown.stdout and not controller.state_dir.exists()
