@@ -7,11 +7,19 @@ __constant ulong BLAKE2B_IV[8] = {0x6a09e667f3bcc908, 0xbb67ae8584caa73b, 0x3c6e
 
 #define BLAKE2B_PARAMETERS 0x01010020 /* no key, and the digest's size */
 
+/* Moving work to the multiplier takes more instructions in all. That speeds a build, but a search,
+ * for which the host defines PARTS, then no longer keeps the memory busy while it builds. */
+#ifdef PARTS
+#define USES_MULTIPLIER 0
+#else
+#define USES_MULTIPLIER HAS_IDLE_MULTIPLIER
+#endif
+
 INLINE ulong turn_right(ulong word, uint bits) {
     const uint2 w = as_uint2(word);
     if (bits == 32)
         return as_ulong(w.yx);
-    if (bits == 16 && HAS_IDLE_MULTIPLIER)
+    if (bits == 16 && USES_MULTIPLIER)
         return as_ulong((uint2)(join_halves(w.y, w.x), join_halves(w.x, w.y)));
     if (bits > 32)
         return as_ulong((uint2)(funnel(w.x, w.y, 64 - bits), funnel(w.y, w.x, 64 - bits)));
@@ -26,7 +34,7 @@ typedef struct {
 
 /* A word with only a high half needs no carry, so the multiplier can add it. */
 INLINE ulong add_input(ulong sum, const blake2b_block *block, int input) {
-#if HAS_IDLE_MULTIPLIER
+#if USES_MULTIPLIER
     if (block->is_sparse && input != 0) {
         uint high = as_uint2(sum).y;
         __asm__("mad.lo.u32 %0, %0, %1, %2;"
