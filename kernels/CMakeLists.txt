@@ -5,7 +5,8 @@ add_library(rookery_kernels STATIC
     opencl/api.c opencl/bus.c opencl/context.c opencl/device.c opencl/missing.c opencl/program.c
     opencl/selection.c opencl/stream.c
     cuckoo/arena.c cuckoo/cycles.c cuckoo/engine.c cuckoo/geometry.c cuckoo/known.c cuckoo/launch.c
-    cuckoo/plan.c cuckoo/rounds.c cuckoo/schedule.c cuckoo/search.c cuckoo/survival.c
+    cuckoo/plan.c cuckoo/rounds.c cuckoo/schedule.c cuckoo/search.c cuckoo/seeders.c
+    cuckoo/survival.c
     scan/scan.c decred/decred.c tribus/tribus.c
     batch/batcher.c cryptonight/cryptonight.c astrobwt/astrobwt.c
     dataset/dataset.c dataset/programs.c dataset/search.c dataset/table.c dataset/tables.c
@@ -16,7 +17,7 @@ target_link_libraries(rookery_kernels PUBLIC rookery_pow OpenCL::OpenCL m)
 rookery_embed(rookery_kernels cuckoo_source opencl/prelude.cl
     hashes/siphash.cl cuckoo/step.h cuckoo/graph.cl cuckoo/nodes.cl cuckoo/tile.cl cuckoo/bins.cl
     cuckoo/seed.cl cuckoo/split.cl cuckoo/marks.cl cuckoo/exact.cl cuckoo/trim.cl cuckoo/fold.cl
-    cuckoo/walk.cl cuckoo/recover.cl)
+    cuckoo/overlap.cl cuckoo/walk.cl cuckoo/recover.cl)
 rookery_embed(rookery_kernels blake3_source opencl/prelude.cl
     scan/launch.h hashes/blake256.h decred/inputs.h decred/round.cl decred/blake3.cl scan/scan.cl)
 rookery_embed(rookery_kernels blake256_source opencl/prelude.cl

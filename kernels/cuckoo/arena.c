@@ -29,6 +29,20 @@ static void remove_gap(arena *a, size_t index) {
     memmove(a->gaps + index, a->gaps + index + 1, (a->gap_count - index) * sizeof *a->gaps);
 }
 
+static extent above_floor(const arena *a, extent whole) {
+    uint32_t below = a->floor > whole.place ? MIN(a->floor - whole.place, whole.units) : 0;
+    return (extent){whole.place + below, whole.units - below};
+}
+
+void arena_raise_floor(arena *a, uint32_t place) {
+    a->floor = place;
+    for (size_t i = a->gap_count; i-- > 0;) {
+        a->gaps[i] = above_floor(a, a->gaps[i]);
+        if (a->gaps[i].units == 0)
+            remove_gap(a, i);
+    }
+}
+
 bool arena_take(arena *a, uint64_t bytes, extent *taken) {
     uint64_t units = (bytes + PLACE_UNIT - 1) / PLACE_UNIT;
     for (size_t i = 0; i < a->gap_count; i++) {
@@ -53,6 +67,9 @@ static bool touch(extent lower, extent upper) {
 
 /* With the list of gaps full, the memory is lost to this plan, which may then not fit. */
 void arena_give_back(arena *a, extent given) {
+    given = above_floor(a, given);
+    if (given.units == 0)
+        return;
     size_t at = 0;
     while (at < a->gap_count && a->gaps[at].place < given.place)
         at++;

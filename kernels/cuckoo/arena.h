@@ -19,12 +19,16 @@ typedef struct {
     extent gaps[MOST_GAPS]; /* in order of place, and never touching */
     size_t gap_count;
     uint32_t reach[ARENA_BUFFERS]; /* the end of the last unit ever taken from each buffer */
+    uint32_t floor;                /* no place below this is handed out */
 } arena;
 
 /* Spreads `bytes` evenly over as few buffers as will hold them, each starting with a margin. */
 void arena_begin(arena *a, uint64_t bytes, uint64_t largest_buffer, uint32_t margin);
 
 uint64_t arena_free_bytes(const arena *a);
+
+/* From now on, the memory below that place stays unused once it is free. */
+void arena_raise_floor(arena *a, uint32_t place);
 
 bool arena_take(arena *a, uint64_t bytes, extent *taken);
 void arena_give_back(arena *a, extent given);

@@ -9,7 +9,7 @@
 extern const char cuckoo_source[];
 
 enum { SCRATCH = ARENA_BUFFERS, SEGMENTS, COUNTS, ENDS, DEAD, REPORT };
-enum { KEYS_ARGUMENT, STEP_ARGUMENT, FIRST_BUFFER_ARGUMENT };
+enum { KEYS_ARGUMENT, STEP_ARGUMENT, NEXT_KEYS_ARGUMENT, FIRST_BUFFER_ARGUMENT };
 
 /* Until it is measured, a device is taken to be this much slower than the costs say. */
 static const double FIRST_GUESS = 8;
@@ -40,11 +40,13 @@ static bool allocate(engine *e, const opencl_context *c, opencl_fault *fault) {
         [DEAD] = s->bitmap_bytes,
         [REPORT] = sizeof(graph_report),
     };
+    const void *contents[ENGINE_BUFFERS] = {
+        [SEGMENTS] = s->segments, [REPORT] = &(graph_report){0}};
     for (size_t i = 0; i < ENGINE_BUFFERS; i++) {
         uint64_t size = i < ARENA_BUFFERS ? s->arena_bytes[i] : sizes[i];
         if (size == 0)
             continue;
-        e->buffers[i] = context_allocate(c, size, i == SEGMENTS ? s->segments : NULL, fault);
+        e->buffers[i] = context_allocate(c, size, contents[i], fault);
         if (!e->buffers[i])
             return false;
     }
@@ -52,6 +54,8 @@ static bool allocate(engine *e, const opencl_context *c, opencl_fault *fault) {
 }
 
 static bool make_kernel(engine *e, kernel_id id, opencl_fault *fault) {
+    if (e->kernels[id])
+        return true;
     cl_int status;
     e->kernels[id] = clCreateKernel(e->program, launch_kernel_name(id), &status);
     for (cl_uint i = 0; i < ENGINE_BUFFERS && status == CL_SUCCESS; i++) {
@@ -62,14 +66,17 @@ static bool make_kernel(engine *e, kernel_id id, opencl_fault *fault) {
     return opencl_check(status, launch_kernel_name(id), fault);
 }
 
-static bool queue_launch(engine *e, const launch *next, const cuckoo_keys *keys, bool ends_slice,
+static bool queue_launch(engine *e, const launch *next, const graph_cursor *at, bool ends_slice,
                          opencl_fault *fault) {
     const kernel_launch queued = {e->kernels[next->kernel],
                                   launch_kernel_name(next->kernel),
                                   e->g.threads,
                                   {next->groups[0], next->groups[1], next->groups[2]},
                                   next->cost};
-    cl_int status = clSetKernelArg(queued.kernel, KEYS_ARGUMENT, sizeof *keys, keys);
+    cl_int status = clSetKernelArg(queued.kernel, KEYS_ARGUMENT, sizeof at->keys, &at->keys);
+    if (status == CL_SUCCESS)
+        status =
+            clSetKernelArg(queued.kernel, NEXT_KEYS_ARGUMENT, sizeof at->next_keys, &at->next_keys);
     if (status == CL_SUCCESS)
         status = clSetKernelArg(queued.kernel, STEP_ARGUMENT, sizeof next->step, &next->step);
     return opencl_check(status, queued.name, fault) &&
@@ -78,8 +85,9 @@ static bool queue_launch(engine *e, const launch *next, const cuckoo_keys *keys,
 
 /* Some drivers look for a buffer's memory, or a kernel's stack, only when it is first used. */
 static bool try_one_graph(engine *e, opencl_fault *fault) {
-    for (size_t next = 0; next < e->chosen.work.launch_count;) {
-        if (!engine_queue_slice(e, &(cuckoo_keys){{1, 2, 3, 4}}, &next, e->reports, fault) ||
+    graph_cursor at = {.keys = {{1, 2, 3, 4}}, .next_keys = {{5, 6, 7, 8}}, .seeds_next = true};
+    while (at.launch < e->chosen.work.launch_count) {
+        if (!engine_queue_slice(e, &at, e->reports, fault) ||
             (!stream_is_hungry(e->launches) && !stream_drain(e->launches, fault)))
             return false;
     }
@@ -95,7 +103,8 @@ static bool set_up(engine *e, const opencl_context *c, bool profile, opencl_faul
     if (!e->reports)
         return false;
     for (size_t i = 0; i < s->launch_count; i++) {
-        if (!e->kernels[s->launches[i].kernel] && !make_kernel(e, s->launches[i].kernel, fault))
+        if (!make_kernel(e, s->launches[i].kernel, fault) ||
+            !make_kernel(e, launch_resolve(s->launches[i], true).kernel, fault))
             return false;
     }
     return c->dev.kind == DEVICE_CPU || try_one_graph(e, fault);
@@ -156,14 +165,17 @@ bool engine_open(engine *e, const algorithm *alg, const opencl_context *c, uint6
     return e->program && settle_on_plan(e, c, options, fault);
 }
 
-bool engine_queue_slice(engine *e, const cuckoo_keys *keys, size_t *next, graph_report *report,
-                        opencl_fault *fault) {
+bool engine_awaits_report(const engine *e, const graph_cursor *at) {
+    return e->g.asks_before_recovery && at->launch == e->chosen.work.first_recovery;
+}
+
+bool engine_queue_slice(engine *e, graph_cursor *at, graph_report *report, opencl_fault *fault) {
     const schedule *s = &e->chosen.work;
     for (;;) {
-        const launch *own = &s->launches[(*next)++];
-        bool last = *next == s->launch_count;
-        bool full = !last && stream_fills_slice(e->launches, own->cost);
-        if (!queue_launch(e, own, keys, full, fault))
+        const launch own = launch_resolve(s->launches[at->launch++], at->seeds_next);
+        bool last = at->launch == s->launch_count || engine_awaits_report(e, at);
+        bool full = !last && stream_fills_slice(e->launches, own.cost);
+        if (!queue_launch(e, &own, at, full, fault))
             return false;
         if (last)
             return stream_read(e->launches, e->buffers[REPORT], offsetof(graph_report, suspects),

@@ -5,7 +5,9 @@
 #include "kernels/cuckoo/plan.h"
 #include "kernels/opencl/stream.h"
 
-enum { ENGINE_BUFFERS = ARENA_BUFFERS + 6 }; /* the kernels' arguments after the keys and step */
+enum {
+    ENGINE_BUFFERS = ARENA_BUFFERS + 6
+}; /* the kernels' arguments after the keys and the step */
 
 typedef struct {
     geometry g;
@@ -17,6 +19,13 @@ typedef struct {
     graph_report *reports; /* pinned; one for each graph in flight */
 } engine;
 
+/* A graph on its way to the device. */
+typedef struct {
+    cuckoo_keys keys, next_keys;
+    bool seeds_next; /* whether `next_keys` are known, so that the plan's seeders can run */
+    size_t launch;   /* the first that is not yet queued */
+} graph_cursor;
+
 uint64_t engine_least_memory(const algorithm *alg, const device *dev);
 bool engine_suits(const algorithm *alg, const device *dev, error *err);
 
@@ -25,9 +34,11 @@ bool engine_suits(const algorithm *alg, const device *dev, error *err);
 bool engine_open(engine *e, const algorithm *alg, const opencl_context *c, uint64_t budget,
                  const solver_options *options, opencl_fault *fault);
 
-/* Queues a slice of a graph's launches from `*next`, and moves that on. After the last launch, the
- * slice also fetches the graph's report. */
-bool engine_queue_slice(engine *e, const cuckoo_keys *keys, size_t *next, graph_report *report,
-                        opencl_fault *fault);
+/* Whether the host must see the graph's report before it queues more. */
+bool engine_awaits_report(const engine *e, const graph_cursor *at);
+
+/* Queues a slice of a graph's launches, and moves the cursor on. After the last launch, and where
+ * the host awaits it, the slice also fetches the graph's report. */
+bool engine_queue_slice(engine *e, graph_cursor *at, graph_report *report, opencl_fault *fault);
 
 void engine_close(engine *e);

@@ -16,7 +16,7 @@ typedef struct {
 
 /* When the two ends have run into each other, every place still holds some record's y. */
 INLINE exact_bucket open_bucket(const memory *m, const step_parameters *step) {
-    const uint bucket = get_group_id(0);
+    const uint bucket = own_bucket(step);
     const uint front = *front_count(m, step, bucket);
     const uint offered = front + *back_count(m, step, bucket);
     if (item() == 0 && offered > step->capacity)
@@ -68,7 +68,7 @@ INLINE void mark_bucket(__local uint *marks, const exact_bucket *b, const memory
         marks[i] = 0;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     if (item() == 0)
-        *front_count(m, step, get_group_id(0)) = *back_count(m, step, get_group_id(0)) = 0;
+        *front_count(m, step, own_bucket(step)) = *back_count(m, step, own_bucket(step)) = 0;
 
     ROLLED
     for (; first + 8 <= b->count; first += stride) {

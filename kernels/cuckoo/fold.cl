@@ -8,36 +8,40 @@ INLINE uint folded_position(uint node, uint salt) {
 }
 
 /* The bucket stays in registers, so the tile's own memory can hold the marks. */
-KERNEL(trim_folded) {
-    __local tile t __attribute__((aligned(16)));
-    __local uint *marks = (__local uint *)t.records;
-    const memory m = MEMORY;
-    const uint counter = step.fine_counters + get_group_id(0);
-    const source from = {folded_records(&m, get_group_id(0)), records_held(&m, counter, TILE)};
-    const sink to = coarse_sink(&m, &step, TO_PAIRS);
+INLINE void trim_tile(__local tile *t, const memory *m, const step_parameters *step) {
+    __local uint *marks = (__local uint *)t->records;
+    const uint counter = step->fine_counters + own_bucket(step);
+    const source from = {folded_records(m, own_bucket(step)), records_held(m, counter, TILE)};
+    const sink to = coarse_sink(m, step, TO_PAIRS);
     uint2 records[ITEMS];
     load_tile(records, from, 0);
-    tile_begin(&t);
+    tile_begin(t);
     UNROLL
     for (int i = 0; i < ITEMS / 2; i++)
         ((__local uint4 *)marks)[i * THREADS + item()] = 0;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     if (item() == 0)
-        counts[counter] = 0;
+        m->counts[counter] = 0;
 
     const uint filled = slots_below(from.count);
     UNROLL
     for (int i = 0; i < ITEMS; i++) {
         if (filled >> i & 1)
-            mark(marks, folded_position(records[i].x, step.salt));
+            mark(marks, folded_position(records[i].x, step->salt));
     }
     synchronise();
 
     uint met = 0;
     UNROLL
     for (int i = 0; i < ITEMS; i++) {
-        met |= is_met(marks, folded_position(records[i].x, step.salt)) << i;
+        met |= is_met(marks, folded_position(records[i].x, step->salt)) << i;
         records[i] = records[i].yx;
     }
-    tile_file(&t, &m, &to, records, met & filled, true);
+    tile_file(t, m, &to, records, met & filled, true);
+}
+
+KERNEL(trim_folded) {
+    __local tile t __attribute__((aligned(16)));
+    const memory m = MEMORY;
+    trim_tile(&t, &m, &step);
 }

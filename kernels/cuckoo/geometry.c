@@ -1,6 +1,7 @@
 #include "kernels/cuckoo/geometry.h"
 
 #include "common/memory.h"
+#include "kernels/cuckoo/step.h"
 
 /* Exact buckets store a node in 16 bits. With fewer than 2^11 nodes, tiles would be mostly empty.
  */
@@ -16,11 +17,16 @@ static const unsigned LEAST_ITEMS = 8;
  * worth. The scratch buffer's positions must also fit in 32 bits. */
 static const unsigned LAUNCH_PER_UNIT = 1 << 23;
 static const unsigned LARGEST_LAUNCH = 1 << 30;
+/* The longest recovery that an abort may have to wait for, on a GPU and on a CPU. */
+static const unsigned MAX_UNASKED_LAUNCHES = 4;
+static const unsigned CPU_UNASKED_EDGES = 1 << 18;
 
-/* A tile and its bookkeeping (tile.cl), and an exact bucket's marks (exact.cl). */
+/* A tile and its bookkeeping (tile.cl), and an exact bucket's marks (exact.cl) or a piece of a
+ * bitmap (seed.cl). */
 static uint32_t local_memory_needed(const geometry *g) {
     unsigned mark_bits = g->edge_bits - g->coarse_bits - g->fine_bits + (g->kind == CUCKAROO);
-    return g->threads * g->items * 8 + g->coarse * 16 + 64 + (1U << mark_bits) / 8;
+    return g->threads * g->items * 8 + g->coarse * 16 + 64 +
+           MAX((1U << mark_bits) / 8, g->threads * BLOCK_EDGES / 8);
 }
 
 static bool fits(const geometry *g, const device *dev) {
@@ -53,6 +59,8 @@ geometry geometry_choose(const algorithm *alg, const device *dev) {
     g.largest_launch = MIN(g.edges, LARGEST_LAUNCH);
     while (g.largest_launch > (uint64_t)g.compute_units * LAUNCH_PER_UNIT)
         g.largest_launch /= 2;
+    g.asks_before_recovery =
+        g.edges > (cpu ? CPU_UNASKED_EDGES : MAX_UNASKED_LAUNCHES * g.largest_launch);
     g.tile = g.threads * g.items;
     g.margin = g.tile * 8;
     return g;

@@ -16,6 +16,9 @@ typedef struct {
     uint32_t compute_units;
     uint64_t largest_buffer;
     uint64_t largest_launch; /* in records: a power of two, and at most the edges */
+    /* The host waits to learn whether a graph has suspects, and queues their recovery in slices.
+     * Otherwise it queues every graph's recovery whole, which saves that wait. */
+    bool asks_before_recovery;
 } geometry;
 
 geometry geometry_choose(const algorithm *alg, const device *dev);

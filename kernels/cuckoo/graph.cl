@@ -15,7 +15,7 @@
 /* A work-group sorts a tile of records at a time, each work-item holding ITEMS of them. */
 #define TILE (THREADS * ITEMS)
 
-/* Tiles are written no nearer than this to a buffer's start, since a run's address is kept less its
+/* Runs are written no nearer than this to a buffer's start, since a run's address is kept less its
  * first slot. */
 #define MARGIN (TILE * sizeof(uint2))
 
@@ -34,10 +34,10 @@ typedef struct {
 /* All kernels take the same arguments, so that the host can replay any plan with one loop. */
 #define KERNEL(name)                                                                               \
     __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void name(                       \
-        const ulong4 keys, const step_parameters step, address a0, address a1, address a2,         \
-        address a3, address a4, address a5, address a6, address a7, address a8, address a9,        \
-        address a10, address a11, address a12, address a13, address a14, address a15,              \
-        address scratch, __global const segment *segments, __global uint *counts,                  \
+        const ulong4 keys, const step_parameters step, const ulong4 next_keys, address a0,         \
+        address a1, address a2, address a3, address a4, address a5, address a6, address a7,        \
+        address a8, address a9, address a10, address a11, address a12, address a13, address a14,   \
+        address a15, address scratch, __global const segment *segments, __global uint *counts,     \
         __global uint *ends, __global uint *dead, __global graph_report *report)
 
 #define MEMORY                                                                                     \
@@ -48,6 +48,16 @@ typedef struct {
 
 INLINE uint item(void) {
     return get_local_id(0);
+}
+
+/* The group's number in dimension 0, among those that work on this graph. */
+INLINE uint own_group(const step_parameters *step) {
+    return get_group_id(0) - step->seeders;
+}
+
+/* The fine bucket of a kernel that is launched as (fine bucket, column), within its batch. */
+INLINE uint own_bucket(const step_parameters *step) {
+    return get_group_id(1) * step->fine_count + own_group(step);
 }
 
 INLINE void synchronise(void) {
@@ -94,10 +104,15 @@ INLINE void clear_words(__global uint *words, uint count) {
         words[i] = 0;
 }
 
-/* Forgets the last graph, which may have been abandoned at any step. */
+/* Empties the first row of segments, which takes the first round's seeds. */
+KERNEL(clear_seeds) {
+    clear_words(counts, COARSE);
+}
+
+/* Forgets the rest of the last graph, which may have been abandoned at any step. */
 KERNEL(begin_graph) {
-    clear_words(counts, step.fine_counters + 2 * COARSE * COARSE);
+    clear_words(counts + COARSE, step.fine_counters - COARSE + 2 * COARSE * COARSE);
     clear_words(dead, step.words);
     if (get_global_id(0) == 0)
-        report->overflows = report->survivors = report->suspect_count = report->edge_count = 0;
+        report->survivors = report->suspect_count = report->edge_count = 0;
 }

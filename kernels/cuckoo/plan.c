@@ -9,15 +9,17 @@
 /* From the most memory to the least. A Cuckaroo edge costs 64 hashes to find from its index, so
  * it is always stored as a pair. */
 static const recipe recipes[] = {
-    {.name = "wide", .kind = CUCKATOO, .seed = SEED_PAIRS, .pairs_after = 1},
-    {.name = "narrow", .kind = CUCKATOO, .seed = SEED_INDICES, .pairs_after = 1},
+    {.name = "wide", .kind = CUCKATOO, .seed = SEED_PAIRS, .pairs_after = 1, .overlaps = true},
+    {.name = "narrow", .kind = CUCKATOO, .seed = SEED_INDICES, .pairs_after = 1, .overlaps = true},
     {.name = "slim", .kind = CUCKATOO, .seed = SEED_INDICES, .pairs_after = 2},
     {.name = "lean", .kind = CUCKATOO, .seed = SEED_INDICES, .bitmap_rounds = 1, .pairs_after = 3},
     {.name = "tight", .kind = CUCKATOO, .seed = SEED_INDICES, .bitmap_rounds = 2, .pairs_after = 4},
+    {.name = "tiny", .kind = CUCKATOO, .seed = SEED_INDICES, .bitmap_rounds = 2, .pairs_after = 5},
     {.name = "wide", .kind = CUCKAROO, .seed = SEED_PAIRS},
 };
 
 static const unsigned MOST_BATCHES = 64;
+static const unsigned MAX_CLEAR_FROM = 8;
 /* For what is lost between segments, and to each row's margin against chance. */
 static const double ARENA_EXCESS = 1.1;
 
@@ -58,28 +60,59 @@ bool plan_exists(const geometry *g, const char *name) {
     return false;
 }
 
-/* Keeps in `best` the cheapest of its own schedule and the recipe's. Fewer batches mean fewer
- * launches, but their scratch buffer leaves less for the arena. */
+/* Keeps in `best` the cheaper of its own schedule and this one. Returns whether this one fits. */
+static bool try_use(plan *best, const geometry *g, const recipe *how, const memory_use *use,
+                    uint64_t bytes) {
+    schedule tried;
+    if (!schedule_make(&tried, g, how, use))
+        return false;
+    const bool fits = schedule_memory(&tried) <= bytes;
+    if (!fits || (best->work.launches && tried.cost >= best->work.cost)) {
+        schedule_free(&tried);
+        return fits;
+    }
+    schedule_free(&best->work);
+    best->work = tried;
+    snprintf(best->description, sizeof best->description, "%s, %u pass%s%s", how->name,
+             tried.passes, tried.passes == 1 ? "" : "es",
+             tried.after_seeders > 0 ? ", overlapped" : "");
+    return true;
+}
+
+/* The earlier a round keeps clear of the seeds' memory, the more there is to seed beside. */
+static bool try_overlap(plan *best, const geometry *g, const recipe *how, uint64_t scratch,
+                        uint64_t room, uint64_t bytes) {
+    for (unsigned round = 1; how->overlaps && round <= MAX_CLEAR_FROM; round++) {
+        uint64_t apart = rounds_seed_bytes(g, how) + rounds_survivor_bytes(g, how, round);
+        uint64_t arena = with_excess(g, MAX(apart, rounds_arena_bytes(g, how, true)));
+        const memory_use use = {scratch, MIN(room, arena), false, round};
+        if (apart <= room && try_use(best, g, how, &use, bytes))
+            return true;
+    }
+    return false;
+}
+
+/* Each power of two, and a quarter and a half more. */
+static uint32_t more_columns(uint32_t columns) {
+    const uint32_t power = 1U << (31 - __builtin_clz(columns));
+    return columns < power + power / 2 ? columns + MAX(power / 4, 1) : 2 * power;
+}
+
+/* Fewer batches mean fewer launches, but their scratch buffer leaves less for the arena. */
 static void consider(plan *best, const geometry *g, const recipe *how, uint64_t bytes) {
-    unsigned fewest = (unsigned)MIN(g->edges / g->largest_launch, MOST_BATCHES);
-    for (unsigned batches = fewest; batches <= MIN(MOST_BATCHES, g->coarse); batches *= 2) {
+    const uint32_t least = howmany(g->coarse, MOST_BATCHES);
+    const uint64_t most = MAX(g->coarse * g->largest_launch / g->edges, least);
+    for (uint32_t columns = least; columns <= most; columns = more_columns(columns)) {
+        const unsigned batches = howmany(g->coarse, columns);
         uint64_t scratch = rounds_scratch_bytes(g, batches);
         uint64_t beside = beside_arena(g, how, batches);
-        if (scratch > g->largest_buffer || beside + rounds_arena_bytes(g, how, false) > bytes)
+        if (scratch > g->largest_buffer || beside + rounds_arena_bytes(g, how, false) > bytes ||
+            try_overlap(best, g, how, scratch, bytes - beside, bytes))
             continue;
         uint64_t arena = MIN(bytes - beside, with_excess(g, rounds_arena_bytes(g, how, true)));
-        schedule tried;
-        if (!schedule_make(&tried, g, how, scratch, arena))
-            continue;
-        bool better = !best->work.launches || tried.cost < best->work.cost;
-        if (!better || schedule_memory(&tried) > bytes) {
-            schedule_free(&tried);
-            continue;
-        }
-        schedule_free(&best->work);
-        best->work = tried;
-        snprintf(best->description, sizeof best->description, "%s, %u pass%s", how->name,
-                 tried.passes, tried.passes == 1 ? "" : "es");
+        try_use(best, g, how, &(memory_use){scratch, arena, false, 0}, bytes);
+        if (how->seed != SEED_PAIRS)
+            try_use(best, g, how, &(memory_use){scratch, arena, true, 0}, bytes);
     }
 }
 
@@ -91,7 +124,8 @@ bool plan_choose(plan *p, const geometry *g, uint64_t bytes, const char *name, e
             continue;
         size_t used = strlen(names);
         snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", recipes[i].name);
-        if (!name || strcmp(name, recipes[i].name) == 0)
+        /* A leaner recipe can win only by saving passes. */
+        if (name ? strcmp(name, recipes[i].name) == 0 : p->work.passes != 1)
             consider(p, g, &recipes[i], bytes);
     }
     if (name && !plan_exists(g, name))

@@ -1,6 +1,6 @@
 /* Trimming forgets the edges' indices. For the one graph in 42 that leaves suspects, this hashes
  * every edge again and reports those that join a suspect's nodes. In the others it returns at once,
- * which saves a round trip to the host. */
+ * so a card on which it is short need not wait for the host to decide. */
 
 #define FILTER_WORDS 2048
 

@@ -76,10 +76,18 @@ static uint64_t generation_bytes(const geometry *g, unsigned rounds, kernel_id f
     return (bytes + PLACE_UNIT) * g->coarse + g->margin;
 }
 
+uint64_t rounds_seed_bytes(const geometry *g, const recipe *how) {
+    return generation_bytes(g, 0, how->seed);
+}
+
+uint64_t rounds_survivor_bytes(const geometry *g, const recipe *how, unsigned round) {
+    return generation_bytes(g, round, trim_kernel(how, round));
+}
+
 uint64_t rounds_arena_bytes(const geometry *g, const recipe *how, bool whole) {
-    uint64_t most = whole ? generation_bytes(g, 0, how->seed) : 0;
+    uint64_t most = whole ? rounds_seed_bytes(g, how) : 0;
     for (unsigned round = how->bitmap_rounds + 1; round <= MAX(how->pairs_after, 1); round++)
-        most = MAX(most, generation_bytes(g, round, trim_kernel(how, round)));
+        most = MAX(most, rounds_survivor_bytes(g, how, round));
     return most;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     kernel_id seed;
     unsigned bitmap_rounds; /* rounds that leave only a bit for each edge */
     unsigned pairs_after;   /* the round that first leaves pairs of nodes */
+    bool overlaps;          /* it pays to seed the next graph beside the later rounds */
 } recipe;
 
 typedef struct {
@@ -41,6 +42,10 @@ uint32_t rounds_record_size(kernel_id kernel);
 
 /* Enough to split one of `batches` equal parts of the first round, and to hold the walk. */
 uint64_t rounds_scratch_bytes(const geometry *g, unsigned batches);
+
+/* Enough for all of the first round's seeds, and for the survivors of a round. */
+uint64_t rounds_seed_bytes(const geometry *g, const recipe *how);
+uint64_t rounds_survivor_bytes(const geometry *g, const recipe *how, unsigned round);
 
 uint64_t rounds_bitmap_bytes(const geometry *g, const recipe *how);
 

@@ -1,18 +1,17 @@
 #include "kernels/cuckoo/schedule.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
 #include "kernels/cuckoo/arena.h"
+#include "kernels/cuckoo/seeders.h"
 #include "kernels/cuckoo/survival.h"
 
 /* Further passes would leave the device hashing and little else. */
 static const unsigned MOST_PASSES = 16;
 static const unsigned RESIDENT_ITEMS_PER_UNIT = 2048;
-/* A work-group that fills bins ends by emptying them, which is slow; so it takes many tiles. But
- * with few groups, the last ones would run on a half-empty device. */
-static const unsigned MOST_TILES_PER_GROUP = 64;
-static const unsigned GROUPS_PER_UNIT = 36;
 
 /* Consecutive rows of segments, which together hold a round's input. */
 typedef struct {
@@ -25,17 +24,23 @@ typedef struct {
     schedule *s;
     const geometry *g;
     const recipe *how;
+    const memory_use *use;
     arena memory;
     extent *extents; /* of each segment */
+    step_parameters first_pass;
 } builder;
+
+/* Makes room for one more of an array's elements, by doubling it whenever it is full. */
+static void *grow(void *array, size_t count, size_t size) {
+    return count & (count - 1) ? array : must_resize(array, MAX(2 * count, 1), size);
+}
 
 static void add_launch(builder *b, launch added, double records) {
     schedule *s = b->s;
     for (size_t i = 0; i < COUNT_OF(added.groups); i++)
         added.groups[i] = MAX(added.groups[i], 1);
     added.cost = launch_cost(added.kernel, records);
-    s->cost += added.cost;
-    s->launches = must_resize(s->launches, s->launch_count + 1, sizeof *s->launches);
+    s->launches = grow(s->launches, s->launch_count, sizeof *s->launches);
     s->launches[s->launch_count++] = added;
 }
 
@@ -47,16 +52,24 @@ static void add_striding(builder *b, kernel_id kernel, step_parameters step, uin
     add_launch(b, (launch){.kernel = kernel, .groups = {groups}, .step = step}, records);
 }
 
+/* A work-group that fills bins ends by emptying them, which is slow; so it takes many tiles. But
+ * with few groups, the last ones would run on a half-empty device. The two losses balance at about
+ * the root of a compute unit's tiles. Where hashing hides the first, only the second counts. */
+static uint32_t tiles_per_group(const geometry *g, kernel_id kernel, double records) {
+    if (kernel == SPLIT_FOLDED || kernel == CHAIN_EDGES)
+        return 1;
+    const double tiles = records / g->tile / g->compute_units;
+    return MAX((uint32_t)(kernel == SPLIT_INDICES ? tiles / 36 : 1.15 * sqrt(tiles)), 1);
+}
+
 /* A kernel that reads every row of step.columns columns. */
 static void add_reading(builder *b, kernel_id kernel, step_parameters step,
                         const generation *from) {
     const geometry *g = b->g;
     double records = from->records * step.columns / g->coarse;
-    uint64_t tiles = (uint64_t)records / g->tile / g->compute_units / GROUPS_PER_UNIT;
-    bool binned = kernel != SPLIT_FOLDED && kernel != CHAIN_EDGES;
-    uint64_t share = (binned ? MIN(MAX(tiles, 1), MOST_TILES_PER_GROUP) : 1) * g->tile;
+    step.share = tiles_per_group(g, kernel, records) * g->tile;
     step.source = from->first_segment;
-    uint32_t groups = (uint32_t)howmany(from->most_capacity, share);
+    uint32_t groups = (uint32_t)howmany(from->most_capacity, step.share);
     add_launch(b, (launch){kernel, {groups, from->rows, step.columns}, step, 0}, records);
 }
 
@@ -70,8 +83,8 @@ static uint32_t add_row(builder *b, generation *to) {
     schedule *s = b->s;
     size_t first = s->segment_count;
     s->segment_count += b->g->coarse;
-    s->segments = must_resize(s->segments, s->segment_count, sizeof *s->segments);
-    b->extents = must_resize(b->extents, s->segment_count, sizeof *b->extents);
+    s->segments = grow(s->segments, first / b->g->coarse, b->g->coarse * sizeof *s->segments);
+    b->extents = grow(b->extents, first / b->g->coarse, b->g->coarse * sizeof *b->extents);
     to->rows++;
     return (uint32_t)first;
 }
@@ -133,6 +146,10 @@ static bool add_batches(builder *b, const round_shape *r, const generation *from
     const uint32_t end = first + count;
     const uint32_t batch =
         (uint32_t)howmany(count, MAX(howmany(count, MAX(r->batch_columns, 1)), 1));
+    if (r->number == b->use->clear_from) {
+        const extent last_seeds = b->extents[g->coarse - 1];
+        arena_raise_floor(&b->memory, last_seeds.place + last_seeds.units);
+    }
     uint32_t housed = first; /* the columns before this have a row for their output */
     for (uint32_t column = first; column < end; column += batch) {
         step_parameters step = batch_step(r, column, MIN(batch, end - column));
@@ -143,24 +160,44 @@ static bool add_batches(builder *b, const round_shape *r, const generation *from
         if (housed == column)
             return false;
         step.sink = to->first_segment + (to->rows - 1) * g->coarse;
-        add_launch(b, (launch){r->trim, {step.columns * step.fine_count}, step, 0},
+        add_launch(b, (launch){r->trim, {step.fine_count, step.columns}, step, 0},
                    from->records * step.columns / g->coarse);
     }
     return true;
 }
 
-static void add_seeding_pass(builder *b, const round_shape *r, const generation *seeded,
-                             uint32_t first, uint32_t count) {
+/* Hashes every edge from `first` up to `end`. */
+static void add_seeding(builder *b, step_parameters step, uint64_t first, uint64_t end) {
     const geometry *g = b->g;
-    step_parameters step = batch_step(r, first, count);
-    step.sink = seeded->first_segment;
-    uint64_t edges = g->largest_launch;
-    for (uint64_t edge = 0; edge < g->edges; edge += edges) {
+    for (uint64_t edge = first; edge < end; edge += g->largest_launch) {
+        uint64_t edges = MIN(g->largest_launch, end - edge);
         step.first_edge = (uint32_t)edge;
-        add_launch(b, (launch){r->seed, {edges / BLOCK_EDGES / g->threads}, step, 0},
-                   (double)edges * survival_fraction(r->before));
+        add_launch(b, (launch){b->how->seed, {edges / BLOCK_EDGES / g->threads}, step, 0},
+                   (double)edges);
     }
-    b->s->passes++;
+}
+
+/* Hashes the `share` of the edges that a bitmap leaves. Each tile costs a part of a full one more,
+ * however few edges it holds. */
+static void add_seeding_of_living(builder *b, step_parameters step, double share) {
+    const geometry *g = b->g;
+    const uint32_t groups = (uint32_t)(g->largest_launch / BLOCK_EDGES / g->threads);
+    const double tiles = share * BLOCK_EDGES / g->items;
+    for (uint64_t edge = 0; edge < g->edges; edge += g->largest_launch) {
+        step.first_edge = (uint32_t)edge;
+        add_launch(b, (launch){SEED_LIVING, {groups}, step, 0},
+                   (tiles + 0.4 * ceil(tiles)) * g->tile * groups);
+    }
+}
+
+static void add_seeding_pass(builder *b, const round_shape *r, step_parameters step) {
+    const double left = step.done_bitmap ? 1 - (double)step.first_column / b->g->coarse : 1;
+    if (b->s->passes++ == 0)
+        b->first_pass = step;
+    else if (r->seed == SEED_LIVING || step.done_bitmap)
+        add_seeding_of_living(b, step, survival_fraction(r->before) * left);
+    else
+        add_seeding(b, step, 0, b->g->edges);
 }
 
 /* Splits the losers of a pass over that many columns by index, and marks them dead. */
@@ -173,11 +210,23 @@ static void add_burial(builder *b, round_shape r, generation *losers, uint32_t c
     for (uint32_t column = 0; column < g->coarse; column += r.batch_columns) {
         step_parameters step = batch_step(&r, column, MIN(r.batch_columns, g->coarse - column));
         add_reading(b, SPLIT_LOSERS, step, losers);
-        add_launch(b, (launch){BURY, {step.columns * g->fine}, step, 0},
+        add_launch(b, (launch){BURY, {g->fine, step.columns}, step, 0},
                    losers->records * step.columns / g->coarse);
     }
     release_columns(b, losers, 0, g->coarse);
     *losers = begin_generation(b, 0);
+}
+
+/* Takes memory for a bitmap of the edges that are done, unless the round needs none. */
+static extent place_done_bitmap(builder *b, const round_shape *r, const generation *seeded) {
+    const arena before = b->memory;
+    const bool one_pass = place_segments(b, seeded->first_segment, b->g->coarse,
+                                         seeded->most_capacity, r->seed) == b->g->coarse;
+    b->memory = before;
+    extent bitmap = {0};
+    if (b->use->notes_done_edges && !one_pass && r->seed != SEED_PAIRS)
+        arena_take(&b->memory, b->g->edges / 8, &bitmap);
+    return bitmap;
 }
 
 /* Each pass seeds as many columns as the free memory holds. */
@@ -186,13 +235,20 @@ static bool add_seeded_round(builder *b, const round_shape *r, generation *to) {
     generation seeded = begin_generation(b, survival_fraction(r->before));
     seeded.most_capacity = survival_room(g, r->before, 1.0 / g->coarse);
     const uint32_t row = add_row(b, &seeded);
+    const extent bitmap = place_done_bitmap(b, r, &seeded);
     *to = begin_generation(b, survival_fraction(r->after));
     for (uint32_t first = 0; first < g->coarse;) {
         uint32_t count =
             place_segments(b, row + first, g->coarse - first, seeded.most_capacity, r->seed);
-        if (count == 0 || b->s->passes == MOST_PASSES)
+        if (count == 0 || b->s->passes == MOST_PASSES ||
+            (count < g->coarse && b->use->clear_from > 0))
             return false;
-        add_seeding_pass(b, r, &seeded, first, count);
+        step_parameters step = batch_step(r, first, count);
+        step.done_bitmap = bitmap.place;
+        step.sink = row;
+        add_seeding_pass(b, r, step);
+        if (first + count == g->coarse)
+            arena_give_back(&b->memory, bitmap);
         if (!add_batches(b, r, &seeded, to, first, count))
             return false;
         if (r->trim == TRIM_TO_LOSERS)
@@ -212,19 +268,22 @@ static void add_walk(builder *b, const generation *survivors) {
     add_striding(b, CLOSE_RINGS, step, step.capacity, survivors->records);
     add_striding(b, WALK, step, step.capacity, survivors->records);
 
+    b->s->first_recovery = b->s->launch_count;
     step.capacity = (uint32_t)g->largest_launch;
     for (uint64_t edge = 0; edge < g->edges; edge += step.capacity) {
         step.first_edge = (uint32_t)edge;
-        add_striding(b, RECOVER, step, step.capacity / BLOCK_EDGES, step.capacity);
+        add_striding(b, RECOVER, step, step.capacity / BLOCK_EDGES,
+                     (double)step.capacity / (g->asks_before_recovery ? 1 : CUCKOO_CYCLE));
     }
 }
 
-static bool add_graph(builder *b) {
-    const geometry *g = b->g;
-    uint32_t words = (uint32_t)(b->s->bitmap_bytes / sizeof(uint32_t));
-    add_striding(b, BEGIN_GRAPH, (step_parameters){.words = words},
-                 words + (uint64_t)g->coarse * g->coarse, words);
+static void add_clearing_of_seeds(builder *b) {
+    add_launch(b, (launch){.kernel = CLEAR_SEEDS}, 0);
+}
 
+/* Sets `*first_free` to the first launch that may seed the next graph, if there is one. */
+static bool add_rounds(builder *b, size_t *first_free) {
+    const geometry *g = b->g;
     generation living = {0};
     double trimmed = 0;
     for (unsigned number = 1; number <= rounds_count(g); number++) {
@@ -234,17 +293,54 @@ static bool add_graph(builder *b) {
         if (r.seeded ? !add_seeded_round(b, &r, &living)
                      : !add_batches(b, &r, &from, &living, 0, g->coarse))
             return false;
+        if (number == b->use->clear_from) {
+            add_clearing_of_seeds(b);
+            *first_free = b->s->launch_count;
+        }
         trimmed = r.after;
     }
     add_walk(b, &living);
     return true;
 }
 
-bool schedule_make(schedule *s, const geometry *g, const recipe *how, uint64_t scratch_bytes,
-                   uint64_t arena_bytes) {
-    *s = (schedule){.scratch_bytes = scratch_bytes, .bitmap_bytes = rounds_bitmap_bytes(g, how)};
-    builder b = {.s = s, .g = g, .how = how};
-    arena_begin(&b.memory, arena_bytes, g->largest_buffer, g->margin);
+/* Puts the first pass before the launches so far, since only they tell how much of it is left. */
+static void add_first_pass(builder *b, uint64_t seeded_ahead) {
+    schedule *s = b->s;
+    const schedule rest = *s;
+    s->launches = NULL;
+    s->launch_count = 0;
+    add_clearing_of_seeds(b);
+    add_seeding(b, b->first_pass, 0, seeded_ahead);
+    s->after_seeders = seeded_ahead > 0 ? s->launch_count : 0;
+    add_seeding(b, b->first_pass, seeded_ahead, b->g->edges);
+
+    const size_t added = s->launch_count;
+    s->launch_count += rest.launch_count;
+    s->first_recovery += added;
+    s->launches = must_resize(s->launches, s->launch_count, sizeof *s->launches);
+    memcpy(s->launches + added, rest.launches, rest.launch_count * sizeof *s->launches);
+    free(rest.launches);
+}
+
+static bool add_graph(builder *b) {
+    const geometry *g = b->g;
+    uint32_t words = (uint32_t)(b->s->bitmap_bytes / sizeof(uint32_t));
+    add_striding(b, BEGIN_GRAPH, (step_parameters){.words = words},
+                 words + (uint64_t)g->coarse * g->coarse, words);
+    size_t first_free = SIZE_MAX;
+    if (!add_rounds(b, &first_free))
+        return false;
+    first_free = MIN(first_free, b->s->launch_count);
+    add_first_pass(b, seeders_assign(g, b->how->seed, b->s->launches + first_free,
+                                     b->s->launch_count - first_free));
+    return true;
+}
+
+bool schedule_make(schedule *s, const geometry *g, const recipe *how, const memory_use *use) {
+    *s = (schedule){.scratch_bytes = use->scratch_bytes,
+                    .bitmap_bytes = rounds_bitmap_bytes(g, how)};
+    builder b = {.s = s, .g = g, .how = how, .use = use};
+    arena_begin(&b.memory, use->arena_bytes, g->largest_buffer, g->margin);
     bool fits = add_graph(&b);
     free(b.extents);
     if (!fits) {
@@ -253,12 +349,13 @@ bool schedule_make(schedule *s, const geometry *g, const recipe *how, uint64_t s
     }
     for (size_t i = 0; i < ARENA_BUFFERS; i++)
         s->arena_bytes[i] = (uint64_t)b.memory.reach[i] * PLACE_UNIT;
-    for (size_t i = 0; i < s->launch_count; i++)
+    for (size_t i = 0; i < s->launch_count; i++) {
         s->launches[i].step.fine_counters = (uint32_t)s->segment_count;
+        s->cost += i >= s->after_seeders ? launch_resolve(s->launches[i], true).cost : 0;
+    }
     s->counter_count = s->segment_count + 2 * (size_t)g->coarse * g->coarse;
     return true;
 }
-
 uint64_t schedule_memory(const schedule *s) {
     uint64_t bytes = s->scratch_bytes + s->bitmap_bytes + s->segment_count * sizeof(segment) +
                      2 * s->counter_count * sizeof(uint32_t) + sizeof(graph_report);

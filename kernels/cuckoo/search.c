@@ -15,8 +15,8 @@ typedef struct {
     engine e;
     const opencl_context *c;
     flight graphs;
-    cuckoo_keys keys; /* of the newest graph, which alone can be partly queued */
-    size_t next_launch;
+    graph_cursor newest; /* which alone can be partly queued */
+    uint32_t overflows;  /* as of the latest report */
 } search;
 
 static void search_close(void *state) {
@@ -69,20 +69,34 @@ static void finish(search *s, size_t slot, const find_sink *sink) {
         log_debug("%s: %u edges of a graph were too tangled to search", s->c->dev.id, count);
         s->graphs.progress->overflows += count;
     }
-    if (report->overflows > 0)
-        log_debug("%s: full buckets lost %u edges of a graph", s->c->dev.id, report->overflows);
-    s->graphs.progress->overflows += report->overflows;
+    const uint32_t lost = report->overflows - s->overflows;
+    s->overflows = report->overflows;
+    if (lost > 0)
+        log_debug("%s: full buckets lost %u edges of a graph", s->c->dev.id, lost);
+    s->graphs.progress->overflows += lost;
     flight_finish_oldest(&s->graphs);
 }
 
+static cuckoo_keys first_keys(const lease *work) {
+    header hdr = work->header;
+    header_set_counter(&hdr, work->first);
+    return cuckoo_derive_keys(hdr.bytes, hdr.size);
+}
+
+/* The last graph seeded this one only if it guessed it right, and was not abandoned on the way. */
 static size_t begin_graph(search *s, backlog *waiting) {
     size_t slot = flight_take(&s->graphs, waiting, 1);
     if (slot == NO_SLOT)
         return slot;
-    lease *work = &s->graphs.ring[slot].work;
-    header_set_counter(&work->header, work->first);
-    s->keys = cuckoo_derive_keys(work->header.bytes, work->header.size);
-    s->next_launch = 0;
+    const schedule *work = &s->e.chosen.work;
+    const graph_cursor last = s->newest;
+    s->newest = (graph_cursor){.keys = first_keys(&s->graphs.ring[slot].work),
+                               .seeds_next = waiting->count > 0};
+    if (s->newest.seeds_next)
+        s->newest.next_keys = first_keys(&waiting->leases[0]);
+    if (last.seeds_next && last.launch >= work->first_recovery &&
+        memcmp(&last.next_keys, &s->newest.keys, sizeof last.next_keys) == 0)
+        s->newest.launch = work->after_seeders;
     return slot;
 }
 
@@ -93,10 +107,18 @@ static bool feed(search *s, backlog *waiting, opencl_fault *fault) {
             slot = begin_graph(s, waiting);
         if (slot == NO_SLOT)
             break;
-        if (!engine_queue_slice(&s->e, &s->keys, &s->next_launch, &s->e.reports[slot], fault))
+        batch *graph = &s->graphs.ring[slot];
+        if (engine_awaits_report(&s->e, &s->newest)) {
+            if (graph->slices > 0)
+                break;
+            graph->queued = s->e.reports[slot].suspect_count == 0;
+            if (graph->queued)
+                continue;
+        }
+        if (!engine_queue_slice(&s->e, &s->newest, &s->e.reports[slot], fault))
             return false;
-        s->graphs.ring[slot].slices++;
-        s->graphs.ring[slot].queued = s->next_launch == s->e.chosen.work.launch_count;
+        graph->slices++;
+        graph->queued = s->newest.launch == s->e.chosen.work.launch_count;
     }
     return true;
 }

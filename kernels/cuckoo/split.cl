@@ -35,8 +35,12 @@ INLINE void split_exactly(__local bins *b, const memory *m, const step_parameter
     const bool indices_only = kind != PAIRS;
     const source from = own_segment(m, step);
     const uint first_bucket = get_group_id(2) * FINE;
-    const uint stride = get_num_groups(0) * STEP;
-    uint first = get_group_id(0) * STEP;
+    /* Rows differ in size, and the launch has enough groups for the largest. */
+    const uint groups = (from.count + step->share - 1) / step->share;
+    if (own_group(step) >= groups)
+        return;
+    const uint stride = groups * STEP;
+    uint first = own_group(step) * STEP;
     uint2 next[STEP_ITEMS];
     load_step(next, from, first, indices_only);
     bins_begin(b);
@@ -87,15 +91,19 @@ KERNEL(split_losers) {
 #endif
 
 /* A work-group takes one tile. */
+INLINE void split_tile(__local tile *t, const memory *m, const step_parameters *step) {
+    const source from = own_segment(m, step);
+    const sink to = folded_sink(m, step, get_group_id(2));
+    const uint first = min(own_group(step) * TILE, from.count);
+    uint2 records[ITEMS];
+    load_tile(records, from, first);
+    tile_begin(t);
+    synchronise();
+    tile_file(t, m, &to, records, slots_below(from.count - first), false);
+}
+
 KERNEL(split_folded) {
     __local tile t;
     const memory m = MEMORY;
-    const source from = own_segment(&m, &step);
-    const sink to = folded_sink(&m, &step, get_group_id(2));
-    const uint first = min((uint)get_group_id(0) * TILE, from.count);
-    uint2 records[ITEMS];
-    load_tile(records, from, first);
-    tile_begin(&t);
-    synchronise();
-    tile_file(&t, &m, &to, records, slots_below(from.count - first), false);
+    split_tile(&t, &m, &step);
 }

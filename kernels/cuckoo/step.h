@@ -41,6 +41,11 @@ typedef struct {
     uint32_t chunks;        /* that a work-item reads to fill a tile with survivors */
     uint32_t slots;         /* of the walk's table, on each side */
     uint32_t words;         /* to clear in the bitmap of dead edges */
+    uint32_t share;         /* records of a segment for each work-group that fills bins */
+    uint32_t done_bitmap;   /* the place of a bit for each edge that later passes skip; or 0 */
+    uint32_t seeders;       /* work-groups at the start of dimension 0 that seed the next graph */
+    uint32_t seeded_edges;  /* by all of those, from first_edge */
+    uint32_t seeds_pairs;   /* whether they file pairs, not indices */
 } step_parameters;
 
 typedef struct {
@@ -49,7 +54,7 @@ typedef struct {
 } graph_edge;
 
 typedef struct {
-    uint32_t overflows;     /* records that found their bucket full; more may be spoilt */
+    uint32_t overflows;     /* records that found their bucket full, in all graphs so far */
     uint32_t survivors;     /* of the last round */
     uint32_t suspect_count; /* survivors that lie on a closed walk of 42 steps */
     uint32_t edge_count;    /* edges of the graph that join the same nodes as a suspect */

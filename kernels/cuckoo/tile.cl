@@ -20,7 +20,7 @@ typedef struct {
 
 /* Work-item i looks after bucket i. */
 typedef struct {
-    sink_kind kind; /* known when compiling, so that the other kinds' code folds away */
+    sink_kind kind; /* mostly known when compiling, so that the other kinds' code folds away */
     uint buckets;
     address records;
     uint capacity;
@@ -77,15 +77,14 @@ INLINE void tile_begin(__local tile *t) {
 }
 
 /* Where a run that was given room at `at` goes. One that does not fit is counted, and dumped in
- * the scratch buffer's start, so that writing needs no test for each record. That may spoil
- * more of a graph that is already reported as incomplete. */
+ * the arena's first margin, so that writing needs no test for each record. */
 INLINE address place_run(const memory *m, const sink *to, uint at, uint size, uint first_slot) {
     if (at + size <= to->capacity)
         return to->records + ((long)at - first_slot) * record_size(to->kind);
     atomic_add(&m->report->overflows, size);
     if (at <= to->capacity)
         m->ends[to->counter] = at;
-    return m->scratch;
+    return m->arena[0];
 }
 
 /* Local atomics bound a sort. When many records are absent it pays to branch round theirs. */
@@ -134,26 +133,34 @@ INLINE uint tile_sort(__local tile *t, const memory *m, const sink *to, const ui
     return total;
 }
 
-INLINE void write_slot(__local const tile *t, const sink *to, uint slot) {
+INLINE void write_slot(__local const tile *t, const sink *to, uint slot, bool indices_only) {
     uint2 record = t->records[slot];
     address run = t->runs[bucket_of(to, record.x)];
-    if (to->kind == TO_INDICES)
+    if (indices_only)
         ((__global uint *)run)[slot] = record.y;
     else
         ((__global uint2 *)run)[slot] = record;
 }
 
-INLINE void tile_write(__local const tile *t, const sink *to, uint total) {
+INLINE void write_slots(__local const tile *t, const sink *to, uint total, bool indices_only) {
     uint slot = item();
     ROLLED
     for (; slot + 3 * THREADS < total; slot += 4 * THREADS) {
         UNROLL
         for (int i = 0; i < 4; i++)
-            write_slot(t, to, slot + i * THREADS);
+            write_slot(t, to, slot + i * THREADS, indices_only);
     }
     ROLLED
     for (; slot < total; slot += THREADS)
-        write_slot(t, to, slot);
+        write_slot(t, to, slot, indices_only);
+}
+
+/* The test stays out of the loops for the next graph's seeders, whose kind the plan decides. */
+INLINE void tile_write(__local const tile *t, const sink *to, uint total) {
+    if (to->kind == TO_INDICES)
+        write_slots(t, to, total, true);
+    else
+        write_slots(t, to, total, false);
 }
 
 INLINE void tile_file(__local tile *t, const memory *m, const sink *to, const uint2 *records,

@@ -60,7 +60,7 @@ INLINE uint2 y_and_node(const chunk *own, int i) {
 }
 
 INLINE uint2 to_file(uint2 held, trim_kind kind, const step_parameters *step, sip_state keyed) {
-    uint node = (step->first_column * FINE + (uint)get_group_id(0)) << NODE_BITS | held.y;
+    uint node = (step->first_column * FINE + own_bucket(step)) << NODE_BITS | held.y;
     if (kind == KEEP_PAIRS || kind == KEEP_LOSERS)
         return (uint2)(held.x, kind == KEEP_PAIRS ? node : held.x);
     return (uint2)(cuckatoo_node(keyed, held.x, step->side ^ 1),
@@ -181,7 +181,7 @@ KERNEL(bury) {
     const exact_bucket b = open_bucket(&m, &step);
     mark_bucket(marks, &b, &m, &step);
     synchronise();
-    __global uint *piece = dead + (step.first_column * FINE + get_group_id(0)) * EXACT_WORDS;
+    __global uint *piece = dead + (step.first_column * FINE + own_bucket(&step)) * EXACT_WORDS;
     for (uint i = item(); i < EXACT_WORDS; i += THREADS)
         piece[i] |= marks[i];
 }

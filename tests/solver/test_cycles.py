@@ -12,7 +12,7 @@ STRETCH = 100  # nonces
 
 # The --memory-gib at which a GPU takes each plan, or the same one in more passes.
 CAPS = {
-    "cuckatoo32": [("narrow", 22), ("slim", 14.5), ("lean", 8.5), ("tight", 7.3), ("tight", 5.9)],
+    "cuckatoo32": [("narrow", 22), ("slim", 14.5), ("lean", 7.3), ("tight", 5.3), ("tiny", 4.8)],
     "cuckatoo31": [("narrow", 11.5), ("slim", 7.3), ("lean", 4.7), ("tight", 3.8)],
     "cuckaroo29": [("wide", 7.3), ("wide", 3.8)],
 }
@@ -27,7 +27,7 @@ def test_exactly_the_known_cycles_on_the_cpu(programs, known, plan):
     """
     first, count = known.first, known.count
     if known.algorithm.endswith("19") and "ROOKERY_TEST_SLOW" not in os.environ:
-        middle, _ = known.cycles[(known.plans.index(plan) + 1) * len(known.cycles) // 7]
+        middle, _ = known.cycles[(known.plans.index(plan) + 1) * len(known.cycles) // 8]
         first, count = max(middle - STRETCH // 2, first), STRETCH
     found = known.solve(programs, first, count, "--devices", "cpu", "--plan", plan)
     assert found and found == [cycle for cycle in known.cycles if 0 <= cycle[0] - first < count]

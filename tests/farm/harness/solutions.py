@@ -4,7 +4,7 @@ import json
 
 from harness import VECTORS
 
-PLANS = {"cuckatoo": ["wide", "narrow", "slim", "lean", "tight"], "cuckaroo": ["wide"]}
+PLANS = {"cuckatoo": ["wide", "narrow", "slim", "lean", "tight", "tiny"], "cuckaroo": ["wide"]}
 LONG = 1200  # seconds
 
 

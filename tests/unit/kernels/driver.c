@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/memory.h"
 #include "kernels/batch/shapes.h"
@@ -53,6 +54,14 @@ cl_int clReleaseMemObject(cl_mem memobj) {
     return REAL(clReleaseMemObject)(memobj);
 }
 
+static void note_step(cl_kernel kernel, const step_parameters *step) {
+    char name[64] = "";
+    clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    habits.seeders += step->seeders > 0;
+    habits.done_bitmaps += step->done_bitmap != 0;
+    habits.recoveries += strcmp(name, "recover") == 0;
+}
+
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, const void *arg_value) {
     if (arg_size == sizeof(scan_launch)) {
         scan_launch launch = *(const scan_launch *)arg_value;
@@ -76,6 +85,8 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, cons
     }
     if (arg_index == 0 && habits.garbles_keys)
         arg_value = other_keys;
+    if (arg_index == 1 && arg_size == sizeof step)
+        note_step(kernel, arg_value);
     if (arg_index == 1 && habits.shrinks_fine) {
         step = *(const step_parameters *)arg_value;
         if (step.chunks > 0)

@@ -14,6 +14,7 @@ typedef struct {
     bool spoils_items;   /* datasets are built from too few parents */
     _Atomic unsigned source_builds;
     unsigned refusals;
+    unsigned seeders, done_bitmaps, recoveries; /* Cuckoo launches that have or are one */
     uint64_t nonces_launched;
 } driver_habits;
 

@@ -41,19 +41,24 @@ static uint32_t size_filed(kernel_id kernel) {
     }
 }
 
+static lifetime born_at(const schedule *s, const geometry *g, uint32_t place, uint64_t bytes,
+                        size_t when) {
+    uint64_t buffer = place >> PLACE_BITS;
+    uint64_t start = (uint64_t)(place - (buffer << PLACE_BITS)) * PLACE_UNIT;
+    assert_true(start >= g->margin && start + bytes <= s->arena_bytes[buffer]);
+    return (lifetime){when, 0, buffer << 40 | start, buffer << 40 | (start + bytes)};
+}
+
 static void note_filling(lifetime *lives, const schedule *s, const geometry *g, size_t when) {
     const launch *l = &s->launches[when];
     bool seeding = l->kernel <= SEED_LIVING;
     uint32_t first = l->step.sink + (seeding ? l->step.first_column : 0);
     for (uint32_t i = first; i < first + (seeding ? l->step.columns : g->coarse); i++) {
-        segment own = s->segments[i];
-        uint64_t buffer = own.place >> PLACE_BITS;
-        uint64_t start = (uint64_t)(own.place - (buffer << PLACE_BITS)) * PLACE_UNIT;
-        uint64_t end = start + (uint64_t)own.capacity * size_filed(l->kernel);
-        assert_true(start >= g->margin && end <= s->arena_bytes[buffer]);
+        const segment own = s->segments[i];
         assert_int_equal(lives[i].read, 0);
         if (lives[i].born == 0)
-            lives[i] = (lifetime){when, 0, buffer << 40 | start, buffer << 40 | end};
+            lives[i] =
+                born_at(s, g, own.place, (uint64_t)own.capacity * size_filed(l->kernel), when);
     }
 }
 
@@ -72,9 +77,52 @@ static int by_start(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
+/* A round's bitmap of done edges lives through all of its seeding. Returns how many there are. */
+static size_t note_done_bitmaps(lifetime *lives, const schedule *s, const geometry *g) {
+    size_t count = 0;
+    uint32_t row = UINT32_MAX;
+    for (size_t i = 0; i < s->launch_count; i++) {
+        const step_parameters *step = &s->launches[i].step;
+        if (step->done_bitmap == 0)
+            continue;
+        if (step->sink != row)
+            lives[count++] = born_at(s, g, step->done_bitmap, g->edges / 8, i);
+        row = step->sink;
+        lives[count - 1].read = i;
+    }
+    return count;
+}
+
+/* The seeders take just the edges that the next graph skips, once the first row has been read and
+ * cleared. That row then lives a second time, to the end. Returns the lives that this adds. */
+static size_t note_seeders(lifetime *again, const lifetime *first_row, const schedule *s,
+                           const geometry *g) {
+    const uint64_t group_edges = (uint64_t)g->threads * BLOCK_EDGES;
+    uint64_t seeded = 0;
+    size_t cleared = 0;
+    for (size_t i = s->after_seeders; i < s->launch_count; i++) {
+        const launch *l = &s->launches[i];
+        cleared = l->kernel == CLEAR_SEEDS ? i : cleared;
+        if (l->step.seeders == 0)
+            continue;
+        assert_true(cleared > first_row[g->coarse - 1].read && i < s->first_recovery);
+        assert_int_equal(l->step.first_edge, seeded);
+        assert_true(l->step.seeders * group_edges * l->groups[1] * l->groups[2] >=
+                    l->step.seeded_edges);
+        seeded += l->step.seeded_edges;
+    }
+    uint64_t skipped = 0;
+    for (size_t i = 1; i < s->after_seeders; i++)
+        skipped += s->launches[i].groups[0] * group_edges;
+    assert_int_equal(seeded, skipped);
+    for (uint32_t i = 0; seeded > 0 && i < g->coarse; i++)
+        again[i] = (lifetime){cleared, s->launch_count, first_row[i].start, first_row[i].end};
+    return seeded > 0 ? g->coarse : 0;
+}
+
 /* Every segment is read once, after its last writing, and no two share bytes while they live. */
 static void assert_sound(const schedule *s, const geometry *g) {
-    lifetime *lives = must_alloc(s->segment_count, sizeof *lives);
+    lifetime *lives = must_alloc(s->segment_count + g->coarse + s->passes, sizeof *lives);
     for (size_t i = 0; i < s->launch_count; i++) {
         kernel_id kernel = s->launches[i].kernel;
         if (size_filed(kernel) > 0)
@@ -82,10 +130,13 @@ static void assert_sound(const schedule *s, const geometry *g) {
         if ((kernel >= SPLIT_EXACT && kernel <= SPLIT_LOSERS) || kernel == CHAIN_EDGES)
             note_reading(lives, &s->launches[i], g, i);
     }
-    qsort(lives, s->segment_count, sizeof *lives, by_start);
-    for (size_t i = 0; i < s->segment_count; i++) {
+    size_t count = s->segment_count;
+    count += note_seeders(lives + count, lives, s, g);
+    count += note_done_bitmaps(lives + count, s, g);
+    qsort(lives, count, sizeof *lives, by_start);
+    for (size_t i = 0; i < count; i++) {
         assert_true(lives[i].born > 0 && lives[i].read > lives[i].born);
-        for (size_t j = i + 1; j < s->segment_count && lives[j].start < lives[i].end; j++)
+        for (size_t j = i + 1; j < count && lives[j].start < lives[i].end; j++)
             assert_true(lives[i].read < lives[j].born || lives[j].read < lives[i].born);
     }
     free(lives);
@@ -122,8 +173,11 @@ static void less_memory_takes_a_leaner_plan(void **state) {
     static const struct {
         uint64_t gib;
         const char *plan;
-    } steps[] = {
-        {48, "wide, 1 pass"}, {22, "narrow, 1 pass"}, {14, "slim"}, {8, "lean"}, {6, "tight"}};
+    } steps[] = {{48, "wide, 1 pass, overlapped"},
+                 {22, "narrow, 1 pass, overlapped"},
+                 {14, "slim"},
+                 {8, "lean"},
+                 {5, "tight"}};
     error err;
     geometry g = geometry_choose(algorithm_find("cuckatoo32", &err), &cards[1]);
     double faster = 0;
@@ -142,9 +196,10 @@ static void what_cannot_run_is_refused_with_the_reason(void **state) {
     error err;
     const algorithm *alg = algorithm_find("cuckatoo32", &err);
     device card = cards[1];
+    assert_true(solver_least_memory(alg, &cards[0]) < 53 * GIB / 10);
     card.memory_bytes = 4 * GIB;
     assert_null(solver_open(alg, &card, &(solver_options){0}, &err));
-    assert_contains(err.text, "cuckatoo32 needs 5.");
+    assert_contains(err.text, "cuckatoo32 needs 4.");
     assert_contains(err.text, "the device has 4.0 GiB");
 
     geometry g = geometry_choose(alg, &card);
@@ -152,7 +207,7 @@ static void what_cannot_run_is_refused_with_the_reason(void **state) {
     assert_false(plan_choose(&p, &g, 8 * GIB, "wide", &err));
     assert_contains(err.text, "the plan wide does not fit 8.0 GiB");
     assert_false(plan_choose(&p, &g, 8 * GIB, "fat", &err));
-    assert_contains(err.text, "wide, narrow, slim, lean, tight");
+    assert_contains(err.text, "wide, narrow, slim, lean, tight, tiny");
 
     assert_true(solver_suits(alg, &card, &err));
     card.largest_buffer = 256 * MIB;

@@ -105,7 +105,7 @@ static void assert_finds_each_cycle(bench *b, const char *plan) {
 static void every_plan_finds_every_cycle_of_19_bits(void **state) {
     bench *b = *state;
     load_set(b, 2, "cuckatoo19", ALL_NONCES);
-    static const char *const plans[] = {"wide", "narrow", "slim", "lean", "tight"};
+    static const char *const plans[] = {"wide", "narrow", "slim", "lean", "tight", "tiny"};
     for (size_t i = 0; i < COUNT_OF(plans); i++)
         assert_finds_each_cycle(b, plans[i]);
     for (size_t set = 3; set <= 4; set++) {
@@ -246,6 +246,54 @@ static void cancelling_loses_nothing_of_other_leases(void **state) {
     }
 }
 
+/* Searches the graph with the first cycle, after another graph. With `misled`, a cancelled lease
+ * stood between the two when the first began. */
+static void search_behind_another(bench *b, bool misled) {
+    uint64_t nonce = 0;
+    while (b->expected[nonce] == 0)
+        nonce++;
+    lease before = {.id = 2, .first = 5000, .last = 5000, .header = b->work.header};
+    assert_true(solver_add(b->s, &before));
+    if (misled) {
+        assert_true(
+            solver_add(b->s, &(lease){.id = 3, .last = UINT64_MAX, .header = b->work.header}));
+        step(b);
+        solver_cancel(b->s, 3, true);
+    }
+    b->work.first = b->work.last = b->first + nonce;
+    assert_int_equal(search(b).overflows, 0);
+    assert_int_equal(b->found[nonce], b->expected[nonce]);
+}
+
+static void a_graph_seeds_the_next_if_that_is_known(void **state) {
+    bench *b = *state;
+    load_set(b, 2, "cuckatoo19", ALL_NONCES);
+    for (int narrow = 0; narrow <= 1; narrow++) {
+        open_with(b, (solver_options){.plan = narrow ? "narrow" : "wide"});
+        b->driver->seeders = 0;
+        search_behind_another(b, false);
+        assert_true(b->driver->seeders > 0);
+        search_behind_another(b, true);
+    }
+}
+
+static void later_passes_skip_the_edges_that_are_done(void **state) {
+    bench *b = *state;
+    const uint64_t least = solver_least_memory(b->alg, &b->dev);
+    open_with(b, (solver_options){.memory_cap = least});
+    assert_finds_all(b);
+    assert_true(b->driver->done_bitmaps > 0);
+}
+
+/* Then the recovery goes in slices, as the rest of a graph does, and an abort can cut it short. */
+static void a_slow_device_recovers_only_graphs_with_suspects(void **state) {
+    bench *b = *state;
+    load_set(b, 2, "cuckatoo19", ALL_NONCES);
+    open_with(b, (solver_options){0});
+    search_behind_another(b, false);
+    assert_int_equal(b->driver->recoveries, 1);
+}
+
 #define SOLVER_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -253,6 +301,9 @@ int main(void) {
         SOLVER_TEST(every_plan_finds_every_cycle_of_19_bits),
         SOLVER_TEST(it_runs_within_a_cards_limits),
         SOLVER_TEST(it_seeds_in_several_passes_when_memory_is_short),
+        SOLVER_TEST(a_graph_seeds_the_next_if_that_is_known),
+        SOLVER_TEST(later_passes_skip_the_edges_that_are_done),
+        SOLVER_TEST(a_slow_device_recovers_only_graphs_with_suspects),
         SOLVER_TEST(it_backs_off_when_memory_is_refused),
         SOLVER_TEST(it_keeps_to_what_a_driver_says_is_free),
         SOLVER_TEST(a_forced_plan_lacks_memory_only_if_it_fits_the_empty_card),
