@@ -12,17 +12,17 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-enum { LONGEST_MESSAGE = 2048 };
+enum { MAX_MESSAGE = 2048 };
 
 static const char *const level_names[] = {"error", "warning", "info", "debug"};
 
 /* Written once, before any thread starts. */
-static log_level most_detail = LOG_INFO;
+static log_level max_detail = LOG_INFO;
 
 static bool set_level(const char *name, error *err) {
     for (size_t i = 0; i < COUNT_OF(level_names); i++) {
         if (strcasecmp(name, level_names[i]) == 0) {
-            most_detail = (log_level)i;
+            max_detail = (log_level)i;
             return true;
         }
     }
@@ -43,20 +43,20 @@ bool log_configure(const char *level, const char *file, error *err) {
 }
 
 bool log_enabled(log_level level) {
-    return level <= most_detail;
+    return level <= max_detail;
 }
 
 void log_write(log_level level, const char *format, ...) {
     if (!log_enabled(level))
         return;
-    char message[LONGEST_MESSAGE];
+    char message[MAX_MESSAGE];
     va_list values;
     va_start(values, format);
     vsnprintf(message, sizeof message, format, values);
     va_end(values);
 
     char time[TIME_TEXT_SIZE];
-    char shown[LONGEST_MESSAGE];
+    char shown[MAX_MESSAGE];
     fprintf(stderr, "%s %-7s %s\n", clock_format(clock_unix_time(), time), level_names[level],
             text_printable(shown, sizeof shown, message));
 }

@@ -17,7 +17,7 @@ enum { NAME_SIZE = 64, HELP_COLUMN = 26 };
 
 typedef struct {
     const command *cmd;
-    bool given[MOST_OPTIONS];
+    bool given[MAX_OPTIONS];
     error err;
 } parser;
 
@@ -66,8 +66,8 @@ static bool store_flag(bool *flag, const char *source, const char *value, error 
 }
 
 static bool append(option_list *list, const char *source, const char *value, error *err) {
-    if (list->count == MOST_OPTION_VALUES)
-        return FAIL(err, "%s has more than %d values", source, MOST_OPTION_VALUES);
+    if (list->count == MAX_OPTION_VALUES)
+        return FAIL(err, "%s has more than %d values", source, MAX_OPTION_VALUES);
     list->items[list->count++] = value;
     return true;
 }
@@ -104,7 +104,7 @@ static bool take_option(parser *p, const char *argument, int found) {
         return FAIL(&p->err, "unknown option %s; options begin with two dashes", argument);
     char source[NAME_SIZE];
     snprintf(source, sizeof source, "%.*s", (int)strcspn(argument, "="), argument);
-    const char *names[MOST_OPTIONS];
+    const char *names[MAX_OPTIONS];
     for (size_t i = 0; i < p->cmd->option_count; i++) {
         const option *opt = &p->cmd->options[i];
         names[i] = opt->name;
@@ -176,7 +176,7 @@ static bool take_operand(parser *p, option_list *operands, const char *argument)
 bool options_parse(const command *cmd, int argc, char **argv, option_list *operands, int *status) {
     enum { OPERAND = 1 };
     parser p = {.cmd = cmd};
-    struct option table[MOST_OPTIONS + 1] = {0};
+    struct option table[MAX_OPTIONS + 1] = {0};
     for (size_t i = 0; i < cmd->option_count; i++)
         table[i] = (struct option){.name = cmd->options[i].name,
                                    .has_arg = cmd->options[i].flag ? optional_argument
@@ -208,7 +208,7 @@ int options_dispatch(const command *cmd, int argc, char **argv, void *context) {
         return status;
     if (optind == argc)
         return options_refuse(cmd, "a command is required");
-    const char *names[MOST_OPTIONS];
+    const char *names[MAX_OPTIONS];
     for (size_t i = 0; i < cmd->subcommand_count; i++) {
         names[i] = cmd->subcommands[i].name;
         if (strcmp(names[i], argv[optind]) == 0)

@@ -6,10 +6,10 @@
 
 #include "common/error.h"
 
-enum { MOST_OPTIONS = 32, MOST_OPTION_VALUES = 16 };
+enum { MAX_OPTIONS = 32, MAX_OPTION_VALUES = 16 };
 
 typedef struct {
-    const char *items[MOST_OPTION_VALUES];
+    const char *items[MAX_OPTION_VALUES];
     size_t count;
 } option_list;
 

@@ -6,7 +6,7 @@
 
 #include "common/memory.h"
 
-enum { LONGEST_NAME = 64 };
+enum { MAX_NAME_LENGTH = 64 };
 
 /* A letter left out, added or swapped with the next is a slip. Replaced letters soon make another
  * word: two turn "max" into "min", and one turns a ticker into another. */
@@ -68,11 +68,11 @@ static int fold(char letter) {
     return letter == '-' || letter == ' ' ? '_' : tolower((unsigned char)letter);
 }
 
-/* An edit distance, ignoring letter case and all past LONGEST_NAME. */
+/* An edit distance, ignoring letter case and all past MAX_NAME_LENGTH. */
 static size_t slip_cost(const char *a, const char *b) {
-    size_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1];
-    size_t height = strnlen(a, LONGEST_NAME);
-    size_t width = strnlen(b, LONGEST_NAME);
+    size_t cost[MAX_NAME_LENGTH + 1][MAX_NAME_LENGTH + 1];
+    size_t height = strnlen(a, MAX_NAME_LENGTH);
+    size_t width = strnlen(b, MAX_NAME_LENGTH);
     for (size_t i = 0; i <= height; i++) {
         for (size_t j = 0; j <= width; j++) {
             cost[i][j] = (i + j) * SLIP;

@@ -22,11 +22,11 @@
 #include "controller/work/overload.h"
 #include "controller/work/sizing.h"
 
-enum { TICK_MS = RAMP_TICK / MILLISECOND, MOST_VERIFIERS = 8 };
+enum { TICK_MS = RAMP_TICK / MILLISECOND, MAX_VERIFIERS = 8 };
 enum { LOCAL_DAYS = 7, POOL_DAYS = 400 };
 
 #define SWEEP_INTERVAL SECOND
-#define LONGEST_WIND_DOWN (3 * SECOND)
+#define MAX_WIND_DOWN (3 * SECOND)
 
 static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
@@ -45,13 +45,13 @@ typedef struct {
     intake intake;
     agent_frontend *agents;
     timekeeper timekeeper;
-    yardstick yardstick;
+    baseline baseline;
     shipper *shipper;
     farm_view view;
     command_target commands;
     route_context routes;
     http_server *http;
-    watchman *watchman;
+    alert_notifier *alert_notifier;
 
     uv_loop_t loop;
     uv_timer_t tick;
@@ -74,7 +74,7 @@ static void on_before_sleep(uv_prepare_t *handle) {
     instant now = clock_now();
     if (has_news(c, now) || now >= c->sweep_at) {
         c->working = scheduler_sweep(&c->scheduler, now);
-        c->dispatcher.find_interval = sizing_find_interval(c->working, c->intake.in_hand);
+        c->dispatcher.solution_interval = sizing_solution_interval(c->working, c->intake.in_hand);
         c->sweep_at = now + SWEEP_INTERVAL;
     }
     bool settled = c->intake.in_hand == 0 && c->intake.shares[OUTCOME_PENDING] == 0;
@@ -92,22 +92,22 @@ static void on_tick(uv_timer_t *handle) {
     history_review(c->dispatcher.history, &c->pools, clock_now());
     agents_tick(c->agents, clock_now());
     scheduler_ramp(&c->scheduler, clock_now());
-    grant_store_stock(&c->dispatcher.store, c->working);
+    lease_record_store_stock(&c->dispatcher.store, c->working);
     if (c->stop_by == NEVER)
-        watchman_tick(c->watchman, clock_now());
-    yardstick_tick(&c->yardstick, clock_now());
+        notifier_tick(c->alert_notifier, clock_now());
+    baseline_tick(&c->baseline, clock_now());
     timekeeper_tick(&c->timekeeper, &c->farm.roster, c->ledger, clock_now());
 }
 
-static bool same_endpoint(const endpoint *a, const endpoint *b) {
+static bool same_host_port(const host_port *a, const host_port *b) {
     return a->port == b->port && strcmp(a->host, b->host) == 0;
 }
 
 /* The first key that differs and that a running controller cannot change, or NULL. */
 static const char *key_for_restart(const config *a, const config *b) {
-    if (!same_endpoint(&a->listen, &b->listen))
+    if (!same_host_port(&a->listen, &b->listen))
         return "listen";
-    if (!same_endpoint(&a->http, &b->http))
+    if (!same_host_port(&a->http, &b->http))
         return "http";
     if (strcmp(a->http_token ? a->http_token : "", b->http_token ? b->http_token : "") != 0)
         return "http_token";
@@ -143,7 +143,7 @@ static bool reload(void *context, error *err) {
     pools_configure(&c->pools, next, now);
     farm_configure(&c->farm, next);
     scheduler_configure(&c->scheduler);
-    watchman_configure(c->watchman, next);
+    notifier_configure(c->alert_notifier, next);
     shipper_configure(c->shipper, next);
     set_retention(c->ledger, next);
     config_free(c->reloaded);
@@ -165,28 +165,28 @@ static void on_signal(uv_signal_t *handle, int number) {
     notify_stopping(&c->notifier);
     agents_wind_down(c->agents);
     c->scheduler.stopped = true;
-    c->stop_by = clock_now() + LONGEST_WIND_DOWN;
+    c->stop_by = clock_now() + MAX_WIND_DOWN;
 }
 
 /* One core is left for the loop. */
 static size_t verifier_count(void) {
     long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    return (size_t)MAX(1, MIN(cores - 1, MOST_VERIFIERS));
+    return (size_t)MAX(1, MIN(cores - 1, MAX_VERIFIERS));
 }
 
 static void prepare_leasing(controller *c) {
     const leasing_record *stored = ledger_known_leasing(c->ledger);
     const leasing_store store = {c->ledger, ledger_reserve, ledger_put_job, ledger_put_doubt};
     job_history *history = history_new(stored, &store, clock_now());
-    counter_owner owner = {.partition = c->started_with->partition,
-                           .start_number = ledger_start_number(c->ledger),
-                           .lane_offset = stored->lane_offset};
+    nonce_owner owner = {.partition = c->started_with->partition,
+                         .start_number = ledger_start_number(c->ledger),
+                         .lane_offset = stored->lane_offset};
     randombytes_buf(&owner.salt, sizeof owner.salt);
     c->dispatcher = (dispatcher){.pools = &c->pools,
                                  .spaces = spaces_new(&owner, &store, history),
                                  .history = history,
                                  .faults = &c->faults,
-                                 .find_interval = sizing_find_interval(0, 0),
+                                 .solution_interval = sizing_solution_interval(0, 0),
                                  .budget = budget_make(verifier_count())};
     c->pools.hooks = (connection_hooks){.transport = stream_transport(&c->loop),
                                         .http = post_transport(&c->loop),
@@ -234,10 +234,10 @@ static bool open_parts(controller *c, error *err) {
         c->shipper = shipper_open(cfg, err);
     if (!c->shipper)
         return false;
-    c->yardstick = (yardstick){&c->loop, cfg->state_dir, .roster = &c->farm.roster};
+    c->baseline = (baseline){&c->loop, cfg->state_dir, .roster = &c->farm.roster};
     c->view = (farm_view){cfg,       clock_now(), &c->farm.roster,  &c->farm.pauses, &c->pools,
                           c->ledger, &c->faults,  c->intake.shares, c->shipper};
-    c->watchman = watchman_open(&c->loop, cfg, &c->view, &c->faults);
+    c->alert_notifier = notifier_open(&c->loop, cfg, &c->view, &c->faults);
     c->commands = (command_target){&c->loop, &c->farm, &c->scheduler, reload, c};
     c->routes = (route_context){&c->view, &c->commands};
     c->http = http_open(&c->loop, cfg, routes_answer, &c->routes, err);
@@ -247,11 +247,11 @@ static bool open_parts(controller *c, error *err) {
 /* In this order, each part's last callbacks find the parts that they need. Returns whether the
  * ledger is whole. */
 static bool close_parts(controller *c) {
-    yardstick_close(&c->yardstick);
+    baseline_close(&c->baseline);
     if (c->http)
         http_close(c->http);
-    if (c->watchman)
-        watchman_close(c->watchman);
+    if (c->alert_notifier)
+        notifier_close(c->alert_notifier);
     if (c->intake.verifier)
         verifier_close(c->intake.verifier);
     pools_close(&c->pools, clock_now());
@@ -267,7 +267,7 @@ static bool close_parts(controller *c) {
     if (c->dispatcher.spaces)
         spaces_free(c->dispatcher.spaces);
     history_free(c->dispatcher.history);
-    grant_store_close(&c->dispatcher.store);
+    lease_record_store_close(&c->dispatcher.store);
     if (c->lock >= 0)
         close(c->lock);
     return whole;

@@ -16,11 +16,11 @@
 
 typedef struct {
     const config *config;
-    pool_set pools;  /* without connections */
-    bool *kept;      /* for each: the controller has one of that name, address and algorithm */
-    json_t *running; /* the controller's pools, by name */
-    table *moves;    /* NULL before the first */
-    json_t *counts;  /* of the moves, by their words */
+    pool_set pools;    /* without connections */
+    bool *kept;        /* for each: the controller has one of that name, address and algorithm */
+    json_t *running;   /* the controller's pools, by name */
+    text_table *moves; /* NULL before the first */
+    json_t *counts;    /* of the moves, by their words */
     size_t moved;
 } preview;
 
@@ -55,7 +55,7 @@ static void stand_in_pools(preview *p, const json_t *running) {
 
 /* By the code that a reload runs. Returns NULL for none, and sets `why`. */
 static const pool *route(preview *p, const json_t *described, const char **why) {
-    uint32_t needs_mib[MOST_ALGORITHMS];
+    uint32_t needs_mib[MAX_ALGORITHMS];
     for (size_t i = 0; i < algorithm_count(); i++)
         needs_mib[i] = (uint32_t)json_integer_value(
             json_object_get(json_object_get(described, "needs_mib"), algorithm_at(i)->name));
@@ -79,9 +79,9 @@ static const pool *route(preview *p, const json_t *described, const char **why) 
     return chosen;
 }
 
-static table *begin_table(void) {
+static text_table *begin_table(void) {
     static const char *const headings[] = {"RIG", "GPU", "FROM", "TO", "NOTE"};
-    table *t = table_new("lllll");
+    text_table *t = table_new("lllll");
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         table_add(t, "%s", headings[i]);
     return t;

@@ -18,8 +18,8 @@ static int run_release(int argc, char **argv, void *context) {
     const command cmd = {
         .name = "rookeryctl gpu release",
         .operands = "RIG [DEVICE]",
-        .help = "Lets a card that is quarantined or set aside mine again. Without a device, it\n"
-                "does so for each such card of the rig."};
+        .help = "Lets a GPU that is quarantined or set aside mine again. Without a device, it\n"
+                "does so for each such GPU of the rig."};
     return run_on_cards(&cmd, "/api/v1/gpu/release", argc, argv, context);
 }
 
@@ -27,19 +27,19 @@ static int run_forget(int argc, char **argv, void *context) {
     const command cmd = {
         .name = "rookeryctl gpu forget",
         .operands = "RIG [DEVICE]",
-        .help = "Takes a card that is gone out of the status; without a device, each of the rig's\n"
+        .help = "Takes a GPU that is gone out of the status; without a device, each of the rig's\n"
                 "that is missing. Its shares stay in the ledger."};
     return run_on_cards(&cmd, "/api/v1/gpu/forget", argc, argv, context);
 }
 
 int ctl_gpu(int argc, char **argv, void *context) {
     static const subcommand subcommands[] = {
-        {"release", "lift a quarantine, or try a card that is set aside", run_release},
-        {"forget", "retire a card that is missing", run_forget},
+        {"release", "lift a quarantine, or try a GPU that is set aside", run_release},
+        {"forget", "retire a GPU that is missing", run_forget},
     };
     const command cmd = {.name = "rookeryctl gpu",
                          .operands = "COMMAND",
-                         .help = "Manages the cards of this one running controller.",
+                         .help = "Manages the GPUs of this one running controller.",
                          .subcommands = subcommands,
                          .subcommand_count = COUNT_OF(subcommands)};
     return options_dispatch(&cmd, argc, argv, context);

@@ -26,7 +26,7 @@ int ctl_hash(int argc, char **argv, void *context) {
     if (!alg->hash)
         return options_refuse(&cmd, "%s is not a hash; 'rookeryctl verify' checks its proofs",
                               alg->name);
-    uint8_t bytes[LONGEST_HASH_INPUT];
+    uint8_t bytes[MAX_HASH_INPUT];
     size_t size = 0;
     if (!hex_decode(operands.items[1], bytes, sizeof bytes, &size, &err))
         return options_refuse(&cmd, "the input %s", err.text);

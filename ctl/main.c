@@ -36,12 +36,12 @@ static int run_status(int argc, char **argv, void *context) {
 int main(int argc, char **argv) {
     static const subcommand subcommands[] = {
         {"status", "the farm at a glance", run_status},
-        {"pause", "stop the farm, a label, a rig or a card", ctl_pause},
+        {"pause", "stop the farm, a label, a rig or a GPU", ctl_pause},
         {"resume", "end a pause", ctl_resume},
         {"reload", "read the configuration again", ctl_reload},
         {"health", "fail unless the controller answers", ctl_health},
         {"rig", "list, replace, revoke, rename, hand over or forget rigs", ctl_rig},
-        {"gpu", "release or forget cards", ctl_gpu},
+        {"gpu", "release or forget GPUs", ctl_gpu},
         {"token", "create or rotate join tokens", ctl_token},
         {"report", "shares and proved work by farm, rig, GPU, owner or pool", ctl_report},
         {"losses", "where the GPUs' time went, from offline to accepted", ctl_losses},

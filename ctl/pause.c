@@ -9,7 +9,7 @@ typedef struct {
 
 #define CHOICE_OPTIONS(given)                                                                      \
     {"rig", "NAME", "only this rig", .text = &(given).rig},                                        \
-        {"device", "ADDRESS", "only this card of that rig", .text = &(given).device}, {            \
+        {"device", "ADDRESS", "only this GPU of that rig", .text = &(given).device}, {             \
         "label", "LABEL", "only the rigs that carry this label", .text = &(given).label            \
     }
 

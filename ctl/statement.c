@@ -77,7 +77,7 @@ static void print_for_people(const json_t *statement) {
     json_array_append_new(rows, in_hours("(all)", time));
     print_table(rows, 1);
     json_decref(rows);
-    puts("\nTimes are GPU hours. KWH is what the cards reported in the METERED hours, without the "
+    puts("\nTimes are GPU hours. KWH is what the GPUs reported in the METERED hours, without the "
          "rest of the rig.");
     if (hours_of(time, "elsewhere_ms") > 0)
         printf("The work of %.2f GPU hours is in another controller's ledger.\n",

@@ -21,14 +21,14 @@ static bool flag_at(const json_t *object, const char *key) {
     return json_is_true(json_object_get(object, key));
 }
 
-static table *table_with(const char *alignment, const char *const *headings) {
-    table *t = table_new(alignment);
+static text_table *table_with(const char *alignment, const char *const *headings) {
+    text_table *t = table_new(alignment);
     for (size_t i = 0; alignment[i]; i++)
         table_add(t, "%s", headings[i]);
     return t;
 }
 
-static void add_share_count(table *t, const json_t *owner, const char *outcome) {
+static void add_share_count(text_table *t, const json_t *owner, const char *outcome) {
     table_add(t, "%.0f", number_at(json_object_get(owner, "shares"), outcome));
 }
 
@@ -45,7 +45,7 @@ static const char *pool_state(const json_t *pool) {
 static void print_pools(const json_t *pools, FILE *out) {
     static const char *const headings[] = {"POOL",     "STATE",    "ALGORITHM", "GPUS",
                                            "ACCEPTED", "REJECTED", "STALE",     ""};
-    table *t = table_with("lllrrrrl", headings);
+    text_table *t = table_with("lllrrrrl", headings);
     for (size_t i = 0; i < json_array_size(pools); i++) {
         const json_t *pool = json_array_get(pools, i);
         table_add(t, "%s", text_at(pool, "name"));
@@ -62,14 +62,14 @@ static void print_pools(const json_t *pools, FILE *out) {
     table_finish(t, out);
 }
 
-static void add_rate(table *t, const json_t *device, const char *key) {
+static void add_rate(text_table *t, const json_t *device, const char *key) {
     char text[NUMBER_TEXT_SIZE];
     double rate = number_at(device, key);
     table_add(t, "%s", rate > 0 ? number_format_rate(rate, text_at(device, "unit"), text) : "-");
 }
 
 /* As percentages of the proved rate, which take less room than two more rates. */
-static void add_interval(table *t, const json_t *device) {
+static void add_interval(text_table *t, const json_t *device) {
     double rate = number_at(device, "rate_verified");
     double above = rate > 0 ? 100 * (number_at(device, "rate_verified_high") / rate - 1) : 0;
     if (above > 0 && above < 1000)
@@ -79,7 +79,7 @@ static void add_interval(table *t, const json_t *device) {
         table_add(t, "-");
 }
 
-static void add_detection(table *t, const json_t *device) {
+static void add_detection(text_table *t, const json_t *device) {
     double minutes = number_at(device, "slow_detection_seconds") / 60;
     if (minutes <= 0)
         table_add(t, "-");
@@ -120,7 +120,7 @@ static const char *rig_state(const json_t *rig) {
     return flag_at(rig, "connected") ? "connected" : "offline";
 }
 
-static void add_reading(table *t, const json_t *device, const char *name, const char *unit) {
+static void add_reading(text_table *t, const json_t *device, const char *name, const char *unit) {
     const json_t *value = json_object_get(json_object_get(device, "sensors"), name);
     if (json_is_number(value))
         table_add(t, "%.0f %s", json_number_value(value), unit);
@@ -128,7 +128,7 @@ static void add_reading(table *t, const json_t *device, const char *name, const 
         table_add(t, "-");
 }
 
-static void add_device(table *t, const json_t *rig, const json_t *device) {
+static void add_device(text_table *t, const json_t *rig, const json_t *device) {
     table_add(t, "%s", text_at(rig, "name"));
     table_add(t, "%s", text_at(device, "id"));
     table_add(t, "%.28s", text_at(device, "model"));
@@ -158,7 +158,7 @@ static bool is_chosen(gpu_choice choice, const json_t *rig, const json_t *device
 }
 
 /* Counts the chosen GPUs in `seen`, and adds them while that is below `most`. */
-static void add_devices(table *t, const json_t *rigs, gpu_choice choice, size_t most,
+static void add_devices(text_table *t, const json_t *rigs, gpu_choice choice, size_t most,
                         size_t *seen) {
     for (size_t i = 0; i < json_array_size(rigs); i++) {
         const json_t *rig = json_array_get(rigs, i);
@@ -184,7 +184,7 @@ static void print_rigs(const json_t *rigs, size_t most, FILE *out) {
         fputs("No rig has joined yet.\n", out);
         return;
     }
-    table *t = table_with("lllllrrrrrrrrl", headings);
+    text_table *t = table_with("lllllrrrrrrrrl", headings);
     size_t seen = 0;
     add_devices(t, rigs, most == SIZE_MAX ? ALL_GPUS : TROUBLED_GPUS, most, &seen);
     size_t troubled = seen;
@@ -196,7 +196,7 @@ static void print_rigs(const json_t *rigs, size_t most, FILE *out) {
                 troubled > most ? troubled - most : 0);
 }
 
-/* Those of its cards, each once. */
+/* Those of its GPUs, each once. */
 static const char *drivers_of(const json_t *rig, error *list) {
     const json_t *devices = json_object_get(rig, "devices");
     *list = (error){""};
@@ -210,7 +210,7 @@ static const char *drivers_of(const json_t *rig, error *list) {
 
 /* A line for the connected rigs that have the same agent and drivers. */
 static void print_versions(const json_t *rigs, FILE *out) {
-    enum { MOST_NAMED = 8 };
+    enum { MAX_NAMED = 8 };
     json_t *kinds = json_object();
     for (size_t i = 0; i < json_array_size(rigs); i++) {
         const json_t *rig = json_array_get(rigs, i);
@@ -228,10 +228,10 @@ static void print_versions(const json_t *rigs, FILE *out) {
     for (void *at = json_object_iter(kinds); at; at = json_object_iter_next(kinds, at)) {
         const json_t *names = json_object_iter_value(at);
         fprintf(out, "%s:", json_object_iter_key(at));
-        for (size_t i = 0; i < json_array_size(names) && i < MOST_NAMED; i++)
+        for (size_t i = 0; i < json_array_size(names) && i < MAX_NAMED; i++)
             fprintf(out, "%s %s", i ? "," : "", json_string_value(json_array_get(names, i)));
-        if (json_array_size(names) > MOST_NAMED)
-            fprintf(out, " and %zu more", json_array_size(names) - MOST_NAMED);
+        if (json_array_size(names) > MAX_NAMED)
+            fprintf(out, " and %zu more", json_array_size(names) - MAX_NAMED);
         fputc('\n', out);
     }
     json_decref(kinds);
@@ -250,9 +250,9 @@ static void print_notices(const json_t *rigs, FILE *out) {
 }
 
 static void print_pauses(const json_t *pauses, FILE *out) {
-    enum { MOST_SHOWN = 10 };
+    enum { MAX_SHOWN = 10 };
     size_t count = json_array_size(pauses);
-    for (size_t i = 0; i < count && i < MOST_SHOWN; i++) {
+    for (size_t i = 0; i < count && i < MAX_SHOWN; i++) {
         const json_t *each = json_array_get(pauses, i);
         const char *rig = text_at(each, "rig");
         const char *device = text_at(each, "device");
@@ -263,8 +263,8 @@ static void print_pauses(const json_t *pauses, FILE *out) {
                 *device ? " of " : "", *rig ? "rig " : kind, rig, label, *reason ? ": " : "",
                 reason);
     }
-    if (count > MOST_SHOWN)
-        fprintf(out, "and %zu more pauses, which --json lists\n", count - MOST_SHOWN);
+    if (count > MAX_SHOWN)
+        fprintf(out, "and %zu more pauses, which --json lists\n", count - MAX_SHOWN);
 }
 
 /* Lists the counts above 0, and returns whether there was one. */
@@ -283,15 +283,15 @@ static bool print_counts(const char *title, json_t *counts, FILE *out) {
     return any;
 }
 
-void status_print_worst(const json_t *farm, size_t most_gpus, FILE *out) {
+void status_print_worst(const json_t *farm, size_t max_gpus, FILE *out) {
     long seconds = (long)number_at(farm, "uptime_seconds");
     fprintf(out, "Rookery %s, partition %s, up for %ld:%02ld:%02ld\n\n", text_at(farm, "version"),
             text_at(farm, "partition"), seconds / 3600, seconds / 60 % 60, seconds % 60);
     print_pools(json_object_get(farm, "pools"), out);
     fputc('\n', out);
-    print_rigs(json_object_get(farm, "rigs"), most_gpus, out);
+    print_rigs(json_object_get(farm, "rigs"), max_gpus, out);
     fputc('\n', out);
-    if (most_gpus == SIZE_MAX)
+    if (max_gpus == SIZE_MAX)
         print_versions(json_object_get(farm, "rigs"), out);
     print_pauses(json_object_get(farm, "pauses"), out);
     print_notices(json_object_get(farm, "rigs"), out);
@@ -316,7 +316,7 @@ void status_print(const json_t *farm, FILE *out) {
     status_print_worst(farm, SIZE_MAX, out);
 }
 
-static void add_member(table *t, const json_t *rig, const json_t *holder, const char *state) {
+static void add_member(text_table *t, const json_t *rig, const json_t *holder, const char *state) {
     table_add(t, "%s", text_at(rig, "name"));
     table_add(t, "%s", state);
     table_add(t, "%s", text_at(holder, "owner"));
@@ -330,7 +330,7 @@ void status_print_roster(const json_t *farm, FILE *out) {
     static const char *const headings[] = {"RIG",     "STATE", "OWNER", "KEY",
                                            "ADDRESS", "AGENT", "DRIVER"};
     const json_t *rigs = json_object_get(farm, "rigs");
-    table *t = table_with("lllllll", headings);
+    text_table *t = table_with("lllllll", headings);
     for (size_t i = 0; i < json_array_size(rigs); i++) {
         const json_t *rig = json_array_get(rigs, i);
         const json_t *applicants = json_object_get(rig, "applicants");

@@ -8,7 +8,7 @@
 void status_print(const json_t *farm, FILE *out);
 
 /* The same with at most that many GPUs, and those in trouble first. */
-void status_print_worst(const json_t *farm, size_t most_gpus, FILE *out);
+void status_print_worst(const json_t *farm, size_t max_gpus, FILE *out);
 
 /* One line for each rig, and one for each key that asks for its name. */
 void status_print_roster(const json_t *farm, FILE *out);

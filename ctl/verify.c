@@ -14,7 +14,7 @@
 #define SEPARATORS ", \t\r\n[]\""
 
 typedef struct {
-    uint32_t numbers[LONGEST_PROOF];
+    uint32_t numbers[MAX_PROOF_SIZE];
     size_t count; /* may be more than fit */
     bool too_large;
 } typed_proof;
@@ -27,7 +27,7 @@ static bool parse_proof(const char *text, typed_proof *proof, error *err) {
          word = strtok_r(NULL, SEPARATORS, &rest)) {
         uint64_t number = 0;
         proof->too_large |= !number_parse_u64(word, &number) || number > UINT32_MAX;
-        if (proof->count < LONGEST_PROOF)
+        if (proof->count < MAX_PROOF_SIZE)
             proof->numbers[proof->count] = (uint32_t)number;
         proof->count++;
     }
@@ -45,8 +45,8 @@ static bool parse_header(const algorithm *alg, const char *hex, const char *layo
         return FAIL(err, "--header %s", err->text);
     if (!alg->lay_out(layout, bytes, size, hdr, err))
         return false;
-    return nonce <= header_last_counter(hdr) ||
-           FAIL(err, "--nonce must be at most %" PRIu64, header_last_counter(hdr));
+    return nonce <= header_last_nonce(hdr) ||
+           FAIL(err, "--nonce must be at most %" PRIu64, header_last_nonce(hdr));
 }
 
 /* The verdict is the command's result, so it goes to standard output either way. */

@@ -14,7 +14,7 @@
 #include "ctl/status.h"
 
 #define LEAST_PAUSE (2 * SECOND)
-#define LONGEST_PAUSE (30 * SECOND)
+#define MAX_PAUSE (30 * SECOND)
 
 #define HOME "\033[H"
 #define CLEAR_LINE "\033[2K"
@@ -32,13 +32,13 @@ static void on_signal(int number) {
 }
 
 /* For the caller to free. */
-static char *lay_out(const json_t *farm, size_t most_gpus, size_t *lines) {
+static char *lay_out(const json_t *farm, size_t max_gpus, size_t *lines) {
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     if (!out)
         abort();
-    status_print_worst(farm, most_gpus, out);
+    status_print_worst(farm, max_gpus, out);
     fclose(out);
     *lines = 0;
     for (const char *at = text; *at; at++)
@@ -99,6 +99,6 @@ int watch_status(const char *state_dir, bool json) {
         if (fflush(stdout) != 0)
             return EXIT_FAILED;
         sigprocmask(SIG_UNBLOCK, &enders, NULL);
-        clock_sleep(MIN(pause, LONGEST_PAUSE));
+        clock_sleep(MIN(pause, MAX_PAUSE));
     }
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 bool backlog_add(backlog *b, const lease *work) {
-    if (b->count >= SOLVER_MOST_LEASES)
+    if (b->count >= SOLVER_MAX_LEASES)
         return false;
     b->leases[b->count++] = *work;
     return true;

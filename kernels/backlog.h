@@ -3,10 +3,10 @@
 
 #include "kernels/solver.h"
 
-enum { MOST_IN_FLIGHT = 8 };
+enum { MAX_IN_FLIGHT = 8 };
 
 typedef struct {
-    lease leases[SOLVER_MOST_LEASES + MOST_IN_FLIGHT]; /* `first` moves up as a lease is begun */
+    lease leases[SOLVER_MAX_LEASES + MAX_IN_FLIGHT]; /* `first` moves up as a lease is begun */
     size_t count;
 } backlog;
 
@@ -18,5 +18,5 @@ void backlog_remove(backlog *b, uint64_t lease_id);
 /* Undoes the latest backlog_take() that has not been undone. */
 void backlog_put_back(backlog *b, const lease *part);
 
-/* Cuts up to `most` counter values from the oldest lease. Returns false when there is none. */
+/* Cuts up to `most` nonces from the oldest lease. Returns false when there is none. */
 bool backlog_take(backlog *b, uint64_t most, lease *part);

@@ -13,7 +13,7 @@ typedef struct {
     /* NULL if any device will do. The message follows "ALGORITHM needs". */
     bool (*suits)(const algorithm *alg, const device *dev, error *err);
 
-    /* A short range that holds a find. */
+    /* A short range that holds a solution. */
     lease (*known_answer)(const algorithm *alg);
 
     /* Returns the family's state, which keeps `progress` up to date but for its open leases.
@@ -24,14 +24,14 @@ typedef struct {
     stream *(*stream_of)(void *state);
 
     /* Delivers what has ended and queues more, without waiting. */
-    bool (*advance)(void *state, backlog *waiting, const find_sink *sink, opencl_fault *fault);
+    bool (*advance)(void *state, backlog *waiting, const solution_sink *sink, opencl_fault *fault);
 
     /* Abandons the lease's batches in flight. */
     void (*abort)(void *state, uint64_t lease_id);
 
     /* As solver_rebuild() and solver_verify(). NULL where there is no dataset. */
     void (*rebuild)(void *state);
-    verify_result (*verify)(void *state, const header *hdr, const find *result, checked *out);
+    verify_result (*verify)(void *state, const header *hdr, const solution *result, checked *out);
 
     void (*close)(void *state);
 } solver_family;

@@ -3,7 +3,7 @@
 #include "common/memory.h"
 
 static size_t slot_at(const flight *f, size_t age) {
-    return (f->oldest + age) % MOST_IN_FLIGHT;
+    return (f->oldest + age) % MAX_IN_FLIGHT;
 }
 
 void flight_begin(flight *f, solver_progress *progress) {
@@ -12,7 +12,7 @@ void flight_begin(flight *f, solver_progress *progress) {
 
 size_t flight_take(flight *f, backlog *waiting, uint64_t most) {
     batch begun = {0};
-    if (f->count == MOST_IN_FLIGHT || !backlog_take(waiting, most, &begun.work))
+    if (f->count == MAX_IN_FLIGHT || !backlog_take(waiting, most, &begun.work))
         return NO_SLOT;
     size_t slot = slot_at(f, f->count++);
     f->ring[slot] = begun;
@@ -21,7 +21,7 @@ size_t flight_take(flight *f, backlog *waiting, uint64_t most) {
 }
 
 size_t flight_unqueued(const flight *f) {
-    size_t newest = slot_at(f, f->count + MOST_IN_FLIGHT - 1);
+    size_t newest = slot_at(f, f->count + MAX_IN_FLIGHT - 1);
     return f->count > 0 && !f->ring[newest].queued ? newest : NO_SLOT;
 }
 

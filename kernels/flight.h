@@ -18,7 +18,7 @@ typedef struct {
 } batch;
 
 typedef struct {
-    batch ring[MOST_IN_FLIGHT];
+    batch ring[MAX_IN_FLIGHT];
     size_t oldest, count;
     instant aborting_since; /* or NEVER */
     solver_progress *progress;
@@ -26,7 +26,7 @@ typedef struct {
 
 void flight_begin(flight *f, solver_progress *progress);
 
-/* Begins a batch of up to `most` counter values. Returns its slot, or NO_SLOT when there is no
+/* Begins a batch of up to `most` nonces. Returns its slot, or NO_SLOT when there is no
  * work or no room. */
 size_t flight_take(flight *f, backlog *waiting, uint64_t most);
 
@@ -34,12 +34,12 @@ size_t flight_take(flight *f, backlog *waiting, uint64_t most);
 size_t flight_unqueued(const flight *f);
 
 /* Notes the slices that have ended, until the oldest batch is whole. Gives its slot, or NO_SLOT.
- * The family then delivers its finds and finishes it, or recalls it. */
+ * The family then delivers its solutions and finishes it, or recalls it. */
 bool flight_collect(flight *f, stream *launches, size_t *slot, opencl_fault *fault);
 
 void flight_finish_oldest(flight *f);
 
-/* The same for a batch that chose to finish only so many of its counter values. */
+/* The same for a batch that chose to finish only so many of its nonces. */
 void flight_finish_part_of_oldest(flight *f, uint64_t finished);
 
 /* Drops every batch, and puts its work back to be done again in the same order. */

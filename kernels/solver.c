@@ -123,11 +123,11 @@ solver *solver_open(const algorithm *alg, const device *dev, const solver_option
     return NULL;
 }
 
-verify_result solver_verify(const solver *s, const header *hdr, const find *result, void *scratch,
-                            checked *out) {
+verify_result solver_verify(const solver *s, const header *hdr, const solution *result,
+                            void *scratch, checked *out) {
     return s->family->verify
                ? s->family->verify(s->state, hdr, result, out)
-               : algorithm_verify(s->alg, hdr, result->counter, result->proof, scratch, out);
+               : algorithm_verify(s->alg, hdr, result->nonce, result->proof, scratch, out);
 }
 
 typedef struct {
@@ -135,25 +135,25 @@ typedef struct {
     lease known;
     void *scratch;
     unsigned right, wrong;
-} examination;
+} self_test_state;
 
-static void examine(void *context, const find *result) {
-    examination *exam = context;
+static void examine(void *context, const solution *result) {
+    self_test_state *exam = context;
     checked out;
     bool right =
         solver_verify(exam->s, &exam->known.header, result, exam->scratch, &out) == VERIFY_OK &&
-        u256_compare(&out.score, &exam->known.target) <= 0 && find_agrees(result, &out);
+        u256_compare(&out.score, &exam->known.target) <= 0 && solution_agrees(result, &out);
     exam->right += right;
     exam->wrong += !right;
 }
 
 bool solver_self_test(solver *s, error *err) {
     const solver_progress before = s->progress;
-    examination exam = {.s = s,
-                        .known = s->family->known_answer(s->alg),
-                        .scratch = must_alloc(s->alg->scratch_size + 1, 1)};
+    self_test_state exam = {.s = s,
+                            .known = s->family->known_answer(s->alg),
+                            .scratch = must_alloc(s->alg->scratch_size + 1, 1)};
     exam.known.header.height = s->first_height;
-    const find_sink sink = {examine, &exam};
+    const solution_sink sink = {examine, &exam};
     bool ran = solver_add(s, &exam.known);
     while (ran && !solver_get_progress(s).idle)
         ran = solver_step(s, &sink, err);
@@ -161,7 +161,7 @@ bool solver_self_test(solver *s, error *err) {
     s->progress = before;
     stream_clear_timings(s->family->stream_of(s->state));
     if (ran && (exam.wrong > 0 || exam.right == 0))
-        return FAIL(err, "the self-test of %s %s; check the card's clocks and its driver",
+        return FAIL(err, "the self-test of %s %s; check the GPU's clocks and its driver",
                     s->alg->name, exam.wrong > 0 ? "gave a wrong result" : "missed a known result");
     return ran;
 }
@@ -176,7 +176,7 @@ void solver_cancel(solver *s, uint64_t lease_id, bool abort_now) {
         s->family->abort(s->state, lease_id);
 }
 
-bool solver_step(solver *s, const find_sink *sink, error *err) {
+bool solver_step(solver *s, const solution_sink *sink, error *err) {
     opencl_fault fault = {.err = err};
     const instant deadline = clock_now() + STEP_TIME;
     const size_t open_leases = s->waiting.count;

@@ -6,7 +6,7 @@
 #include "kernels/opencl/device.h"
 #include "pow/lease.h"
 
-enum { SOLVER_MOST_LEASES = 16 };
+enum { SOLVER_MAX_LEASES = 16 };
 
 typedef struct solver solver;
 
@@ -23,22 +23,23 @@ typedef struct {
     solver_refusal *refusal; /* if not NULL, a solver_open() that fails says here why */
 } solver_options;
 
-/* Takes each find whose score meets its lease's target. Solvers do not verify their finds. */
+/* Takes each solution whose score meets its lease's target. Solvers do not verify their solutions.
+ */
 typedef struct {
-    void (*found)(void *context, const find *result);
+    void (*found)(void *context, const solution *result);
     void *context;
-} find_sink;
+} solution_sink;
 
 /* The totals run from solver_open(), and leave out the self-test. */
 typedef struct {
-    uint64_t finished;      /* graphs or hashes searched to the end, their finds delivered */
+    uint64_t finished;      /* graphs or hashes searched to the end, their solutions delivered */
     instant finished_at;    /* when `finished` last rose: the time to take rates between */
     uint64_t slices;        /* parts of batches that have ended: the sign that a device lives */
-    uint64_t overflows;     /* items that a full buffer lost, each of which may cost a find */
+    uint64_t overflows;     /* items that a full buffer lost, each of which may cost a solution */
     duration dead_work;     /* device time spent on batches that were aborted */
     uint64_t aborts;        /* cancellations that stopped a batch in flight */
     duration slowest_abort; /* from such a cancellation until the device had left the batch */
-    size_t open_leases;     /* leases with counter values that are not yet begun */
+    size_t open_leases;     /* leases with nonces that are not yet begun */
     bool idle;              /* nothing is queued or in flight */
     uint64_t memory_bytes;  /* allocated on the device */
     const char *plan;       /* how the device is used, in a few words; lasts until the close */
@@ -80,17 +81,17 @@ solver *solver_open(const algorithm *alg, const device *dev, const solver_option
 bool solver_self_test(solver *s, error *err);
 
 /* Queues the lease, whose header is sound, behind the others. Returns false when
- * SOLVER_MOST_LEASES are open already. */
+ * SOLVER_MAX_LEASES are open already. */
 bool solver_add(solver *s, const lease *work);
 
 /* Begins nothing more of that lease. With `abort_now`, also abandons its batches in flight.
  * An unknown id is ignored. */
 void solver_cancel(solver *s, uint64_t lease_id, bool abort_now);
 
-/* Keeps the device fed and delivers finds, sleeping while it waits. Returns within about 10 ms, and
- * at once when idle. Call it again promptly: the device has only some 25 ms of work queued.
+/* Keeps the device fed and delivers solutions, sleeping while it waits. Returns within about 10 ms,
+ * and at once when idle. Call it again promptly: the device has only some 25 ms of work queued.
  * After a failure the solver can only be closed. */
-bool solver_step(solver *s, const find_sink *sink, error *err);
+bool solver_step(solver *s, const solution_sink *sink, error *err);
 
 /* Why solver_step() failed: SOLVER_TOO_FULL when a lease's dataset did not fit. */
 solver_refusal solver_get_failure(const solver *s);
@@ -100,8 +101,8 @@ void solver_rebuild(solver *s);
 
 /* Verifies a solution on the host, with the solver's light caches. Any thread may call it, with
  * `scratch_size` bytes of its own. */
-verify_result solver_verify(const solver *s, const header *hdr, const find *result, void *scratch,
-                            checked *out);
+verify_result solver_verify(const solver *s, const header *hdr, const solution *result,
+                            void *scratch, checked *out);
 
 solver_progress solver_get_progress(const solver *s);
 

@@ -110,10 +110,10 @@ const algorithm *algorithm_find(const char *name, error *err) {
     return NULL;
 }
 
-verify_result algorithm_verify(const algorithm *alg, const header *hdr, uint64_t counter,
+verify_result algorithm_verify(const algorithm *alg, const header *hdr, uint64_t nonce,
                                const uint32_t *proof, void *scratch, checked *out) {
     header input = *hdr;
-    header_set_counter(&input, counter);
+    header_set_nonce(&input, nonce);
     return alg->verify(alg, input.bytes, input.size, proof, scratch, out);
 }
 

@@ -9,7 +9,7 @@
 #include "common/u256.h"
 #include "pow/header.h"
 
-enum { LONGEST_PROOF = 42, LONGEST_HASH_INPUT = 1024 };
+enum { MAX_PROOF_SIZE = 42, MAX_HASH_INPUT = 1024 };
 
 typedef enum {
     VERIFY_OK,
@@ -34,25 +34,25 @@ typedef struct dataset_rules dataset_rules; /* in pow/epoch.h */
 typedef struct algorithm algorithm;
 struct algorithm {
     const char *name;
-    const char *family;     /* algorithms of one family share a solver */
-    const char *unit;       /* of work: "graphs" or "H" */
-    unsigned variant;       /* the family's own parameter; Cuckoo's edge bits */
-    unsigned proof_size;    /* numbers that a find carries besides its counter */
-    unsigned work_per_find; /* units of work per find, on average, at the easiest target */
-    size_t header_size;     /* the bytes that `lay_out` is given; some take other sizes too */
-    size_t shortest_input;  /* that `hash` takes */
-    size_t scratch_size;    /* bytes that `verify` needs, per thread */
-    /* Units of work a second of a fast card, to size work until a device has shown its own rate.
-     * 0 where the work of a few finds keeps any card busy that long. */
-    double card_rate;
-    /* A batch on a card lasts seconds, and verifying one find takes milliseconds. */
+    const char *family;         /* algorithms of one family share a solver */
+    const char *unit;           /* of work: "graphs" or "H" */
+    unsigned variant;           /* the family's own parameter; Cuckoo's edge bits */
+    unsigned proof_size;        /* numbers that a solution carries besides its counter */
+    unsigned work_per_solution; /* units of work per solution, on average, at the easiest target */
+    size_t header_size;         /* the bytes that `lay_out` is given; some take other sizes too */
+    size_t shortest_input;      /* that `hash` takes */
+    size_t scratch_size;        /* bytes that `verify` needs, per thread */
+    /* Units of work a second of a fast GPU, to size work until a device has shown its own rate.
+     * 0 where the work of a few solutions keeps any GPU busy that long. */
+    double fast_gpu_rate;
+    /* A batch on a GPU lasts seconds, and verifying one solution takes milliseconds. */
     bool is_slow;
-    unsigned passed_over; /* counter values that a solver skips for each one that it finishes */
+    unsigned skipped_nonces; /* nonces that a solver skips for each one that it finishes */
 
     /* NULL unless the work depends on the height. Then epoch_verify() stands for `verify`. */
     const dataset_rules *dataset;
 
-    /* The digest of up to LONGEST_HASH_INPUT bytes. NULL where the work is more than a hash. */
+    /* The digest of up to MAX_HASH_INPUT bytes. NULL where the work is more than a hash. */
     void (*hash)(const uint8_t *bytes, size_t size, uint8_t digest[32]);
 
     /* Recomputes the work on `input`, a header with its counter set. Fills `out` on VERIFY_OK. */
@@ -77,11 +77,12 @@ size_t algorithm_index(const char *name);
  * NULL, the message suggests the nearest name. */
 const algorithm *algorithm_find(const char *name, error *err);
 
-/* Scratch memory that suits every algorithm, for a thread that verifies many finds; to free(). */
+/* Scratch memory that suits every algorithm, for a thread that verifies many solutions; to free().
+ */
 void *algorithm_new_scratch(void);
 
-/* Verifies the find at `counter` of a sound header. */
-verify_result algorithm_verify(const algorithm *alg, const header *hdr, uint64_t counter,
+/* Verifies the solution at `counter` of a sound header. */
+verify_result algorithm_verify(const algorithm *alg, const header *hdr, uint64_t nonce,
                                const uint32_t *proof, void *scratch, checked *out);
 
 const char *verify_result_text(verify_result result);

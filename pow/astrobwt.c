@@ -12,10 +12,10 @@
 enum { PREFIX = sizeof(uint64_t), FIRST_BITS = 8, NEXT_BITS = 13 };
 
 typedef struct {
-    uint32_t suffixes[ASTROBWT_LONGEST_TEXT]; /* each as the place where it starts */
-    uint32_t bucket[ASTROBWT_LONGEST_TEXT];
-    uint8_t text[ASTROBWT_LONGEST_TEXT + PREFIX]; /* zeros follow its end */
-    uint8_t transform[ASTROBWT_LONGEST_TEXT + 1];
+    uint32_t suffixes[ASTROBWT_MAX_TEXT]; /* each as the place where it starts */
+    uint32_t bucket[ASTROBWT_MAX_TEXT];
+    uint8_t text[ASTROBWT_MAX_TEXT + PREFIX]; /* zeros follow its end */
+    uint8_t transform[ASTROBWT_MAX_TEXT + 1];
 } workspace;
 
 /* The zeros after the text sort as its end does, except against zeros of the text itself. */
@@ -128,12 +128,12 @@ const algorithm astrobwt_algorithm = {
     .name = "astrobwt",
     .family = "astrobwt",
     .unit = "H",
-    .work_per_find = 1,
+    .work_per_solution = 1,
     .header_size = USUAL_BLOB,
     .scratch_size = sizeof(workspace),
-    .card_rate = 50e3,
+    .fast_gpu_rate = 50e3,
     .is_slow = true,
-    .passed_over = 1,
+    .skipped_nonces = 1,
     .hash = hash,
     .verify = verify,
     .lay_out = blob_lay_out,

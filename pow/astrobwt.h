@@ -7,7 +7,7 @@
 enum {
     ASTROBWT_FIRST_SIZE = 147253, /* of the first text, and the least of the second */
     ASTROBWT_SIZE_MASK = 0xfffff, /* takes what the second has more from its key */
-    ASTROBWT_LONGEST_TEXT = ASTROBWT_FIRST_SIZE + ASTROBWT_SIZE_MASK,
+    ASTROBWT_MAX_TEXT = ASTROBWT_FIRST_SIZE + ASTROBWT_SIZE_MASK,
 };
 
 extern const algorithm astrobwt_algorithm;
@@ -17,6 +17,6 @@ extern const algorithm astrobwt_algorithm;
 /* The size of the second text, by which a solver may pass over a nonce. Costs a fifth of a hash. */
 size_t astrobwt_second_size(const uint8_t *bytes, size_t size, void *scratch);
 
-/* The `size` + 1 bytes of the transform of up to ASTROBWT_LONGEST_TEXT bytes, which lie in
+/* The `size` + 1 bytes of the transform of up to ASTROBWT_MAX_TEXT bytes, which lie in
  * `scratch`. It is exact for any text, and quick for a random one. */
 const uint8_t *astrobwt_transform(const uint8_t *text, size_t size, void *scratch);

@@ -90,7 +90,7 @@ static const dataset_rules rules = {.max_height = INT32_MAX,
 #define AUTOLYKOS2_ALGORITHM(text, number)                                                         \
     {                                                                                              \
         .name = (text), .family = "autolykos2", .unit = "H", .variant = (number),                  \
-        .work_per_find = 1, .header_size = DATASET_HEADER_SIZE, .card_rate = 900e6,                \
+        .work_per_solution = 1, .header_size = DATASET_HEADER_SIZE, .fast_gpu_rate = 900e6,        \
         .dataset = &rules, .lay_out = epoch_lay_out                                                \
     }
 

@@ -96,7 +96,7 @@ static bool lay_out(const char *layout, const uint8_t *bytes, size_t size, heade
                     HEADER_CAPACITY - NONCE_SIZE);
     *out = (header){
         .size = (uint16_t)(size + NONCE_SIZE),
-        .counter = {{.offset = tari ? 0 : (uint16_t)size, .width = NONCE_SIZE, .big_endian = true}},
+        .nonce = {{.offset = tari ? 0 : (uint16_t)size, .width = NONCE_SIZE, .big_endian = true}},
     };
     memcpy(out->bytes + (tari ? NONCE_SIZE : 0), bytes, size);
     return true;
@@ -135,7 +135,7 @@ void cuckoo_score(unsigned edge_bits, const uint32_t proof[CUCKOO_CYCLE], checke
 #define CUCKOO(prefix, bits)                                                                       \
     {                                                                                              \
         .name = #prefix #bits, .family = "cuckoo", .unit = "graphs", .variant = (bits),            \
-        .proof_size = CUCKOO_CYCLE, .work_per_find = CUCKOO_CYCLE,                                 \
+        .proof_size = CUCKOO_CYCLE, .work_per_solution = CUCKOO_CYCLE,                             \
         .header_size = GRIN_PRE_POW_SIZE, .verify = verify, .claimed_score = claimed_score,        \
         .lay_out = lay_out                                                                         \
     }

@@ -4,7 +4,7 @@
 #include "pow/hashes/blake256.h"
 #include "pow/hashes/blake3.h"
 
-_Static_assert(+LONGEST_HASH_INPUT <= +BLAKE3_LONGEST_INPUT, "`hash` takes that much");
+_Static_assert(+MAX_HASH_INPUT <= +BLAKE3_MAX_INPUT, "`hash` takes that much");
 
 static bool lay_out(const char *layout, const uint8_t *bytes, size_t size, header *out,
                     error *err) {
@@ -13,9 +13,9 @@ static bool lay_out(const char *layout, const uint8_t *bytes, size_t size, heade
 
 #define DECRED(text, number, function, rate)                                                       \
     {                                                                                              \
-        .name = (text), .family = "decred", .unit = "H", .variant = (number), .work_per_find = 1,  \
-        .header_size = DECRED_HEADER_SIZE, .card_rate = (rate), .hash = (function),                \
-        .verify = hashed_verify, .lay_out = lay_out                                                \
+        .name = (text), .family = "decred", .unit = "H", .variant = (number),                      \
+        .work_per_solution = 1, .header_size = DECRED_HEADER_SIZE, .fast_gpu_rate = (rate),        \
+        .hash = (function), .verify = hashed_verify, .lay_out = lay_out                            \
     }
 
 const algorithm decred_algorithms[] = {

@@ -112,14 +112,14 @@ bool epoch_lay_out(const char *layout, const uint8_t *bytes, size_t size, header
         return FAIL(err, "the header has %zu bytes, and must be the header hash of %d", size,
                     HEADER_HASH_SIZE);
     *out = (header){.size = DATASET_HEADER_SIZE,
-                    .counter = {{.offset = HEADER_HASH_SIZE, .width = 8, .big_endian = true}}};
+                    .nonce = {{.offset = HEADER_HASH_SIZE, .width = 8, .big_endian = true}}};
     memcpy(out->bytes, bytes, size);
     return true;
 }
 
-static dataset_input input_of(const light_cache *cache, const header *hdr, uint64_t counter) {
+static dataset_input input_of(const light_cache *cache, const header *hdr, uint64_t nonce) {
     header whole = *hdr;
-    header_set_counter(&whole, counter);
+    header_set_nonce(&whole, nonce);
     return (dataset_input){cache, hdr->bytes, load_be64(whole.bytes + HEADER_HASH_SIZE),
                            hdr->height};
 }

@@ -18,7 +18,7 @@ bool hashed_lay_out(size_t header_size, uint16_t nonce_at, const char *layout, c
         return FAIL(err, "this algorithm has one layout, so leave out the layout \"%s\"", layout);
     if (size != header_size)
         return FAIL(err, "the header has %zu bytes, and must have %zu", size, header_size);
-    *out = (header){.size = (uint16_t)size, .counter = {{.offset = nonce_at, .width = 4}}};
+    *out = (header){.size = (uint16_t)size, .nonce = {{.offset = nonce_at, .width = 4}}};
     memcpy(out->bytes, bytes, size);
     return true;
 }

@@ -15,21 +15,21 @@ typedef struct {
 typedef struct {
     uint8_t bytes[HEADER_CAPACITY];
     uint16_t size;
-    field counter[2]; /* the counter's low bytes go in [0], the rest in [1] */
-    uint32_t height;  /* of the block, for the algorithms that have a dataset */
+    field nonce[2];  /* the counter's low bytes go in [0], the rest in [1] */
+    uint32_t height; /* of the block, for the algorithms that have a dataset */
 } header;
 
 /* Whether the fields lie inside the bytes, apart from each other, and hold 1 to 8 bytes in all.
  * The other functions take only such headers. */
 bool header_is_sound(const header *hdr);
 
-unsigned header_counter_bits(const header *hdr);
-uint64_t header_last_counter(const header *hdr);
+unsigned header_nonce_bits(const header *hdr);
+uint64_t header_last_nonce(const header *hdr);
 
 /* Makes a counter of one field 64 bits wide, with the bytes after that field, or else those before
  * it. For made-up headers of 16 bytes or more, in which no byte has a meaning. */
-void header_widen_counter(header *hdr);
+void header_widen_nonce(header *hdr);
 
 /* Writes as many of the counter's low bytes as its fields hold. */
-void header_set_counter(header *hdr, uint64_t counter);
-uint64_t header_get_counter(const header *hdr);
+void header_set_nonce(header *hdr, uint64_t nonce);
+uint64_t header_get_nonce(const header *hdr);

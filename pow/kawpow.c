@@ -254,9 +254,9 @@ static void hash(const algorithm *alg, const dataset_input *in, size_t count, ch
                 .unit = "H",                                                                       \
                 .variant = (number),                                                               \
                 .proof_size = MIX_WORDS,                                                           \
-                .work_per_find = 1,                                                                \
+                .work_per_solution = 1,                                                            \
                 .header_size = HEADER_HASH_SIZE,                                                   \
-                .card_rate = 60e6,                                                                 \
+                .fast_gpu_rate = 60e6,                                                             \
                 .dataset = &(const dataset_rules){.max_height = (last),                            \
                                                   .usual_height = (usual),                         \
                                                   .block_seconds = (seconds),                      \

@@ -12,17 +12,17 @@ typedef struct {
     uint64_t id;
     uint64_t first, last; /* both included, so that a range can end at 2^64 - 1 */
     header header;
-    u256 target; /* report the finds whose score is at most this */
+    u256 target; /* report the solutions whose score is at most this */
 } lease;
 
 typedef struct {
-    uint64_t lease, counter;
-    uint32_t proof[LONGEST_PROOF]; /* the first `proof_size` of the algorithm count */
-    bool has_digest;               /* whether the device said what it computed */
+    uint64_t lease, nonce;
+    uint32_t proof[MAX_PROOF_SIZE]; /* the first `proof_size` of the algorithm count */
+    bool has_digest;                /* whether the device said what it computed */
     uint8_t digest[32];
-} find;
+} solution;
 
-static inline bool find_agrees(const find *result, const checked *verified) {
+static inline bool solution_agrees(const solution *result, const checked *verified) {
     return !result->has_digest ||
            memcmp(result->digest, verified->digest, sizeof result->digest) == 0;
 }

@@ -26,7 +26,7 @@ typedef struct {
     light_cache *cache; /* NULL until it is built */
     unsigned holders;
     uint64_t asked_at; /* 0 for an empty entry */
-} entry;
+} stored_cache;
 
 struct light_store {
     pthread_mutex_t lock;
@@ -34,11 +34,11 @@ struct light_store {
     char *directory;
     uint64_t requests;
     size_t capacity;
-    entry entries[];
+    stored_cache entries[];
 };
 
 light_store *light_store_new(size_t capacity, const char *directory) {
-    light_store *store = must_alloc(1, sizeof *store + capacity * sizeof(entry));
+    light_store *store = must_alloc(1, sizeof *store + capacity * sizeof(stored_cache));
     pthread_mutex_init(&store->lock, NULL);
     pthread_cond_init(&store->changed, NULL);
     store->directory = directory ? must_copy(directory) : NULL;
@@ -83,7 +83,7 @@ static void write_file(const char *directory, const char *path, light_cache *cac
         log_warning("the light cache is not shared: %s", err.text);
 }
 
-static light_cache *map_or_build(entry *own, const char *directory) {
+static light_cache *map_or_build(stored_cache *own, const char *directory) {
     const epoch *e = &own->of;
     char *path = must_format("%s/%u-%u-%u-%u-%u.light1", directory, e->seed_steps, e->cache_items,
                              e->parents, e->rows, e->row_size);
@@ -104,7 +104,7 @@ static light_cache *map_or_build(entry *own, const char *directory) {
 }
 
 static void *build(void *argument) {
-    entry *own = argument;
+    stored_cache *own = argument;
     light_store *store = own->store;
     light_cache *cache = store->directory ? map_or_build(own, store->directory)
                                           : light_cache_new(&own->of, &own->progress);
@@ -115,19 +115,19 @@ static void *build(void *argument) {
     return NULL;
 }
 
-static void clear(entry *own) {
+static void clear(stored_cache *own) {
     if (own->started)
         pthread_join(own->builder, NULL);
     if (own->mapped)
         munmap(own->cache, light_cache_size(&own->of));
     else
         free(own->cache);
-    *own = (entry){0};
+    *own = (stored_cache){0};
 }
 
-static entry *find_or_begin(light_store *store, const epoch *e) {
-    entry *spare = NULL;
-    for (entry *own = store->entries; own < store->entries + store->capacity; own++) {
+static stored_cache *find_or_begin(light_store *store, const epoch *e) {
+    stored_cache *spare = NULL;
+    for (stored_cache *own = store->entries; own < store->entries + store->capacity; own++) {
         if (own->started && epoch_same(&own->of, e))
             return own;
         const bool is_busy = own->holders > 0 || (own->started && !own->cache);
@@ -137,14 +137,14 @@ static entry *find_or_begin(light_store *store, const epoch *e) {
     if (!spare)
         return NULL;
     clear(spare);
-    *spare = (entry){.store = store, .of = *e, .started = true};
+    *spare = (stored_cache){.store = store, .of = *e, .started = true};
     if (pthread_create(&spare->builder, NULL, build, spare) != 0)
         abort(); /* as when memory runs out */
     return spare;
 }
 
 static const light_cache *hold(light_store *store, const epoch *e, unsigned *percent) {
-    entry *own = find_or_begin(store, e);
+    stored_cache *own = find_or_begin(store, e);
     if (percent)
         *percent = own ? own->progress.percent : 0;
     if (!own)

@@ -132,9 +132,9 @@ static void hash(const algorithm *alg, const dataset_input *in, checked *out) {
                 .family = "octopus",                                                               \
                 .unit = "H",                                                                       \
                 .variant = (number),                                                               \
-                .work_per_find = 1,                                                                \
+                .work_per_solution = 1,                                                            \
                 .header_size = HEADER_HASH_SIZE,                                                   \
-                .card_rate = 120e6,                                                                \
+                .fast_gpu_rate = 120e6,                                                            \
                 .dataset = &(const dataset_rules){.max_height = MAX_EPOCHS * EPOCH_LENGTH - 1,     \
                                                   .usual_height = (height),                        \
                                                   .block_seconds = 0.5,                            \

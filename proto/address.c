@@ -13,7 +13,7 @@
 #define SCHEME "tcp://"
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-enum { LONGEST_ADDRESS = 300, NUMERIC_HOST_SIZE = 64 };
+enum { MAX_ADDRESS = 300, NUMERIC_HOST_SIZE = 64 };
 
 static char *trim(char *text) {
     size_t length = strlen(text);
@@ -32,7 +32,7 @@ static bool parse_port(const char *text, uint16_t *port, error *err) {
 }
 
 bool controller_address_parse(const char *text, controller_address *out, error *err) {
-    char copy[LONGEST_ADDRESS];
+    char copy[MAX_ADDRESS];
     if (!text_copy(copy, sizeof copy, text))
         return FAIL(err, "is too long for tcp://HOST:PORT");
     char *host = trim(copy);

@@ -50,7 +50,7 @@ bool check_name(const char *what, const char *name, error *err) {
 
 /* The device ids of one message. */
 typedef struct {
-    const char *ids[WIRE_MOST_DEVICES];
+    const char *ids[WIRE_MAX_DEVICES];
     size_t count;
 } id_set;
 
@@ -70,7 +70,7 @@ static bool check_device(const Wire__Device *dev, id_set *seen, error *err) {
                 check_text("Device.model", dev->model, WIRE_LABEL_SIZE, err) &&
                 check_text("Device.vendor", dev->vendor, WIRE_LABEL_SIZE, err) &&
                 check_text("Device.driver", dev->driver, WIRE_LABEL_SIZE, err) &&
-                check_list("Device.abilities", dev->n_abilities, WIRE_MOST_ALGORITHMS, err);
+                check_list("Device.abilities", dev->n_abilities, WIRE_MAX_ALGORITHMS, err);
     for (size_t i = 0; fine && i < dev->n_abilities; i++)
         fine =
             check_word("Ability.algorithm", dev->abilities[i]->algorithm, WIRE_ALGORITHM_SIZE, err);
@@ -86,14 +86,13 @@ static bool check_missing(const Wire__MissingDevice *dev, id_set *seen, error *e
 
 static bool check_hello(const Wire__Hello *hello, error *err) {
     id_set seen = {0};
-    bool fine =
-        check_text("Hello.agent_version", hello->agent_version, WIRE_LABEL_SIZE, err) &&
-        check_name("Hello.name", hello->name, err) &&
-        check_bytes("Hello.ticket", hello->ticket.len, WIRE_LONGEST_TICKET, err) &&
-        check_bytes("Hello.credential", hello->credential.len, WIRE_LONGEST_CREDENTIAL, err) &&
-        check_list("Hello.devices", hello->n_devices, WIRE_MOST_DEVICES, err) &&
-        check_list("Hello.missing_devices", hello->n_missing_devices,
-                   WIRE_MOST_DEVICES - hello->n_devices, err);
+    bool fine = check_text("Hello.agent_version", hello->agent_version, WIRE_LABEL_SIZE, err) &&
+                check_name("Hello.name", hello->name, err) &&
+                check_bytes("Hello.ticket", hello->ticket.len, WIRE_MAX_TICKET, err) &&
+                check_bytes("Hello.credential", hello->credential.len, WIRE_MAX_CREDENTIAL, err) &&
+                check_list("Hello.devices", hello->n_devices, WIRE_MAX_DEVICES, err) &&
+                check_list("Hello.missing_devices", hello->n_missing_devices,
+                           WIRE_MAX_DEVICES - hello->n_devices, err);
     for (size_t i = 0; fine && i < hello->n_devices; i++)
         fine = check_device(hello->devices[i], &seen, err);
     for (size_t i = 0; fine && i < hello->n_missing_devices; i++)
@@ -103,17 +102,17 @@ static bool check_hello(const Wire__Hello *hello, error *err) {
 
 static bool check_want(const Wire__Want *want, error *err) {
     id_set seen = {0};
-    bool fine = check_list("Want.needs", want->n_needs, WIRE_MOST_DEVICES, err);
+    bool fine = check_list("Want.needs", want->n_needs, WIRE_MAX_DEVICES, err);
     for (size_t i = 0; fine && i < want->n_needs; i++)
         fine = check_new_id("Need.device", want->needs[i]->device, &seen, err);
     return fine;
 }
 
-static bool check_find(const Wire__Find *found, error *err) {
-    return check_not_zero("Find.number", found->number, err) &&
-           check_word("Find.device", found->device, WIRE_DEVICE_ID_SIZE, err) &&
-           check_word("Find.algorithm", found->algorithm, WIRE_ALGORITHM_SIZE, err) &&
-           check_list("Find.proof", found->n_proof, WIRE_LONGEST_PROOF, err);
+static bool check_solution(const Wire__Solution *found, error *err) {
+    return check_not_zero("Solution.number", found->number, err) &&
+           check_word("Solution.device", found->device, WIRE_DEVICE_ID_SIZE, err) &&
+           check_word("Solution.algorithm", found->algorithm, WIRE_ALGORITHM_SIZE, err) &&
+           check_list("Solution.proof", found->n_proof, WIRE_MAX_PROOF, err);
 }
 
 static bool check_report(const Wire__DeviceReport *report, id_set *seen, error *err) {
@@ -124,8 +123,8 @@ static bool check_report(const Wire__DeviceReport *report, id_set *seen, error *
                 check_text("DeviceReport.reason", report->reason, WIRE_REASON_SIZE, err) &&
                 check_text("DeviceReport.algorithm", report->algorithm, WIRE_ALGORITHM_SIZE, err) &&
                 check_text("DeviceReport.plan", report->plan, WIRE_LABEL_SIZE, err) &&
-                check_list("DeviceReport.work", report->n_work, WIRE_MOST_ALGORITHMS, err) &&
-                check_list("DeviceReport.states", report->n_states, WIRE_MOST_STATES, err);
+                check_list("DeviceReport.work", report->n_work, WIRE_MAX_ALGORITHMS, err) &&
+                check_list("DeviceReport.states", report->n_states, WIRE_MAX_STATES, err);
     for (size_t i = 0; fine && i < report->n_work; i++)
         fine =
             check_word("WorkTotal.algorithm", report->work[i]->algorithm, WIRE_ALGORITHM_SIZE, err);
@@ -134,7 +133,7 @@ static bool check_report(const Wire__DeviceReport *report, id_set *seen, error *
 
 static bool check_pauses(const char *what, Wire__Pause *const *pauses, size_t count, error *err) {
     id_set seen = {0};
-    bool fine = check_list(what, count, WIRE_MOST_DEVICES, err);
+    bool fine = check_list(what, count, WIRE_MAX_DEVICES, err);
     for (size_t i = 0; fine && i < count; i++)
         fine = check_new_id("Pause.device", pauses[i]->device, &seen, err) &&
                check_text("Pause.reason", pauses[i]->reason, WIRE_REASON_SIZE, err) &&
@@ -144,7 +143,7 @@ static bool check_pauses(const char *what, Wire__Pause *const *pauses, size_t co
 
 static bool check_heartbeat(const Wire__Heartbeat *heartbeat, error *err) {
     id_set seen = {0};
-    bool fine = check_list("Heartbeat.devices", heartbeat->n_devices, WIRE_MOST_DEVICES, err) &&
+    bool fine = check_list("Heartbeat.devices", heartbeat->n_devices, WIRE_MAX_DEVICES, err) &&
                 check_pauses("Heartbeat.pauses", heartbeat->pauses, heartbeat->n_pauses, err);
     for (size_t i = 0; fine && i < heartbeat->n_devices; i++)
         fine = check_report(heartbeat->devices[i], &seen, err);
@@ -157,8 +156,8 @@ bool check_up(const Wire__Up *message, error *err) {
         return check_hello(message->hello, err);
     case WIRE__UP__BODY_WANT:
         return check_want(message->want, err);
-    case WIRE__UP__BODY_FIND:
-        return check_find(message->find, err);
+    case WIRE__UP__BODY_SOLUTION:
+        return check_solution(message->solution, err);
     case WIRE__UP__BODY_HEARTBEAT:
         return check_heartbeat(message->heartbeat, err);
     default:
@@ -169,7 +168,7 @@ bool check_up(const Wire__Up *message, error *err) {
 static bool check_settings(const char *what, Wire__Setting *const *settings, size_t count,
                            error *err) {
     id_set seen = {0};
-    bool fine = check_list(what, count, WIRE_MOST_DEVICES, err);
+    bool fine = check_list(what, count, WIRE_MAX_DEVICES, err);
     for (size_t i = 0; fine && i < count; i++)
         fine = check_new_id("Setting.device", settings[i]->device, &seen, err);
     return fine;
@@ -182,20 +181,20 @@ static bool check_welcome(const Wire__Welcome *welcome, error *err) {
     return check_text("Welcome.controller", welcome->controller, WIRE_LABEL_SIZE, err) &&
            check_pauses("Welcome.pauses", welcome->pauses, welcome->n_pauses, err) &&
            check_settings("Welcome.settings", welcome->settings, welcome->n_settings, err) &&
-           check_bytes("Welcome.credential", welcome->credential.len, WIRE_LONGEST_CREDENTIAL, err);
+           check_bytes("Welcome.credential", welcome->credential.len, WIRE_MAX_CREDENTIAL, err);
 }
 
 static bool check_header(const Wire__Header *hdr, error *err) {
     if (!check_word("Header.algorithm", hdr->algorithm, WIRE_ALGORITHM_SIZE, err) ||
-        !check_count("Header.content", hdr->content.len, "bytes", 1, WIRE_LONGEST_HEADER, err) ||
-        !check_count("Header.counter", hdr->n_counter, "fields", 1, 2, err))
+        !check_count("Header.content", hdr->content.len, "bytes", 1, WIRE_MAX_HEADER, err) ||
+        !check_count("Header.nonce", hdr->n_nonce, "fields", 1, 2, err))
         return false;
-    for (size_t i = 0; i < hdr->n_counter; i++) {
-        const Wire__Field *part = hdr->counter[i];
+    for (size_t i = 0; i < hdr->n_nonce; i++) {
+        const Wire__Field *part = hdr->nonce[i];
         if (!check_count("Field.width", part->width, "bytes", 1, WIDEST_FIELD, err))
             return false;
         if ((uint64_t)part->offset + part->width > hdr->content.len)
-            return FAIL(err, "Field.offset is %" PRIu32 ", which puts the counter past the header",
+            return FAIL(err, "Field.offset is %" PRIu32 ", which puts the nonce past the header",
                         part->offset);
     }
     return true;
@@ -215,9 +214,9 @@ static bool check_lease(const Wire__Lease *work, size_t header_count, error *err
 }
 
 static bool check_work(const Wire__Work *work, error *err) {
-    bool fine = check_list("Work.cancels", work->n_cancels, WIRE_MOST_CANCELS, err) &&
-                check_list("Work.headers", work->n_headers, WIRE_MOST_LEASES, err) &&
-                check_list("Work.leases", work->n_leases, WIRE_MOST_LEASES, err);
+    bool fine = check_list("Work.cancels", work->n_cancels, WIRE_MAX_CANCELS, err) &&
+                check_list("Work.headers", work->n_headers, WIRE_MAX_LEASES, err) &&
+                check_list("Work.leases", work->n_leases, WIRE_MAX_LEASES, err);
     for (size_t i = 0; fine && i < work->n_headers; i++)
         fine = check_header(work->headers[i], err);
     for (size_t i = 0; fine && i < work->n_leases; i++)
@@ -227,7 +226,7 @@ static bool check_work(const Wire__Work *work, error *err) {
 
 static bool check_ids(const char *what, char *const *ids, size_t count, error *err) {
     id_set seen = {0};
-    bool fine = check_list(what, count, WIRE_MOST_DEVICES, err);
+    bool fine = check_list(what, count, WIRE_MAX_DEVICES, err);
     for (size_t i = 0; fine && i < count; i++)
         fine = check_new_id(what, ids[i], &seen, err);
     return fine;
@@ -251,7 +250,7 @@ bool check_down(const Wire__Down *message, error *err) {
     case WIRE__DOWN__BODY_PULSE:
         return check_pulse(message->pulse, err);
     case WIRE__DOWN__BODY_ACK:
-        return check_list("Ack.numbers", message->ack->n_numbers, WIRE_MOST_ACKS, err);
+        return check_list("Ack.numbers", message->ack->n_numbers, WIRE_MAX_ACKS, err);
     default:
         return true;
     }

@@ -2,9 +2,10 @@
  * session to judge. Errors name the field, as "Lease.target has 3 bytes; ...".
  *
  * In a message that passes, all text but Refuse.text is printable UTF-8 that fits its size; names,
- * device ids and the algorithms of abilities, totals, headers and finds are not empty; no device
- * appears twice; rates are finite and not negative; and each lease has a header, a target and a
- * range that runs upwards. Where a header's counter lies is for header_is_sound() to judge. */
+ * device ids and the algorithms of abilities, totals, headers and solutions are not empty; no
+ * device appears twice; rates are finite and not negative; and each lease has a header, a target
+ * and a range that runs upwards. Where a header's counter lies is for header_is_sound() to judge.
+ */
 #pragma once
 
 #include "proto/message.h"

@@ -7,11 +7,11 @@
 #include "proto/check.h"
 
 /* Two bytes on the wire can stand for a hundred in memory, so the size alone is no bound. */
-enum { DECODING_BUDGET = 8 * WIRE_LARGEST_MESSAGE };
+enum { DECODING_BUDGET = 8 * WIRE_MAX_MESSAGE };
 
 /* A Heartbeat has many parts for each GPU, and malloc() is slow on a large farm's heap. So the
  * parts share blocks, which are sized by the message. */
-enum { USUAL_GROWTH = 8, SMALLEST_BLOCK = 512, LARGEST_BLOCK = 16 * 1024 };
+enum { USUAL_GROWTH = 8, SMALLEST_BLOCK = 512, MAX_BLOCK = 16 * 1024 };
 
 typedef struct {
     union { /* first, so that a message is its decoding */
@@ -45,13 +45,12 @@ uint8_t *message_pack(const ProtobufCMessage *message, size_t *size) {
 
 static void *decode(const ProtobufCMessageDescriptor *type, const uint8_t *bytes, size_t size,
                     error *err) {
-    if (size == 0 || size > WIRE_LARGEST_MESSAGE) {
-        error_set(err, "the message has %zu bytes; it must have 1 to %d", size,
-                  WIRE_LARGEST_MESSAGE);
+    if (size == 0 || size > WIRE_MAX_MESSAGE) {
+        error_set(err, "the message has %zu bytes; it must have 1 to %d", size, WIRE_MAX_MESSAGE);
         return NULL;
     }
     decoding_budget budget = {.memory.block_size =
-                                  MIN(SMALLEST_BLOCK + USUAL_GROWTH * size, LARGEST_BLOCK)};
+                                  MIN(SMALLEST_BLOCK + USUAL_GROWTH * size, MAX_BLOCK)};
     decoding *result = region_take(&budget.memory, sizeof *result);
     ProtobufCAllocator allocator = {
         .alloc = take_memory, .free = keep_until_the_end, .allocator_data = &budget};

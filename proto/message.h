@@ -11,17 +11,17 @@ enum {
     WIRE_VERSION = 1,   /* the newest protocol that this release speaks */
     WIRE_KEY_SIZE = 32, /* a CURVE key, public or secret */
 
-    WIRE_LARGEST_MESSAGE = 256 * 1024,
-    WIRE_MOST_DEVICES = 64,    /* of one rig */
-    WIRE_MOST_ALGORITHMS = 96, /* abilities or work totals of one device */
-    WIRE_MOST_STATES = 32,
-    WIRE_MOST_LEASES = 256, /* leases, and headers, in one Work */
-    WIRE_MOST_CANCELS = 4096,
-    WIRE_MOST_ACKS = 4096,
-    WIRE_LONGEST_PROOF = 64, /* numbers; the verifier's caller checks the exact count */
-    WIRE_LONGEST_HEADER = 512,
-    WIRE_LONGEST_TICKET = 256,
-    WIRE_LONGEST_CREDENTIAL = 512,
+    WIRE_MAX_MESSAGE = 256 * 1024,
+    WIRE_MAX_DEVICES = 64,    /* of one rig */
+    WIRE_MAX_ALGORITHMS = 96, /* abilities or work totals of one device */
+    WIRE_MAX_STATES = 32,
+    WIRE_MAX_LEASES = 256, /* leases, and headers, in one Work */
+    WIRE_MAX_CANCELS = 4096,
+    WIRE_MAX_ACKS = 4096,
+    WIRE_MAX_PROOF = 64, /* numbers; the verifier's caller checks the exact count */
+    WIRE_MAX_HEADER = 512,
+    WIRE_MAX_TICKET = 256,
+    WIRE_MAX_CREDENTIAL = 512,
     WIRE_TARGET_SIZE = 32,
 
     /* Room for each kind of text, its NUL included. */

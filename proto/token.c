@@ -11,7 +11,7 @@
 enum {
     PREFIX_LENGTH = sizeof TOKEN_PREFIX - 1,
     CHECKSUM_SIZE = 4,
-    LARGEST_BODY = WIRE_KEY_SIZE + WIRE_LONGEST_TICKET + CHECKSUM_SIZE,
+    MAX_BODY = WIRE_KEY_SIZE + WIRE_MAX_TICKET + CHECKSUM_SIZE,
 };
 
 static void checksum(const uint8_t *bytes, size_t size, uint8_t sum[CHECKSUM_SIZE]) {
@@ -21,7 +21,7 @@ static void checksum(const uint8_t *bytes, size_t size, uint8_t sum[CHECKSUM_SIZ
 }
 
 char *token_format(const join_token *token, char text[TOKEN_TEXT_SIZE]) {
-    uint8_t body[LARGEST_BODY];
+    uint8_t body[MAX_BODY];
     size_t summed = WIRE_KEY_SIZE + token->ticket_size;
     memcpy(body, token->farm_key, WIRE_KEY_SIZE);
     memcpy(body + WIRE_KEY_SIZE, token->ticket, token->ticket_size);
@@ -63,7 +63,7 @@ static bool check_prefix(const char *word, error *err) {
 }
 
 static bool read_body(const char *base64, join_token *token) {
-    uint8_t body[LARGEST_BODY];
+    uint8_t body[MAX_BODY];
     size_t size = 0;
     if (sodium_base642bin(body, sizeof body, base64, strlen(base64), NULL, &size, NULL, BASE64) ||
         size <= WIRE_KEY_SIZE + CHECKSUM_SIZE)

@@ -10,8 +10,8 @@ enum { TOKEN_TEXT_SIZE = 512 };
 
 typedef struct {
     uint8_t farm_key[WIRE_KEY_SIZE];
-    uint8_t ticket[WIRE_LONGEST_TICKET]; /* the secret part, which only a controller can read */
-    size_t ticket_size;                  /* at least 1 */
+    uint8_t ticket[WIRE_MAX_TICKET]; /* the secret part, which only a controller can read */
+    size_t ticket_size;              /* at least 1 */
 } join_token;
 
 /* Writes one word, with no newline, and returns `text`. */

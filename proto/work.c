@@ -23,7 +23,7 @@ uint32_t work_add_header(Wire__Work *work, work_header *room, const char *algori
     wire__header__init(&room->wire);
     room->wire.algorithm = (char *)algorithm_name;
     room->wire.content = (ProtobufCBinaryData){size, (uint8_t *)bytes};
-    room->wire.counter = room->field_list;
+    room->wire.nonce = room->field_list;
     work->headers[work->n_headers] = &room->wire;
     return (uint32_t)work->n_headers++;
 }
@@ -31,12 +31,12 @@ uint32_t work_add_header(Wire__Work *work, work_header *room, const char *algori
 void work_add_field(work_header *to, uint16_t offset, uint8_t width, bool big_endian) {
     if (width == 0)
         return;
-    Wire__Field *room = &to->fields[to->wire.n_counter];
+    Wire__Field *room = &to->fields[to->wire.n_nonce];
     wire__field__init(room);
     room->offset = offset;
     room->width = width;
     room->big_endian = big_endian;
-    to->field_list[to->wire.n_counter++] = room;
+    to->field_list[to->wire.n_nonce++] = room;
 }
 
 void work_add_lease(Wire__Work *work, Wire__Lease *room, const char *device_id,

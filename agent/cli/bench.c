@@ -12,8 +12,8 @@
 
 typedef struct {
     benchmark_plan plan;
-    benchmark benchmarks[MOST_DEVICES];
-    pid_t children[MOST_DEVICES]; /* -1 once ended */
+    benchmark benchmarks[MAX_DEVICES];
+    pid_t children[MAX_DEVICES]; /* -1 once ended */
     size_t count;
 } bench_run;
 

@@ -12,8 +12,8 @@
 #include "kernels/opencl/selection.h"
 
 #define SYSTEM_STATE_DIR "/var/lib/rookery-agent"
-#define LONGEST_SECONDS 1e9
-#define LARGEST_CAP_GIB 1048576.0
+#define MAX_SECONDS 1e9
+#define MAX_CAP_GIB 1048576.0
 
 enum { NAME_SIZE = 32 };
 
@@ -53,18 +53,18 @@ static bool set_path(char path[PATH_MAX], const char *flag, const char *head, co
 }
 
 duration command_seconds(double seconds) {
-    return (duration)(MIN(seconds, LONGEST_SECONDS) * SECOND);
+    return (duration)(MIN(seconds, MAX_SECONDS) * SECOND);
 }
 
 static bool apply(settings *set, const typed_settings *typed, error *err) {
-    if (typed->memory_gib > LARGEST_CAP_GIB)
+    if (typed->memory_gib > MAX_CAP_GIB)
         return FAIL(err, "--memory-gib is %.0f; it counts GiB, not bytes", typed->memory_gib);
     if (typed->memory_gib > 0)
         set->memory_cap = MAX(1, (uint64_t)(typed->memory_gib * (double)GIB));
     double launch_time = typed->launch_ms * MILLISECOND;
-    if (launch_time > LONGEST_LAUNCH || (launch_time > 0 && launch_time < SHORTEST_LAUNCH))
+    if (launch_time > MAX_LAUNCH || (launch_time > 0 && launch_time < SHORTEST_LAUNCH))
         return FAIL(err, "--launch-ms is %g; it must be from %g to %g", typed->launch_ms,
-                    (double)SHORTEST_LAUNCH / MILLISECOND, (double)LONGEST_LAUNCH / MILLISECOND);
+                    (double)SHORTEST_LAUNCH / MILLISECOND, (double)MAX_LAUNCH / MILLISECOND);
     set->launch_time = (duration)launch_time;
     set->discovery_limit = command_seconds(typed->discovery_seconds);
     char *state_dir = typed->state_dir ? must_copy(typed->state_dir) : usual_state_dir();
@@ -106,7 +106,7 @@ const settings *command_parse(settings *set, int argc, char **argv, const char *
          .text = &set->log_level},
         {"log-file", "FILE", "log there, not to standard error", .text = &typed.log_file},
     };
-    option all[MOST_OPTIONS];
+    option all[MAX_OPTIONS];
     if (options)
         memcpy(all, options, option_count * sizeof all[0]);
     memcpy(all + option_count, shared, sizeof shared);

@@ -87,7 +87,7 @@ int command_run(int argc, char **argv, void *context) {
     settings *set = context;
     rig_identity id;
     rig_config rig = {.set = set, .name = host, .id = &id, .systemd = notify_open()};
-    rig.rules.most_failures = 10;
+    rig.rules.max_failures = 10;
     double hook_seconds = 30;
     option_list controllers = {0};
     const char *token_file = NULL;
@@ -99,7 +99,7 @@ int command_run(int argc, char **argv, void *context) {
         {"name", "RIG", "this rig's name in the farm (the host's)", .text = &rig.name},
         {"status-file", "FILE", "keep the rig's state there, as JSON", .text = &rig.status_file},
         {"max-failures", "N", "set a GPU aside after so many in a row (10; 0 for never)",
-         .integer = &rig.rules.most_failures},
+         .integer = &rig.rules.max_failures},
         {"max-temperature", "N",
          "rest a GPU that passes N degrees Celsius (5 below its driver's threshold)",
          .integer = &rig.rules.max_temperature},

@@ -12,7 +12,7 @@
 #include "common/memory.h"
 #include "common/number.h"
 
-enum { MOST_HASHES_WITHOUT_TARGET = 65536 };
+enum { MAX_HASHES_WITHOUT_TARGET = 65536 };
 
 typedef struct {
     const char *algorithm, *header, *target, *layout;
@@ -23,7 +23,7 @@ typedef struct {
     const algorithm *alg;
     const device *dev;
     lease work;
-    find *waiting; /* to be printed in order, once all below them is searched */
+    solution *waiting; /* to be printed in order, once all below them is searched */
     size_t waiting_count;
     uint64_t wrong;
     void *scratch;
@@ -46,50 +46,50 @@ static bool read_request(const solve_request *asked, range_search *s, error *err
         return FAIL(err, "--target %s", err->text);
     if (asked->count == 0)
         return FAIL(err, "--count is 0; it must be at least 1");
-    uint64_t last = header_last_counter(&s->work.header);
+    uint64_t last = header_last_nonce(&s->work.header);
     if (asked->first > last || asked->count - 1 > last - asked->first)
         return FAIL(err, "--first and --count run past the last nonce, %" PRIu64, last);
-    if (s->alg->hash && !asked->target && asked->count > MOST_HASHES_WITHOUT_TARGET)
+    if (s->alg->hash && !asked->target && asked->count > MAX_HASHES_WITHOUT_TARGET)
         return FAIL(err, "without --target every nonce is printed; give one, or a --count up to %d",
-                    MOST_HASHES_WITHOUT_TARGET);
+                    MAX_HASHES_WITHOUT_TARGET);
     s->work.last = asked->first + (asked->count - 1);
     return true;
 }
 
-static void keep_find(void *context, const find *result) {
+static void keep_solution(void *context, const solution *result) {
     range_search *s = context;
     checked out;
-    if (!recheck_find(s->alg, &s->work, result, s->dev->id, s->scratch, &out)) {
+    if (!recheck_solution(s->alg, &s->work, result, s->dev->id, s->scratch, &out)) {
         s->wrong++;
         return;
     }
     s->waiting = must_resize(s->waiting, s->waiting_count + 1, sizeof *s->waiting);
-    find *kept = &s->waiting[s->waiting_count++];
+    solution *kept = &s->waiting[s->waiting_count++];
     *kept = *result;
     memcpy(kept->digest, out.digest, sizeof kept->digest);
 }
 
 static int by_nonce(const void *a, const void *b) {
-    const find *first = a;
-    const find *second = b;
-    return (first->counter > second->counter) - (first->counter < second->counter);
+    const solution *first = a;
+    const solution *second = b;
+    return (first->nonce > second->nonce) - (first->nonce < second->nonce);
 }
 
-static json_t *proof_json(const algorithm *alg, const find *result) {
+static json_t *proof_json(const algorithm *alg, const solution *result) {
     json_t *proof = json_array();
     for (size_t i = 0; i < alg->proof_size; i++)
         json_array_append_new(proof, json_integer(result->proof[i]));
     return proof;
 }
 
-static json_t *hash_json(const find *result) {
+static json_t *hash_json(const solution *result) {
     char text[2 * sizeof result->digest + 1];
     return json_string(hex_encode(result->digest, sizeof result->digest, text));
 }
 
-static void print_find(const range_search *s, const find *result) {
+static void print_solution(const range_search *s, const solution *result) {
     char nonce[NUMBER_TEXT_SIZE];
-    snprintf(nonce, sizeof nonce, "%" PRIu64, result->counter);
+    snprintf(nonce, sizeof nonce, "%" PRIu64, result->nonce);
     if (s->alg->hash)
         command_print_json(json_pack("{ss so}", "nonce", nonce, "hash", hash_json(result)));
     else
@@ -97,28 +97,28 @@ static void print_find(const range_search *s, const find *result) {
             json_pack("{ss so}", "nonce", nonce, "proof", proof_json(s->alg, result)));
 }
 
-/* Prints the finds among the range's first `searched` nonces. */
-static void print_finds(range_search *s, uint64_t searched) {
+/* Prints the solutions among the range's first `searched` nonces. */
+static void print_solutions(range_search *s, uint64_t searched) {
     if (s->waiting_count > 1)
         qsort(s->waiting, s->waiting_count, sizeof *s->waiting, by_nonce);
     size_t printed = 0;
-    while (printed < s->waiting_count && s->waiting[printed].counter - s->work.first < searched)
-        print_find(s, &s->waiting[printed++]);
+    while (printed < s->waiting_count && s->waiting[printed].nonce - s->work.first < searched)
+        print_solution(s, &s->waiting[printed++]);
     s->waiting_count -= printed;
     if (printed > 0)
         memmove(s->waiting, s->waiting + printed, s->waiting_count * sizeof *s->waiting);
 }
 
 static bool search_range(range_search *s, solver *engine, error *err) {
-    const find_sink sink = {keep_find, s};
+    const solution_sink sink = {keep_solution, s};
     solver_progress progress;
     bool fine = solver_add(engine, &s->work) || FAIL(err, "the solver refused the range");
     do {
         fine = fine && solver_step(engine, &sink, err);
         progress = solver_get_progress(engine);
-        print_finds(s, progress.finished);
+        print_solutions(s, progress.finished);
     } while (fine && !progress.idle);
-    print_finds(s, UINT64_MAX);
+    print_solutions(s, UINT64_MAX);
     if (!fine)
         return false;
     if (progress.overflows > 0)

@@ -11,7 +11,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 
-#define LONGEST_KILL (2 * SECOND) /* a tool that is stuck in a driver outlives SIGKILL */
+#define MAX_KILL (2 * SECOND) /* a tool that is stuck in a driver outlives SIGKILL */
 
 enum { VARIABLE_COUNT = 5 };
 
@@ -129,7 +129,7 @@ void hook_advance(hook **h, instant now) {
                 run->event);
     kill(-run->process.pid, SIGKILL);
     run->killed = true;
-    run->deadline = now + LONGEST_KILL;
+    run->deadline = now + MAX_KILL;
 }
 
 void hook_close(hook **h) {

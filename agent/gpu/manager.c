@@ -130,7 +130,7 @@ gpu_manager *gpu_manager_open(gpu_context *shared, const device *dev, instant no
     m->shared = shared;
     m->dev = *dev;
     m->set = *shared->set;
-    m->restarts.most_failures = shared->rules->most_failures;
+    m->restarts.max_failures = shared->rules->max_failures;
     m->sensors = sensor_monitor_open(shared->loop, shared->set->log_level, &m->dev, now);
     m->worker = (worker_process){.loop = shared->loop,
                                  .dev = &m->dev,
@@ -265,7 +265,7 @@ bool gpu_manager_add_lease(gpu_manager *m, const lease_terms *terms, const lease
     if (lacks_memory_for(m, terms->alg, clock_now()))
         return FAIL(err, "%s needs more memory than is free", terms->alg->name);
     return queue_add(&m->leases, terms, work) ||
-           FAIL(err, "%d leases are waiting already", QUEUE_MOST_WAITING);
+           FAIL(err, "%d leases are waiting already", QUEUE_MAX_WAITING);
 }
 
 void gpu_manager_cancel_lease(gpu_manager *m, const lease_origin *origin, bool abort_now) {
@@ -295,7 +295,7 @@ void gpu_manager_apply(gpu_manager *m, const Wire__Setting *remote) {
         own->memory_cap, remote->memory_bytes < m->dev.memory_bytes ? remote->memory_bytes : 0);
     duration launch_time = own->launch_time;
     if (remote->launch_us) /* A worker would refuse one outside these bounds. */
-        launch_time = MIN(MAX(remote->launch_us, SHORTEST_LAUNCH), LONGEST_LAUNCH);
+        launch_time = MIN(MAX(remote->launch_us, SHORTEST_LAUNCH), MAX_LAUNCH);
     if (remote->quarantined && !m->remote.quarantined) {
         /* Not again after a restart, or a hook that reboots the rig would do so for ever. */
         m->pending_quarantine |= m->has_worked;

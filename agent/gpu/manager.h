@@ -10,7 +10,7 @@ typedef struct gpu_manager gpu_manager;
 
 /* From the agent's own options. */
 typedef struct {
-    uint64_t most_failures;   /* in a row, which set a GPU aside; 0 for no limit */
+    uint64_t max_failures;    /* in a row, which set a GPU aside; 0 for no limit */
     uint64_t max_temperature; /* in degrees Celsius; 0 when not given */
     hook_options hook;
 } gpu_rules;

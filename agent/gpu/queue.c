@@ -6,9 +6,9 @@
 #include "common/memory.h"
 #include "kernels/solver.h"
 
-static_assert(LEASE_MESSAGE_MOST_LEASES + 1 <= SOLVER_MOST_LEASES,
+static_assert(LEASE_MESSAGE_MAX_LEASES + 1 <= SOLVER_MAX_LEASES,
               "a solver takes all that is handed");
-static_assert(QUEUE_REMEMBERED + LEASE_MESSAGE_MOST_LEASES <= LEASE_MESSAGE_MOST_CANCELS,
+static_assert(QUEUE_REMEMBERED + LEASE_MESSAGE_MAX_LEASES <= LEASE_MESSAGE_MAX_CANCELS,
               "one Work is enough");
 
 static bool is_remembered(const lease_queue *q, uint64_t number) {
@@ -25,7 +25,7 @@ static void remove_waiting(lease_queue *q, size_t index) {
 }
 
 bool queue_add(lease_queue *q, const lease_terms *terms, const lease *work) {
-    if (q->waiting_count == QUEUE_MOST_WAITING)
+    if (q->waiting_count == QUEUE_MAX_WAITING)
         return false;
     q->waiting[q->waiting_count++] = (struct waiting_lease){*terms, *work};
     return true;
@@ -64,7 +64,7 @@ static void hand_over(lease_queue *q, const char *device_id, lease_message *out)
     struct waiting_lease *next = &q->waiting[0];
     uint64_t number = ++q->handed_count;
     struct handed_lease *slot = &q->handed[number % QUEUE_REMEMBERED];
-    /* A lease that is about to be forgotten could never be stopped, nor its finds placed. */
+    /* A lease that is about to be forgotten could never be stopped, nor its solutions placed. */
     if (number > QUEUE_REMEMBERED && slot->sent == LEASE_LIVE)
         lease_message_add_cancel(out, number - QUEUE_REMEMBERED, true);
     *slot = (struct handed_lease){.terms = next->terms};
@@ -82,7 +82,7 @@ void queue_write_message(lease_queue *q, const algorithm *alg, const char *devic
         item->sent = item->status;
     }
     while (q->waiting_count > 0 && q->waiting[0].terms.alg == alg &&
-           q->handed_count - q->asked_after < LEASE_MESSAGE_MOST_LEASES)
+           q->handed_count - q->asked_after < LEASE_MESSAGE_MAX_LEASES)
         hand_over(q, device_id, out);
 }
 

@@ -6,7 +6,7 @@
 #include "agent/ipc/lease_message.h"
 #include "common/clock.h"
 
-enum { QUEUE_MOST_WAITING = 32, QUEUE_REMEMBERED = 64 };
+enum { QUEUE_MAX_WAITING = 32, QUEUE_REMEMBERED = 64 };
 
 typedef struct {
     size_t controller; /* its place in the agent's list */
@@ -26,7 +26,7 @@ typedef struct {
     struct waiting_lease {
         lease_terms terms;
         lease work;
-    } waiting[QUEUE_MOST_WAITING];
+    } waiting[QUEUE_MAX_WAITING];
     size_t waiting_count;
     struct handed_lease {
         lease_terms terms;
@@ -36,7 +36,7 @@ typedef struct {
     uint64_t asked_after;  /* the newest that the worker had read when it last ran short */
 } lease_queue;
 
-/* Returns false when QUEUE_MOST_WAITING are waiting already. */
+/* Returns false when QUEUE_MAX_WAITING are waiting already. */
 bool queue_add(lease_queue *q, const lease_terms *terms, const lease *work);
 
 void queue_cancel(lease_queue *q, const lease_origin *origin, bool abort_now);

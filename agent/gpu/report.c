@@ -35,7 +35,7 @@ static Wire__WorkTotal *total_for(gpu_report *r, const algorithm *alg) {
         if (r->work[i].algorithm == alg->name)
             return &r->work[i];
     }
-    assert(r->wire.n_work < WIRE_MOST_ALGORITHMS);
+    assert(r->wire.n_work < WIRE_MAX_ALGORITHMS);
     Wire__WorkTotal *total = &r->work[r->wire.n_work];
     wire__work_total__init(total);
     total->algorithm = (char *)alg->name;

@@ -12,7 +12,7 @@ typedef struct {
     Wire__DeviceReport
         wire; /* for a Heartbeat, once gpu_report_set_state() has brought it to now */
     char reason[WIRE_REASON_SIZE], plan[WIRE_LABEL_SIZE];
-    Wire__WorkTotal work[WIRE_MOST_ALGORITHMS], *work_list[WIRE_MOST_ALGORITHMS];
+    Wire__WorkTotal work[WIRE_MAX_ALGORITHMS], *work_list[WIRE_MAX_ALGORITHMS];
     Wire__StateTotal states[GPU_REPORT_STATES], *state_list[GPU_REPORT_STATES];
     instant counted_until;
     Wire__WorkTotal *current;

@@ -10,7 +10,7 @@ void restart_policy_fail(restart_policy *r, uint64_t mined_ms, instant now) {
     if (r->failures == 1)
         r->retry = (back_off){0};
     back_off_fail(&r->retry, FIRST_RETRY, MAX_RETRY, now);
-    r->set_aside = r->most_failures > 0 && r->failures >= r->most_failures;
+    r->set_aside = r->max_failures > 0 && r->failures >= r->max_failures;
 }
 
 void restart_policy_wait(restart_policy *r, instant now) {
@@ -22,7 +22,7 @@ bool restart_policy_is_due(const restart_policy *r, instant now) {
 }
 
 void restart_policy_reset(restart_policy *r) {
-    *r = (restart_policy){.most_failures = r->most_failures};
+    *r = (restart_policy){.max_failures = r->max_failures};
 }
 
 bool memory_shortage_note(memory_shortage *s, uint64_t lacked_bytes, instant now) {

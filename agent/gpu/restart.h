@@ -8,9 +8,9 @@
 /* When a GPU that has failed is tried again, and when it no longer is. Starts zeroed, but for
  * `most_failures`. */
 typedef struct {
-    uint64_t most_failures; /* in a row, which set the GPU aside; 0 for no limit */
-    uint64_t failures;      /* in a row */
-    uint64_t mined_ms;      /* the GPU's total at its last failure */
+    uint64_t max_failures; /* in a row, which set the GPU aside; 0 for no limit */
+    uint64_t failures;     /* in a row */
+    uint64_t mined_ms;     /* the GPU's total at its last failure */
     back_off retry;
     bool set_aside;
 } restart_policy;

@@ -2,24 +2,24 @@
 
 #include "common/memory.h"
 
-#define LONGEST_BUILD (900 * SECOND) /* the builds of a rig's GPUs take turns */
-#define LONGEST_TEST (120 * SECOND)
-#define LONGEST_SILENCE (15 * SECOND)
-#define LONGEST_EXIT (5 * SECOND)
-#define LONGEST_KILL (10 * SECOND)
+#define MAX_BUILD (900 * SECOND) /* the builds of a rig's GPUs take turns */
+#define MAX_TEST (120 * SECOND)
+#define MAX_SILENCE (15 * SECOND)
+#define MAX_EXIT (5 * SECOND)
+#define MAX_KILL (10 * SECOND)
 
 static duration limit_of(const watchdog *w) {
     switch (w->phase) {
     case WORKER_BUILDING:
-        return LONGEST_BUILD;
+        return MAX_BUILD;
     case WORKER_TESTING: /* One full-size graph can take any other GPU minutes. */
-        return w->kind == DEVICE_DISCRETE ? LONGEST_TEST : LONGEST_BUILD;
+        return w->kind == DEVICE_DISCRETE ? MAX_TEST : MAX_BUILD;
     case WORKER_READY:
-        return LONGEST_SILENCE;
+        return MAX_SILENCE;
     case WORKER_EXITING:
-        return LONGEST_EXIT;
+        return MAX_EXIT;
     case WORKER_KILLED:
-        return LONGEST_KILL;
+        return MAX_KILL;
     default:
         return NEVER;
     }

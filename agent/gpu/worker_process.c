@@ -52,10 +52,10 @@ static void take_report(worker_process *w, const Wire__DeviceReport *report, ins
     }
 }
 
-static void take_find(worker_process *w, const Wire__Find *found) {
+static void take_solution(worker_process *w, const Wire__Solution *found) {
     const lease_origin *origin = queue_origin(w->leases, found->lease);
     if (origin)
-        log_debug("%s: a solution at %" PRIu64 " in lease %" PRIu64, w->dev->id, found->counter,
+        log_debug("%s: a solution at %" PRIu64 " in lease %" PRIu64, w->dev->id, found->nonce,
                   origin->id);
     else
         log_warning("%s: dropped a solution from a lease that is long over", w->dev->id);
@@ -64,8 +64,8 @@ static void take_find(worker_process *w, const Wire__Find *found) {
 
 static void on_message(void *context, const Wire__Up *message) {
     worker_process *w = context;
-    if (message->body_case == WIRE__UP__BODY_FIND)
-        take_find(w, message->find);
+    if (message->body_case == WIRE__UP__BODY_SOLUTION)
+        take_solution(w, message->solution);
     else if (message->body_case == WIRE__UP__BODY_WANT && message->want->n_needs > 0)
         queue_worker_asked(w->leases, message->want->needs[0]->newest_lease);
     else if (message->body_case == WIRE__UP__BODY_HEARTBEAT && message->heartbeat->n_devices > 0)

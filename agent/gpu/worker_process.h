@@ -1,5 +1,5 @@
 /* A GPU's worker, from its start to its end: it is watched, handed the GPU's leases, and its
- * finds and totals are taken. When to start one is for its manager to say.
+ * solutions and totals are taken. When to start one is for its manager to say.
  *
  * A worker serves one algorithm with one set of options. It gives way to a new worker when either
  * changes, so that the driver lets go of all that it held. */
@@ -13,7 +13,7 @@
 
 typedef struct {
     /* `origin` is NULL for a lease that is long over. */
-    void (*solved)(void *context, const lease_origin *origin, const Wire__Find *found);
+    void (*solved)(void *context, const lease_origin *origin, const Wire__Solution *found);
     void (*changed)(void *context); /* a worker has sent a message or ended */
     void *context;
 } worker_events;

@@ -66,13 +66,13 @@ static bool may_be_known(const device_table *known, const device_table *found, c
 bool discovery_merge(device_table *known, const device_table *found) {
     const size_t before = known->count;
     for (const device *dev = found->items; dev < found->items + found->count; dev++) {
-        if (known->count < MOST_DEVICES && !may_be_known(known, found, dev))
+        if (known->count < MAX_DEVICES && !may_be_known(known, found, dev))
             known->items[known->count++] = *dev;
     }
     bool changed = known->count > before;
-    missing_device *missing = must_alloc(MOST_DEVICES, sizeof *missing);
+    missing_device *missing = must_alloc(MAX_DEVICES, sizeof *missing);
     size_t count = 0;
-    for (size_t i = 0; i < found->missing_count && known->count + count < MOST_DEVICES; i++) {
+    for (size_t i = 0; i < found->missing_count && known->count + count < MAX_DEVICES; i++) {
         const missing_device *dev = &found->missing[i];
         if (device_find(known, dev->id))
             continue;

@@ -8,7 +8,7 @@
 #include "common/file.h"
 #include "common/memory.h"
 
-enum { LONGEST_VALUE = 64, FULL_FAN = 255 };
+enum { MAX_VALUE = 64, FULL_FAN = 255 };
 
 /* Of two files for one reading, the first that can be read counts. */
 static const struct {
@@ -27,7 +27,7 @@ static const struct {
 static bool read_number(const char *folder, const char *name, int64_t *value) {
     char *path = must_format("%s/%s", folder, name);
     error ignored;
-    char *text = file_read(path, LONGEST_VALUE, NULL, &ignored);
+    char *text = file_read(path, MAX_VALUE, NULL, &ignored);
     char *end = text;
     *value = text ? strtoll(text, &end, 10) : 0;
     bool fine = end != text && (*end == '\n' || *end == '\0') && *value > INT64_MIN / 1000 &&
@@ -54,7 +54,7 @@ static void read_folder(const char *folder, reading *out) {
 /* amdgpu powers an idle GPU down, and newer kernels then refuse to read its sensors. */
 static bool is_asleep(const char *id) {
     char *path = must_format("/sys/bus/pci/devices/%s/power/runtime_status", id);
-    char *text = file_read(path, LONGEST_VALUE, NULL, &(error){0});
+    char *text = file_read(path, MAX_VALUE, NULL, &(error){0});
     bool asleep = text && strcmp(text, "suspended\n") == 0;
     free(text);
     free(path);

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 
-enum { MOST_WATTS = 5000, MIN_SLOWDOWN = 50, MAX_SLOWDOWN = 150 };
+enum { MAX_WATTS = 5000, MIN_SLOWDOWN = 50, MAX_SLOWDOWN = 150 };
 
 /* A GPU that has fallen off its bus answers with all ones, which is 511 °C on AMD's. */
 static const struct {
@@ -10,7 +10,7 @@ static const struct {
     int64_t scale, least, most; /* the bounds are in units of `scale` */
 } kinds[] = {
     [READING(TEMPERATURE)] = {"temperature_celsius", "", " °C", 1000, -100, 200},
-    [READING(POWER)] = {"power_watts", "", " W", 1000, 0, MOST_WATTS},
+    [READING(POWER)] = {"power_watts", "", " W", 1000, 0, MAX_WATTS},
     [READING(FAN)] = {"fan_percent", "fan ", " %", 1, 0, 200},
     [READING(CORE_CLOCK)] = {"core_clock_mhz", "core ", " MHz", 1, 0, 100000},
     [READING(MEMORY_CLOCK)] = {"memory_clock_mhz", "memory ", " MHz", 1, 0, 100000},
@@ -67,8 +67,8 @@ uint64_t reading_energy_mj(const reading *earlier, const reading *later) {
     duration span = later->taken_at - earlier->taken_at;
     /* A counter that went back wraps to more than any GPU could draw. */
     uint64_t counted = later->counter_mj - earlier->counter_mj;
-    if (earlier->has_counter && later->has_counter &&
-        counted <= (uint64_t)(span / MILLISECOND) * MOST_WATTS)
+    if (earlier->has_nonce && later->has_nonce &&
+        counted <= (uint64_t)(span / MILLISECOND) * MAX_WATTS)
         return counted;
     if (span > READING_LIFETIME || !reading_is_known(&earlier->sensors, READING(POWER)) ||
         !reading_is_known(&later->sensors, READING(POWER)))

@@ -9,7 +9,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 
-#define LONGEST_SILENCE (30 * SECOND)
+#define MAX_SILENCE (30 * SECOND)
 #define FIRST_RETRY SECOND
 #define MAX_RETRY (300 * SECOND)
 #define MAX_RETRY_WHILE_MINING (10 * SECOND)
@@ -95,7 +95,7 @@ void sensor_monitor_advance(sensor_monitor *m, Wire__DeviceState state, instant 
     else if (state != WIRE__DEVICE_STATE__IDLE)
         m->restarts.retry_at = MIN(m->restarts.retry_at, now + MAX_RETRY_WHILE_MINING);
     m->state = state;
-    if (m->reader && now - m->heard_at >= LONGEST_SILENCE) {
+    if (m->reader && now - m->heard_at >= MAX_SILENCE) {
         log_failure(m, "the driver does not answer; see dmesg");
         child_kill(m->reader);
         m->heard_at = now;

@@ -10,7 +10,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-#define LONGEST_READ (10 * SECOND) /* NVML takes seconds to wake a rig's GPUs */
+#define MAX_READ (10 * SECOND) /* NVML takes seconds to wake a rig's GPUs */
 
 enum { REPORT_INTERVAL_MS = 1000 };
 
@@ -66,13 +66,13 @@ static void await_job(pid_t child, const read_job *job, instant deadline, sensor
 sensors_result *sensors_read_once(const device_table *list) {
     sensors_result *results = must_alloc(list->count, sizeof *results);
     read_job *jobs = isolate_shared_memory(list->count * sizeof *jobs);
-    pid_t children[MOST_DEVICES] = {0};
+    pid_t children[MAX_DEVICES] = {0};
     for (size_t i = 0; i < list->count; i++) {
         jobs[i].dev = &list->items[i];
         if (sensors_are_supported(jobs[i].dev, &results[i].why_none))
             children[i] = isolate_start(run_job, &jobs[i], &results[i].why_none);
     }
-    const instant deadline = clock_now() + LONGEST_READ;
+    const instant deadline = clock_now() + MAX_READ;
     for (size_t i = 0; i < list->count; i++) {
         if (children[i] > 0)
             await_job(children[i], &jobs[i], deadline, &results[i]);

@@ -5,20 +5,20 @@
 
 #include "common/memory.h"
 
-static_assert((int)WIRE_LONGEST_HEADER == (int)HEADER_CAPACITY, "a checked header fits");
+static_assert((int)WIRE_MAX_HEADER == (int)HEADER_CAPACITY, "a checked header fits");
 
 void lease_message_init(lease_message *m) {
     work_begin(&m->message, &m->work, m->cancel_list, m->header_list, m->lease_list);
 }
 
 void lease_message_add_cancel(lease_message *m, uint64_t lease_id, bool abort_now) {
-    assert(m->work.n_cancels < LEASE_MESSAGE_MOST_CANCELS);
+    assert(m->work.n_cancels < LEASE_MESSAGE_MAX_CANCELS);
     work_add_cancel(&m->work, &m->cancels[m->work.n_cancels], lease_id, abort_now);
 }
 
 void lease_message_add_lease(lease_message *m, const lease *work, const char *algorithm_name,
                              const char *device_id) {
-    assert(m->work.n_leases < LEASE_MESSAGE_MOST_LEASES);
+    assert(m->work.n_leases < LEASE_MESSAGE_MAX_LEASES);
     struct lease_item *item = &m->items[m->work.n_leases];
     item->source = *work;
     const header *hdr = &item->source.header;
@@ -29,7 +29,7 @@ void lease_message_add_lease(lease_message *m, const lease *work, const char *al
     item->lease.lifetime_ms = UINT32_MAX; /* The supervisor keeps the time, and cancels. */
     item->lease.header =
         work_add_header(&m->work, &item->header, algorithm_name, hdr->bytes, hdr->size);
-    for (const field *part = hdr->counter; part < hdr->counter + COUNT_OF(hdr->counter); part++)
+    for (const field *part = hdr->nonce; part < hdr->nonce + COUNT_OF(hdr->nonce); part++)
         work_add_field(&item->header, part->offset, part->width, part->big_endian);
 }
 
@@ -39,13 +39,13 @@ bool lease_from_wire(const Wire__Work *work, const Wire__Lease *item, lease *out
     memcpy(out->target.bytes, item->target.data, WIRE_TARGET_SIZE);
     memcpy(out->header.bytes, source->content.data, source->content.len);
     out->header.size = (uint16_t)source->content.len;
-    for (size_t i = 0; i < source->n_counter; i++) {
-        const Wire__Field *part = source->counter[i];
-        out->header.counter[i] =
+    for (size_t i = 0; i < source->n_nonce; i++) {
+        const Wire__Field *part = source->nonce[i];
+        out->header.nonce[i] =
             (field){(uint16_t)part->offset, (uint8_t)part->width, part->big_endian};
     }
     if (!header_is_sound(&out->header))
-        return FAIL(err, "its counter's fields overlap, or have more than 8 bytes");
-    return out->last <= header_last_counter(&out->header) ||
-           FAIL(err, "its range runs past the end of its counter");
+        return FAIL(err, "its nonce's fields overlap, or have more than 8 bytes");
+    return out->last <= header_last_nonce(&out->header) ||
+           FAIL(err, "its range runs past the end of its nonce");
 }

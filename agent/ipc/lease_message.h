@@ -4,20 +4,20 @@
 #include "pow/lease.h"
 #include "proto/work.h"
 
-enum { LEASE_MESSAGE_MOST_LEASES = 8, LEASE_MESSAGE_MOST_CANCELS = 80 };
+enum { LEASE_MESSAGE_MAX_LEASES = 8, LEASE_MESSAGE_MAX_CANCELS = 80 };
 
 /* A Work for one worker, and all that it points to. It must not be moved or copied. */
 typedef struct {
     Wire__Down message;
     Wire__Work work;
-    Wire__Cancel cancels[LEASE_MESSAGE_MOST_CANCELS], *cancel_list[LEASE_MESSAGE_MOST_CANCELS];
-    Wire__Header *header_list[LEASE_MESSAGE_MOST_LEASES];
-    Wire__Lease *lease_list[LEASE_MESSAGE_MOST_LEASES];
+    Wire__Cancel cancels[LEASE_MESSAGE_MAX_CANCELS], *cancel_list[LEASE_MESSAGE_MAX_CANCELS];
+    Wire__Header *header_list[LEASE_MESSAGE_MAX_LEASES];
+    Wire__Lease *lease_list[LEASE_MESSAGE_MAX_LEASES];
     struct lease_item {
         lease source;
         Wire__Lease lease;
         work_header header;
-    } items[LEASE_MESSAGE_MOST_LEASES];
+    } items[LEASE_MESSAGE_MAX_LEASES];
 } lease_message;
 
 void lease_message_init(lease_message *m);

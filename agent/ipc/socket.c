@@ -14,7 +14,7 @@ enum { LENGTH_SIZE = sizeof(uint32_t) };
 struct ipc_socket {
     int descriptor;
     size_t filled;
-    uint8_t frame[LENGTH_SIZE + WIRE_LARGEST_MESSAGE];
+    uint8_t frame[LENGTH_SIZE + WIRE_MAX_MESSAGE];
 };
 
 ipc_socket *ipc_open(int descriptor) {

@@ -21,7 +21,7 @@ bool ipc_send_bytes(ipc_socket *s, const void *bytes, size_t size, bool may_wait
 /* Sends a Heartbeat of this one report, and may wait. */
 bool ipc_report(ipc_socket *s, Wire__DeviceReport *report);
 
-/* Never waits. The bytes last until the next call. A length over WIRE_LARGEST_MESSAGE ends the
+/* Never waits. The bytes last until the next call. A length over WIRE_MAX_MESSAGE ends the
  * stream. */
 ipc_result ipc_receive(ipc_socket *s, const uint8_t **bytes, size_t *size);
 

@@ -7,7 +7,7 @@
 
 #define NO_CONTROLLER SIZE_MAX
 
-enum { MAX_CONTROLLERS = MOST_OPTION_VALUES };
+enum { MAX_CONTROLLERS = MAX_OPTION_VALUES };
 
 /* Best first. Elsewhere a controller is its index in this list. */
 typedef struct {

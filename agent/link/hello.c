@@ -5,10 +5,10 @@
 
 #include "common/version.h"
 
-static_assert((int)MOST_DEVICES <= (int)WIRE_MOST_DEVICES, "a Hello has room for every device");
+static_assert((int)MAX_DEVICES <= (int)WIRE_MAX_DEVICES, "a Hello has room for every device");
 
 static Wire__Device *describe(hello_device *out, const device *dev, const settings *set) {
-    assert(algorithm_count() <= WIRE_MOST_ALGORITHMS);
+    assert(algorithm_count() <= WIRE_MAX_ALGORITHMS);
     wire__device__init(&out->wire);
     out->wire.id = (char *)dev->id;
     out->wire.model = (char *)dev->model;

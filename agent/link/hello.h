@@ -6,15 +6,15 @@
 
 typedef struct {
     Wire__Device wire;
-    Wire__Ability abilities[WIRE_MOST_ALGORITHMS], *ability_list[WIRE_MOST_ALGORITHMS];
+    Wire__Ability abilities[WIRE_MAX_ALGORITHMS], *ability_list[WIRE_MAX_ALGORITHMS];
 } hello_device;
 
 /* It points into itself, so it must not be moved or copied. */
 typedef struct {
     Wire__Hello wire;
-    hello_device devices[MOST_DEVICES];
-    Wire__Device *device_pointers[MOST_DEVICES];
-    Wire__MissingDevice missing[MOST_DEVICES], *missing_pointers[MOST_DEVICES];
+    hello_device devices[MAX_DEVICES];
+    Wire__Device *device_pointers[MAX_DEVICES];
+    Wire__MissingDevice missing[MAX_DEVICES], *missing_pointers[MAX_DEVICES];
 } hello_message;
 
 /* Draws the instance number. The name must outlast the Hello. */

@@ -14,7 +14,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 
-enum { FORMAT = 1, LARGEST_FILE = 16 * 1024 };
+enum { FORMAT = 1, MAX_FILE_SIZE = 16 * 1024 };
 
 /* A lock of fcntl()'s kind, which a forked child that hangs in a driver does not inherit. */
 static bool take_lock(rig_identity *id, const char *state_dir, error *err) {
@@ -38,7 +38,7 @@ static bool take_lock(rig_identity *id, const char *state_dir, error *err) {
 static bool store(const rig_identity *id, error *err) {
     char secret_key[2 * WIRE_KEY_SIZE + 1];
     char farm_key[2 * WIRE_KEY_SIZE + 1];
-    char credential[2 * WIRE_LONGEST_CREDENTIAL + 1];
+    char credential[2 * WIRE_MAX_CREDENTIAL + 1];
     char *text = must_format(
         "{\"format\": %d, \"secret_key\": \"%s\", \"farm_key\": \"%s\", \"credential\": \"%s\"}\n",
         FORMAT, hex_encode(id->secret_key, WIRE_KEY_SIZE, secret_key),
@@ -66,7 +66,7 @@ static bool parse(rig_identity *id, const char *text, error *err) {
     json_int_t format = json_integer_value(json_object_get(root, "format"));
     bool fine = format == FORMAT && read_key(root, "secret_key", id->secret_key) &&
                 read_key(root, "farm_key", id->member.farm_key) &&
-                read_bytes(root, "credential", id->member.credential, WIRE_LONGEST_CREDENTIAL,
+                read_bytes(root, "credential", id->member.credential, WIRE_MAX_CREDENTIAL,
                            &id->member.credential_size) &&
                 crypto_scalarmult_base(id->public_key, id->secret_key) == 0;
     json_decref(root);
@@ -78,7 +78,7 @@ static bool parse(rig_identity *id, const char *text, error *err) {
 }
 
 static bool load(rig_identity *id, error *err) {
-    char *text = file_read(id->path, LARGEST_FILE, NULL, err);
+    char *text = file_read(id->path, MAX_FILE_SIZE, NULL, err);
     if (!text && errno == ENOENT) {
         crypto_box_keypair(id->public_key, id->secret_key);
         return store(id, err);
@@ -113,7 +113,7 @@ static bool read_token(const rig_identity *id, join_token *token, bool *absent, 
     if (!id->token_file)
         return FAIL(err, "this rig has not joined a farm yet, so it needs --token-file: a copy of "
                          "the file join-token in the controller's state directory");
-    char *text = file_read(id->token_file, LARGEST_FILE, NULL, err);
+    char *text = file_read(id->token_file, MAX_FILE_SIZE, NULL, err);
     if (!text) {
         *absent = errno == ENOENT;
         return false;

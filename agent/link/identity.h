@@ -9,7 +9,7 @@
 
 typedef struct {
     uint8_t farm_key[WIRE_KEY_SIZE];
-    uint8_t credential[WIRE_LONGEST_CREDENTIAL];
+    uint8_t credential[WIRE_MAX_CREDENTIAL];
     size_t credential_size; /* 0 until the rig has joined a farm */
 } membership;
 

@@ -17,15 +17,15 @@ typedef struct {
     bool waiting;
     size_t controller;
     instant due;
-    Wire__Find wire; /* it points at the rest */
+    Wire__Solution wire; /* it points at the rest */
     char device[WIRE_DEVICE_ID_SIZE], algorithm[WIRE_ALGORITHM_SIZE];
-    uint32_t proof[WIRE_LONGEST_PROOF];
-} kept_find;
+    uint32_t proof[WIRE_MAX_PROOF];
+} kept_solution;
 
 struct outbox {
     uint64_t oldest, next; /* every waiting find's number is in this range, without its end */
     uint64_t dropped;
-    kept_find finds[OUTBOX_CAPACITY];
+    kept_solution solutions[OUTBOX_CAPACITY];
 };
 
 outbox *outbox_open(void) {
@@ -40,17 +40,17 @@ void outbox_close(outbox **box) {
 }
 
 static bool waits_for(const outbox *box, uint64_t number, size_t controller) {
-    const kept_find *kept = &box->finds[number % OUTBOX_CAPACITY];
+    const kept_solution *kept = &box->solutions[number % OUTBOX_CAPACITY];
     return kept->waiting && kept->controller == controller;
 }
 
 static void release(outbox *box, uint64_t number) {
-    box->finds[number % OUTBOX_CAPACITY].waiting = false;
-    while (box->oldest < box->next && !box->finds[box->oldest % OUTBOX_CAPACITY].waiting)
+    box->solutions[number % OUTBOX_CAPACITY].waiting = false;
+    while (box->oldest < box->next && !box->solutions[box->oldest % OUTBOX_CAPACITY].waiting)
         box->oldest++;
 }
 
-void outbox_add(outbox *box, const lease_origin *origin, const Wire__Find *found) {
+void outbox_add(outbox *box, const lease_origin *origin, const Wire__Solution *found) {
     if (!origin) {
         box->dropped++;
         return;
@@ -59,8 +59,8 @@ void outbox_add(outbox *box, const lease_origin *origin, const Wire__Find *found
         release(box, box->oldest);
         box->dropped++;
     }
-    kept_find *kept = &box->finds[box->next % OUTBOX_CAPACITY];
-    *kept = (kept_find){.waiting = true, .controller = origin->controller, .wire = *found};
+    kept_solution *kept = &box->solutions[box->next % OUTBOX_CAPACITY];
+    *kept = (kept_solution){.waiting = true, .controller = origin->controller, .wire = *found};
     kept->wire.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(found->base.descriptor);
     kept->wire.number = box->next++;
     kept->wire.start_number = origin->start_number;
@@ -81,7 +81,7 @@ void outbox_acknowledge(outbox *box, size_t controller, uint64_t number) {
 
 void outbox_flush(outbox *box, size_t controller, instant now, outbox_sender *send, void *context) {
     for (uint64_t number = box->oldest; number < box->next; number++) {
-        kept_find *kept = &box->finds[number % OUTBOX_CAPACITY];
+        kept_solution *kept = &box->solutions[number % OUTBOX_CAPACITY];
         if (!waits_for(box, number, controller) || kept->due > now)
             continue;
         if (!send(context, &kept->wire))
@@ -93,7 +93,7 @@ void outbox_flush(outbox *box, size_t controller, instant now, outbox_sender *se
 void outbox_rewind(outbox *box, size_t controller) {
     for (uint64_t number = box->oldest; number < box->next; number++) {
         if (waits_for(box, number, controller))
-            box->finds[number % OUTBOX_CAPACITY].due = 0;
+            box->solutions[number % OUTBOX_CAPACITY].due = 0;
     }
 }
 
@@ -114,15 +114,15 @@ typedef struct {
     json_t *list;
 } saved_list;
 
-static bool save_one(void *context, const Wire__Find *found) {
+static bool save_one(void *context, const Wire__Solution *found) {
     const saved_list *to = context;
-    Wire__Find kept = *found;
+    Wire__Solution kept = *found;
     if (kept.earlier_number == 0) {
         kept.earlier_instance = to->instance;
         kept.earlier_number = found->number;
     }
     size_t size = 0;
-    uint8_t *bytes = message_pack(&UP_MESSAGE(FIND, find, &kept).base, &size);
+    uint8_t *bytes = message_pack(&UP_MESSAGE(SOLUTION, solution, &kept).base, &size);
     char *hex = must_alloc(2 * size + 1, 1);
     json_array_append_new(to->list, json_string(hex_encode(bytes, size, hex)));
     free(hex);
@@ -164,9 +164,9 @@ static bool load_one(outbox *box, size_t controller, const char *hex) {
     Wire__Up *message = message_unpack_up(bytes, size, &(error){0});
     if (!message)
         return false;
-    bool fine = message->body_case == WIRE__UP__BODY_FIND;
+    bool fine = message->body_case == WIRE__UP__BODY_SOLUTION;
     if (fine) {
-        const Wire__Find *found = message->find;
+        const Wire__Solution *found = message->solution;
         outbox_add(box, &(lease_origin){controller, found->start_number, found->lease}, found);
     }
     message_free(&message->base);

@@ -12,7 +12,7 @@
 #include "common/text.h"
 
 /* The file's pauses of GPUs that the rig does not list are kept too, as those may come up later. */
-enum { FORMAT = 1, MAX_LOADED = MAX_CONTROLLERS * MOST_DEVICES, MAX_PAUSES = 2 * MAX_LOADED };
+enum { FORMAT = 1, MAX_LOADED = MAX_CONTROLLERS * MAX_DEVICES, MAX_PAUSES = 2 * MAX_LOADED };
 
 typedef struct {
     Wire__Pause wire;

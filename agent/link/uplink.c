@@ -11,15 +11,15 @@
 
 #define FIRST_RETRY (250 * MILLISECOND)
 #define MAX_RETRY (4 * SECOND)
-#define LONGEST_REFUSAL (3600 * SECOND)
+#define MAX_REFUSAL (3600 * SECOND)
 #define HELLO_INTERVAL (5 * SECOND)
-#define LONGEST_HANDSHAKE                                                                          \
+#define MAX_HANDSHAKE                                                                              \
     (15 * SECOND) /* ten thousand handshakes take a controller nearly this                         \
                    */
 #define LEAST_HEARTBEAT (100 * MILLISECOND)
 #define USUAL_HEARTBEAT SECOND
-#define LONGEST_HEARTBEAT (60 * SECOND)
-#define LONGEST_DELAY (3 * SECOND) /* of a Pulse, so that a standby has the rig within 5 s */
+#define MAX_HEARTBEAT (60 * SECOND)
+#define MAX_DELAY (3 * SECOND) /* of a Pulse, so that a standby has the rig within 5 s */
 #define LOG_INTERVAL (60 * SECOND)
 
 enum { MISSED_HEARTBEATS = 3 };
@@ -114,7 +114,7 @@ static void send_hello(uplink *u) {
 }
 
 static void begin_handshake(uplink *u) {
-    u->time_left = LONGEST_HANDSHAKE;
+    u->time_left = MAX_HANDSHAKE;
     set_phase(u, HANDSHAKING);
     send_hello(u);
 }
@@ -138,7 +138,7 @@ static void take_welcome(uplink *u, const Wire__Welcome *welcome) {
                               .partition = welcome->partition,
                               .partition_count = welcome->partition_count,
                               .start_number = welcome->start_number,
-                              .heartbeat = MIN(MAX(heartbeat, LEAST_HEARTBEAT), LONGEST_HEARTBEAT)};
+                              .heartbeat = MIN(MAX(heartbeat, LEAST_HEARTBEAT), MAX_HEARTBEAT)};
     log_info("%s: joined \"%s\" as \"%s\", partition %" PRIu32 "/%" PRIu32, u->address->url,
              welcome->controller, u->hello->name, welcome->partition, welcome->partition_count);
     set_phase(u, IN_SESSION);
@@ -147,7 +147,7 @@ static void take_welcome(uplink *u, const Wire__Welcome *welcome) {
 static void take_refusal(uplink *u, const Wire__Refuse *refuse) {
     error why;
     error_set(&why, "it refused this rig: %s", refuse->text);
-    duration min_delay = MIN(refuse->retry_after_ms * MILLISECOND, LONGEST_REFUSAL);
+    duration min_delay = MIN(refuse->retry_after_ms * MILLISECOND, MAX_REFUSAL);
     if (refuse->reason == WIRE__REFUSE__REASON__MALFORMED && u->phase == IN_SESSION) {
         log_warning("%s: it dropped a message of this rig: %s", u->address->url, refuse->text);
     } else if (refuse->reason != WIRE__REFUSE__REASON__NO_SESSION) {
@@ -176,8 +176,8 @@ static void on_message(void *context, const Wire__Down *message) {
         u->events.received(u->events.context, message);
     }
     if (u->phase == IN_SESSION)
-        u->time_left = MIN(MISSED_HEARTBEATS * u->state.heartbeat + SECOND,
-                           u->state.heartbeat + LONGEST_DELAY);
+        u->time_left =
+            MIN(MISSED_HEARTBEATS * u->state.heartbeat + SECOND, u->state.heartbeat + MAX_DELAY);
 }
 
 static void on_malformed(void *context, const char *why) {

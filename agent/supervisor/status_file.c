@@ -13,7 +13,7 @@
 #include "common/memory.h"
 #include "common/version.h"
 
-#define LARGEST_EXACT_NUMBER (UINT64_C(1) << 53)
+#define MAX_EXACT_NUMBER (UINT64_C(1) << 53)
 
 struct status_file {
     uv_loop_t *loop;
@@ -83,7 +83,7 @@ static json_t *describe_gpu(gpu_manager *m, const device *dev, instant now) {
 }
 
 static json_int_t count(uint64_t value) {
-    return (json_int_t)MIN(value, LARGEST_EXACT_NUMBER);
+    return (json_int_t)MIN(value, MAX_EXACT_NUMBER);
 }
 
 static json_t *describe(const rig_status *status, duration uptime, instant now) {

@@ -16,7 +16,7 @@
 #include "common/number.h"
 
 enum { TICK_MS = 100 };
-#define LONGEST_STOP (8 * SECOND) /* Docker kills after 10 s */
+#define MAX_STOP (8 * SECOND) /* Docker kills after 10 s */
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
@@ -30,10 +30,10 @@ typedef struct {
     uplink *link;
     const uplink_state *state;
     instant heartbeat_at;
-    uint64_t newest_lease[MOST_DEVICES];
-    Wire__DeviceState reported[MOST_DEVICES];
+    uint64_t newest_lease[MAX_DEVICES];
+    Wire__DeviceState reported[MAX_DEVICES];
     bool overlaps;
-    Wire__Setting remote[MOST_DEVICES]; /* no pointer in these is valid */
+    Wire__Setting remote[MAX_DEVICES]; /* no pointer in these is valid */
     duration start_interval;
     Wire__Verdicts verdicts;
 } controller_session;
@@ -47,9 +47,9 @@ struct supervisor {
     hello_message hello;
     rescan *rescans; /* may be NULL */
     gpu_context shared;
-    gpu_manager *gpus[MOST_DEVICES];
-    bool asked[MOST_DEVICES];    /* the active controller has been sent the GPU's present need */
-    bool can_wait[MOST_DEVICES]; /* its newest lease lasts for many ticks */
+    gpu_manager *gpus[MAX_DEVICES];
+    bool asked[MAX_DEVICES];    /* the active controller has been sent the GPU's present need */
+    bool can_wait[MAX_DEVICES]; /* its newest lease lasts for many ticks */
     size_t gpu_count;
     pause_store *pauses;
     outbox *solutions;
@@ -111,8 +111,8 @@ static void send_wants(supervisor *s, bool is_tick) {
     if (s->active == NO_CONTROLLER)
         return;
     controller_session *c = &s->sessions[s->active];
-    Wire__Want__Need needs[MOST_DEVICES];
-    Wire__Want__Need *need_list[MOST_DEVICES];
+    Wire__Want__Need needs[MAX_DEVICES];
+    Wire__Want__Need *need_list[MAX_DEVICES];
     Wire__Want want = WIRE__WANT__INIT;
     want.needs = need_list;
     for (size_t i = 0; i < s->gpu_count; i++) {
@@ -128,11 +128,11 @@ static void send_wants(supervisor *s, bool is_tick) {
         uplink_send(c->link, &UP_MESSAGE(WANT, want, &want));
 }
 
-static bool send_find(void *link, const Wire__Find *found) {
-    return uplink_send(link, &UP_MESSAGE(FIND, find, (Wire__Find *)found));
+static bool send_solution(void *link, const Wire__Solution *found) {
+    return uplink_send(link, &UP_MESSAGE(SOLUTION, solution, (Wire__Solution *)found));
 }
 
-static void on_solution(void *context, const lease_origin *origin, const Wire__Find *found) {
+static void on_solution(void *context, const lease_origin *origin, const Wire__Solution *found) {
     outbox_add(((supervisor *)context)->solutions, origin, found);
 }
 
@@ -143,7 +143,7 @@ static void advance(void *context) {
     for (size_t i = 0; i < s->gpu_count; i++)
         gpu_manager_advance(s->gpus[i], now);
     for (size_t i = 0; i < s->session_count; i++)
-        outbox_flush(s->solutions, i, now, send_find, s->sessions[i].link);
+        outbox_flush(s->solutions, i, now, send_solution, s->sessions[i].link);
     send_wants(s, false);
 }
 
@@ -167,7 +167,7 @@ static bool get_foreign_pause(const controller_session *c, size_t at, Wire__Paus
 /* Sends a Heartbeat when one is due, or a device has changed its state. */
 static void send_heartbeat(controller_session *c, instant now) {
     supervisor *s = c->owner;
-    Wire__DeviceReport *reports[MOST_DEVICES];
+    Wire__DeviceReport *reports[MAX_DEVICES];
     bool changed = false;
     for (size_t i = 0; i < s->gpu_count; i++) {
         reports[i] = gpu_manager_report(s->gpus[i], now);
@@ -182,8 +182,8 @@ static void send_heartbeat(controller_session *c, instant now) {
         return;
     }
     Wire__Heartbeat heartbeat = WIRE__HEARTBEAT__INIT;
-    Wire__Pause pauses[MOST_DEVICES];
-    Wire__Pause *pause_list[MOST_DEVICES];
+    Wire__Pause pauses[MAX_DEVICES];
+    Wire__Pause *pause_list[MAX_DEVICES];
     heartbeat.pauses = pause_list;
     for (size_t i = 0; i < s->gpu_count; i++) {
         if (get_foreign_pause(c, i, &pauses[i]))
@@ -191,7 +191,7 @@ static void send_heartbeat(controller_session *c, instant now) {
     }
     heartbeat.devices = reports;
     heartbeat.n_devices = s->gpu_count;
-    heartbeat.finds_dropped = outbox_dropped(s->solutions);
+    heartbeat.solutions_dropped = outbox_dropped(s->solutions);
     uplink_send(c->link, &UP_MESSAGE(HEARTBEAT, heartbeat, &heartbeat));
 }
 
@@ -430,7 +430,7 @@ static void on_signal(uv_signal_t *handle, int number) {
         return;
     log_info("stopping: %s", strsignal(number));
     notify_stopping(&s->systemd);
-    s->stop_by = clock_now() + LONGEST_STOP;
+    s->stop_by = clock_now() + MAX_STOP;
     rescan_close(&s->rescans);
     for (size_t i = 0; i < s->gpu_count; i++)
         gpu_manager_stop(s->gpus[i], clock_now());

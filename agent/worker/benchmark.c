@@ -12,14 +12,14 @@
 #include "common/text.h"
 #include "pow/words.h"
 
-enum { LONGEST_STATUS_FILE = 64 * 1024, TRIES_PER_ABORT = 8 };
+enum { MAX_STATUS_FILE = 64 * 1024, TRIES_PER_ABORT = 8 };
 
 /* In 20 s these prove the rate to within 1 %, and rechecking them takes under 1 % of a core. */
-enum { FINDS_PER_SECOND = 600 };
+enum { SOLUTIONS_PER_SECOND = 600 };
 
-/* A memory-hard hash takes a core some 20 ms. So its finds are fewer, which in 30 s prove the rate
- * to within 2 %, and they are rechecked after the measurement. */
-enum { HARD_FINDS_PER_SECOND = 120 };
+/* A memory-hard hash takes a core some 20 ms. So its solutions are fewer, which in 30 s prove the
+ * rate to within 2 %, and they are rechecked after the measurement. */
+enum { HARD_SOLUTIONS_PER_SECOND = 120 };
 
 #define SETTLING_TIME (400 * MILLISECOND)
 
@@ -32,7 +32,7 @@ typedef struct {
     duration batch; /* from one finish to the next */
     bool keeping;   /* whether memory-hard finds are of the time that is measured */
     void *scratch;
-    find *kept;
+    solution *kept;
     size_t kept_count;
 } runner;
 
@@ -43,7 +43,7 @@ static bool is_memory_hard(const runner *r) {
 /* A line of /proc/self/status, such as "VmRSS:", in bytes; 0 when the system does not say. */
 static uint64_t host_memory(const char *key) {
     error ignored;
-    char *status = file_read("/proc/self/status", LONGEST_STATUS_FILE, NULL, &ignored);
+    char *status = file_read("/proc/self/status", MAX_STATUS_FILE, NULL, &ignored);
     const char *line = status ? strstr(status, key) : NULL;
     uint64_t bytes = line ? 1024 * strtoull(line + strlen(key), NULL, 10) : 0;
     free(status);
@@ -63,7 +63,7 @@ static uint64_t driver_host_memory(const device *dev) {
     return bytes;
 }
 
-static void count_find(void *context, const find *result) {
+static void count_solution(void *context, const solution *result) {
     runner *r = context;
     if (is_memory_hard(r)) {
         r->kept = must_resize(r->kept, r->kept_count + 1, sizeof *r->kept);
@@ -74,14 +74,14 @@ static void count_find(void *context, const find *result) {
     lease any_part = r->work;
     any_part.first = 0;
     checked out;
-    if (recheck_find(r->out->plan->alg, &any_part, result, r->out->dev.id, r->scratch, &out))
+    if (recheck_solution(r->out->plan->alg, &any_part, result, r->out->dev.id, r->scratch, &out))
         r->out->verified++;
     else
         r->out->invalid++;
 }
 
 static bool step(runner *r, error *err) {
-    const find_sink sink = {count_find, r};
+    const solution_sink sink = {count_solution, r};
     if (!solver_step(r->engine, &sink, err))
         return false;
     r->progress = solver_get_progress(r->engine);
@@ -94,10 +94,10 @@ static bool start_lease(runner *r, error *err) {
     const algorithm *alg = r->out->plan->alg;
     if (!alg->lay_out(NULL, bytes, alg->header_size, &r->work.header, err))
         return false;
-    header_widen_counter(&r->work.header);
+    header_widen_nonce(&r->work.header);
     r->work.first = r->work.id << 32;
     r->work.id++;
-    r->work.last = header_last_counter(&r->work.header);
+    r->work.last = header_last_nonce(&r->work.header);
     r->work.target = u256_max();
     store_be64(r->work.target.bytes, UINT64_MAX / r->difficulty);
     return solver_add(r->engine, &r->work) || FAIL(err, "the solver refused a lease");
@@ -131,8 +131,8 @@ static bool wait_for_others(runner *r, benchmark_stage stage, error *err) {
     return true;
 }
 
-static double work_behind(const runner *r, uint64_t finds) {
-    return (double)finds * (double)r->difficulty * r->out->plan->alg->work_per_find;
+static double work_behind(const runner *r, uint64_t solutions) {
+    return (double)solutions * (double)r->difficulty * r->out->plan->alg->work_per_solution;
 }
 
 /* From one finish to another, so that no part of a batch is counted or left out. */
@@ -161,15 +161,15 @@ static bool measure_rate(runner *r, duration length, error *err) {
 }
 
 static void aim_at(runner *r, double rate) {
-    const double finds = is_memory_hard(r) ? HARD_FINDS_PER_SECOND : FINDS_PER_SECOND;
-    r->difficulty = MAX(1, (uint64_t)(rate / r->out->plan->alg->work_per_find / finds));
+    const double solutions = is_memory_hard(r) ? HARD_SOLUTIONS_PER_SECOND : SOLUTIONS_PER_SECOND;
+    r->difficulty = MAX(1, (uint64_t)(rate / r->out->plan->alg->work_per_solution / solutions));
 }
 
 /* Where finds are too many to take them all, the target follows from the device's own rate. That
  * is taken twice, since the first launches are still finding their size; but one memory-hard batch
  * is long enough. */
 static bool warm_up(runner *r, error *err) {
-    aim_at(r, r->out->plan->alg->card_rate);
+    aim_at(r, r->out->plan->alg->fast_gpu_rate);
     if (!start_lease(r, err))
         return false;
     if (is_memory_hard(r)) {
@@ -192,7 +192,7 @@ static bool warm_up(runner *r, error *err) {
 }
 
 static void record_timings(runner *r) {
-    kernel_timing timings[BENCHMARK_MOST_KERNELS];
+    kernel_timing timings[BENCHMARK_MAX_KERNELS];
     size_t count = solver_get_timings(r->engine, timings, COUNT_OF(timings));
     r->out->kernel_count = MIN(count, COUNT_OF(timings));
     for (size_t i = 0; i < r->out->kernel_count; i++) {
@@ -246,7 +246,8 @@ static bool measure(runner *r, error *err) {
 static void recheck_kept(runner *r) {
     benchmark *out = r->out;
     r->work.first = 0;
-    out->verified = recheck_finds(out->plan->alg, &r->work, r->kept, r->kept_count, out->dev.id);
+    out->verified =
+        recheck_solutions(out->plan->alg, &r->work, r->kept, r->kept_count, out->dev.id);
     out->invalid = r->kept_count - out->verified;
     out->proved = work_behind(r, out->verified);
 }

@@ -5,7 +5,7 @@
 
 #include "kernels/solver.h"
 
-enum { BENCHMARK_MOST_KERNELS = 128 };
+enum { BENCHMARK_MAX_KERNELS = 128 };
 
 /* Every device keeps searching until all have reached the next stage, so that each is measured
  * while the others draw power and CPU time. */
@@ -40,14 +40,14 @@ typedef struct {
     error err;
     char plan_text[128];
     uint64_t finished; /* in `elapsed` */
-    double proved;     /* the work that the finds of that time stand for */
+    double proved;     /* the work that the solutions of that time stand for */
     duration elapsed;
     double cpu_cores;
     uint64_t verified, invalid, overflows, memory_bytes;
     uint64_t host_driver_bytes, host_mining_bytes, host_peak_bytes;
     uint64_t aborts;
     duration slowest_abort;
-    benchmark_kernel kernels[BENCHMARK_MOST_KERNELS];
+    benchmark_kernel kernels[BENCHMARK_MAX_KERNELS];
     size_t kernel_count;
 } benchmark;
 

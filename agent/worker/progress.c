@@ -5,7 +5,7 @@
 
 #include "common/memory.h"
 
-#define LONGEST_WAIT (2 * SECOND)
+#define MAX_WAIT (2 * SECOND)
 #define MIN_STALL (15 * SECOND)
 
 enum { TESTS_ALLOWED = 4 };
@@ -31,7 +31,7 @@ void speed_meter_update(speed_meter *m, uint64_t finished, bool working, instant
 
 double speed_meter_rate(const speed_meter *m) {
     duration span = m->latest.busy - m->samples[0].busy;
-    if (span == 0 || (!m->working && m->now - m->last_busy > LONGEST_WAIT))
+    if (span == 0 || (!m->working && m->now - m->last_busy > MAX_WAIT))
         return 0;
     duration overdue = m->busy - m->latest.busy;
     if (overdue > span)

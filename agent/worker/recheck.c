@@ -9,34 +9,34 @@
 #include "common/log.h"
 #include "common/memory.h"
 
-static const char *fault_of(const algorithm *alg, const lease *work, const find *result,
+static const char *fault_of(const algorithm *alg, const lease *work, const solution *result,
                             void *scratch, checked *out) {
-    if (result->counter < work->first || result->counter > work->last)
+    if (result->nonce < work->first || result->nonce > work->last)
         return "it is outside the range";
     verify_result verdict =
-        algorithm_verify(alg, &work->header, result->counter, result->proof, scratch, out);
+        algorithm_verify(alg, &work->header, result->nonce, result->proof, scratch, out);
     if (verdict != VERIFY_OK)
         return verify_result_text(verdict);
-    if (!find_agrees(result, out))
+    if (!solution_agrees(result, out))
         return "the hash is another";
     return u256_compare(&out->score, &work->target) > 0 ? "it misses the target" : NULL;
 }
 
-bool recheck_find(const algorithm *alg, const lease *work, const find *result,
-                  const char *device_id, void *scratch, checked *out) {
+bool recheck_solution(const algorithm *alg, const lease *work, const solution *result,
+                      const char *device_id, void *scratch, checked *out) {
     const char *fault = fault_of(alg, work, result, scratch, out);
     if (fault)
         log_error("%s: the solution at nonce %" PRIu64
                   " is wrong (%s); the device miscalculates, so "
                   "check its clocks and its driver",
-                  device_id, result->counter, fault);
+                  device_id, result->nonce, fault);
     return !fault;
 }
 
 typedef struct {
     const algorithm *alg;
     const lease *work;
-    const find *results;
+    const solution *results;
     size_t count;
     const char *device_id;
     atomic_size_t next, right;
@@ -47,13 +47,13 @@ static void *recheck_some(void *argument) {
     void *scratch = algorithm_new_scratch();
     checked out;
     for (size_t i; (i = p->next++) < p->count;)
-        p->right += recheck_find(p->alg, p->work, &p->results[i], p->device_id, scratch, &out);
+        p->right += recheck_solution(p->alg, p->work, &p->results[i], p->device_id, scratch, &out);
     free(scratch);
     return NULL;
 }
 
-size_t recheck_finds(const algorithm *alg, const lease *work, const find *results, size_t count,
-                     const char *device_id) {
+size_t recheck_solutions(const algorithm *alg, const lease *work, const solution *results,
+                         size_t count, const char *device_id) {
     recheck_job p = {alg, work, results, count, device_id, 0, 0};
     pthread_t helpers[15];
     const size_t cores = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);

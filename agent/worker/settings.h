@@ -7,7 +7,7 @@
 #include "kernels/solver.h"
 
 #define SHORTEST_LAUNCH MILLISECOND
-#define LONGEST_LAUNCH SECOND
+#define MAX_LAUNCH SECOND
 
 typedef struct {
     const char *devices;

@@ -54,18 +54,18 @@ static void send_report(worker_state *w, Wire__DeviceState state, const char *re
     w->report_at = clock_now() + REPORT_INTERVAL;
 }
 
-static void send_find(void *context, const find *result) {
+static void send_solution(void *context, const solution *result) {
     worker_state *w = context;
-    Wire__Find found = WIRE__FIND__INIT;
+    Wire__Solution found = WIRE__SOLUTION__INIT;
     found.number = 1; /* The supervisor does the numbering. */
     found.lease = result->lease;
     found.device = (char *)w->device_id;
     found.algorithm = (char *)w->alg->name;
-    found.counter = result->counter;
+    found.nonce = result->nonce;
     found.score = result->has_digest ? load_le64(result->digest + 24) : 0;
     found.proof = (uint32_t *)result->proof;
     found.n_proof = w->alg->proof_size;
-    send_message(w, &UP_MESSAGE(FIND, find, &found));
+    send_message(w, &UP_MESSAGE(SOLUTION, solution, &found));
 }
 
 static void send_want(worker_state *w) {
@@ -129,7 +129,7 @@ static bool mine(worker_state *w, device_kind kind, error *err) {
     if (!solver_self_test(w->engine, err))
         return false;
     stall_timer watch = stall_timer_begin(kind, clock_now() - began, clock_now());
-    const find_sink sink = {send_find, w};
+    const solution_sink sink = {send_solution, w};
     while (!w->stopping) {
         report_progress(w);
         w->hung = !stall_timer_check(&watch, &w->progress, clock_now(), err);

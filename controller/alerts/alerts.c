@@ -77,8 +77,8 @@ static void free_alert(alert *e) {
 
 alerts *alerts_new(void) {
     alerts *a = must_alloc(1, sizeof *a);
-    a->items = must_alloc(MOST_CONDITIONS, sizeof(alert *));
-    a->by_key = key_map_new(MOST_CONDITIONS);
+    a->items = must_alloc(MAX_CONDITIONS, sizeof(alert *));
+    a->by_key = key_map_new(MAX_CONDITIONS);
     return a;
 }
 
@@ -94,7 +94,7 @@ static alert *note(alerts *a, const condition *what, instant now) {
     uint8_t key[MAP_KEY_SIZE];
     key_of(what, key);
     alert *e = key_map_get(a->by_key, key);
-    if (!e && a->count == MOST_CONDITIONS)
+    if (!e && a->count == MAX_CONDITIONS)
         return NULL;
     if (!e) {
         e = a->items[a->count++] = must_alloc(1, sizeof *e);
@@ -207,7 +207,7 @@ json_t *alerts_next(alerts *a, unix_time calendar) {
         alert *e = a->items[i];
         if (e->what.kind != kind || e->sent != ended || due_at(a, e) > a->now)
             continue;
-        if (count++ < MOST_LISTED_SUBJECTS)
+        if (count++ < MAX_LISTED_SUBJECTS)
             json_array_append_new(subjects,
                                   alert_subject(&e->what, on_calendar(a, e->since, calendar),
                                                 ended ? on_calendar(a, e->seen_at, calendar) : 0));

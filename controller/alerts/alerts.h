@@ -5,7 +5,7 @@
 
 #include "controller/alerts/message.h"
 
-enum { MOST_CONDITIONS = 65536 };
+enum { MAX_CONDITIONS = 65536 };
 
 typedef struct alerts alerts;
 
@@ -13,7 +13,7 @@ alerts *alerts_new(void);
 void alerts_free(alerts *a);
 
 /* A round is one call for each condition that holds, and then alerts_review(), all with the same
- * `now`. Texts are copied. Returns false when MOST_CONDITIONS others are being followed. */
+ * `now`. Texts are copied. Returns false when MAX_CONDITIONS others are being followed. */
 bool alerts_note(alerts *a, const condition *what, instant now);
 
 /* A condition must hold for `delay` to count, and be gone for as long to end. */

@@ -20,19 +20,19 @@ static void note(const check_round *run, condition what) {
     if (!alerts_note(run->alerts, &what, run->now))
         faults_report(run->faults, FAULT_ALERT_BACKLOG, run->now,
                       "alerts follow %d conditions, which is their limit; a further %s is not sent",
-                      MOST_CONDITIONS, alert_kind_name(what.kind));
+                      MAX_CONDITIONS, alert_kind_name(what.kind));
 }
 
 static void check_pool(const check_round *run, const pool *p) {
     const char *name = p->config->name;
-    int rejections = __builtin_popcount(p->standing->recent);
+    int rejections = __builtin_popcount(p->reputation->recent);
     bool rejecting = rejections >= REJECTIONS_TO_ALERT;
-    bool suspended = standing_is_suspended(p->standing, run->now);
+    bool suspended = reputation_is_suspended(p->reputation, run->now);
     if (rejecting) {
         error detail;
         error_set(&detail, "it rejected %d of its latest shares", rejections);
         note(run, (condition){ALERT_POOL_REJECTING, .pool = name,
-                              .detail = suspended ? p->standing->cause.text : detail.text});
+                              .detail = suspended ? p->reputation->cause.text : detail.text});
     }
     error loss;
     if (overload_describe(p, &loss))
@@ -43,9 +43,9 @@ static void check_pool(const check_round *run, const pool *p) {
 }
 
 static void check_rate(const check_round *run, const char *name, const gpu *g) {
-    usual_rates usual = yardstick_of(g);
-    bool of_model = yardstick_is_behind(g, usual.model);
-    if (!of_model && !yardstick_is_behind(g, usual.last_week))
+    baseline_rates usual = baseline_of(g);
+    bool of_model = baseline_is_behind(g, usual.model);
+    if (!of_model && !baseline_is_behind(g, usual.last_week))
         return;
     error detail;
     error_set(&detail, "it runs at %.0f %% of %s",

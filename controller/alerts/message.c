@@ -9,7 +9,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-enum { FORMAT = 1, MOST_NAMED = 5, LONGEST_QUOTE = 200, ID_BYTES = 8 };
+enum { FORMAT = 1, MAX_NAMED = 5, MAX_QUOTE = 200, ID_BYTES = 8 };
 
 _Static_assert(sizeof(error) <= 2000, "Discord refuses a longer \"content\"");
 
@@ -57,7 +57,7 @@ static void quote(error *line, const char *before, const json_t *subject, const 
     const char *text = json_string_value(json_object_get(subject, key));
     if (!text)
         return;
-    char spelt[2 * LONGEST_QUOTE];
+    char spelt[2 * MAX_QUOTE];
     size_t size = 0;
     for (; *text && size + sizeof "\\x00" <= sizeof spelt; text++) {
         if (strchr("`<>&@", *text))
@@ -66,9 +66,9 @@ static void quote(error *line, const char *before, const json_t *subject, const 
             spelt[size++] = *text;
     }
     spelt[size] = '\0';
-    char cut[LONGEST_QUOTE];
+    char cut[MAX_QUOTE];
     text_copy(cut, sizeof cut, spelt);
-    if (strlen(line->text) + sizeof cut + LONGEST_QUOTE / 4 < sizeof line->text)
+    if (strlen(line->text) + sizeof cut + MAX_QUOTE / 4 < sizeof line->text)
         error_set(line, "%s%s`%s`", line->text, before, cut);
 }
 
@@ -79,14 +79,14 @@ static json_t *summarise(alert_kind kind, bool ended, const json_t *subjects, si
         error_set(&line, "%zu %s%s %s:", count, kinds[kind].noun, count == 1 ? "" : "s", state);
     else
         error_set(&line, "%s", state);
-    for (size_t i = 0; i < count && i < MOST_NAMED; i++) {
+    for (size_t i = 0; i < count && i < MAX_NAMED; i++) {
         const json_t *subject = json_array_get(subjects, i);
         quote(&line, i > 0 ? ", " : " ", subject, "rig");
         quote(&line, " ", subject, "device");
         quote(&line, i > 0 ? ", " : " ", subject, "pool");
     }
-    if (count > MOST_NAMED)
-        error_set(&line, "%s and %zu more", line.text, count - MOST_NAMED);
+    if (count > MAX_NAMED)
+        error_set(&line, "%s and %zu more", line.text, count - MAX_NAMED);
     if (count == 1 && !ended)
         quote(&line, " - ", json_array_get(subjects, 0), "detail");
     return json_string(line.text);

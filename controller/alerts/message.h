@@ -24,7 +24,7 @@ typedef enum {
     ALERT_GPU_SLOW,
 } alert_kind;
 
-enum { ALERT_KIND_COUNT = ALERT_GPU_SLOW + 1, MOST_LISTED_SUBJECTS = 500 };
+enum { ALERT_KIND_COUNT = ALERT_GPU_SLOW + 1, MAX_LISTED_SUBJECTS = 500 };
 
 /* Texts are valid UTF-8, or NULL where they do not apply. */
 typedef struct {

@@ -15,11 +15,11 @@
 
 enum { POST_SECONDS = 15, BAD_REQUEST = 400, TOO_LARGE = 413, UNPROCESSABLE = 422 };
 
-#define LONGEST_CHECK_INTERVAL SECOND
+#define MAX_CHECK_INTERVAL SECOND
 #define FIRST_RETRY SECOND
-#define LONGEST_RETRY (60 * SECOND)
+#define MAX_RETRY (60 * SECOND)
 
-struct watchman {
+struct alert_notifier {
     uv_loop_t *loop;
     const config *config;
     const farm_view *farm;
@@ -36,12 +36,12 @@ struct watchman {
     json_t *message; /* NULL with none in hand */
     json_t *saved;   /* the conditions, as they are once the message is sent */
     bool unsaved;
-    reach_watch watch;
+    request_watch watch;
     CURLcode result;
     long status;
 };
 
-static void restore(watchman *w) {
+static void restore(alert_notifier *w) {
     error err;
     char *text = file_read(w->path, 128 * MIB, NULL, &err);
     if (!text && errno == ENOENT)
@@ -56,28 +56,28 @@ static void restore(watchman *w) {
     free(text);
 }
 
-watchman *watchman_open(uv_loop_t *loop, const config *cfg, const farm_view *farm,
-                        faults *failures) {
-    watchman *w = must_alloc(1, sizeof *w);
-    *w = (watchman){.loop = loop,
-                    .config = cfg,
-                    .farm = farm,
-                    .faults = failures,
-                    .alerts = alerts_new(),
-                    .path = must_format("%s/alerts", cfg->state_dir),
-                    .checked_at = clock_now(),
-                    .work.data = w};
+alert_notifier *notifier_open(uv_loop_t *loop, const config *cfg, const farm_view *farm,
+                              faults *failures) {
+    alert_notifier *w = must_alloc(1, sizeof *w);
+    *w = (alert_notifier){.loop = loop,
+                          .config = cfg,
+                          .farm = farm,
+                          .faults = failures,
+                          .alerts = alerts_new(),
+                          .path = must_format("%s/alerts", cfg->state_dir),
+                          .checked_at = clock_now(),
+                          .work.data = w};
     restore(w);
     w->saved = alerts_save(w->alerts, clock_unix_time());
     return w;
 }
 
-void watchman_configure(watchman *w, const config *cfg) {
+void notifier_configure(alert_notifier *w, const config *cfg) {
     w->config = cfg;
     w->retries = (back_off){0};
 }
 
-static void note_changes(watchman *w) {
+static void note_changes(alert_notifier *w) {
     if (!alerts_take_change(w->alerts))
         return;
     w->unsaved = true;
@@ -86,7 +86,7 @@ static void note_changes(watchman *w) {
 }
 
 /* A restart then repeats the message in hand, with its id, and loses no other. */
-static void save(watchman *w, json_t *message) {
+static void save(alert_notifier *w, json_t *message) {
     json_object_del(w->saved, "message");
     json_object_set(w->saved, "message", message);
     char *text = json_dumps(w->saved, JSON_COMPACT);
@@ -97,7 +97,7 @@ static void save(watchman *w, json_t *message) {
     w->unsaved = false;
 }
 
-static void release(watchman *w) {
+static void release(alert_notifier *w) {
     note_changes(w);
     if (w->unsaved)
         save(w, w->message);
@@ -108,7 +108,7 @@ static void release(watchman *w) {
     free(w);
 }
 
-void watchman_close(watchman *w) {
+void notifier_close(alert_notifier *w) {
     w->closed = true;
     atomic_store(&w->watch.abandoned, true);
     if (!w->busy)
@@ -120,10 +120,10 @@ static size_t discard(const char *bytes, size_t size, size_t count, void *contex
     return size * count;
 }
 
-static void post(watchman *w, const char *body) {
+static void post(alert_notifier *w, const char *body) {
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
     CURL *curl = curl_easy_init();
-    reach_watch_over(curl, &w->watch);
+    request_watch_over(curl, &w->watch);
     curl_easy_setopt(curl, CURLOPT_URL, w->url);
     curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* or the environment could choose one */
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
@@ -139,17 +139,17 @@ static void post(watchman *w, const char *body) {
     curl_slist_free_all(headers);
 }
 
-static bool was_taken(const watchman *w) {
+static bool was_taken(const alert_notifier *w) {
     return w->status / 100 == 2;
 }
 
 /* Sending the same again would hold back every later message for good. */
-static bool was_refused(const watchman *w) {
+static bool was_refused(const alert_notifier *w) {
     return w->status == BAD_REQUEST || w->status == TOO_LARGE || w->status == UNPROCESSABLE;
 }
 
 static void deliver(uv_work_t *work) {
-    watchman *w = work->data;
+    alert_notifier *w = work->data;
     if (w->unsaved)
         save(w, w->message);
     if (!w->url)
@@ -163,7 +163,7 @@ static void deliver(uv_work_t *work) {
 
 /* Any part of the URL may be the secret, and both libcurl's own message and the reply can hold it.
  */
-static void report_failure(const watchman *w, instant now) {
+static void report_failure(const alert_notifier *w, instant now) {
     error why;
     if (w->status != 0)
         error_set(&why, "it answered with HTTP status %ld", w->status);
@@ -173,7 +173,7 @@ static void report_failure(const watchman *w, instant now) {
                   why.text, was_refused(w) ? "that one is dropped" : "trying again");
 }
 
-static void take_answer(watchman *w) {
+static void take_answer(alert_notifier *w) {
     if (!was_taken(w) && !w->closed)
         report_failure(w, clock_now());
     if (was_taken(w) || was_refused(w)) {
@@ -181,7 +181,7 @@ static void take_answer(watchman *w) {
         w->message = NULL;
         w->retries = (back_off){0};
     } else {
-        back_off_fail(&w->retries, FIRST_RETRY, LONGEST_RETRY, clock_now());
+        back_off_fail(&w->retries, FIRST_RETRY, MAX_RETRY, clock_now());
     }
     free(w->url);
     w->url = NULL;
@@ -189,7 +189,7 @@ static void take_answer(watchman *w) {
 
 static void on_delivered(uv_work_t *work, int status) {
     (void)status;
-    watchman *w = work->data;
+    alert_notifier *w = work->data;
     w->busy = false;
     if (w->url)
         take_answer(w);
@@ -197,7 +197,7 @@ static void on_delivered(uv_work_t *work, int status) {
         release(w);
 }
 
-static void take_news(watchman *w) {
+static void take_news(alert_notifier *w) {
     w->message = alerts_next(w->alerts, clock_unix_time());
     if (!w->message)
         return;
@@ -206,10 +206,10 @@ static void take_news(watchman *w) {
     log_info("alert: %s", json_string_value(json_object_get(w->message, "text")));
 }
 
-void watchman_tick(watchman *w, instant now) {
+void notifier_tick(alert_notifier *w, instant now) {
     const config *cfg = w->config;
     instant since = w->checked_at;
-    if (now - since < MIN(cfg->alert_delay / 2, LONGEST_CHECK_INTERVAL))
+    if (now - since < MIN(cfg->alert_delay / 2, MAX_CHECK_INTERVAL))
         return;
     w->checked_at = now;
     if (!cfg->webhook_url)

@@ -7,16 +7,16 @@
 
 #include "controller/reports/farm_view.h"
 
-typedef struct watchman watchman;
+typedef struct alert_notifier alert_notifier;
 
-/* `farm` and `failures` must outlast it, and `cfg` last until watchman_configure() gives another.
+/* `farm` and `failures` must outlast it, and `cfg` last until notifier_configure() gives another.
  */
-watchman *watchman_open(uv_loop_t *loop, const config *cfg, const farm_view *farm,
-                        faults *failures);
-void watchman_configure(watchman *w, const config *cfg);
+alert_notifier *notifier_open(uv_loop_t *loop, const config *cfg, const farm_view *farm,
+                              faults *failures);
+void notifier_configure(alert_notifier *w, const config *cfg);
 
 /* Call it several times a second. */
-void watchman_tick(watchman *w, instant now);
+void notifier_tick(alert_notifier *w, instant now);
 
 /* The loop must run on to free it, for up to a second while a message is under way. */
-void watchman_close(watchman *w);
+void notifier_close(alert_notifier *w);

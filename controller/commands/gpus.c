@@ -12,7 +12,7 @@ static command_result change_gpus(farm_command *c, gpu_change *change, const cha
     rig *r = command_find_rig(c);
     char id[LEDGER_NAME_SIZE];
     text_printable(id, sizeof id, c->device ? c->device : "");
-    match_spell_device(id, sizeof id);
+    match_normalise_device(id, sizeof id);
     const gpu *named = r && c->device ? command_find_gpu(c, r, id) : NULL;
     if (!r || (c->device && !named))
         return COMMAND_NOT_FOUND;

@@ -25,7 +25,7 @@ static void pass_on_gpus(const farm_state *farm, const rig *from, rig *to) {
                                       .memory_bytes = old->memory_bytes};
         gpu *g = gpus_add(farm, to, &same);
         g->quarantined = old->quarantined;
-        g->work->grants.highest_forgotten = old->work->grants.highest_forgotten;
+        g->work->records.highest_forgotten = old->work->records.highest_forgotten;
     }
     gpus_save(to, farm->ledger);
 }

@@ -38,7 +38,7 @@ static command_result read_selection(farm_command *c, pause_selection *out) {
     if (!out->rig)
         return COMMAND_NOT_FOUND;
     p->rig = out->rig->record.id;
-    match_spell_device(p->device, sizeof p->device);
+    match_normalise_device(p->device, sizeof p->device);
     error_set(&out->name, "%s%srig %s", p->device, c->device ? " of " : "", c->rig);
     return COMMAND_DONE;
 }
@@ -50,7 +50,7 @@ static bool check_selection(farm_command *c, pause_selection *which) {
         !match_label(c->on->farm->config->labels, p->label, &which->rule.labelled, &c->answer))
         return FAIL(&c->answer, "--label %s", c->answer.text);
     return !which->rig || !c->device || command_find_gpu(c, which->rig, p->device) ||
-           (which->rig->gpu_count == 0 && match_spell_device(p->device, sizeof p->device));
+           (which->rig->gpu_count == 0 && match_normalise_device(p->device, sizeof p->device));
 }
 
 static void count_gpu(pause_selection *which, gpu_pause *p, bool lifts, pause_scope narrowest) {
@@ -83,7 +83,7 @@ static command_result begin_pause(farm_command *c, pause_selection *which) {
     if (!farm_put_pause(c->on->farm, &which->rule.record))
         return ANSWER(c, COMMAND_CONFLICT,
                       "there are %d pauses, which is the limit; pause whole rigs or a label",
-                      MOST_PAUSES);
+                      MAX_PAUSES);
     scheduler_match_pauses(c->on->scheduler, c->at_once);
     count_gpus(&c->on->farm->roster, which, false, PAUSE_OF_FARM);
     error_set(&c->answer, "Paused %s. Connected GPUs that stop %s: %zu.", which->name.text,

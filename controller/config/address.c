@@ -72,7 +72,7 @@ static bool split(const char *text, url_parts *parts, error *err) {
     return true;
 }
 
-static bool parse_endpoint(const char *text, endpoint *at, error *err) {
+static bool parse_host_port(const char *text, host_port *at, error *err) {
     const char *colon = strrchr(text, ':');
     uint64_t port = 0;
     if (strchr(text, '/'))
@@ -104,8 +104,8 @@ bool address_parse_pool(const char *text, pool_url *url, error *err) {
         return *parts.rest == '\0' || FAIL(err, "must have nothing after practice://");
     }
 
-    endpoint *server = &url->server;
-    if (!parse_endpoint(parts.rest, server, err))
+    host_port *server = &url->server;
+    if (!parse_host_port(parts.rest, server, err))
         return false;
     if (!address_has_sound_host(server))
         return FAIL(err, "has a host that is not a name, an IPv4 address or an [IPv6] address");
@@ -122,15 +122,15 @@ bool address_is_encrypted(const pool_url *url) {
     return url->scheme == SCHEME_TLS || url->scheme == SCHEME_HTTPS;
 }
 
-bool address_has_sound_host(const endpoint *at) {
+bool address_has_sound_host(const host_port *at) {
     struct sockaddr_storage address;
     return *at->host &&
            (!at->host[strspn(at->host, HOST_CHARACTERS)] || address_to_socket(at, &address));
 }
 
-bool address_parse_local(const char *text, const char *scheme, endpoint *local, error *err) {
+bool address_parse_local(const char *text, const char *scheme, host_port *local, error *err) {
     url_parts parts;
-    if (!split(text, &parts, err) || !parse_endpoint(parts.rest, local, err))
+    if (!split(text, &parts, err) || !parse_host_port(parts.rest, local, err))
         return false;
     if (*parts.scheme && strcmp(parts.scheme, scheme) != 0)
         return FAIL(err, "must be HOST:PORT or %s://HOST:PORT", scheme);
@@ -144,7 +144,7 @@ bool address_parse_local(const char *text, const char *scheme, endpoint *local, 
                      "[::1], or 0.0.0.0 for all");
 }
 
-bool address_to_socket(const endpoint *at, struct sockaddr_storage *address) {
+bool address_to_socket(const host_port *at, struct sockaddr_storage *address) {
     size_t size = strlen(at->host);
     if (at->host[0] != '[' || at->host[size - 1] != ']')
         return uv_ip4_addr(at->host, at->port, (struct sockaddr_in *)address) == 0;
@@ -153,7 +153,7 @@ bool address_to_socket(const endpoint *at, struct sockaddr_storage *address) {
     return uv_ip6_addr(bare, at->port, (struct sockaddr_in6 *)address) == 0;
 }
 
-bool address_is_loopback(const endpoint *at) {
+bool address_is_loopback(const host_port *at) {
     struct sockaddr_storage address;
     if (!address_to_socket(at, &address))
         return strcasecmp(at->host, "localhost") == 0;

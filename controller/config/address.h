@@ -12,13 +12,13 @@ enum { HOST_SIZE = 256 };
 typedef struct {
     char host[HOST_SIZE]; /* in lower case; an IPv6 address keeps its brackets */
     uint16_t port;
-} endpoint;
+} host_port;
 
 typedef enum { SCHEME_TCP, SCHEME_TLS, SCHEME_PRACTICE, SCHEME_HTTP, SCHEME_HTTPS } url_scheme;
 
 typedef struct {
     url_scheme scheme;
-    endpoint server;           /* empty for SCHEME_PRACTICE */
+    host_port server;          /* empty for SCHEME_PRACTICE */
     char text[HOST_SIZE + 32]; /* in the usual spelling, fit to show: stratum+tls://host:3416 */
 } pool_url;
 
@@ -28,13 +28,13 @@ bool address_is_http(const pool_url *url);
 bool address_is_encrypted(const pool_url *url);
 
 /* Whether it is a name, an IPv4 address or an [IPv6] address, in lower case. */
-bool address_has_sound_host(const endpoint *at);
+bool address_has_sound_host(const host_port *at);
 
 /* Reads an address to listen on, with or without "`scheme`://". The host becomes an IP address. */
-bool address_parse_local(const char *text, const char *scheme, endpoint *local, error *err);
+bool address_parse_local(const char *text, const char *scheme, host_port *local, error *err);
 
 /* Returns false when the host is not an IP address. */
-bool address_to_socket(const endpoint *at, struct sockaddr_storage *address);
+bool address_to_socket(const host_port *at, struct sockaddr_storage *address);
 
 /* Whether the host is localhost or a loopback address. */
-bool address_is_loopback(const endpoint *at);
+bool address_is_loopback(const host_port *at);

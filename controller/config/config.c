@@ -35,11 +35,11 @@ static bool read_partition(const key_value *value, void *target, error *err) {
     uint64_t count = 0;
     bool fine = first && strchr(value->text, '/') && number_parse_u64(first, &number) &&
                 number_parse_u64(rest + strspn(rest, " /"), &count) && number >= 1 &&
-                number <= count && count <= MOST_PARTITIONS;
+                number <= count && count <= MAX_PARTITIONS;
     free(copy);
     if (!fine)
         return FAIL(err, "is \"%.64s\"; it must be N/M, such as 1/2, with 1 <= N <= M <= %d",
-                    value->text, MOST_PARTITIONS);
+                    value->text, MAX_PARTITIONS);
     *(partition *)target = (partition){(unsigned)number, (unsigned)count};
     return true;
 }
@@ -56,7 +56,7 @@ static bool read_quarantine(const key_value *value, void *target, error *err) {
     uint64_t *count = target;
     return (number_parse_u64(value->text, count) && *count <= RESULTS_REMEMBERED) ||
            FAIL(err,
-                "is \"%.64s\"; it counts among a card's latest %d finds, so it must be a whole "
+                "is \"%.64s\"; it counts among a GPU's latest %d solutions, so it must be a whole "
                 "number from 1 to %d, or 0 for never",
                 value->text, RESULTS_REMEMBERED, RESULTS_REMEMBERED);
 }

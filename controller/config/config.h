@@ -11,12 +11,12 @@
 #include "controller/config/proxy_tls.h"
 #include "pow/algorithm.h"
 
-enum { MOST_POOLS = 64 }; /* of the farm, and of each owner */
-enum { MOST_OWNERS = 1024, MOST_POOLS_IN_ALL = 4096 };
-enum { LONGEST_POOL_NAME = 63, POOL_NAME_SIZE = 128 }; /* as given, and with what is added to it */
-enum { USUAL_MOST_CONNECTIONS = 8, USUAL_MOST_RIG_CONNECTIONS = 100, MOST_CONNECTIONS = 1024 };
-enum { MOST_REDIRECT_HOSTS = 16 };
-enum { RESULTS_REMEMBERED = 32 }; /* of each card, for its quarantine */
+enum { MAX_POOLS = 64 }; /* of the farm, and of each owner */
+enum { MAX_OWNERS = 1024, MAX_POOLS_IN_ALL = 4096 };
+enum { MAX_POOL_NAME = 63, POOL_NAME_SIZE = 128 }; /* as given, and with what is added to it */
+enum { USUAL_MAX_CONNECTIONS = 8, USUAL_MAX_RIG_CONNECTIONS = 100, MAX_CONNECTIONS = 1024 };
+enum { MAX_REDIRECT_HOSTS = 16 };
+enum { RESULTS_REMEMBERED = 32 }; /* of each GPU, for its quarantine */
 
 /* In the ledger, it follows the name of the farm's pool that a fee was mined for. */
 #define FEE_MARK " (fee)"
@@ -36,11 +36,11 @@ typedef struct {
     char *user_agent;        /* never NULL */
     char *address;           /* where a daemon's rewards go; NULL for other protocols */
     char *ca_file;           /* NULL for the system's certificates */
-    passage way;
+    proxy_tls way;
     gpu_match match;
     coin_network network;
-    uint64_t most_connections; /* from 1 to MOST_CONNECTIONS */
-    char *redirect_hosts[MOST_REDIRECT_HOSTS];
+    uint64_t max_connections; /* from 1 to MAX_CONNECTIONS */
+    char *redirect_hosts[MAX_REDIRECT_HOSTS];
     size_t redirect_host_count;
     double suggested_difficulty; /* 0 for none */
     bool extranonce_subscribe;
@@ -62,11 +62,11 @@ typedef struct {
     unsigned number, count;
 } partition;
 
-enum { MOST_PARTITIONS = 16 };
+enum { MAX_PARTITIONS = 16 };
 
 typedef struct {
-    endpoint listen;  /* for agents; the host is an IP address */
-    endpoint http;    /* likewise */
+    host_port listen; /* for agents; the host is an IP address */
+    host_port http;   /* likewise */
     char *http_token; /* NULL when none is needed; a secret */
     char *state_dir;
     partition partition;

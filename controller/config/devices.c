@@ -64,11 +64,11 @@ static bool read_entry(json_t *object, size_t index, json_t *labels, device_entr
 bool devices_read(const json_t *list, json_t *labels, device_list *out, error *err) {
     if (!list || json_is_null(list))
         return true;
-    if (!json_is_array(list) || json_array_size(list) > MOST_DEVICE_ENTRIES)
+    if (!json_is_array(list) || json_array_size(list) > MAX_DEVICE_ENTRIES)
         return FAIL(err,
                     "\"devices\" must be a list of up to %d entries, such as "
                     "[{\"match\": {\"vendor\": \"amd\"}, \"max_temperature\": 80}]",
-                    MOST_DEVICE_ENTRIES);
+                    MAX_DEVICE_ENTRIES);
     out->count = json_array_size(list);
     out->entries = must_alloc(out->count, sizeof *out->entries);
     for (size_t i = 0; i < out->count; i++) {

@@ -4,7 +4,7 @@
 #include "controller/config/match.h"
 #include "controller/model/gpu_settings.h"
 
-enum { MOST_DEVICE_ENTRIES = 1024 };
+enum { MAX_DEVICE_ENTRIES = 1024 };
 
 typedef struct {
     gpu_match match;

@@ -11,7 +11,7 @@
 #include "common/text.h"
 #include "controller/config/jsonc.h"
 
-enum { LONGEST_TEXT = 1024, MOST_SECONDS = 7 * 24 * 3600 };
+enum { MAX_TEXT = 1024, MAX_SECONDS = 7 * 24 * 3600 };
 
 /* For the caller to free. */
 static char *trimmed(const char *text) {
@@ -116,9 +116,9 @@ bool keys_choose(const key_value *value, const char *const *names, size_t count,
 }
 
 static bool check_text(const char *text, error *err) {
-    char shown[LONGEST_TEXT + 1];
-    if (strlen(text) > LONGEST_TEXT)
-        return FAIL(err, "is longer than %d bytes", LONGEST_TEXT);
+    char shown[MAX_TEXT + 1];
+    if (strlen(text) > MAX_TEXT)
+        return FAIL(err, "is longer than %d bytes", MAX_TEXT);
     if (strcmp(text, text_printable(shown, sizeof shown, text)) != 0)
         return FAIL(err, "must be one line of UTF-8 text, without control characters");
     return true;
@@ -185,7 +185,7 @@ static bool read_line_of_file(const key_value *value, char *copy(const char *), 
         return FAIL(err, "is given beside the secret itself; keep one of the two");
     if (!read_path(value, &path, err))
         return false;
-    char *content = file_read(path, 2 * LONGEST_TEXT, &size, err);
+    char *content = file_read(path, 2 * MAX_TEXT, &size, err);
     free(path);
     if (!content)
         return FAIL(err, "is of no use: %s", err->text);
@@ -195,7 +195,7 @@ static bool read_line_of_file(const key_value *value, char *copy(const char *), 
     free(content);
     if (!*secret || !check_text(*secret, err))
         return FAIL(err, "must name a file with one line of UTF-8 text, of at most %d bytes",
-                    LONGEST_TEXT);
+                    MAX_TEXT);
     return true;
 }
 
@@ -209,9 +209,9 @@ bool read_password_file(const key_value *value, void *target, error *err) {
 
 static bool read_duration(const key_value *value, double least, duration *target, error *err) {
     double seconds = 0;
-    if (!number_parse_decimal(value->text, &seconds) || seconds < least || seconds > MOST_SECONDS)
+    if (!number_parse_decimal(value->text, &seconds) || seconds < least || seconds > MAX_SECONDS)
         return FAIL(err, "is \"%.64s\"; it must be a number of seconds from %g to %d", value->text,
-                    least, MOST_SECONDS);
+                    least, MAX_SECONDS);
     *target = (duration)(seconds * 1000 * 1000);
     return true;
 }

@@ -56,7 +56,7 @@ static bool read_vendor(const key_value *value, void *target, error *err) {
     return true;
 }
 
-bool match_spell_device(char *text, size_t size) {
+bool match_normalise_device(char *text, size_t size) {
     pci_address address;
     char id[PCI_TEXT_SIZE];
     return pci_parse(text, &address, &(error){0}) == PCI_PARSED &&

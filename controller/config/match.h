@@ -42,6 +42,6 @@ bool match_label(json_t *labels, const char *name, gpu_match *out, error *err);
 
 /* Rewrites a PCI address, in any of its usual forms, as agents spell it; `size` is at least 16.
  * Returns false for any other text, and leaves it alone. */
-bool match_spell_device(char *text, size_t size);
+bool match_normalise_device(char *text, size_t size);
 
 void match_free(gpu_match *m);

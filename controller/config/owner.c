@@ -140,11 +140,11 @@ static int by_name(const void *a, const void *b) {
 bool owners_read(const json_t *list, const char *directory, config *cfg, error *err) {
     if (!list || json_is_null(list))
         return true;
-    if (!json_is_array(list) || json_array_size(list) > MOST_OWNERS)
+    if (!json_is_array(list) || json_array_size(list) > MAX_OWNERS)
         return FAIL(err,
                     "\"owners\" must be a list of up to %d, such as "
                     "[{\"name\": \"ann\", \"pools\": [...]}]",
-                    MOST_OWNERS);
+                    MAX_OWNERS);
     cfg->owner_count = json_array_size(list);
     cfg->owners = must_alloc(cfg->owner_count + 1, sizeof *cfg->owners);
     for (size_t i = 0; i < cfg->owner_count; i++) {

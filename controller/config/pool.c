@@ -16,18 +16,18 @@
 #include "controller/config/placeholder.h"
 #include "controller/model/catalog.h"
 
-enum { MOST_CATALOG_NAMES = 64, LONGEST_USER_WITH_RIG = 990 };
+enum { MAX_CATALOG_NAMES = 64, MAX_USER_WITH_RIG = 990 };
 
 /* A pool as its keys give it, before the shorthands are worked out. */
 typedef struct {
     pool_config pool;
     const coin_entry *coin;
     const protocol_entry *protocol;
-} draft;
+} pool_draft;
 
 static bool read_name(const key_value *value, void *target, error *err) {
-    if (*value->text == '\0' || strlen(value->text) > LONGEST_POOL_NAME)
-        return FAIL(err, "must have 1 to %d bytes", LONGEST_POOL_NAME);
+    if (*value->text == '\0' || strlen(value->text) > MAX_POOL_NAME)
+        return FAIL(err, "must have 1 to %d bytes", MAX_POOL_NAME);
     if (strstr(value->text, FEE_MARK))
         return FAIL(err, "holds \"" FEE_MARK "\", which marks the owners' fees in reports");
     return read_text(value, target, err);
@@ -40,9 +40,9 @@ static bool read_user(const key_value *value, void *target, error *err) {
     pool->rig_in_user = strcasestr(pool->user, RIG_PLACEHOLDER);
     if (pool->rig_in_user && strcasestr(pool->rig_in_user + 1, RIG_PLACEHOLDER))
         return FAIL(err, "holds {rig} twice; keep one");
-    return !pool->rig_in_user || strlen(pool->user) <= LONGEST_USER_WITH_RIG ||
+    return !pool->rig_in_user || strlen(pool->user) <= MAX_USER_WITH_RIG ||
            FAIL(err, "is longer than %d bytes, and leaves no room for a rig's name",
-                LONGEST_USER_WITH_RIG);
+                MAX_USER_WITH_RIG);
 }
 
 static bool read_url(const key_value *value, void *target, error *err) {
@@ -56,7 +56,7 @@ static bool read_algorithm(const key_value *value, void *target, error *err) {
 }
 
 static bool read_coin(const key_value *value, void *target, error *err) {
-    const char *names[MOST_CATALOG_NAMES];
+    const char *names[MAX_CATALOG_NAMES];
     size_t count = 0;
     size_t chosen = 0;
     for (; count < COUNT_OF(names) && catalog_coins[count].name; count++)
@@ -70,7 +70,7 @@ static bool read_coin(const key_value *value, void *target, error *err) {
 }
 
 static bool read_protocol(const key_value *value, void *target, error *err) {
-    const char *names[MOST_CATALOG_NAMES];
+    const char *names[MAX_CATALOG_NAMES];
     size_t count = 0;
     size_t chosen = 0;
     for (; count < COUNT_OF(names) && catalog_protocols[count].name; count++)
@@ -105,9 +105,9 @@ static bool read_network(const key_value *value, void *target, error *err) {
 }
 
 static bool read_connections(const key_value *value, void *target, error *err) {
-    return (read_positive(value, target, err) && *(uint64_t *)target <= MOST_CONNECTIONS) ||
+    return (read_positive(value, target, err) && *(uint64_t *)target <= MAX_CONNECTIONS) ||
            FAIL(err, "is \"%.64s\"; it must be a whole number from 1 to %d", value->text,
-                MOST_CONNECTIONS);
+                MAX_CONNECTIONS);
 }
 
 static bool read_difficulty(const key_value *value, void *target, error *err) {
@@ -120,27 +120,27 @@ static bool read_difficulty(const key_value *value, void *target, error *err) {
 
 static bool read_redirect_host(const key_value *value, void *target, error *err) {
     pool_config *pool = target;
-    endpoint at = {0};
+    host_port at = {0};
     bool fits = text_copy(at.host, sizeof at.host, value->text);
     for (char *letter = at.host; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
     if (!fits || !address_has_sound_host(&at))
         return FAIL(err, "must list hosts alone, such as [\"eu.pool.example\"]");
-    if (pool->redirect_host_count == MOST_REDIRECT_HOSTS)
-        return FAIL(err, "lists more than %d hosts", MOST_REDIRECT_HOSTS);
+    if (pool->redirect_host_count == MAX_REDIRECT_HOSTS)
+        return FAIL(err, "lists more than %d hosts", MAX_REDIRECT_HOSTS);
     pool->redirect_hosts[pool->redirect_host_count++] = must_copy(at.host);
     return true;
 }
 
 static bool read_proxy(const key_value *value, void *target, error *err) {
-    return passage_set_proxy(target, value->text, err);
+    return proxy_tls_set_proxy(target, value->text, err);
 }
 
 static bool read_pin(const key_value *value, void *target, error *err) {
-    return passage_add_pin(target, value->text, err);
+    return proxy_tls_add_pin(target, value->text, err);
 }
 
-#define AT(member) offsetof(draft, member)
+#define AT(member) offsetof(pool_draft, member)
 
 static const key keys[] = {
     {"name", read_name, AT(pool.name), NULL},
@@ -154,7 +154,7 @@ static const key keys[] = {
     {"user_agent", read_text, AT(pool.user_agent), NULL},
     {"address", read_text, AT(pool.address), NULL},
     {"network", read_network, AT(pool.network), "mainnet"},
-    {"max_connections", read_connections, AT(pool.most_connections), NULL},
+    {"max_connections", read_connections, AT(pool.max_connections), NULL},
     {"suggest_difficulty", read_difficulty, AT(pool.suggested_difficulty), NULL},
     {"extranonce_subscribe", NULL, 0, NULL},
     {"redirect_hosts", NULL, 0, NULL},
@@ -193,7 +193,7 @@ static bool check_url(const json_t *object, const pool_url *url, const char *pre
     return true;
 }
 
-static bool settle_algorithm(draft *d, const char *prefix, error *err) {
+static bool settle_algorithm(pool_draft *d, const char *prefix, error *err) {
     const algorithm *named = d->pool.algorithm;
     if (!d->coin)
         return named || FAIL(err, "\"%scoin\" is missing; give it, or \"algorithm\"", prefix);
@@ -214,7 +214,7 @@ static const coin_entry *coin_of(const algorithm *alg) {
     return coin->name ? coin : NULL;
 }
 
-static bool is_default(const protocol_entry *entry, const draft *d) {
+static bool is_default(const protocol_entry *entry, const pool_draft *d) {
     const algorithm *alg = d->pool.algorithm;
     if (entry->over_http != address_is_http(&d->pool.url))
         return false;
@@ -229,16 +229,16 @@ static void take_defaults(pool_config *pool, const protocol_entry *protocol) {
     pool->protocol = protocol->name;
     if (pool->job_timeout == 0)
         pool->job_timeout = protocol->job_timeout;
-    if (pool->most_connections == 0 && pool->rig_in_user)
-        pool->most_connections = USUAL_MOST_RIG_CONNECTIONS;
-    if (pool->most_connections == 0)
-        pool->most_connections = MAX(protocol->most_connections, USUAL_MOST_CONNECTIONS);
+    if (pool->max_connections == 0 && pool->rig_in_user)
+        pool->max_connections = USUAL_MAX_RIG_CONNECTIONS;
+    if (pool->max_connections == 0)
+        pool->max_connections = MAX(protocol->max_connections, USUAL_MAX_CONNECTIONS);
     if (!pool->user_agent)
         pool->user_agent =
             must_copy(protocol->user_agent ? protocol->user_agent : "rookery/" ROOKERY_VERSION);
 }
 
-static bool settle_protocol(draft *d, const char *prefix, error *err) {
+static bool settle_protocol(pool_draft *d, const char *prefix, error *err) {
     const algorithm *alg = d->pool.algorithm;
     for (const protocol_entry *entry = catalog_protocols; entry->name && !d->protocol; entry++) {
         if (is_default(entry, d))
@@ -259,7 +259,7 @@ static bool check_rig_connections(const pool_config *pool, const char *prefix, e
     if (pool->rig_in_user && address_is_http(&pool->url))
         return FAIL(err, "\"%suser\" holds {rig}, but a node has no workers; give its RPC user",
                     prefix);
-    return !pool->rig_in_user || pool->most_connections > 1 ||
+    return !pool->rig_in_user || pool->max_connections > 1 ||
            FAIL(err, "\"%smax_connections\" is 1, which leaves none for the {rig} in \"user\"",
                 prefix);
 }
@@ -279,21 +279,21 @@ static const struct {
     const char *key;
     unsigned bit;
 } protocol_keys[] = {
-    {"network", HEEDS_NETWORK},
-    {"suggest_difficulty", HEEDS_SUGGEST_DIFFICULTY},
-    {"extranonce_subscribe", HEEDS_EXTRANONCE_SUBSCRIBE},
-    {"redirect_hosts", HEEDS_REDIRECT_HOSTS},
-    {"address", HEEDS_ADDRESS},
+    {"network", USES_NETWORK},
+    {"suggest_difficulty", USES_SUGGEST_DIFFICULTY},
+    {"extranonce_subscribe", USES_EXTRANONCE_SUBSCRIBE},
+    {"redirect_hosts", USES_REDIRECT_HOSTS},
+    {"address", USES_ADDRESS},
 };
 
 static bool check_protocol_keys(const json_t *object, const protocol_entry *protocol,
                                 const char *prefix, error *err) {
     for (size_t i = 0; i < COUNT_OF(protocol_keys); i++) {
-        if (keys_given(object, protocol_keys[i].key) && !(protocol->heeds & protocol_keys[i].bit))
+        if (keys_given(object, protocol_keys[i].key) && !(protocol->uses & protocol_keys[i].bit))
             return FAIL(err, "\"%s%s\" does nothing with the protocol %s; remove the key", prefix,
                         protocol_keys[i].key, protocol->name);
     }
-    return !(protocol->heeds & HEEDS_ADDRESS) || keys_given(object, "address") ||
+    return !(protocol->uses & USES_ADDRESS) || keys_given(object, "address") ||
            FAIL(err, "\"%saddress\" is missing; give the wallet address for the rewards", prefix);
 }
 
@@ -301,8 +301,8 @@ static bool check_protocol_keys(const json_t *object, const protocol_entry *prot
 static bool settle_name(pool_config *pools, size_t index, const char *prefix, const char *owner,
                         error *err) {
     pool_config *pool = &pools[index];
-    const endpoint *server = &pool->url.server;
-    int room = LONGEST_POOL_NAME - (int)strlen(":65535");
+    const host_port *server = &pool->url.server;
+    int room = MAX_POOL_NAME - (int)strlen(":65535");
     if (!pool->name && pool->url.scheme == SCHEME_PRACTICE)
         pool->name = must_copy("practice");
     if (!pool->name)
@@ -330,7 +330,7 @@ static bool read_pool(json_t *object, const char *prefix, json_t *labels, const 
     if (!json_is_object(object))
         return FAIL(err, "\"%.*s\" must be an object: {\"url\": ..., \"coin\": ...}",
                     (int)strlen(prefix) - 1, prefix);
-    draft d = {.pool.extranonce_subscribe = true};
+    pool_draft d = {.pool.extranonce_subscribe = true};
     bool fine =
         keys_read(object, keys, COUNT_OF(keys), prefix, directory, &d, err) &&
         check_url(object, &d.pool.url, prefix, err) && settle_algorithm(&d, prefix, err) &&
@@ -351,16 +351,16 @@ static bool read_pool(json_t *object, const char *prefix, json_t *labels, const 
 bool pools_read(const json_t *list, const char *prefix, const char *owner, const char *directory,
                 config *cfg, error *err) {
     size_t count = json_array_size(list);
-    if (count < 1 || count > MOST_POOLS)
+    if (count < 1 || count > MAX_POOLS)
         return FAIL(err,
                     "\"%spools\" must be a list of 1 to %d pools, such as "
                     "[{\"url\": \"practice://\", \"coin\": \"grin\"}]",
-                    prefix, MOST_POOLS);
-    if (cfg->pool_count + count > MOST_POOLS_IN_ALL)
+                    prefix, MAX_POOLS);
+    if (cfg->pool_count + count > MAX_POOLS_IN_ALL)
         return FAIL(err,
                     "\"%spools\" passes the limit of %d pools in all; share the owners out "
                     "among several controllers",
-                    prefix, MOST_POOLS_IN_ALL);
+                    prefix, MAX_POOLS_IN_ALL);
     cfg->pools = must_resize(cfg->pools, cfg->pool_count + count, sizeof *cfg->pools);
     pool_config *added = memset(cfg->pools + cfg->pool_count, 0, count * sizeof *added);
     cfg->pool_count += count;

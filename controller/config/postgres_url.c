@@ -37,7 +37,7 @@ bool pg_url_check(const char *url, error *err) {
 static bool names_remote_host(const char *list) {
     for (; *list; list += *list == ',') {
         size_t size = strcspn(list, ",");
-        endpoint at = {0};
+        host_port at = {0};
         memcpy(at.host, list, MIN(size, sizeof at.host - 1));
         if (size > 0 && *list != '/' && !address_is_loopback(&at))
             return true;

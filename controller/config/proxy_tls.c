@@ -23,7 +23,7 @@ static bool unescape(const char *from, const char *end, char to[SOCKS_TEXT_SIZE]
     return true;
 }
 
-bool passage_set_proxy(passage *way, const char *text, error *err) {
+bool proxy_tls_set_proxy(proxy_tls *way, const char *text, error *err) {
     if (strncasecmp(text, "socks5://", strlen("socks5://")) != 0 &&
         strncasecmp(text, "socks5h://", strlen("socks5h://")) != 0)
         return FAIL(err, "must be socks5://HOST:PORT or socks5://USER:PASSWORD@HOST:PORT");
@@ -46,7 +46,7 @@ bool passage_set_proxy(passage *way, const char *text, error *err) {
     return true;
 }
 
-bool passage_add_pin(passage *way, const char *text, error *err) {
+bool proxy_tls_add_pin(proxy_tls *way, const char *text, error *err) {
     uint8_t digest[crypto_hash_sha256_BYTES];
     size_t size = 0;
     if (sodium_hex2bin(digest, sizeof digest, text, strlen(text), ":", &size, NULL) == 0 &&
@@ -61,13 +61,13 @@ bool passage_add_pin(passage *way, const char *text, error *err) {
         return FAIL(err, "must be \"" PIN_PREFIX "\" and the 44 characters of a SHA-256 in base64");
     const size_t used = strlen(way->pins);
     if (used + PIN_SIZE >= sizeof way->pins)
-        return FAIL(err, "lists more than %d keys", MOST_PINS);
+        return FAIL(err, "lists more than %d keys", MAX_PINS);
     snprintf(way->pins + used, sizeof way->pins - used, "%s" PIN_PREFIX "%s", used ? ";" : "",
              text);
     return true;
 }
 
-bool passage_equals(const passage *a, const passage *b) {
+bool proxy_tls_equals(const proxy_tls *a, const proxy_tls *b) {
     return a->proxy.port == b->proxy.port && strcmp(a->proxy.host, b->proxy.host) == 0 &&
            strcmp(a->proxy_user, b->proxy_user) == 0 &&
            strcmp(a->proxy_password, b->proxy_password) == 0 && strcmp(a->pins, b->pins) == 0;

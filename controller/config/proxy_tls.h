@@ -4,16 +4,16 @@
 
 #include "controller/config/address.h"
 
-enum { SOCKS_TEXT_SIZE = 256, MOST_PINS = 4, PIN_SIZE = sizeof "sha256//" + 44 };
+enum { SOCKS_TEXT_SIZE = 256, MAX_PINS = 4, PIN_SIZE = sizeof "sha256//" + 44 };
 
 typedef struct {
-    endpoint proxy; /* its port is 0 for none */
+    host_port proxy; /* its port is 0 for none */
     char proxy_user[SOCKS_TEXT_SIZE], proxy_password[SOCKS_TEXT_SIZE];
-    char pins[MOST_PINS * PIN_SIZE]; /* as libcurl takes them; empty for none */
-} passage;
+    char pins[MAX_PINS * PIN_SIZE]; /* as libcurl takes them; empty for none */
+} proxy_tls;
 
 /* Their messages are worded as those of address.h. */
-bool passage_set_proxy(passage *way, const char *text, error *err);
-bool passage_add_pin(passage *way, const char *text, error *err);
+bool proxy_tls_set_proxy(proxy_tls *way, const char *text, error *err);
+bool proxy_tls_add_pin(proxy_tls *way, const char *text, error *err);
 
-bool passage_equals(const passage *a, const passage *b);
+bool proxy_tls_equals(const proxy_tls *a, const proxy_tls *b);

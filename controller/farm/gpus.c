@@ -203,9 +203,9 @@ uint64_t gpus_take_report(const rig *r, gpu *g, const gpu_report *report, bool w
 
 void gpus_restore(const farm_state *farm) {
     size_t count = 0;
-    ledger_card *all = ledger_take_known_cards(farm->ledger, &count);
+    ledger_gpu *all = ledger_take_known_gpus(farm->ledger, &count);
     for (size_t i = 0; i < count; i++) {
-        const ledger_card *stored = &all[i];
+        const ledger_gpu *stored = &all[i];
         rig *r = roster_find_id(&farm->roster, stored->rig);
         if (!r || r->gpu_count == MAX_GPUS_OF_A_RIG)
             continue;
@@ -220,18 +220,18 @@ void gpus_restore(const farm_state *farm) {
 void gpus_save(rig *r, ledger *books) {
     if (!r->gpus_changed)
         return;
-    ledger_card *all = must_alloc(r->gpu_count + 1, sizeof *all);
+    ledger_gpu *all = must_alloc(r->gpu_count + 1, sizeof *all);
     for (size_t i = 0; i < r->gpu_count; i++) {
         const gpu *g = r->gpus[i];
-        ledger_card *stored = &all[i];
-        *stored = (ledger_card){
+        ledger_gpu *stored = &all[i];
+        *stored = (ledger_gpu){
             .rig = r->record.id, .memory_bytes = g->memory_bytes, .quarantined = g->quarantined};
         text_copy(stored->device, sizeof stored->device, g->id);
         text_copy(stored->model, sizeof stored->model, g->model);
         text_copy(stored->vendor, sizeof stored->vendor, g->vendor);
         text_copy(stored->driver, sizeof stored->driver, g->driver);
     }
-    ledger_put_cards(books, r->record.id, all, r->gpu_count);
+    ledger_put_gpus(books, r->record.id, all, r->gpu_count);
     r->gpus_changed = false;
 }
 

@@ -24,7 +24,7 @@
 
 #define FILE_PREFIX "rookery-identity-1 "
 
-enum { SEED_SIZE = 32, LARGEST_FILE = 4096 };
+enum { SEED_SIZE = 32, MAX_FILE_SIZE = 4096 };
 enum { SEAL_FORMAT = 1, OWNER_OFFSET = 5, DIGEST_SIZE = 32 };
 
 /* What a seal is for: 't' and the farm's key, or 'c' and a rig's key and name. */
@@ -131,7 +131,7 @@ static bool parse(char *text, farm_identity *farm) {
 
 bool identity_read(const char *state_dir, farm_identity *farm, error *err) {
     char *path = must_format("%s/identity", state_dir);
-    char *text = file_read(path, LARGEST_FILE, NULL, err);
+    char *text = file_read(path, MAX_FILE_SIZE, NULL, err);
     int cause = text ? EINVAL : errno;
     bool fine = text && (parse(text, farm) ||
                          FAIL(err,
@@ -148,7 +148,7 @@ bool identity_read(const char *state_dir, farm_identity *farm, error *err) {
 static bool write_secret(const char *state_dir, const char *name, char *line, error *err) {
     char *path = must_format("%s/%s", state_dir, name);
     error ignored;
-    char *present = file_read(path, LARGEST_FILE, NULL, &ignored);
+    char *present = file_read(path, MAX_FILE_SIZE, NULL, &ignored);
     bool fine = (present && strcmp(present, line) == 0) ||
                 file_replace(path, line, strlen(line), 0600, err);
     free(present);

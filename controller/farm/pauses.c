@@ -47,10 +47,10 @@ const pause_rule *pauses_put(pause_set *set, const ledger_pause *record) {
     pause_rule *rule = pauses_find(set, record);
     if (rule && *record->reason)
         memcpy(rule->record.reason, record->reason, sizeof record->reason);
-    if (rule || set->count == MOST_PAUSES)
+    if (rule || set->count == MAX_PAUSES)
         return rule;
     if (!set->rules)
-        set->rules = must_alloc(MOST_PAUSES, sizeof *set->rules);
+        set->rules = must_alloc(MAX_PAUSES, sizeof *set->rules);
     rule = &set->rules[set->count++];
     *rule = (pause_rule){.record = *record};
     find_labelled(set, rule);

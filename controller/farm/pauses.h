@@ -6,7 +6,7 @@
 #include "controller/ledger/records.h"
 #include "controller/model/rig.h"
 
-enum { MOST_PAUSES = 4096 };
+enum { MAX_PAUSES = 4096 };
 
 typedef struct {
     ledger_pause record;
@@ -29,7 +29,7 @@ pause_scope pause_scope_of(const ledger_pause *which);
 /* The one with the same rig, device and label, or NULL. */
 pause_rule *pauses_find(const pause_set *set, const ledger_pause *which);
 
-/* Adds it, or gives the one that is there the new reason, and returns that; NULL at MOST_PAUSES. */
+/* Adds it, or gives the one that is there the new reason, and returns that; NULL at MAX_PAUSES. */
 const pause_rule *pauses_put(pause_set *set, const ledger_pause *record);
 void pauses_remove(pause_set *set, pause_rule *rule);
 

@@ -47,7 +47,7 @@ static rig *add(roster *all, const rig_record *record) {
 
 void roster_open(roster *all, const rig_record *known, size_t count, const void *revoked_keys,
                  size_t revoked_count) {
-    size_t most = MAX(count, MOST_RIGS);
+    size_t most = MAX(count, MAX_RIGS);
     *all = (roster){.rigs = must_alloc(most, sizeof(rig *)),
                     .by_key = key_map_new(most),
                     .by_name = key_map_new(most)};
@@ -145,11 +145,11 @@ bool roster_admits(roster *all, const farm_identity *farm, const join_request *f
         return REFUSE(out, REFUSED_OTHER, REASON_REVOKED);
     rig *namesake = roster_find_name(all, name_for(known, from->name));
     if (!namesake || namesake == known)
-        return known || all->count < MOST_RIGS ||
+        return known || all->count < MAX_RIGS ||
                REFUSE(out, REFUSED_FULL,
                       "the controller knows %d rigs, which is its limit; 'rookeryctl rig forget' "
                       "makes room",
-                      MOST_RIGS);
+                      MAX_RIGS);
     if (known)
         return REFUSE(out, REFUSED_NAME_TAKEN,
                       "the name \"%s\" is another rig's; choose another --name", from->name);

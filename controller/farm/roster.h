@@ -5,7 +5,7 @@
 #include "controller/farm/identity.h"
 #include "controller/model/rig.h"
 
-enum { MOST_RIGS = 32768, MAX_PENDING_KEYS = 4 };
+enum { MAX_RIGS = 32768, MAX_PENDING_KEYS = 4 };
 
 /* Agents ask again every ten seconds or so. */
 #define PENDING_KEY_LIFETIME (60 * SECOND)

@@ -23,10 +23,10 @@ enum { SAME_SETTING_MS = 60000 };
 
 static_assert((int)LEDGER_DEVICE_SIZE >= (int)GPU_ID_SIZE, "an interval holds any GPU's id");
 
-static size_t take_sheets(const rig *r, clock_setting setting, spell *out) {
+static size_t take_sheets(const rig *r, clock_setting setting, time_interval *out) {
     size_t count = 0;
     for (size_t i = 0; i < r->gpu_count; i++) {
-        spell *s = &out[count];
+        time_interval *s = &out[count];
         if (!timesheet_take(r->gpus[i]->timesheet, s))
             continue;
         s->rig = r->record.id;
@@ -83,14 +83,15 @@ static void begin_round(timekeeper *keeper, const roster *all, instant now) {
 
 /* From the last rig to the first, so that forgetting one makes it skip no other. */
 static void step(timekeeper *keeper, const roster *all, ledger *books, instant now) {
-    ledger_round round = {.spells = must_alloc(GPUS_PER_STEP + MAX_GPUS_OF_A_RIG, sizeof(spell)),
-                          .debts =
-                              must_alloc(GPUS_PER_STEP + MAX_DEBTS_OF_A_RIG, sizeof(ledger_debt))};
+    ledger_round round = {
+        .intervals = must_alloc(GPUS_PER_STEP + MAX_GPUS_OF_A_RIG, sizeof(time_interval)),
+        .debts = must_alloc(GPUS_PER_STEP + MAX_DEBTS_OF_A_RIG, sizeof(ledger_debt))};
     keeper->rigs_left = MIN(keeper->rigs_left, all->count);
     for (size_t saved = 0; keeper->rigs_left > 0 && saved < GPUS_PER_STEP &&
-                           MAX(round.spell_count, round.debt_count) < GPUS_PER_STEP;) {
+                           MAX(round.interval_count, round.debt_count) < GPUS_PER_STEP;) {
         rig *r = all->rigs[--keeper->rigs_left];
-        round.spell_count += take_sheets(r, keeper->used, round.spells + round.spell_count);
+        round.interval_count +=
+            take_sheets(r, keeper->used, round.intervals + round.interval_count);
         round.debt_count += keeper->take_debts(r, round.debts + round.debt_count);
         saved += r->gpus_changed ? r->gpu_count : 0;
         gpus_save(r, books);

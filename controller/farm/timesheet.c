@@ -3,41 +3,42 @@
 #include "common/memory.h"
 
 enum {
-    LONGEST_STEP_MS = 60000, /* a session ends well before this, so the GPU was offline */
-    LONGEST_DEBT_MS = 60000,
-    LONGEST_SPELL_MS = 86400000,
-    MOST_WATTS = 5000,
+    MAX_STEP_MS = 60000, /* a session ends well before this, so the GPU was offline */
+    MAX_DEBT_MS = 60000,
+    MAX_INTERVAL_MS = 86400000,
+    MAX_WATTS = 5000,
 };
 
 static void restart(timesheet *sheet, int64_t now) {
-    sheet->spell = (spell){.algorithm = sheet->spell.algorithm, .from = now, .to = now};
+    sheet->time_interval =
+        (time_interval){.algorithm = sheet->time_interval.algorithm, .from = now, .to = now};
 }
 
 /* An aborted batch is reported at its end, and may be longer than the time since the last report.
  * The rest is taken from the mining that follows. */
 static void count_time(timesheet *sheet, int64_t elapsed, const timesheet_entry *entry) {
-    spell *s = &sheet->spell;
+    time_interval *s = &sheet->time_interval;
     s->ms[sheet->use] += elapsed;
     if (sheet->use == SPENT_ELSEWHERE)
         return;
     if (entry->metered || entry->energy_mj > 0) {
         s->metered_ms += elapsed;
         s->energy_mj = MIN(s->energy_mj + (int64_t)MIN(entry->energy_mj, INT32_MAX),
-                           MOST_WATTS * (s->metered_ms + LONGEST_STEP_MS));
+                           MAX_WATTS * (s->metered_ms + MAX_STEP_MS));
     }
-    int64_t owed = sheet->dead_owed_ms + (int64_t)MIN(entry->dead_ms, LONGEST_DEBT_MS);
+    int64_t owed = sheet->dead_owed_ms + (int64_t)MIN(entry->dead_ms, MAX_DEBT_MS);
     int64_t paid = MIN(owed, s->ms[SPENT_MINING]);
     s->ms[SPENT_MINING] -= paid;
     s->ms[SPENT_DEAD_JOBS] += paid;
-    sheet->dead_owed_ms = MIN(owed - paid, LONGEST_DEBT_MS);
+    sheet->dead_owed_ms = MIN(owed - paid, MAX_DEBT_MS);
 }
 
 void timesheet_note(timesheet *sheet, const timesheet_entry *entry, instant when) {
-    spell *s = &sheet->spell;
+    time_interval *s = &sheet->time_interval;
     int64_t now = when / MILLISECOND;
     int64_t elapsed = now - s->to;
-    bool away = elapsed > LONGEST_STEP_MS;
-    if (s->to == 0 || (away && s->from == s->to) || now - s->from > LONGEST_SPELL_MS)
+    bool away = elapsed > MAX_STEP_MS;
+    if (s->to == 0 || (away && s->from == s->to) || now - s->from > MAX_INTERVAL_MS)
         restart(sheet, now);
     else if (sheet->running && !away)
         count_time(sheet, elapsed, entry);
@@ -52,10 +53,10 @@ void timesheet_note(timesheet *sheet, const timesheet_entry *entry, instant when
     sheet->running = true;
 }
 
-bool timesheet_take(timesheet *sheet, spell *out) {
-    if (sheet->spell.from == sheet->spell.to)
+bool timesheet_take(timesheet *sheet, time_interval *out) {
+    if (sheet->time_interval.from == sheet->time_interval.to)
         return false;
-    *out = sheet->spell;
+    *out = sheet->time_interval;
     restart(sheet, out->to);
     return true;
 }

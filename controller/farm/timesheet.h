@@ -7,9 +7,10 @@
 
 /* Starts zeroed. */
 typedef struct timesheet {
-    spell spell;  /* its rig and device are not set. `to` is the time of the last report */
-    bool running; /* that report was in this session */
-    time_use use; /* since then */
+    time_interval
+        time_interval; /* its rig and device are not set. `to` is the time of the last report */
+    bool running;      /* that report was in this session */
+    time_use use;      /* since then */
     int64_t dead_owed_ms;
 } timesheet;
 
@@ -24,4 +25,4 @@ typedef struct {
 void timesheet_note(timesheet *sheet, const timesheet_entry *entry, instant when);
 
 /* Moves what has gathered into `out`, and returns false if nothing has. */
-bool timesheet_take(timesheet *sheet, spell *out);
+bool timesheet_take(timesheet *sheet, time_interval *out);

@@ -117,7 +117,7 @@ static void send_welcome(agent_frontend *f, rig *r, uint32_t agents_version) {
 }
 
 /* If that start of the agent has no session now, it will send the solution again. */
-static void acknowledge(void *context, rig *r, solution_id id, const ruling *made) {
+static void acknowledge(void *context, rig *r, solution_id id, const judgement *made) {
     (void)made;
     if (!r->connected || session_of(r)->instance != id.instance)
         return;
@@ -259,7 +259,7 @@ static void take_want(agent_frontend *f, rig *r, const Wire__Want *want, instant
 }
 
 static void take_heartbeat(agent_frontend *f, rig *r, const Wire__Heartbeat *sent, instant now) {
-    r->solutions_dropped = sent->finds_dropped;
+    r->solutions_dropped = sent->solutions_dropped;
     for (size_t i = 0; i < sent->n_devices; i++) {
         gpu *g = rig_find_gpu(r, sent->devices[i]->device);
         if (!g || !g->present)
@@ -287,8 +287,8 @@ static void on_received(void *context, const peer *from, const Wire__Up *message
     session_of(r)->heard_at = now;
     if (message->body_case == WIRE__UP__BODY_WANT) {
         take_want(f, r, message->want, now);
-    } else if (message->body_case == WIRE__UP__BODY_FIND) {
-        solution_claim claim = read_solution(message->find, session_of(r)->instance);
+    } else if (message->body_case == WIRE__UP__BODY_SOLUTION) {
+        solution_claim claim = read_solution(message->solution, session_of(r)->instance);
         intake_submit(f->parts.intake, r, &claim, acknowledge, f, now);
     } else if (message->body_case == WIRE__UP__BODY_HEARTBEAT) {
         take_heartbeat(f, r, message->heartbeat, now);

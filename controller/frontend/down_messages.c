@@ -6,7 +6,8 @@
 #include "controller/frontend/messages.h"
 #include "proto/work.h"
 
-_Static_assert(WIRE_MOST_DEVICES *MOST_GRANTS <= WIRE_MOST_CANCELS, "a rig's cancellations fit");
+_Static_assert(WIRE_MAX_DEVICES *MAX_LEASE_RECORDS <= WIRE_MAX_CANCELS,
+               "a rig's cancellations fit");
 
 typedef struct {
     const job *job;
@@ -18,10 +19,10 @@ typedef struct {
 struct work_message {
     Wire__Down down;
     Wire__Work work;
-    Wire__Cancel cancels[WIRE_MOST_CANCELS], *cancel_list[WIRE_MOST_CANCELS];
-    Wire__Lease leases[WIRE_MOST_DEVICES], *lease_list[WIRE_MOST_DEVICES];
-    header_slot headers[WIRE_MOST_DEVICES];
-    Wire__Header *header_list[WIRE_MOST_DEVICES];
+    Wire__Cancel cancels[WIRE_MAX_CANCELS], *cancel_list[WIRE_MAX_CANCELS];
+    Wire__Lease leases[WIRE_MAX_DEVICES], *lease_list[WIRE_MAX_DEVICES];
+    header_slot headers[WIRE_MAX_DEVICES];
+    Wire__Header *header_list[WIRE_MAX_DEVICES];
 };
 
 work_message *work_message_new(void) {
@@ -30,7 +31,7 @@ work_message *work_message_new(void) {
     return m;
 }
 
-static uint32_t add_header(work_message *m, const grant *given) {
+static uint32_t add_header(work_message *m, const lease_record *given) {
     header_slot *slot = &m->headers[m->work.n_headers];
     header *hdr = &slot->bytes;
     slot->job = given->job;
@@ -38,12 +39,12 @@ static uint32_t add_header(work_message *m, const grant *given) {
     job_header(given->job, given->roll, hdr);
     uint32_t index =
         work_add_header(&m->work, &slot->wire, given->job->algorithm->name, hdr->bytes, hdr->size);
-    for (const field *part = hdr->counter; part < hdr->counter + COUNT_OF(hdr->counter); part++)
+    for (const field *part = hdr->nonce; part < hdr->nonce + COUNT_OF(hdr->nonce); part++)
         work_add_field(&slot->wire, part->offset, part->width, part->big_endian);
     return index;
 }
 
-static uint32_t header_index(work_message *m, const grant *given) {
+static uint32_t header_index(work_message *m, const lease_record *given) {
     for (uint32_t at = 0; at < m->work.n_headers; at++) {
         if (m->headers[at].job == given->job && m->headers[at].roll == given->roll)
             return at;
@@ -51,7 +52,7 @@ static uint32_t header_index(work_message *m, const grant *given) {
     return add_header(m, given);
 }
 
-static void log_lease(const rig *r, const gpu *g, const grant *given, const header *hdr) {
+static void log_lease(const rig *r, const gpu *g, const lease_record *given, const header *hdr) {
     uint8_t digest[32];
     char text[2 * sizeof digest + 1];
     header_digest(hdr, digest);
@@ -65,7 +66,7 @@ static void add_update(work_message *m, const rig *r, gpu *g, const work_update 
     for (size_t i = 0; i < given->cancel_count; i++)
         work_add_cancel(&m->work, &m->cancels[m->work.n_cancels], given->cancels[i].lease,
                         given->cancels[i].abort_now);
-    const grant *source = given->lease;
+    const lease_record *source = given->lease;
     if (!source)
         return;
     Wire__Lease *out = &m->leases[m->work.n_leases];

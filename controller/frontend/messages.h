@@ -9,7 +9,7 @@
 typedef struct {
     gpu_description gpus[MAX_GPUS_OF_A_RIG];
     size_t count;
-    uint32_t needs_mib[MAX_GPUS_OF_A_RIG][MOST_ALGORITHMS];
+    uint32_t needs_mib[MAX_GPUS_OF_A_RIG][MAX_ALGORITHMS];
 } gpu_list;
 
 void read_gpu_list(const Wire__Hello *hello, gpu_list *out);
@@ -18,7 +18,7 @@ void read_gpu_list(const Wire__Hello *hello, gpu_list *out);
 gpu_report read_gpu_report(const Wire__Heartbeat *heartbeat, const Wire__DeviceReport *report,
                            const algorithm *leased);
 
-solution_claim read_solution(const Wire__Find *sent, uint64_t instance);
+solution_claim read_solution(const Wire__Solution *sent, uint64_t instance);
 
 /* A Down around one body, as DOWN_MESSAGE(ACK, ack, &body). It lasts to the end of the block. */
 #define DOWN_MESSAGE(KIND, member, body)                                                           \

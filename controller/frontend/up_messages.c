@@ -8,7 +8,7 @@
 _Static_assert((int)GPU_HOT == WIRE__DEVICE_STATE__HOT, "states");
 _Static_assert((int)SENSOR_MEMORY_MHZ == WIRE__SENSORS__READING__MEMORY_CLOCK, "sensors");
 _Static_assert((int)PAUSE_OF_GPU == WIRE__PAUSE__SCOPE__CARD, "scopes");
-_Static_assert((int)MAX_GPUS_OF_A_RIG == WIRE_MOST_DEVICES, "GPUs");
+_Static_assert((int)MAX_GPUS_OF_A_RIG == WIRE_MAX_DEVICES, "GPUs");
 _Static_assert((int)GPU_ID_SIZE == WIRE_DEVICE_ID_SIZE, "ids");
 _Static_assert((int)OWNER_NAME_SIZE == WIRE_NAME_SIZE, "owners");
 
@@ -86,7 +86,7 @@ gpu_report read_gpu_report(const Wire__Heartbeat *heartbeat, const Wire__DeviceR
     return out;
 }
 
-solution_claim read_solution(const Wire__Find *sent, uint64_t instance) {
+solution_claim read_solution(const Wire__Solution *sent, uint64_t instance) {
     const solution_id id = {instance, sent->number};
     const solution_id earlier = {sent->earlier_instance, sent->earlier_number};
     return (solution_claim){.id = id,
@@ -95,7 +95,7 @@ solution_claim read_solution(const Wire__Find *sent, uint64_t instance) {
                             .lease = sent->lease,
                             .device = sent->device,
                             .algorithm = sent->algorithm,
-                            .nonce = sent->counter,
+                            .nonce = sent->nonce,
                             .score = sent->score,
                             .proof = sent->proof,
                             .proof_size = sent->n_proof};

@@ -11,7 +11,7 @@
 #include "controller/http/listener.h"
 
 enum { JSON_FORMAT = JSON_COMPACT | JSON_REAL_PRECISION(12) };
-enum { MOST_CLIENTS = 64, IDLE_SECONDS = 10, REQUEST_BYTES = 16 * 1024 };
+enum { MAX_CLIENTS = 64, IDLE_SECONDS = 10, REQUEST_BYTES = 16 * 1024 };
 
 /* How long a client has for its part: at most, and while every place is taken. */
 typedef struct {
@@ -41,20 +41,20 @@ typedef struct {
     struct MHD_Daemon *daemon;
     uv_poll_t poll;
     uv_timer_t timer;
-    client_slot slots[MOST_CLIENTS];
+    client_slot slots[MAX_CLIENTS];
     unsigned suspended; /* the library cannot be stopped while it has suspended clients */
     bool closing;
-} door;
+} http_listener;
 
 struct http_request {
     uv_work_t work;
-    door *door;
+    http_listener *http_listener;
     struct MHD_Connection *client;
     http_reply reply;
 };
 
 struct http_server {
-    door tcp, control;
+    http_listener tcp, control;
     http_handler *handler;
     void *context;
     bool needs_token;
@@ -129,17 +129,17 @@ static bool names_loopback(const char *host) {
         return true; /* HTTP/1.0, as from a load balancer's check, and never from a browser */
     const char *colon = strrchr(host, ':');
     size_t size = colon && !strchr(colon, ']') ? (size_t)(colon - host) : strlen(host);
-    endpoint named = {0};
+    host_port named = {0};
     memcpy(named.host, host, MIN(size, sizeof named.host - 1));
     return address_is_loopback(&named);
 }
 
 static http_reply answer(http_request *request, const char *method, const char *path) {
-    const http_server *server = request->door->server;
+    const http_server *server = request->http_listener->server;
     struct MHD_Connection *client = request->client;
     if (strcmp(method, "HEAD") == 0)
         method = "GET";
-    if (request->door->trusted)
+    if (request->http_listener->trusted)
         return server->handler(server->context, request, method, path);
 
     const char *host = MHD_lookup_connection_value(client, MHD_HEADER_KIND, "Host");
@@ -187,7 +187,7 @@ static enum MHD_Result send_reply(struct MHD_Connection *client, http_reply repl
 }
 
 static void on_timer(uv_timer_t *timer);
-static void close_door(door *d);
+static void close_listener(http_listener *d);
 
 static void render(uv_work_t *work) {
     http_request *request = work->data;
@@ -201,13 +201,13 @@ static void on_rendered(uv_work_t *work, int status) {
 }
 
 void http_finish(http_request *request, http_reply reply) {
-    door *d = request->door;
+    http_listener *d = request->http_listener;
     send_reply(request->client, reply);
     MHD_resume_connection(request->client);
     free(request);
     d->suspended--;
     if (d->closing)
-        close_door(d);
+        close_listener(d);
     else /* Not at once: the caller may be in the middle of something that a route would change. */
         uv_timer_start(&d->timer, on_timer, 0, 0);
 }
@@ -219,9 +219,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *client, 
                                   // NOLINTNEXTLINE(readability-non-const-parameter): the library's
                                   size_t *body_size, void **own) {
     (void)version, (void)body, (void)body_size, (void)own;
-    door *d = context;
+    http_listener *d = context;
     http_request *request = must_alloc(1, sizeof *request);
-    *request = (http_request){.work.data = request, .door = d, .client = client};
+    *request = (http_request){.work.data = request, .http_listener = d, .client = client};
     http_reply reply = answer(request, method, path);
     if (reply.body) {
         free(request);
@@ -236,18 +236,18 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *client, 
     return MHD_YES;
 }
 
-static unsigned count_clients(const door *d) {
+static unsigned count_clients(const http_listener *d) {
     return MHD_get_daemon_info(d->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
 }
 
-/* The library keeps to MOST_CLIENTS, so a new client finds a place. */
+/* The library keeps to MAX_CLIENTS, so a new client finds a place. */
 static void on_connection(void *context, struct MHD_Connection *client, void **own,
                           enum MHD_ConnectionNotificationCode event) {
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
         *(client_slot *)*own = (client_slot){0};
         return;
     }
-    client_slot *p = ((door *)context)->slots;
+    client_slot *p = ((http_listener *)context)->slots;
     while (p->client)
         p++;
     *p = (client_slot){client, &for_request, clock_now(), false};
@@ -256,11 +256,11 @@ static void on_connection(void *context, struct MHD_Connection *client, void **o
 
 /* The library's own time-out starts again at each byte. This drops the client that is most
  * overdue, and returns when to look again. */
-static instant drop_stalled(door *d, instant now) {
-    bool full = count_clients(d) == MOST_CLIENTS;
+static instant drop_stalled(http_listener *d, instant now) {
+    bool full = count_clients(d) == MAX_CLIENTS;
     client_slot *first = NULL;
     instant due = NEVER;
-    for (client_slot *p = d->slots; p < d->slots + MOST_CLIENTS; p++) {
+    for (client_slot *p = d->slots; p < d->slots + MAX_CLIENTS; p++) {
         if (p->dropped) /* its socket wakes the loop */
             return NEVER;
         if (!p->allowed)
@@ -278,7 +278,7 @@ static instant drop_stalled(door *d, instant now) {
     return due;
 }
 
-static void serve(door *d) {
+static void serve(http_listener *d) {
     unsigned before = count_clients(d);
     MHD_run(d->daemon);
     instant now = clock_now();
@@ -303,13 +303,13 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
 }
 
 /* Takes over `listener`, or passes its failure on. */
-static bool open_door(door *d, uv_loop_t *loop, int listener, error *err) {
+static bool open_listener(http_listener *d, uv_loop_t *loop, int listener, error *err) {
     if (listener < 0)
         return false;
     d->daemon =
         MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, d,
                          MHD_OPTION_NOTIFY_CONNECTION, on_connection, d, MHD_OPTION_LISTEN_SOCKET,
-                         listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CLIENTS,
+                         listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CLIENTS,
                          MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
                          MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES, MHD_OPTION_END);
     if (!d->daemon)
@@ -324,12 +324,12 @@ static bool open_door(door *d, uv_loop_t *loop, int listener, error *err) {
 }
 
 static void on_closed(uv_handle_t *handle) {
-    http_server *server = ((door *)handle->data)->server;
+    http_server *server = ((http_listener *)handle->data)->server;
     if (--server->open_handles == 0)
         free(server);
 }
 
-static void close_door(door *d) {
+static void close_listener(http_listener *d) {
     if (!d->daemon)
         return;
     d->closing = true;
@@ -354,16 +354,16 @@ http_server *http_open(uv_loop_t *loop, const config *cfg, http_handler *handler
     };
     if (cfg->http_token)
         digest_token(cfg->http_token, server->token_digest);
-    if (open_door(&server->tcp, loop, listener_open_tcp(&cfg->http, err), err) &&
-        open_door(&server->control, loop, listener_open_control(cfg->state_dir, err), err))
+    if (open_listener(&server->tcp, loop, listener_open_tcp(&cfg->http, err), err) &&
+        open_listener(&server->control, loop, listener_open_control(cfg->state_dir, err), err))
         return server;
     http_close(server);
     return NULL;
 }
 
 void http_close(http_server *server) {
-    close_door(&server->tcp);
-    close_door(&server->control);
+    close_listener(&server->tcp);
+    close_listener(&server->control);
     if (server->open_handles == 0)
         free(server);
 }

@@ -27,7 +27,7 @@ static int listen_at(const struct sockaddr *address, socklen_t size) {
     return -1;
 }
 
-int listener_open_tcp(const endpoint *at, error *err) {
+int listener_open_tcp(const host_port *at, error *err) {
     struct sockaddr_storage address = {0};
     address_to_socket(at, &address);
     int listener = listen_at((struct sockaddr *)&address, sizeof address);

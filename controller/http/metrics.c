@@ -10,7 +10,7 @@
 #include "controller/reports/snapshot.h"
 
 /* GPUs beyond this many count in the farm's series, but have none of their own. */
-enum { MOST_LISTED_GPUS = 2048 };
+enum { MAX_LISTED_GPUS = 2048 };
 
 /* Room for a name whose every byte becomes \\xNN. */
 enum { LABEL_SIZE = 5 * LEDGER_NAME_SIZE };
@@ -23,13 +23,13 @@ typedef struct {
     size_t size;
     const char *family; /* that the next samples belong to */
 
-    census *farm;
+    farm_snapshot *farm;
     json_t *states;           /* counts of GPUs, by the state's name */
     json_t *claimed, *proved; /* rates, by the algorithm's name */
     struct {
         const gpu_snapshot *gpu;
         char *labels;
-    } listed[MOST_LISTED_GPUS];
+    } listed[MAX_LISTED_GPUS];
     size_t listed_count, gpu_count, slow_count, dodging_count;
     double watts;
 } metrics_page;
@@ -89,13 +89,13 @@ static void start_sums(metrics_page *p, const pool_set *pools) {
     p->states = json_object();
     p->claimed = json_object();
     p->proved = json_object();
-    for (const char *const *state = census_own_states; *state; state++)
-        census_add(p->states, *state, 0);
+    for (const char *const *state = snapshot_own_states; *state; state++)
+        snapshot_add(p->states, *state, 0);
     for (size_t i = 0; i < GPU_STATE_COUNT; i++)
-        census_add(p->states, gpu_state_name(i), 0);
+        snapshot_add(p->states, gpu_state_name(i), 0);
     for (size_t i = 0; i < pools->count; i++) {
-        census_add(p->claimed, pools->items[i].config->algorithm->name, 0);
-        census_add(p->proved, pools->items[i].config->algorithm->name, 0);
+        snapshot_add(p->claimed, pools->items[i].config->algorithm->name, 0);
+        snapshot_add(p->proved, pools->items[i].config->algorithm->name, 0);
     }
 }
 
@@ -105,12 +105,12 @@ static void count_gpu(metrics_page *p, const rig_snapshot *r, const gpu_snapshot
     p->dodging_count += g->fee_evasion != NULL;
     if (g->sensors.known >> SENSOR_WATTS & 1)
         p->watts += g->sensors.values[SENSOR_WATTS];
-    census_add(p->states, g->state, 1);
+    snapshot_add(p->states, g->state, 1);
     if (g->algorithm) {
-        census_add(p->claimed, g->algorithm->name, g->rate_claimed);
-        census_add(p->proved, g->algorithm->name, g->rate_verified);
+        snapshot_add(p->claimed, g->algorithm->name, g->rate_claimed);
+        snapshot_add(p->proved, g->algorithm->name, g->rate_verified);
     }
-    if (p->listed_count == MOST_LISTED_GPUS)
+    if (p->listed_count == MAX_LISTED_GPUS)
         return;
     char escaped[2][LABEL_SIZE];
     p->listed[p->listed_count].gpu = g;
@@ -161,7 +161,7 @@ static void write_pools(metrics_page *p, const pool_set *set) {
     begin(p, "pool_gpus", "GPUs that work for the pool.");
     for (size_t i = 0; i < set->count; i++)
         sample(p, "", "pool", pools[i].config->name,
-               (double)census_gpus_of_pool(p->farm, pools[i].config->name));
+               (double)snapshot_gpus_of_pool(p->farm, pools[i].config->name));
     begin(p, "pool_pay_lost_ratio", "The part of its pay that hardened targets give up.");
     for (size_t i = 0; i < set->count; i++)
         sample(p, "", "pool", pools[i].config->name, pools[i].overload.pay_lost);
@@ -296,7 +296,7 @@ static http_reply finish_page(void *begun) {
     json_decref(p->states);
     json_decref(p->claimed);
     json_decref(p->proved);
-    census_free(p->farm);
+    snapshot_free(p->farm);
     free(p);
     if (whole)
         return (http_reply){200, "text/plain; version=0.0.4; charset=utf-8", .body = text};
@@ -313,7 +313,7 @@ http_reply get_metrics(const farm_view *farm, http_request *request) {
         return http_line(500, "out of memory");
     }
     instant now = clock_now();
-    p->farm = census_take(farm->roster, now);
+    p->farm = snapshot_take(farm->roster, now);
     start_sums(p, farm->pools);
     write_controller(p, farm, now - farm->started);
     write_pools(p, farm->pools);

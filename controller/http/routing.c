@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     json_t *head;
-    census *farm;
+    farm_snapshot *farm;
     gpu_route *routes;
     size_t count;
 } routing_task;
@@ -39,7 +39,7 @@ static json_t *describe_route(const void *context, size_t index) {
 static http_reply render(void *taken) {
     routing_task *task = taken;
     http_reply reply = http_json_list(task->head, "gpus", task->count, describe_route, task);
-    census_free(task->farm);
+    snapshot_free(task->farm);
     free(task->routes);
     free(task);
     return reply;
@@ -72,14 +72,14 @@ http_reply get_routing(const farm_view *farm, http_request *request) {
     size_t row_size = algorithm_count() * sizeof(uint32_t);
     routing_task *task = must_alloc(1, sizeof *task);
     *task = (routing_task){json_pack("{so}", "pools", describe_pools(farm->pools)),
-                           census_take(all, clock_now()), must_alloc(most, sizeof(gpu_route)), 0};
+                           snapshot_take(all, clock_now()), must_alloc(most, sizeof(gpu_route)), 0};
     for (size_t i = 0; i < all->count; i++) {
         const rig_snapshot *r = &task->farm->rigs[i];
         for (size_t k = 0; r->connected && k < r->gpu_count; k++) {
             const gpu *g = all->rigs[i]->gpus[k];
             if (!g->present || g->quarantined != 0)
                 continue;
-            const uint32_t *needs_mib = census_keep(task->farm, g->needs_mib, row_size);
+            const uint32_t *needs_mib = snapshot_keep(task->farm, g->needs_mib, row_size);
             task->routes[task->count++] =
                 (gpu_route){r, &r->gpus[k], needs_mib, pool_index_of(farm->pools, g)};
         }

@@ -128,7 +128,7 @@ static const char *pool_trouble(const pool *p, const job *j, error *text) {
     return loss ? loss : "";
 }
 
-static json_t *describe_pool(const pool *p, const census *farm, instant now) {
+static json_t *describe_pool(const pool *p, const farm_snapshot *farm, instant now) {
     const pool_config *cfg = p->config;
     connection_view view = connection_look(p->connections[0]);
     for (size_t i = 1; i < p->connection_count && !view.job; i++)
@@ -140,12 +140,12 @@ static json_t *describe_pool(const pool *p, const census *farm, instant now) {
     error trouble;
     const char *reason = view.job ? pool_trouble(p, view.job, &trouble) : view.reason;
     bool practice = cfg->url.scheme == SCHEME_PRACTICE;
-    size_t gpus = census_gpus_of_pool(farm, cfg->name);
+    size_t gpus = snapshot_gpus_of_pool(farm, cfg->name);
     return json_pack("{ss so ss ss sb sb sb sb sb so so so so so sf so}", "name", cfg->name, "url",
                      printable(cfg->url.text), "algorithm", cfg->algorithm->name, "protocol",
                      practice ? "practice" : cfg->protocol, "earns_nothing", practice, "healthy",
                      p->health != POOL_DOWN, "recovering", p->health == POOL_RECOVERING,
-                     "suspended", standing_is_suspended(p->standing, now), "active", gpus > 0,
+                     "suspended", reputation_is_suspended(p->reputation, now), "active", gpus > 0,
                      "reason", printable(reason), "gpus", modest(gpus), "connections",
                      modest(p->connection_count + p->workers.count), "rig_connections",
                      modest(p->workers.count), "difficulty", difficulty, "pay_lost",
@@ -185,7 +185,7 @@ static json_t *describe_pauses(const farm_view *farm) {
 
 typedef struct {
     json_t *summary; /* all but the rigs */
-    census *farm;
+    farm_snapshot *farm;
     bool brief;
     const char *rig_in_full; /* in spite of that; or NULL */
 } status_task;
@@ -201,7 +201,7 @@ static http_reply render_status(void *taken) {
     status_task *task = taken;
     http_reply reply =
         http_json_list(task->summary, "rigs", task->farm->rig_count, describe_rig_at, task);
-    census_free(task->farm);
+    snapshot_free(task->farm);
     free(task);
     return reply;
 }
@@ -211,7 +211,7 @@ http_reply get_status(const farm_view *farm, http_request *request) {
     status_task *task = must_alloc(1, sizeof *task);
     task->brief = http_flag(request, "brief");
     task->rig_in_full = http_parameter(request, "rig");
-    task->farm = census_take(farm->roster, now);
+    task->farm = snapshot_take(farm->roster, now);
     json_t *pools = json_array();
     for (size_t i = 0; i < farm->pools->count; i++)
         json_array_append_new(pools, describe_pool(&farm->pools->items[i], task->farm, now));

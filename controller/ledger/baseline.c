@@ -21,8 +21,8 @@ static const char statement[] =
     " FROM gpus JOIN cards USING (rig, device)"
     " WINDOW kin AS (PARTITION BY model, (memory + 536870912) / 1073741824, algorithm)";
 
-bool usual_query(const char *state_dir, unix_time now, usual_entry **entries, size_t *count,
-                 error *err) {
+bool baseline_query(const char *state_dir, unix_time now, baseline_entry **entries, size_t *count,
+                    error *err) {
     *entries = NULL;
     *count = 0;
     sql *db = schema_open_to_read(state_dir, err);
@@ -30,20 +30,20 @@ bool usual_query(const char *state_dir, unix_time now, usual_entry **entries, si
         return false;
     unix_time today = schema_period(now, DAY);
     sql_script(db, "BEGIN");
-    sqlite3_stmt *rows =
-        sql_query(db, SQL(statement, SQL_INT(DAY), SQL_INT(today - USUAL_DAYS * DAY),
-                          SQL_INT(today), SQL_INT(USUAL_LEAST_FINDS), SQL_INT(USUAL_LEAST_OTHERS)));
+    sqlite3_stmt *rows = sql_query(
+        db, SQL(statement, SQL_INT(DAY), SQL_INT(today - BASELINE_DAYS * DAY), SQL_INT(today),
+                SQL_INT(BASELINE_MIN_SOLUTIONS), SQL_INT(BASELINE_MIN_OTHERS)));
     for (size_t room = 0; sql_next(db, rows);) {
         size_t index = algorithm_index(sql_text(rows, 2));
         if (index == algorithm_count())
             continue;
         if (*count == room)
             *entries = must_resize(*entries, room = 2 * room + 1, sizeof **entries);
-        usual_entry *entry = &(*entries)[(*count)++];
-        *entry = (usual_entry){.rig = (uint64_t)sqlite3_column_int64(rows, 0),
-                               .algorithm = algorithm_at(index),
-                               .last_week = sqlite3_column_double(rows, 3),
-                               .model = sqlite3_column_double(rows, 4)};
+        baseline_entry *entry = &(*entries)[(*count)++];
+        *entry = (baseline_entry){.rig = (uint64_t)sqlite3_column_int64(rows, 0),
+                                  .algorithm = algorithm_at(index),
+                                  .last_week = sqlite3_column_double(rows, 3),
+                                  .model = sqlite3_column_double(rows, 4)};
         text_copy(entry->device, sizeof entry->device, sql_text(rows, 1));
     }
     return schema_finish_reading(db, err);

@@ -4,8 +4,8 @@
 
 #include "controller/ledger/records.h"
 
-/* With fewer finds behind it, luck would move a rate by more than 3 %. */
-enum { USUAL_LEAST_FINDS = 1000, USUAL_LEAST_OTHERS = 2, USUAL_DAYS = 7 };
+/* With fewer solutions behind it, luck would move a rate by more than 3 %. */
+enum { BASELINE_MIN_SOLUTIONS = 1000, BASELINE_MIN_OTHERS = 2, BASELINE_DAYS = 7 };
 
 /* A rate is 0 where there is too little to go by. */
 typedef struct {
@@ -13,10 +13,10 @@ typedef struct {
     char device[LEDGER_DEVICE_SIZE];
     const algorithm *algorithm;
     double last_week; /* its own, in the UTC days before today */
-    double model;     /* of the other cards of its model and memory, in those days and today */
-} usual_entry;
+    double model;     /* of the other GPUs of its model and memory, in those days and today */
+} baseline_entry;
 
-/* An entry for each known card and each algorithm that it mined then. Free `entries` also after a
+/* An entry for each known GPU and each algorithm that it mined then. Free `entries` also after a
  * failure. */
-bool usual_query(const char *state_dir, unix_time now, usual_entry **entries, size_t *count,
-                 error *err);
+bool baseline_query(const char *state_dir, unix_time now, baseline_entry **entries, size_t *count,
+                    error *err);

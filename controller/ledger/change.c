@@ -16,8 +16,8 @@ void change_apply(change *c, sql *db) {
     case PUT_RIG:
         store_put_rig(db, &c->rig);
         break;
-    case PUT_CARDS:
-        cards_store(db, c->cards.rig, c->cards.items, c->cards.count);
+    case PUT_GPUS:
+        gpus_store(db, c->gpus.rig, c->gpus.items, c->gpus.count);
         break;
     case REVOKE:
         store_revoke(db, c->key);
@@ -51,7 +51,7 @@ void change_apply(change *c, sql *db) {
 void change_free(change *c) {
     if (c->kind == ADD_ROUND)
         round_free(&c->round);
-    if (c->kind == PUT_CARDS)
-        free(c->cards.items);
+    if (c->kind == PUT_GPUS)
+        free(c->gpus.items);
     free(c);
 }

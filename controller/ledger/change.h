@@ -8,7 +8,7 @@ typedef enum {
     ADD_SHARE,
     SETTLE_SHARE,
     PUT_RIG,
-    PUT_CARDS,
+    PUT_GPUS,
     REVOKE,
     PUT_PAUSE,
     END_PAUSE,
@@ -28,9 +28,9 @@ struct change {
         rig_record rig;
         struct {
             uint64_t rig;
-            ledger_card *items;
+            ledger_gpu *items;
             size_t count;
-        } cards;
+        } gpus;
         rig_key key;
         period gap;
         ledger_pause pause;

@@ -6,7 +6,7 @@
 #include "controller/ledger/sql.h"
 
 /* For the caller to free. They are in the order of their rigs' ids. */
-ledger_card *cards_load(sql *db, size_t *count);
+ledger_gpu *gpus_load(sql *db, size_t *count);
 
 /* These become all of the rig's. One that is left out stops counting as offline. */
-void cards_store(sql *db, uint64_t rig, const ledger_card *cards, size_t count);
+void gpus_store(sql *db, uint64_t rig, const ledger_gpu *gpus, size_t count);

@@ -12,19 +12,20 @@ typedef struct {
     int64_t id;
     unix_time first, last;
     unix_time next; /* the `first` of the one after it */
-} stint;
+} stint_row;
 
 /* The one that the spell's start belongs to, which may be new. */
-static stint find_stint(sql *db, const spell *s) {
-    stint found = {.next = INT64_MAX};
+static stint_row find_stint(sql *db, const time_interval *s) {
+    stint_row found = {.next = INT64_MAX};
     unix_time retires = 0;
     sqlite3_stmt *rows = sql_query(db, SQL("SELECT id, first, last, retires FROM stints"
                                            " WHERE rig = ? AND device = ?",
                                            SQL_INT(s->rig), SQL_TEXT(s->device)));
     while (sql_next(db, rows)) {
-        stint row = {sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
-                     sqlite3_column_int64(rows, 2), found.next};
-        if (row.first == row.last && row.first <= s->from + FIRST_REPORT_MS) /* a find began it */
+        stint_row row = {sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
+                         sqlite3_column_int64(rows, 2), found.next};
+        if (row.first == row.last &&
+            row.first <= s->from + FIRST_REPORT_MS) /* a solution began it */
             row.first = row.last = MIN(row.first, s->from);
         if (row.first > s->from) {
             found.next = MIN(found.next, row.first);
@@ -43,7 +44,7 @@ static stint find_stint(sql *db, const spell *s) {
     return found;
 }
 
-void spell_note_find(sql *db, uint64_t rig, const char *device, unix_time time) {
+void interval_note_solution(sql *db, uint64_t rig, const char *device, unix_time time) {
     sql_run(db, SQL("INSERT INTO stints (rig, device, first, last, retires)"
                     " SELECT id, ?2, ?3, ?3, ?3 + ?4 FROM rigs WHERE id = ?1 AND NOT forgotten"
                     " AND NOT EXISTS (SELECT 1 FROM stints WHERE rig = ?1 AND device = ?2)",
@@ -58,8 +59,8 @@ static int64_t take_part(int64_t *whole, int64_t part, int64_t length) {
 
 /* Moves the part of `rest` before `edge` into a spell of its own. Running sums are scaled, so that
  * rounding loses no millisecond and leaves neither spell fuller than it is long. */
-static spell cut(spell *rest, unix_time edge) {
-    spell front = *rest;
+static time_interval cut(time_interval *rest, unix_time edge) {
+    time_interval front = *rest;
     front.to = edge;
     int64_t length = rest->to - rest->from;
     int64_t sum = 0;
@@ -80,7 +81,7 @@ static spell cut(spell *rest, unix_time edge) {
 
 /* After the clock has gone back, a quarter hour comes again, and takes only the time that it still
  * has room for. The work and the energy were real, and stay. */
-static void fit(sql *db, const stint *in, spell *s) {
+static void fit(sql *db, const stint_row *in, time_interval *s) {
     unix_time quarter = schema_period(s->from, QUARTER_HOUR);
     int64_t booked = 0;
     sql_number(db,
@@ -96,7 +97,7 @@ static void fit(sql *db, const stint *in, spell *s) {
     }
 }
 
-static void post(sql *db, int64_t stint_id, const spell *s, int64_t span) {
+static void post(sql *db, int64_t stint_id, const time_interval *s, int64_t span) {
     char claimed[CREDIT_TEXT_SIZE];
     sql_run(db,
             SQL("INSERT INTO gpu_time VALUES"
@@ -115,11 +116,11 @@ static void post(sql *db, int64_t stint_id, const spell *s, int64_t span) {
                 SQL_INT(s->energy_mj)));
 }
 
-void spell_store(sql *db, const spell *whole) {
-    for (spell rest = *whole; rest.from < rest.to;) {
-        stint in = find_stint(db, &rest);
+void interval_store(sql *db, const time_interval *whole) {
+    for (time_interval rest = *whole; rest.from < rest.to;) {
+        stint_row in = find_stint(db, &rest);
         unix_time edge = MIN(schema_period(rest.from, QUARTER_HOUR) + QUARTER_HOUR, in.next);
-        spell front = cut(&rest, MIN(edge, rest.to));
+        time_interval front = cut(&rest, MIN(edge, rest.to));
         if (front.from < in.last)
             fit(db, &in, &front);
         if (front.to > in.last)
@@ -134,7 +135,7 @@ void spell_store(sql *db, const spell *whole) {
 
 /* When the clock has gone back, the row stays: it may be the one that is right. But a gap that ends
  * in the future was measured by a clock that was ahead, and would hide the downtime to come. */
-void spell_close_round(sql *db, unix_time until) {
+void interval_close_round(sql *db, unix_time until) {
     sql_run(db, SQL("UPDATE gaps SET last = ?1 WHERE first < ?1 AND last > ?1 + ?2", SQL_INT(until),
                     SQL_INT(QUARTER_HOUR)));
     sql_run(db, SQL("REPLACE INTO counted (id, until) VALUES (coalesce("
@@ -142,19 +143,19 @@ void spell_close_round(sql *db, unix_time until) {
                     SQL_INT(until)));
 }
 
-void spell_doubt(sql *db, period when) {
+void interval_doubt(sql *db, period when) {
     sql_run(db, SQL("UPDATE stints SET retires = min(retires, ?2) WHERE first BETWEEN ?1 AND ?2",
                     SQL_INT(when.from), SQL_INT(when.to)));
 }
 
 /* The stints that were doubted at the jump have its time for an end. */
-void spell_note_misdated(sql *db, period when) {
+void interval_note_misdated(sql *db, period when) {
     sql_run(db, SQL("UPDATE stints SET retires = last + ? WHERE retires = ?",
                     SQL_INT(RETIRED_AFTER), SQL_INT(when.from)));
     sql_run(db, SQL("INSERT INTO misdated VALUES (?, ?)", SQL_INT(when.from), SQL_INT(when.to)));
 }
 
-void spell_retire(sql *db, uint64_t rig, const char *device, unix_time now) {
+void interval_retire(sql *db, uint64_t rig, const char *device, unix_time now) {
     sql_run(db, SQL("UPDATE stints SET retires = min(retires, ?1)"
                     " WHERE rig = ?2 AND (?3 IS NULL OR device = ?3)",
                     SQL_INT(now), SQL_INT(rig), SQL_TEXT(device)));

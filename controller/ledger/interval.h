@@ -33,25 +33,25 @@ typedef struct {
     int64_t ms[TIME_USE_COUNT];
     credit claimed;                /* the work that its agent says it finished */
     int64_t metered_ms, energy_mj; /* for how long its agent read its power, and what it drew */
-} spell;
+} time_interval;
 
 /* These block, and belong inside a transaction that the caller checks with sql_end(). */
 
-void spell_store(sql *db, const spell *whole);
+void interval_store(sql *db, const time_interval *whole);
 
-/* Begins the time of a GPU that has none stored. Finds reach the disk seconds ahead of time, and a
- * crash in between must not leave a GPU that has work and was never in the farm. */
-void spell_note_find(sql *db, uint64_t rig, const char *device, unix_time time);
+/* Begins the time of a GPU that has none stored. Solutions reach the disk seconds ahead of time,
+ * and a crash in between must not leave a GPU that has work and was never in the farm. */
+void interval_note_solution(sql *db, uint64_t rig, const char *device, unix_time time);
 
 /* Every GPU's time up to then is stored, so one that has none was offline. */
-void spell_close_round(sql *db, unix_time until);
+void interval_close_round(sql *db, unix_time until);
 
 /* The period's dates may be wrong, so a GPU that was first seen in it is not missed after it. */
-void spell_doubt(sql *db, period when);
+void interval_doubt(sql *db, period when);
 
 /* The GPUs' time in the period was booked under other dates, so they were not offline in it. This
  * ends the doubt of a period that it follows. */
-void spell_note_misdated(sql *db, period when);
+void interval_note_misdated(sql *db, period when);
 
 /* That GPU, or with NULL each of the rig's, is not missed from now on. */
-void spell_retire(sql *db, uint64_t rig, const char *device, unix_time now);
+void interval_retire(sql *db, uint64_t rig, const char *device, unix_time now);

@@ -37,7 +37,7 @@ leasing_record leasing_begin(sql *db, const char *doubt) {
         record.lane_offset = (uint64_t)sqlite3_column_int64(row, 0);
         text_printable(record.doubt, sizeof record.doubt, sql_text(row, 1));
     }
-    sqlite3_reset(row); /* an open query would keep the start from dropping a table */
+    sqlite3_reset(row); /* an open query would keep the start from dropping a text_table */
     load_jobs(db, &record);
     return record;
 }

@@ -61,7 +61,7 @@ static bool is_expiry_due(ledger *books) {
 
 /* Changes and pruning take turns. */
 static void lend_batch(ledger *books) {
-    batch *b = &books->writer.batch;
+    write_batch *b = &books->writer.write_batch;
     bool tend = books->tend_due && !books->closing && (!books->oldest || b->task != TEND);
     b->task = tend ? TEND : APPLY_CHANGES;
     b->keep = books->keep;
@@ -151,13 +151,13 @@ static void raise_alarm(ledger *books, const char *cause) {
     if (!books->alarmed || strcmp(cause, books->alarm.text) != 0)
         log_error("the ledger is behind: %s; shares still go to the pools, and up to %d rows wait "
                   "in memory",
-                  cause, LEDGER_MOST_WAITING);
+                  cause, LEDGER_MAX_WAITING);
     books->stalled = books->alarmed = true;
     error_set(&books->alarm, "%s", cause);
 }
 
 static void finish_tending(ledger *books) {
-    const batch *b = &books->writer.batch;
+    const write_batch *b = &books->writer.write_batch;
     if (!b->committed && b->expire)
         log_warning("cannot prune old shares: %s; trying again in ten minutes", b->failure.text);
     if (b->pruned && b->expire)
@@ -166,7 +166,7 @@ static void finish_tending(ledger *books) {
 }
 
 static void finish_changes(ledger *books) {
-    const batch *b = &books->writer.batch;
+    const write_batch *b = &books->writer.write_batch;
     if (!b->committed) {
         raise_alarm(books, b->failure.text);
         books->resting = true;
@@ -188,7 +188,7 @@ static void finish_changes(ledger *books) {
 
 /* Takes back the batch that the writer has returned. */
 static void finish_batch(ledger *books) {
-    const batch *b = &books->writer.batch;
+    const write_batch *b = &books->writer.write_batch;
     if (b->task == TEND)
         finish_tending(books);
     else
@@ -327,18 +327,18 @@ const ledger_debt *ledger_known_debts(const ledger *books, size_t *count) {
     return books->start.debts;
 }
 
-ledger_card *ledger_take_known_cards(ledger *books, size_t *count) {
-    ledger_card *cards = books->start.cards;
-    books->start.cards = NULL;
-    *count = books->start.card_count;
-    return cards;
+ledger_gpu *ledger_take_known_gpus(ledger *books, size_t *count) {
+    ledger_gpu *gpus = books->start.gpus;
+    books->start.gpus = NULL;
+    *count = books->start.gpu_count;
+    return gpus;
 }
 
-void ledger_put_cards(ledger *books, uint64_t rig, ledger_card *cards, size_t count) {
-    change *c = new_change(PUT_CARDS);
-    c->cards.rig = rig;
-    c->cards.items = cards;
-    c->cards.count = count;
+void ledger_put_gpus(ledger *books, uint64_t rig, ledger_gpu *gpus, size_t count) {
+    change *c = new_change(PUT_GPUS);
+    c->gpus.rig = rig;
+    c->gpus.items = gpus;
+    c->gpus.count = count;
     enqueue(books, c);
 }
 
@@ -383,7 +383,7 @@ static void lose_row(ledger *books, unix_time time) {
 uint64_t ledger_add(ledger *books, const ledger_share *share, ledger_added *done, void *context) {
     quota *q = quotas_find(&books->quotas, share->rig);
     /* However much a rig takes, it leaves as much to the others. */
-    bool fits = books->waiting + q->waiting < LEDGER_MOST_WAITING;
+    bool fits = books->waiting + q->waiting < LEDGER_MAX_WAITING;
     if (share->credit == 0 && !(fits && quota_take_sample(q, share->outcome, clock_now()))) {
         quota_count(q, share, clock_now());
         return 0;
@@ -421,7 +421,7 @@ const leasing_record *ledger_known_leasing(const ledger *books) {
 }
 
 void ledger_put_job(ledger *books, const leased_job *job) {
-    if (books->waiting >= LEDGER_MOST_WAITING)
+    if (books->waiting >= LEDGER_MAX_WAITING)
         return;
     change *c = new_change(PUT_JOB);
     c->job = *job;

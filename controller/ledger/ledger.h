@@ -18,7 +18,7 @@
 /* For how long ledger_close() tries a disk that fails. */
 #define LEDGER_STOP_PATIENCE (60 * SECOND)
 
-enum { LEDGER_MOST_WAITING = 65536 };
+enum { LEDGER_MAX_WAITING = 65536 };
 
 typedef struct ledger ledger;
 
@@ -48,9 +48,9 @@ const void *ledger_revoked_keys(const ledger *books, size_t *count);         /* 
 const ledger_pause *ledger_known_pauses(const ledger *books, size_t *count); /* oldest first */
 const ledger_debt *ledger_known_debts(const ledger *books, size_t *count);
 
-/* The cards as they were at the start, in the order of their rigs' ids, for the caller to free.
+/* The GPUs as they were at the start, in the order of their rigs' ids, for the caller to free.
  * Call it once. */
-ledger_card *ledger_take_known_cards(ledger *books, size_t *count);
+ledger_gpu *ledger_take_known_gpus(ledger *books, size_t *count);
 
 /* Stores a rig, or changes the one with this id. An id of 0 is replaced by a new one, which shares
  * may use at once. The caller keeps keys and names unique, and bounds their number. */
@@ -58,21 +58,22 @@ void ledger_put_rig(ledger *books, rig_record *rig);
 
 void ledger_revoke(ledger *books, const rig_key key);
 
-/* These become all of the rig's cards. Takes over the array, and frees it. */
-void ledger_put_cards(ledger *books, uint64_t rig, ledger_card *cards, size_t count);
+/* These become all of the rig's GPUs. Takes over the array, and frees it. */
+void ledger_put_gpus(ledger *books, uint64_t rig, ledger_gpu *gpus, size_t count);
 
 /* Stores or deletes the pause of that rig, device and label. */
 void ledger_put_pause(ledger *books, const ledger_pause *record, bool in_force);
 
 typedef enum {
     LEDGER_STORED, /* on the disk: submit and acknowledge */
-    LEDGER_KNOWN, /* this find has a row already, perhaps from before a restart: acknowledge only */
-    LEDGER_LATE,  /* the ledger has stalled, and the row waits in memory: go on as if stored */
+    LEDGER_KNOWN,  /* this solution has a row already, perhaps from before a restart: acknowledge
+                      only */
+    LEDGER_LATE,   /* the ledger has stalled, and the row waits in memory: go on as if stored */
 } ledger_result;
 
 typedef void ledger_added(void *context, ledger_result result);
 
-/* Adds a row and its totals, unless the find has one, and returns the row's sequence number. It
+/* Adds a row and its totals, unless the solution has one, and returns the row's sequence number. It
  * returns 0 and never calls `done` for a worthless solution that it only counts, and for a row that
  * is lost because its rig's part of the queue is full: go on as after LEDGER_LATE. */
 uint64_t ledger_add(ledger *books, const ledger_share *share, ledger_added *done, void *context);
@@ -91,7 +92,7 @@ void ledger_add_round(ledger *books, const ledger_round *round);
 /* As it was at the start. Valid until ledger_close(). */
 const leasing_record *ledger_known_leasing(const ledger *books);
 
-/* A job is left out when LEDGER_MOST_WAITING changes wait already. */
+/* A job is left out when LEDGER_MAX_WAITING changes wait already. */
 void ledger_put_job(ledger *books, const leased_job *job);
 void ledger_put_doubt(ledger *books, const char *cause);
 

@@ -11,38 +11,39 @@ static const struct {
     {OUTCOME_PENDING, PART_UNJUDGED},
 };
 
-/* A pool pays for all the work through the few finds that reach it. So local finds fare as those
- * did: if it rejected every share, then all the work was lost, and not just those shares' credit.
+/* A pool pays for all the work through the few solutions that reach it. So local solutions fare as
+ * those did: if it rejected every share, then all the work was lost, and not just those shares'
+ * credit.
  */
-void effort_add_finds(effort *e, const find_sums *finds) {
-    double local = finds->credit[OUTCOME_LOCAL];
+void mining_sums_add(mining_sums *e, const solution_sums *solutions) {
+    double local = solutions->credit[OUTCOME_LOCAL];
     double for_pool = 0;
-    e->invalid_finds += finds->count[OUTCOME_INVALID];
-    e->valid_finds += finds->count[OUTCOME_LOCAL];
+    e->invalid_solutions += solutions->count[OUTCOME_INVALID];
+    e->valid_solutions += solutions->count[OUTCOME_LOCAL];
     for (size_t i = 0; i < COUNT_OF(fates); i++)
-        for_pool += finds->credit[fates[i].outcome];
+        for_pool += solutions->credit[fates[i].outcome];
     if (for_pool == 0) {
         e->proved[PART_UNJUDGED] += local;
         return;
     }
     for (size_t i = 0; i < COUNT_OF(fates); i++) {
-        double earned = finds->credit[fates[i].outcome];
+        double earned = solutions->credit[fates[i].outcome];
         e->proved[fates[i].part] += earned * (1 + local / for_pool);
-        e->valid_finds += earned > 0 ? finds->count[fates[i].outcome] : 0;
+        e->valid_solutions += earned > 0 ? solutions->count[fates[i].outcome] : 0;
     }
 }
 
-void effort_divide(const effort *e, int64_t ms[PART_COUNT]) {
+void mining_sums_divide(const mining_sums *e, int64_t ms[PART_COUNT]) {
     double work[PART_COUNT] = {0};
     double found = 0;
     for (int part = PART_STALE; part <= PART_ACCEPTED; part++) {
         work[part] = e->proved[part];
         found += work[part];
     }
-    /* An invalid find has no credit, and is taken to have cost as much as a valid one. */
-    if (e->invalid_finds > 0)
+    /* An invalid solution has no credit, and is taken to have cost as much as a valid one. */
+    if (e->invalid_solutions > 0)
         work[PART_INVALID] =
-            found > 0 ? e->invalid_finds * found / e->valid_finds : MAX(e->claimed, 1);
+            found > 0 ? e->invalid_solutions * found / e->valid_solutions : MAX(e->claimed, 1);
     found += work[PART_INVALID];
     work[PART_UNPROVED] = found > 0 ? MAX(e->claimed - found, 0) : 1;
 

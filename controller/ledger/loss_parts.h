@@ -1,4 +1,4 @@
-/* The parts of a GPU's time, from being offline to accepted work, and how finds divide the time
+/* The parts of a GPU's time, from being offline to accepted work, and how solutions divide the time
  * that it mined. It touches no file. */
 #pragma once
 
@@ -20,20 +20,20 @@ typedef enum {
 
 enum { PART_COUNT = PART_UNKNOWN + 1 };
 
-/* One GPU's finds for one pool. */
+/* One GPU's solutions for one pool. */
 typedef struct {
     double credit[OUTCOME_COUNT], count[OUTCOME_COUNT];
-} find_sums;
+} solution_sums;
 
 /* Some GPUs' mining of one algorithm. Starts zeroed. */
 typedef struct {
     int64_t mining_ms;
     double claimed;
     double proved[PART_COUNT]; /* work */
-    double valid_finds, invalid_finds;
-} effort;
+    double valid_solutions, invalid_solutions;
+} mining_sums;
 
-void effort_add_finds(effort *e, const find_sums *finds);
+void mining_sums_add(mining_sums *e, const solution_sums *solutions);
 
 /* Adds exactly `mining_ms` to the parts. */
-void effort_divide(const effort *e, int64_t ms[PART_COUNT]);
+void mining_sums_divide(const mining_sums *e, int64_t ms[PART_COUNT]);

@@ -11,16 +11,16 @@
  */
 enum { CLOCK_SLACK_MS = 60000 };
 
-typedef struct named_effort {
-    effort effort;
+typedef struct named_mining_sums {
+    mining_sums mining_sums;
     char *algorithm;
-    struct named_effort *next;
-} named_effort;
+    struct named_mining_sums *next;
+} named_mining_sums;
 
 typedef struct {
     char *rig, *device, *owner;
     int64_t ms[PART_COUNT];
-    named_effort *efforts;
+    named_mining_sums *efforts;
 } group;
 
 typedef struct {
@@ -36,9 +36,9 @@ typedef struct {
     group *groups;
     size_t group_count;
     stint *stints;
-    find_sums *accounts;
+    solution_sums *accounts;
     int64_t last_stint, last_account;
-} reckoning;
+} loss_query;
 
 /* A round that ended in the future was dated by a wrong clock. If it is the latest, then nothing
  * has been booked since. */
@@ -69,16 +69,16 @@ static period whole_quarter_hours(period when) {
                     schema_period_up(when.to, QUARTER_HOUR)};
 }
 
-static effort *effort_of(group *g, const char *algorithm_name) {
-    named_effort *e = g->efforts;
+static mining_sums *mining_sums_of(group *g, const char *algorithm_name) {
+    named_mining_sums *e = g->efforts;
     while (e && strcmp(e->algorithm, algorithm_name) != 0)
         e = e->next;
     if (!e) {
         e = must_alloc(1, sizeof *e);
-        *e = (named_effort){.algorithm = must_copy(algorithm_name), .next = g->efforts};
+        *e = (named_mining_sums){.algorithm = must_copy(algorithm_name), .next = g->efforts};
         g->efforts = e;
     }
-    return &e->effort;
+    return &e->mining_sums;
 }
 
 static bool is_sound(sql *db, const char *table, int64_t id, bool sound) {
@@ -87,7 +87,7 @@ static bool is_sound(sql *db, const char *table, int64_t id, bool sound) {
     return sound;
 }
 
-static group *group_of_row(reckoning *r, sqlite3_stmt *rows) {
+static group *group_of_row(loss_query *r, sqlite3_stmt *rows) {
     group *g = &r->groups[MAX(r->group_count, 1) - 1];
     if (g->rig && strcmp(g->rig, sql_text(rows, 0)) == 0 &&
         strcmp(g->device, sql_text(rows, 1)) == 0 && strcmp(g->owner, sql_text(rows, 2)) == 0)
@@ -109,7 +109,7 @@ static const char list_stints[] =
     " FROM stints AS s JOIN rigs ON rigs.id = rig"
     " WHERE (?6 IS NULL OR owner = ?6) AND (?7 IS NULL OR name = ?7) ORDER BY 1, 2, 3";
 
-static void read_stints(reckoning *r, const selection *which, const char *rig, unsigned grouping,
+static void read_stints(loss_query *r, const selection *which, const char *rig, unsigned grouping,
                         unix_time counted_until) {
     sqlite3_stmt *rows =
         sql_query(r->db, SQL(list_stints, SQL_INT(grouping & GROUP_RIG),
@@ -125,7 +125,7 @@ static void read_stints(reckoning *r, const selection *which, const char *rig, u
     }
 }
 
-static void add_time(reckoning *r, int64_t span, period when) {
+static void add_time(loss_query *r, int64_t span, period when) {
     enum { FIRST_USE = 4 };
     sqlite3_stmt *rows = sql_query(
         r->db,
@@ -140,7 +140,7 @@ static void add_time(reckoning *r, int64_t span, period when) {
         if (!is_sound(r->db, "stint", id, sound) || !r->stints[id].group)
             continue;
         stint *s = &r->stints[id];
-        effort *e = effort_of(s->group, sql_text(rows, 1));
+        mining_sums *e = mining_sums_of(s->group, sql_text(rows, 1));
         e->claimed += (double)claimed;
         bool within = sqlite3_column_int64(rows, 3) < s->span.to;
         for (int use = 0; use < TIME_USE_COUNT; use++) {
@@ -151,7 +151,7 @@ static void add_time(reckoning *r, int64_t span, period when) {
     }
 }
 
-static void add_finds(reckoning *r, int64_t span, period when) {
+static void add_solutions(loss_query *r, int64_t span, period when) {
     sqlite3_stmt *rows = query_span_totals(r->db, span, when);
     while (sql_next(r->db, rows)) {
         outcome which = OUTCOME_LOCAL;
@@ -162,9 +162,9 @@ static void add_finds(reckoning *r, int64_t span, period when) {
     }
 }
 
-static void add_span(reckoning *r, int64_t span, period when) {
+static void add_span(loss_query *r, int64_t span, period when) {
     add_time(r, span, when);
-    add_finds(r, span, when);
+    add_solutions(r, span, when);
 }
 
 period losses_whole_days(period when) {
@@ -172,7 +172,7 @@ period losses_whole_days(period when) {
     return days.from > days.to ? (period){when.to, when.to} : days;
 }
 
-static void add_period(reckoning *r, period when) {
+static void add_period(loss_query *r, period when) {
     period days = losses_whole_days(when);
     add_span(r, QUARTER_HOUR, (period){when.from, days.from});
     add_span(r, DAY, days);
@@ -180,7 +180,7 @@ static void add_period(reckoning *r, period when) {
 }
 
 /* Takes what lies in the gap out of the time that would else be offline. */
-static void explain_gap(reckoning *r, period gap, bool is_unknown) {
+static void explain_gap(loss_query *r, period gap, bool is_unknown) {
     period quarters = whole_quarter_hours(gap);
     for (stint *s = r->stints; s <= r->stints + r->last_stint; s++)
         s->blank = length_of(common_part(s->span, quarters));
@@ -201,7 +201,7 @@ static void explain_gap(reckoning *r, period gap, bool is_unknown) {
 }
 
 /* Misdated time is no part of this period: it is in another. */
-static void explain_gaps(reckoning *r, period when) {
+static void explain_gaps(loss_query *r, period when) {
     sqlite3_stmt *rows = sql_query(r->db, SQL("SELECT first, last, 1 FROM gaps UNION ALL"
                                               " SELECT first, last, 0 FROM misdated ORDER BY 1"));
     while (sql_next(r->db, rows)) {
@@ -229,7 +229,7 @@ void losses_walk_gaps(sql *db, period when, gap_visitor *visit, void *context) {
 }
 
 /* All the stints of one GPU are in one group, so any of them leads to it. */
-static void hand_finds_to_groups(reckoning *r) {
+static void hand_solutions_to_groups(loss_query *r) {
     sqlite3_stmt *rows =
         sql_query(r->db, SQL("SELECT accounts.id, min(stints.id), algorithm"
                              " FROM accounts JOIN stints USING (rig, device)"
@@ -239,17 +239,17 @@ static void hand_finds_to_groups(reckoning *r) {
     while (sql_next(r->db, rows)) {
         group *g = r->stints[sqlite3_column_int64(rows, 1)].group;
         if (g)
-            effort_add_finds(effort_of(g, sql_text(rows, 2)),
-                             &r->accounts[sqlite3_column_int64(rows, 0)]);
+            mining_sums_add(mining_sums_of(g, sql_text(rows, 2)),
+                            &r->accounts[sqlite3_column_int64(rows, 0)]);
     }
 }
 
 /* Completes the group, visits it if it had any time, and frees what it holds. */
 static void finish_group(group *g, loss_visitor *visit, void *context) {
     while (g->efforts) {
-        named_effort *e = g->efforts;
+        named_mining_sums *e = g->efforts;
         g->efforts = e->next;
-        effort_divide(&e->effort, g->ms);
+        mining_sums_divide(&e->mining_sums, g->ms);
         free(e->algorithm);
         free(e);
     }
@@ -273,7 +273,7 @@ static bool check_rig(sql *db, const char *rig, error *err) {
 
 losses_result losses_query(const char *state_dir, const selection *which, const char *rig,
                            unsigned grouping, loss_visitor *visit, void *context, error *err) {
-    reckoning r = {.db = schema_open_to_read(state_dir, err)};
+    loss_query r = {.db = schema_open_to_read(state_dir, err)};
     if (!r.db)
         return LOSSES_FAILED;
     sql_script(r.db, "BEGIN");
@@ -284,7 +284,7 @@ losses_result losses_query(const char *state_dir, const selection *which, const 
     r.stints = must_alloc(r.last_stint + 1, sizeof *r.stints);
     r.accounts = must_alloc(r.last_account + 1, sizeof *r.accounts);
 
-    /* Finds from before the ledger kept time would prove more than was claimed. */
+    /* Solutions from before the ledger kept time would prove more than was claimed. */
     period counted = losses_counted(r.db);
     selection wide = *which;
     wide.when = whole_quarter_hours((period){MAX(which->when.from, counted.from), which->when.to});
@@ -294,7 +294,7 @@ losses_result losses_query(const char *state_dir, const selection *which, const 
     add_period(&r, common_part(wide.when, (period){ALL_TIME.from, present}));
     add_period(&r, common_part(wide.when, (period){present, ALL_TIME.to}));
     explain_gaps(&r, wide.when);
-    hand_finds_to_groups(&r);
+    hand_solutions_to_groups(&r);
     /* Below zero only if time is booked twice, which the audit names. */
     for (const stint *s = r.stints; s <= r.stints + r.last_stint; s++) {
         if (s->group)

@@ -14,7 +14,7 @@ typedef struct {
     tally *accounts; /* by id, which runs from 1 without gaps */
     int64_t last_account;
     period pruned; /* a piece of the period whose single shares are gone; or empty */
-} summing;
+} totals_query;
 
 sqlite3_stmt *query_span_totals(sql *db, int64_t span, period when) {
     return sql_query(db, SQL("SELECT account, outcome, shares, credit FROM totals"
@@ -33,7 +33,7 @@ int64_t query_read_total(sql *db, sqlite3_stmt *rows, int64_t last_account, outc
 }
 
 /* Adds rows of account, outcome, count and credit. */
-static void add_rows(summing *s, sqlite3_stmt *rows) {
+static void add_rows(totals_query *s, sqlite3_stmt *rows) {
     while (sql_next(s->db, rows)) {
         outcome which = OUTCOME_LOCAL;
         credit work = 0;
@@ -63,7 +63,7 @@ void query_explain_pruned(period piece, error *why) {
               clock_format(before + QUARTER_HOUR, texts[2]));
 }
 
-static void add_single_shares(summing *s, period when) {
+static void add_single_shares(totals_query *s, period when) {
     if (when.from < when.to && count_pruned_days(s->db, when) > 0)
         s->pruned = when;
     add_rows(s, sql_query(s->db, SQL("SELECT account, outcome, count, credit FROM shares"
@@ -72,7 +72,8 @@ static void add_single_shares(summing *s, period when) {
 }
 
 /* Adds the whole periods of length `span` within `when`, and passes the two ends to `add_rest`. */
-static void add_spans(summing *s, period when, int64_t span, void (*add_rest)(summing *, period)) {
+static void add_spans(totals_query *s, period when, int64_t span,
+                      void (*add_rest)(totals_query *, period)) {
     period whole = {schema_period_up(when.from, span), schema_period(when.to, span)};
     if (whole.from > whole.to) {
         add_rest(s, when);
@@ -83,7 +84,7 @@ static void add_spans(summing *s, period when, int64_t span, void (*add_rest)(su
     add_rest(s, (period){whole.to, when.to});
 }
 
-static void add_quarter_hours(summing *s, period when) {
+static void add_quarter_hours(totals_query *s, period when) {
     add_spans(s, when, QUARTER_HOUR, add_single_shares);
 }
 
@@ -92,7 +93,7 @@ static account read_account(sqlite3_stmt *rows, int column) {
                      sql_text(rows, column + 3), sql_text(rows, column + 4)};
 }
 
-static void visit_groups(const summing *s, const char *owner, unsigned grouping,
+static void visit_groups(const totals_query *s, const char *owner, unsigned grouping,
                          tally_visitor *visit, void *context) {
     sqlite3_stmt *groups = sql_query(
         s->db, SQL("SELECT group_concat(accounts.id, ' '), iif(?1, name, ''), iif(?2, device, ''),"
@@ -137,7 +138,7 @@ bool query_check_owner(sql *db, const char *owner, error *err) {
 
 bool query_totals(const char *state_dir, const selection *which, unsigned grouping,
                   tally_visitor *visit, void *context, error *err) {
-    summing s = {.db = schema_open_to_read(state_dir, err)};
+    totals_query s = {.db = schema_open_to_read(state_dir, err)};
     if (!s.db)
         return false;
     sql_script(s.db, "BEGIN");
@@ -188,7 +189,7 @@ static share_row read_share(sqlite3_stmt *rows, header *input) {
     };
     row.input_size = row.input ? input->size : 0;
     const uint8_t *proof = sqlite3_column_blob(rows, 6);
-    row.proof_size = MIN(sqlite3_column_bytes(rows, 6) / PROOF_NUMBER_SIZE, LONGEST_PROOF);
+    row.proof_size = MIN(sqlite3_column_bytes(rows, 6) / PROOF_NUMBER_SIZE, MAX_PROOF_SIZE);
     for (size_t i = 0; i < row.proof_size * PROOF_NUMBER_SIZE; i++)
         row.proof[i / PROOF_NUMBER_SIZE] |= (uint32_t)proof[i] << i % PROOF_NUMBER_SIZE * 8;
     return row;

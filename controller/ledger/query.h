@@ -43,7 +43,7 @@ typedef struct {
     uint64_t nonce;
     const uint8_t *input; /* this and the targets are NULL when the lease was forgotten */
     size_t input_size;
-    uint32_t proof[LONGEST_PROOF];
+    uint32_t proof[MAX_PROOF_SIZE];
     size_t proof_size;
     const u256 *lease_target, *pool_target;
     const char *credit, *outcome, *reason;

@@ -3,16 +3,16 @@
 
 #include "controller/ledger/query.h"
 
-enum { MOST_RATE_STEPS = 97 };
+enum { MAX_RATE_STEPS = 97 };
 
 /* Units of work a second, for each step. */
 typedef struct {
     bool occurs;
-    double claimed[MOST_RATE_STEPS], proved[MOST_RATE_STEPS];
+    double claimed[MAX_RATE_STEPS], proved[MAX_RATE_STEPS];
 } rate_series;
 
 typedef struct {
-    period steps[MOST_RATE_STEPS]; /* the first and the last may be short */
+    period steps[MAX_RATE_STEPS]; /* the first and the last may be short */
     size_t step_count;
     rate_series *by_algorithm; /* in the registry's order; for the caller to free */
 } rate_history;

@@ -37,7 +37,7 @@ typedef struct {
     char model[LEDGER_NAME_SIZE], vendor[LEDGER_NAME_SIZE], driver[LEDGER_NAME_SIZE];
     uint64_t memory_bytes;
     unix_time quarantined; /* since then; 0 when it is not */
-} ledger_card;
+} ledger_gpu;
 
 typedef struct {
     const char *low;                /* what is running out; NULL while there is room */
@@ -45,21 +45,21 @@ typedef struct {
     uint64_t given_up;              /* single shares, before their time, since the start */
 } ledger_space;
 
-/* One find. Texts are copied, and cut to the sizes above; NULL is as good as empty. */
+/* One solution. Texts are copied, and cut to the sizes above; NULL is as good as empty. */
 typedef struct {
     unix_time time;
-    uint64_t rig;                   /* a rig_record's id */
-    uint64_t instance, find_number; /* with `rig`, they tell a resend from a new find */
+    uint64_t rig;                       /* a rig_record's id */
+    uint64_t instance, solution_number; /* with `rig`, they tell a resend from a new solution */
     const char *device, *owner;
     const char *pool;      /* NULL when the lease is forgotten */
     const char *algorithm; /* its name */
 
     uint64_t
-        counter; /* as the pool sees it: with a prefix of the pool's above the header's counter */
+        nonce; /* as the pool sees it: with a prefix of the pool's above the header's counter */
     const header *header;     /* the counter need not be set. NULL when the lease is forgotten */
     const header *job_header; /* what its job's shares have in common; may be NULL */
     const uint32_t *proof;
-    size_t proof_size;                      /* cut to LONGEST_PROOF */
+    size_t proof_size;                      /* cut to MAX_PROOF_SIZE */
     const u256 *lease_target, *pool_target; /* NULL when the lease is forgotten */
 
     credit credit; /* credit_for() the lease's target, or 0 when it earns nothing */

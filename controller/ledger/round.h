@@ -5,8 +5,8 @@
 #include "controller/ledger/interval.h"
 
 typedef struct {
-    spell *spells;
-    size_t spell_count;
+    time_interval *intervals;
+    size_t interval_count;
     ledger_debt *debts;
     size_t debt_count;
 

@@ -8,7 +8,7 @@
 #include "common/memory.h"
 #include "controller/model/credit.h"
 
-enum { MOST_STATEMENTS = 128 };
+enum { MAX_STATEMENTS = 128 };
 
 struct sql {
     sqlite3 *handle;
@@ -16,7 +16,7 @@ struct sql {
     struct {
         const char *text;
         sqlite3_stmt *compiled;
-    } statements[MOST_STATEMENTS];
+    } statements[MAX_STATEMENTS];
     size_t statement_count;
     bool failed;
     error cause;
@@ -203,7 +203,7 @@ static sqlite3_stmt *compile(sql *db, const char *text) {
         if (db->statements[i].text == text)
             return db->statements[i].compiled;
     }
-    if (db->statement_count == MOST_STATEMENTS)
+    if (db->statement_count == MAX_STATEMENTS)
         abort(); /* The texts are the program's constants, so any test finds this. */
     sqlite3_stmt *compiled = NULL;
     if (!check(db, sqlite3_prepare_v2(db->handle, text, -1, &compiled, NULL)))

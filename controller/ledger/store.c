@@ -19,7 +19,7 @@ typedef struct {
     int64_t account;
     char credit[CREDIT_TEXT_SIZE];
     uint64_t count;
-} posting;
+} total_change;
 
 static uint64_t last_id(sql *db, const char *table) {
     int64_t last = 0;
@@ -84,7 +84,7 @@ store_start store_begin(sql *db) {
     load_rigs(db, &start);
     load_revoked(db, &start);
     load_pauses(db, &start);
-    start.cards = cards_load(db, &start.card_count);
+    start.gpus = gpus_load(db, &start.gpu_count);
     start.debts = debts_load(db, &start.debt_count);
     return start;
 }
@@ -94,7 +94,7 @@ void store_start_free(store_start *start) {
     free(start->rigs);
     free(start->revoked);
     free(start->pauses);
-    free(start->cards);
+    free(start->gpus);
     free(start->debts);
 }
 
@@ -128,8 +128,8 @@ void store_put_rig(sql *db, const rig_record *rig) {
                     SQL_INT(rig->id), SQL_BLOB(rig->key, sizeof rig->key), SQL_TEXT(rig->name),
                     SQL_TEXT(rig->owner), SQL_TEXT(rig->agent_name), SQL_INT(rig->forgotten)));
     if (rig->forgotten) {
-        spell_retire(db, rig->id, NULL, clock_unix_time());
-        cards_store(db, rig->id, NULL, 0);
+        interval_retire(db, rig->id, NULL, clock_unix_time());
+        gpus_store(db, rig->id, NULL, 0);
         debts_store(db, &(ledger_debt){.rig = rig->id}, 1);
     }
 }
@@ -138,12 +138,12 @@ void store_revoke(sql *db, const rig_key key) {
     sql_run(db, SQL("REPLACE INTO revoked_keys (key) VALUES (?)", SQL_BLOB(key, RIG_KEY_SIZE)));
 }
 
-/* Enters the find's number in the runs of numbers received, joining those that it touches. Returns
- * false if it is there already. Numbers are ordered as SQLite orders them: signed. */
+/* Enters the solution's number in the runs of numbers received, joining those that it touches.
+ * Returns false if it is there already. Numbers are ordered as SQLite orders them: signed. */
 static bool take_receipt(sql *db, const stored_share *share) {
     sql_value rig = SQL_INT(share->rig);
     sql_value instance = SQL_INT(share->instance);
-    int64_t number = (int64_t)share->find_number;
+    int64_t number = (int64_t)share->solution_number;
     int64_t first = number;
     int64_t last = number;
 
@@ -172,31 +172,33 @@ static bool take_receipt(sql *db, const stored_share *share) {
 }
 
 static int64_t open_account(sql *db, const stored_share *share) {
-    sql_call find = {"SELECT id FROM accounts"
-                     " WHERE rig = ? AND device = ? AND owner = ? AND pool = ? AND algorithm = ?",
-                     {SQL_INT(share->rig), SQL_TEXT(share->device), SQL_TEXT(share->owner),
-                      SQL_TEXT(share->pool), SQL_TEXT(share->algorithm)}};
-    sql_call add = find;
+    sql_call solution = {
+        "SELECT id FROM accounts"
+        " WHERE rig = ? AND device = ? AND owner = ? AND pool = ? AND algorithm = ?",
+        {SQL_INT(share->rig), SQL_TEXT(share->device), SQL_TEXT(share->owner),
+         SQL_TEXT(share->pool), SQL_TEXT(share->algorithm)}};
+    sql_call add = solution;
     add.text = "INSERT INTO accounts (rig, device, owner, pool, algorithm) VALUES (?, ?, ?, ?, ?)";
     int64_t account = 0;
-    if (!sql_number(db, &find, &account)) {
+    if (!sql_number(db, &solution, &account)) {
         sql_run(db, &add);
-        sql_number(db, &find, &account);
+        sql_number(db, &solution, &account);
         if (share->credit > 0) /* any other find may name a device that does not exist */
-            spell_note_find(db, share->rig, share->device, share->time);
+            interval_note_solution(db, share->rig, share->device, share->time);
     }
     return account;
 }
 
 /* Runs a statement on each total that holds the share. */
-static void post(sql *db, const char *statement, const posting *share, const char *outcome_text) {
+static void post(sql *db, const char *statement, const total_change *share,
+                 const char *outcome_text) {
     for (size_t i = 0; i < COUNT_OF(spans); i++)
         sql_run(db, SQL(statement, SQL_INT(spans[i]), SQL_INT(schema_period(share->time, spans[i])),
                         SQL_INT(share->account), SQL_TEXT(outcome_text), SQL_TEXT(share->credit),
                         SQL_INT(share->count)));
 }
 
-static void add_to_totals(sql *db, const posting *share, const char *outcome_text) {
+static void add_to_totals(sql *db, const total_change *share, const char *outcome_text) {
     post(db,
          "INSERT INTO totals (span, time, account, outcome, shares, credit)"
          " VALUES (?1, ?2, ?3, ?4, ?6, ?5) ON CONFLICT (span, time, account, outcome)"
@@ -204,7 +206,7 @@ static void add_to_totals(sql *db, const posting *share, const char *outcome_tex
          share, outcome_text);
 }
 
-static void take_from_totals(sql *db, const posting *share, const char *outcome_text) {
+static void take_from_totals(sql *db, const total_change *share, const char *outcome_text) {
     post(db,
          "DELETE FROM totals"
          " WHERE span = ?1 AND time = ?2 AND account = ?3 AND outcome = ?4"
@@ -221,9 +223,9 @@ void store_copy_share(stored_share *copy, const ledger_share *share) {
         .time = share->time,
         .rig = share->rig,
         .instance = share->instance,
-        .find_number = share->find_number,
-        .counter = share->counter,
-        .proof_bytes = MIN(share->proof_size, LONGEST_PROOF) * PROOF_NUMBER_SIZE,
+        .solution_number = share->solution_number,
+        .nonce = share->nonce,
+        .proof_bytes = MIN(share->proof_size, MAX_PROOF_SIZE) * PROOF_NUMBER_SIZE,
         .credit = share->credit,
         .outcome = share->outcome,
     };
@@ -234,7 +236,7 @@ void store_copy_share(stored_share *copy, const ledger_share *share) {
     text_copy(copy->reason, sizeof copy->reason, share->reason ? share->reason : "");
     if (share->header) {
         copy->input = *share->header;
-        header_set_counter(&copy->input, share->counter);
+        header_set_nonce(&copy->input, share->nonce);
     }
     for (size_t i = 0; i < copy->proof_bytes; i++)
         copy->proof[i] =
@@ -253,7 +255,7 @@ void store_copy_share(stored_share *copy, const ledger_share *share) {
 bool store_add(sql *db, const stored_share *share) {
     if (share->counted == 0 && !take_receipt(db, share))
         return false;
-    posting entry = {
+    total_change entry = {
         .time = share->time, .account = open_account(db, share), .count = MAX(share->counted, 1)};
     credit_format(share->credit, entry.credit);
     header input = share->input;
@@ -266,7 +268,7 @@ bool store_add(sql *db, const stored_share *share) {
                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?)",
                 SQL_INT(share->sequence), SQL_INT(share->time), SQL_INT(share->start),
                 SQL_INT(entry.account), SQL_TEXT(outcome_name(share->outcome)),
-                SQL_TEXT(share->reason), SQL_TEXT(entry.credit), SQL_INT(share->counter),
+                SQL_TEXT(share->reason), SQL_TEXT(entry.credit), SQL_INT(share->nonce),
                 SQL_BLOB(input.size && !shared ? input.bytes : NULL, input.size),
                 SQL_BLOB(share->proof, share->proof_bytes),
                 SQL_BLOB(share->has_targets ? &share->lease_target : NULL, sizeof(u256)),
@@ -284,7 +286,7 @@ void store_settle(sql *db, uint64_t sequence, outcome verdict, const char *reaso
                           SQL_INT(sequence)));
     if (!sql_next(db, row))
         return;
-    posting entry = {
+    total_change entry = {
         .time = sqlite3_column_int64(row, 0), .account = sqlite3_column_int64(row, 1), .count = 1};
     text_copy(entry.credit, sizeof entry.credit, sql_text(row, 2));
     take_from_totals(db, &entry, sql_text(row, 3));
@@ -317,6 +319,6 @@ bool store_reserve(sql *db, const uint8_t digest[32], uint64_t least, uint64_t c
     sql_run(db, SQL("REPLACE INTO reservations (digest, next) VALUES (?, ?)", SQL_BLOB(digest, 32),
                     SQL_INT(*first + count)));
     sql_run(db, SQL("DELETE FROM reservations WHERE id <= last_insert_rowid() - ?",
-                    SQL_INT(MOST_RESERVATIONS)));
+                    SQL_INT(MAX_RESERVATIONS)));
     return true;
 }

@@ -8,19 +8,19 @@
 #include "controller/ledger/records.h"
 #include "controller/ledger/sql.h"
 
-enum { MOST_RESERVATIONS = 1 << 18 };
+enum { MAX_RESERVATIONS = 1 << 18 };
 
 /* A ledger_share that owns all it points to. */
 typedef struct {
     uint64_t sequence, start;
     unix_time time;
-    uint64_t rig, instance, find_number, counter;
+    uint64_t rig, instance, solution_number, nonce;
     char device[LEDGER_NAME_SIZE], owner[LEDGER_NAME_SIZE];
     char pool[LEDGER_NAME_SIZE], algorithm[LEDGER_NAME_SIZE];
     header input; /* of size 0 when unknown */
     bool patched; /* `input` is its job's header, which `patch` makes its own */
     patch patch;
-    uint8_t proof[sizeof(uint32_t[LONGEST_PROOF])];
+    uint8_t proof[sizeof(uint32_t[MAX_PROOF_SIZE])];
     size_t proof_bytes;
     bool has_targets;
     u256 lease_target, pool_target;
@@ -38,8 +38,8 @@ typedef struct {
     size_t revoked_count;
     ledger_pause *pauses;
     size_t pause_count;
-    ledger_card *cards;
-    size_t card_count;
+    ledger_gpu *gpus;
+    size_t gpu_count;
     ledger_debt *debts;
     size_t debt_count;
     leasing_record leasing;
@@ -56,7 +56,7 @@ void store_put_pause(sql *db, const ledger_pause *record, bool in_force);
 /* Fills all but the sequence and the start. This one does not block. */
 void store_copy_share(stored_share *copy, const ledger_share *share);
 
-/* Returns false, and adds nothing, when the find has a row already. */
+/* Returns false, and adds nothing, when the solution has a row already. */
 bool store_add(sql *db, const stored_share *share);
 
 void store_settle(sql *db, uint64_t sequence, outcome verdict, const char *reason);

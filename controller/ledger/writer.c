@@ -15,7 +15,7 @@ static size_t commit(writer *w, work *fill, size_t rows) {
         sql_script(w->db, "BEGIN IMMEDIATE");
         bool locked = sql_has_failed(w->db);
         fill(w, rows);
-        if (sql_end(w->db, &w->batch.failure)) {
+        if (sql_end(w->db, &w->write_batch.failure)) {
             w->progress = clock_now();
             return rows;
         }
@@ -32,19 +32,19 @@ static size_t commit(writer *w, work *fill, size_t rows) {
 static void measure(writer *w) {
     room now = reserve_refill(&w->reserve, w->db);
     if (sql_end(w->db, &(error){0}))
-        w->batch.room = now;
+        w->write_batch.room = now;
 }
 
-int64_t writer_size_limit(const batch *b) {
+int64_t writer_size_limit(const write_batch *b) {
     return b->keep.max_bytes ? (int64_t)b->keep.max_bytes : b->room.disk_size / 4 * 3;
 }
 
-static bool needs_room(const batch *b) {
+static bool needs_room(const write_batch *b) {
     return room_is_short(&b->room) || b->room.used > writer_size_limit(b);
 }
 
 static void prune(writer *w, size_t count) {
-    batch *b = &w->batch;
+    write_batch *b = &w->write_batch;
     int64_t rows = (int64_t)count;
     unix_time now = clock_unix_time();
     bool any_share = room_is_critical(&b->room) || b->room.used > writer_size_limit(b);
@@ -56,7 +56,7 @@ static void prune(writer *w, size_t count) {
 }
 
 static bool prune_step(writer *w) {
-    batch *b = &w->batch;
+    write_batch *b = &w->write_batch;
     b->committed = commit(w, prune, PRUNE_STEP) > 0;
     b->pruned &= b->committed;
     b->given_up += b->committed ? w->deleting : 0;
@@ -65,7 +65,7 @@ static bool prune_step(writer *w) {
 }
 
 static void tend(writer *w) {
-    batch *b = &w->batch;
+    write_batch *b = &w->write_batch;
     measure(w);
     b->committed = true;
     b->pruned = false;
@@ -75,7 +75,7 @@ static void tend(writer *w) {
 
 /* The log must never hold more than the database can take, or it could not be emptied. */
 static void apply(writer *w, size_t count) {
-    batch *b = &w->batch;
+    write_batch *b = &w->write_batch;
     for (size_t i = 0; i < count; i++)
         change_apply(b->changes[i], w->db);
     room after = reserve_refill(&w->reserve, w->db);
@@ -84,7 +84,7 @@ static void apply(writer *w, size_t count) {
 }
 
 static void apply_changes(writer *w) {
-    batch *b = &w->batch;
+    write_batch *b = &w->write_batch;
     while (room_is_critical(&b->room) && prune_step(w))
         continue;
     b->count = commit(w, apply, b->count);
@@ -97,7 +97,7 @@ static void apply_changes(writer *w) {
 
 static void run(void *context) {
     writer *w = context;
-    batch *b = &w->batch;
+    write_batch *b = &w->write_batch;
     for (uv_sem_wait(&w->lent); b->task != END_WRITER; uv_sem_wait(&w->lent)) {
         if (b->task == TEND)
             tend(w);
@@ -134,7 +134,7 @@ static void record_stop(writer *w, size_t rows) {
 static bool begin(writer *w, error *err) {
     sql_script(w->db, "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST");
     if (commit(w, record_start, 1) == 0)
-        return FAIL(err, "%s", w->batch.failure.text);
+        return FAIL(err, "%s", w->write_batch.failure.text);
     origin_advance(&w->origin, w->db);
     gaps_mark_behind(w->db, false);
     sql_script(w->db, "PRAGMA busy_timeout = 2000");
@@ -162,7 +162,7 @@ bool writer_open(writer *w, const char *state_dir, uv_async_t *wake, store_start
 }
 
 void writer_close(writer *w, bool clean) {
-    w->batch.task = END_WRITER;
+    w->write_batch.task = END_WRITER;
     uv_sem_post(&w->lent);
     uv_thread_join(&w->thread);
     checkpoint_close(&w->checkpointer);

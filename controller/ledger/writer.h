@@ -26,10 +26,10 @@ typedef struct {
     bool pruned;
     uint64_t given_up; /* single shares, for lack of room, since the start */
     room room;
-} batch;
+} write_batch;
 
 typedef struct {
-    batch batch;
+    write_batch write_batch;
     _Atomic instant progress; /* when it last finished with the disk, or was lent a batch */
 
     /* Its own. */
@@ -56,4 +56,4 @@ void writer_lend(writer *w);
 bool writer_take_back(writer *w, bool wait);
 
 /* The most bytes that the ledger may use. */
-int64_t writer_size_limit(const batch *b);
+int64_t writer_size_limit(const write_batch *b);

@@ -2,26 +2,24 @@
 
 #include <string.h>
 
-enum {
-    USUAL_STRATUM = HEEDS_SUGGEST_DIFFICULTY | HEEDS_EXTRANONCE_SUBSCRIBE | HEEDS_REDIRECT_HOSTS
-};
+enum { USUAL_STRATUM = USES_SUGGEST_DIFFICULTY | USES_EXTRANONCE_SUBSCRIBE | USES_REDIRECT_HOSTS };
 
 const protocol_entry catalog_protocols[] = {
     {"grin", "cuckoo", .job_timeout = 300 * SECOND},
     {"tari", "cuckoo", .job_timeout = 600 * SECOND},
     /* It knows three miners by name, and allows one host 100 connections. */
     {"dcrpool", "decred", .job_timeout = 300 * SECOND, .default_for = "blake3-decred",
-     .user_agent = "decred-gominer/2.1.0+rookery", .most_connections = 100,
-     .heeds = HEEDS_NETWORK | HEEDS_REDIRECT_HOSTS},
-    {"decred-legacy", "decred", .job_timeout = 600 * SECOND, .heeds = USUAL_STRATUM},
-    {"getwork", "decred", .job_timeout = 120 * SECOND, .over_http = true, .heeds = HEEDS_NETWORK},
-    {"bitcoin", "tribus", .job_timeout = 300 * SECOND, .heeds = USUAL_STRATUM},
-    /* Some pools send a job only for a new block, and 24 bits of nonce feed about 15 cards. */
+     .user_agent = "decred-gominer/2.1.0+rookery", .max_connections = 100,
+     .uses = USES_NETWORK | USES_REDIRECT_HOSTS},
+    {"decred-legacy", "decred", .job_timeout = 600 * SECOND, .uses = USUAL_STRATUM},
+    {"getwork", "decred", .job_timeout = 120 * SECOND, .over_http = true, .uses = USES_NETWORK},
+    {"bitcoin", "tribus", .job_timeout = 300 * SECOND, .uses = USUAL_STRATUM},
+    /* Some pools send a job only for a new block, and 24 bits of nonce feed about 15 GPUs. */
     {"cryptonote", "cryptonight", .job_timeout = 1200 * SECOND, .other_family = "astrobwt",
-     .most_connections = 32, .heeds = HEEDS_REDIRECT_HOSTS},
+     .max_connections = 32, .uses = USES_REDIRECT_HOSTS},
     {"cryptonote-daemon", "cryptonight", .job_timeout = 120 * SECOND, .other_family = "astrobwt",
      .over_http = true, .path = "/json_rpc", .digest_login = true,
-     .heeds = HEEDS_ADDRESS | HEEDS_NETWORK},
+     .uses = USES_ADDRESS | USES_NETWORK},
     {0},
 };
 

@@ -8,11 +8,11 @@
 
 /* The keys of a pool that only some protocols heed. */
 enum {
-    HEEDS_NETWORK = 1,
-    HEEDS_SUGGEST_DIFFICULTY = 2,
-    HEEDS_EXTRANONCE_SUBSCRIBE = 4,
-    HEEDS_REDIRECT_HOSTS = 8,
-    HEEDS_ADDRESS = 16, /* and needs it */
+    USES_NETWORK = 1,
+    USES_SUGGEST_DIFFICULTY = 2,
+    USES_EXTRANONCE_SUBSCRIBE = 4,
+    USES_REDIRECT_HOSTS = 8,
+    USES_ADDRESS = 16, /* and needs it */
 };
 
 /* An algorithm's default is the first protocol of its family that suits the URL. */
@@ -22,12 +22,12 @@ typedef struct {
     duration job_timeout; /* the default: several times the longest usual wait for a job */
     bool over_http;
     bool digest_login; /* by HTTP's Digest scheme, in place of Basic */
-    unsigned heeds;
-    const char *path;          /* of its requests over HTTP; NULL for the root */
-    const char *other_family;  /* that it carries too, or NULL */
-    const char *default_for;   /* the one algorithm that may default to it; NULL for any */
-    const char *user_agent;    /* the default, where the pool insists; NULL for our own */
-    uint64_t most_connections; /* the default, where more than the usual are needed */
+    unsigned uses;
+    const char *path;         /* of its requests over HTTP; NULL for the root */
+    const char *other_family; /* that it carries too, or NULL */
+    const char *default_for;  /* the one algorithm that may default to it; NULL for any */
+    const char *user_agent;   /* the default, where the pool insists; NULL for our own */
+    uint64_t max_connections; /* the default, where more than the usual are needed */
 } protocol_entry;
 
 typedef struct {

@@ -11,7 +11,7 @@ credit credit_for(const algorithm *alg, const u256 *target) {
     mpz_add_ui(winners, winners, 1);
 
     /* Grin's target for difficulty 2 proves 83.999... graphs: rounding down would lose 1 in 84. */
-    mpz_set_ui(work, 2UL * alg->work_per_find);
+    mpz_set_ui(work, 2UL * alg->work_per_solution);
     mpz_mul_2exp(work, work, 256);
     mpz_fdiv_q(work, work, winners);
     mpz_cdiv_q_ui(work, work, 2);

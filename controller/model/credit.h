@@ -8,8 +8,8 @@ typedef unsigned __int128 credit;
 
 enum { CREDIT_TEXT_SIZE = 40 };
 
-/* What one solution at `target` proves: work_per_find * 2^256 / (target + 1), to the nearest whole
- * number. A target that no solution can meet gives 2^128 - 1. */
+/* What one solution at `target` proves: work_per_solution * 2^256 / (target + 1), to the nearest
+ * whole number. A target that no solution can meet gives 2^128 - 1. */
 credit credit_for(const algorithm *alg, const u256 *target);
 
 /* Writes decimal digits, and returns `text`. */

@@ -13,15 +13,15 @@
 
 /* Faster solutions would bring a false alarm closer, and a short delay would look like a loss. So
  * would the minute for which a rig that has left for another controller still has leases. */
-#define LEAST_SECONDS_PER_FIND 2.0
+#define LEAST_SECONDS_PER_SOLUTION 2.0
 
 void evidence_add(evidence *e, double log_ratio) {
     e->score = MIN(MAX(e->score + log_ratio, 0), LIMIT);
     e->suspected = e->score == LIMIT || (e->suspected && e->score > 0);
 }
 
-double evidence_unit(double work_per_find, double claimed_rate) {
-    return MAX(work_per_find, claimed_rate * LEAST_SECONDS_PER_FIND);
+double evidence_unit(double work_per_solution, double claimed_rate) {
+    return MAX(work_per_solution, claimed_rate * LEAST_SECONDS_PER_SOLUTION);
 }
 
 void evidence_add_claim(evidence *slow, double expected) {

@@ -14,10 +14,10 @@ void evidence_add(evidence *e, double log_ratio);
 
 /* That a GPU is slow: it loses 30 % of what it claims, as after too high an overclock. At least
  * 95 % of such GPUs are noticed within this many expected solutions. */
-enum { FINDS_TO_NOTICE = 600 };
+enum { SOLUTIONS_TO_NOTICE = 600 };
 
 /* The work that counts as one solution: that of a real one, or more if they come very fast. */
-double evidence_unit(double work_per_find, double claimed_rate);
+double evidence_unit(double work_per_solution, double claimed_rate);
 
 /* Both are in such units, and need not be whole. */
 void evidence_add_claim(evidence *slow, double expected);

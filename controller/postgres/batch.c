@@ -38,7 +38,7 @@ static void append(pg_batch *b, size_t column, const char *value) {
 }
 
 void batch_add(pg_batch *b, const char *const *values) {
-    for (size_t i = 0; values[i] && i < BATCH_MOST_COLUMNS; i++) {
+    for (size_t i = 0; values[i] && i < BATCH_MAX_COLUMNS; i++) {
         error shown;
         append(b, i,
                is_utf8(values[i]) ? values[i]
@@ -52,7 +52,7 @@ const char *batch_column(const pg_batch *b, size_t column) {
 }
 
 void batch_clear(pg_batch *b) {
-    for (size_t i = 0; i < BATCH_MOST_COLUMNS; i++)
+    for (size_t i = 0; i < BATCH_MAX_COLUMNS; i++)
         free(b->columns[i].text);
     *b = (pg_batch){0};
 }

@@ -4,14 +4,14 @@
 
 #include <stddef.h>
 
-enum { BATCH_ROWS = 4096, BATCH_MOST_COLUMNS = 8 };
+enum { BATCH_ROWS = 4096, BATCH_MAX_COLUMNS = 8 };
 
 /* Starts zeroed. */
 typedef struct {
     struct {
         char *text;
         size_t size, capacity;
-    } columns[BATCH_MOST_COLUMNS];
+    } columns[BATCH_MAX_COLUMNS];
     size_t count;
 } pg_batch;
 

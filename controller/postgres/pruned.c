@@ -11,11 +11,11 @@
 /* A day that is pruned a second time, after the clock has gone back, shows in no count of days. */
 #define COMPARE_INTERVAL (3600 * SECOND)
 
-enum { MS_PER_SECOND = 1000, LATEST_VERDICT_MS = 3600000, MOST_DELETIONS_IN_A_ROUND = 8 };
+enum { MS_PER_SECOND = 1000, LATEST_VERDICT_MS = 3600000, MAX_DELETIONS_IN_A_ROUND = 8 };
 
 typedef struct {
     int64_t shares, without_verdict;
-} headcount;
+} row_counts;
 
 static const char replace_quarter[] =
     "WITH changes AS (SELECT rookery.moment($2) AS time, g.*"
@@ -48,7 +48,7 @@ static const char delete_local[] =
     " SELECT count(*), rookery.milliseconds(max(time)) FROM gone";
 
 /* Without the shares that have yet to be shipped by themselves. */
-static headcount count_in_ledger(shipment *s, int64_t span, unix_time time) {
+static row_counts count_in_ledger(shipment *s, int64_t span, unix_time time) {
     sqlite3_stmt *row = sql_query(
         s->ledger,
         SQL("SELECT sum(shares), sum(iif(outcome IN ('pending', 'unanswered'), shares, 0))"
@@ -57,21 +57,21 @@ static headcount count_in_ledger(shipment *s, int64_t span, unix_time time) {
             " WHERE sequence > ?3 AND +time >= ?2 AND +time < ?2 + ?1)",
             SQL_INT(span), SQL_INT(time), SQL_INT(s->after)));
     if (!sql_next(s->ledger, row))
-        return (headcount){0};
-    return (headcount){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
+        return (row_counts){0};
+    return (row_counts){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
 }
 
-static headcount count_in_database(shipment *s, int64_t span, unix_time time) {
+static row_counts count_in_database(shipment *s, int64_t span, unix_time time) {
     pg_run(s->db,
            PG("SELECT sum(shares), sum(shares) FILTER (WHERE outcome IN ('pending', 'unanswered'))"
               " FROM rookery.totals WHERE controller = $1 AND span = $2"
               " AND time = rookery.moment($3)",
               PG_INT(s->controller), PG_INT(span / MS_PER_SECOND), PG_INT(time)));
-    return (headcount){pg_number(s->db, 0, 0), pg_number(s->db, 0, 1)};
+    return (row_counts){pg_number(s->db, 0, 0), pg_number(s->db, 0, 1)};
 }
 
 /* A restored ledger knows less than the database, which then keeps what it has. */
-static bool knows_more(headcount a, headcount b) {
+static bool knows_more(row_counts a, row_counts b) {
     return a.shares > b.shares || (a.shares == b.shares && a.without_verdict < b.without_verdict);
 }
 
@@ -122,7 +122,7 @@ static void write_quarter(shipment *s, unix_time quarter, const pg_batch *b,
 /* Returns false if it has to wait for a later round. */
 static bool ship_quarter(shipment *s, unix_time quarter) {
     shipment_begin(s);
-    headcount there = count_in_database(s, QUARTER_HOUR, quarter);
+    row_counts there = count_in_database(s, QUARTER_HOUR, quarter);
     pg_batch b = {0};
     int64_t last_sequence = 0;
     sql_script(s->ledger, "BEGIN");
@@ -145,10 +145,10 @@ static bool read_next(shipment *s, const sql_call *call, unix_time *time) {
 }
 
 static bool ship_day(shipment *s, unix_time day) {
-    headcount here = count_in_ledger(s, DAY, day);
+    row_counts here = count_in_ledger(s, DAY, day);
     shipment_end_read(s);
     shipment_begin(s);
-    headcount there = count_in_database(s, DAY, day);
+    row_counts there = count_in_database(s, DAY, day);
     pg_script(s->db, "COMMIT");
     if (here.shares == there.shares && here.without_verdict == there.without_verdict)
         return true;
@@ -189,7 +189,7 @@ static void delete_local_shares(shipment *s) {
                        " (SELECT sequence FROM local_pruned) ORDER BY sequence LIMIT 1"),
                    &kept))
         return;
-    for (int i = 0; i < MOST_DELETIONS_IN_A_ROUND; i++) {
+    for (int i = 0; i < MAX_DELETIONS_IN_A_ROUND; i++) {
         if (!read_next(s,
                        SQL("SELECT time FROM pruned_days WHERE time >= ? AND time < ?"
                            " AND NOT pool_shares ORDER BY time LIMIT 1",
@@ -216,7 +216,7 @@ void pruned_delete_shares(shipment *s) {
     if (read_next(s, SQL("SELECT time FROM shares ORDER BY time LIMIT 1"), &oldest))
         kept = MIN(kept, schema_period(oldest, DAY));
     bool more = true;
-    for (int i = 0; more && i < MOST_DELETIONS_IN_A_ROUND; i++) {
+    for (int i = 0; more && i < MAX_DELETIONS_IN_A_ROUND; i++) {
         shipment_begin(s);
         pg_run(s->db, PG(delete_shares, PG_INT(s->controller), PG_INT(kept), PG_INT(BATCH_ROWS)));
         more = pg_number(s->db, 0, 0) == BATCH_ROWS;

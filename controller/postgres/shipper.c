@@ -16,7 +16,7 @@ enum { NANOSECONDS_PER_MICROSECOND = 1000, LAST_ROUND_SECONDS = 2 };
 
 #define ROUND_PAUSE (2 * SECOND)
 #define FIRST_RETRY SECOND
-#define LONGEST_RETRY (30 * SECOND)
+#define MAX_RETRY (30 * SECOND)
 #define PATIENCE (30 * SECOND)
 
 struct shipper {
@@ -116,7 +116,7 @@ static void *run_thread(void *context) {
             s->complete_at = began;
         if (!last)
             rest(s, whole ? ROUND_PAUSE
-                          : back_off_fail(&retries, FIRST_RETRY, LONGEST_RETRY, clock_now()));
+                          : back_off_fail(&retries, FIRST_RETRY, MAX_RETRY, clock_now()));
     }
     uv_mutex_unlock(&s->lock);
     shipment_close(&out);

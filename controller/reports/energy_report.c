@@ -7,10 +7,10 @@
 typedef struct {
     const view *view;
     listing list;
-} gathering;
+} energy_rows;
 
 static void add_group(void *context, const account *group, const consumption *used) {
-    gathering *g = context;
+    energy_rows *g = context;
     double seconds = (double)used->metered_ms / 1000;
     json_t *record = view_record(g->view, group);
     json_object_set_new(record, "algorithm", listing_text(group->algorithm));
@@ -31,7 +31,7 @@ bool energy_report_print(const char *state_dir, const selection *which, const vi
     layout_add(&columns, "kwh", 'r');
     layout_add(&columns, "watts_per_gpu", 'r');
     layout_add(&columns, "work_per_joule", 'r');
-    gathering g = {by, {format, columns.names, columns.alignment, .out = stdout}};
+    energy_rows g = {by, {format, columns.names, columns.alignment, .out = stdout}};
     if (!energy_query(state_dir, which, by->grouping, add_group, &g, err))
         return false;
     listing_finish(&g.list);

@@ -14,7 +14,7 @@ typedef struct {
     const char *const *columns; /* ended by NULL */
     const char *alignment;      /* as for table_new(); for FORMAT_TABLE alone */
     FILE *out;
-    table *table;
+    text_table *table;
     size_t count;
 } listing;
 

@@ -34,7 +34,7 @@ typedef struct {
     bool for_people; /* hours and percent, and no column that is zero throughout */
     json_t *records;
     bool occurs[PART_COUNT];
-} gathering;
+} loss_rows;
 
 bool loss_report_parse(const loss_options *given, loss_request *request, error *err) {
     *request = (loss_request){.which.owner = given->owner, .rig = given->rig};
@@ -46,7 +46,7 @@ bool loss_report_parse(const loss_options *given, loss_request *request, error *
 }
 
 static void add_group(void *context, const account *group, const int64_t ms[PART_COUNT]) {
-    gathering *g = context;
+    loss_rows *g = context;
     json_t *record = view_record(g->view, group);
     int64_t total = 0;
     for (size_t i = 0; i < PART_COUNT; i++)
@@ -67,7 +67,7 @@ static void add_group(void *context, const account *group, const int64_t ms[PART
     json_array_append_new(g->records, record);
 }
 
-static void print_records(const gathering *g, listing_format format, FILE *out) {
+static void print_records(const loss_rows *g, listing_format format, FILE *out) {
     layout columns = view_layout(g->view);
     layout_add(&columns, g->for_people ? "gpu_hours" : "total_ms", 'r');
     for (size_t i = 0; i < PART_COUNT; i++) {
@@ -83,7 +83,7 @@ static void print_records(const gathering *g, listing_format format, FILE *out) 
 
 losses_result loss_report_print(const char *state_dir, const loss_request *request, FILE *out,
                                 error *err) {
-    gathering g = {request->view, request->format == FORMAT_TABLE, .records = json_array()};
+    loss_rows g = {request->view, request->format == FORMAT_TABLE, .records = json_array()};
     losses_result result = losses_query(state_dir, &request->which, request->rig,
                                         request->view->grouping, add_group, &g, err);
     if (result == LOSSES_DONE)

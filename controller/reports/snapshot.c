@@ -7,32 +7,32 @@
 #include "controller/work/baseline.h"
 #include "controller/work/rates.h"
 
-const char *const census_own_states[] = {"offline",     "missing", "disabled",
-                                         "quarantined", "paused",  NULL};
+const char *const snapshot_own_states[] = {"offline",     "missing", "disabled",
+                                           "quarantined", "paused",  NULL};
 
 #define obstack_chunk_alloc malloc
 #define obstack_chunk_free free
 
-void *census_keep(census *farm, const void *bytes, size_t size) {
+void *snapshot_keep(farm_snapshot *farm, const void *bytes, size_t size) {
     return obstack_copy(&farm->memory, bytes, (int)size);
 }
 
-static const char *keep(census *farm, const char *text) {
-    return census_keep(farm, text, strlen(text) + 1);
+static const char *keep(farm_snapshot *farm, const char *text) {
+    return snapshot_keep(farm, text, strlen(text) + 1);
 }
 
 static void count_proof(const gpu *g, instant now, gpu_snapshot *out) {
     const gpu_work *w = g->work;
     double each = rates_work_per_solution(g->work);
     out->rate_verified = meter_rate(&w->proved, now);
-    out->interval = meter_interval(&w->proved, MAX(each, w->algorithm->work_per_find), now);
+    out->interval = meter_interval(&w->proved, MAX(each, w->algorithm->work_per_solution), now);
     out->slow = g->work->slowness.suspected;
-    out->usual = yardstick_of(g);
-    out->below_last_week = yardstick_is_behind(g, out->usual.last_week);
-    out->below_model = yardstick_is_behind(g, out->usual.model);
+    out->usual = baseline_of(g);
+    out->below_last_week = baseline_is_behind(g, out->usual.last_week);
+    out->below_model = baseline_is_behind(g, out->usual.model);
     if (each > 0 && w->claimed_rate > 0)
         out->detection_seconds =
-            FINDS_TO_NOTICE * (evidence_unit(each, w->claimed_rate) / w->claimed_rate);
+            SOLUTIONS_TO_NOTICE * (evidence_unit(each, w->claimed_rate) / w->claimed_rate);
 }
 
 /* Its reason is not yet kept. */
@@ -54,7 +54,7 @@ static void find_state(const gpu *g, gpu_snapshot *out) {
     }
 }
 
-void census_add(json_t *sums, const char *key, double value) {
+void snapshot_add(json_t *sums, const char *key, double value) {
     json_t *sum = json_object_get(sums, key);
     if (sum)
         json_real_set(sum, json_real_value(sum) + value);
@@ -62,7 +62,8 @@ void census_add(json_t *sums, const char *key, double value) {
         json_object_set_new_nocheck(sums, key, json_real(value));
 }
 
-static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu_snapshot *out) {
+static void count_gpu(farm_snapshot *farm, const rig *r, const gpu *g, instant now,
+                      gpu_snapshot *out) {
     const gpu_work *w = g->work;
     *out = (gpu_snapshot){.id = keep(farm, g->id),
                           .model = keep(farm, g->model),
@@ -89,7 +90,7 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
     out->sensors = g->sensors;
     out->pool = w->job ? keep(farm, w->job->pool) : NULL;
     if (out->pool)
-        census_add(farm->gpus_by_pool, out->pool, 1);
+        snapshot_add(farm->gpus_by_pool, out->pool, 1);
     out->rate_claimed = w->claimed_rate;
     out->pays_fee = gpu_work_pays_fee(w);
     out->fee_evasion = fee_evasion(&w->fee);
@@ -98,7 +99,7 @@ static void count_gpu(census *farm, const rig *r, const gpu *g, instant now, gpu
         count_proof(g, now, out);
 }
 
-static void count_rig(census *farm, const rig *r, instant now, rig_snapshot *out) {
+static void count_rig(farm_snapshot *farm, const rig *r, instant now, rig_snapshot *out) {
     char key[KEY_TEXT_SIZE];
     *out = (rig_snapshot){
         .name = keep(farm, r->record.name),
@@ -122,8 +123,8 @@ static void count_rig(census *farm, const rig *r, instant now, rig_snapshot *out
         count_gpu(farm, r, r->gpus[i], now, &out->gpus[i]);
 }
 
-census *census_take(const roster *all, instant now) {
-    census *farm = must_alloc(1, sizeof *farm);
+farm_snapshot *snapshot_take(const roster *all, instant now) {
+    farm_snapshot *farm = must_alloc(1, sizeof *farm);
     obstack_begin(&farm->memory, 64 * 1024);
     farm->gpus_by_pool = json_object();
     farm->rig_count = all->count;
@@ -133,13 +134,13 @@ census *census_take(const roster *all, instant now) {
     return farm;
 }
 
-void census_free(census *farm) {
+void snapshot_free(farm_snapshot *farm) {
     obstack_free(&farm->memory, NULL);
     json_decref(farm->gpus_by_pool);
     free(farm->rigs);
     free(farm);
 }
 
-size_t census_gpus_of_pool(const census *farm, const char *name) {
+size_t snapshot_gpus_of_pool(const farm_snapshot *farm, const char *name) {
     return (size_t)json_real_value(json_object_get(farm->gpus_by_pool, name));
 }

@@ -19,7 +19,7 @@ typedef struct {
     double rate_claimed, rate_verified;
     rate_interval interval;   /* of rate_verified */
     double detection_seconds; /* for it to be found slow; 0 when that is unknown */
-    usual_rates usual;
+    baseline_rates usual;
     bool hardened, pays_fee, slow, below_last_week, below_model;
     gpu_settings settings;
     gpu_sensors sensors;
@@ -46,18 +46,18 @@ typedef struct {
     size_t rig_count;
     json_t *gpus_by_pool;  /* owners bring thousands of pools, too many to search the GPUs for */
     struct obstack memory; /* an allocation for each text would be most of the cost */
-} census;
+} farm_snapshot;
 
 /* The states that the controller gives a GPU, whatever its agent says; ended by NULL. */
-extern const char *const census_own_states[];
+extern const char *const snapshot_own_states[];
 
-census *census_take(const roster *all, instant now);
-void census_free(census *farm);
+farm_snapshot *snapshot_take(const roster *all, instant now);
+void snapshot_free(farm_snapshot *farm);
 
 /* A copy that lasts as long as the snapshot. */
-void *census_keep(census *farm, const void *bytes, size_t size);
+void *snapshot_keep(farm_snapshot *farm, const void *bytes, size_t size);
 
 /* Adds to a JSON object's member, which may be new. */
-void census_add(json_t *sums, const char *key, double value);
+void snapshot_add(json_t *sums, const char *key, double value);
 
-size_t census_gpus_of_pool(const census *farm, const char *name);
+size_t snapshot_gpus_of_pool(const farm_snapshot *farm, const char *name);

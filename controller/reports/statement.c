@@ -21,7 +21,7 @@ typedef struct {
     json_t *shares, *work_by_algorithm, *rigs, *energy_by_rig, *gaps;
     int64_t ms[PART_COUNT];
     consumption used;
-} gathering;
+} statement_sums;
 
 /* The names that the configuration allows tell these apart, whatever it has said since. */
 static const char *part_of(const char *pool, const char *owner) {
@@ -53,7 +53,7 @@ static json_t *percent(double part, double whole) {
     return whole > 0 ? rounded(100 * part / whole) : json_null();
 }
 
-static void add_work(gathering *g, const char *algorithm_name, const char *part, credit work) {
+static void add_work(statement_sums *g, const char *algorithm_name, const char *part, credit work) {
     json_t *sums = json_object_get(g->work_by_algorithm, algorithm_name);
     if (!sums) {
         sums = json_pack("{so ss ss ss ss}", "algorithm", listing_text(algorithm_name), "work", "0",
@@ -71,7 +71,7 @@ static void add_work(gathering *g, const char *algorithm_name, const char *part,
 }
 
 static void take_shares(void *context, const account *group, const tally *sum) {
-    gathering *g = context;
+    statement_sums *g = context;
     const char *part = part_of(group->pool, g->owner);
     json_t *record = json_pack("{ss so so}", "part", part, "pool", listing_text(group->pool),
                                "algorithm", listing_text(group->algorithm));
@@ -84,14 +84,14 @@ static void take_shares(void *context, const account *group, const tally *sum) {
         add_work(g, group->algorithm, part, sum->work);
 }
 
-static consumption consumption_of(const gathering *g, const char *rig) {
+static consumption consumption_of(const statement_sums *g, const char *rig) {
     const json_t *pair = json_object_get(g->energy_by_rig, rig);
     return (consumption){.joules = json_real_value(json_array_get(pair, 0)),
                          .metered_ms = json_integer_value(json_array_get(pair, 1))};
 }
 
 static void take_energy(void *context, const account *group, const consumption *used) {
-    gathering *g = context;
+    statement_sums *g = context;
     consumption sum = consumption_of(g, group->rig);
     json_object_set_new_nocheck(g->energy_by_rig, group->rig,
                                 json_pack("[fI]", sum.joules + used->joules,
@@ -127,7 +127,7 @@ static json_t *describe_time(json_t *record, const int64_t ms[PART_COUNT], consu
 }
 
 static void take_time(void *context, const account *group, const int64_t ms[PART_COUNT]) {
-    gathering *g = context;
+    statement_sums *g = context;
     json_t *record = json_pack("{so}", "rig", listing_text(group->rig));
     json_array_append_new(g->rigs, describe_time(record, ms, consumption_of(g, group->rig)));
     for (size_t i = 0; i < PART_COUNT; i++)
@@ -148,7 +148,7 @@ static bool query_gaps(const char *state_dir, period when, json_t *gaps, error *
     return db && schema_finish_reading(db, err);
 }
 
-static json_t *assemble(const gathering *g, period when) {
+static json_t *assemble(const statement_sums *g, period when) {
     json_t *work = json_array();
     for (void *at = json_object_iter(g->work_by_algorithm); at;
          at = json_object_iter_next(g->work_by_algorithm, at))
@@ -162,12 +162,12 @@ static json_t *assemble(const gathering *g, period when) {
 }
 
 json_t *statement_query(const char *state_dir, const selection *which, error *err) {
-    gathering g = {which->owner,
-                   json_array(),
-                   json_object(),
-                   json_array(),
-                   .energy_by_rig = json_object(),
-                   .gaps = json_array()};
+    statement_sums g = {which->owner,
+                        json_array(),
+                        json_object(),
+                        json_array(),
+                        .energy_by_rig = json_object(),
+                        .gaps = json_array()};
     bool fine =
         query_totals(state_dir, which, GROUP_POOL, take_shares, &g, err) &&
         energy_query(state_dir, which, GROUP_RIG, take_energy, &g, err) &&

@@ -11,14 +11,14 @@
 
 enum { CELL_SIZE = 512 };
 
-struct table {
+struct text_table {
     struct libscols_table *cells;
     struct libscols_line *row;
     size_t count;
 };
 
-table *table_new(const char *alignment) {
-    table *t = must_alloc(1, sizeof *t);
+text_table *table_new(const char *alignment) {
+    text_table *t = must_alloc(1, sizeof *t);
     t->cells = scols_new_table();
     scols_table_set_column_separator(t->cells, "  ");
     scols_table_enable_noheadings(t->cells, true);
@@ -30,7 +30,7 @@ table *table_new(const char *alignment) {
     return t;
 }
 
-void table_add(table *t, const char *format, ...) {
+void table_add(text_table *t, const char *format, ...) {
     char raw[CELL_SIZE];
     char shown[CELL_SIZE];
     va_list values;
@@ -43,7 +43,7 @@ void table_add(table *t, const char *format, ...) {
     scols_line_set_data(t->row, column, text_printable(shown, sizeof shown, raw));
 }
 
-void table_finish(table *t, FILE *out) {
+void table_finish(text_table *t, FILE *out) {
     /* The cells are UTF-8, whatever the user's locale. */
     locale_t utf_8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
     locale_t own = uselocale(utf_8);

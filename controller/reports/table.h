@@ -6,13 +6,13 @@
 
 #include "common/error.h"
 
-typedef struct table table;
+typedef struct text_table text_table;
 
 /* `alignment` has a letter for each column: 'l' for left, 'r' for right. */
-table *table_new(const char *alignment);
+text_table *table_new(const char *alignment);
 
 /* Adds the next cell, row by row; headings are the first row. */
-void table_add(table *t, const char *format, ...) PRINTF_LIKE(2, 3);
+void table_add(text_table *t, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Prints the table, and frees it. */
-void table_finish(table *t, FILE *out);
+void table_finish(text_table *t, FILE *out);

@@ -24,14 +24,14 @@ const view *view_find(const char *name) {
 
 void layout_add(layout *columns, const char *name, char alignment) {
     size_t count = strlen(columns->alignment);
-    assert(count < MOST_COLUMNS);
+    assert(count < MAX_COLUMNS);
     columns->names[count] = name;
     columns->alignment[count] = alignment;
 }
 
 layout view_layout(const view *v) {
     layout columns = {0};
-    for (size_t i = 0; i < MOST_GROUP_COLUMNS && v->columns[i]; i++)
+    for (size_t i = 0; i < MAX_GROUP_COLUMNS && v->columns[i]; i++)
         layout_add(&columns, v->columns[i], 'l');
     return columns;
 }

@@ -5,18 +5,18 @@
 
 #include "controller/ledger/query.h"
 
-enum { MOST_GROUP_COLUMNS = 2, MOST_COLUMNS = 24 };
+enum { MAX_GROUP_COLUMNS = 2, MAX_COLUMNS = 24 };
 
 typedef struct {
     const char *name;
     unsigned grouping;
-    const char *columns[MOST_GROUP_COLUMNS];
+    const char *columns[MAX_GROUP_COLUMNS];
 } view;
 
 /* What a listing takes as its columns and alignment. */
 typedef struct {
-    const char *names[MOST_COLUMNS + 1];
-    char alignment[MOST_COLUMNS + 1];
+    const char *names[MAX_COLUMNS + 1];
+    char alignment[MAX_COLUMNS + 1];
 } layout;
 
 /* NULL for an unknown name. */

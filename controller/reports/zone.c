@@ -14,11 +14,11 @@
 
 #define ZONES "/usr/share/zoneinfo/"
 
-enum { LONGEST_NAME = 64 };
+enum { MAX_NAME_LENGTH = 64 };
 
 /* The C library takes a name that it does not know for UTC, so the file is looked for here. */
 static bool find_file(const char *name, zone *z) {
-    char pattern[sizeof ZONES + 4 * LONGEST_NAME] = ZONES;
+    char pattern[sizeof ZONES + 4 * MAX_NAME_LENGTH] = ZONES;
     char *end = pattern + strlen(pattern);
     for (const char *at = name; *at; at++) {
         int c = *at == ' ' ? '_' : (unsigned char)*at;
@@ -38,7 +38,7 @@ static bool find_file(const char *name, zone *z) {
 }
 
 bool zone_parse(const char *text, zone *z, error *err) {
-    char name[LONGEST_NAME];
+    char name[MAX_NAME_LENGTH];
     text_copy(name, sizeof name, text + strspn(text, " "));
     for (size_t size = strlen(name); size > 0 && isspace((unsigned char)name[size - 1]);)
         name[--size] = '\0';

@@ -14,16 +14,16 @@ typedef struct share {
     verifier_task task; /* first, so that a task is its share */
     intake *home;
     rig *rig;
-    gpu *gpu;      /* NULL when the rig has no such GPU */
-    grant *source; /* held; NULL when the lease is unknown */
+    gpu *gpu;             /* NULL when the rig has no such GPU */
+    lease_record *source; /* held; NULL when the lease is unknown */
     const char *algorithm_name;
     solution_answer *answer;
     void *answer_context;
     solution_id id, first_id;
-    uint64_t counter;
+    uint64_t nonce;
     size_t proof_size;
     instant arrived;
-    ruling ruling;
+    judgement judgement;
     uint64_t sequence;
     struct share *next_unverified; /* of its rig */
 } share;
@@ -41,7 +41,7 @@ static const char *device_of(const share *s) {
 
 static void release(share *s) {
     if (s->source)
-        grant_release(s->source);
+        lease_record_release(s->source);
     free(s);
 }
 
@@ -86,12 +86,12 @@ static void submit(share *s, instant now) {
     connection_submit(j->connection, &out, s, now);
 }
 
-static void act_on_ruling(share *s, instant now) {
-    const ruling *made = &s->ruling;
+static void act_on_judgement(share *s, instant now) {
+    const judgement *made = &s->judgement;
     if (made->is_fault)
         faults_report(s->home->faults, made->fault, now,
                       "rig %s: %s: %s solution at nonce %" PRIu64 ": %s", s->rig->record.name,
-                      device_of(s), outcome_name(made->outcome), s->counter, made->reason);
+                      device_of(s), outcome_name(made->outcome), s->nonce, made->reason);
     if (made->credit > 0) {
         overload_note_solution(s->home->pools, s->source);
         rates_take_proof(s->rig, s->gpu, s->source, (double)made->credit, &s->task.checked.score,
@@ -115,13 +115,13 @@ static void act_on_ruling(share *s, instant now) {
 static void on_booked(void *context, ledger_result result) {
     share *s = context;
     const share booked = *s; /* it may be freed before it is answered */
-    if (result == LEDGER_KNOWN || s->ruling.is_resend)
+    if (result == LEDGER_KNOWN || s->judgement.is_resend)
         release(s);
     else
-        act_on_ruling(s, clock_now());
+        act_on_judgement(s, clock_now());
     booked.home->in_hand--;
     booked.rig->queue->in_hand--;
-    booked.answer(booked.answer_context, booked.rig, booked.id, &booked.ruling);
+    booked.answer(booked.answer_context, booked.rig, booked.id, &booked.judgement);
 }
 
 static void book(share *s) {
@@ -129,21 +129,21 @@ static void book(share *s) {
         .time = clock_unix_time(),
         .rig = s->rig->record.id,
         .instance = s->first_id.instance,
-        .find_number = s->first_id.number,
+        .solution_number = s->first_id.number,
         .device = device_of(s),
         .owner = s->rig->record.owner,
         .algorithm = s->algorithm_name,
-        .counter = s->counter,
+        .nonce = s->nonce,
         .proof = s->task.proof,
         .proof_size = s->proof_size,
-        .credit = s->ruling.credit,
-        .outcome = s->ruling.outcome,
-        .reason = s->ruling.reason,
+        .credit = s->judgement.credit,
+        .outcome = s->judgement.outcome,
+        .reason = s->judgement.reason,
     };
     char pool_name[POOL_NAME_SIZE];
     if (s->source) {
-        row.pool = grant_pool_name(s->source, pool_name);
-        row.counter |= s->source->job->offer.nonce_base;
+        row.pool = lease_record_pool_name(s->source, pool_name);
+        row.nonce |= s->source->job->offer.nonce_base;
         row.header = &s->task.input;
         row.job_header = &s->source->job->offer.header;
         row.lease_target = &s->source->target;
@@ -163,10 +163,10 @@ void intake_verified(void *context, verifier_task *task) {
     *link = s->next_unverified;
     if (task->algorithm->is_slow)
         budget_verified(in->budget, task->took, task->backlog);
-    s->ruling = judge_proof(s->source, s->first_id.number, s->counter, task->result, &task->checked,
-                            s->arrived);
+    s->judgement = judge_proof(s->source, s->first_id.number, s->nonce, task->result,
+                               &task->checked, s->arrived);
     /* A resend needs no row, and is acknowledged no sooner than what it repeats. */
-    if (!s->ruling.is_resend)
+    if (!s->judgement.is_resend)
         book(s);
     else if (ledger_get_health(in->farm->ledger).alarm)
         on_booked(s, LEDGER_LATE);
@@ -180,17 +180,17 @@ static void attach_source(share *s, const char *claimed_algorithm) {
         s->algorithm_name = index < algorithm_count() ? algorithm_at(index)->name : LEDGER_UNKNOWN;
         return;
     }
-    grant_hold(s->source);
+    lease_record_hold(s->source);
     s->task.algorithm = s->source->job->algorithm;
     s->algorithm_name = s->task.algorithm->name;
     job_header(s->source->job, s->source->roll, &s->task.input);
-    header_set_counter(&s->task.input, s->counter);
+    header_set_nonce(&s->task.input, s->nonce);
 }
 
 /* Whether a solution at that counter has been judged already. */
 static bool is_repeat(const share *s) {
-    for (size_t i = 0; i < s->source->sighting_count; i++) {
-        if (s->source->sightings[i].counter == s->counter)
+    for (size_t i = 0; i < s->source->seen_count; i++) {
+        if (s->source->seen[i].nonce == s->nonce)
             return true;
     }
     return false;
@@ -234,10 +234,10 @@ void intake_submit(intake *in, rig *sender, const solution_claim *claim, solutio
         sender->queue = must_alloc(1, sizeof *sender->queue);
     if (is_waiting(sender->queue, claim->id))
         return;
-    size_t room = in->in_hand < MOST_FINDS_IN_HAND ? MOST_FINDS_OF_A_RIG : 1;
+    size_t room = in->in_hand < MAX_SOLUTIONS_IN_HAND ? MAX_SOLUTIONS_OF_A_RIG : 1;
     if (sender->queue->in_hand >= room) {
         faults_report(
-            in->faults, FAULT_FIND_BACKLOG, now,
+            in->faults, FAULT_SOLUTION_BACKLOG, now,
             "rig %s sends solutions faster than they can be judged; it must send some again",
             sender->record.name);
         return;
@@ -253,13 +253,13 @@ void intake_submit(intake *in, rig *sender, const solution_claim *claim, solutio
                  .answer_context = context,
                  .id = claim->id,
                  .first_id = claim->first_id,
-                 .counter = claim->nonce,
-                 .proof_size = MIN(claim->proof_size, LONGEST_PROOF),
+                 .nonce = claim->nonce,
+                 .proof_size = MIN(claim->proof_size, MAX_PROOF_SIZE),
                  .arrived = now};
     for (size_t i = 0; i < s->proof_size; i++)
         s->task.proof[i] = claim->proof[i];
-    bool plausible = judge_claim(claim, s->gpu ? &s->gpu->work->grants : NULL,
-                                 ledger_start_number(in->farm->ledger), &s->source, &s->ruling);
+    bool plausible = judge_claim(claim, s->gpu ? &s->gpu->work->records : NULL,
+                                 ledger_start_number(in->farm->ledger), &s->source, &s->judgement);
     attach_source(s, claim->algorithm);
     if (plausible)
         verify(s, claim->score);

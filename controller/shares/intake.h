@@ -8,7 +8,7 @@
 
 /* Beyond these, a solution is dropped unacknowledged, and its agent sends it again. A rig with none
  * in hand is never turned away. */
-enum { MOST_FINDS_OF_A_RIG = 512, MOST_FINDS_IN_HAND = 32768 };
+enum { MAX_SOLUTIONS_OF_A_RIG = 512, MAX_SOLUTIONS_IN_HAND = 32768 };
 
 /* Fill in the parts, which must outlast it, and leave the rest zeroed. */
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
 } intake;
 
 /* Runs once the solution is in the ledger, and on its way to the pool if it is a share. */
-typedef void solution_answer(void *context, rig *sender, solution_id id, const ruling *made);
+typedef void solution_answer(void *context, rig *sender, solution_id id, const judgement *made);
 
 /* It copies what it needs. `answer` may run inside this call. It does not run for a solution that
  * is dropped, or for a repeat of one that still waits. */

@@ -8,14 +8,14 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-static ruling rule(outcome result, credit earned, const char *reason) {
-    ruling made = {.outcome = result, .credit = earned};
+static judgement rule(outcome result, credit earned, const char *reason) {
+    judgement made = {.outcome = result, .credit = earned};
     text_copy(made.reason, sizeof made.reason, reason);
     return made;
 }
 
-static ruling PRINTF_LIKE(3, 4) blame(outcome result, fault kind, const char *format, ...) {
-    ruling made = {.outcome = result, .is_fault = true, .fault = kind};
+static judgement PRINTF_LIKE(3, 4) blame(outcome result, fault kind, const char *format, ...) {
+    judgement made = {.outcome = result, .is_fault = true, .fault = kind};
     va_list values;
     va_start(values, format);
     vsnprintf(made.reason, sizeof made.reason, format, values);
@@ -23,37 +23,39 @@ static ruling PRINTF_LIKE(3, 4) blame(outcome result, fault kind, const char *fo
     return made;
 }
 
-static ruling rule_without_lease(const solution_claim *claim, const grant_list *leases,
-                                 uint64_t start_number) {
+static judgement rule_without_lease(const solution_claim *claim, const lease_record_list *leases,
+                                    uint64_t start_number) {
     if (claim->start_number != start_number)
         return rule(OUTCOME_STALE, 0, "the controller has restarted since its lease");
     if (leases && claim->lease <= leases->highest_forgotten)
         return rule(OUTCOME_STALE, 0, "its lease ended long ago");
-    return blame(OUTCOME_INVALID, FAULT_FIND_OUTSIDE_LEASE,
+    return blame(OUTCOME_INVALID, FAULT_SOLUTION_OUTSIDE_LEASE,
                  "lease %" PRIu64 " was never this GPU's", claim->lease);
 }
 
-bool judge_claim(const solution_claim *claim, const grant_list *leases, uint64_t start_number,
-                 grant **source, ruling *out) {
-    grant *g =
-        leases && claim->start_number == start_number ? grants_find(leases, claim->lease) : NULL;
+bool judge_claim(const solution_claim *claim, const lease_record_list *leases,
+                 uint64_t start_number, lease_record **source, judgement *out) {
+    lease_record *g = leases && claim->start_number == start_number
+                          ? lease_records_find(leases, claim->lease)
+                          : NULL;
     *source = g;
     if (!g)
         *out = rule_without_lease(claim, leases, start_number);
     else if (claim->nonce < g->first || claim->nonce > g->last)
         *out =
-            blame(OUTCOME_INVALID, FAULT_FIND_OUTSIDE_LEASE,
+            blame(OUTCOME_INVALID, FAULT_SOLUTION_OUTSIDE_LEASE,
                   "the nonce is outside its lease of %" PRIu64 " to %" PRIu64, g->first, g->last);
     else if (claim->proof_size != g->job->algorithm->proof_size)
-        *out = blame(OUTCOME_INVALID, FAULT_FIND_INVALID, "the proof has %zu numbers, and needs %u",
-                     claim->proof_size, g->job->algorithm->proof_size);
+        *out = blame(OUTCOME_INVALID, FAULT_SOLUTION_INVALID,
+                     "the proof has %zu numbers, and needs %u", claim->proof_size,
+                     g->job->algorithm->proof_size);
     else
         return true;
     return false;
 }
 
-static ruling rule_on_new_find(const grant *g, const u256 *score, bool counter_went_to_pool,
-                               instant arrived) {
+static judgement rule_on_new_solution(const lease_record *g, const u256 *score,
+                                      bool nonce_went_to_pool, instant arrived) {
     const job *j = g->job;
     if (j->over_at < arrived - LATEST_CREDIT)
         return rule(OUTCOME_STALE, 0, "it came over 10 s after its job ended");
@@ -62,41 +64,40 @@ static ruling rule_on_new_find(const grant *g, const u256 *score, bool counter_w
         return rule(OUTCOME_LOCAL, earned, "");
     if (!j->connection)
         return rule(OUTCOME_STALE, earned, REASON_JOB_OVER);
-    if (counter_went_to_pool && j->offer.one_share_per_counter)
+    if (nonce_went_to_pool && j->offer.one_share_per_nonce)
         return rule(OUTCOME_LOCAL, earned, "the pool takes one share for each nonce");
     return rule(OUTCOME_PENDING, earned, "");
 }
 
-ruling judge_proof(grant *source, uint64_t number, uint64_t counter, verify_result result,
-                   const checked *proved, instant arrived) {
+judgement judge_proof(lease_record *source, uint64_t number, uint64_t nonce, verify_result result,
+                      const checked *proved, instant arrived) {
     if (result != VERIFY_OK)
-        return blame(OUTCOME_INVALID, FAULT_FIND_INVALID, "%s", verify_result_text(result));
+        return blame(OUTCOME_INVALID, FAULT_SOLUTION_INVALID, "%s", verify_result_text(result));
     if (u256_compare(&proved->score, &source->target) > 0)
-        return blame(OUTCOME_INVALID, FAULT_FIND_INVALID, "it misses its lease's target");
+        return blame(OUTCOME_INVALID, FAULT_SOLUTION_INVALID, "it misses its lease's target");
 
-    bool counter_went_to_pool = false;
-    for (size_t i = 0; i < source->sighting_count; i++) {
-        const sighting *seen = &source->sightings[i];
-        if (seen->counter != counter)
+    bool nonce_went_to_pool = false;
+    for (size_t i = 0; i < source->seen_count; i++) {
+        const seen_solution *seen = &source->seen[i];
+        if (seen->nonce != nonce)
             continue;
         if (memcmp(seen->digest, proved->digest, sizeof seen->digest) == 0) {
-            ruling made =
-                blame(OUTCOME_DUPLICATE, FAULT_FIND_DUPLICATE, "it repeats an earlier solution");
+            judgement made = blame(OUTCOME_DUPLICATE, FAULT_SOLUTION_DUPLICATE,
+                                   "it repeats an earlier solution");
             made.is_resend = seen->number == number;
             return made;
         }
-        counter_went_to_pool |= seen->for_pool;
+        nonce_went_to_pool |= seen->for_pool;
     }
-    if (source->sighting_count == MOST_FINDS_PER_LEASE)
-        return blame(OUTCOME_STALE, FAULT_FIND_BACKLOG, "its lease has had %d solutions already",
-                     MOST_FINDS_PER_LEASE);
+    if (source->seen_count == MAX_SOLUTIONS_PER_LEASE)
+        return blame(OUTCOME_STALE, FAULT_SOLUTION_BACKLOG,
+                     "its lease has had %d solutions already", MAX_SOLUTIONS_PER_LEASE);
 
-    ruling made = rule_on_new_find(source, &proved->score, counter_went_to_pool, arrived);
-    source->sightings =
-        must_resize(source->sightings, source->sighting_count + 1, sizeof *source->sightings);
-    sighting *added = &source->sightings[source->sighting_count++];
-    *added = (sighting){
-        .number = number, .counter = counter, .for_pool = made.outcome == OUTCOME_PENDING};
+    judgement made = rule_on_new_solution(source, &proved->score, nonce_went_to_pool, arrived);
+    source->seen = must_resize(source->seen, source->seen_count + 1, sizeof *source->seen);
+    seen_solution *added = &source->seen[source->seen_count++];
+    *added = (seen_solution){
+        .number = number, .nonce = nonce, .for_pool = made.outcome == OUTCOME_PENDING};
     memcpy(added->digest, proved->digest, sizeof added->digest);
     return made;
 }

@@ -10,8 +10,8 @@
 #define LATEST_CREDIT (10 * SECOND)
 
 /* Valid ones. Targets aim at a quarter of this at most. */
-enum { MOST_FINDS_PER_LEASE = 4096 };
-_Static_assert(MOST_FINDS_PER_LEASE <= UINT16_MAX, "a record can count them");
+enum { MAX_SOLUTIONS_PER_LEASE = 4096 };
+_Static_assert(MAX_SOLUTIONS_PER_LEASE <= UINT16_MAX, "a record can count them");
 
 #define REASON_JOB_OVER "its job was over"
 
@@ -22,14 +22,14 @@ typedef struct {
     bool is_fault;
     fault fault;
     bool is_resend; /* a duplicate that has the number of the solution that it repeats */
-} ruling;
+} judgement;
 
 /* Checks what needs no hashing. `leases` are those of the GPU that the solution names, or NULL when
  * the rig has no such GPU. Sets `source` to the lease, if it is known. Returns true when the
  * proof is to be verified, and otherwise rules. */
-bool judge_claim(const solution_claim *claim, const grant_list *leases, uint64_t start_number,
-                 grant **source, ruling *out);
+bool judge_claim(const solution_claim *claim, const lease_record_list *leases,
+                 uint64_t start_number, lease_record **source, judgement *out);
 
 /* Rules on a verified solution, and notes it in its lease. */
-ruling judge_proof(grant *source, uint64_t number, uint64_t counter, verify_result result,
-                   const checked *proved, instant arrived);
+judgement judge_proof(lease_record *source, uint64_t number, uint64_t nonce, verify_result result,
+                      const checked *proved, instant arrived);

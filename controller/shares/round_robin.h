@@ -13,7 +13,7 @@ typedef struct verifier_task verifier_task;
 struct verifier_task {
     const algorithm *algorithm;
     header input; /* with the counter set */
-    uint32_t proof[LONGEST_PROOF];
+    uint32_t proof[MAX_PROOF_SIZE];
     const u256 *promise; /* the pool's target, if the solution claims to meet it; else NULL */
     const _Atomic bool
         *is_over; /* its job's, with a promise. It then goes with the local solutions */

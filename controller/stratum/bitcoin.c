@@ -17,7 +17,7 @@ static void finish_hash(crypto_hash_sha256_state *state, uint8_t digest[HASH_SIZ
 }
 
 static void write_root(const stratum_job *source, uint64_t roll, header *hdr) {
-    uint8_t extranonce2[LONGEST_EXTRANONCE];
+    uint8_t extranonce2[MAX_EXTRANONCE];
     size_t size = source->extra.second_size;
     size_t rest_at = source->extranonce2_at + size;
     stratum_write_roll(roll, extranonce2, size);
@@ -44,7 +44,7 @@ static void roll_extranonce2(const job *j, uint64_t roll, header *hdr) {
 static bool append_part(const json_t *part, const char *name, stratum_job *out, error *err) {
     size_t size = 0;
     bool fine =
-        rpc_hex(part, name, out->bytes + out->coinbase_size, 0, LONGEST_POOL_LINE / 2, &size, err);
+        rpc_hex(part, name, out->bytes + out->coinbase_size, 0, MAX_POOL_LINE / 2, &size, err);
     out->coinbase_size += size;
     return fine;
 }
@@ -71,7 +71,7 @@ static bool read_branches(const json_t *list, stratum_job *out, error *err) {
 
 static bool read_job(const json_t *params, stratum_job *detail, job_offer *offer, error *err) {
     header *hdr = &offer->header;
-    *hdr = (header){.size = HEADER_SIZE, .counter = {{.offset = NONCE_AT, .width = WORD}}};
+    *hdr = (header){.size = HEADER_SIZE, .nonce = {{.offset = NONCE_AT, .width = WORD}}};
     if (!stratum_words(params, 1, "prevhash", hdr->bytes + PARENT_AT, HASH_SIZE, err) ||
         !read_coinbase(params, detail, err) ||
         !read_branches(json_array_get(params, 4), detail, err) ||
@@ -86,7 +86,7 @@ static bool read_job(const json_t *params, stratum_job *detail, job_offer *offer
 }
 
 static void bitcoin_open(void *state, const pool_config *pool, instant now, actions *out) {
-    static const stratum_flavour flavour = {
+    static const stratum_variant variant = {
         .read_job = read_job,
         .read_difficulty = stratum_bitcoin_difficulty,
         .time_at = TIME_AT,
@@ -94,7 +94,7 @@ static void bitcoin_open(void *state, const pool_config *pool, instant now, acti
         .takes_replies = true,
     };
     (void)now;
-    stratum_open(state, &flavour, pool, out);
+    stratum_open(state, &variant, pool, out);
 }
 
 const dialect bitcoin_dialect = STRATUM_DIALECT(bitcoin_open);

@@ -69,7 +69,7 @@ static void read_miner_transaction(reader *r, block_template *block) {
 
 /* The tree's widest whole level is a power of two. Hashes beyond that pair up first, from the end.
  * Place 0 stands for the miner's hash and those above it, and nothing is made from it here. */
-size_t block_branch(const uint8_t *others, size_t count, uint8_t branch[LONGEST_BRANCH][32]) {
+size_t block_branch(const uint8_t *others, size_t count, uint8_t branch[MAX_BRANCH][32]) {
     size_t width = count + 1, size = 0;
     uint8_t(*level)[HASH] = must_alloc(width, HASH);
     memcpy(level + 1, others, count * HASH);
@@ -134,7 +134,7 @@ static void hash_miner_transaction(const block_template *block, const uint8_t *r
 }
 
 void block_template_blob(const block_template *block, const uint8_t *reserved, header *blob) {
-    uint8_t bytes[LONGEST_BLOB], *root = bytes + HEADER_SIZE;
+    uint8_t bytes[MAX_BLOB], *root = bytes + HEADER_SIZE;
     memcpy(bytes, block->bytes, HEADER_SIZE);
     hash_miner_transaction(block, reserved, root);
     block_root((const uint8_t *)block->branch, block->branch_size, root);

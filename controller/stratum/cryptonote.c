@@ -75,10 +75,10 @@ static bool read_target(const json_t *params, u256 *target, error *err) {
 }
 
 static bool read_job(const json_t *params, cryptonote_job *next, u256 *target, error *err) {
-    uint8_t bytes[LONGEST_BLOB];
+    uint8_t bytes[MAX_BLOB];
     size_t size = 0;
     return login_read_id(params, "job_id", next->id, err) &&
-           rpc_member_hex(params, "blob", bytes, SHORTEST_BLOB, LONGEST_BLOB, &size, err) &&
+           rpc_member_hex(params, "blob", bytes, SHORTEST_BLOB, MAX_BLOB, &size, err) &&
            blob_lay_out(NULL, bytes, size, &next->blob, err) &&
            (!rpc_has(params, "height") || rpc_member_u64(params, "height", &next->height, err)) &&
            read_target(params, target, err);
@@ -89,8 +89,8 @@ static bool ends_earlier_jobs(const cryptonote_job *next, const cryptonote_job *
     const uint8_t *now = next->blob.bytes, *before = last->blob.bytes;
     return next->height != last->height || now[TOP_BYTE_AT] != before[TOP_BYTE_AT] ||
            memcmp(now + BLOB_PARENT_AT, before + BLOB_PARENT_AT, BLOB_PARENT_SIZE) != 0 ||
-           header_counter_bits(&next->blob) != header_counter_bits(&last->blob) ||
-           (strcmp(next->id, last->id) == 0 && memcmp(now, before, LONGEST_BLOB) != 0);
+           header_nonce_bits(&next->blob) != header_nonce_bits(&last->blob) ||
+           (strcmp(next->id, last->id) == 0 && memcmp(now, before, MAX_BLOB) != 0);
 }
 
 static void take_job(cryptonote_state *s, const json_t *params, actions *out) {
@@ -115,12 +115,12 @@ static void take_job(cryptonote_state *s, const json_t *params, actions *out) {
     if (!fixed_difficulty_check(&s->fixed, &offer.target, out))
         return;
     header blank = next.blob;
-    header_set_counter(&blank, 0);
+    header_set_nonce(&blank, 0);
     offer.template_id = job_tag(blank.bytes, blank.size);
     offer.block_id = job_tag(blank.bytes + BLOB_PARENT_AT, BLOB_PARENT_SIZE);
-    s->owns_top_byte |= header_get_counter(&next.blob) != 0;
+    s->owns_top_byte |= header_get_nonce(&next.blob) != 0;
     if (s->owns_top_byte) {
-        next.blob.counter[0].width = NONCE_SIZE - 1;
+        next.blob.nonce[0].width = NONCE_SIZE - 1;
         offer.prefix[offer.prefix_size++] = next.blob.bytes[TOP_BYTE_AT];
         offer.nonce_base = (uint64_t)next.blob.bytes[TOP_BYTE_AT] << 8 * (NONCE_SIZE - 1);
     }

@@ -84,10 +84,10 @@ static void roll_job(const job *j, uint64_t roll, header *blob) {
  * block that the farm found would be lost. */
 static bool read_block(const json_t *result, block_template *block, error *err) {
     header ours;
-    uint8_t theirs[LONGEST_BLOB];
+    uint8_t theirs[MAX_BLOB];
     size_t size = 0;
     uint64_t at = 0;
-    if (!rpc_member_hex(result, "blocktemplate_blob", block->bytes, SHORTEST_BLOB, LONGEST_TEMPLATE,
+    if (!rpc_member_hex(result, "blocktemplate_blob", block->bytes, SHORTEST_BLOB, MAX_TEMPLATE,
                         &block->size, err) ||
         !rpc_member_u64(result, "reserved_offset", &at, err))
         return false;

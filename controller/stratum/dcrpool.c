@@ -59,7 +59,7 @@ static bool read_job(const json_t *params, stratum_job *detail, job_offer *offer
 }
 
 static void dcrpool_open(void *state, const pool_config *pool, instant now, actions *out) {
-    static const stratum_flavour flavour = {
+    static const stratum_variant variant = {
         .read_job = read_job,
         .read_difficulty = read_difficulty,
         .time_at = DECRED_TIME_AT,
@@ -67,7 +67,7 @@ static void dcrpool_open(void *state, const pool_config *pool, instant now, acti
         .requests_per_second = REQUESTS_PER_SECOND,
     };
     (void)now;
-    stratum_open(state, &flavour, pool, out);
+    stratum_open(state, &variant, pool, out);
 }
 
 const dialect dcrpool_dialect = STRATUM_DIALECT(dcrpool_open);

@@ -15,7 +15,7 @@ static bool place_extranonces(stratum_job *detail, header *hdr, error *err) {
         return decred_place_extranonces(detail, hdr, err);
     memcpy(hdr->bytes + DECRED_EXTRA_AT, extra->first, YIIMP_EXTRANONCE_SIZE);
     detail->extranonce2_at = DECRED_EXTRA_AT;
-    decred_set_counter(hdr, DECRED_EXTRA_AT, YIIMP_EXTRANONCE_SIZE - YIIMP_ID_SIZE);
+    decred_set_nonce(hdr, DECRED_EXTRA_AT, YIIMP_EXTRANONCE_SIZE - YIIMP_ID_SIZE);
     return true;
 }
 
@@ -36,7 +36,7 @@ static bool read_job(const json_t *params, stratum_job *detail, job_offer *offer
 }
 
 static void legacy_open(void *state, const pool_config *pool, instant now, actions *out) {
-    static const stratum_flavour flavour = {
+    static const stratum_variant variant = {
         .read_job = read_job,
         .read_difficulty = stratum_bitcoin_difficulty,
         .time_at = DECRED_TIME_AT,
@@ -44,7 +44,7 @@ static void legacy_open(void *state, const pool_config *pool, instant now, actio
         .takes_replies = true,
     };
     (void)now;
-    stratum_open(state, &flavour, pool, out);
+    stratum_open(state, &variant, pool, out);
 }
 
 const dialect decred_legacy_dialect = STRATUM_DIALECT(legacy_open);

@@ -6,7 +6,7 @@
 #include "controller/stratum/job.h"
 
 /* Of one connection. */
-enum { LONGEST_POOL_LINE = 64 * 1024, MOST_LIVE_JOBS = 32, MOST_AWAITED_VERDICTS = 4096 };
+enum { MAX_POOL_LINE = 64 * 1024, MAX_LIVE_JOBS = 32, MAX_AWAITED_VERDICTS = 4096 };
 
 typedef enum {
     ACTION_SEND,      /* `text` is a line, without its end */
@@ -27,7 +27,7 @@ typedef struct {
     job_offer offer;
     uint32_t request;
     outcome verdict;
-    bool blameless; /* the verdict says nothing about the farm's standing with the pool */
+    bool blameless; /* the verdict says nothing about the farm's reputation with the pool */
     uint16_t port;
     duration wait;
 } action;

@@ -60,7 +60,7 @@ static void offer_job(getwork_state *node, const uint8_t *data, const u256 *targ
     };
     memcpy(offer.header.bytes, data, DECRED_HEADER_SIZE);
     randombytes_buf(offer.header.bytes + DECRED_EXTRA_AT, DECRED_EXTRA_SIZE);
-    decred_set_counter(&offer.header, DECRED_EXTRA_AT, DECRED_EXTRA_SIZE);
+    decred_set_nonce(&offer.header, DECRED_EXTRA_AT, DECRED_EXTRA_SIZE);
     actions_add_job(out, &offer, sizeof detail);
     memcpy(node->last, data, sizeof node->last);
     node->offered_at = now;

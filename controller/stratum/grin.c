@@ -13,7 +13,7 @@ enum { PRE_POW_SIZE = 238, NONCE_SIZE = 8, TIP_OFFSET = 18, TIP_SIZE = 32 };
 enum { NOT_LOGGED_IN = -32500, TOO_LATE = -32503, MWC_NOT_LOGGED_IN = -32504 };
 
 /* No node has counted this many templates, and hardly any 32-bit hash is this small. */
-#define MOST_COUNTED_JOB_ID (UINT64_C(1) << 22)
+#define MAX_COUNTED_JOB_ID (UINT64_C(1) << 22)
 #define KEEPALIVE_INTERVAL (10 * SECOND)
 #define ASK_AGAIN_AFTER (5 * SECOND)
 
@@ -100,7 +100,7 @@ static bool ends_earlier_jobs(const grin_job *next, const grin_job *last) {
 /* BTC.com's pool allows one share per nonce and job. It is known by its ids, which are hashes,
  * where nodes count, and grin-pool adds the node's count to 1000 times the height. */
 static bool has_hashed_id(const grin_job *next) {
-    return next->id > MOST_COUNTED_JOB_ID && next->id / 1000 != next->height;
+    return next->id > MAX_COUNTED_JOB_ID && next->id / 1000 != next->height;
 }
 
 static bool is_same_job(const grin_job *next, const grin_job *last) {
@@ -127,13 +127,13 @@ static void take_job(grin_state *grin, const json_t *params, bool pushed, instan
     grin->hashed_ids |= has_hashed_id(&next);
     job_offer offer = {
         .header = {.size = PRE_POW_SIZE + NONCE_SIZE,
-                   .counter = {{.offset = PRE_POW_SIZE, .width = NONCE_SIZE, .big_endian = true}}},
+                   .nonce = {{.offset = PRE_POW_SIZE, .width = NONCE_SIZE, .big_endian = true}}},
         .target = target_of_grin_difficulty(next.difficulty),
         .clean = ends_earlier_jobs(&next, &grin->last) ||
                  json_is_true(json_object_get(params, "cleanjob")),
         .block_id = next.height ^ job_tag(next.pre_pow + TIP_OFFSET, TIP_SIZE),
         .template_id = job_tag(next.pre_pow, PRE_POW_SIZE),
-        .one_share_per_counter = grin->hashed_ids,
+        .one_share_per_nonce = grin->hashed_ids,
         .detail = &next,
     };
     memcpy(offer.header.bytes, next.pre_pow, PRE_POW_SIZE);
@@ -245,11 +245,11 @@ static void grin_submit(void *state, const submission *share, uint32_t id, actio
     grin->last_submit = id;
     const grin_job *source = share->job->offer.detail;
     const algorithm *alg = share->job->algorithm;
-    char edges[LONGEST_PROOF * sizeof ",4294967295"] = "";
+    char edges[MAX_PROOF_SIZE * sizeof ",4294967295"] = "";
     for (size_t i = 0, used = 0; i < alg->proof_size; i++)
         used += (size_t)snprintf(edges + used, sizeof edges - used, "%s%" PRIu32, i ? "," : "",
                                  share->proof[i]);
-    uint64_t nonce = share->job->offer.nonce_base | header_get_counter(share->header);
+    uint64_t nonce = share->job->offer.nonce_base | header_get_nonce(share->header);
     actions_add(out, ACTION_SEND,
                 "{\"id\":\"%" PRIu32 "\",\"jsonrpc\":\"2.0\",\"method\":\"submit\",\"params\":{"
                 "\"edge_bits\":%u,\"height\":%" PRIu64 ",\"job_id\":%" PRIu64 ",\"nonce\":%" PRIu64

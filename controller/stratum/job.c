@@ -44,7 +44,7 @@ void job_release(job *j) {
 }
 
 unsigned job_bits(const job *j) {
-    return header_counter_bits(&j->offer.header) + j->offer.roll_bits;
+    return header_nonce_bits(&j->offer.header) + j->offer.roll_bits;
 }
 
 void job_header(const job *j, uint64_t roll, header *out) {

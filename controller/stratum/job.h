@@ -22,8 +22,8 @@ typedef struct {
     double shares_per_second;        /* that its connection can carry; 0 for any number */
     bool is_private; /* its header holds so many random bits that nothing else can lease it */
     bool clean;      /* the connection's earlier jobs are over */
-    bool one_share_per_counter; /* the pool takes a second proof from one graph for a duplicate */
-    void *detail;               /* the dialect's own; one allocation, which the job frees */
+    bool one_share_per_nonce; /* the pool takes a second proof from one graph for a duplicate */
+    void *detail;             /* the dialect's own; one allocation, which the job frees */
 } job_offer;
 
 struct job {
@@ -41,7 +41,7 @@ struct job {
         bool spent, lacks_disk;
         double load; /* the shares a second that the GPUs which are on it will find */
         bool has_key;
-        uint8_t key[32]; /* under which its used counter values are remembered */
+        uint8_t key[32]; /* under which its used nonces are remembered */
 
         /* What work/history.c last found, among so many records and after so many doubts. */
         const char *obstacle; /* why it is left alone, or NULL */

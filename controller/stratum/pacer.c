@@ -4,7 +4,7 @@
 
 /* Requests bunch up on their way. Both leave room for that in a bucket of five: the first after a
  * short delay, the second after a stall of any length. */
-enum { BURST = 3, MOST_UNANSWERED = 4 };
+enum { BURST = 3, MAX_UNANSWERED = 4 };
 
 #define STEADY_LOAD (5.0 / 6)
 
@@ -23,8 +23,8 @@ void pacer_advance(pacer *p, instant now) {
 }
 
 void pacer_add(pacer *p, const paced_share *share, actions *out) {
-    if (p->count < MOST_PACED_SHARES)
-        p->waiting[(p->oldest + p->count++) % MOST_PACED_SHARES] = *share;
+    if (p->count < MAX_PACED_SHARES)
+        p->waiting[(p->oldest + p->count++) % MAX_PACED_SHARES] = *share;
     else
         actions_withhold(out, share->request, OUTCOME_LOCAL,
                          "not sent: the pool's limit on requests was reached");
@@ -33,7 +33,7 @@ void pacer_add(pacer *p, const paced_share *share, actions *out) {
 bool pacer_take_turn(pacer *p) {
     if (p->per_second == 0)
         return true;
-    if (p->turns < 1 || p->unanswered >= MOST_UNANSWERED)
+    if (p->turns < 1 || p->unanswered >= MAX_UNANSWERED)
         return false;
     p->turns--;
     return true;
@@ -41,7 +41,7 @@ bool pacer_take_turn(pacer *p) {
 
 static const paced_share *take_oldest(pacer *p) {
     const paced_share *share = &p->waiting[p->oldest];
-    p->oldest = (p->oldest + 1) % MOST_PACED_SHARES;
+    p->oldest = (p->oldest + 1) % MAX_PACED_SHARES;
     p->count--;
     return share;
 }

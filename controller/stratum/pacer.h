@@ -4,12 +4,12 @@
 
 #include "controller/stratum/dialect.h"
 
-enum { STRATUM_ID_SIZE = 129, LONGEST_EXTRANONCE = 32, MOST_PACED_SHARES = 64 };
+enum { STRATUM_ID_SIZE = 129, MAX_EXTRANONCE = 32, MAX_PACED_SHARES = 64 };
 
 /* The parameters of a `mining.submit`. */
 typedef struct {
     uint32_t request;
-    char job[STRATUM_ID_SIZE], extranonce2[2 * LONGEST_EXTRANONCE + 1], time[9], nonce[9];
+    char job[STRATUM_ID_SIZE], extranonce2[2 * MAX_EXTRANONCE + 1], time[9], nonce[9];
 } paced_share;
 
 /* Starts zeroed, but for `per_second`. */
@@ -18,7 +18,7 @@ typedef struct {
     double turns;
     instant advanced_at;
     unsigned unanswered;
-    paced_share waiting[MOST_PACED_SHARES]; /* a ring */
+    paced_share waiting[MAX_PACED_SHARES]; /* a ring */
     size_t oldest, count;
 } pacer;
 

@@ -37,7 +37,7 @@ static void practice_tick(void *state, instant now, actions *out) {
         actions_add(out, ACTION_FAIL, "it cannot make a job: %s", err.text);
         return;
     }
-    header_widen_counter(&offer.header);
+    header_widen_nonce(&offer.header);
     actions_add_job(out, &offer, sizeof practice->height);
 }
 

@@ -191,9 +191,9 @@ bool nonce_prefix_equal(const nonce_prefix *a, const nonce_prefix *b) {
 }
 
 void nonce_prefix_apply(const nonce_prefix *prefix, job_offer *offer) {
-    field *nonce = &offer->header.counter[0];
+    field *nonce = &offer->header.nonce[0];
     memcpy(offer->header.bytes + nonce->offset, prefix->bytes, prefix->size);
-    offer->nonce_base = header_get_counter(&offer->header);
+    offer->nonce_base = header_get_nonce(&offer->header);
     memcpy(offer->prefix, prefix->bytes, prefix->size);
     offer->prefix_size = (uint8_t)prefix->size;
     nonce->offset += prefix->size;

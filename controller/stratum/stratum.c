@@ -25,7 +25,7 @@ enum {
 #define QUERY_SURVIVED_AFTER (5 * SECOND)
 #define NOTICE_INTERVAL (10 * SECOND)
 #define NOTICE_BURST 5
-#define LONGEST_REDIRECT_WAIT 60
+#define MAX_REDIRECT_WAIT 60
 
 static json_t *call(uint32_t id, const char *method, json_t *params) {
     return json_pack("{sI ss so}", "id", (json_int_t)id, "method", method, "params", params);
@@ -56,20 +56,20 @@ stratum_difficulty stratum_bitcoin_difficulty(const stratum *session, double dif
     return (stratum_difficulty){target, target};
 }
 
-void stratum_open(stratum *s, const stratum_flavour *flavour, const pool_config *pool,
+void stratum_open(stratum *s, const stratum_variant *variant, const pool_config *pool,
                   actions *out) {
-    s->flavour = flavour;
+    s->variant = variant;
     text_copy(s->user, sizeof s->user, pool->user);
     text_copy(s->password, sizeof s->password, pool->password);
     text_copy(s->agent, sizeof s->agent, pool->user_agent);
     s->network = pool->network;
     s->suggested_difficulty = pool->suggested_difficulty;
-    s->lessons.shuns_extranonce_query |= s->lessons.extranonce_query_open;
-    s->lessons.shuns_suggestions |= s->lessons.suggestion_open;
-    s->asks_for_extranonces = pool->extranonce_subscribe && !s->lessons.shuns_extranonce_query;
+    s->quirks.refuses_extranonce_query |= s->quirks.extranonce_query_open;
+    s->quirks.refuses_suggestions |= s->quirks.suggestion_open;
+    s->asks_for_extranonces = pool->extranonce_subscribe && !s->quirks.refuses_extranonce_query;
     s->keepalive_at = NEVER;
-    s->difficulty = flavour->read_difficulty(s, 1);
-    s->pace.per_second = flavour->requests_per_second;
+    s->difficulty = variant->read_difficulty(s, 1);
+    s->pace.per_second = variant->requests_per_second;
     rpc_send(out, call(SUBSCRIBE_REQUEST, "mining.subscribe", json_pack("[s]", s->agent)));
 }
 
@@ -80,8 +80,8 @@ static bool read_extranonces(const json_t *list, size_t index, extranonces *out,
     if (!rpc_hex(json_array_get(list, index), "extranonce1", read.first, 0, sizeof read.first,
                  &read.first_size, err))
         return false;
-    if (!rpc_u64(json_array_get(list, index + 1), &size) || size > LONGEST_EXTRANONCE)
-        return FAIL(err, "\"extranonce2_size\" is not a number from 0 to %d", LONGEST_EXTRANONCE);
+    if (!rpc_u64(json_array_get(list, index + 1), &size) || size > MAX_EXTRANONCE)
+        return FAIL(err, "\"extranonce2_size\" is not a number from 0 to %d", MAX_EXTRANONCE);
     read.second_size = size;
     *out = read;
     return true;
@@ -90,7 +90,7 @@ static bool read_extranonces(const json_t *list, size_t index, extranonces *out,
 /* Besides what the pool calls clean: a share names its job by the id alone, a pool judges it by the
  * newest extranonce1, and work on another parent block is worth nothing. */
 static bool ends_earlier_jobs(const stratum *s, const stratum_job *next, const header *hdr) {
-    for (size_t i = 0; i < MIN(s->job_count, MOST_LIVE_JOBS); i++) {
+    for (size_t i = 0; i < MIN(s->job_count, MAX_LIVE_JOBS); i++) {
         if (strcmp(next->id, s->live[i].id) == 0 &&
             memcmp(hdr->bytes, s->live[i].header.bytes, hdr->size) != 0)
             return true;
@@ -102,7 +102,7 @@ static bool ends_earlier_jobs(const stratum *s, const stratum_job *next, const h
 static void remember_job(stratum *s, const stratum_job *next, const job_offer *offer) {
     if (offer->clean)
         s->job_count = 0;
-    size_t slot = s->job_count++ % MOST_LIVE_JOBS;
+    size_t slot = s->job_count++ % MAX_LIVE_JOBS;
     text_copy(s->live[slot].id, sizeof s->live[slot].id, next->id);
     s->live[slot].header = offer->header;
     s->live_extra = next->extra;
@@ -114,7 +114,7 @@ static bool read_job(const stratum *s, const json_t *params, stratum_job *next, 
     if (!id || !text_copy(next->id, sizeof next->id, id))
         return FAIL(err, "id is missing, or not a string of at most %d bytes", STRATUM_ID_SIZE - 1);
     next->extra = s->extra;
-    return s->flavour->read_job(params, next, offer, err);
+    return s->variant->read_job(params, next, offer, err);
 }
 
 /* The work is all that stands between the id and `clean`. */
@@ -137,8 +137,7 @@ static void identify_job(const stratum *s, const json_t *params, job_offer *offe
 }
 
 static void offer_job(stratum *s, const json_t *params, bool clean, actions *out) {
-    stratum_job *next =
-        must_alloc(1, sizeof *next + LONGEST_POOL_LINE / 2 + 2 * LONGEST_EXTRANONCE);
+    stratum_job *next = must_alloc(1, sizeof *next + MAX_POOL_LINE / 2 + 2 * MAX_EXTRANONCE);
     job_offer offer = {
         .target = s->job_target, .shares_per_second = pacer_steady_rate(&s->pace), .detail = next};
     error err;
@@ -156,7 +155,7 @@ static void offer_job(stratum *s, const json_t *params, bool clean, actions *out
 }
 
 static u256 next_target(const stratum *s) {
-    return s->lessons.refuses_doubtful ? s->difficulty.certain : s->difficulty.target;
+    return s->quirks.refuses_doubtful ? s->difficulty.certain : s->difficulty.target;
 }
 
 static void take_job(stratum *s, const json_t *params, actions *out) {
@@ -177,7 +176,7 @@ static void offer_kept_job(stratum *s, actions *out) {
 /* A pool that judges by its newest difficulty also pays by it. Until its next job, shares of the
  * harder one would be paid as easy ones. */
 static void follow_fall(stratum *s, actions *out) {
-    if (!s->lessons.refuses_doubtful || s->job_count == 0 ||
+    if (!s->quirks.refuses_doubtful || s->job_count == 0 ||
         u256_compare(&s->difficulty.certain, &s->job_target) <= 0 ||
         memcmp(&s->extra, &s->live_extra, sizeof s->extra) != 0)
         return;
@@ -194,7 +193,7 @@ static void take_difficulty(stratum *s, const json_t *params, actions *out) {
         actions_add(out, ACTION_MALFORMED, "its difficulty is not a number above zero");
         return;
     }
-    s->difficulty = s->flavour->read_difficulty(s, difficulty);
+    s->difficulty = s->variant->read_difficulty(s, difficulty);
     follow_fall(s, out);
 }
 
@@ -214,7 +213,7 @@ static void take_redirect(const json_t *params, actions *out) {
     action *added = actions_add(out, ACTION_REDIRECT, "%s",
                                 json_is_string(host) ? json_string_value(host) : "");
     added->port = (uint16_t)port_number;
-    added->wait = (duration)MIN(seconds, LONGEST_REDIRECT_WAIT) * SECOND;
+    added->wait = (duration)MIN(seconds, MAX_REDIRECT_WAIT) * SECOND;
 }
 
 static void take_notice(stratum *s, const json_t *params, instant now, actions *out) {
@@ -228,7 +227,7 @@ static void take_notice(stratum *s, const json_t *params, instant now, actions *
 
 /* Answers a call that has an id. A NULL result stands for an unknown method. */
 static void answer(const stratum *s, const json_t *message, json_t *result, actions *out) {
-    if (!s->flavour->takes_replies || !rpc_has(message, "id")) {
+    if (!s->variant->takes_replies || !rpc_has(message, "id")) {
         json_decref(result);
         return;
     }
@@ -287,14 +286,14 @@ static void suggest_difficulty(const stratum *s, actions *out) {
 /* A flavour with keep-alives hangs up on the method. */
 void stratum_ask_difficulty(void *state, double difficulty, instant now, actions *out) {
     stratum *s = state;
-    const u256 unit = s->flavour->read_difficulty(s, 1).target;
+    const u256 unit = s->variant->read_difficulty(s, 1).target;
     double wanted = difficulty / target_difficulty(&unit);
-    if (s->flavour->keepalive > 0 || s->lessons.shuns_suggestions ||
+    if (s->variant->keepalive > 0 || s->quirks.refuses_suggestions ||
         wanted <= 2 * s->suggested_difficulty)
         return;
     s->suggested_difficulty = wanted;
     s->suggested_at = now;
-    s->lessons.suggestion_open = true;
+    s->quirks.suggestion_open = true;
     suggest_difficulty(s, out);
 }
 
@@ -310,12 +309,12 @@ static void take_authorization(stratum *s, const json_t *reply, instant now, act
     s->authorized = true;
     s->authorized_at = now;
     pacer_start(&s->pace, now);
-    if (s->flavour->keepalive > 0)
+    if (s->variant->keepalive > 0)
         s->keepalive_at = now; /* to learn at once whether it answers them */
     else if (s->suggested_difficulty > 0)
         suggest_difficulty(s, out);
-    if (s->flavour->keepalive == 0 && s->asks_for_extranonces) {
-        s->lessons.extranonce_query_open = true;
+    if (s->variant->keepalive == 0 && s->asks_for_extranonces) {
+        s->quirks.extranonce_query_open = true;
         ask_for_extranonces(out);
     }
     offer_kept_job(s, out);
@@ -347,7 +346,7 @@ static void take_verdict(stratum *s, uint32_t request, const json_t *reply, acti
     bool explained = verdict == OUTCOME_REJECTED && s->sent[slot].request == request &&
                      missed_difficulty(s, s->sent[slot].difficulty, &failure);
     actions_add_verdict(out, request, verdict, failure.text)->blameless = explained;
-    s->lessons.refuses_doubtful |= explained;
+    s->quirks.refuses_doubtful |= explained;
     if (strcasestr(failure.text, "unauthorized") || strcasestr(failure.text, "not subscribed"))
         actions_add(out, ACTION_FAIL, "it has forgotten the login (%s)", failure.text);
 }
@@ -360,7 +359,7 @@ static void take_reply(stratum *s, const json_t *reply, instant now, actions *ou
     else if (id == AUTHORIZE_REQUEST && s->subscribed && !s->authorized)
         take_authorization(s, reply, now, out);
     else if (id == EXTRANONCE_REQUEST)
-        s->lessons.extranonce_query_open = false;
+        s->quirks.extranonce_query_open = false;
     else if (id >= FIRST_SUBMIT_REQUEST)
         take_verdict(s, id, reply, out);
     else if (id != SUGGEST_REQUEST)
@@ -391,13 +390,13 @@ void stratum_tick(void *state, instant now, actions *out) {
     if (!s->authorized)
         return;
     if (now - s->authorized_at >= QUERY_SURVIVED_AFTER)
-        s->lessons.extranonce_query_open = false;
+        s->quirks.extranonce_query_open = false;
     if (now - s->suggested_at >= QUERY_SURVIVED_AFTER)
-        s->lessons.suggestion_open = false;
+        s->quirks.suggestion_open = false;
     pacer_advance(&s->pace, now);
     pacer_release(&s->pace, send_share, s, out);
     if (now >= s->keepalive_at) {
-        s->keepalive_at = now + s->flavour->keepalive;
+        s->keepalive_at = now + s->variant->keepalive;
         if (pacer_take_turn(&s->pace))
             ask_for_extranonces(out);
     }
@@ -414,14 +413,14 @@ bool stratum_probe(void *state, actions *out) {
 
 static void write_word(const stratum *s, const uint8_t *in_header, char text[9]) {
     uint8_t bytes[4];
-    (s->flavour->submits_numbers ? store_be32 : store_le32)(bytes, load_le32(in_header));
+    (s->variant->submits_numbers ? store_be32 : store_le32)(bytes, load_le32(in_header));
     hex_encode(bytes, sizeof bytes, text);
 }
 
 void stratum_submit(void *state, const submission *share, uint32_t request, actions *out) {
     stratum *s = state;
     double reached = target_difficulty(&share->result->score);
-    if (s->lessons.refuses_doubtful && is_doubtful(s, reached)) {
+    if (s->quirks.refuses_doubtful && is_doubtful(s, reached)) {
         actions_withhold(out, request, OUTCOME_LOCAL, "not sent: the pool now wants more");
         return;
     }
@@ -430,14 +429,14 @@ void stratum_submit(void *state, const submission *share, uint32_t request, acti
 
     const stratum_job *source = share->job->offer.detail;
     const uint8_t *bytes = share->header->bytes;
-    uint8_t rolled[LONGEST_EXTRANONCE];
+    uint8_t rolled[MAX_EXTRANONCE];
     stratum_write_roll(share->roll, rolled, source->extra.second_size);
     paced_share next = {.request = request};
     text_copy(next.job, sizeof next.job, source->id);
     hex_encode(share->job->offer.roll ? rolled : bytes + source->extranonce2_at,
                source->extra.second_size, next.extranonce2);
-    write_word(s, bytes + s->flavour->time_at, next.time);
-    write_word(s, bytes + share->header->counter[0].offset, next.nonce);
+    write_word(s, bytes + s->variant->time_at, next.time);
+    write_word(s, bytes + share->header->nonce[0].offset, next.nonce);
     pacer_add(&s->pace, &next, out);
     pacer_release(&s->pace, send_share, s, out);
 }

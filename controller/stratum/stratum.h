@@ -8,7 +8,7 @@
 enum { STRATUM_TEXT_SIZE = 1025 };
 
 typedef struct {
-    uint8_t first[LONGEST_EXTRANONCE]; /* extranonce1, the pool's */
+    uint8_t first[MAX_EXTRANONCE]; /* extranonce1, the pool's */
     size_t first_size;
     size_t second_size; /* of extranonce2, the miner's */
 } extranonces;
@@ -40,19 +40,19 @@ typedef struct {
     bool takes_replies;
     duration keepalive;         /* between requests that only show a sign of life; 0 for none */
     double requests_per_second; /* that it is safe to keep up; 0 for no limit */
-} stratum_flavour;
+} stratum_variant;
 
 /* What a pool's quirks have taught one connection, which it keeps when it dials again. */
 typedef struct {
     bool extranonce_query_open; /* so the last connection may have been closed for it */
-    bool shuns_extranonce_query;
-    bool suggestion_open, shuns_suggestions; /* likewise, of those that nobody configured */
+    bool refuses_extranonce_query;
+    bool suggestion_open, refuses_suggestions; /* likewise, of those that nobody configured */
     bool refuses_doubtful; /* shares that miss the `certain` target of the moment */
-} stratum_lessons;
+} stratum_quirks;
 
 struct stratum {
-    stratum_lessons lessons; /* first, as the dialect's `kept_size` needs */
-    const stratum_flavour *flavour;
+    stratum_quirks quirks; /* first, as the dialect's `kept_size` needs */
+    const stratum_variant *variant;
     char user[STRATUM_TEXT_SIZE], password[STRATUM_TEXT_SIZE], agent[STRATUM_TEXT_SIZE];
     coin_network network;
     double suggested_difficulty;
@@ -68,23 +68,23 @@ struct stratum {
     struct {
         char id[STRATUM_ID_SIZE];
         header header;
-    } live[MOST_LIVE_JOBS]; /* a ring */
-    size_t job_count;       /* since the last clean one */
+    } live[MAX_LIVE_JOBS]; /* a ring */
+    size_t job_count;      /* since the last clean one */
     extranonces live_extra;
 
     /* The newest job's parameters, for the end of the login and for a fall in difficulty. */
-    char job_line[2 * LONGEST_POOL_LINE];
+    char job_line[2 * MAX_POOL_LINE];
     u256 job_target;
 
     /* What the newest shares reached, by request number, to tell why one was refused. */
     struct {
         uint32_t request;
         double difficulty;
-    } sent[MOST_AWAITED_VERDICTS];
+    } sent[MAX_AWAITED_VERDICTS];
     pacer pace;
 };
 
-void stratum_open(stratum *session, const stratum_flavour *flavour, const pool_config *pool,
+void stratum_open(stratum *session, const stratum_variant *variant, const pool_config *pool,
                   actions *out);
 void stratum_receive(void *state, const char *line, size_t size, instant now, actions *out);
 void stratum_tick(void *state, instant now, actions *out);
@@ -95,7 +95,7 @@ void stratum_submit(void *state, const submission *share, uint32_t request, acti
 /* A dialect whose `open` calls stratum_open(). */
 #define STRATUM_DIALECT(opener)                                                                    \
     {                                                                                              \
-        .state_size = sizeof(stratum), .kept_size = sizeof(stratum_lessons), .open = (opener),     \
+        .state_size = sizeof(stratum), .kept_size = sizeof(stratum_quirks), .open = (opener),      \
         .receive = stratum_receive, .tick = stratum_tick, .submit = stratum_submit,                \
         .probe = stratum_probe, .ask_difficulty = stratum_ask_difficulty                           \
     }

@@ -91,7 +91,7 @@ static void take_job(tari_state *tari, const json_t *params, actions *out) {
     }
     job_offer offer = {
         .header = {.size = NONCE_SIZE + MINING_HASH_SIZE,
-                   .counter = {{.offset = 0, .width = NONCE_SIZE, .big_endian = true}}},
+                   .nonce = {{.offset = 0, .width = NONCE_SIZE, .big_endian = true}}},
         .target = target_of_difficulty(next.difficulty),
         .clean = ends_earlier_jobs(&next, &tari->last),
         .detail = &next,

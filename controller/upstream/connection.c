@@ -35,7 +35,7 @@ typedef struct {
 struct connection {
     const pool_config *pool;
     char *worker;
-    standing *standing;
+    reputation *reputation;
     const connection_hooks *hooks;
     const transport *carrier;
     const dialect *dialect;
@@ -45,7 +45,7 @@ struct connection {
     error reason;
     bool has_failed; /* `reason` says why the last try ended */
 
-    endpoint server; /* the configured one, or until the next failure where it redirected to */
+    host_port server; /* the configured one, or until the next failure where it redirected to */
 
     instant dial_at, job_seen_at, heard_at, live_since;
     instant probed_at; /* NEVER unless a probe awaits its answer */
@@ -56,24 +56,24 @@ struct connection {
     back_off retries;
     uint64_t changes, failures;
 
-    job *jobs[MOST_LIVE_JOBS]; /* oldest first */
+    job *jobs[MAX_LIVE_JOBS]; /* oldest first */
     size_t job_count;
     uint64_t block; /* how many have begun since its first job */
 
-    awaited_verdict awaited[MOST_AWAITED_VERDICTS]; /* oldest first */
+    awaited_verdict awaited[MAX_AWAITED_VERDICTS]; /* oldest first */
     size_t awaited_count;
     uint32_t next_request;
 
-    char line[LONGEST_POOL_LINE + 1];
+    char line[MAX_POOL_LINE + 1];
     size_t line_size;
 };
 
-connection *connection_new(const pool_config *pool, standing *record,
+connection *connection_new(const pool_config *pool, reputation *record,
                            const connection_hooks *hooks) {
     connection *conn = must_alloc(1, sizeof *conn);
     conn->pool = pool;
     conn->worker = must_copy(SHARED_WORKER);
-    conn->standing = record;
+    conn->reputation = record;
     conn->hooks = hooks;
     conn->carrier = address_is_http(&pool->url) ? &hooks->http : &hooks->transport;
     conn->server = pool->url.server;
@@ -135,11 +135,11 @@ void connection_free(connection *conn, instant now) {
 
 static void report_suspension(const connection *conn, instant now) {
     faults_report(conn->hooks->faults, FAULT_POOL_SUSPENDED, now, "pool %s is suspended: %s",
-                  conn->pool->name, conn->standing->cause.text);
+                  conn->pool->name, conn->reputation->cause.text);
 }
 
 static bool begins_suspension(connection *conn, outcome verdict, const char *reason, instant now) {
-    if (!standing_note(conn->standing, verdict, reason, conn->pool->suspension, now))
+    if (!reputation_note(conn->reputation, verdict, reason, conn->pool->suspension, now))
         return false;
     report_suspension(conn, now);
     return true;
@@ -148,7 +148,7 @@ static bool begins_suspension(connection *conn, outcome verdict, const char *rea
 static duration take_back_off(connection *conn, instant now) {
     if (conn->live_since != NEVER && now - conn->live_since >= STEADY_AFTER)
         conn->retries = (back_off){0};
-    return back_off_fail(&conn->retries, FIRST_BACK_OFF, LONGEST_BACK_OFF, now);
+    return back_off_fail(&conn->retries, FIRST_BACK_OFF, MAX_BACK_OFF, now);
 }
 
 static void count_failure(connection *conn) {
@@ -158,11 +158,11 @@ static void count_failure(connection *conn) {
 
 static void drop(connection *conn, const char *reason, instant now) {
     if (conn->awaited_count > 0 && begins_suspension(conn, OUTCOME_UNANSWERED, reason, now))
-        reason = conn->standing->cause.text;
+        reason = conn->reputation->cause.text;
     duration delay = take_back_off(conn, now);
     error_set(&conn->reason, "%s", reason);
     conn->has_failed = true;
-    duration wait = MAX(delay, conn->standing->suspended_until - now);
+    duration wait = MAX(delay, conn->reputation->suspended_until - now);
     log_warning("pool %s (%s%s%s): %s; trying again in %.2f s", conn->pool->name,
                 conn->pool->url.text, conn->pool->rig_in_user ? ", as " : "",
                 conn->pool->rig_in_user ? conn->worker : "", conn->reason.text,
@@ -182,7 +182,7 @@ static void take_reset(connection *conn, const char *reason, instant now) {
     bool was_well = conn->live_since != NEVER &&
                     now - conn->live_since >= MIN(ROUTINE_AFTER, conn->hooks->failback);
     drop(conn, reason, now);
-    if (was_well && !standing_is_suspended(conn->standing, now))
+    if (was_well && !reputation_is_suspended(conn->reputation, now))
         conn->resume_by = now + RESUME_TIMEOUT;
     else
         count_failure(conn);
@@ -269,10 +269,10 @@ static void take_job(connection *conn, job_offer *offer, instant now) {
     } else if (offer->clean) {
         conn->block++;
     }
-    end_oldest_jobs(conn, offer->clean ? conn->job_count : conn->job_count == MOST_LIVE_JOBS, now);
+    end_oldest_jobs(conn, offer->clean ? conn->job_count : conn->job_count == MAX_LIVE_JOBS, now);
     job *added = job_new(offer, conn->pool, conn);
     offer->detail = NULL;
-    job_note_block(added, &conn->standing->blocks);
+    job_note_block(added, &conn->reputation->blocks);
     conn->jobs[conn->job_count++] = added;
     conn->job_seen_at = now;
     log_debug("pool %s: %s", conn->pool->name, offer->clean ? "new block" : "refreshed job");
@@ -304,7 +304,7 @@ static void take_verdict(connection *conn, const action *act, instant now) {
     /* A share that a new block overtook may be refused in any words, and is nobody's fault. */
     if ((!(overtaken || act->blameless) || act->verdict == OUTCOME_ACCEPTED) &&
         begins_suspension(conn, act->verdict, act->text, now))
-        fail(conn, conn->standing->cause.text, now);
+        fail(conn, conn->reputation->cause.text, now);
 }
 
 static void drop_for(connection *conn, fault kind, const char *reason, instant now) {
@@ -346,7 +346,7 @@ static void carry_out(connection *conn, action *act, instant now) {
         break;
     case ACTION_FAIL:
         if (act->wait > 0 && conn->pool->suspension > 0) {
-            standing_suspend(conn->standing, act->text, now + act->wait);
+            reputation_suspend(conn->reputation, act->text, now + act->wait);
             report_suspension(conn, now);
         }
         take_reset(conn, act->text, now);
@@ -425,7 +425,7 @@ void connection_received(connection *conn, const char *bytes, size_t size, insta
     while (bytes < end && conn->phase == PHASE_OPEN) {
         const char *line_end = memchr(bytes, '\n', (size_t)(end - bytes));
         size_t part = (size_t)((line_end ? line_end : end) - bytes);
-        if (part > LONGEST_POOL_LINE - conn->line_size) {
+        if (part > MAX_POOL_LINE - conn->line_size) {
             drop_for(conn, FAULT_POOL_OVERSIZED, "it sent an oversized line, of more than 64 KiB",
                      now);
             return;
@@ -488,9 +488,9 @@ static bool may_dial(connection *conn, dial_pace *pace, instant now) {
 }
 
 void connection_tick_paced(connection *conn, dial_pace *pace, instant now) {
-    bool suspended = standing_is_suspended(conn->standing, now);
+    bool suspended = reputation_is_suspended(conn->reputation, now);
     if (suspended && conn->phase != PHASE_DOWN)
-        fail(conn, conn->standing->cause.text, now);
+        fail(conn, conn->reputation->cause.text, now);
     if (now >= conn->resume_by)
         count_failure(conn);
     if (!suspended && conn->phase == PHASE_DOWN && may_dial(conn, pace, now))
@@ -521,7 +521,7 @@ void connection_ask_difficulty(connection *conn, double difficulty, instant now)
 }
 
 void connection_submit(connection *conn, const submission *share, void *receipt, instant now) {
-    if (conn->awaited_count == MOST_AWAITED_VERDICTS) {
+    if (conn->awaited_count == MAX_AWAITED_VERDICTS) {
         give_verdict(conn, receipt, OUTCOME_UNANSWERED, "not sent: the pool is too far behind");
         drop_for(conn, FAULT_POOL_BACKLOG, "it has left 4096 shares unanswered", now);
         return;

@@ -5,10 +5,10 @@
 #include "controller/config/secrets.h"
 #include "controller/model/faults.h"
 #include "controller/stratum/dialect.h"
-#include "controller/upstream/standing.h"
+#include "controller/upstream/reputation.h"
 
 #define FIRST_BACK_OFF (250 * MILLISECOND)
-#define LONGEST_BACK_OFF (30 * SECOND)
+#define MAX_BACK_OFF (30 * SECOND)
 
 /* Carries a connection's bytes. It answers with connection_opened(), connection_received() and
  * connection_lost(), never from inside one of these calls, and never after hang_up(). */
@@ -48,7 +48,7 @@ enum { DIAL_BURST = 8 };
 
 /* Dials at its first tick. `pool` must outlast it, or be replaced by connection_rebind(). So
  * must `record`, which a pool's connections share: while it is suspended, they stay closed. */
-connection *connection_new(const pool_config *pool, standing *record,
+connection *connection_new(const pool_config *pool, reputation *record,
                            const connection_hooks *hooks);
 void connection_free(connection *conn, instant now);
 

@@ -10,7 +10,7 @@ enum { DIAL_SECONDS = 15 };
 
 /* The proxy gets the host's name, so no DNS query leaves this machine. The environment has no say.
  */
-static void choose_proxy(CURL *curl, const passage *way) {
+static void choose_proxy(CURL *curl, const proxy_tls *way) {
     char *url = way->proxy.port ? must_format("socks5h://%s:%u", way->proxy.host, way->proxy.port)
                                 : must_copy("");
     curl_easy_setopt(curl, CURLOPT_PROXY, url);
@@ -36,7 +36,7 @@ static void choose_trust(CURL *curl, const pool_config *pool) {
     }
 }
 
-void reach_prepare(CURL *curl, const pool_config *pool) {
+void request_prepare(CURL *curl, const pool_config *pool) {
     /* libcurl has no scheme for a bare stream. HTTP's sends nothing while ALPN is off. */
     const char *path = catalog_protocol(pool->protocol)->path;
     char *url = must_format("%s://%s:%u%s", address_is_encrypted(&pool->url) ? "https" : "http",
@@ -54,11 +54,11 @@ void reach_prepare(CURL *curl, const pool_config *pool) {
 
 static int is_abandoned(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d) {
     (void)a, (void)b, (void)c, (void)d;
-    reach_watch *watch = context;
+    request_watch *watch = context;
     return atomic_load(&watch->abandoned);
 }
 
-void reach_watch_over(CURL *curl, reach_watch *watch) {
+void request_watch_over(CURL *curl, request_watch *watch) {
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, watch->reason);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_abandoned);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, watch);
@@ -66,7 +66,7 @@ void reach_watch_over(CURL *curl, reach_watch *watch) {
 }
 
 /* A server without TLS answers a handshake with text, hangs up, or waits for the end of a line. */
-static const char *advice(const reach_watch *watch, url_scheme scheme, CURLcode code) {
+static const char *advice(const request_watch *watch, url_scheme scheme, CURLcode code) {
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return " (if the pool has its own certificate, name it in ca_file or pin)";
     if (code == CURLE_SSL_CONNECT_ERROR ||
@@ -79,8 +79,8 @@ static const char *advice(const reach_watch *watch, url_scheme scheme, CURLcode 
     return "";
 }
 
-void reach_explain(const reach_watch *watch, url_scheme scheme, const char *doing, CURLcode code,
-                   error *reason) {
+void request_explain(const request_watch *watch, url_scheme scheme, const char *doing,
+                     CURLcode code, error *reason) {
     error_set(reason, "%s: %s%s", doing,
               watch->reason[0] ? watch->reason : curl_easy_strerror(code),
               advice(watch, scheme, code));

@@ -10,13 +10,13 @@
 typedef struct {
     atomic_bool abandoned; /* ends the transfer within a second */
     char reason[CURL_ERROR_SIZE];
-} reach_watch;
+} request_watch;
 
 /* Sets the address, the proxy and whom to trust. The handle keeps no pointer into `pool`. */
-void reach_prepare(CURL *curl, const pool_config *pool);
+void request_prepare(CURL *curl, const pool_config *pool);
 
-void reach_watch_over(CURL *curl, reach_watch *watch);
+void request_watch_over(CURL *curl, request_watch *watch);
 
 /* Words a failure for the operator. */
-void reach_explain(const reach_watch *watch, url_scheme scheme, const char *doing, CURLcode code,
-                   error *reason);
+void request_explain(const request_watch *watch, url_scheme scheme, const char *doing,
+                     CURLcode code, error *reason);

@@ -26,7 +26,7 @@ typedef struct {
     url_scheme scheme;
     struct curl_slist *headers;
     uv_timer_t opening;
-    post *posts[MOST_POSTS];
+    post *posts[MAX_POSTS];
     unsigned open_handles;
 } channel;
 
@@ -34,13 +34,13 @@ struct post {
     channel *home;
     size_t slot;
     CURL *curl;
-    reach_watch watch;
+    request_watch watch;
     uv_thread_t thread;
     bool has_thread;
     uv_async_t ended;
     CURLcode result;
     size_t head_size, reply_size;
-    char reply[LONGEST_POOL_LINE + 1];
+    char reply[MAX_POOL_LINE + 1];
 };
 
 static void release(channel *c) {
@@ -60,7 +60,7 @@ static void on_post_closed(uv_handle_t *handle) {
 
 static size_t keep_reply(const char *bytes, size_t size, size_t count, void *context) {
     post *p = context;
-    if (size * count > LONGEST_POOL_LINE - p->reply_size)
+    if (size * count > MAX_POOL_LINE - p->reply_size)
         return 0;
     for (size_t i = 0; i < size * count; i++)
         p->reply[p->reply_size++] = (char)(bytes[i] == '\n' ? ' ' : bytes[i]);
@@ -72,7 +72,7 @@ static size_t count_head(const char *bytes, size_t size, size_t count, void *con
     (void)bytes;
     post *p = context;
     p->head_size += size * count;
-    return p->head_size <= LONGEST_POOL_LINE ? size * count : 0;
+    return p->head_size <= MAX_POOL_LINE ? size * count : 0;
 }
 
 static long status_of(const post *p) {
@@ -87,7 +87,7 @@ static bool succeeded(post *p, error *why) {
     if (p->result == CURLE_WRITE_ERROR)
         return FAIL(why, "it sent an oversized reply, of more than 64 KiB");
     if (p->result != CURLE_OK) {
-        reach_explain(&p->watch, p->home->scheme, "a request failed", p->result, why);
+        request_explain(&p->watch, p->home->scheme, "a request failed", p->result, why);
         return false;
     }
     long status = status_of(p);
@@ -136,9 +136,9 @@ static void run_post(void *argument) {
 static bool send_line(void *context, const char *line) {
     channel *c = context;
     size_t slot = 0;
-    while (slot < MOST_POSTS && c->posts[slot])
+    while (slot < MAX_POSTS && c->posts[slot])
         slot++;
-    if (slot == MOST_POSTS)
+    if (slot == MAX_POSTS)
         return false;
     post *p = c->posts[slot] = must_alloc(1, sizeof *p);
     p->home = c;
@@ -149,7 +149,7 @@ static bool send_line(void *context, const char *line) {
     c->open_handles++;
     p->curl = curl_easy_duphandle(c->pattern);
     if (p->curl) {
-        reach_watch_over(p->curl, &p->watch);
+        request_watch_over(p->curl, &p->watch);
         curl_easy_setopt(p->curl, CURLOPT_COPYPOSTFIELDS, line);
         curl_easy_setopt(p->curl, CURLOPT_WRITEDATA, p);
         curl_easy_setopt(p->curl, CURLOPT_HEADERDATA, p);
@@ -173,7 +173,7 @@ static void *dial(void *context, const pool_config *pool, connection *caller) {
     c->headers = curl_slist_append(NULL, "Content-Type: application/json");
     c->pattern = curl_easy_init();
     if (c->pattern) {
-        reach_prepare(c->pattern, pool);
+        request_prepare(c->pattern, pool);
         curl_easy_setopt(c->pattern, CURLOPT_HTTPHEADER, c->headers);
         curl_easy_setopt(c->pattern, CURLOPT_USERNAME, pool->user);
         curl_easy_setopt(c->pattern, CURLOPT_PASSWORD, pool->password);
@@ -202,7 +202,7 @@ static void on_channel_closed(uv_handle_t *handle) {
 static void hang_up(void *context) {
     channel *c = context;
     c->caller = NULL;
-    for (size_t i = 0; i < MOST_POSTS; i++) {
+    for (size_t i = 0; i < MAX_POSTS; i++) {
         if (c->posts[i])
             atomic_store(&c->posts[i]->watch.abandoned, true);
     }

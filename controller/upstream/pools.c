@@ -17,7 +17,7 @@ static bool same_session(const pool_config *a, const pool_config *b) {
            a->algorithm == b->algorithm && same_text(a->protocol, b->protocol) &&
            same_text(a->user, b->user) && same_text(a->password, b->password) &&
            same_text(a->address, b->address) && same_text(a->user_agent, b->user_agent) &&
-           same_text(a->ca_file, b->ca_file) && passage_equals(&a->way, &b->way) &&
+           same_text(a->ca_file, b->ca_file) && proxy_tls_equals(&a->way, &b->way) &&
            a->network == b->network && a->suggested_difficulty == b->suggested_difficulty &&
            a->extranonce_subscribe == b->extranonce_subscribe &&
            a->practice_difficulty == b->practice_difficulty &&
@@ -25,27 +25,27 @@ static bool same_session(const pool_config *a, const pool_config *b) {
 }
 
 /* Some stay for the rigs that get none, and for a rig whose own has no nonces or requests left. */
-static size_t most_workers(const pool_config *cfg) {
+static size_t max_workers(const pool_config *cfg) {
     enum { SHARED_PART = 8 };
-    return cfg->most_connections - MAX(1, cfg->most_connections / SHARED_PART);
+    return cfg->max_connections - MAX(1, cfg->max_connections / SHARED_PART);
 }
 
 static bool is_full(const pool *p) {
-    return p->connection_count + p->workers.count >= p->config->most_connections;
+    return p->connection_count + p->workers.count >= p->config->max_connections;
 }
 
 static void add_shared_connection(pool_set *set, pool *p) {
     p->connections = must_resize(p->connections, p->connection_count + 1, sizeof(connection *));
-    p->connections[p->connection_count++] = connection_new(p->config, p->standing, &set->hooks);
+    p->connections[p->connection_count++] = connection_new(p->config, p->reputation, &set->hooks);
 }
 
 /* Moves the pool that `wanted` describes out of the set, or else makes one. */
 static pool keep_or_make(pool_set *set, const pool_config *wanted) {
     pool *old = pools_find(set, wanted->name);
     if (!old || !same_session(old->config, wanted) ||
-        old->connection_count > wanted->most_connections) {
+        old->connection_count > wanted->max_connections) {
         pool made = {.config = wanted,
-                     .standing = must_alloc(1, sizeof(standing)),
+                     .reputation = must_alloc(1, sizeof(reputation)),
                      .algorithm_index = algorithm_index(wanted->algorithm->name)};
         add_shared_connection(set, &made);
         return made;
@@ -53,7 +53,7 @@ static pool keep_or_make(pool_set *set, const pool_config *wanted) {
     pool kept = *old;
     *old = (pool){.config = old->config};
     kept.config = wanted;
-    kept.standing->suspended_until = 0;
+    kept.reputation->suspended_until = 0;
     for (size_t i = 0; i < kept.connection_count; i++)
         connection_rebind(kept.connections[i], wanted);
     for (size_t i = 0; i < kept.workers.count; i++)
@@ -103,7 +103,7 @@ void pools_close(pool_set *set, instant now) {
         for (size_t k = 0; k < p->connection_count; k++)
             connection_free(p->connections[k], now);
         free(p->connections);
-        free(p->standing);
+        free(p->reputation);
     }
     free(set->items);
     free(set->paces);
@@ -117,8 +117,8 @@ void pools_close(pool_set *set, instant now) {
 static void tick_workers(pool *p, instant now) {
     for (size_t i = p->workers.count; i-- > 0;) {
         const worker *w = p->workers.items[i];
-        bool surplus = p->workers.count > most_workers(p->config) ||
-                       p->connection_count + p->workers.count > p->config->most_connections;
+        bool surplus = p->workers.count > max_workers(p->config) ||
+                       p->connection_count + p->workers.count > p->config->max_connections;
         if (surplus || now - w->used_at >= WORKER_LINGER) {
             log_info("pool %s: the connection of %s closes, %s", p->config->name, w->name.text,
                      surplus ? "since max_connections is lower" : "unused");
@@ -213,8 +213,8 @@ connection *pool_connect_rig(pool_set *set, pool *p, const worker_name *name, in
     if (!p->config->rig_in_user)
         return NULL;
     worker *w = workers_find(&p->workers, name);
-    if (!w && !is_full(p) && p->workers.count < most_workers(p->config))
-        w = workers_add(&p->workers, name, connection_new(p->config, p->standing, &set->hooks));
+    if (!w && !is_full(p) && p->workers.count < max_workers(p->config))
+        w = workers_add(&p->workers, name, connection_new(p->config, p->reputation, &set->hooks));
     if (w) {
         w->used_at = now;
         return w->connection;

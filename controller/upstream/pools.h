@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     const pool_config *config;
-    standing *standing;
+    reputation *reputation;
     connection **connections; /* that any rig may use */
     size_t connection_count;  /* at least 1 */
     worker_list workers;

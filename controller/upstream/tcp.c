@@ -16,7 +16,7 @@ typedef struct {
     connection *caller; /* NULL once it has hung up */
     CURL *curl;
     url_scheme scheme;
-    reach_watch watch;
+    request_watch watch;
 
     uv_thread_t dialler;
     bool has_dialler;
@@ -29,10 +29,10 @@ typedef struct {
 
     char *unsent; /* never moved: OpenSSL fails a write that is tried again from elsewhere */
     size_t unsent_size;
-} stream;
+} tcp_channel;
 
 static void on_closed(uv_handle_t *handle) {
-    stream *s = handle->data;
+    tcp_channel *s = handle->data;
     if (--s->open_handles > 0)
         return;
     curl_easy_cleanup(s->curl);
@@ -40,15 +40,15 @@ static void on_closed(uv_handle_t *handle) {
     free(s);
 }
 
-static void lose(stream *s, const char *doing, CURLcode code) {
+static void lose(tcp_channel *s, const char *doing, CURLcode code) {
     error reason;
-    reach_explain(&s->watch, s->scheme, doing, code, &reason);
+    request_explain(&s->watch, s->scheme, doing, code, &reason);
     connection_lost(s->caller, reason.text, clock_now());
 }
 
 /* Returns whether it stopped with bytes still to read, which TLS may hold where poll() cannot see.
  */
-static bool receive(stream *s) {
+static bool receive(tcp_channel *s) {
     for (int turn = 0; turn < READS_PER_TURN && s->caller; turn++) {
         char bytes[READ_SIZE];
         size_t size = 0;
@@ -65,7 +65,7 @@ static bool receive(stream *s) {
     return true;
 }
 
-static void transmit(stream *s) {
+static void transmit(tcp_channel *s) {
     size_t size = 0;
     CURLcode code = curl_easy_send(s->curl, s->unsent, s->unsent_size, &size);
     if (code == CURLE_OK) {
@@ -78,7 +78,7 @@ static void transmit(stream *s) {
 
 static void on_ready(uv_poll_t *poll, int status, int events) {
     (void)events;
-    stream *s = poll->data;
+    tcp_channel *s = poll->data;
     bool more = receive(s);
     if (s->caller && status < 0)
         connection_lost(s->caller, "the connection broke", clock_now());
@@ -98,7 +98,7 @@ static void shorten_time_outs(int socket) {
         setsockopt(socket, IPPROTO_TCP, options[i][0], &options[i][1], sizeof options[i][1]);
 }
 
-static bool start_polling(stream *s) {
+static bool start_polling(tcp_channel *s) {
     curl_socket_t socket = CURL_SOCKET_BAD;
     if (curl_easy_getinfo(s->curl, CURLINFO_ACTIVESOCKET, &socket) != CURLE_OK ||
         uv_poll_init_socket(s->dialled.loop, &s->poll, socket) != 0)
@@ -107,14 +107,14 @@ static bool start_polling(stream *s) {
     s->poll.data = s;
     s->polling = true;
     /* Not zeroed, so that only the pages that are used take memory. */
-    s->unsent = must_resize(NULL, MOST_UNSENT_BYTES, 1);
+    s->unsent = must_resize(NULL, MAX_UNSENT_BYTES, 1);
     s->open_handles++;
     uv_poll_start(&s->poll, UV_READABLE | UV_WRITABLE, on_ready);
     return true;
 }
 
 static void on_dialled(uv_async_t *async) {
-    stream *s = async->data;
+    tcp_channel *s = async->data;
     if (s->has_dialler)
         uv_thread_join(&s->dialler);
     uv_close((uv_handle_t *)async, on_closed);
@@ -129,13 +129,13 @@ static void on_dialled(uv_async_t *async) {
 }
 
 static void run_dialler(void *argument) {
-    stream *s = argument;
+    tcp_channel *s = argument;
     s->dial_result = curl_easy_perform(s->curl);
     uv_async_send(&s->dialled);
 }
 
 static void *dial(void *context, const pool_config *pool, connection *caller) {
-    stream *s = must_alloc(1, sizeof *s);
+    tcp_channel *s = must_alloc(1, sizeof *s);
     s->caller = caller;
     s->scheme = pool->url.scheme;
     s->open_handles = 1;
@@ -144,8 +144,8 @@ static void *dial(void *context, const pool_config *pool, connection *caller) {
     s->dial_result = CURLE_OUT_OF_MEMORY;
     s->curl = curl_easy_init();
     if (s->curl) {
-        reach_prepare(s->curl, pool);
-        reach_watch_over(s->curl, &s->watch);
+        request_prepare(s->curl, pool);
+        request_watch_over(s->curl, &s->watch);
         curl_easy_setopt(s->curl, CURLOPT_CONNECT_ONLY, 1L);
         s->has_dialler = uv_thread_create(&s->dialler, run_dialler, s) == 0;
     }
@@ -156,9 +156,9 @@ static void *dial(void *context, const pool_config *pool, connection *caller) {
 
 /* The line leaves on the loop's next turn, together with the others of this one. */
 static bool send_line(void *channel, const char *line) {
-    stream *s = channel;
+    tcp_channel *s = channel;
     size_t size = strlen(line) + 1;
-    if (size > MOST_UNSENT_BYTES - s->unsent_size)
+    if (size > MAX_UNSENT_BYTES - s->unsent_size)
         return false;
     memcpy(s->unsent + s->unsent_size, line, size);
     s->unsent_size += size;
@@ -168,7 +168,7 @@ static bool send_line(void *channel, const char *line) {
 }
 
 static void hang_up(void *channel) {
-    stream *s = channel;
+    tcp_channel *s = channel;
     s->caller = NULL;
     atomic_store(&s->watch.abandoned, true);
     if (s->polling)

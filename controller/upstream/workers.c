@@ -37,7 +37,7 @@ worker *workers_find(const worker_list *list, const worker_name *name) {
 
 worker *workers_add(worker_list *list, const worker_name *name, connection *conn) {
     if (!list->by_name)
-        list->by_name = key_map_new(MOST_CONNECTIONS);
+        list->by_name = key_map_new(MAX_CONNECTIONS);
     worker *added = must_alloc(1, sizeof *added);
     connection_name_worker(conn, name->text);
     *added = (worker){.name = *name, .connection = conn};

@@ -32,7 +32,7 @@ typedef struct {
 /* NULL when there is none. */
 worker *workers_find(const worker_list *list, const worker_name *name);
 
-/* Takes over a new connection. The name is new, and the list holds fewer than MOST_CONNECTIONS. */
+/* Takes over a new connection. The name is new, and the list holds fewer than MAX_CONNECTIONS. */
 worker *workers_add(worker_list *list, const worker_name *name, connection *conn);
 
 /* Closes one. The last takes its place. */

@@ -19,18 +19,18 @@ typedef struct {
 
     /* The pool's thread has these while the work is queued. */
     uv_work_t work;
-    usual_entry *entries;
+    baseline_entry *entries;
     size_t count;
     bool fine;
     error failure;
-} yardstick;
+} baseline;
 
 /* Reads the ledger on another thread, at first and then every quarter of an hour. */
-void yardstick_tick(yardstick *y, instant now);
+void baseline_tick(baseline *y, instant now);
 
-void yardstick_close(yardstick *y);
+void baseline_close(baseline *y);
 
 /* Its usual rates, or none while it is on another algorithm than they are for. */
-usual_rates yardstick_of(const gpu *g);
+baseline_rates baseline_of(const gpu *g);
 
-bool yardstick_is_behind(const gpu *g, double usual_rate);
+bool baseline_is_behind(const gpu *g, double usual_rate);

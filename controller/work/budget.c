@@ -8,7 +8,7 @@
 
 #define FIRST_COST 0.03
 #define COST_WEIGHT (1.0 / 32) /* of the newest measurement */
-#define LONGEST_COST 1.0       /* beyond it the process was stopped, and measured nothing */
+#define MAX_COST 1.0           /* beyond it the process was stopped, and measured nothing */
 
 /* In seconds that a queue would take to clear. */
 #define USUAL_BACKLOG 1.5   /* chance makes one so long, while the threads are almost full */
@@ -66,7 +66,7 @@ void budget_queued(budget *b) {
 void budget_verified(budget *b, duration took, size_t backlog) {
     b->waiting--;
     b->backlog = MIN(backlog, b->waiting);
-    b->cost += (MIN((double)took / SECOND, LONGEST_COST) - b->cost) * COST_WEIGHT;
+    b->cost += (MIN((double)took / SECOND, MAX_COST) - b->cost) * COST_WEIGHT;
 }
 
 /* Solutions a second, with all of the threads' time. */
@@ -119,13 +119,13 @@ static duration proof_interval(const budget *b) {
         shares += b->bands[i].shares_per_second[RATE_PROVED];
     double part =
         MIN(MAX(ROOM_FOR_PROOF - shares / capacity(b), LEAST_FOR_PROOF), BUDGET_FOR_PROOF);
-    double finds = part * capacity(b) / (1 + (double)b->waiting / capacity(b) / BUSY_QUEUE);
-    return (duration)((double)b->gpus / finds * SECOND);
+    double solutions = part * capacity(b) / (1 + (double)b->waiting / capacity(b) / BUSY_QUEUE);
+    return (duration)((double)b->gpus / solutions * SECOND);
 }
 
 /* A GPU that has proved work is never held to the claims of those that have not. Its own claim
  * counts at once, where that alone would fill the threads. */
-u256 budget_target(const budget_part *part, const algorithm *alg, duration find_interval,
+u256 budget_target(const budget_part *part, const algorithm *alg, duration solution_interval,
                    const u256 *pool_target) {
     const budget *b = part->home;
     double rate = part->rate[RATE_CLAIMED];
@@ -135,7 +135,7 @@ u256 budget_target(const budget_part *part, const algorithm *alg, duration find_
     u256 easiest = least > MAX(target_difficulty(pool_target), 1)
                        ? target_of_difficulty((uint64_t)ceil(least))
                        : *pool_target;
-    return sizing_lease_target(alg, rate, MAX(find_interval, proof_interval(b)), &easiest);
+    return sizing_lease_target(alg, rate, MAX(solution_interval, proof_interval(b)), &easiest);
 }
 
 double budget_full_difficulty(const budget *b) {

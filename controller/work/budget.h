@@ -65,7 +65,7 @@ bool budget_is_behind(const budget *b);
 
 /* As sizing_lease_target(), and harder where the threads could not keep up with that. The GPU has
  * entered with this pool's target. */
-u256 budget_target(const budget_part *part, const algorithm *alg, duration find_interval,
+u256 budget_target(const budget_part *part, const algorithm *alg, duration solution_interval,
                    const u256 *pool_target);
 
 /* The difficulty at which the shares of all proved work would just fill the threads. */

@@ -4,7 +4,7 @@
 #include "controller/farm/gpus.h"
 #include "controller/work/dispatch.h"
 
-_Static_assert(MAX_DEBTS_OF_A_RIG > MAX_GPUS_OF_A_RIG * MOST_FEE_ALGORITHMS, "they fit a round");
+_Static_assert(MAX_DEBTS_OF_A_RIG > MAX_GPUS_OF_A_RIG * MAX_FEE_ALGORITHMS, "they fit a round");
 
 /* A forgotten GPU's debt waits in its place, for the next one that the rig lists. */
 static gpu *debtor(const farm_state *farm, rig *r, const char *device) {
@@ -41,7 +41,7 @@ size_t debts_take(const rig *r, ledger_debt out[MAX_DEBTS_OF_A_RIG]) {
     out[count++] = (ledger_debt){.rig = r->record.id};
     for (size_t i = 0; i < places; i++) {
         const fee_debt *debts = r->gpus[i]->work->fee.debts;
-        for (const fee_debt *debt = debts; debt < debts + MOST_FEE_ALGORITHMS; debt++) {
+        for (const fee_debt *debt = debts; debt < debts + MAX_FEE_ALGORITHMS; debt++) {
             if (!debt->algorithm)
                 continue;
             out[count] = (ledger_debt){r->record.id, "", debt->algorithm, debt->owed, debt->due};

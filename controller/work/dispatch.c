@@ -8,7 +8,7 @@
 #include "controller/work/sizing.h"
 
 /* A request that still knows nothing of a lease this old did not cross it: the lease was lost. */
-#define LONGEST_CROSSING (2 * SECOND)
+#define MAX_CROSSING (2 * SECOND)
 
 /* A GPU is slow, beside the fast GPU that its first leases are made for, at this much less. */
 enum { SLOW_DIVISOR = 4 };
@@ -37,8 +37,7 @@ static void set_job(gpu_work *w, job *j, double load) {
 
 void gpu_work_want(gpu_work *w, uint64_t newest_lease, instant now) {
     w->engaged_until = now + 2 * LEASE_LIFETIME;
-    if (newest_lease >= w->newest_lease || !w->grants.newest ||
-        now - w->leased_at > LONGEST_CROSSING)
+    if (newest_lease >= w->newest_lease || !w->records.newest || now - w->leased_at > MAX_CROSSING)
         w->wanting = true;
 }
 
@@ -50,8 +49,8 @@ static void disengage(gpu_work *w) {
 }
 
 void gpu_work_end_session(gpu_work *w) {
-    for (grant *g = w->grants.newest; g; g = g->older)
-        g->state = GRANT_ENDED;
+    for (lease_record *g = w->records.newest; g; g = g->older)
+        g->state = LEASE_RECORD_ENDED;
     w->newest_lease = 0;
     w->claimed_rate = 0;
     disengage(w);
@@ -59,8 +58,8 @@ void gpu_work_end_session(gpu_work *w) {
 
 void gpu_work_clear(gpu_work *w) {
     set_job(w, NULL, 0);
-    grants_clear(&w->grants);
-    *w = (gpu_work){.grants = w->grants, .fee = w->fee};
+    lease_records_clear(&w->records);
+    *w = (gpu_work){.records = w->records, .fee = w->fee};
 }
 
 double gpu_work_rate(const gpu_work *w, const algorithm *alg, instant now) {
@@ -70,70 +69,71 @@ double gpu_work_rate(const gpu_work *w, const algorithm *alg, instant now) {
 }
 
 bool gpu_work_pays_fee(const gpu_work *w) {
-    return w->job && w->grants.newest && w->grants.newest->purpose == FOR_FEE;
+    return w->job && w->records.newest && w->records.newest->purpose == FOR_FEE;
 }
 
 bool gpu_work_is_hardened(const gpu_work *w) {
-    const grant *g = w->grants.newest;
+    const lease_record *g = w->records.newest;
     return w->job && g && u256_compare(&g->target, &g->job->offer.target) < 0;
 }
 
-static void cancel(grant *g, bool abort_now, instant now, work_update *out) {
+static void cancel(lease_record *g, bool abort_now, instant now, work_update *out) {
     g->expires_at = MIN(g->expires_at, now);
-    g->state = abort_now ? GRANT_ENDED : GRANT_FINISHING;
+    g->state = abort_now ? LEASE_RECORD_ENDED : LEASE_RECORD_FINISHING;
     out->cancels[out->cancel_count].lease = g->id;
     out->cancels[out->cancel_count++].abort_now = abort_now;
 }
 
 static void abort_dead_work(dispatcher *d, gpu_work *w, instant now, work_update *out) {
     bool all_ended = true;
-    for (grant *g = w->grants.newest; g != w->grants.settled; g = g->older) {
-        if (g->state != GRANT_ENDED && (!g->job->connection || history_check(d->history, g->job)))
+    for (lease_record *g = w->records.newest; g != w->records.settled; g = g->older) {
+        if (g->state != LEASE_RECORD_ENDED &&
+            (!g->job->connection || history_check(d->history, g->job)))
             cancel(g, true, now, out);
-        all_ended &= g->state == GRANT_ENDED;
+        all_ended &= g->state == LEASE_RECORD_ENDED;
     }
     if (all_ended)
-        w->grants.settled = w->grants.newest;
+        w->records.settled = w->records.newest;
 }
 
 /* Whether it has that purpose, and the newest job of one of the pool's connections. */
-static bool is_current(const grant *g, const pool_choice *choice) {
+static bool is_current(const lease_record *g, const pool_choice *choice) {
     const job *j = g->job;
     return j->connection && connection_look(j->connection).job == j &&
            g->purpose == choice->purpose && strcmp(j->pool, choice->pool->config->name) == 0;
 }
 
 /* A slow GPU would take minutes over such a lease, and never meet its target. */
-static bool is_oversized(const grant *g, const gpu_work *w) {
+static bool is_oversized(const lease_record *g, const gpu_work *w) {
     return g->guessed && w->claimed_rate > 0 &&
-           w->claimed_rate < g->job->algorithm->card_rate / SLOW_DIVISOR;
+           w->claimed_rate < g->job->algorithm->fast_gpu_rate / SLOW_DIVISOR;
 }
 
 /* Its shares would swamp the verifiers for as long as it lasts, or it gives up shares for nothing.
  */
-static bool is_mistargeted(const dispatcher *d, const grant *g, const gpu_work *w) {
+static bool is_mistargeted(const dispatcher *d, const lease_record *g, const gpu_work *w) {
     if (!w->part.home || g->job != w->job)
         return false;
     const u256 *pool_target = &g->job->offer.target;
     bool is_behind = budget_is_behind(&d->budget);
     if (!is_behind && u256_compare(&g->target, pool_target) >= 0)
         return false;
-    u256 due = budget_target(&w->part, w->algorithm, d->find_interval, pool_target);
+    u256 due = budget_target(&w->part, w->algorithm, d->solution_interval, pool_target);
     double has = target_difficulty(&g->target);
     double wants = target_difficulty(&due);
     return is_behind ? wants > RETARGET_FACTOR * MAX(has, target_difficulty(pool_target))
                      : has > RETARGET_FACTOR * wants;
 }
 
-static bool is_unfit(const dispatcher *d, const grant *g, const gpu_work *w) {
+static bool is_unfit(const dispatcher *d, const lease_record *g, const gpu_work *w) {
     return is_oversized(g, w) || is_mistargeted(d, g, w);
 }
 
 /* With no pool, all of it is. */
 static void retire_outdated_work(const dispatcher *d, gpu_work *w, const pool_choice *choice,
                                  instant now, work_update *out) {
-    for (grant *g = w->grants.newest; g != w->grants.settled; g = g->older) {
-        if (g->state == GRANT_OPEN &&
+    for (lease_record *g = w->records.newest; g != w->records.settled; g = g->older) {
+        if (g->state == LEASE_RECORD_OPEN &&
             (!choice->pool || !is_current(g, choice) || is_unfit(d, g, w)))
             cancel(g, false, now, out);
     }
@@ -156,10 +156,10 @@ static u256 lease_target(const dispatcher *d, const gpu_work *w, const lease_dra
     if (next->load > 0 && next->load == j->offer.shares_per_second)
         return sizing_target_for(j->algorithm, next->rate, next->load);
     if (j->algorithm->is_slow)
-        return budget_target(&w->part, j->algorithm, d->find_interval, &j->offer.target);
+        return budget_target(&w->part, j->algorithm, d->solution_interval, &j->offer.target);
     /* Else a false claim would fill the ledger with easy proofs. */
     double rate = MAX(next->rate, meter_settled_rate(&w->proved, now) / MAX_UNDERSTATEMENT);
-    return sizing_lease_target(j->algorithm, rate, d->find_interval, &j->offer.target);
+    return sizing_lease_target(j->algorithm, rate, d->solution_interval, &j->offer.target);
 }
 
 static void enter_budget(dispatcher *d, gpu_work *w, const job *j, instant now) {
@@ -171,8 +171,8 @@ static void enter_budget(dispatcher *d, gpu_work *w, const job *j, instant now) 
         budget_leave(&w->part);
 }
 
-static const grant *issue(dispatcher *d, gpu_work *w, const lease_draft *next, duration lifetime,
-                          instant now) {
+static const lease_record *issue(dispatcher *d, gpu_work *w, const lease_draft *next,
+                                 duration lifetime, instant now) {
     job *j = next->job;
     if (j->algorithm != w->algorithm) {
         w->algorithm = j->algorithm;
@@ -180,14 +180,14 @@ static const grant *issue(dispatcher *d, gpu_work *w, const lease_draft *next, d
         w->proved = meter_start(now);
     }
     enter_budget(d, w, j, now);
-    uint64_t first = next->range.first & header_last_counter(&j->offer.header);
-    grant values = {
+    uint64_t first = next->range.first & header_last_nonce(&j->offer.header);
+    lease_record values = {
         .id = ++d->last_lease_id,
         .first = first,
         .last = first + next->range.count - 1,
         .job = j,
         .purpose = next->purpose,
-        .roll = j->offer.roll_bits ? next->range.first >> header_counter_bits(&j->offer.header) : 0,
+        .roll = j->offer.roll_bits ? next->range.first >> header_nonce_bits(&j->offer.header) : 0,
         .target = lease_target(d, w, next, now),
         .expires_at = now + lifetime,
         .guessed = w->claimed_rate == 0,
@@ -199,14 +199,14 @@ static const grant *issue(dispatcher *d, gpu_work *w, const lease_draft *next, d
     w->wanting = false;
     w->newest_lease = values.id;
     w->leased_at = now;
-    return grants_add(&w->grants, &d->store, &values);
+    return lease_records_add(&w->records, &d->store, &values);
 }
 
 static void supply(dispatcher *d, gpu_work *w, const pool_choice *choice, instant now,
                    work_update *out) {
-    const grant *newest = w->grants.newest;
+    const lease_record *newest = w->records.newest;
     bool outdated = newest && !is_current(newest, choice);
-    bool supplied = newest && !outdated && newest->state == GRANT_OPEN &&
+    bool supplied = newest && !outdated && newest->state == LEASE_RECORD_OPEN &&
                     now < newest->expires_at && !is_unfit(d, newest, w);
     if (supplied && !w->wanting) {
         if (w->part.home)
@@ -241,7 +241,7 @@ static pool *take_fee(dispatcher *d, gpu_work *w, const pool *own, instant now) 
     const algorithm *alg = own ? own->config->algorithm : NULL;
     pool *collector = own ? placement_for_fee(d, w, own, now) : NULL;
     const fee_situation gpu = {alg, collector != NULL,
-                               w->algorithm == alg ? w->grants.newest : NULL, w->claimed_rate,
+                               w->algorithm == alg ? w->records.newest : NULL, w->claimed_rate,
                                &w->proved};
     return fee_review(&w->fee, &gpu, now) ? collector : NULL;
 }
@@ -261,7 +261,7 @@ void dispatch(dispatcher *d, gpu_work *w, instant now, work_update *out) {
     out->fee_evasion = evasion != w->fee_evasion ? evasion : NULL;
     w->fee_evasion = evasion;
     /* A GPU that mines does this when it asks, and not while the whole farm waits for a job. */
-    grants_tidy(&w->grants, w->job && !w->wanting ? LEASE_LIFETIME : 5 * SECOND, now);
+    lease_records_tidy(&w->records, w->job && !w->wanting ? LEASE_LIFETIME : 5 * SECOND, now);
     abort_dead_work(d, w, now, out);
     if (now >= w->engaged_until) { /* it works for another controller, or not at all */
         disengage(w);

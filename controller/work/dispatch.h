@@ -22,7 +22,7 @@ typedef struct {
     const algorithm *algorithm;
     double last_week; /* its own */
     double model;     /* of the farm's other GPUs of its model */
-} usual_rates;
+} baseline_rates;
 
 /* One GPU's leases, rates and fee. Starts zeroed. */
 typedef struct gpu_work {
@@ -30,7 +30,7 @@ typedef struct gpu_work {
     double claimed_rate;
     rate_meter proved;
     const algorithm *algorithm; /* of its newest lease, and of both rates; NULL before the first */
-    grant_list grants;
+    lease_record_list records;
 
     job *job;                 /* that it works on; NULL when it has none */
     double load;              /* its part of that job's */
@@ -50,7 +50,7 @@ typedef struct gpu_work {
     const char *fee_evasion; /* as of its last update */
     fee_account fee;
     evidence slowness;
-    usual_rates usual;
+    baseline_rates usual;
 } gpu_work;
 
 /* What a sweep reads of it. */
@@ -61,9 +61,9 @@ typedef struct {
     nonce_spaces *spaces;
     job_history *history;
     faults *faults;
-    duration find_interval;
+    duration solution_interval;
     budget budget;
-    grant_store store;
+    lease_record_store store;
     uint64_t last_lease_id;
 } dispatcher;
 
@@ -72,11 +72,11 @@ typedef struct {
     struct {
         uint64_t lease;
         bool abort_now;
-    } cancels[MOST_GRANTS];
+    } cancels[MAX_LEASE_RECORDS];
     size_t cancel_count;
-    const grant *lease;      /* NULL for none */
-    bool held_back;          /* it asks for more than it can be searching */
-    const char *fee_evasion; /* for the log, when it is new; else NULL */
+    const lease_record *lease; /* NULL for none */
+    bool held_back;            /* it asks for more than it can be searching */
+    const char *fee_evasion;   /* for the log, when it is new; else NULL */
 } work_update;
 
 /* Notes a request for a lease, unless it crossed a lease on its way. */

@@ -6,9 +6,9 @@
 #include "controller/model/target.h"
 
 /* A turn ends with this much still owed, for the solutions and the batch that are on their way. */
-enum { MARGIN_FINDS = 3, MARGIN_SECONDS = 2 };
+enum { MARGIN_SOLUTIONS = 3, MARGIN_SECONDS = 2 };
 
-enum { LEAST_TURN_FINDS = 2 };
+enum { LEAST_TURN_SOLUTIONS = 2 };
 
 /* The cheats that the evidence looks for: this part of its pace on the fee, and this part of its
  * owner's local solutions reported. */
@@ -16,11 +16,11 @@ enum { LEAST_TURN_FINDS = 2 };
 #define HIDING_SHOWN 0.5
 
 /* Dispatches come every second. A longer gap is the controller's own stall. */
-#define LONGEST_STEP (2 * SECOND)
+#define MAX_STEP (2 * SECOND)
 
 static fee_debt *debt_in(fee_account *fee, const algorithm *alg) {
     fee_debt *least = fee->debts;
-    for (fee_debt *debt = fee->debts; debt < fee->debts + MOST_FEE_ALGORITHMS; debt++) {
+    for (fee_debt *debt = fee->debts; debt < fee->debts + MAX_FEE_ALGORITHMS; debt++) {
         if (debt->algorithm == alg)
             return debt;
         if (least->algorithm && (!debt->algorithm || debt->owed < least->owed))
@@ -31,14 +31,14 @@ static fee_debt *debt_in(fee_account *fee, const algorithm *alg) {
 }
 
 static double work_at(const algorithm *alg, const u256 *target) {
-    return alg->work_per_find * target_difficulty(target);
+    return alg->work_per_solution * target_difficulty(target);
 }
 
 /* Time on a lease of the fee counts against the GPU, and each solution from one for it. */
-static void expect_finds(fee_account *fee, const grant *newest, duration time) {
-    if (!newest || newest->purpose != FOR_FEE || newest->state != GRANT_OPEN)
+static void expect_solutions(fee_account *fee, const lease_record *newest, duration time) {
+    if (!newest || newest->purpose != FOR_FEE || newest->state != LEASE_RECORD_OPEN)
         return;
-    double work = fee->least_rate * (double)MIN(time, LONGEST_STEP) / SECOND;
+    double work = fee->least_rate * (double)MIN(time, MAX_STEP) / SECOND;
     evidence_add(&fee->conduct.idling,
                  (1 - IDLING_PACE) * work / work_at(fee->paying, &newest->target));
 }
@@ -60,12 +60,12 @@ bool fee_review(fee_account *fee, const fee_situation *gpu, instant now) {
     if (gpu->claimed_rate > 0)
         rate = MIN(rate, gpu->claimed_rate);
     double grain = MAX(debt->grain, work_at(alg, &gpu->newest->target));
-    double margin = MARGIN_FINDS * grain + MARGIN_SECONDS * rate;
-    debt->start = margin + MAX(FEE_TURN_SECONDS * rate, LEAST_TURN_FINDS * grain);
+    double margin = MARGIN_SOLUTIONS * grain + MARGIN_SECONDS * rate;
+    debt->start = margin + MAX(FEE_TURN_SECONDS * rate, LEAST_TURN_SOLUTIONS * grain);
     if (!gpu->payable) {
         debt->due = MIN(debt->due, debt->start);
     } else if (fee->paying) {
-        expect_finds(fee, gpu->newest, elapsed);
+        expect_solutions(fee, gpu->newest, elapsed);
         fee->paying = debt->due >= margin ? alg : NULL;
     } else if (debt->due >= debt->start) {
         fee->paying = alg;
@@ -77,7 +77,7 @@ bool fee_review(fee_account *fee, const fee_situation *gpu, instant now) {
 /* A pool pays for shares, each worth many local solutions. A GPU that reports the shares and hides
  * the rest would prove little work, and owe little. While it seems to, its shares count at their
  * worth, from the first that looked so. */
-static double chargeable(fee_conduct *c, const grant *source, double work, double chance,
+static double chargeable(fee_conduct *c, const lease_record *source, double work, double chance,
                          bool met) {
     double shown = chance + HIDING_SHOWN * (1 - chance);
     evidence_add(&c->hiding, log((met ? 1 : HIDING_SHOWN) / shown));
@@ -88,8 +88,8 @@ static double chargeable(fee_conduct *c, const grant *source, double work, doubl
     return work + added;
 }
 
-void fee_take_find(fee_account *fee, double percent, const grant *source, double work,
-                   const u256 *score) {
+void fee_take_solution(fee_account *fee, double percent, const lease_record *source, double work,
+                       const u256 *score) {
     if (source->purpose == FOR_FARM || percent == 0)
         return;
     const u256 *wanted = &source->job->offer.target;

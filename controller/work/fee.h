@@ -7,8 +7,8 @@
 #include "controller/work/meter.h"
 
 enum {
-    FEE_TURN_SECONDS = 30,  /* of the GPU's work, owed before a turn begins */
-    MOST_FEE_ALGORITHMS = 4 /* with a debt at once; a further one replaces the smallest */
+    FEE_TURN_SECONDS = 30, /* of the GPU's work, owed before a turn begins */
+    MAX_FEE_ALGORITHMS = 4 /* with a debt at once; a further one replaces the smallest */
 };
 
 /* In the algorithm's unit of work. */
@@ -34,16 +34,16 @@ typedef struct {
     instant reviewed_at; /* 0 while the account is unused */
     bool changed;        /* a debt has, since they were last stored */
     fee_conduct conduct;
-    fee_debt debts[MOST_FEE_ALGORITHMS]; /* from here on, only a GPU with a fee uses it */
-    const algorithm *paying;             /* NULL between turns */
-    double least_rate;                   /* that it had surely proved when the turn began */
+    fee_debt debts[MAX_FEE_ALGORITHMS]; /* from here on, only a GPU with a fee uses it */
+    const algorithm *paying;            /* NULL between turns */
+    double least_rate;                  /* that it had surely proved when the turn began */
 } fee_account;
 
 /* What leasing knows of the GPU. */
 typedef struct {
     const algorithm *algorithm; /* of its owner's pool; NULL when it has none to work for */
     bool payable;               /* one of the farm's pools has work in it */
-    const grant *newest;        /* NULL unless it has a lease in that algorithm */
+    const lease_record *newest; /* NULL unless it has a lease in that algorithm */
     double claimed_rate;
     const rate_meter *proved;
 } fee_situation;
@@ -52,8 +52,8 @@ typedef struct {
 bool fee_review(fee_account *fee, const fee_situation *gpu, instant now);
 
 /* For a solution of that lease which earned `work`. */
-void fee_take_find(fee_account *fee, double percent, const grant *source, double work,
-                   const u256 *score);
+void fee_take_solution(fee_account *fee, double percent, const lease_record *source, double work,
+                       const u256 *score);
 
 /* Adds a debt from before this start. */
 void fee_restore(fee_account *fee, const algorithm *alg, double owed, double due);

@@ -134,8 +134,8 @@ void history_note_refusal(job_history *h, const job *j, const char *words) {
 void history_review(job_history *h, const pool_set *pools, instant now) {
     bool all_moved_on = true;
     for (const pool *p = pools->items; p < pools->items + pools->count; p++) {
-        all_moved_on &= p->standing->blocks.has_moved_on;
-        if (!p->standing->blocks.has_moved_on && p->health != POOL_DOWN)
+        all_moved_on &= p->reputation->blocks.has_moved_on;
+        if (!p->reputation->blocks.has_moved_on && p->health != POOL_DOWN)
             h->old_block_seen_at = now;
     }
     if (!h->in_doubt || (!all_moved_on && now - h->old_block_seen_at < MAX_BLOCK_TIME))

@@ -22,6 +22,6 @@ typedef struct {
     double low, high;
 } rate_interval;
 
-/* Holds the true rate 95 times in 100, or more. `work_per_find` is what the next solution would
+/* Holds the true rate 95 times in 100, or more. `work_per_solution` is what the next solution would
  * add. */
-rate_interval meter_interval(const rate_meter *meter, double work_per_find, instant now);
+rate_interval meter_interval(const rate_meter *meter, double work_per_solution, instant now);

@@ -1,4 +1,4 @@
-/* Hands out the counter values of one header, each at most once.
+/* Hands out the nonces of one header, each at most once.
  *
  * A counter is cut into sixteenths, and a partition owns a run of them. When the counter has 40
  * bits or more, the first half of that first sixteenth holds one lane for each start number, which
@@ -17,7 +17,7 @@ enum { LANE_COUNT = 1 << 16, LEAST_BITS_FOR_LANES = 40 };
 /* Empty when `count` is 0. */
 typedef struct {
     uint64_t first, count;
-} counter_range;
+} nonce_range;
 
 typedef struct {
     partition partition;
@@ -26,49 +26,49 @@ typedef struct {
     uint64_t salt;
     uint64_t
         lane_offset; /* the ledger's, so that another with the same start number has another lane */
-} counter_owner;
+} nonce_owner;
 
 typedef struct {
-    counter_range open, spare; /* ours: being handed out, and next in line */
-    counter_range beyond;      /* of the partition, and not known to be taken */
-    uint64_t middle;           /* of what `beyond` was at first */
-    uint64_t block;            /* the size of the next reservation */
-    uint64_t low_water;        /* which is due when `open` is down to this */
+    nonce_range open, spare; /* ours: being handed out, and next in line */
+    nonce_range beyond;      /* of the partition, and not known to be taken */
+    uint64_t middle;         /* of what `beyond` was at first */
+    uint64_t block;          /* the size of the next reservation */
+    uint64_t low_water;      /* which is due when `open` is down to this */
     uint64_t largest_take;
     uint64_t period; /* no range crosses a multiple of it; 0 for none */
-} counter_space;
+} nonce_space;
 
 /* `bits` is from 8 to 64. Without `use_lane`, every value needs a reservation. */
-counter_space counter_space_make(unsigned bits, const counter_owner *owner, bool use_lane);
+nonce_space nonce_space_make(unsigned bits, const nonce_owner *owner, bool use_lane);
 
 /* The whole partition is this start's, without reservations. */
-void counter_space_own(counter_space *space);
+void nonce_space_own(nonce_space *space);
 
 /* For a header that may have had unrecorded blocks. */
-void counter_space_keep_to_lower_half(counter_space *space);
+void nonce_space_keep_to_lower_half(nonce_space *space);
 
 /* For one whose reservations are lost. It keeps its lane, and of a very long counter a random part
  * that no farm could have reached. */
-void counter_space_distrust(counter_space *space, unsigned bits, uint64_t salt);
+void nonce_space_distrust(nonce_space *space, unsigned bits, uint64_t salt);
 
 /* Before the first take: fits a short counter's lane and blocks to takes of this size. */
-void counter_space_expect(counter_space *space, uint64_t wanted);
+void nonce_space_expect(nonce_space *space, uint64_t wanted);
 
 /* The most that one take can give. */
-uint64_t counter_space_most(const counter_space *space, uint64_t wanted);
+uint64_t nonce_space_max(const nonce_space *space, uint64_t wanted);
 
 /* Takes up to `wanted` unused values. Returns false, and leaves `range` alone, when it has none at
  * hand: it never wraps, because pools ban a farm for one repeated share. */
-bool counter_space_take(counter_space *space, uint64_t wanted, counter_range *range);
+bool nonce_space_take(nonce_space *space, uint64_t wanted, nonce_range *range);
 
 /* The block to reserve now, at or above its `first`; empty when none is due. */
-counter_range counter_space_need(const counter_space *space);
+nonce_range nonce_space_need(const nonce_space *space);
 
 /* Adds the block that was reserved for the last need, as far as it lies in the partition. */
-void counter_space_supply(counter_space *space, uint64_t first);
+void nonce_space_supply(nonce_space *space, uint64_t first);
 
 /* Adds a block in place of the last need, which the disk did not record. */
-void counter_space_supply_unrecorded(counter_space *space);
+void nonce_space_supply_unrecorded(nonce_space *space);
 
 /* Whether no reservation could give it another value. */
-bool counter_space_is_spent(const counter_space *space);
+bool nonce_space_is_spent(const nonce_space *space);

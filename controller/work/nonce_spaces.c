@@ -18,31 +18,30 @@ enum { SLOW_SLIVER_DIVISOR = 2, SLOW_TAKE_FACTOR = 8 };
 typedef struct {
     nonce_spaces *home; /* NULL while unused */
     uint8_t key[MAP_KEY_SIZE];
-    counter_space space;
+    nonce_space space;
     bool fresh; /* no earlier start can have leased it */
     bool reserving;
 } header_space;
 
 struct nonce_spaces {
-    counter_owner owner;
+    nonce_owner owner;
     leasing_store store;
     job_history *past;
     bool has_news;
     key_map *by_key;
-    header_space entries[MOST_REMEMBERED_HEADERS]; /* a ring */
+    header_space entries[MAX_REMEMBERED_HEADERS]; /* a ring */
     size_t oldest;
     header_space *latest; /* to be looked up, as the whole farm does on a new job; or NULL */
     /* A Bloom filter of the headers that left the ring. A false match costs one reservation. */
     uint8_t forgotten[FILTER_BITS / 8];
 };
 
-nonce_spaces *spaces_new(const counter_owner *owner, const leasing_store *store,
-                         job_history *past) {
+nonce_spaces *spaces_new(const nonce_owner *owner, const leasing_store *store, job_history *past) {
     nonce_spaces *all = must_alloc(1, sizeof *all);
     all->owner = *owner;
     all->store = *store;
     all->past = past;
-    all->by_key = key_map_new(MOST_REMEMBERED_HEADERS);
+    all->by_key = key_map_new(MAX_REMEMBERED_HEADERS);
     return all;
 }
 
@@ -53,7 +52,7 @@ void spaces_free(nonce_spaces *all) {
 
 void header_digest(const header *hdr, uint8_t digest[32]) {
     header blank = *hdr;
-    header_set_counter(&blank, 0);
+    header_set_nonce(&blank, 0);
     crypto_generichash(digest, 32, blank.bytes, blank.size, NULL, 0);
 }
 
@@ -85,25 +84,25 @@ static header_space *remember(nonce_spaces *all, job *j, uint64_t wanted) {
     header_space *e = &all->entries[all->oldest];
     if (e->reserving)
         return NULL;
-    all->oldest = (all->oldest + 1) % MOST_REMEMBERED_HEADERS;
+    all->oldest = (all->oldest + 1) % MAX_REMEMBERED_HEADERS;
     if (e->home)
         forget(all, e);
     bool is_new = !may_be_forgotten(all, j->leasing.key);
     bool doubted = history_doubts(all->past, j);
     *e = (header_space){.home = all,
-                        .space = counter_space_make(job_bits(j), &all->owner, is_new),
+                        .space = nonce_space_make(job_bits(j), &all->owner, is_new),
                         .fresh = j->leasing.is_new && is_new};
     if (doubted)
-        counter_space_distrust(&e->space, job_bits(j), all->owner.salt);
+        nonce_space_distrust(&e->space, job_bits(j), all->owner.salt);
     else if (!e->fresh && (all->owner.start_number > 1 || !is_new))
-        counter_space_keep_to_lower_half(&e->space);
+        nonce_space_keep_to_lower_half(&e->space);
     if (j->offer.roll_bits > 0)
-        e->space.period = header_last_counter(&j->offer.header) + 1;
+        e->space.period = header_last_nonce(&j->offer.header) + 1;
     if (j->algorithm->is_slow)
         e->space.largest_take *= SLOW_TAKE_FACTOR;
-    counter_space_expect(&e->space, wanted);
+    nonce_space_expect(&e->space, wanted);
     if (j->offer.is_private && is_new)
-        counter_space_own(&e->space);
+        nonce_space_own(&e->space);
     memcpy(e->key, j->leasing.key, sizeof e->key);
     key_map_put(all->by_key, e->key, e);
     return e;
@@ -125,14 +124,14 @@ static void on_reserved(void *context, bool reserved, uint64_t first) {
     header_space *e = context;
     e->reserving = false;
     if (reserved)
-        counter_space_supply(&e->space, first);
+        nonce_space_supply(&e->space, first);
     else if (e->fresh)
-        counter_space_supply_unrecorded(&e->space);
+        nonce_space_supply_unrecorded(&e->space);
     e->home->has_news |= reserved || e->fresh;
 }
 
 static void reserve_ahead(nonce_spaces *all, header_space *e) {
-    counter_range block = counter_space_need(&e->space);
+    nonce_range block = nonce_space_need(&e->space);
     if (e->reserving || block.count == 0)
         return;
     e->reserving = true;
@@ -144,21 +143,21 @@ static bool lacks_disk(const header_space *e) {
     return !e->reserving && e->space.open.count == 0 && e->space.spare.count == 0;
 }
 
-take_result spaces_take(nonce_spaces *all, job *j, uint64_t wanted, counter_range *range) {
+take_result spaces_take(nonce_spaces *all, job *j, uint64_t wanted, nonce_range *range) {
     header_space *e = space_of(all, j, wanted);
     if (!e)
         return TAKE_WAITING;
     history_add(all->past, j);
-    uint64_t least = counter_space_most(&e->space, wanted) /
+    uint64_t least = nonce_space_max(&e->space, wanted) /
                      (j->algorithm->is_slow ? SLOW_SLIVER_DIVISOR : SLIVER_DIVISOR);
     bool taken = false;
     do {
-        taken = counter_space_take(&e->space, wanted, range);
+        taken = nonce_space_take(&e->space, wanted, range);
         reserve_ahead(all, e);
-    } while (taken && range->count < least && !counter_space_is_spent(&e->space));
+    } while (taken && range->count < least && !nonce_space_is_spent(&e->space));
     if (taken)
         return TAKE_DONE;
-    j->leasing.spent = counter_space_is_spent(&e->space);
+    j->leasing.spent = nonce_space_is_spent(&e->space);
     j->leasing.lacks_disk = !j->leasing.spent && lacks_disk(e);
     return j->leasing.spent ? TAKE_SPENT : TAKE_WAITING;
 }

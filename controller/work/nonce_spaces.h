@@ -7,12 +7,12 @@
 #include "controller/work/nonce_space.h"
 
 /* Of an older header it is known only that its lane was used, so it goes on in reserved blocks. */
-enum { MOST_REMEMBERED_HEADERS = 16384 };
+enum { MAX_REMEMBERED_HEADERS = 16384 };
 
 typedef struct nonce_spaces nonce_spaces;
 
 /* `past` must outlast it. */
-nonce_spaces *spaces_new(const counter_owner *owner, const leasing_store *store, job_history *past);
+nonce_spaces *spaces_new(const nonce_owner *owner, const leasing_store *store, job_history *past);
 
 /* No reservation may be unanswered. */
 void spaces_free(nonce_spaces *all);
@@ -25,7 +25,7 @@ typedef enum {
 
 /* Takes up to `wanted` values of one of the job's headers. The bits above that header's counter
  * are its roll. The job has passed history_check(). */
-take_result spaces_take(nonce_spaces *all, job *j, uint64_t wanted, counter_range *range);
+take_result spaces_take(nonce_spaces *all, job *j, uint64_t wanted, nonce_range *range);
 
 /* Whether the job's last take found the disk failing, and it still is. */
 bool spaces_lack_disk(nonce_spaces *all, job *j);

@@ -18,7 +18,7 @@ enum { HEADROOM = 4 };
 
 /* A solution that is n times as hard as the pool's shares stands for n of them, and is paid as one.
  */
-void overload_note_solution(pool_set *pools, const grant *source) {
+void overload_note_solution(pool_set *pools, const lease_record *source) {
     pool *p = pools_find(pools, source->job->pool);
     if (!p || p->config->url.scheme == SCHEME_PRACTICE)
         return;

@@ -7,7 +7,7 @@
 #include "controller/work/lease_record.h"
 
 /* For a solution of that lease which earned credit. */
-void overload_note_solution(pool_set *pools, const grant *source);
+void overload_note_solution(pool_set *pools, const lease_record *source);
 
 /* Call it every second or so. */
 void overload_review(pool_set *pools, instant now);

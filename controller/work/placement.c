@@ -74,8 +74,8 @@ static bool works_for(const gpu_work *w, const pool *p) {
 
 static bool is_supplied(const gpu_work *w, const pool *p) {
     return !w->wanting && works_for(w, p) && w->job->connection &&
-           connection_look(w->job->connection).job == w->job && w->grants.newest &&
-           w->grants.newest->state == GRANT_OPEN;
+           connection_look(w->job->connection).job == w->job && w->records.newest &&
+           w->records.newest->state == LEASE_RECORD_OPEN;
 }
 
 /* A GPU that works elsewhere has no reason to wait. */
@@ -125,7 +125,8 @@ static bool can_take_load(const dispatcher *d, const gpu_work *w, const pool *p,
         j = connection_look(p->connections[i]).job;
     if (!j)
         return false;
-    double limit = j->offer.shares_per_second ? j->offer.shares_per_second : MOST_FINDS_PER_SECOND;
+    double limit =
+        j->offer.shares_per_second ? j->offer.shares_per_second : MAX_SOLUTIONS_PER_SECOND;
     double rate = gpu_work_rate(w, j->algorithm, now);
     return MARGIN * sizing_share_rate(j->algorithm, rate, &j->offer.target) <= limit &&
            (!j->algorithm->is_slow ||
@@ -202,7 +203,7 @@ static shortage take_from(dispatcher *d, const gpu_work *w, job *j, instant now,
         return what;
     take_result result = spaces_take(d->spaces, j, next->wanted, &next->range);
     if (result == TAKE_SPENT)
-        faults_report(d->faults, FAULT_COUNTER_SPENT, now,
+        faults_report(d->faults, FAULT_NONCE_SPENT, now,
                       "pool %s: every nonce of a job is leased; the pool leaves %u bits free",
                       j->pool, job_bits(j));
     return result == TAKE_DONE    ? SHORT_OF_NOTHING

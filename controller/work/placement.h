@@ -19,7 +19,7 @@ typedef struct {
     lease_purpose purpose;
     size_t connection_index;
     double load;
-    counter_range range;
+    nonce_range range;
 } lease_draft;
 
 /* The best pool that has room, or else the best. One that is too easy for the farm gives way to a

@@ -4,11 +4,11 @@
 
 enum { USUAL_GPUS_PER_SECOND = 50 };
 
-#define LONGEST_USUAL_RAMP (30 * SECOND)
+#define MAX_USUAL_RAMP (30 * SECOND)
 
 void ramp_configure(ramp *pace, const config *cfg, size_t gpu_count) {
     duration usual =
-        MIN(SECOND / USUAL_GPUS_PER_SECOND, LONGEST_USUAL_RAMP / (duration)MAX(gpu_count, 1));
+        MIN(SECOND / USUAL_GPUS_PER_SECOND, MAX_USUAL_RAMP / (duration)MAX(gpu_count, 1));
     pace->farm_interval = cfg->farm_ramp ? cfg->farm_ramp : usual;
     pace->rig_interval = cfg->rig_ramp;
 }

@@ -4,10 +4,10 @@
 #include "controller/model/target.h"
 
 double rates_work_per_solution(const gpu_work *w) {
-    const grant_list *leases = &w->grants;
+    const lease_record_list *leases = &w->records;
     if (!leases->newest || leases->algorithm != w->algorithm)
         return 0;
-    return leases->algorithm->work_per_find * target_difficulty(&leases->hardest);
+    return leases->algorithm->work_per_solution * target_difficulty(&leases->hardest);
 }
 
 /* Without a lease there is nothing that it could have found. */
@@ -26,7 +26,7 @@ void rates_take_claim(const rig *r, gpu *g, uint64_t work) {
                     r->record.name, g->id);
 }
 
-static void check_withholding(rig *r, const grant *source, const u256 *score) {
+static void check_withholding(rig *r, const lease_record *source, const u256 *score) {
     const u256 *wanted = &source->job->offer.target;
     bool was_suspected = r->withholding.suspected;
     evidence_add_score(&r->withholding,
@@ -38,7 +38,7 @@ static void check_withholding(rig *r, const grant *source, const u256 *score) {
                     r->record.name);
 }
 
-void rates_take_proof(rig *r, gpu *g, const grant *source, double work, const u256 *score,
+void rates_take_proof(rig *r, gpu *g, const lease_record *source, double work, const u256 *score,
                       instant now) {
     gpu_work *w = g->work;
     if (w->algorithm == source->job->algorithm) {
@@ -46,5 +46,5 @@ void rates_take_proof(rig *r, gpu *g, const grant *source, double work, const u2
         evidence_add_proof(&w->slowness, in_solutions(w, work));
     }
     check_withholding(r, source, score);
-    fee_take_find(&w->fee, w->able.fee_percent, source, work, score);
+    fee_take_solution(&w->fee, w->able.fee_percent, source, work, score);
 }

@@ -11,5 +11,5 @@ double rates_work_per_solution(const gpu_work *w);
 void rates_take_claim(const rig *r, gpu *g, uint64_t work);
 
 /* For a verified solution of that lease, which earned `work`. */
-void rates_take_proof(rig *r, gpu *g, const grant *source, double work, const u256 *score,
+void rates_take_proof(rig *r, gpu *g, const lease_record *source, double work, const u256 *score,
                       instant now);

@@ -5,7 +5,7 @@
 #include "common/number.h"
 #include "controller/config/owner.h"
 
-_Static_assert(MOST_POOLS <= 64, "a pool has a bit in `unmatched`");
+_Static_assert(MAX_POOLS <= 64, "a pool has a bit in `unmatched`");
 
 /* The farm's pools or an owner's, as one GPU sees them. */
 typedef struct {

@@ -3,13 +3,12 @@
 
 #include "controller/upstream/pools.h"
 
-enum { MOST_ALGORITHMS = 128 };
+enum { MAX_ALGORITHMS = 128 };
 
 /* What a GPU can and may mine. It points to no configuration. Zeroed, it is one of the farm's. */
 typedef struct {
-    uint64_t
-        algorithms[MOST_ALGORITHMS / 64]; /* a bit for each algorithm_index() that it can run */
-    uint64_t unmatched;                   /* a bit for each farm's pool that does not want it */
+    uint64_t algorithms[MAX_ALGORITHMS / 64]; /* a bit for each algorithm_index() that it can run */
+    uint64_t unmatched;                       /* a bit for each farm's pool that does not want it */
 
     size_t first_own, own_count; /* its owner's pools, in the set */
     uint64_t own_unmatched;

@@ -122,7 +122,7 @@ PREFETCHER prefetch(const void *start, size_t size) {
 
 /* Fetches the lease that has `age` newer ones, which must have been fetched. */
 PREFETCHER prefetch_lease(const gpu *g, size_t age) {
-    const grant *held = g ? g->work->grants.newest : NULL;
+    const lease_record *held = g ? g->work->records.newest : NULL;
     for (; held && age > 0; age--)
         held = held->older;
     prefetch(held, sizeof *held);

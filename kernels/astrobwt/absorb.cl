@@ -1,5 +1,5 @@
 /* SHA3-256 of the transforms, a work-item to each. The chain is serial, so only thousands of hashes
- * at once keep a card busy. A launch takes some of the blocks, and leaves the sponges for the next.
+ * at once keep a GPU busy. A launch takes some of the blocks, and leaves the sponges for the next.
  */
 
 INLINE void load_block(uint2 *block, __global const uchar *transform, uint number) {

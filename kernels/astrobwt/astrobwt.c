@@ -12,8 +12,8 @@ extern const char astrobwt_source[];
 enum { BEGIN, MAKE_TEXT, SCATTER, ADD_UP, ORDER, ABSORB, FILTER };
 enum { FIRST_STAGE, SPONGES, TRANSFORMS, TEXTS, RECORDS, COUNTS, BUFFERS };
 enum { LIMIT_SETTING, NONCES_SETTING, TEXTS_SETTING, ITEMS_SETTING };
-enum { LEAST_NONCES = 4, MOST_SORTED_AT_ONCE = 1024 };
-enum { RECORD_BYTES = 8, COUNTS_BYTES = 2 * MOST_BUCKETS * sizeof(uint32_t) };
+enum { LEAST_NONCES = 4, MAX_SORTED_AT_ONCE = 1024 };
+enum { RECORD_BYTES = 8, COUNTS_BYTES = 2 * MAX_BUCKETS * sizeof(uint32_t) };
 enum { BYTES_PER_NONCE = 2 * sizeof(batch_hash) + SPONGE_BYTES };
 
 /* A finished hash costs its own second text, and the first texts of all the nonces that were tried
@@ -50,7 +50,7 @@ static char *definitions(const batcher *b) {
 }
 
 static uint32_t limit_of(const batcher *b) {
-    return b->exhaustive ? LARGEST_SIZE : batcher_setting(b, LIMIT_SETTING, SIZE_LIMIT);
+    return b->exhaustive ? MAX_SIZE : batcher_setting(b, LIMIT_SETTING, SIZE_LIMIT);
 }
 
 static uint32_t blocks_for(uint32_t size) {
@@ -88,7 +88,7 @@ static uint64_t transform_bytes(uint32_t limit, uint32_t nonces) {
     const double least = blocks_for(FIRST_SIZE), most = blocks_for(limit);
     const double likely =
         hashes * (least + most) / 2 + DEVIATIONS * 0.29 * (most - least) * sqrt(hashes);
-    const double blocks = limit == LARGEST_SIZE ? hashes * most : MIN(likely, hashes * most);
+    const double blocks = limit == MAX_SIZE ? hashes * most : MIN(likely, hashes * most);
     return (uint64_t)MAX(ceil(blocks), nonces * least) * BLOCK_BYTES;
 }
 
@@ -98,7 +98,7 @@ static uint64_t batch_bytes(uint32_t limit, uint32_t nonces) {
 }
 
 static uint64_t least_bytes(void) {
-    return 2 * MAX(sorting_bytes(LARGEST_SIZE), batch_bytes(LARGEST_SIZE, LEAST_NONCES));
+    return 2 * MAX(sorting_bytes(MAX_SIZE), batch_bytes(MAX_SIZE, LEAST_NONCES));
 }
 
 /* As many as give each lane at most one hash in the second stage. SHA-3 keeps a scheduler busy with
@@ -120,7 +120,7 @@ static void size_up(batcher *b, uint64_t bytes) {
     const uint64_t fitting =
         MIN(bytes / 3 / sorting_bytes(limit), dev->largest_buffer / record_bytes(limit));
     const uint32_t useful = (dev->kind == DEVICE_CPU ? 1 : GPU_TEXTS_PER_UNIT) * dev->compute_units;
-    const uint32_t wanted = batcher_setting(b, TEXTS_SETTING, MIN(useful, MOST_SORTED_AT_ONCE));
+    const uint32_t wanted = batcher_setting(b, TEXTS_SETTING, MIN(useful, MAX_SORTED_AT_ONCE));
     const uint64_t texts = MAX(MIN(fitting, wanted), 1);
     bytes -= texts * sorting_bytes(limit);
 
@@ -128,8 +128,8 @@ static void size_up(batcher *b, uint64_t bytes) {
     while (nonces > LEAST_NONCES && (batch_bytes(limit, nonces) > bytes ||
                                      transform_bytes(limit, nonces) > dev->largest_buffer))
         nonces--;
-    b->most_nonces = nonces;
-    b->most_hashes = room_for_passing(limit, nonces);
+    b->max_nonces = nonces;
+    b->max_hashes = room_for_passing(limit, nonces);
     b->buffer_sizes[FIRST_STAGE] = nonces * sizeof(batch_hash);
     b->buffer_sizes[SPONGES] = (uint64_t)nonces * SPONGE_BYTES;
     b->buffer_sizes[TRANSFORMS] = transform_bytes(limit, nonces);
@@ -202,7 +202,7 @@ static void list(batcher *b, uint32_t nonces) {
 /* Every kernel is given every buffer, so one launch makes the driver find their memory. */
 static bool try_out(batcher *b, opencl_fault *fault) {
     snprintf(b->plan, sizeof b->plan, "batches of %u, texts up to %u bytes, %u at once",
-             b->most_nonces, limit_of(b),
+             b->max_nonces, limit_of(b),
              (unsigned)(b->buffer_sizes[TEXTS] / text_bytes(limit_of(b))));
     const batch_launch begin = launch_of(b, BEGIN, (sort_step){.hashes = 1}, 1, 0);
     duration took;
@@ -212,9 +212,9 @@ static bool try_out(batcher *b, opencl_fault *fault) {
 static const batch_method method = {
     .source = astrobwt_source,
     .kernels = {"begin", "make_text", "scatter", "add_up", "order", "absorb", "filter"},
-    .settings = {{"limit", 200000, LARGEST_SIZE},
+    .settings = {{"limit", 200000, MAX_SIZE},
                  {"nonces", LEAST_NONCES, 1 << 18},
-                 {"texts", 1, MOST_SORTED_AT_ONCE},
+                 {"texts", 1, MAX_SORTED_AT_ONCE},
                  {"items", 4, 16}},
     .buffer_count = BUFFERS,
     .size = sizeof(batcher),

@@ -161,7 +161,7 @@ KERNEL(order, THREADS) {
                          hash.size};
     order_bucket(&o, bytes, from, count);
     __global uchar *out =
-        transforms + (size_t)hash.place * BLOCK_BYTES + own_counts(counts)[MOST_BUCKETS + bucket];
+        transforms + (size_t)hash.place * BLOCK_BYTES + own_counts(counts)[MAX_BUCKETS + bucket];
     UNROLL
     for (int i = 0; i < OWN_RECORDS; i++) {
         if (i * THREADS + item() < count)

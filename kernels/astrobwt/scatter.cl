@@ -9,9 +9,9 @@
 #define TILE (THREADS * ITEMS)
 
 typedef struct {
-    uint2 records[TILE];      /* y holds the bucket above the position within the tile */
-    uint slots[MOST_BUCKETS]; /* how many records a bucket has, and then its first slot */
-    uint runs[MOST_BUCKETS];  /* the record in slot i goes i records after this one */
+    uint2 records[TILE];     /* y holds the bucket above the position within the tile */
+    uint slots[MAX_BUCKETS]; /* how many records a bucket has, and then its first slot */
+    uint runs[MAX_BUCKETS];  /* the record in slot i goes i records after this one */
     uint total;
 } tile;
 
@@ -117,7 +117,7 @@ KERNEL(add_up, THREADS) {
     uint before = 1;
     for (uint i = 0; i < bucket; i++)
         before += own[i];
-    own[MOST_BUCKETS + bucket] = before;
+    own[MAX_BUCKETS + bucket] = before;
     if (bucket == 0)
         transforms[(size_t)hash.place * BLOCK_BYTES] = own_text(texts, &step)[hash.size - 1];
 }

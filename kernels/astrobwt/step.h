@@ -9,7 +9,7 @@
 enum {
     FIRST_SIZE = 147253, /* bytes of text in the first stage */
     SIZE_CHOICES = 1 << 20,
-    LARGEST_SIZE = FIRST_SIZE + SIZE_CHOICES - 1,
+    MAX_SIZE = FIRST_SIZE + SIZE_CHOICES - 1,
 
     BLOCK_BYTES = 136, /* of SHA-3. A transform takes whole blocks, and its place counts them */
     SPONGE_BYTES = 200,
@@ -17,7 +17,7 @@ enum {
     THREADS = 256,
     BUCKET_ROOM = 12 * THREADS,
     BUCKET_MEAN = 2700, /* seven standard deviations below the room */
-    MOST_BUCKETS = 512, /* of one text; the largest needs 443 */
+    MAX_BUCKETS = 512,  /* of one text; the largest needs 443 */
 
     /* The zeros before a text, which hold the terminator, and at least so many after it. */
     TEXT_MARGIN = 64,

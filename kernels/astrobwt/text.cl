@@ -6,7 +6,7 @@ INLINE __global uchar *own_text(__global uchar *texts, const sort_step *step) {
 
 /* For each of a hash's buckets: how many records it has, and then how many those before it have. */
 INLINE __global uint *own_counts(__global uint *counts) {
-    return counts + get_group_id(1) * 2 * MOST_BUCKETS;
+    return counts + get_group_id(1) * 2 * MAX_BUCKETS;
 }
 
 INLINE void salsa_quarter(uint *x, int a, int b, int c, int d) {
@@ -39,7 +39,7 @@ INLINE void salsa_block(uint *x, const uint *key, uint number) {
 /* A work-item makes one block; the first makes the margin before the text. */
 KERNEL(make_text, THREADS) {
     const batch_hash hash = SORTED_HASH;
-    if (get_global_id(0) < MOST_BUCKETS)
+    if (get_global_id(0) < MAX_BUCKETS)
         own_counts(counts)[get_global_id(0)] = 0;
     const int at = (int)get_global_id(0) * SALSA_BYTES - TEXT_MARGIN;
     if (hash.size == 0 || at >= (int)hash.size + TEXT_MARGIN)

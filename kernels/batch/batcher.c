@@ -18,7 +18,7 @@ static const duration USUAL_SLICE_TIME = 20 * MILLISECOND;
 _Static_assert(sizeof(((batch_input *)0)->words) >= HEADER_CAPACITY, "any header fits");
 
 static size_t report_size(const batcher *b) {
-    return sizeof(batch_report) + (size_t)b->most_hashes * sizeof(batch_hash);
+    return sizeof(batch_report) + (size_t)b->max_hashes * sizeof(batch_hash);
 }
 
 static uint64_t memory_of(const batcher *b) {
@@ -46,7 +46,7 @@ static bool set_up(batcher *b, const opencl_context *c, bool profile, opencl_fau
     b->launches = stream_open(c, profile, FIRST_GUESS, fault);
     if (!b->launches)
         return false;
-    b->reports = stream_pin(b->launches, MOST_IN_FLIGHT * report_size(b), fault);
+    b->reports = stream_pin(b->launches, MAX_IN_FLIGHT * report_size(b), fault);
     b->report = b->reports ? context_allocate(c, report_size(b), NULL, fault) : NULL;
     if (!b->report)
         return false;
@@ -57,7 +57,7 @@ static bool set_up(batcher *b, const opencl_context *c, bool profile, opencl_fau
         if (!b->buffers[i])
             return false;
     }
-    for (size_t i = 0; i < BATCH_MOST_KERNELS && b->method->kernels[i]; i++) {
+    for (size_t i = 0; i < BATCH_MAX_KERNELS && b->method->kernels[i]; i++) {
         if (!make_kernel(b, i, fault))
             return false;
     }
@@ -66,13 +66,13 @@ static bool set_up(batcher *b, const opencl_context *c, bool profile, opencl_fau
 
 static void tear_down(batcher *b) {
     stream_close(&b->launches);
-    for (size_t i = 0; i < BATCH_MOST_KERNELS; i++) {
+    for (size_t i = 0; i < BATCH_MAX_KERNELS; i++) {
         if (b->kernels[i])
             clReleaseKernel(b->kernels[i]);
         b->kernels[i] = NULL;
     }
     context_free(&b->report);
-    for (size_t i = 0; i < BATCH_MOST_BUFFERS; i++) {
+    for (size_t i = 0; i < BATCH_MAX_BUFFERS; i++) {
         context_free(&b->buffers[i]);
         b->buffer_sizes[i] = 0;
     }
@@ -101,7 +101,7 @@ void batcher_close(void *state) {
 }
 
 static bool read_setting(batcher *b, const char *text) {
-    for (size_t i = 0; i < BATCH_MOST_SETTINGS && b->method->settings[i].name; i++) {
+    for (size_t i = 0; i < BATCH_MAX_SETTINGS && b->method->settings[i].name; i++) {
         const batch_setting *known = &b->method->settings[i];
         const size_t size = strlen(known->name);
         uint64_t value = 0;
@@ -125,7 +125,7 @@ static bool read_plan(batcher *b, const char *plan, error *err) {
         return true;
     error_set(err, "there is no plan \"%.64s\"; %s takes, once each and with commas between", plan,
               b->alg->name);
-    for (size_t i = 0; i < BATCH_MOST_SETTINGS && b->method->settings[i].name; i++) {
+    for (size_t i = 0; i < BATCH_MAX_SETTINGS && b->method->settings[i].name; i++) {
         const batch_setting *known = &b->method->settings[i];
         error_set(err, "%s%s %s=%u to %u", err->text, i ? "," : ":", known->name, known->least,
                   known->most);
@@ -213,10 +213,10 @@ static batch_input input_of(const lease *work) {
                          .first_low = (uint32_t)work->first,
                          .first_high = (uint32_t)(work->first >> 32)};
     memcpy(input.words, work->header.bytes, work->header.size);
-    for (size_t i = 0; i < COUNT_OF(work->header.counter); i++) {
-        const field *part = &work->header.counter[i];
+    for (size_t i = 0; i < COUNT_OF(work->header.nonce); i++) {
+        const field *part = &work->header.nonce[i];
         for (unsigned byte = 0; byte < part->width; byte++)
-            input.counter_places[input.counter_width++] =
+            input.nonce_places[input.nonce_width++] =
                 part->offset + (part->big_endian ? part->width - 1 - byte : byte);
     }
     return input;
@@ -227,8 +227,8 @@ static size_t begin_batch(batcher *b, backlog *waiting) {
     if (waiting->count == 0)
         return NO_SLOT;
     const uint64_t span = waiting->leases[0].last - waiting->leases[0].first;
-    const uint64_t further = span / b->most_nonces;
-    const uint64_t nonces = further < UINT32_MAX ? span / (further + 1) + 1 : b->most_nonces;
+    const uint64_t further = span / b->max_nonces;
+    const uint64_t nonces = further < UINT32_MAX ? span / (further + 1) + 1 : b->max_nonces;
     const size_t slot = flight_take(&b->batches, waiting, nonces);
     if (slot != NO_SLOT) {
         b->input = input_of(&b->batches.ring[slot].work);
@@ -259,19 +259,19 @@ static bool queue_slice(batcher *b, size_t slot, opencl_fault *fault) {
                                        b->reports + slot * report_size(b), fault);
 }
 
-static bool deliver(batcher *b, size_t slot, const find_sink *sink, opencl_fault *fault) {
+static bool deliver(batcher *b, size_t slot, const solution_sink *sink, opencl_fault *fault) {
     const lease *work = &b->batches.ring[slot].work;
     const batch_report *report = (const batch_report *)(b->reports + slot * report_size(b));
     const batch_hash *hashes = (const batch_hash *)(report + 1);
-    const uint32_t count = MIN(report->count, b->most_hashes);
+    const uint32_t count = MIN(report->count, b->max_hashes);
     for (uint32_t i = 0; i < count; i++) {
         if (hashes[i].number > work->last - work->first)
-            return FAIL(fault->err, "the card reported a nonce that it was not given");
+            return FAIL(fault->err, "the GPU reported a nonce that it was not given");
         const u256 score = u256_from_little_endian((const uint8_t *)hashes[i].digest);
         if (u256_compare(&score, &work->target) > 0)
             continue;
-        find result = {
-            .lease = work->id, .counter = work->first + hashes[i].number, .has_digest = true};
+        solution result = {
+            .lease = work->id, .nonce = work->first + hashes[i].number, .has_digest = true};
         memcpy(result.digest, hashes[i].digest, sizeof result.digest);
         sink->found(sink->context, &result);
     }
@@ -280,7 +280,8 @@ static bool deliver(batcher *b, size_t slot, const find_sink *sink, opencl_fault
     return true;
 }
 
-bool batcher_advance(void *state, backlog *waiting, const find_sink *sink, opencl_fault *fault) {
+bool batcher_advance(void *state, backlog *waiting, const solution_sink *sink,
+                     opencl_fault *fault) {
     batcher *b = state;
     for (size_t slot = 0; slot != NO_SLOT;) {
         if (!flight_collect(&b->batches, b->launches, &slot, fault) ||

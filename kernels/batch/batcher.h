@@ -7,8 +7,8 @@
 #include "kernels/family.h"
 #include "kernels/flight.h"
 
-enum { BATCH_MOST_KERNELS = 8, BATCH_MOST_BUFFERS = 18, BATCH_STEP_WORDS = 8 };
-enum { BATCH_MOST_SETTINGS = 4 };
+enum { BATCH_MAX_KERNELS = 8, BATCH_MAX_BUFFERS = 18, BATCH_STEP_WORDS = 8 };
+enum { BATCH_MAX_SETTINGS = 4 };
 
 /* A number that the solver chooses, unless a plan such as "pads=8192,threads=32" gives it. */
 typedef struct {
@@ -29,8 +29,8 @@ typedef struct batcher batcher;
  * buffers. */
 typedef struct {
     const char *source;
-    const char *kernels[BATCH_MOST_KERNELS];
-    batch_setting settings[BATCH_MOST_SETTINGS];
+    const char *kernels[BATCH_MAX_KERNELS];
+    batch_setting settings[BATCH_MAX_SETTINGS];
     size_t buffer_count;
     size_t size; /* of the family's state, whose first member is the batcher */
 
@@ -52,17 +52,17 @@ struct batcher {
     const algorithm *alg;
     const device *dev;
     bool exhaustive;
-    duration slice_time;                       /* of the launches that are queued together */
-    uint32_t given[BATCH_MOST_SETTINGS];       /* by the plan; 0 for a setting that it leaves out */
-    uint64_t buffer_sizes[BATCH_MOST_BUFFERS]; /* 0 for one that is not needed */
-    uint32_t most_nonces, most_hashes;         /* of a batch */
+    duration slice_time;                      /* of the launches that are queued together */
+    uint32_t given[BATCH_MAX_SETTINGS];       /* by the plan; 0 for a setting that it leaves out */
+    uint64_t buffer_sizes[BATCH_MAX_BUFFERS]; /* 0 for one that is not needed */
+    uint32_t max_nonces, max_hashes;          /* of a batch */
     char plan[64];
 
     /* The rest is not the family's. */
     const batch_method *method;
     cl_program program;
-    cl_kernel kernels[BATCH_MOST_KERNELS];
-    cl_mem report, buffers[BATCH_MOST_BUFFERS];
+    cl_kernel kernels[BATCH_MAX_KERNELS];
+    cl_mem report, buffers[BATCH_MAX_BUFFERS];
     stream *launches;
     uint8_t *reports; /* pinned; one for each batch in flight */
     flight batches;
@@ -85,7 +85,7 @@ bool batcher_time(batcher *b, const batch_launch *launch, duration *took, opencl
 
 lease batcher_known_answer(const algorithm *alg);
 stream *batcher_stream(void *state);
-bool batcher_advance(void *state, backlog *waiting, const find_sink *sink, opencl_fault *fault);
+bool batcher_advance(void *state, backlog *waiting, const solution_sink *sink, opencl_fault *fault);
 void batcher_abort(void *state, uint64_t lease_id);
 void batcher_close(void *state);
 

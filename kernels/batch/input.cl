@@ -26,10 +26,10 @@ INLINE void absorb_input(uint2 *lanes, uchar bytes[INPUT_BLOCKS * RATE], const b
     ROLLED
     for (uint i = 0; i < end; i++)
         bytes[i] = i < input->size ? input->words[i / 4] >> i % 4 * 8 : 0;
-    const ulong counter = upsample(input->first_high, input->first_low) + number;
+    const ulong nonce = upsample(input->first_high, input->first_low) + number;
     ROLLED
-    for (uint i = 0; i < input->counter_width; i++)
-        bytes[input->counter_places[i]] = counter >> 8 * i;
+    for (uint i = 0; i < input->nonce_width; i++)
+        bytes[input->nonce_places[i]] = nonce >> 8 * i;
     bytes[input->size] = padding;
     bytes[end - 1] |= 0x80;
 

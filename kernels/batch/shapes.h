@@ -9,19 +9,19 @@ typedef uint uint32_t;
 #include <stdint.h>
 #endif
 
-enum { INPUT_WORDS = 128, COUNTER_BYTES = 8 };
+enum { INPUT_WORDS = 128, NONCE_BYTES = 8 };
 
 typedef struct {
     uint32_t words[INPUT_WORDS]; /* the header */
     uint32_t size;
-    uint32_t counter_width;
-    uint32_t counter_places[COUNTER_BYTES]; /* of its bytes in the header, the lowest first */
-    uint32_t first_low, first_high;         /* the batch's first counter value */
+    uint32_t nonce_width;
+    uint32_t nonce_places[NONCE_BYTES]; /* of its bytes in the header, the lowest first */
+    uint32_t first_low, first_high;     /* the batch's first nonce */
 } batch_input;
 
 typedef struct {
     uint32_t digest[8];
-    uint32_t number;      /* its counter value less the first */
+    uint32_t number;      /* its nonce less the first */
     uint32_t size, place; /* of its data, where hashes differ in that */
     uint32_t unused;
 } batch_hash;

@@ -20,7 +20,7 @@ enum { TABLE_BYTES = 256 * sizeof(uint32_t), FIXED_BYTES = sizeof(batch_report) 
 /* More pads than this do not keep the memory any busier. */
 static const unsigned GPU_PADS_PER_UNIT = 256;
 static const unsigned CPU_PADS_PER_UNIT = 4;
-/* The pads of fewer hashes than this may stay in a card's cache, and be timed too fast. */
+/* The pads of fewer hashes than this may stay in a GPU's cache, and be timed too fast. */
 static const unsigned GPU_FEW_PADS = 128;
 static const unsigned FEWEST_LOOP_THREADS = 8;
 /* A launch is timed to a tenth of a millisecond, or on a CPU to whatever else runs there. */
@@ -69,7 +69,7 @@ static void size_up(batcher *b, uint64_t bytes) {
     const uint64_t fitting = (bytes - FIXED_BYTES) / BYTES_PER_HASH;
     const uint64_t count = MIN(MIN(fitting, useful), per_buffer * PAD_BUFFERS);
     ((pads *)b)->pads_per_buffer = (uint32_t)per_buffer;
-    b->most_nonces = b->most_hashes = (uint32_t)count;
+    b->max_nonces = b->max_hashes = (uint32_t)count;
     b->buffer_sizes[STATES] = count * STATE_BYTES;
     b->buffer_sizes[TABLE] = TABLE_BYTES;
     for (uint64_t i = 0; i * per_buffer < count; i++)
@@ -114,7 +114,7 @@ static bool time_each(pads *p, size_t kernel, uint32_t hashes, double *each, ope
 }
 
 /* Work-items in lockstep wait for the slowest access of them all, and few large groups leave
- * compute units idle. Small groups cost more instructions. Which weighs more depends on the card.
+ * compute units idle. Small groups cost more instructions. Which weighs more depends on the GPU.
  */
 static bool choose_threads(pads *p, opencl_fault *fault) {
     const uint32_t largest = p->loop_threads;
@@ -123,7 +123,7 @@ static bool choose_threads(pads *p, opencl_fault *fault) {
     uint32_t best = largest;
     for (; p->loop_threads >= least; p->loop_threads /= 2) {
         double turn;
-        if (!time_each(p, loop_kernel(p), p->b.most_hashes, &turn, fault))
+        if (!time_each(p, loop_kernel(p), p->b.max_hashes, &turn, fault))
             return false;
         if (p->loop_threads == largest || turn < p->turns.whole) {
             best = p->loop_threads;
@@ -137,9 +137,9 @@ static bool choose_threads(pads *p, opencl_fault *fault) {
 /* Takes the fewest pads whose loop is nearly as fast as the best. */
 static bool choose_batch(pads *p, opencl_fault *fault) {
     static const unsigned eighths[] = {7, 6, 5, 4, 2};
-    double best = p->b.most_hashes / p->turns.whole;
+    double best = p->b.max_hashes / p->turns.whole;
     for (size_t i = 0; i < COUNT_OF(eighths) && !p->b.given[PADS_SETTING]; i++) {
-        const uint32_t hashes = p->b.most_hashes * eighths[i] / 8;
+        const uint32_t hashes = p->b.max_hashes * eighths[i] / 8;
         double turn;
         if (hashes < LEAST_PADS)
             break;
@@ -147,7 +147,7 @@ static bool choose_batch(pads *p, opencl_fault *fault) {
             return false;
         best = MAX(best, hashes / turn);
         if (hashes / turn >= NEARLY_AS_FAST * best) {
-            p->b.most_nonces = hashes;
+            p->b.max_nonces = hashes;
             p->turns.whole = turn;
         }
     }
@@ -157,12 +157,12 @@ static bool choose_batch(pads *p, opencl_fault *fault) {
 /* In a pad of zeros, the loop would make half of its accesses to one cell. */
 static bool fill_every_pad(pads *p, opencl_fault *fault) {
     enum { PART = PAD_ROWS / 16 };
-    p->b.input = (batch_input){.size = 64, .counter_width = 4, .counter_places = {0, 1, 2, 3}};
-    batch_launch launch = launch_of(p, BEGIN, p->b.most_hashes, 0, 0);
+    p->b.input = (batch_input){.size = 64, .nonce_width = 4, .nonce_places = {0, 1, 2, 3}};
+    batch_launch launch = launch_of(p, BEGIN, p->b.max_hashes, 0, 0);
     duration took;
     bool ran = batcher_time(&p->b, &launch, &took, fault);
     for (uint32_t row = 0; ran && row < PAD_ROWS; row += PART) {
-        launch = launch_of(p, FILL, p->b.most_hashes, row, PART);
+        launch = launch_of(p, FILL, p->b.max_hashes, row, PART);
         ran = batcher_time(&p->b, &launch, &took, fault);
     }
     return ran;
@@ -170,16 +170,16 @@ static bool fill_every_pad(pads *p, opencl_fault *fault) {
 
 static bool try_out(batcher *b, opencl_fault *fault) {
     pads *p = (pads *)b;
-    const uint32_t few = b->dev->kind == DEVICE_CPU ? 1 : MIN(GPU_FEW_PADS, b->most_hashes);
+    const uint32_t few = b->dev->kind == DEVICE_CPU ? 1 : MIN(GPU_FEW_PADS, b->max_hashes);
     p->loop_threads =
         MIN(batcher_setting(b, THREADS_SETTING, hash_threads(b->dev)), b->dev->largest_group);
     if (!fill_every_pad(p, fault) || !choose_threads(p, fault) || !choose_batch(p, fault) ||
         !time_each(p, loop_kernel(p), few, &p->turns.few, fault) ||
         !time_each(p, FILL, few, &p->rows.few, fault) ||
-        !time_each(p, FILL, b->most_nonces, &p->rows.whole, fault))
+        !time_each(p, FILL, b->max_nonces, &p->rows.whole, fault))
         return false;
-    snprintf(b->plan, sizeof b->plan, "%u of %u scratchpads, in groups of %u", b->most_nonces,
-             b->most_hashes, p->loop_threads);
+    snprintf(b->plan, sizeof b->plan, "%u of %u scratchpads, in groups of %u", b->max_nonces,
+             b->max_hashes, p->loop_threads);
     return true;
 }
 
@@ -188,7 +188,7 @@ static bool try_out(batcher *b, opencl_fault *fault) {
 enum { MAX_PARTS = 2048 };
 
 static void add_in_parts(pads *p, size_t kernel, uint32_t hashes, uint32_t total, pace times) {
-    const double each = times.few + MAX(times.whole - times.few, 0) * hashes / p->b.most_nonces;
+    const double each = times.few + MAX(times.whole - times.few, 0) * hashes / p->b.max_nonces;
     const uint32_t least = howmany(total, MAX_PARTS);
     const uint32_t part = (uint32_t)MIN(MAX((double)p->b.slice_time / 2 / each, least), total);
     for (uint32_t first = 0; first < total; first += part) {

@@ -2,7 +2,7 @@
  * before, so the memory's rate of random accesses bounds the speed, given hashes enough. */
 
 /* AES from one copy of the table. A clash of banks is nothing beside the wait for memory, while
- * more copies would limit how many groups run at once, and on NVIDIA's cards shrink the cache in
+ * more copies would limit how many groups run at once, and on NVIDIA's GPUs shrink the cache in
  * which the accesses wait. */
 INLINE uint plain_column(__local const uint *t, uint4 s) {
     return t[s.x & 0xff] ^ rotate(t[s.y >> 8 & 0xff], 8u) ^ rotate(t[s.z >> 16 & 0xff], 16u) ^

@@ -79,7 +79,7 @@ void arena_give_back(arena *a, extent given) {
     }
     if (at > 0 && touch(a->gaps[at - 1], given)) {
         a->gaps[at - 1].units += given.units;
-    } else if (a->gap_count < MOST_GAPS) {
+    } else if (a->gap_count < MAX_GAPS) {
         memmove(a->gaps + at + 1, a->gaps + at, (a->gap_count++ - at) * sizeof *a->gaps);
         a->gaps[at] = given;
     }

@@ -8,7 +8,7 @@
 
 #include "kernels/cuckoo/step.h"
 
-enum { MOST_GAPS = 512 };
+enum { MAX_GAPS = 512 };
 
 typedef struct {
     uint32_t place, units;
@@ -16,7 +16,7 @@ typedef struct {
 
 /* A plain value: a copy can try an allocation out. */
 typedef struct {
-    extent gaps[MOST_GAPS]; /* in order of place, and never touching */
+    extent gaps[MAX_GAPS]; /* in order of place, and never touching */
     size_t gap_count;
     uint32_t reach[ARENA_BUFFERS]; /* the end of the last unit ever taken from each buffer */
     uint32_t floor;                /* no place below this is handed out */

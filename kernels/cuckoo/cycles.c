@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-/* A working card sends one or two cycles, a few hundred steps' work. A faulty one may send edges
+/* A working GPU sends one or two cycles, a few hundred steps' work. A faulty one may send edges
  * that would take for ever. */
-enum { MOST_STEPS = 100000 };
+enum { MAX_STEPS = 100000 };
 
 /* A path from its first edge, which has the lowest position. It leaves edge i on side i % 2. */
 typedef struct {
@@ -48,7 +48,7 @@ static void report(const trail *t, const cycle_sink *sink) {
 static void search_from(trail *t, size_t start, size_t count, size_t *steps,
                         const cycle_sink *sink) {
     t->path[0] = t->path[1] = start;
-    for (size_t depth = 0; *steps < MOST_STEPS;) {
+    for (size_t depth = 0; *steps < MAX_STEPS;) {
         size_t edge = ++t->path[depth + 1];
         if (edge == count) {
             if (depth-- == 0)
@@ -70,5 +70,5 @@ bool cycles_find(cuckoo_kind kind, const graph_edge *edges, size_t count, const 
     size_t steps = 0;
     for (size_t start = 0; start + CUCKOO_CYCLE <= count; start++)
         search_from(&t, start, count, &steps, sink);
-    return steps < MOST_STEPS;
+    return steps < MAX_STEPS;
 }

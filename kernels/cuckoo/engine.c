@@ -35,8 +35,8 @@ static bool allocate(engine *e, const opencl_context *c, opencl_fault *fault) {
     uint64_t sizes[ENGINE_BUFFERS] = {
         [SCRATCH] = s->scratch_bytes,
         [SEGMENTS] = s->segment_count * sizeof(segment),
-        [COUNTS] = s->counter_count * sizeof(uint32_t),
-        [ENDS] = s->counter_count * sizeof(uint32_t),
+        [COUNTS] = s->nonce_count * sizeof(uint32_t),
+        [ENDS] = s->nonce_count * sizeof(uint32_t),
         [DEAD] = s->bitmap_bytes,
         [REPORT] = sizeof(graph_report),
     };
@@ -99,7 +99,7 @@ static bool set_up(engine *e, const opencl_context *c, bool profile, opencl_faul
     e->launches = stream_open(c, profile, FIRST_GUESS, fault);
     if (!e->launches || !allocate(e, c, fault))
         return false;
-    e->reports = stream_pin(e->launches, MOST_IN_FLIGHT * sizeof *e->reports, fault);
+    e->reports = stream_pin(e->launches, MAX_IN_FLIGHT * sizeof *e->reports, fault);
     if (!e->reports)
         return false;
     for (size_t i = 0; i < s->launch_count; i++) {
@@ -138,8 +138,8 @@ static bool settle_on_plan(engine *e, const opencl_context *c, const solver_opti
     return true;
 }
 
-/* Whether the plan would fit if no other program held any of the card's memory. */
-static bool fits_empty_card(const geometry *g, const device *dev, const solver_options *options) {
+/* Whether the plan would fit if no other program held any of the GPU's memory. */
+static bool fits_empty_gpu(const geometry *g, const device *dev, const solver_options *options) {
     uint64_t bytes = context_allowance(dev, options->memory_cap) - context_driver_share(dev);
     plan tried;
     error ignored;
@@ -154,7 +154,7 @@ bool engine_open(engine *e, const algorithm *alg, const opencl_context *c, uint6
     uint64_t bytes = budget - context_driver_share(&c->dev);
     fault->unknown_plan = options->plan && !plan_exists(&e->g, options->plan);
     if (!plan_choose(&e->chosen, &e->g, bytes, options->plan, fault->err)) {
-        fault->too_full = fits_empty_card(&e->g, &c->dev, options);
+        fault->too_full = fits_empty_gpu(&e->g, &c->dev, options);
         if (fault->too_full)
             error_set(fault->err, "%s; no more memory is free", fault->err->text);
         return false;

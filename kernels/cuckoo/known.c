@@ -3,9 +3,9 @@
 #include "pow/cuckoo.h"
 
 /* For each size from the least, the first nonce with a cycle when the header is the nonce alone. */
-static const uint16_t cuckatoo_nonces[CUCKATOO_MOST_BITS - CUCKOO_LEAST_BITS + 1] = {
+static const uint16_t cuckatoo_nonces[CUCKATOO_MAX_BITS - CUCKOO_LEAST_BITS + 1] = {
     2, 11, 9, 35, 7, 15, 15, 44, 28, 46, 117, 26, 47, 37, 5, 48, 44, 7};
-static const uint16_t cuckaroo_nonces[CUCKAROO_MOST_BITS - CUCKOO_LEAST_BITS + 1] = {
+static const uint16_t cuckaroo_nonces[CUCKAROO_MAX_BITS - CUCKOO_LEAST_BITS + 1] = {
     13, 68, 3, 15, 108, 15, 22, 34, 6, 31, 57, 6, 8, 43, 55};
 
 lease cuckoo_known_answer(const algorithm *alg) {
@@ -13,6 +13,6 @@ lease cuckoo_known_answer(const algorithm *alg) {
     uint64_t nonce = nonces[alg->variant - CUCKOO_LEAST_BITS];
     return (lease){.first = nonce,
                    .last = nonce,
-                   .header = {.size = 8, .counter = {{.width = 8, .big_endian = true}}},
+                   .header = {.size = 8, .nonce = {{.width = 8, .big_endian = true}}},
                    .target = u256_max()};
 }

@@ -43,7 +43,7 @@ typedef struct {
 
 const char *launch_kernel_name(kernel_id kernel);
 
-/* Microseconds on an H100 for a launch that takes in that many records. Other cards are slower by
+/* Microseconds on an H100 for a launch that takes in that many records. Other GPUs are slower by
  * about the same factor in every kernel, so this ranks plans for them too. */
 double launch_cost(kernel_id kernel, double records);
 

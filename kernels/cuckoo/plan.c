@@ -18,7 +18,7 @@ static const recipe recipes[] = {
     {.name = "wide", .kind = CUCKAROO, .seed = SEED_PAIRS},
 };
 
-static const unsigned MOST_BATCHES = 64;
+static const unsigned MAX_BATCHES = 64;
 static const unsigned MAX_CLEAR_FROM = 8;
 /* For what is lost between segments, and to each row's margin against chance. */
 static const double ARENA_EXCESS = 1.1;
@@ -42,13 +42,13 @@ uint64_t plan_least_memory(const geometry *g) {
         const recipe *how = &recipes[i];
         if (how->kind == g->kind)
             least = MIN(least, with_excess(g, rounds_arena_bytes(g, how, false)) +
-                                   beside_arena(g, how, MOST_BATCHES));
+                                   beside_arena(g, how, MAX_BATCHES));
     }
     return least;
 }
 
 uint64_t plan_least_buffer(const geometry *g) {
-    return MAX(rounds_scratch_bytes(g, MIN(MOST_BATCHES, g->coarse)),
+    return MAX(rounds_scratch_bytes(g, MIN(MAX_BATCHES, g->coarse)),
                plan_least_memory(g) / ARENA_BUFFERS);
 }
 
@@ -100,7 +100,7 @@ static uint32_t more_columns(uint32_t columns) {
 
 /* Fewer batches mean fewer launches, but their scratch buffer leaves less for the arena. */
 static void consider(plan *best, const geometry *g, const recipe *how, uint64_t bytes) {
-    const uint32_t least = howmany(g->coarse, MOST_BATCHES);
+    const uint32_t least = howmany(g->coarse, MAX_BATCHES);
     const uint64_t most = MAX(g->coarse * g->largest_launch / g->edges, least);
     for (uint32_t columns = least; columns <= most; columns = more_columns(columns)) {
         const unsigned batches = howmany(g->coarse, columns);

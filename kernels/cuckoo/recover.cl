@@ -1,6 +1,6 @@
 /* Trimming forgets the edges' indices. For the one graph in 42 that leaves suspects, this hashes
  * every edge again and reports those that join a suspect's nodes. In the others it returns at once,
- * so a card on which it is short need not wait for the host to decide. */
+ * so a GPU on which it is short need not wait for the host to decide. */
 
 #define FILTER_WORDS 2048
 
@@ -17,7 +17,7 @@ INLINE void report_if_suspect(__global graph_report *report, uint suspects, uint
     if (!suspect)
         return;
     uint at = atomic_inc(&report->edge_count);
-    if (at < MOST_SUSPECTS)
+    if (at < MAX_SUSPECTS)
         report->edges[at] = (graph_edge){edge, {nodes.x, nodes.y}};
     else
         atomic_inc(&report->overflows);
@@ -51,7 +51,7 @@ INLINE void recover_block(__global graph_report *report, uint suspects, __local 
 /* Takes step.capacity edges from step.first_edge. */
 KERNEL(recover) {
     __local uint filter[FILTER_WORDS];
-    const uint suspects = min(report->suspect_count, (uint)MOST_SUSPECTS);
+    const uint suspects = min(report->suspect_count, (uint)MAX_SUSPECTS);
     if (suspects == 0)
         return;
     for (uint i = item(); i < FILTER_WORDS; i += THREADS)

@@ -10,14 +10,14 @@
 #include "kernels/cuckoo/survival.h"
 
 /* Further passes would leave the device hashing and little else. */
-static const unsigned MOST_PASSES = 16;
+static const unsigned MAX_PASSES = 16;
 static const unsigned RESIDENT_ITEMS_PER_UNIT = 2048;
 
 /* Consecutive rows of segments, which together hold a round's input. */
 typedef struct {
     uint32_t first_segment, rows;
-    double records;         /* expected in all */
-    uint32_t most_capacity; /* of one segment */
+    double records;        /* expected in all */
+    uint32_t max_capacity; /* of one segment */
 } generation;
 
 typedef struct {
@@ -69,7 +69,7 @@ static void add_reading(builder *b, kernel_id kernel, step_parameters step,
     double records = from->records * step.columns / g->coarse;
     step.share = tiles_per_group(g, kernel, records) * g->tile;
     step.source = from->first_segment;
-    uint32_t groups = (uint32_t)howmany(from->most_capacity, step.share);
+    uint32_t groups = (uint32_t)howmany(from->max_capacity, step.share);
     add_launch(b, (launch){kernel, {groups, from->rows, step.columns}, step, 0}, records);
 }
 
@@ -124,7 +124,7 @@ static uint32_t place_output(builder *b, const round_shape *r, generation *to, u
         if ((uint64_t)capacity * rounds_record_size(r->trim) * g->coarse > free_bytes)
             continue;
         if (place_segments(b, row, g->coarse, capacity, r->trim) == g->coarse) {
-            to->most_capacity = MAX(to->most_capacity, capacity);
+            to->max_capacity = MAX(to->max_capacity, capacity);
             return columns;
         }
         b->memory = before;
@@ -221,7 +221,7 @@ static void add_burial(builder *b, round_shape r, generation *losers, uint32_t c
 static extent place_done_bitmap(builder *b, const round_shape *r, const generation *seeded) {
     const arena before = b->memory;
     const bool one_pass = place_segments(b, seeded->first_segment, b->g->coarse,
-                                         seeded->most_capacity, r->seed) == b->g->coarse;
+                                         seeded->max_capacity, r->seed) == b->g->coarse;
     b->memory = before;
     extent bitmap = {0};
     if (b->use->notes_done_edges && !one_pass && r->seed != SEED_PAIRS)
@@ -233,14 +233,14 @@ static extent place_done_bitmap(builder *b, const round_shape *r, const generati
 static bool add_seeded_round(builder *b, const round_shape *r, generation *to) {
     const geometry *g = b->g;
     generation seeded = begin_generation(b, survival_fraction(r->before));
-    seeded.most_capacity = survival_room(g, r->before, 1.0 / g->coarse);
+    seeded.max_capacity = survival_room(g, r->before, 1.0 / g->coarse);
     const uint32_t row = add_row(b, &seeded);
     const extent bitmap = place_done_bitmap(b, r, &seeded);
     *to = begin_generation(b, survival_fraction(r->after));
     for (uint32_t first = 0; first < g->coarse;) {
         uint32_t count =
-            place_segments(b, row + first, g->coarse - first, seeded.most_capacity, r->seed);
-        if (count == 0 || b->s->passes == MOST_PASSES ||
+            place_segments(b, row + first, g->coarse - first, seeded.max_capacity, r->seed);
+        if (count == 0 || b->s->passes == MAX_PASSES ||
             (count < g->coarse && b->use->clear_from > 0))
             return false;
         step_parameters step = batch_step(r, first, count);
@@ -353,12 +353,12 @@ bool schedule_make(schedule *s, const geometry *g, const recipe *how, const memo
         s->launches[i].step.fine_counters = (uint32_t)s->segment_count;
         s->cost += i >= s->after_seeders ? launch_resolve(s->launches[i], true).cost : 0;
     }
-    s->counter_count = s->segment_count + 2 * (size_t)g->coarse * g->coarse;
+    s->nonce_count = s->segment_count + 2 * (size_t)g->coarse * g->coarse;
     return true;
 }
 uint64_t schedule_memory(const schedule *s) {
     uint64_t bytes = s->scratch_bytes + s->bitmap_bytes + s->segment_count * sizeof(segment) +
-                     2 * s->counter_count * sizeof(uint32_t) + sizeof(graph_report);
+                     2 * s->nonce_count * sizeof(uint32_t) + sizeof(graph_report);
     for (size_t i = 0; i < ARENA_BUFFERS; i++)
         bytes += s->arena_bytes[i];
     return bytes;

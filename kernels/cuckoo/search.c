@@ -47,7 +47,7 @@ static stream *search_stream(void *state) {
 typedef struct {
     unsigned edge_bits;
     const lease *work;
-    const find_sink *sink;
+    const solution_sink *sink;
 } delivery;
 
 static void deliver_cycle(void *context, const uint32_t proof[CUCKOO_CYCLE]) {
@@ -56,15 +56,15 @@ static void deliver_cycle(void *context, const uint32_t proof[CUCKOO_CYCLE]) {
     cuckoo_score(to->edge_bits, proof, &scored);
     if (u256_compare(&scored.score, &to->work->target) > 0)
         return;
-    find result = {.lease = to->work->id, .counter = to->work->first};
+    solution result = {.lease = to->work->id, .nonce = to->work->first};
     memcpy(result.proof, proof, CUCKOO_CYCLE * sizeof *proof);
     to->sink->found(to->sink->context, &result);
 }
 
-static void finish(search *s, size_t slot, const find_sink *sink) {
+static void finish(search *s, size_t slot, const solution_sink *sink) {
     const graph_report *report = &s->e.reports[slot];
     delivery to = {s->e.g.edge_bits, &s->graphs.ring[slot].work, sink};
-    const uint32_t count = MIN(report->edge_count, MOST_SUSPECTS);
+    const uint32_t count = MIN(report->edge_count, MAX_SUSPECTS);
     if (!cycles_find(s->e.g.kind, report->edges, count, &(cycle_sink){deliver_cycle, &to})) {
         log_debug("%s: %u edges of a graph were too tangled to search", s->c->dev.id, count);
         s->graphs.progress->overflows += count;
@@ -79,7 +79,7 @@ static void finish(search *s, size_t slot, const find_sink *sink) {
 
 static cuckoo_keys first_keys(const lease *work) {
     header hdr = work->header;
-    header_set_counter(&hdr, work->first);
+    header_set_nonce(&hdr, work->first);
     return cuckoo_derive_keys(hdr.bytes, hdr.size);
 }
 
@@ -123,7 +123,7 @@ static bool feed(search *s, backlog *waiting, opencl_fault *fault) {
     return true;
 }
 
-static bool search_advance(void *state, backlog *waiting, const find_sink *sink,
+static bool search_advance(void *state, backlog *waiting, const solution_sink *sink,
                            opencl_fault *fault) {
     search *s = state;
     for (size_t slot; flight_collect(&s->graphs, s->e.launches, &slot, fault);) {

@@ -10,12 +10,12 @@ typedef uint uint32_t;
 #endif
 
 enum {
-    ARENA_BUFFERS = 16,   /* the arena is cut up, since many drivers cap a buffer at 4 GB */
-    PLACE_UNIT = 256,     /* segments begin at multiples of this many bytes */
-    PLACE_BITS = 28,      /* a place is a buffer's number above this many bits of units */
-    CHUNK = 4,            /* records that a work-item loads at once from an exact bucket */
-    BLOCK_EDGES = 64,     /* edges that one work-item seeds; also Cuckaroo's chain of hashes */
-    MOST_SUSPECTS = 1024, /* edges of one graph that can reach the host */
+    ARENA_BUFFERS = 16,  /* the arena is cut up, since many drivers cap a buffer at 4 GB */
+    PLACE_UNIT = 256,    /* segments begin at multiples of this many bytes */
+    PLACE_BITS = 28,     /* a place is a buffer's number above this many bits of units */
+    CHUNK = 4,           /* records that a work-item loads at once from an exact bucket */
+    BLOCK_EDGES = 64,    /* edges that one work-item seeds; also Cuckaroo's chain of hashes */
+    MAX_SUSPECTS = 1024, /* edges of one graph that can reach the host */
 };
 
 /* The records that one batch of a round left for one coarse bucket. */
@@ -58,8 +58,8 @@ typedef struct {
     uint32_t survivors;     /* of the last round */
     uint32_t suspect_count; /* survivors that lie on a closed walk of 42 steps */
     uint32_t edge_count;    /* edges of the graph that join the same nodes as a suspect */
-    graph_edge edges[MOST_SUSPECTS];
-    uint32_t suspects[MOST_SUSPECTS][2];
+    graph_edge edges[MAX_SUSPECTS];
+    uint32_t suspects[MAX_SUSPECTS][2];
 } graph_report;
 
 #endif

@@ -3,7 +3,7 @@
 
 #define STRIPE (THREADS * CHUNK) /* records that the group loads at once */
 #define TILE_CHUNKS (ITEMS / CHUNK)
-#define MOST_CHUNKS (2 * TILE_CHUNKS)
+#define MAX_CHUNKS (2 * TILE_CHUNKS)
 
 typedef enum {
     KEEP_PAIRS,      /* y is the other end */
@@ -23,14 +23,14 @@ INLINE void load_stripes(chunk *own, const exact_bucket *b, uint first, uint cou
     const uint start = first + item() * CHUNK;
     const bool in_front = first + count * STRIPE <= min(b->front, b->count);
     UNROLL
-    for (int j = 0; j < MOST_CHUNKS; j++) {
+    for (int j = 0; j < MAX_CHUNKS; j++) {
         if (j < count && in_front)
             own[j] = chunk_at(b, (size_t)start + j * STRIPE);
     }
     if (in_front)
         return;
     UNROLL
-    for (int j = 0; j < MOST_CHUNKS; j++) {
+    for (int j = 0; j < MAX_CHUNKS; j++) {
         if (j < count && first + j * STRIPE < b->count)
             own[j] = chunk_at(b, position_of(b, start + j * STRIPE));
     }
@@ -41,7 +41,7 @@ INLINE uint choose(__local const uint *marks, const chunk *own, const exact_buck
                    uint count, trim_kind kind) {
     uint chosen = 0;
     UNROLL
-    for (int j = 0; j < MOST_CHUNKS; j++) {
+    for (int j = 0; j < MAX_CHUNKS; j++) {
         if (j >= count || first + j * STRIPE >= b->count)
             continue;
         uint met = 0;
@@ -89,7 +89,7 @@ INLINE uint pack(__local trimmer *w, const chunk *own, uint chosen) {
     uint slot = atomic_add(&w->packed, popcount(chosen));
     chosen = slot + popcount(chosen) <= TILE ? chosen : 0;
     UNROLL
-    for (int j = 0; j < MOST_CHUNKS; j++) {
+    for (int j = 0; j < MAX_CHUNKS; j++) {
         if (j >= TILE_CHUNKS && chosen >> j * CHUNK == 0)
             continue;
         UNROLL
@@ -129,7 +129,7 @@ INLINE void file_packed(__local trimmer *w, const memory *m, const step_paramete
         first += fits ? stripes * STRIPE : 0;
         stripes = fits ? step->chunks : TILE_CHUNKS;
         UNROLL
-        for (int j = 0; j < MOST_CHUNKS; j++)
+        for (int j = 0; j < MAX_CHUNKS; j++)
             own[j] = (chunk){0, 0};
         load_stripes(own, b, first, stripes);
         tile_write(&w->t, to, total);
@@ -145,7 +145,7 @@ INLINE void trim(__local trimmer *w, const memory *m, const step_parameters *ste
     const bool to_pairs = kind == KEEP_PAIRS || kind == HASH_TO_PAIRS;
     const bool direct = kind == KEEP_PAIRS;
     const sink to = coarse_sink(m, step, to_pairs ? TO_PAIRS : TO_INDICES);
-    chunk own[MOST_CHUNKS] = {0};
+    chunk own[MAX_CHUNKS] = {0};
     load_stripes(own, &b, 0, direct ? TILE_CHUNKS : step->chunks);
     tile_begin(&w->t);
     if (item() == 0)

@@ -93,7 +93,7 @@ INLINE void report_walk(const memory *m, const step_parameters *step, const uint
         if (atomic_xchg(&reported_flags(m, step)[path[i]], 1))
             continue;
         uint at = atomic_inc(&m->report->suspect_count);
-        if (at < MOST_SUSPECTS)
+        if (at < MAX_SUSPECTS)
             vstore2(links(m)[path[i]].xy, 0, m->report->suspects[at]);
         else
             atomic_inc(&m->report->overflows);

@@ -97,21 +97,22 @@ stream *dataset_stream(void *state) {
                                                    : s->datasets.launches;
 }
 
-verify_result dataset_verify(void *state, const header *hdr, const find *result, checked *out) {
+verify_result dataset_verify(void *state, const header *hdr, const solution *result, checked *out) {
     const dataset_solver *s = state;
     epoch e;
     error ignored;
     if (!epoch_of_height(s->alg, hdr->height, &e, &ignored))
         return VERIFY_WRONG_EPOCH;
     const light_cache *cache = e.cache_items > 0 ? light_store_wait(s->datasets.caches, &e) : NULL;
-    verify_result verdict = epoch_verify(s->alg, cache, hdr, result->counter, result->proof, out);
+    verify_result verdict = epoch_verify(s->alg, cache, hdr, result->nonce, result->proof, out);
     light_store_release(s->datasets.caches, cache);
     return verdict;
 }
 
 /* The kernel compares 64 bits of the score, so a tie is settled here. Anything else is passed on as
  * it is, or the GPU's mistakes would go unseen. */
-static bool is_near_miss(dataset_solver *s, const lease *work, uint64_t score, const find *result) {
+static bool is_near_miss(dataset_solver *s, const lease *work, uint64_t score,
+                         const solution *result) {
     checked out;
     return score == load_be64(work->target.bytes) &&
            dataset_verify(s, &work->header, result, &out) == VERIFY_OK &&
@@ -119,13 +120,13 @@ static bool is_near_miss(dataset_solver *s, const lease *work, uint64_t score, c
 }
 
 /* Returns false if the list overflowed. */
-static bool deliver(dataset_solver *s, size_t slot, const find_sink *sink) {
+static bool deliver(dataset_solver *s, size_t slot, const solution_sink *sink) {
     const lease *work = &s->batches.ring[slot].work;
     size_t count;
     const dataset_solution *solutions = searcher_solutions(&s->search, slot, &count);
     for (size_t i = 0; solutions && i < count; i++) {
-        find result = {.lease = work->id,
-                       .counter = solutions[i].nonce & header_last_counter(&work->header)};
+        solution result = {.lease = work->id,
+                           .nonce = solutions[i].nonce & header_last_nonce(&work->header)};
         memcpy(result.proof, solutions[i].mix, s->alg->proof_size * sizeof *result.proof);
         if (!is_near_miss(s, work, solutions[i].score, &result))
             sink->found(sink->context, &result);
@@ -133,7 +134,7 @@ static bool deliver(dataset_solver *s, size_t slot, const find_sink *sink) {
     return solutions != NULL;
 }
 
-static bool collect(dataset_solver *s, backlog *waiting, const find_sink *sink,
+static bool collect(dataset_solver *s, backlog *waiting, const solution_sink *sink,
                     opencl_fault *fault) {
     for (size_t slot;;) {
         if (!flight_collect(&s->batches, s->search.launches, &slot, fault))
@@ -176,12 +177,11 @@ static uint64_t batch_size(const dataset_solver *s, const lease *next) {
 }
 
 static bool suits_kernel(const dataset_solver *s, const header *hdr, error *err) {
-    const field *nonce = hdr->counter;
+    const field *nonce = hdr->nonce;
     if (hdr->size == DATASET_HEADER_SIZE && nonce->offset + nonce->width == DATASET_HEADER_SIZE &&
         nonce->big_endian && nonce[1].width == 0)
         return true;
-    return FAIL(err, "%s needs a header hash and a nonce whose low bytes are the counter",
-                s->alg->name);
+    return FAIL(err, "%s needs a header hash and a range over the nonce's low bytes", s->alg->name);
 }
 
 static program_key key_of(const dataset_solver *s, const dataset_variant *variant,
@@ -263,10 +263,11 @@ static bool feed(dataset_solver *s, backlog *waiting, opencl_fault *fault) {
         return s->batches.count > 0 ||
                tuner_advance(&s->tuning, trial, &s->datasets.current, fault);
     const bool hungry = stream_is_hungry(s->search.launches) || expects_stall(s);
-    return !hungry || s->batches.count == MOST_IN_FLIGHT || queue(s, waiting, program, fault);
+    return !hungry || s->batches.count == MAX_IN_FLIGHT || queue(s, waiting, program, fault);
 }
 
-bool dataset_advance(void *state, backlog *waiting, const find_sink *sink, opencl_fault *fault) {
+bool dataset_advance(void *state, backlog *waiting, const solution_sink *sink,
+                     opencl_fault *fault) {
     dataset_solver *s = state;
     solver_progress *progress = s->progress;
     if (!collect(s, waiting, sink, fault))

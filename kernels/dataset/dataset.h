@@ -60,10 +60,10 @@ void *dataset_open(const dataset_family *family, const algorithm *alg, const ope
 uint64_t dataset_least_memory(const algorithm *alg, const device *dev);
 lease dataset_known_answer(const algorithm *alg);
 stream *dataset_stream(void *state);
-bool dataset_advance(void *state, backlog *waiting, const find_sink *sink, opencl_fault *fault);
+bool dataset_advance(void *state, backlog *waiting, const solution_sink *sink, opencl_fault *fault);
 void dataset_abort(void *state, uint64_t lease_id);
 void dataset_rebuild(void *state);
-verify_result dataset_verify(void *state, const header *hdr, const find *result, checked *out);
+verify_result dataset_verify(void *state, const header *hdr, const solution *result, checked *out);
 void dataset_close(void *state);
 
 /* The members of a solver_family, but for its name and its open(). */

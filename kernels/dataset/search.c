@@ -15,9 +15,9 @@ bool searcher_open(searcher *s, const dataset_family *family, const opencl_conte
     s->launches = stream_open(c, profile, c->dev.kind == DEVICE_CPU ? CPU_GUESS : GPU_GUESS, fault);
     /* A launch that overlaps another cannot be timed. */
     if (!s->launches || (!profile && !stream_overlap(s->launches, fault)) ||
-        !(s->results = stream_pin(s->launches, MOST_IN_FLIGHT * sizeof *s->results, fault)))
+        !(s->results = stream_pin(s->launches, MAX_IN_FLIGHT * sizeof *s->results, fault)))
         return false;
-    for (size_t i = 0; i < MOST_IN_FLIGHT; i++) {
+    for (size_t i = 0; i < MAX_IN_FLIGHT; i++) {
         s->results[i].count = 0;
         if (!(s->lists[i] = context_allocate(c, sizeof *s->results, &(dataset_results){0}, fault)))
             return false;
@@ -31,7 +31,7 @@ bool searcher_open(searcher *s, const dataset_family *family, const opencl_conte
 
 void searcher_close(searcher *s) {
     stream_close(&s->launches);
-    for (size_t i = 0; i < MOST_IN_FLIGHT; i++)
+    for (size_t i = 0; i < MAX_IN_FLIGHT; i++)
         context_free(&s->lists[i]);
     for (size_t i = 0; i < COUNT_OF(s->jobs); i++)
         context_free(&s->jobs[i].buffer);
@@ -67,7 +67,7 @@ static bool prepare_job(searcher *s, job_table *job, const search_program *progr
 
 static dataset_launch describe(const lease *work, const table *dataset) {
     header first = work->header;
-    header_set_counter(&first, work->first);
+    header_set_nonce(&first, work->first);
     dataset_launch launch = {.first = load_be64(first.bytes + HEADER_HASH_SIZE),
                              .target = load_be64(work->target.bytes),
                              .count = (uint32_t)(work->last - work->first + 1),

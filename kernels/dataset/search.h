@@ -14,9 +14,9 @@ typedef struct {
 typedef struct {
     const dataset_family *family;
     stream *launches;
-    cl_mem lists[MOST_IN_FLIGHT];
+    cl_mem lists[MAX_IN_FLIGHT];
     dataset_results *results; /* pinned; one for each list */
-    uint32_t counted[MOST_IN_FLIGHT];
+    uint32_t counted[MAX_IN_FLIGHT];
     job_table jobs[STREAM_MAX_QUEUES];
 } searcher;
 

@@ -6,7 +6,7 @@
     { status, memory, #status }
 
 /* Those that a sound program can meet. NVIDIA also gives CL_OUT_OF_RESOURCES for a kernel that
- * crashed, as one does on an overclocked card. */
+ * crashed, as one does on an overclocked GPU. */
 static const struct {
     cl_int status;
     bool out_of_memory;

@@ -23,7 +23,7 @@ uint64_t context_allowance(const device *dev, uint64_t cap) {
     return cap > 0 ? MIN(cap, dev->memory_bytes) : dev->memory_bytes;
 }
 
-/* Most of it is a stack for every work-item that can be resident, so it grows with the card. */
+/* Most of it is a stack for every work-item that can be resident, so it grows with the GPU. */
 uint64_t context_driver_share(const device *dev) {
     return dev->kind == DEVICE_CPU ? 0 : 160 * MIB + 3 * MIB * dev->compute_units;
 }

@@ -13,7 +13,7 @@
 #include "common/text.h"
 #include "kernels/opencl/missing.h"
 
-enum { MOST_PLATFORMS = 16, MOST_LISTED = 4 * MOST_DEVICES, MIN_OPENCL_C = 12 };
+enum { MAX_PLATFORMS = 16, MAX_LISTED = 4 * MAX_DEVICES, MIN_OPENCL_C = 12 };
 
 /* Queries that the headers of some distributions lack. */
 enum {
@@ -32,7 +32,7 @@ typedef struct {
 } listed_device;
 
 typedef struct {
-    listed_device items[MOST_LISTED];
+    listed_device items[MAX_LISTED];
     size_t count, platform_count;
     bus_list bus;
 } device_scan;
@@ -115,7 +115,7 @@ static unsigned query_opencl_c(cl_device_id handle) {
 static device_kind query_kind(cl_device_id handle, cl_uint vendor) {
     if (query_ulong(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU)
         return DEVICE_CPU;
-    /* A discrete NVIDIA card can have unified memory too, so ask that driver outright. */
+    /* A discrete NVIDIA GPU can have unified memory too, so ask that driver outright. */
     cl_bool integrated = CL_FALSE;
     if (vendor != VENDOR_NVIDIA ||
         !query(handle, CL_DEVICE_INTEGRATED_MEMORY_NV, &integrated, sizeof integrated))
@@ -157,11 +157,11 @@ static void scan_platform(cl_platform_id platform, size_t index, device_scan *sc
     char vendor[256] = "";
     clGetPlatformInfo(platform, CL_PLATFORM_VENDOR, sizeof vendor - 1, vendor, NULL);
     bool generic = strcasestr(vendor, "mesa") || strcasestr(vendor, "pocl");
-    cl_device_id handles[MOST_DEVICES];
+    cl_device_id handles[MAX_DEVICES];
     cl_uint count = 0;
-    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST_DEVICES, handles, &count) != CL_SUCCESS)
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, handles, &count) != CL_SUCCESS)
         return;
-    for (size_t i = 0; i < MIN(count, MOST_DEVICES) && scan->count < MOST_LISTED; i++) {
+    for (size_t i = 0; i < MIN(count, MAX_DEVICES) && scan->count < MAX_LISTED; i++) {
         cl_device_type type = query_ulong(handles[i], CL_DEVICE_TYPE);
         if (!(type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) ||
             !query_uint(handles[i], CL_DEVICE_AVAILABLE))
@@ -174,17 +174,17 @@ static void scan_platform(cl_platform_id platform, size_t index, device_scan *sc
 }
 
 static void scan_platforms(device_scan *scan) {
-    cl_platform_id platforms[MOST_PLATFORMS];
+    cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
-    if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &count) != CL_SUCCESS)
+    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS)
         return;
-    scan->platform_count = MIN(count, MOST_PLATFORMS);
+    scan->platform_count = MIN(count, MAX_PLATFORMS);
     for (size_t i = 0; i < scan->platform_count; i++)
         scan_platform(platforms[i], i, scan);
 }
 
 /* Without an address to tell them apart, a device is taken for one that another platform lists
- * with the same vendor and kind: running a card twice is worse than missing an odd one. */
+ * with the same vendor and kind: running a GPU twice is worse than missing an odd one. */
 static bool may_be_same(const listed_device *a, const listed_device *b) {
     if (a->platform == b->platform)
         return false;
@@ -196,7 +196,7 @@ static bool may_be_same(const listed_device *a, const listed_device *b) {
 
 static size_t rank(const listed_device *s) {
     size_t merit = 4 * !device_is_too_old(&s->dev) + 2 * (s->dev.id[0] != '\0') + !s->generic;
-    return merit * MOST_PLATFORMS + (MOST_PLATFORMS - 1 - s->platform);
+    return merit * MAX_PLATFORMS + (MAX_PLATFORMS - 1 - s->platform);
 }
 
 static bool is_outranked(const device_scan *scan, const listed_device *s) {
@@ -214,7 +214,7 @@ static int compare_ids(const void *a, const void *b) {
 static void list_each_once(const device_scan *scan, device_table *all) {
     unsigned cpus = 0;
     unsigned gpus = 0;
-    for (size_t i = 0; i < scan->count && all->count < MOST_DEVICES; i++) {
+    for (size_t i = 0; i < scan->count && all->count < MAX_DEVICES; i++) {
         if (is_outranked(scan, &scan->items[i]))
             continue;
         device *dev = &all->items[all->count++];

@@ -7,7 +7,7 @@
 
 #include "common/pci.h"
 
-enum { MOST_DEVICES = 64 };
+enum { MAX_DEVICES = 64 };
 
 typedef enum { DEVICE_DISCRETE, DEVICE_INTEGRATED, DEVICE_CPU } device_kind;
 
@@ -34,11 +34,11 @@ typedef struct {
     char reason[400]; /* the likely cause, and the way out */
 } missing_device;
 
-/* The two counts add up to MOST_DEVICES at most. */
+/* The two counts add up to MAX_DEVICES at most. */
 typedef struct {
-    device items[MOST_DEVICES];
+    device items[MAX_DEVICES];
     size_t count;
-    missing_device missing[MOST_DEVICES];
+    missing_device missing[MAX_DEVICES];
     size_t missing_count;
     bool awaits_gpus; /* some of the missing are on the PCI bus, and may yet come up */
 } device_table;

@@ -165,7 +165,7 @@ static bool is_meant_to_mine(const bus_gpu *gpu, const device_table *list) {
 static void add(device_table *list, const char *id, const char *model, const char *vendor,
                 const char *reason) {
     if (device_find(list, id) || device_find_missing(list, id) ||
-        list->count + list->missing_count == MOST_DEVICES)
+        list->count + list->missing_count == MAX_DEVICES)
         return;
     missing_device *item = &list->missing[list->missing_count++];
     text_copy(item->id, sizeof item->id, id);

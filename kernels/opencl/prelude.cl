@@ -1,4 +1,4 @@
-/* What every program begins with. NVIDIA_GENERATION is the card's major compute capability, or 0.
+/* What every program begins with. NVIDIA_GENERATION is the GPU's major compute capability, or 0.
  */
 
 #define INLINE static inline __attribute__((always_inline, unused))

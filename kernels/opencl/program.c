@@ -19,7 +19,7 @@
 #define CACHE_NAMES "????????????????????????????????.v" CACHE_FORMAT "*"
 /* KawPow adds a program every few minutes. */
 #define MAX_CACHE_SIZE (64 * MIB)
-#define LARGEST_BINARY (256 * MIB)
+#define MAX_BINARY (256 * MIB)
 enum { DIGEST_SIZE = 16, QUERY_GENERATION_NV = 0x4000 };
 
 static char *cache_path(const char *cache_dir, const device *dev, const char *source,
@@ -48,7 +48,7 @@ static bool is_whole(const uint8_t *file, size_t size) {
 static cl_program load(const opencl_context *c, const char *path, const char *options) {
     error ignored;
     size_t size;
-    uint8_t *file = (uint8_t *)file_read(path, LARGEST_BINARY, &size, &ignored);
+    uint8_t *file = (uint8_t *)file_read(path, MAX_BINARY, &size, &ignored);
     if (!file)
         return NULL;
     cl_device_id id = c->dev.handle;
@@ -73,7 +73,7 @@ static cl_program load(const opencl_context *c, const char *path, const char *op
 static void store(cl_program program, const char *path) {
     size_t size = 0;
     clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
-    if (size == 0 || size > LARGEST_BINARY - DIGEST_SIZE)
+    if (size == 0 || size > MAX_BINARY - DIGEST_SIZE)
         return;
     uint8_t *file = must_alloc(DIGEST_SIZE + size, 1);
     uint8_t *binary = file + DIGEST_SIZE;

@@ -28,8 +28,8 @@ static bool parse_item(const char *item, device_selection *out, error *err) {
         out->kinds |= 1U << DEVICE_CPU;
     else if (strcmp(item, "all") == 0)
         out->kinds = ~0U;
-    else if (out->id_count == MOST_DEVICES)
-        return FAIL(err, "it can name %d devices at most", MOST_DEVICES);
+    else if (out->id_count == MAX_DEVICES)
+        return FAIL(err, "it can name %d devices at most", MAX_DEVICES);
     else
         return parse_id(item, out->ids[out->id_count++], err);
     return true;

@@ -5,7 +5,7 @@
 
 typedef struct {
     unsigned kinds; /* a bit for each device_kind */
-    char ids[MOST_DEVICES][PCI_TEXT_SIZE];
+    char ids[MAX_DEVICES][PCI_TEXT_SIZE];
     size_t id_count;
 } device_selection;
 

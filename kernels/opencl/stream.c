@@ -5,7 +5,7 @@
 
 #include "common/memory.h"
 
-enum { MOST_SLICES = 32, MOST_LAUNCHES = 128, MOST_KERNELS = 32 };
+enum { MAX_SLICES = 32, MAX_LAUNCHES = 128, MAX_KERNELS = 32 };
 
 static const double SLICE_TIME = 4 * MILLISECOND;
 static const double QUEUED_TIME = 24 * MILLISECOND;
@@ -16,8 +16,8 @@ typedef struct {
     double cost;
     cl_event end;
     size_t launch_count;
-    cl_event launches[MOST_LAUNCHES]; /* with their names, when profiling */
-    const char *names[MOST_LAUNCHES];
+    cl_event launches[MAX_LAUNCHES]; /* with their names, when profiling */
+    const char *names[MAX_LAUNCHES];
 } slice;
 
 struct stream {
@@ -29,12 +29,12 @@ struct stream {
     cl_mem pinned;
     void *pinned_at;
 
-    slice slices[MOST_SLICES]; /* a ring; the one after the queued ones is being filled */
+    slice slices[MAX_SLICES]; /* a ring; the one after the queued ones is being filled */
     size_t oldest, queued;
     instant busy_since; /* when the device began the oldest, as far as the host knows */
     double recent_time, recent_cost;
 
-    kernel_timing timings[MOST_KERNELS];
+    kernel_timing timings[MAX_KERNELS];
     size_t timing_count;
 };
 
@@ -103,7 +103,7 @@ void stream_close(stream **s) {
                                 NULL);
     for (size_t i = 0; i < closing->queue_count; i++)
         clFinish(closing->queues[i]);
-    for (size_t i = 0; i < MOST_SLICES; i++)
+    for (size_t i = 0; i < MAX_SLICES; i++)
         forget(&closing->slices[i]);
     context_free(&closing->pinned);
     for (size_t i = 0; i < closing->queue_count; i++)
@@ -131,7 +131,7 @@ double stream_cost_within(const stream *s, duration time) {
 }
 
 static size_t position(const stream *s, size_t age) {
-    return (s->oldest + age) % MOST_SLICES;
+    return (s->oldest + age) % MAX_SLICES;
 }
 
 static double time_queued(const stream *s) {
@@ -146,12 +146,12 @@ bool stream_is_empty(const stream *s) {
 }
 
 bool stream_is_hungry(const stream *s) {
-    return s->queued < 2 || (s->queued < MOST_SLICES - 1 && time_queued(s) < s->max_queued_time);
+    return s->queued < 2 || (s->queued < MAX_SLICES - 1 && time_queued(s) < s->max_queued_time);
 }
 
 bool stream_fills_slice(const stream *s, double cost) {
     const slice *open = &s->slices[position(s, s->queued)];
-    return open->launch_count + 1 == MOST_LAUNCHES || time_of(s, open->cost + cost) >= SLICE_TIME;
+    return open->launch_count + 1 == MAX_LAUNCHES || time_of(s, open->cost + cost) >= SLICE_TIME;
 }
 
 static bool end_slice(stream *s, cl_event end, opencl_fault *fault) {
@@ -194,7 +194,7 @@ static void record_timing(stream *s, const char *name, cl_event event) {
     size_t i = 0;
     while (i < s->timing_count && strcmp(s->timings[i].name, name) != 0)
         i++;
-    if (i == MOST_KERNELS)
+    if (i == MAX_KERNELS)
         return;
     if (i == s->timing_count)
         s->timings[s->timing_count++] = (kernel_timing){.name = name, .least_ms = ms};

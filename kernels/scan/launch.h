@@ -8,7 +8,7 @@ typedef uint uint32_t;
 #include <stdint.h>
 #endif
 
-enum { JOB_WORDS = 137, MOST_CANDIDATES = 254 };
+enum { JOB_WORDS = 137, MAX_CANDIDATES = 254 };
 
 typedef struct {
     uint32_t job[JOB_WORDS]; /* what the algorithm's host code makes of the header */
@@ -21,7 +21,7 @@ typedef struct {
 /* A launch counts in one counter and clears the other for the next, which saves a command. */
 typedef struct {
     uint32_t counts[2];
-    uint32_t nonces[MOST_CANDIDATES];
+    uint32_t nonces[MAX_CANDIDATES];
 } scan_results;
 
 #endif

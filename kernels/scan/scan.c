@@ -12,7 +12,7 @@ static const duration USUAL_LAUNCH_TIME = 20 * MILLISECOND;
 /* Microseconds for a hash, until it is measured: a slow CPU's. */
 static const double FIRST_GUESS = 1;
 /* No work-item's offset can wrap in a launch of this many nonces. */
-static const uint64_t LARGEST_BATCH = UINT64_C(1) << 31;
+static const uint64_t MAX_BATCH = UINT64_C(1) << 31;
 static const unsigned GPU_THREADS = 256;
 static const unsigned CPU_THREADS = 16;
 static const unsigned GROUPS_PER_UNIT = 24;
@@ -29,7 +29,7 @@ typedef struct {
     cl_mem buffer;
     stream *launches;
     scan_results *results; /* pinned; one for each batch in flight */
-    uint32_t parities[MOST_IN_FLIGHT], parity;
+    uint32_t parities[MAX_IN_FLIGHT], parity;
     uint64_t smaller; /* after an overflow, the most nonces of the next batch; else 0 */
     flight batches;
     void *scratch;
@@ -44,7 +44,7 @@ uint64_t scan_least_memory(const algorithm *alg, const device *dev) {
     return context_driver_share(dev) + MIB;
 }
 
-/* One hash in 256 meets the target, so a sound card cannot miss them all, and a card that gets the
+/* One hash in 256 meets the target, so a sound GPU cannot miss them all, and a GPU that gets the
  * hash wrong reports nonces that the verifier refuses. */
 lease scan_known_answer(const algorithm *alg) {
     uint8_t bytes[HEADER_CAPACITY];
@@ -80,7 +80,7 @@ static bool set_up(scanner *s, const opencl_context *c, const solver_options *op
     s->launches = stream_open(c, options->profile, FIRST_GUESS, fault);
     if (!s->launches)
         return false;
-    s->results = stream_pin(s->launches, MOST_IN_FLIGHT * sizeof *s->results, fault);
+    s->results = stream_pin(s->launches, MAX_IN_FLIGHT * sizeof *s->results, fault);
     if (!s->results)
         return false;
     s->buffer = context_allocate(c, sizeof(scan_results), &(scan_results){0}, fault);
@@ -122,32 +122,32 @@ static int ascending(const void *a, const void *b) {
 }
 
 /* The kernel compares 32 bits of the score, so a tie is settled here. Anything else is passed on as
- * it is, or the card's mistakes would go unseen. */
-static bool is_near_miss(const scanner *s, const lease *work, uint64_t counter) {
+ * it is, or the GPU's mistakes would go unseen. */
+static bool is_near_miss(const scanner *s, const lease *work, uint64_t nonce) {
     checked out;
-    return algorithm_verify(s->alg, &work->header, counter, NULL, s->scratch, &out) == VERIFY_OK &&
+    return algorithm_verify(s->alg, &work->header, nonce, NULL, s->scratch, &out) == VERIFY_OK &&
            top_of(&out.score) == top_of(&work->target) &&
            u256_compare(&out.score, &work->target) > 0;
 }
 
 /* Returns false if the list overflowed. */
-static bool deliver(scanner *s, size_t slot, const find_sink *sink) {
+static bool deliver(scanner *s, size_t slot, const solution_sink *sink) {
     const lease *work = &s->batches.ring[slot].work;
     scan_results *results = &s->results[slot];
     uint32_t count = results->counts[s->parities[slot]];
-    if (count > MOST_CANDIDATES)
+    if (count > MAX_CANDIDATES)
         return false;
     qsort(results->nonces, count, sizeof *results->nonces, ascending);
     for (uint32_t i = 0; i < count; i++) {
-        const find result = {.lease = work->id,
-                             .counter = (work->first & ~(uint64_t)UINT32_MAX) | results->nonces[i]};
-        if (!is_near_miss(s, work, result.counter))
+        const solution result = {
+            .lease = work->id, .nonce = (work->first & ~(uint64_t)UINT32_MAX) | results->nonces[i]};
+        if (!is_near_miss(s, work, result.nonce))
             sink->found(sink->context, &result);
     }
     return true;
 }
 
-static bool collect(scanner *s, backlog *waiting, const find_sink *sink, opencl_fault *fault) {
+static bool collect(scanner *s, backlog *waiting, const solution_sink *sink, opencl_fault *fault) {
     for (size_t slot;;) {
         if (!flight_collect(&s->batches, s->launches, &slot, fault))
             return false;
@@ -156,8 +156,8 @@ static bool collect(scanner *s, backlog *waiting, const find_sink *sink, opencl_
         const lease *work = &s->batches.ring[slot].work;
         if (deliver(s, slot, sink)) {
             flight_finish_oldest(&s->batches);
-        } else if (work->last - work->first < MOST_CANDIDATES) {
-            return FAIL(fault->err, "the card reported more results than it was given nonces");
+        } else if (work->last - work->first < MAX_CANDIDATES) {
+            return FAIL(fault->err, "the GPU reported more results than it was given nonces");
         } else {
             s->smaller = (work->last - work->first) / 2 + 1;
             flight_recall(&s->batches, waiting);
@@ -170,8 +170,8 @@ static bool collect(scanner *s, backlog *waiting, const find_sink *sink, opencl_
 static uint64_t batch_size(const scanner *s, const lease *next) {
     const uint64_t items = (uint64_t)s->groups * s->threads;
     double timely = MAX(stream_cost_within(s->launches, s->launch_time), (double)items);
-    double listed = LIST_FILL * MOST_CANDIDATES * 0x1p32 / (top_of(&next->target) + 1.0);
-    uint64_t size = (uint64_t)MIN(MIN(timely, listed), (double)LARGEST_BATCH);
+    double listed = LIST_FILL * MAX_CANDIDATES * 0x1p32 / (top_of(&next->target) + 1.0);
+    uint64_t size = (uint64_t)MIN(MIN(timely, listed), (double)MAX_BATCH);
     if (size > items)
         size -= size % items;
     if (s->smaller > 0)
@@ -180,11 +180,11 @@ static uint64_t batch_size(const scanner *s, const lease *next) {
 }
 
 static bool suits_kernel(const scanner *s, const header *hdr, error *err) {
-    const field low = hdr->counter[0];
+    const field low = hdr->nonce[0];
     if (hdr->size == s->alg->header_size && low.offset == s->kernel->nonce_offset &&
         low.width == 4 && !low.big_endian)
         return true;
-    return FAIL(err, "%s needs a header of %zu bytes whose counter begins with the nonce",
+    return FAIL(err, "%s needs a header of %zu bytes whose range begins with the nonce field",
                 s->alg->name, (size_t)s->alg->header_size);
 }
 
@@ -193,7 +193,7 @@ static bool queue(scanner *s, size_t slot, opencl_fault *fault) {
     header hdr = own->work.header;
     if (!suits_kernel(s, &hdr, fault->err))
         return false;
-    header_set_counter(&hdr, own->work.first & ~(uint64_t)UINT32_MAX);
+    header_set_nonce(&hdr, own->work.first & ~(uint64_t)UINT32_MAX);
     s->parities[slot] = s->parity ^= 1;
     scan_launch argument = {.first = (uint32_t)own->work.first,
                             .count = (uint32_t)(own->work.last - own->work.first + 1),
@@ -215,7 +215,7 @@ static bool queue(scanner *s, size_t slot, opencl_fault *fault) {
     return true;
 }
 
-bool scan_advance(void *state, backlog *waiting, const find_sink *sink, opencl_fault *fault) {
+bool scan_advance(void *state, backlog *waiting, const solution_sink *sink, opencl_fault *fault) {
     scanner *s = state;
     if (!collect(s, waiting, sink, fault))
         return false;

@@ -20,7 +20,7 @@ scan(const scan_launch launch, __global scan_results *results) {
         uint nonce = launch.first + offset;
         if (score_top(&launch, &shared, nonce) <= launch.target) {
             uint at = atomic_inc(&results->counts[launch.parity]);
-            if (at < MOST_CANDIDATES)
+            if (at < MAX_CANDIDATES)
                 results->nonces[at] = nonce;
         }
     }

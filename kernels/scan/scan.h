@@ -18,7 +18,7 @@ void *scan_open(const scan_algorithm *kernel, const algorithm *alg, const opencl
 uint64_t scan_least_memory(const algorithm *alg, const device *dev);
 lease scan_known_answer(const algorithm *alg);
 stream *scan_stream(void *state);
-bool scan_advance(void *state, backlog *waiting, const find_sink *sink, opencl_fault *fault);
+bool scan_advance(void *state, backlog *waiting, const solution_sink *sink, opencl_fault *fault);
 void scan_abort(void *state, uint64_t lease_id);
 void scan_close(void *state);
 

@@ -35,7 +35,7 @@ static void absorb(const uint8_t *bytes, size_t size, uint32_t chain[8]) {
 }
 
 void blake3(const uint8_t *bytes, size_t size, uint8_t digest[32]) {
-    assert(size <= BLAKE3_LONGEST_INPUT);
+    assert(size <= BLAKE3_MAX_INPUT);
     size_t last_at = size > 0 ? (size - 1) / BLAKE_BLOCK * BLAKE_BLOCK : 0;
     uint32_t chain[8];
     absorb(bytes, last_at, chain);

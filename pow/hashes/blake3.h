@@ -4,9 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { BLAKE3_LONGEST_INPUT = 1024 };
+enum { BLAKE3_MAX_INPUT = 1024 };
 
-/* `size` must be at most BLAKE3_LONGEST_INPUT. */
+/* `size` must be at most BLAKE3_MAX_INPUT. */
 void blake3(const uint8_t *bytes, size_t size, uint8_t digest[32]);
 
 /* The chaining value after the first two blocks of a longer message. */

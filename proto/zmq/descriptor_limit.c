@@ -7,7 +7,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 
-enum { MOST_RESERVED = 1024 };
+enum { MAX_RESERVED = 1024 };
 
 typedef struct {
     int limit, first_reserved, first_surplus;
@@ -17,7 +17,7 @@ static zones measure_zones(void) {
     struct rlimit files = {.rlim_cur = INT_MAX};
     getrlimit(RLIMIT_NOFILE, &files);
     int limit = (int)MIN(files.rlim_cur, INT_MAX);
-    int kept = MIN(limit / 4, MOST_RESERVED);
+    int kept = MIN(limit / 4, MAX_RESERVED);
     return (zones){limit, limit - kept, limit - kept - kept / 4};
 }
 

@@ -22,11 +22,11 @@ enum {
 };
 
 /* The frames of a request in ZeroMQ's authentication protocol, RFC 27. */
-enum { ZAP_REQUEST_ID = 1, ZAP_CLIENT_KEY = 6, ZAP_LONGEST_ID = 32 };
+enum { ZAP_REQUEST_ID = 1, ZAP_CLIENT_KEY = 6, ZAP_MAX_ID = 32 };
 
 typedef struct {
     size_t next_frame;
-    char id[ZAP_LONGEST_ID];
+    char id[ZAP_MAX_ID];
     size_t id_size;
     char key_text[2 * WIRE_KEY_SIZE + 1];
 } zap_request;

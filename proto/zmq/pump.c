@@ -65,7 +65,7 @@ pump *pump_open(uv_loop_t *loop, void *zmq_context, int type, pump_reader *reade
         return NULL;
     }
     /* ZeroMQ hangs up on a larger frame without a word. The margin lets us name most of them. */
-    int64_t largest_frame = INT64_C(2) * WIRE_LARGEST_MESSAGE;
+    int64_t largest_frame = INT64_C(2) * WIRE_MAX_MESSAGE;
     zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &largest_frame, sizeof largest_frame);
     int descriptor = -1;
     size_t size = sizeof descriptor;

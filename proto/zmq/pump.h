@@ -16,7 +16,7 @@ typedef struct pump pump;
 typedef void pump_reader(void *context, zmq_msg_t *frame);
 
 /* Makes a socket of that type, which lingers for no time and takes no frame far over
- * WIRE_LARGEST_MESSAGE. */
+ * WIRE_MAX_MESSAGE. */
 pump *pump_open(uv_loop_t *loop, void *zmq_context, int type, pump_reader *reader, void *context,
                 error *err);
 

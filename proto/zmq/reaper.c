@@ -116,8 +116,8 @@ static bool holds_too_much(descriptor_state *at, int descriptor) {
     at->passed = MIN(at->passed, info.tcpi_bytes_received);
     uint64_t held = info.tcpi_bytes_received - at->passed;
     int unread = 0;
-    return held > REAPER_MOST_HELD && ioctl(descriptor, FIONREAD, &unread) == 0 &&
-           held > REAPER_MOST_HELD + (uint64_t)unread;
+    return held > REAPER_MAX_HELD && ioctl(descriptor, FIONREAD, &unread) == 0 &&
+           held > REAPER_MAX_HELD + (uint64_t)unread;
 }
 
 /* ZeroMQ still owns the descriptor, and closes it when it reads the end. */

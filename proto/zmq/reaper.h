@@ -10,8 +10,8 @@
 
 enum {
     REAPER_TICK_MS = 100,
-    REAPER_IDLE_TICKS = 300,        /* ticks; so a stall of our own is held against nobody */
-    REAPER_MOST_HELD = 1024 * 1024, /* bytes that were read from a connection and not passed on */
+    REAPER_IDLE_TICKS = 300,       /* ticks; so a stall of our own is held against nobody */
+    REAPER_MAX_HELD = 1024 * 1024, /* bytes that were read from a connection and not passed on */
 };
 
 typedef struct reaper reaper;

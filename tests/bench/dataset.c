@@ -41,19 +41,19 @@ typedef struct {
     const algorithm *alg;
     solver *s;
     lease work; /* its id is its height */
-    find solutions[MAX_SOLUTIONS];
+    solution solutions[MAX_SOLUTIONS];
     size_t solution_count;
     error err;
 } mining;
 
-static void keep(void *context, const find *result) {
+static void keep(void *context, const solution *result) {
     mining *m = context;
     if (m->solution_count < MAX_SOLUTIONS)
         m->solutions[m->solution_count++] = *result;
 }
 
 static bool step(mining *m) {
-    return solver_step(m->s, &(find_sink){keep, m}, &m->err);
+    return solver_step(m->s, &(solution_sink){keep, m}, &m->err);
 }
 
 /* Each block has a header hash of its own. */
@@ -67,14 +67,14 @@ static header header_at(const mining *m, uint64_t height) {
 static bool verify_solutions(mining *m, bool print) {
     void *scratch = must_alloc(m->alg->scratch_size, 1);
     size_t right = 0;
-    for (const find *own = m->solutions; own < m->solutions + m->solution_count; own++) {
+    for (const solution *own = m->solutions; own < m->solutions + m->solution_count; own++) {
         const header hdr = header_at(m, own->lease);
         checked out = {0};
         right += solver_verify(m->s, &hdr, own, scratch, &out) == VERIFY_OK &&
                  u256_compare(&out.score, &m->work.target) <= 0;
         char text[U256_TEXT_SIZE];
         if (print)
-            printf("nonce %016" PRIx64 " hash %s\n", own->counter, u256_format(&out.score, text));
+            printf("nonce %016" PRIx64 " hash %s\n", own->nonce, u256_format(&out.score, text));
     }
     free(scratch);
     return right == m->solution_count || FAIL(&m->err, "%zu of %zu solutions are wrong",

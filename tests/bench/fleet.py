@@ -20,7 +20,7 @@ from harness.processes import Programs  # noqa: E402
 from harness.simulator import GPUS, Helper, Simulator  # noqa: E402
 
 # Cards of 2 H/s get a lease every 10 s, like real ones, and at this difficulty 10,000 rigs of them
-# find 4,200 shares a second.
+# solution 4,200 shares a second.
 RATE, DIFFICULTY = 2, 38
 JOBS = 5
 JOB_INTERVAL = 15  # of the practice pool, so that a measurement of this length holds one job
@@ -91,7 +91,7 @@ def measure_jobs(controller, simulator, pool, bare):
 
 
 def stored_finds(controller):
-    """Rows that are on the disk. Sequence numbers have gaps, where a find was sent again."""
+    """Rows that are on the disk. Sequence numbers have gaps, where a solution was sent again."""
     with closing(sqlite3.connect(controller.state_dir / "ledger.db")) as db:
         return db.execute("SELECT max(sequence) FROM shares").fetchone()[0] or 0
 
@@ -202,7 +202,7 @@ def measure(folder, rigs, options):
            "mining within a minute of a restart": restart < 60,
            "no alarm of the ledger": alarms == 0,
            "no session lost": counts.sessions_lost == 0,
-           "no bad message or find": counts.complaints == 0 and not any(
+           "no bad message or solution": counts.complaints == 0 and not any(
                kind.startswith("find_") for kind in faults)}
     return [f"{target}, with {rigs} rigs" for target in met if not met[target]]
 

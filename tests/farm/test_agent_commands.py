@@ -16,7 +16,7 @@ RUN = "run", "--controller", "127.0.0.1:1"
 def solve(programs, first, last, *arguments):
     run = programs.run("rookery-agent", *SOLVE, "--first", first, "--count", last - first + 1,
                        *arguments)
-    return [(find["nonce"], find["proof"]) for find in map(json.loads, run.stdout.splitlines())]
+    return [(each["nonce"], each["proof"]) for each in map(json.loads, run.stdout.splitlines())]
 
 
 def test_solve_searches_both_ends_of_its_range_and_keeps_to_a_target(programs):
@@ -28,7 +28,7 @@ def test_solve_searches_both_ends_of_its_range_and_keeps_to_a_target(programs):
     score = Algorithm("cuckatoo15").proof_hash
     middle = sorted(score(proof) for _, proof in expected)[1]
     assert solve(programs, 110, 125, "--target", middle.hex()) == [
-        find for find in expected if score(find[1]) <= middle]
+        solution for solution in expected if score(solution[1]) <= middle]
 
 
 def test_bench_reports_its_fields_kernels_and_aborts(programs):

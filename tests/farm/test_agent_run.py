@@ -71,7 +71,7 @@ def test_it_searches_its_leases_and_reports_finds_and_totals(controller, agent):
     controller.lease(100, 125, target=bytes(32))
     report = wait_for_rest(controller, 52)
     assert controller.found() == solutions_in(100, 125)
-    assert {(find.number, find.lease, find.start_number) for find in controller.finds} == {
+    assert {(each.number, each.lease, each.start_number) for each in controller.solutions} == {
         (1, first, 1), (2, second, 1), (3, second, 1)}
     assert report.plan and report.algorithm == "cuckatoo15" and report.overflows == 0
     assert {total.state: total.ms for total in report.states}[controller.wire.STARTING] > 0
@@ -105,14 +105,15 @@ def test_it_asks_early_and_obeys_cancellations_and_lifetimes(controller, agent, 
 def test_finds_are_repeated_until_acknowledged_also_to_a_restarted_controller(controller, agent):
     controller.acknowledges = False
     lease = controller.lease(110, 110)
-    wait_until(lambda: len(controller.finds) >= 2, "a repeat")
+    wait_until(lambda: len(controller.solutions) >= 2, "a repeat")
     controller.close()
     agent.wait_for_log("the connection closed")
-    controller.finds.clear()
+    controller.solutions.clear()
     controller.acknowledges = True
     controller.start()
-    find = wait_until(lambda: controller.finds, "the find")[0]
-    assert (find.number, find.lease, find.start_number, find.counter) == (1, lease, 1, 110)
+    solution = wait_until(lambda: controller.solutions, "the solution")[0]
+    assert (solution.number, solution.lease, solution.start_number, solution.nonce) == (
+        1, lease, 1, 110)
     assert len({hello.instance for hello in controller.hellos}) == 1
     agent.stop()
     assert "never acknowledged" not in agent.stderr
@@ -121,10 +122,10 @@ def test_finds_are_repeated_until_acknowledged_also_to_a_restarted_controller(co
 def test_a_stopping_agent_waits_for_a_controller_that_is_away(controller, agent):
     controller.acknowledges = False
     controller.lease(110, 110)
-    wait_until(lambda: controller.finds, "the solution")
+    wait_until(lambda: controller.solutions, "the solution")
     controller.close()
     agent.wait_for_log("the connection closed")
-    controller.finds.clear()
+    controller.solutions.clear()
     controller.acknowledges = True
     agent.send_signal(signal.SIGTERM)
     agent.wait_for_log("stopping")
@@ -141,15 +142,15 @@ def test_solutions_that_a_stop_could_not_hand_in_go_out_at_the_next_start(
     lease = controller.lease(110, 112)
     wait_for_rest(controller, 3)
     agent.stop()
-    before = {find.number: find.counter for find in controller.finds}
+    before = {solution.number: solution.nonce for solution in controller.solutions}
     instance = controller.hellos[0].instance
-    controller.finds.clear()
+    controller.solutions.clear()
     controller.acknowledges = True
     agent = programs.start(*command(controller))
     wait_until(lambda: controller.found() == solutions_in(110, 112), "the kept solutions")
-    assert {find.earlier_number: find.counter for find in controller.finds} == before
-    assert {(find.earlier_instance, find.lease, find.start_number)
-            for find in controller.finds} == {(instance, lease, 1)}
+    assert {solution.earlier_number: solution.nonce for solution in controller.solutions} == before
+    assert {(solution.earlier_instance, solution.lease, solution.start_number)
+            for solution in controller.solutions} == {(instance, lease, 1)}
     agent.stop()
     kept = tmp_path / "state" / "solutions"
     assert not kept.exists()
@@ -192,7 +193,7 @@ def test_a_card_that_fails_its_self_test_gets_no_lease_until_it_passes(
     controller.lease(110, 110)
     failed = controller.wait_for_state("FAILED", since=0)
     assert "self-test of cuckatoo15 missed a known result" in failed.reason
-    assert finished(failed) == 0 and not controller.finds
+    assert finished(failed) == 0 and not controller.solutions
 
     sickness.unlink()
     agent.wait_for_log("passed its self-test")
@@ -238,14 +239,14 @@ def test_bad_messages_and_leases_are_logged_and_change_nothing(controller, agent
     controller.lease(2, 1)
     controller.lease(0, 9, device="0000:99:00.0")
     controller.lease(0, 9, algorithm="nonesuch")
-    controller.lease(0, 256, counter=[{"offset": 0, "width": 1}])
-    controller.lease(0, 9, counter=[{"offset": 0, "width": 4}, {"offset": 2, "width": 4}])
+    controller.lease(0, 256, nonce=[{"offset": 0, "width": 1}])
+    controller.lease(0, 9, nonce=[{"offset": 0, "width": 4}, {"offset": 2, "width": 4}])
     good = controller.lease(110, 110)
     controller.lease(110, 110, id=good)
     wait_for_rest(controller, 1)
     assert controller.found() == solutions_in(110, 110)
     for cause in ("not valid protobuf", "first is above", "no such device", "unknown algorithm",
-                  "past the end of its counter", "fields overlap", "may be a repeat"):
+                  "past the end of its nonce", "fields overlap", "may be a repeat"):
         assert cause in agent.stderr
 
 

@@ -149,7 +149,7 @@ def test_a_hot_card_rests_until_it_has_cooled_and_its_turn_has_come(rig, wire):
     assert controller.wait_for_card(A, "IDLE", at(70)).energy_mj >= gone.energy_mj > 0
     controller.wait_for_need(2)
     controller.lease(110, 110, device=A)
-    wait_until(lambda: 110 in dict(controller.found()), "a find")
+    wait_until(lambda: 110 in dict(controller.found()), "a solution")
     assert len(rig.workers(A)) == 1
 
     controller.tell(settings=[{"device": A, "max_temperature": 65}])

@@ -20,7 +20,7 @@ def start(farm, webhook, *pools, delay=0.02):
 
 
 def easy_lease(controller, rig):
-    """One in which every nonce is a find, since the card says that it is so slow."""
+    """One in which every nonce is a solution, since the card says that it is so slow."""
     rig.rate = 0.01
     rig.next_lease()
     rig.claim(controller, 1)
@@ -80,10 +80,10 @@ def test_a_cards_troubles_start_and_end_and_hostile_text_stays_text(
     lease = easy_lease(controller, rig)
     header = rig.headers[lease.id]
 
-    def meets_the_pools_target(counter):
+    def meets_the_pools_target(nonce):
         content = bytearray(header.content)
-        for field in header.counter:
-            counter, part = divmod(counter, 256**field.width)
+        for field in header.nonce:
+            nonce, part = divmod(nonce, 256**field.width)
             content[field.offset:field.offset + field.width] = part.to_bytes(field.width, "little")
         return Hash(ALGORITHM).score(content) < 2**255
 
@@ -91,15 +91,15 @@ def test_a_cards_troubles_start_and_end_and_hostile_text_stays_text(
     sent = 0
     while sent < 70:
         lease = rig.next_lease()
-        for counter in range(lease.first, lease.last + 1):
-            if not meets_the_pools_target(counter):
-                rig.send(find=rig.find(lease, counter, []))
+        for nonce in range(lease.first, lease.last + 1):
+            if not meets_the_pools_target(nonce):
+                rig.send(solution=rig.solution(lease, nonce, []))
                 sent += 1
     assert webhook.wait_for("rig_withholding", "started")["subjects"][0]["rig"] == HOSTILE
     assert f"Rig {HOSTILE} seems to WITHHOLD SHARES" in controller.ctl("status")
     assert b"\nrookery_rigs_withholding 1\n" in controller.get("/metrics")[1]
 
-    rig.send(find=rig.find(lease, lease.first - 1, []))
+    rig.send(solution=rig.solution(lease, lease.first - 1, []))
     rig.state = wire.FAILED
     rig.claim(controller, 10**15, reason="it hangs <b>")
     failed = webhook.wait_for("gpu_failed", "started")
@@ -131,8 +131,8 @@ def test_pools_and_the_ledger(farm, webhook, pools, mock_agents):
     rig = mock_agents(controller, algorithm="tribus")
     lease = easy_lease(controller, rig)
     with controller.ledger_locked():
-        for counter in range(lease.first, lease.first + 5):
-            rig.send(find=rig.find(lease, counter, []))
+        for nonce in range(lease.first, lease.first + 5):
+            rig.send(solution=rig.solution(lease, nonce, []))
         wait_until(lambda: webhook.told("ledger_failing", "started"), "the ledger's alert")
     wait_until(lambda: webhook.told("ledger_failing", "ended"), "its end")
     assert "rejected 5 " in webhook.wait_for("pool_rejecting", "started")["text"]

@@ -137,8 +137,10 @@ def test_malformed_rig_messages_are_refused_and_the_session_goes_on(controller, 
     for cause, provoke in [
             ("mock", lambda: rig.send_raw(b"\xff" * 100)),
             ("frame", lambda: rig.send_raw(want, want, want)),
-            ("Find.proof", lambda: rig.send(find=rig.find(lease, lease.first, [1] * 1000))),
-            ("Find.number", lambda: rig.send(find=rig.find(lease, 0, FALSE_PROOF, number=0))),
+            ("Solution.proof", lambda: rig.send(
+                solution=rig.solution(lease, lease.first, [1] * 1000))),
+            ("Solution.number", lambda: rig.send(
+                solution=rig.solution(lease, 0, FALSE_PROOF, number=0))),
             ("twice", lambda: rig.send(want={"needs": [{"device": DEVICE}] * 2})),
             ("rate", lambda: rig.send(
                 heartbeat={"devices": [{"device": DEVICE, "rate": float("nan")}]})),
@@ -156,7 +158,7 @@ def test_damaged_rig_messages_crash_nothing(mining_controller, mock_agents, wire
     rig = mock_agents(controller)
     lease = rig.next_lease()
     samples = [wire.Up(**body).SerializeToString() for body in (
-        {"find": rig.find(lease, lease.first, FALSE_PROOF)},
+        {"solution": rig.solution(lease, lease.first, FALSE_PROOF)},
         {"want": {"needs": [{"device": DEVICE, "newest_lease": lease.id}]}},
         {"heartbeat": {"devices": [{"device": DEVICE, "rate": 1, "work": [
             {"algorithm": "cuckatoo15", "finished": 5}], "states": [{"state": 2, "ms": 9}]}]}})]
@@ -166,7 +168,7 @@ def test_damaged_rig_messages_crash_nothing(mining_controller, mock_agents, wire
         for _ in range(seeded.randint(1, 3)):
             message[seeded.randrange(len(message))] = seeded.randrange(256)
         rig.send_raw(bytes(message))
-    rig.report(rig.find(lease, lease.first, FALSE_PROOF, number=2**40))
+    rig.report(rig.solution(lease, lease.first, FALSE_PROOF, number=2**40))
     assert controller.status()["faults"]["rig_malformed"] > 0
     assert rig.name not in controller.rigs_with("accepted")
 
@@ -207,7 +209,7 @@ def test_a_false_proof_earns_nothing_and_goes_nowhere(mining_controller, mock_ag
              (FALSE_PROOF[:41] + [2**15], "graph"), ([], "0")]
     for proof, cause in cases:
         assert_fault(controller, "find_invalid", cause,
-                     lambda: rig.report(rig.find(lease, lease.first, proof)))
+                     lambda: rig.report(rig.solution(lease, lease.first, proof)))
     rows = rows_of(controller, rig)
     assert [(row["outcome"], row["credit"]) for row in rows] == [("invalid", "0")] * len(cases)
     assert all(row["reason"] for row in rows)
@@ -217,16 +219,16 @@ def test_a_true_proof_outside_the_lease_is_refused(programs, controller, mock_ag
     rig, other = mock_agents(controller), mock_agents(controller, "other")
     lease, others_lease = rig.next_lease(), other.next_lease()
     nonce, proof = solve(programs, rig.pre_pow(lease), lease.last + 2**32)
-    for find in (rig.find(lease, nonce, proof), rig.find(lease, lease.last + 1, proof),
-                 rig.find(others_lease, others_lease.first, proof)):
-        assert_fault(controller, "find_outside_lease", "lease", lambda: rig.report(find))
+    for solution in (rig.solution(lease, nonce, proof), rig.solution(lease, lease.last + 1, proof),
+                     rig.solution(others_lease, others_lease.first, proof)):
+        assert_fault(controller, "find_outside_lease", "lease", lambda: rig.report(solution))
     assert [(row["outcome"], row["credit"]) for row in rows_of(controller, rig)] == [
         ("invalid", "0")] * 3
     assert rows_of(controller, other) == []
 
 
 def solve_a_lease(programs, rig):
-    """Returns the arguments of rig.find()."""
+    """Returns the arguments of rig.solution()."""
     lease = rig.next_lease()
     nonce, proof = solve(programs, rig.pre_pow(lease), lease.first)
     while lease.last < nonce:
@@ -238,23 +240,23 @@ def test_a_share_sent_again_reaches_the_pool_once(programs, farm, pool, mock_age
     controller = farm.controller(pool)
     rig = mock_agents(controller)
     lease, nonce, proof = solve_a_lease(programs, rig)
-    find = rig.find(lease, nonce, proof)
-    rig.report(find)
+    solution = rig.solution(lease, nonce, proof)
+    rig.report(solution)
     controller.wait_for_count("shares", "accepted", 1)
 
-    rig.report(find)
+    rig.report(solution)
     assert_fault(controller, "find_duplicate", "mock",
-                 lambda: rig.report(rig.find(lease, nonce, proof)))
+                 lambda: rig.report(rig.solution(lease, nonce, proof)))
     rig.connect(controller)
     rig.join()
-    rig.report(find)
+    rig.report(solution)
     assert controller.status()["shares"]["duplicate"] == 1, "a resend is no duplicate"
     controller.kill()
     controller.start()
     rig.connect(controller)
     rig.join()
-    rig.report(find)
-    rig.report({**find, "number": 99})
+    rig.report(solution)
+    rig.report({**solution, "number": 99})
 
     farm.stop()
     assert [(row["outcome"], int(row["credit"]) > 0) for row in controller.shares()] == [
@@ -266,15 +268,15 @@ def test_a_resend_is_no_duplicate_while_the_ledger_is_behind(programs, farm, poo
     controller = farm.controller(pool)
     rig = mock_agents(controller)
     lease, nonce, proof = solve_a_lease(programs, rig)
-    find = rig.find(lease, nonce, proof)
+    solution = rig.solution(lease, nonce, proof)
     with controller.ledger_locked():
-        rig.report(find)
-        rig.report(find)
+        rig.report(solution)
+        rig.report(solution)
         status = controller.status()
         assert status["ledger"]["alarm"]
         assert status["shares"]["duplicate"] == status["faults"]["find_duplicate"] == 0
         assert_fault(controller, "find_duplicate", "mock",
-                     lambda: rig.report(rig.find(lease, nonce, proof)))
+                     lambda: rig.report(rig.solution(lease, nonce, proof)))
     controller.wait_for_count("shares", "accepted", 1)
 
     farm.stop()

@@ -139,7 +139,7 @@ def test_shares_that_were_dated_back_are_not_pruned_as_old(programs, farm, mock_
     controller.start(env=clock.env)
     rig = mock_agents(controller, algorithm="blake256-decred")
     lease = rig.next_lease()
-    rig.report(rig.find(lease, lease.first, []))
+    rig.report(rig.solution(lease, lease.first, []))
     controller.stop()
 
     controller.start()
@@ -156,7 +156,7 @@ def test_a_clock_that_is_ahead_prunes_nothing(programs, farm, mock_agents, clock
     def find_two():
         """The ledger prunes between them, if not before."""
         for _ in range(2):
-            rig.report(rig.find(lease, lease.first + next(nonces), []))
+            rig.report(rig.solution(lease, lease.first + next(nonces), []))
 
     nonces = itertools.count()
     controller = farm.controller(PRACTICE, started=False, keep_shares_days=2)

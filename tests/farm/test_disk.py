@@ -36,7 +36,7 @@ def pool(pools):
 
 @pytest.fixture
 def mine():
-    """mine(controller) gives simulated rigs, which find about 50 pool shares a second each."""
+    """mine(controller) gives simulated rigs, which solution about 50 pool shares a second each."""
     with ExitStack() as opened:
         yield lambda controller, rigs=1, rate=100: opened.enter_context(closing(Simulator(
             controller.address.rpartition(":")[2], controller.token_file, rigs, "--rate", rate)))
@@ -290,7 +290,7 @@ def flood(rig, count):
     for _ in range(count // 250):
         goal = len(set(rig.acks)) + 250
         for _ in range(250):
-            rig.send(find={**rig.find(lease, 0, []), "lease": 10**9})
+            rig.send(solution={**rig.solution(lease, 0, []), "lease": 10**9})
         wait_until(lambda: len(set(rig.acks)) >= goal, "the acknowledgements")
 
 

@@ -37,7 +37,7 @@ def test_reported_energy_reaches_the_ledger_and_a_lie_is_bounded(programs, farm,
     rig.join()
     lease = rig.next_lease()
     rig.claim(controller, 2, sensors=POWER, energy_mj=2**64 - 1000)
-    rig.report(rig.find(lease, *solve(programs, rig.pre_pow(lease), lease.first)))
+    rig.report(rig.solution(lease, *solve(programs, rig.pre_pow(lease), lease.first)))
     rig.claim(controller, 3, sensors=POWER, energy_mj=36_000_000 - 1000)
     liar.claim(controller, 1, sensors=POWER)
     liar.claim(controller, 2, sensors=POWER, energy_mj=2**62)

@@ -29,7 +29,7 @@ def report(controller, by):
 
 def book_a_find(rig):
     lease = rig.next_lease()
-    rig.report(rig.find(lease, lease.first, [1]))
+    rig.report(rig.solution(lease, lease.first, [1]))
 
 
 def refusal_of(rig, **changes):
@@ -109,7 +109,7 @@ def test_a_revoked_key_stays_out_after_a_crash_and_after_it_is_forgotten(control
     lease = rig.next_lease()
     assert "token rotate" in controller.ctl("rig", "revoke", "mock")
     assert "revoked" in wait_until(lambda: rig.refusals, "its dismissal")[0].text
-    rig.send(find=rig.find(lease, lease.first, [1]))
+    rig.send(solution=rig.solution(lease, lease.first, [1]))
     rig.want()
     wait_until(lambda: len(rig.refusals) >= 3, "both refusals")
     assert other.next_lease() and not other.refusals and not controller.shares()

@@ -35,7 +35,7 @@ def test_a_rig_that_changes_hands_and_then_its_disk_is_still_one(farm, mock_agen
     def book_a_find(rig):
         rig.join()
         lease = rig.next_lease()
-        rig.report(rig.find(lease, lease.first, [1]))
+        rig.report(rig.solution(lease, lease.first, [1]))
 
     book_a_find(mock_agents(controller, joined=False))
     controller.ctl("rig", "own", "mock", "ann")

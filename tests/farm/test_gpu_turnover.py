@@ -14,7 +14,7 @@ def test_a_rig_that_keeps_inventing_gpus_opens_few_accounts(farm, mock_agents):
         rig.connect(controller)
         rig.hello(devices=[{"id": each, "model": "Mock", "vendor": "other"} for each in ids])
         wait_until(lambda: rig.welcome, "the welcome")
-        rig.report(rig.find(lease, 0, [], device=ids[0]))
+        rig.report(rig.solution(lease, 0, [], device=ids[0]))
         return ids
 
     controller = farm.controller(PRACTICE)

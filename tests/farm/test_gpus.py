@@ -56,9 +56,9 @@ def test_only_the_card_that_computes_wrongly_is_quarantined_until_released(farm,
     ask_for_work(rig, DEVICE, SECOND)
     sound, sick = lease_of(rig, DEVICE), lease_of(rig, SECOND)
     for nonce in range(4):
-        rig.report(rig.find(sick, sick.first + nonce, FALSE_PROOF, device=SECOND))
+        rig.report(rig.solution(sick, sick.first + nonce, FALSE_PROOF, device=SECOND))
     assert states(controller)[SECOND] != "quarantined"
-    rig.report(rig.find(sick, sick.first + 4, FALSE_PROOF, device=SECOND))
+    rig.report(rig.solution(sick, sick.first + 4, FALSE_PROOF, device=SECOND))
 
     wait_until(lambda: states(controller) == {DEVICE: "mining", SECOND: "quarantined"}, "a beat")
     assert f"rig mock: {SECOND} is quarantined" in controller.log
@@ -79,7 +79,7 @@ def test_only_the_card_that_computes_wrongly_is_quarantined_until_released(farm,
 
     assert SECOND in controller.ctl("gpu", "release", "mock")
     fresh = lease_of(rig, SECOND)
-    rig.report(rig.find(fresh, fresh.first, FALSE_PROOF, device=SECOND))
+    rig.report(rig.solution(fresh, fresh.first, FALSE_PROOF, device=SECOND))
     assert states(controller)[SECOND] != "quarantined" and not rig.pulse.settings
     controller.kill()
     controller.start()
@@ -93,17 +93,17 @@ def test_finds_from_before_a_restart_or_for_another_controller_blame_no_card(
     rig = mock_agents(controller)
     lease = rig.next_lease()
     cycle = solve(programs, rig.pre_pow(lease), lease.first)
-    owed = rig.find(lease, *cycle)
+    owed = rig.solution(lease, *cycle)
     controller.kill()
     controller.start()
     rig.connect(controller)
     rig.join()
     lease = rig.next_lease()
     rig.report(owed)
-    rig.report({**rig.find(lease, *cycle), "lease": 1000})
+    rig.report({**rig.solution(lease, *cycle), "lease": 1000})
     assert [row["outcome"] for row in controller.shares()] == ["stale", "invalid"]
     assert states(controller)[DEVICE] != "quarantined"
-    rig.report(rig.find(lease, lease.first, FALSE_PROOF))
+    rig.report(rig.solution(lease, lease.first, FALSE_PROOF))
     assert states(controller)[DEVICE] == "quarantined"
 
 
@@ -140,13 +140,13 @@ def test_a_solution_from_an_agents_earlier_start_is_booked_once(programs, farm, 
     rig = mock_agents(controller)
     lease = rig.next_lease()
     nonce, proof = solve(programs, rig.pre_pow(lease), lease.first)
-    sent = rig.find(lease, nonce, proof)
+    sent = rig.solution(lease, nonce, proof)
     rig.report(sent)
     earlier = {"earlier_instance": rig.instance, "earlier_number": sent["number"]}
     rig.instance += 1
     rig.welcome = None
     rig.join()
-    rig.report(rig.find(lease, nonce, proof, **earlier))
+    rig.report(rig.solution(lease, nonce, proof, **earlier))
     assert sum(controller.status()["shares"].values()) == 1
 
 
@@ -155,7 +155,7 @@ def test_a_card_that_is_set_aside_reads_zero_and_is_tried_again_on_release(
     controller = farm.controller(PRACTICE)
     rig = mock_agents(controller)
     lease = rig.next_lease()
-    rig.report(rig.find(lease, *solve(programs, rig.pre_pow(lease), lease.first)))
+    rig.report(rig.solution(lease, *solve(programs, rig.pre_pow(lease), lease.first)))
     assert controller.device("mock")["rate_verified"] > 0
     for state, name in ((wire.HUNG, "hung"), (wire.SET_ASIDE, "set_aside")):
         rig.state, rig.claims = state, {"reason": "no answer"}

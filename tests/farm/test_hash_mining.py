@@ -46,7 +46,7 @@ def test_solve_without_a_target_prints_every_hash(programs):
     run = programs.run("rookery-agent", "solve", "--devices", "cpu", "--algorithm", "blake3-decred",
                        "--header", header, "--first", nonce, "--count", 3)
     finds = [json.loads(line) for line in run.stdout.splitlines()]
-    assert [find["nonce"] for find in finds] == [str(nonce + i) for i in range(3)]
+    assert [solution["nonce"] for solution in finds] == [str(nonce + i) for i in range(3)]
     assert finds[0] == {"nonce": str(nonce), "hash": digest}
 
 
@@ -95,24 +95,25 @@ class SlowRig:
         self.agent.next_lease()
         self.agent.beat()
 
-    def find(self):
+    def solution(self):
         """Reports the first winner of a new lease, and returns that lease."""
         while True:
             lease = self.agent.next_lease()
             layout = self.agent.headers[lease.id]
-            for counter in range(lease.first, min(lease.last, lease.first + 15) + 1):
-                header, rest = bytearray(layout.content), counter.to_bytes(8, "little")
-                for field in layout.counter:
+            for nonce in range(lease.first, min(lease.last, lease.first + 15) + 1):
+                header, rest = bytearray(layout.content), nonce.to_bytes(8, "little")
+                for field in layout.nonce:
                     header[field.offset:field.offset + field.width] = rest[:field.width]
                     rest = rest[field.width:]
                 if self.hash.score(header) <= int.from_bytes(lease.target, "big"):
-                    self.agent.report(self.agent.find(lease, counter, []))
+                    self.agent.report(self.agent.solution(lease, nonce, []))
                     return lease
 
     def mine(self, pool, job=None):
         """Until the pool has accepted one more share."""
         count = len(pool.accepted(job))
-        wait_until(lambda: len(pool.accepted(job)) > count or not self.find(), "an accepted share")
+        wait_until(lambda: len(pool.accepted(job)) > count or not self.solution(),
+                   "an accepted share")
 
 
 @pytest.mark.parametrize("kind", [BitcoinPool, YiimpDecredPool, NiceHashDecredPool, Dcrpool])
@@ -133,7 +134,7 @@ def test_the_practice_pool_has_work_for_each_hash(farm, mock_agents, algorithm):
     rig = SlowRig(mock_agents, controller)
     first = rig.agent.leases[0]
     assert first.last - first.first >= 10**8, "a second's work for the fast card that it may be"
-    rig.find()
+    rig.solution()
     controller.wait_for_count("shares", "accepted", 1)
 
 
@@ -180,11 +181,11 @@ def test_a_share_is_judged_and_credited_by_its_own_job(farm, pools, mock_agents)
     pool = pools(BitcoinPool, difficulty=1)
     controller = farm.controller(pool)
     rig = SlowRig(mock_agents, controller)
-    lease = rig.find()
+    lease = rig.solution()
     pool.difficulty = 2**40
     pool.refresh()
     wait_until(lambda: int(controller.pool()["difficulty"]) == 2**40, "the harder job")
-    rig.agent.report(rig.agent.find(lease, lease.last, []))
+    rig.agent.report(rig.agent.solution(lease, lease.last, []))
     wait_until(lambda: len(pool.accepted()) == 2, "the old job's share")
     assert [row["credit"] for row in assert_hashes_sound(farm, pool)] == ["1", "1"]
 
@@ -193,13 +194,13 @@ def test_a_pool_that_judges_by_its_newest_difficulty_refuses_one_share(farm, poo
     pool = pools(YiimpBitcoinPool, difficulty=1)
     controller = farm.controller(pool)
     rig = SlowRig(mock_agents, controller)
-    lease = rig.find()
+    lease = rig.solution()
     wait_until(pool.accepted, "the first share")
     pool.difficulty = 2**40
     pool.refresh()
     wait_until(lambda: int(controller.pool()["difficulty"]) == 2**40, "the harder job")
-    for counter, outcome in (lease.last, "rejected"), (lease.last - 1, "local"):
-        rig.agent.report(rig.agent.find(lease, counter, []))
+    for nonce, outcome in (lease.last, "rejected"), (lease.last - 1, "local"):
+        rig.agent.report(rig.agent.solution(lease, nonce, []))
         controller.wait_for_count("shares", outcome, 1)
     farm.stop()
     assert pool.verdicts() == {"accepted": 1, "low difficulty": 1}
@@ -268,7 +269,7 @@ def test_a_block_that_a_busy_node_turns_away_is_sent_again(farm, pools, mock_age
     node = pools(Dcrd, difficulty=2)
     node.busy = 2
     controller = farm.controller(node)
-    SlowRig(mock_agents, controller).find()
+    SlowRig(mock_agents, controller).solution()
     wait_until(lambda: controller.status()["shares"]["pending"] == 0, "the verdict")
     assert node.verdicts() == {"accepted": 1} and node.busy == 0
     assert "trying again" not in controller.log

@@ -29,8 +29,8 @@ def device(**members):
     return hello(devices=[{"id": "a", **members}])
 
 
-def find(**members):
-    return {"find": {"number": 1, "device": "a", "algorithm": "a", **members}}
+def solution(**members):
+    return {"solution": {"number": 1, "device": "a", "algorithm": "a", **members}}
 
 
 def report(**members):
@@ -47,7 +47,7 @@ def welcome(**members):
 
 
 def header(**members):
-    return {"algorithm": "a", "content": b"ab", "counter": [{"width": 1}], **members}
+    return {"algorithm": "a", "content": b"ab", "nonce": [{"width": 1}], **members}
 
 
 def leases(count, **members):
@@ -69,9 +69,9 @@ UP = [
     ("Device.abilities", 96, lambda n: device(abilities=ids(n, "algorithm"))),
     ("Ability.algorithm", 31, lambda n: device(abilities=[{"algorithm": "a" * n}])),
     ("Want.needs", 64, lambda n: {"want": {"needs": ids(n)}}),
-    ("Find.device", 15, lambda n: find(device="a" * n)),
-    ("Find.algorithm", 31, lambda n: find(algorithm="a" * n)),
-    ("Find.proof", 64, lambda n: find(proof=[1] * n)),
+    ("Solution.device", 15, lambda n: solution(device="a" * n)),
+    ("Solution.algorithm", 31, lambda n: solution(algorithm="a" * n)),
+    ("Solution.proof", 64, lambda n: solution(proof=[1] * n)),
     ("Heartbeat.devices", 64, lambda n: {"heartbeat": {"devices": ids(n)}}),
     ("Heartbeat.pauses", 64, lambda n: {"heartbeat": {"pauses": ids(n)}}),
     ("DeviceReport.reason", 1023, lambda n: report(reason="a" * n)),
@@ -91,7 +91,7 @@ DOWN = [
     ("Work.headers", 256, lambda n: {"work": {"headers": [header()] * n}}),
     ("Work.leases", 256, leases),
     ("Header.content", 512, lambda n: {"work": {"headers": [header(content=bytes(n))]}}),
-    ("Header.counter", 2, lambda n: {"work": {"headers": [header(counter=[{"width": 1}] * n)]}}),
+    ("Header.nonce", 2, lambda n: {"work": {"headers": [header(nonce=[{"width": 1}] * n)]}}),
     ("Lease.target", 32, lambda n: leases(1, target=bytes(n))),
     ("Ack.numbers", 4096, lambda n: {"ack": {"numbers": [1] * n}}),
     ("Pulse.pauses", 64, lambda n: {"pulse": {"pauses": ids(n)}}),

@@ -49,7 +49,7 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
     finds = []
     while len(finds) < 5:
         lease = rig.next_lease()
-        finds += [rig.find(lease, *cycle)
+        finds += [rig.solution(lease, *cycle)
                   for cycle in cycles(programs, rig.pre_pow(lease), lease.first, 150)]
     rig.claim(controller, 0)
     joined = now()
@@ -73,7 +73,7 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
     pool.hashed = lambda header, nonce: b"another coin's input"
     with sending("rejected", 1):
         hold(wire.FAILED, "failed")
-    rig.report(rig.find(lease, lease.first, list(range(42))))
+    rig.report(rig.solution(lease, lease.first, list(range(42))))
     pool.answers_shares = False
     with sending("unanswered", 1):
         hold(wire.IDLE, "idle")
@@ -117,7 +117,7 @@ def test_a_rig_that_finds_just_before_a_crash_is_not_left_out(programs, farm, mo
     began = now()
     rig = mock_agents(controller)
     lease = rig.next_lease()
-    rig.report(rig.find(lease, *solve(programs, rig.pre_pow(lease), lease.first)))
+    rig.report(rig.solution(lease, *solve(programs, rig.pre_pow(lease), lease.first)))
     controller.kill()
     rig.close()
 

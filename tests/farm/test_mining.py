@@ -8,7 +8,7 @@ import pytest
 from harness import BIN, wait_until
 from harness.invariants import assert_disjoint, assert_sound
 
-EVERY_CYCLE = 42  # graphs of work that a find at difficulty 1 stands for
+EVERY_CYCLE = 42  # graphs of work that a solution at difficulty 1 stands for
 
 
 def test_several_rigs_share_the_nonces_and_the_ledger_equals_the_pools_record(

@@ -38,7 +38,7 @@ class Scene:
         """As whole nonces, before a restart uses the leases' ids again."""
         for lease in self.rig.leases:
             header = self.rig.headers[lease.id]
-            bits = 8 * header.counter[0].width
+            bits = 8 * header.nonce[0].width
             base = int.from_bytes(header.content[-8:], "big") >> bits << bits
             self.ranges.append(
                 Lease("mock", None, header.content[:-8], base + lease.first, base + lease.last))
@@ -330,7 +330,7 @@ def test_one_duplicate_at_the_pool_stops_a_job_that_may_predate_the_start(scene,
     lease = scene.rig.leases[-1]
     base = int(PREFIX, 16) << 32
     nonce, proof = solve(programs, scene.rig.pre_pow(lease), base + lease.first)
-    scene.rig.report(scene.rig.find(lease, nonce - base, proof))
+    scene.rig.report(scene.rig.solution(lease, nonce - base, proof))
     scene.lease_at(scene.spare)
     assert any(cancel.lease == lease.id and cancel.abort_now for cancel in scene.rig.cancels)
     scene.assert_left_alone("had seen a share")

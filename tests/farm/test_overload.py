@@ -13,12 +13,12 @@ RATE = 350  # at 100 shares a second, a difficulty of 4
 
 def report_one(rig, lease):
     layout = rig.headers[lease.id]
-    field, = layout.counter
-    for counter in range(lease.first, lease.last + 1):
+    field, = layout.nonce
+    for nonce in range(lease.first, lease.last + 1):
         header = bytearray(layout.content)
-        header[field.offset:field.offset + field.width] = counter.to_bytes(field.width, "little")
+        header[field.offset:field.offset + field.width] = nonce.to_bytes(field.width, "little")
         if Hash("tribus").score(header) <= int.from_bytes(lease.target, "big"):
-            return rig.report(rig.find(lease, counter, []))
+            return rig.report(rig.solution(lease, nonce, []))
 
 
 def test_lost_pay_is_in_the_status_the_metrics_and_an_alert(farm, pools, mock_agents, webhook):

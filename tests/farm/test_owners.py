@@ -32,7 +32,7 @@ def join_as(mock_agents, controller, name, owner, algorithm=ALGORITHM):
 
 
 def slow_down(controller, rig):
-    """A slow card gets leases of 16 hashes, each of which is a find."""
+    """A slow card gets leases of 16 hashes, each of which is a solution."""
     rig.next_lease()
     rig.rate = 0.01
     rig.beat()
@@ -49,7 +49,7 @@ def mine(rig, count):
         if rig.leases[-1] != lease:
             lease = rig.leases[-1]
             nonce = lease.first
-        rig.report(rig.find(lease, nonce, []))
+        rig.report(rig.solution(lease, nonce, []))
         rig.send(want={"needs": [{"device": lease.device}]})
         nonce += 1
 
@@ -160,7 +160,7 @@ def test_the_operator_gives_a_rig_to_another_owner_and_its_past_stays(farm, mock
     rig = join_as(mock_agents, controller, "rig1", "ann")
     slow_down(controller, rig)
     mine(rig, 3)
-    late = rig.find(rig.leases[-1], rig.leases[-1].last, [])
+    late = rig.solution(rig.leases[-1], rig.leases[-1].last, [])
     controller.ctl("rig", "rename", "rig1", "b-1")
     controller.ctl("pause", "--rig", "b-1", "--now")
     assert "NAME --farm" in controller.refusal("rig", "own", "b-1", "", status=2)

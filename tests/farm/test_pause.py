@@ -75,7 +75,7 @@ def test_a_pause_ends_the_leases_outlasts_a_crash_and_is_booked(farm, mock_agent
     wait_for_paused(controller, {("rig2", 1): reason})
     assert f"Z: rig rig2: {HOSTILE}\n" in controller.ctl("status")
     assert b'rookery_gpus{state="paused"} 1\n' in controller.get("/metrics")[1]
-    rig.report(rig.find(lease, lease.first, []))  # a lease would have come before the answer
+    rig.report(rig.solution(lease, lease.first, []))  # a lease would have come before the answer
     assert len(rig.leases) == leases
     time.sleep(0.1)  # of paused time, for the books
 

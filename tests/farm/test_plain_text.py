@@ -55,7 +55,7 @@ def test_hostile_text_stays_text_in_csv_metrics_logs_and_the_terminal(
     rig.claim(controller, 1)
     lease = wait_until(lambda: (given := rig.next_lease()).target[:4] == b"\xff" * 4 and given,
                        "a lease in which every nonce is a share")
-    rig.report(rig.find(lease, lease.first, []))
+    rig.report(rig.solution(lease, lease.first, []))
     wait_until(lambda: controller.rigs_with("rejected"), "the pool's verdict")
     wait_until(lambda: NAME + SHOWN in controller.pool("closed")["reason"], "the pool's refusal")
 

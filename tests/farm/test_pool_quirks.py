@@ -136,7 +136,7 @@ def test_no_secret_that_a_server_quotes_is_shown_or_stored(farm, pools, server, 
     rig.claim(controller, 1)
     lease = wait_until(lambda: (given := rig.next_lease()).target[:4] == b"\xff" * 4 and given,
                        "a lease in which every nonce is a share")
-    rig.report(rig.find(lease, lease.first, []))
+    rig.report(rig.solution(lease, lease.first, []))
     controller.wait_for_count("shares", "rejected", 1)
     for words in "notice ", "login {", "headers Basic ", "FATAL: +database ":
         controller.wait_for_log(words)

@@ -23,7 +23,7 @@ def test_a_card_that_claims_more_than_it_proves_is_named_everywhere(programs, fa
     rig.claim(controller, 59 * FIND)
     card = controller.device("tuned")
     assert card["rate_verified"] == card["rate_verified_low"] == 0 < card["rate_verified_high"]
-    rig.report(rig.find(lease, *cycle))
+    rig.report(rig.solution(lease, *cycle))
     rig.claim(controller, 61 * FIND)
     assert controller.device("tuned")["conditions"] == []
     rig.claim(controller, 62 * FIND)

@@ -48,9 +48,9 @@ class Scene:
         lease = self.lease(rig, pool)
         pool.mood = mood
         seen = len(pool.shares)
-        finds = [rig.find(lease, lease.first + n, []) for n in range(count)]
-        for find in finds:
-            rig.report(find)
+        finds = [rig.solution(lease, lease.first + n, []) for n in range(count)]
+        for solution in finds:
+            rig.report(solution)
         wait_until(lambda: len(pool.shares) == seen + count, "the pool to get them")
         record = self.untold if mood == "mute" else self.told
         record.update((rig.name, name, VERDICTS[share.verdict]) for share in pool.shares[seen:])
@@ -72,16 +72,16 @@ def test_reports_differ_from_the_pools_only_by_unanswered_rows(farm, pools, mock
     ann, bob = (mock_agents(controller, name, algorithm="tribus") for name in ("ann", "bob"))
 
     scene.mine(bob, main, "main", 2)
-    _, find = scene.mine(ann, main, "main", 1, "mute")
+    _, solution = scene.mine(ann, main, "main", 1, "mute")
     controller.kill()
     controller.start()
     for rig in (ann, bob):
         rig.connect(controller)
         rig.join()
-    ann.report(find)  # a resend
-    lease, find = scene.mine(ann, main, "main", 3)
-    ann.report(ann.find(lease, find["counter"], []))  # a duplicate
-    ann.report(ann.find(lease, lease.last + 1, []))  # invalid
+    ann.report(solution)  # a resend
+    lease, solution = scene.mine(ann, main, "main", 3)
+    ann.report(ann.solution(lease, solution["nonce"], []))  # a duplicate
+    ann.report(ann.solution(lease, lease.last + 1, []))  # invalid
     scene.mine(bob, main, "main", 2, "strict")
     scene.mine(ann, main, "main", 1, "forgetful")
     scene.mine(bob, main, "main", 2, "mute")

@@ -49,7 +49,7 @@ def test_a_later_agent_mines_for_this_controller(programs, farm, mock_agents, wi
          "abilities": [{"algorithm": "cuckoo-next"}, {"algorithm": "cuckatoo15"}]}])
     assert wait_until(lambda: rig.welcome, "the welcome").protocol_version == 1
     lease = rig.next_lease()
-    rig.report(rig.find(lease, *solve(programs, rig.pre_pow(lease), lease.first)))
+    rig.report(rig.solution(lease, *solve(programs, rig.pre_pow(lease), lease.first)))
     controller.wait_for_count("shares", "accepted", 1)
 
     rig.state = 99
@@ -71,7 +71,7 @@ def test_this_agent_mines_for_a_later_controller(programs, wire, free_port, tmp_
         controller.wait_for_need()
         nonce = solutions_in(0, 2**63)[0][0]
         controller.lease(nonce, nonce)
-        wait_until(lambda: controller.found() == solutions_in(nonce, nonce), "the find")
+        wait_until(lambda: controller.found() == solutions_in(nonce, nonce), "the solution")
         agent.stop()
     assert "warning" not in agent.stderr and "error" not in agent.stderr
 

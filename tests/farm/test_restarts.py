@@ -23,7 +23,7 @@ def parts(farm, pools):
 
 
 def share_from_a_later_lease(parts):
-    """A condition to wait for. A find that was merely resent would not prove mining."""
+    """A condition to wait for. A solution that was merely resent would not prove mining."""
     pool, controller = parts["pool"], parts["controller"]
     old = len(controller.leases())
 

@@ -107,7 +107,7 @@ STAND_IN(bool, dialer_send)(dialer *d, const Wire__Up *message) {
     Wire__Up *read = message_unpack_up(bytes, size, &err);
     if (!read)
         fuzz_fail(__FILE__, __LINE__, err.text);
-    if (read->body_case == WIRE__UP__BODY_FIND)
+    if (read->body_case == WIRE__UP__BODY_SOLUTION)
         fuzz_reach("found");
     if (read->body_case == WIRE__UP__BODY_HEARTBEAT)
         note_heartbeat(read->heartbeat);
@@ -252,7 +252,7 @@ static void describe(rig_config *rig, settings *set, rig_identity *id) {
         dev->id[strlen("pci:")] = "01"[i];
     }
     text_copy(rig->devices.items[0].vendor, sizeof "amd", "amd");
-    rig->rules.most_failures = 2;
+    rig->rules.max_failures = 2;
     rig->status_file = must_format("%s/status", fuzz_folder());
 }
 

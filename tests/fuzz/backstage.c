@@ -10,11 +10,11 @@
 #include "controller/shares/verifier.h"
 #include "tests/fuzz/loop.h"
 
-enum { MOST_ROWS = 512, MOST_PARAMETERS = 8 };
+enum { MAX_ROWS = 512, MAX_PARAMETERS = 8 };
 
 static struct backstage {
     uint64_t rigs;
-    uint64_t rows[MOST_ROWS][3];
+    uint64_t rows[MAX_ROWS][3];
     size_t row_count;
 
     round_robin waiting;
@@ -24,7 +24,7 @@ static struct backstage {
 
     http_handler *handler;
     void *route_context;
-    const char *parameters[MOST_PARAMETERS];
+    const char *parameters[MAX_PARAMETERS];
 } now;
 
 void backstage_reset(void) {
@@ -57,13 +57,13 @@ STAND_IN(void, ledger_put_rig)(ledger *books, rig_record *rig) {
     rig->id = rig->id ? rig->id : ++now.rigs;
 }
 
-STAND_IN(ledger_card *, ledger_take_known_cards)(ledger *books, size_t *count) {
+STAND_IN(ledger_gpu *, ledger_take_known_gpus)(ledger *books, size_t *count) {
     (void)books;
     *count = 0;
     return NULL;
 }
 
-STAND_IN(void, ledger_put_cards)(ledger *books, uint64_t rig, ledger_card *cards, size_t count) {
+STAND_IN(void, ledger_put_gpus)(ledger *books, uint64_t rig, ledger_gpu *cards, size_t count) {
     (void)books, (void)rig, (void)count;
     free(cards);
 }
@@ -120,10 +120,10 @@ static void owe(answer due) {
 STAND_IN(uint64_t, ledger_add)
 (ledger *books, const ledger_share *share, ledger_added *done, void *context) {
     (void)books;
-    REQUIRE(now.row_count < MOST_ROWS);
+    REQUIRE(now.row_count < MAX_ROWS);
     REQUIRE(share->credit == 0 || (now.approved > 0 && share->outcome != OUTCOME_INVALID &&
                                    share->outcome != OUTCOME_DUPLICATE));
-    const uint64_t row[3] = {share->rig, share->instance, share->find_number};
+    const uint64_t row[3] = {share->rig, share->instance, share->solution_number};
     bool known = false;
     for (size_t i = 0; i < now.row_count; i++)
         known |= memcmp(now.rows[i], row, sizeof row) == 0;
@@ -204,7 +204,7 @@ STAND_IN(void, http_close)(http_server *server) {
 STAND_IN(const char *, http_parameter)(const http_request *request, const char *name) {
     (void)request;
     size_t size = strlen(name);
-    for (size_t i = 0; i < MOST_PARAMETERS && now.parameters[i]; i++) {
+    for (size_t i = 0; i < MAX_PARAMETERS && now.parameters[i]; i++) {
         if (strncmp(now.parameters[i], name, size) == 0 && now.parameters[i][size] == '=')
             return now.parameters[i] + size + 1;
     }
@@ -243,7 +243,7 @@ static bool is_harmless(const char *path) {
 
 void backstage_ask(char *request) {
     const char *path = strsep(&request, "?");
-    for (size_t i = 0; i < MOST_PARAMETERS; i++)
+    for (size_t i = 0; i < MAX_PARAMETERS; i++)
         now.parameters[i] = strsep(&request, "&");
     if (!is_harmless(path))
         return;

@@ -37,7 +37,7 @@ static void check_pool(const pool_config *pool) {
     REQUIRE(*pool->name && strlen(pool->name) < POOL_NAME_SIZE && is_printable(pool->name));
     REQUIRE(is_printable(pool->user) && is_printable(pool->password) &&
             is_printable(pool->user_agent));
-    REQUIRE(pool->most_connections >= 1 && pool->most_connections <= MOST_CONNECTIONS);
+    REQUIRE(pool->max_connections >= 1 && pool->max_connections <= MAX_CONNECTIONS);
     REQUIRE(pool->job_timeout > 0 && pool->submit_timeout > 0 && pool->suspension >= 0);
     match_selects(&pool->match,
                   &(gpu_traits){"rig1", "Radeon RX 580", "amd", "0000:01:00.0", 1, .owner = ""});
@@ -46,7 +46,7 @@ static void check_pool(const pool_config *pool) {
     const protocol_entry *protocol = catalog_protocol(pool->protocol);
     REQUIRE(catalog_carries(protocol, pool->algorithm->family));
     REQUIRE(protocol->over_http == address_is_http(&pool->url));
-    REQUIRE(!(protocol->heeds & HEEDS_ADDRESS) || pool->address);
+    REQUIRE(!(protocol->uses & USES_ADDRESS) || pool->address);
     pool_url again;
     error err;
     REQUIRE(address_parse_pool(pool->url.text, &again, &err));
@@ -57,7 +57,7 @@ static void check_pool(const pool_config *pool) {
 static void check_config(const config *cfg) {
     REQUIRE(cfg->http_token ? strlen(cfg->http_token) >= 16 : address_is_loopback(&cfg->http));
     REQUIRE(cfg->partition.number >= 1 && cfg->partition.number <= cfg->partition.count &&
-            cfg->partition.count <= MOST_PARTITIONS);
+            cfg->partition.count <= MAX_PARTITIONS);
     REQUIRE(cfg->pool_count >= 1);
     for (size_t i = 0; i < cfg->pool_count; i++) {
         check_pool(&cfg->pools[i]);

@@ -28,7 +28,7 @@
 #include "tests/fuzz/loop.h"
 #include "tests/fuzz/phrase.h"
 
-enum { KEYS = 4, MOST_LINES = 16, MOST_RANGES = 256 };
+enum { KEYS = 4, MAX_LINES = 16, MAX_RANGES = 256 };
 
 static const char settings[] =
     "{\"state_dir\": \".\", \"labels\": {\"hall\": [\"b*\"]}, \"failback_seconds\": 5,"
@@ -52,7 +52,7 @@ typedef struct {
 
 typedef struct {
     bool showed_seal, welcomed;
-    uint8_t credential[WIRE_LONGEST_CREDENTIAL];
+    uint8_t credential[WIRE_MAX_CREDENTIAL];
     size_t credential_size;
     uint64_t lease, first;
 } key_holder;
@@ -68,9 +68,9 @@ static struct scene {
     listener_events events;
     key_holder keys[KEYS];
     bool closed[2 * KEYS];
-    pool_line lines[MOST_LINES];
+    pool_line lines[MAX_LINES];
     size_t submits;
-    leased_range ranges[MOST_RANGES];
+    leased_range ranges[MAX_RANGES];
     size_t range_count;
 } scene;
 
@@ -87,7 +87,7 @@ static void open_line(void *data) {
 /* With no line free, the dial never ends. */
 static void *dial(void *context, const pool_config *way, connection *caller) {
     (void)context;
-    for (pool_line *line = scene.lines; line < scene.lines + MOST_LINES; line++) {
+    for (pool_line *line = scene.lines; line < scene.lines + MAX_LINES; line++) {
         if (line->caller)
             continue;
         *line = (pool_line){caller, .pool = way->url.server.port % 10};
@@ -119,7 +119,7 @@ STAND_IN(transport, post_transport)(uv_loop_t *loop) {
 
 /* With NULL the connections break. */
 static void say_as_pool(char digit, const char *text) {
-    for (pool_line *line = scene.lines; line < scene.lines + MOST_LINES; line++) {
+    for (pool_line *line = scene.lines; line < scene.lines + MAX_LINES; line++) {
         if (!line->open || line->pool != (unsigned)(digit - '0'))
             continue;
         if (text)
@@ -136,14 +136,14 @@ static void say_as_pool(char digit, const char *text) {
 static void note_range(const Wire__Header *source, const Wire__Lease *given) {
     leased_range range = {.first = given->first, .last = given->last};
     memcpy(range.header, source->content.data, source->content.len);
-    for (size_t i = 0; i < source->n_counter; i++)
-        memset(range.header + source->counter[i]->offset, 0, source->counter[i]->width);
-    for (size_t i = 0; i < MIN(scene.range_count, MOST_RANGES); i++) {
+    for (size_t i = 0; i < source->n_nonce; i++)
+        memset(range.header + source->nonce[i]->offset, 0, source->nonce[i]->width);
+    for (size_t i = 0; i < MIN(scene.range_count, MAX_RANGES); i++) {
         const leased_range *earlier = &scene.ranges[i];
         REQUIRE(earlier->last < range.first || range.last < earlier->first ||
                 memcmp(earlier->header, range.header, sizeof range.header) != 0);
     }
-    scene.ranges[scene.range_count++ % MOST_RANGES] = range;
+    scene.ranges[scene.range_count++ % MAX_RANGES] = range;
 }
 
 static void hear(key_holder *key, const Wire__Down *message) {

@@ -19,7 +19,7 @@
 #include "controller/upstream/http.h"
 #include "tests/fuzz/controller_targets.h"
 
-enum { MOST_SHARES = 128, KEPT_JOBS = 4 };
+enum { MAX_SHARES = 128, KEPT_JOBS = 4 };
 
 #define POOL(protocol, algorithm, url, more)                                                       \
     "{\"protocol\":\"" protocol "\",\"algorithm\":\"" algorithm "\",\"url\":\"" url                \
@@ -51,7 +51,7 @@ typedef struct {
     unsigned requests;    /* that a node has yet to answer */
     job *jobs[KEPT_JOBS]; /* held, newest first */
     unsigned share_count, shares_sent;
-    bool judged[MOST_SHARES];
+    bool judged[MAX_SHARES];
 } session;
 
 static const pool_config *choose_pool(const char *protocol, const char *input) {
@@ -99,7 +99,7 @@ static bool send_line(void *channel, const char *line) {
     s->shares_sent += carries_share(request);
     REQUIRE(s->shares_sent <= s->share_count);
     json_decref(request);
-    return !s->deaf && (!address_is_http(&s->pool->url) || s->requests++ < MOST_POSTS);
+    return !s->deaf && (!address_is_http(&s->pool->url) || s->requests++ < MAX_POSTS);
 }
 
 static void hang_up(void *channel) {
@@ -126,10 +126,10 @@ static void check_job(const job *j) {
     const job_offer *offer = &j->offer;
     const header *first = &offer->header;
     REQUIRE(header_is_sound(first) && job_bits(j) <= 64);
-    REQUIRE((offer->nonce_base & header_last_counter(first)) == 0);
+    REQUIRE((offer->nonce_base & header_last_nonce(first)) == 0);
     REQUIRE(isfinite(offer->shares_per_second) && offer->shares_per_second >= 0);
     checked result;
-    const uint32_t proof[LONGEST_PROOF] = {0};
+    const uint32_t proof[MAX_PROOF_SIZE] = {0};
     REQUIRE(j->algorithm->is_slow ? blob_size_fits(first->size)
                                   : algorithm_verify(j->algorithm, first, 0, proof, NULL,
                                                      &result) != VERIFY_HEADER_SIZE);
@@ -137,7 +137,7 @@ static void check_job(const job *j) {
         return;
     header last;
     job_header(j, last_roll(j), &last);
-    REQUIRE(last.size == first->size && header_last_counter(&last) == header_last_counter(first));
+    REQUIRE(last.size == first->size && header_last_nonce(&last) == header_last_nonce(first));
     REQUIRE(memcmp(last.bytes, first->bytes, first->size) != 0);
     fuzz_reach("rolled");
 }
@@ -157,13 +157,13 @@ static void note_job(session *s) {
 static void submit(session *s, const char *which) {
     bool perfect = *which == '!';
     const job *j = s->jobs[strtoul(which + perfect, NULL, 10) % KEPT_JOBS];
-    if (!j || !j->connection || s->share_count == MOST_SHARES)
+    if (!j || !j->connection || s->share_count == MAX_SHARES)
         return;
     uint64_t roll = ~(uint64_t)s->share_count & last_roll(j);
     header hdr;
     job_header(j, roll, &hdr);
-    header_set_counter(&hdr, ~(uint64_t)s->share_count);
-    uint32_t proof[LONGEST_PROOF];
+    header_set_nonce(&hdr, ~(uint64_t)s->share_count);
+    uint32_t proof[MAX_PROOF_SIZE];
     memset(proof, 0xff, sizeof proof);
     const checked result = {.score = perfect ? (u256){{0}} : j->offer.target};
     const submission share = {
@@ -180,7 +180,7 @@ static char *with_blob(const char *line) {
     block_template *block = must_alloc(1, sizeof *block);
     header blob = {0};
     error err;
-    if (hex_decode(hex, block->bytes, LONGEST_TEMPLATE, &block->size, &err) &&
+    if (hex_decode(hex, block->bytes, MAX_TEMPLATE, &block->size, &err) &&
         block_template_parse(block, &err))
         block_template_blob(block, NULL, &blob);
     free(block);
@@ -228,7 +228,7 @@ static void play(session *s, const char *line, size_t size) {
 void fuzz_dialect(const char *name, char *input, size_t size) {
     session s = {.pool = choose_pool(name, input)};
     faults seen = {0};
-    standing record = {0};
+    reputation record = {0};
     const transport carrier = {
         .dial = dial, .send_line = send_line, .hang_up = hang_up, .context = &s};
     const connection_hooks hooks = {

@@ -11,7 +11,7 @@
 #include "common/memory.h"
 
 /* An input can pass the largest limit on a message, and still runs in milliseconds. */
-enum { LARGEST_INPUT = 300 * 1024, MOST_STEPS = 400, MOST_FILLS = 64, MOST_MILESTONES = 32 };
+enum { MAX_INPUT_SIZE = 300 * 1024, MAX_STEPS = 400, MAX_FILLS = 64, MAX_MILESTONES = 32 };
 
 #define START (1000 * SECOND)
 #define START_ON_THE_CALENDAR INT64_C(1774746000000) /* as Europe's clocks go forward */
@@ -21,7 +21,7 @@ static struct {
     bool logs;
     instant now;
     uint64_t draws;
-    const char *milestones[MOST_MILESTONES];
+    const char *milestones[MAX_MILESTONES];
     size_t milestone_count;
 } world;
 
@@ -121,7 +121,7 @@ bool fuzz_has_reached(const char *milestone) {
 }
 
 void fuzz_reach(const char *milestone) {
-    if (world.milestone_count < MOST_MILESTONES && !fuzz_has_reached(milestone))
+    if (world.milestone_count < MAX_MILESTONES && !fuzz_has_reached(milestone))
         world.milestones[world.milestone_count++] = milestone;
 }
 
@@ -138,7 +138,7 @@ static void repeat(const char *part, size_t size, size_t count, FILE *out) {
 
 /* A NUL follows the text. Repeats that do not fit are left out. */
 static void expand(const char *at, const char *end, FILE *out) {
-    for (size_t room = LARGEST_INPUT; at < end;) {
+    for (size_t room = MAX_INPUT_SIZE; at < end;) {
         const char *opening = memmem(at, end - at, "<<", 2);
         const char *closing = opening ? memmem(opening, end - opening, ">>", 2) : NULL;
         fwrite(at, 1, (closing ? opening : end) - at, out);
@@ -178,7 +178,7 @@ script script_of(char *input, size_t size) {
 }
 
 char *script_next(script *s, size_t *size) {
-    if (s->at >= s->end || s->steps++ == MOST_STEPS)
+    if (s->at >= s->end || s->steps++ == MAX_STEPS)
         return NULL;
     char *line = s->at;
     char *end = memchr(line, '\n', s->end - line);
@@ -192,7 +192,7 @@ char *script_next(script *s, size_t *size) {
 
 char *script_fill(char *text, const char *name, const char *value) {
     char *at = NULL;
-    for (int fills = 0; fills < MOST_FILLS && (at = strstr(text, name)); fills++) {
+    for (int fills = 0; fills < MAX_FILLS && (at = strstr(text, name)); fills++) {
         char *filled = must_format("%.*s%s%s", (int)(at - text), text, value, at + strlen(name));
         free(text);
         text = filled;

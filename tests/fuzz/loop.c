@@ -5,7 +5,7 @@
 
 #include "common/memory.h"
 
-enum { MOST_TICKS_TO_STOP = 30 };
+enum { MAX_TICKS_TO_STOP = 30 };
 
 typedef struct deferred {
     void (*call)(void *data);
@@ -113,7 +113,7 @@ STAND_IN(int, uv_run)(uv_loop_t *loop, uv_run_mode mode) {
     }
     plan.on_stop(plan.stop, SIGTERM);
     for (int ticks = 0; turn(loop) && !plan.stopped; ticks++) {
-        REQUIRE(ticks < MOST_TICKS_TO_STOP);
+        REQUIRE(ticks < MAX_TICKS_TO_STOP);
         pass_time(loop, "50");
     }
     return 0;

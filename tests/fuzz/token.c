@@ -11,7 +11,7 @@ static void check_round_trip(const join_token *token) {
     char text[TOKEN_TEXT_SIZE];
     join_token again;
     error err;
-    REQUIRE(token->ticket_size >= 1 && token->ticket_size <= WIRE_LONGEST_TICKET);
+    REQUIRE(token->ticket_size >= 1 && token->ticket_size <= WIRE_MAX_TICKET);
     REQUIRE(token_parse(token_format(token, text), &again, &err));
     REQUIRE(memcmp(again.farm_key, token->farm_key, WIRE_KEY_SIZE) == 0);
     REQUIRE(again.ticket_size == token->ticket_size &&
@@ -20,7 +20,7 @@ static void check_round_trip(const join_token *token) {
 
 void fuzz_token(const char *name, char *input, size_t size) {
     (void)name;
-    join_token token = {.ticket_size = MIN(size, WIRE_LONGEST_TICKET)};
+    join_token token = {.ticket_size = MIN(size, WIRE_MAX_TICKET)};
     memcpy(token.ticket, input, token.ticket_size);
     if (size > 0)
         check_round_trip(&token);

@@ -15,7 +15,7 @@
 #define BUILD_LOG "<source>:7:3: error: the fake driver builds nothing\n    at all\n"
 #define UNUSED __attribute__((unused))
 
-enum { MOST_OBJECTS = 8, LONGEST_ANSWER = 256 };
+enum { MAX_OBJECTS = 8, MAX_ANSWER = 256 };
 
 /* Every kind of handle. The loader finds the functions through the first member. */
 typedef struct {
@@ -25,13 +25,13 @@ typedef struct {
 
 typedef struct {
     object self;
-    object devices[MOST_OBJECTS];
+    object devices[MAX_OBJECTS];
     cl_uint device_count;
 } fake_platform;
 
 /* A driver has nowhere else to keep these. They are written once, when the loader first asks. */
 static json_t *description;
-static fake_platform platforms[MOST_OBJECTS];
+static fake_platform platforms[MAX_OBJECTS];
 static object anything;
 
 static cl_int answer(const void *bytes, size_t size, size_t room, void *out, size_t *size_out) {
@@ -73,7 +73,7 @@ static cl_int device_info(cl_device_id device, cl_device_info what, size_t room,
     const char *hex = json_string_value(json_object_get(((object *)device)->described, key));
     if (!hex)
         return CL_INVALID_VALUE;
-    unsigned char bytes[LONGEST_ANSWER];
+    unsigned char bytes[MAX_ANSWER];
     size_t size = 0;
     for (; hex[2 * size] && size < sizeof bytes; size++)
         bytes[size] =
@@ -157,11 +157,11 @@ static void load(void) {
     if (fault)
         pause();
     anything.dispatch = &dispatch;
-    for (size_t i = 0; i < MOST_OBJECTS; i++) {
+    for (size_t i = 0; i < MAX_OBJECTS; i++) {
         const json_t *platform = json_array_get(json_object_get(description, "platforms"), i);
         const json_t *devices = json_object_get(platform, "devices");
         platforms[i].self = (object){&dispatch, platform};
-        for (size_t k = 0; k < MOST_OBJECTS && json_array_get(devices, k); k++)
+        for (size_t k = 0; k < MAX_OBJECTS && json_array_get(devices, k); k++)
             platforms[i].devices[platforms[i].device_count++] =
                 (object){&dispatch, json_array_get(devices, k)};
     }
@@ -171,7 +171,7 @@ static cl_int platform_ids(cl_uint room, cl_platform_id *out, cl_uint *count_out
     if (!description)
         load();
     cl_uint count = 0;
-    for (; count < MOST_OBJECTS && platforms[count].self.described; count++) {
+    for (; count < MAX_OBJECTS && platforms[count].self.described; count++) {
         if (out && count < room)
             out[count] = (cl_platform_id)&platforms[count];
     }

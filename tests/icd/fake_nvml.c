@@ -1,9 +1,9 @@
-/* NVIDIA's management library, for the cards in the folder that FAKE_NVML names.
+/* NVIDIA's management library, for the GPUs in the folder that FAKE_NVML names.
  *
- * A card is a JSON file named after its address as nvidia-smi prints it, which is read at every
+ * A GPU is a JSON file named after its address as nvidia-smi prints it, which is read at every
  * call. It may have temperature (or old_temperature, for a driver from before the versioned call),
  * threshold0 to threshold3, power, fan, clock0 to clock2 and energy, in NVML's units. A value of
- * "hang" holds that call up. Without its file the card is lost. */
+ * "hang" holds that call up. Without its file the GPU is lost. */
 #include <jansson.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -38,7 +38,7 @@ int nvmlDeviceGetFanSpeed(void *card, unsigned *percent);
 int nvmlDeviceGetClockInfo(void *card, int domain, unsigned *megahertz);
 int nvmlDeviceGetTotalEnergyConsumption(void *card, unsigned long long *millijoules);
 
-/* A driver has nowhere else to keep these. A handle is the path of its card's file. */
+/* A driver has nowhere else to keep these. A handle is the path of its GPU's file. */
 static const char *folder;
 static char paths[256][PATH_MAX];
 

@@ -8,7 +8,7 @@
  * over 1 MiB are refused. SICK_CARD_SPINS names one that gains a letter for each launch (L), poll
  * (P), sleep (S), and wait in which NVIDIA's driver spins (W).
  *
- * SICK_CARD_POSES is a number, or the path of a file of one: the device poses as so many AMD cards,
+ * SICK_CARD_POSES is a number, or the path of a file of one: the device poses as so many AMD GPUs,
  * on buses 1, 2 and so on. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -73,7 +73,7 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type device_type, cl_ui
     return status;
 }
 
-/* The cards share one handle, so each question about an address gets the next one. */
+/* The GPUs share one handle, so each question about an address gets the next one. */
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
                        void *param_value, size_t *param_value_size_ret) {
     static cl_uint asked;

@@ -27,7 +27,7 @@ def test_bench_rechecks_the_finds_of_the_time_that_it_measured(programs):
                        "--seconds", 0.1, "--aborts", 1, "--json", timeout=600)
     result = json.loads(run.stdout)
     assert result["verified"] > 0 and result["invalid"] == 0 and result["aborts"] == 1
-    # Each find stands for the same whole number of hashes: one, below 240 a second.
+    # Each solution stands for the same whole number of hashes: one, below 240 a second.
     hashes_per_find = result["rate_verified"] * result["seconds"] / result["verified"]
     assert hashes_per_find == pytest.approx(max(round(hashes_per_find), 1), rel=1e-3)
     if round(hashes_per_find) == 1:

@@ -11,10 +11,10 @@ export const STATES = [
   "quarantined", "set_aside", "hung", "failed", "missing", "hot", "dodging", "slow", "behind",
   "offline", "idle", "paused", "starting", "mining", "disabled", "revoked"];
 
-/** What the states that stand for a card's conditions mean. */
+/** What the states that stand for a GPU's conditions mean. */
 export const CONDITIONS = new Map([
   ["dodging", "the owner's fee seems to be cheated; see the log"],
-  ["slow", "fewer finds than the claimed rate should give"],
+  ["slow", "fewer solutions than the claimed rate should give"],
   ["behind", "slower than in the last week, or than others of the model"],
 ]);
 

@@ -112,7 +112,7 @@ function fleetProblems(status, groups) {
   const withholding = rigs.filter(({rig}) => rig.withholds);
   if (withholding.length > 0) {
     lines.push(roll("failed", `${plural(withholding.length, "rig")} withholding shares`,
-      withholding, ({rig}) => rig.name, "too few finds meet the pool's target"));
+      withholding, ({rig}) => rig.name, "too few solutions meet the pool's target"));
   }
   if (offline.length > 0) {
     lines.push(roll("offline", `${plural(offline.length, "rig")} offline`, offline,

@@ -40,7 +40,7 @@ function describeDevice(rig, device) {
   const measured = device.algorithm && device.rate_verified_high > 0;
   const interval = `${short(device.rate_verified_low)} to ${short(device.rate_verified_high)}`;
   const detection = device.slow_detection_seconds;
-  const finds = Object.entries(device.shares).filter(([, value]) => value > 0)
+  const solutions = Object.entries(device.shares).filter(([, value]) => value > 0)
     .map(([outcome, value]) => `${count(value)}\u00a0${outcome}`);
   /** @param {?number} value */
   const usual = (value) => value ? rate(value, device.unit) : null;
@@ -59,7 +59,7 @@ function describeDevice(rig, device) {
       "Others of its model": usual(device.rate_of_model),
       "Sensors": readings(device.sensors),
       "Pool": device.pool && `${device.pool}, ${device.algorithm}`,
-      "Finds": finds.join(", "),
+      "Solutions": solutions.join(", "),
     }));
 }
 

@@ -14,7 +14,7 @@ bool card_add_lease(card *c, const Wire__Work *work, const Wire__Lease *item, in
     error ignored;
     if (!c->algorithm || strcmp(c->algorithm->name, source->algorithm) != 0)
         c->algorithm = algorithm_find(source->algorithm, &ignored);
-    if (!c->algorithm || !c->algorithm->hash || c->lease_count == CARD_MOST_LEASES)
+    if (!c->algorithm || !c->algorithm->hash || c->lease_count == CARD_MAX_LEASES)
         return false;
     card_lease *held = must_alloc(1, sizeof *held);
     held->algorithm = c->algorithm;
@@ -48,22 +48,22 @@ void card_drop_leases(card *c) {
     c->asked = false;
 }
 
-bool card_search(card *c, instant now, Wire__Find *found) {
+bool card_search(card *c, instant now, Wire__Solution *found) {
     bool wins = false;
     while (!wins && c->lease_count > 0 && c->hash_at <= now) {
         lease *range = &c->leases[0]->range;
         const algorithm *alg = c->leases[0]->algorithm;
         checked result;
-        header_set_counter(&range->header, range->first);
+        header_set_nonce(&range->header, range->first);
         wins = alg->verify(alg, range->header.bytes, range->header.size, NULL, NULL, &result) ==
                    VERIFY_OK &&
                u256_compare(&result.score, &range->target) <= 0;
         if (wins) {
-            wire__find__init(found);
+            wire__solution__init(found);
             found->lease = range->id;
             found->device = c->id;
             found->algorithm = (char *)alg->name;
-            found->counter = range->first;
+            found->nonce = range->first;
             found->score = load_be64(result.score.bytes);
         }
         c->finished++;

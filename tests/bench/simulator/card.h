@@ -1,5 +1,5 @@
 /* A simulated GPU. It is honest and very slow: it hashes every nonce of its leases, at the rate
- * that it claims. So the controller sizes its leases and targets as it would a real card's. */
+ * that it claims. So the controller sizes its leases and targets as it would a real GPU's. */
 #pragma once
 
 #include "common/clock.h"
@@ -7,7 +7,7 @@
 #include "pow/lease.h"
 #include "proto/message.h"
 
-enum { CARD_MOST_LEASES = 4 };
+enum { CARD_MAX_LEASES = 4 };
 
 typedef struct {
     lease range; /* `first` is the next nonce to hash */
@@ -20,7 +20,7 @@ typedef struct {
     instant hash_at;
     size_t lease_count;
     bool asked; /* for a lease, since it last got one or the rig's last heartbeat */
-    card_lease *leases[CARD_MOST_LEASES];
+    card_lease *leases[CARD_MAX_LEASES];
     uint64_t newest_lease, finished;
     double rate;
     const algorithm *algorithm; /* of its last lease */
@@ -41,8 +41,8 @@ bool card_add_lease(card *c, const Wire__Work *work, const Wire__Lease *item, in
 void card_cancel_lease(card *c, uint64_t id);
 void card_drop_leases(card *c);
 
-/* Hashes what is due by now. Returns true at each find, with all but its numbers filled in. */
-bool card_search(card *c, instant now, Wire__Find *found);
+/* Hashes what is due by now. Returns true at each solution, with all but its numbers filled in. */
+bool card_search(card *c, instant now, Wire__Solution *found);
 
-/* As much as an agent tells of a real card. */
+/* As much as an agent tells of a real GPU. */
 Wire__DeviceReport *card_describe(const card *c, duration uptime, card_report *out);

@@ -141,7 +141,7 @@ static bool take_bytes(curve_link *l, uint8_t *bytes, size_t size, link_reader *
         bool is_long = bytes[at] & FLAG_LONG;
         uint64_t length = is_long ? load_be64(bytes + at + 1) : bytes[at + 1];
         size_t body = at + (is_long ? 9 : 2);
-        if (length > LINK_LONGEST_FRAME)
+        if (length > LINK_MAX_FRAME)
             return false;
         if (body + length > size)
             break;
@@ -155,7 +155,7 @@ static bool take_bytes(curve_link *l, uint8_t *bytes, size_t size, link_reader *
 }
 
 bool link_read(curve_link *l, link_reader *reader, void *context) {
-    uint8_t bytes[2 * LINK_LONGEST_FRAME];
+    uint8_t bytes[2 * LINK_MAX_FRAME];
     size_t kept = l->in.size;
     ssize_t got = recv(l->socket, bytes + kept, sizeof bytes - kept, 0);
     if (got <= 0)
@@ -181,10 +181,10 @@ bool link_open(curve_link *l, const struct sockaddr_in *to, const dialer_keys *k
 }
 
 void link_send(curve_link *l, const Wire__Up *message) {
-    if (l->phase != LINK_OPEN || l->out.size >= LINK_MOST_UNSENT)
+    if (l->phase != LINK_OPEN || l->out.size >= LINK_MAX_UNSENT)
         return;
-    uint8_t plain[LINK_LONGEST_FRAME]; /* the simulator's own messages are all far shorter */
-    plain[0] = 0;                      /* the flags */
+    uint8_t plain[LINK_MAX_FRAME]; /* the simulator's own messages are all far shorter */
+    plain[0] = 0;                  /* the flags */
     size_t size = 1 + wire__up__pack(message, plain + 1);
     send_box(l, 0, "\7MESSAGE", NAME_SIZE, "CurveZMQMESSAGEC", plain, size);
 }

@@ -7,7 +7,7 @@
 
 #include "proto/zmq/dialer.h"
 
-enum { LINK_LONGEST_FRAME = 32768, LINK_MOST_UNSENT = 65536 };
+enum { LINK_MAX_FRAME = 32768, LINK_MAX_UNSENT = 65536 };
 
 typedef struct {
     uint8_t *bytes;
@@ -42,7 +42,7 @@ bool link_open(curve_link *l, const struct sockaddr_in *to, const dialer_keys *k
 /* For each event of the socket. False when the connection has ended: close it. */
 bool link_read(curve_link *l, link_reader *reader, void *context);
 
-/* Queues a message on an open link, or drops it when LINK_MOST_UNSENT bytes wait. */
+/* Queues a message on an open link, or drops it when LINK_MAX_UNSENT bytes wait. */
 void link_send(curve_link *l, const Wire__Up *message);
 
 /* Writes what the socket will take. */

@@ -12,7 +12,7 @@
 #include "common/options.h"
 #include "tests/bench/simulator/rig.h"
 
-enum { MOST_RIGS = 32768, EVENTS_PER_TURN = 1024, SLICE_MS = 2 };
+enum { MAX_RIGS = 32768, EVENTS_PER_TURN = 1024, SLICE_MS = 2 };
 
 /* ZeroMQ's queues for a peer have touched all their memory after this many messages each way. */
 enum { AGEING_HEARTBEATS = 520, AGEING_AT_ONCE = 64 };
@@ -27,7 +27,7 @@ typedef struct {
 } simulation;
 
 static void print_counts(const simulation *s) {
-    rig_census now = {0};
+    rig_snapshot now = {0};
     for (size_t i = 0; i < s->count; i++)
         rig_count(s->rigs[i], &now);
     const rig_tally *sum = &s->world.tally;
@@ -42,10 +42,10 @@ static void print_counts(const simulation *s) {
         {"messages", sum->messages},
         {"leases", sum->leases},
         {"heartbeats", sum->heartbeats},
-        {"finds", sum->finds},
+        {"finds", sum->solutions},
         {"acknowledged", sum->acknowledged},
         {"sessions_lost", sum->sessions_lost},
-        {"finds_dropped", sum->finds_dropped},
+        {"finds_dropped", sum->solutions_dropped},
         {"complaints", sum->complaints},
     };
     for (size_t i = 0; i < COUNT_OF(counts); i++)
@@ -80,7 +80,7 @@ static void tick_rigs(simulation *s) {
     }
 }
 
-/* It takes all the processor's time, so a backlog of finds would be measured too. */
+/* It takes all the processor's time, so a backlog of solutions would be measured too. */
 static void age_rigs(simulation *s) {
     while (s->aged < s->next_to_age && !rig_is_ageing(s->rigs[s->aged]))
         s->aged++;
@@ -146,8 +146,8 @@ int main(int argc, char **argv) {
     int status = EXIT_USAGE;
     if (sodium_init() < 0 || !options_parse(&cmd, argc, argv, NULL, &status))
         return status;
-    if (count < 1 || count > MOST_RIGS || port < 1 || port > UINT16_MAX)
-        return options_refuse(&cmd, "--rigs must be 1 to %d, and --port 1 to 65535", MOST_RIGS);
+    if (count < 1 || count > MAX_RIGS || port < 1 || port > UINT16_MAX)
+        return options_refuse(&cmd, "--rigs must be 1 to %d, and --port 1 to 65535", MAX_RIGS);
     error err;
     if (!prepare(&s.world, token_file, (uint16_t)port, &err))
         return options_refuse(&cmd, "%s", err.text);

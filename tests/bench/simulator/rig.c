@@ -9,34 +9,34 @@
 #include "common/memory.h"
 
 #define FIRST_PAUSE (250 * MILLISECOND)
-#define LONGEST_PAUSE (4 * SECOND)
+#define MAX_PAUSE (4 * SECOND)
 #define HELLO_INTERVAL (5 * SECOND)
-#define LONGEST_GREETING (15 * SECOND)
-#define LONGEST_DELAY (3 * SECOND)
+#define MAX_GREETING (15 * SECOND)
+#define MAX_DELAY (3 * SECOND)
 
 enum { AGEING_WINDOW = 32 };
 
 typedef struct {
-    Wire__Find find; /* its number is 0 in a free place */
+    Wire__Solution solution; /* its number is 0 in a free place */
     instant due;
-} kept_find;
+} kept_solution;
 
 struct rig {
     rig_world *world;
     bool in_session;
     instant retry_at, hello_at, beat_at, ticked_at;
     duration pause, patience, heartbeat;
-    unsigned told;   /* a bit for each card that the last Heartbeat showed mining */
+    unsigned told;   /* a bit for each GPU that the last Heartbeat showed mining */
     unsigned ageing; /* Pulses still to get */
     size_t find_count;
     curve_link link;
     card cards[RIG_CARDS];
 
-    uint64_t instance, start_number, last_find;
-    kept_find finds[RIG_MOST_FINDS];
+    uint64_t instance, start_number, last_solution;
+    kept_solution solutions[RIG_MAX_SOLUTIONS];
     dialer_keys keys;
     char name[WIRE_NAME_SIZE];
-    uint8_t credential[WIRE_LONGEST_CREDENTIAL];
+    uint8_t credential[WIRE_MAX_CREDENTIAL];
     size_t credential_size;
 };
 
@@ -57,8 +57,8 @@ rig *rig_new(rig_world *world, size_t number) {
 static void drop_session(rig *r) {
     for (size_t i = 0; i < RIG_CARDS; i++)
         card_drop_leases(&r->cards[i]);
-    for (size_t i = 0; i < RIG_MOST_FINDS; i++)
-        r->finds[i].due = 0;
+    for (size_t i = 0; i < RIG_MAX_SOLUTIONS; i++)
+        r->solutions[i].due = 0;
     r->in_session = false;
     r->ageing = 0;
 }
@@ -73,14 +73,14 @@ static void give_up(rig *r, instant now) {
     r->world->tally.sessions_lost += r->in_session;
     drop_session(r);
     link_close(&r->link);
-    r->pause = MIN(MAX(2 * r->pause, FIRST_PAUSE), LONGEST_PAUSE);
+    r->pause = MIN(MAX(2 * r->pause, FIRST_PAUSE), MAX_PAUSE);
     r->retry_at =
         MAX(r->retry_at, now + r->pause / 2) + randombytes_uniform((uint32_t)r->pause / 2);
 }
 
 static void say_hello(rig *r, instant now) {
-    Wire__Ability abilities[WIRE_MOST_ALGORITHMS];
-    Wire__Ability *ability_list[WIRE_MOST_ALGORITHMS];
+    Wire__Ability abilities[WIRE_MAX_ALGORITHMS];
+    Wire__Ability *ability_list[WIRE_MAX_ALGORITHMS];
     for (size_t i = 0; i < algorithm_count(); i++) {
         wire__ability__init(ability_list[i] = &abilities[i]);
         abilities[i].algorithm = (char *)algorithm_at(i)->name;
@@ -138,7 +138,7 @@ static void take_work(rig *r, const Wire__Work *work, instant now) {
 
 static void take_ack(rig *r, const Wire__Ack *ack) {
     for (size_t i = 0; i < ack->n_numbers; i++) {
-        Wire__Find *kept = &r->finds[ack->numbers[i] % RIG_MOST_FINDS].find;
+        Wire__Solution *kept = &r->solutions[ack->numbers[i] % RIG_MAX_SOLUTIONS].solution;
         if (kept->number == 0 || kept->number != ack->numbers[i])
             continue;
         kept->number = 0;
@@ -193,7 +193,7 @@ static bool on_message(void *context, const uint8_t *bytes, size_t size) {
             send_empty_heartbeat(r);
     }
     if (r->in_session)
-        r->patience = r->heartbeat + LONGEST_DELAY;
+        r->patience = r->heartbeat + MAX_DELAY;
     message_free(&message->base);
     return goes_on;
 }
@@ -209,22 +209,22 @@ void rig_read(rig *r, instant now) {
     link_flush(&r->link);
 }
 
-static void keep_find(rig *r, const Wire__Find *found) {
-    kept_find *kept = &r->finds[++r->last_find % RIG_MOST_FINDS];
-    r->world->tally.finds++;
-    r->world->tally.finds_dropped += kept->find.number != 0;
-    r->find_count += kept->find.number == 0;
-    *kept = (kept_find){.find = *found};
-    kept->find.number = r->last_find;
-    kept->find.start_number = r->start_number;
+static void keep_solution(rig *r, const Wire__Solution *found) {
+    kept_solution *kept = &r->solutions[++r->last_solution % RIG_MAX_SOLUTIONS];
+    r->world->tally.solutions++;
+    r->world->tally.solutions_dropped += kept->solution.number != 0;
+    r->find_count += kept->solution.number == 0;
+    *kept = (kept_solution){.solution = *found};
+    kept->solution.number = r->last_solution;
+    kept->solution.start_number = r->start_number;
 }
 
-static void send_finds(rig *r, instant now) {
-    for (size_t i = 1; r->find_count > 0 && i <= RIG_MOST_FINDS; i++) {
-        kept_find *kept = &r->finds[(r->last_find + i) % RIG_MOST_FINDS];
-        if (kept->find.number == 0 || kept->due > now)
+static void send_solutions(rig *r, instant now) {
+    for (size_t i = 1; r->find_count > 0 && i <= RIG_MAX_SOLUTIONS; i++) {
+        kept_solution *kept = &r->solutions[(r->last_solution + i) % RIG_MAX_SOLUTIONS];
+        if (kept->solution.number == 0 || kept->due > now)
             continue;
-        link_send(&r->link, &UP_MESSAGE(FIND, find, &kept->find));
+        link_send(&r->link, &UP_MESSAGE(SOLUTION, solution, &kept->solution));
         kept->due = now + OUTBOX_RESEND_INTERVAL;
     }
 }
@@ -264,15 +264,15 @@ static void mine(rig *r, instant now) {
     unsigned mining = 0;
     for (size_t i = 0; i < RIG_CARDS; i++) {
         card *c = &r->cards[i];
-        Wire__Find found;
+        Wire__Solution found;
         while (card_search(c, now, &found)) {
             if (!r->world->barren)
-                keep_find(r, &found);
+                keep_solution(r, &found);
         }
         mining |= (unsigned)(c->lease_count > 0) << i;
     }
     send_wants(r, beat_is_due);
-    send_finds(r, now);
+    send_solutions(r, now);
     if (beat_is_due || mining != r->told)
         send_heartbeat(r, now);
     if (beat_is_due)
@@ -287,7 +287,7 @@ void rig_tick(rig *r, instant now) {
         r->patience -= MIN(now - r->ticked_at, SECOND / 2);
     r->ticked_at = now;
     if (r->link.phase == LINK_CLOSED && now >= r->retry_at) {
-        r->patience = LONGEST_GREETING;
+        r->patience = MAX_GREETING;
         if (!link_open(&r->link, &world->controller, &r->keys, world->epoll, r))
             give_up(r, now);
     }
@@ -302,7 +302,7 @@ void rig_tick(rig *r, instant now) {
     link_flush(&r->link);
 }
 
-void rig_count(const rig *r, rig_census *sums) {
+void rig_count(const rig *r, rig_snapshot *sums) {
     sums->in_session += r->in_session;
     sums->unacknowledged += r->find_count;
     for (size_t i = 0; i < RIG_CARDS; i++)

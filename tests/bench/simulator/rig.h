@@ -7,15 +7,15 @@
 #include "tests/bench/simulator/card.h"
 #include "tests/bench/simulator/link.h"
 
-enum { RIG_CARDS = 8, RIG_MOST_FINDS = 32 };
+enum { RIG_CARDS = 8, RIG_MAX_SOLUTIONS = 32 };
 
 #define RIG_TICK (100 * MILLISECOND)
 
 /* Of all rigs, since the start. */
 typedef struct {
     uint64_t messages; /* received */
-    uint64_t leases, heartbeats, finds, acknowledged;
-    uint64_t sessions_lost, finds_dropped;
+    uint64_t leases, heartbeats, solutions, acknowledged;
+    uint64_t sessions_lost, solutions_dropped;
     uint64_t complaints; /* about a malformed message or an unusable lease, by either end */
 } rig_tally;
 
@@ -25,9 +25,9 @@ typedef struct {
     join_token token;
     int epoll;
     instant began;
-    double rate; /* of a card, on average */
+    double rate; /* of a GPU, on average */
     bool hushed; /* they say Hello, listen, and do nothing else */
-    bool barren; /* they report no finds */
+    bool barren; /* they report no solutions */
     rig_tally tally;
 } rig_world;
 
@@ -48,8 +48,8 @@ bool rig_is_ageing(const rig *r);
 
 typedef struct {
     uint64_t in_session;     /* rigs */
-    uint64_t mining;         /* cards */
+    uint64_t mining;         /* GPUs */
     uint64_t unacknowledged; /* finds */
-} rig_census;
+} rig_snapshot;
 
-void rig_count(const rig *r, rig_census *sums);
+void rig_count(const rig *r, rig_snapshot *sums);

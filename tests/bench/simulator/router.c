@@ -16,16 +16,16 @@
 enum { BACKLOG = 8192, ROUTE_SIZE = 5 /* of the routing ids that ZeroMQ makes */ };
 
 /* With `cards` at 0 it is as short as a job can be: a header and a target. Otherwise it is what the
- * controller sends: for each card two cancellations and a lease. */
+ * controller sends: for each GPU two cancellations and a lease. */
 static uint8_t *pack_job(size_t cards, size_t *size) {
     uint8_t bytes[DECRED_HEADER_SIZE] = {0};
-    Wire__Field counter = WIRE__FIELD__INIT;
-    counter.width = 8;
+    Wire__Field nonce = WIRE__FIELD__INIT;
+    nonce.width = 8;
     Wire__Header hdr = WIRE__HEADER__INIT;
     hdr.algorithm = "blake3-decred";
     hdr.content = (ProtobufCBinaryData){sizeof bytes, bytes};
-    hdr.counter = (Wire__Field *[]){&counter};
-    hdr.n_counter = 1;
+    hdr.nonce = (Wire__Field *[]){&nonce};
+    hdr.n_nonce = 1;
     Wire__Lease item = WIRE__LEASE__INIT;
     item.id = item.first = item.last = item.lifetime_ms = 100000;
     item.device = "0000:01:00.0";

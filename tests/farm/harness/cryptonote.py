@@ -107,15 +107,15 @@ def lease_at(agent, rate):
 
 
 def mine_one(agent, lease):
-    """Searches the lease for its first find, reports that, and returns the blob."""
+    """Searches the lease for its first solution, reports that, and returns the blob."""
     header = agent.headers[lease.id]
-    for counter in range(lease.first, lease.last + 1):
-        blob, rest = bytearray(header.content), counter.to_bytes(8, "little")
-        for field in header.counter:
+    for nonce in range(lease.first, lease.last + 1):
+        blob, rest = bytearray(header.content), nonce.to_bytes(8, "little")
+        for field in header.nonce:
             blob[field.offset:field.offset + field.width] = rest[:field.width]
             rest = rest[field.width:]
         score = digest(header.algorithm, bytes(blob))[::-1]
         if score <= lease.target:
-            agent.report(agent.find(lease, counter, [], score=int.from_bytes(score[:8], "big")))
+            agent.report(agent.solution(lease, nonce, [], score=int.from_bytes(score[:8], "big")))
             return bytes(blob)
-    raise AssertionError(f"no find in {lease}")
+    raise AssertionError(f"no solution in {lease}")

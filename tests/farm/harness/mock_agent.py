@@ -121,18 +121,19 @@ class MockAgent:
         wait_until(lambda: self.leases[count:] or self.want(), f"a lease for {self.name}")
         return self.leases[count]
 
-    def find(self, lease, counter, proof, **changes):
-        """The members of a Find with the next number, for report()."""
+    def solution(self, lease, nonce, proof, **changes):
+        """The members of a Solution with the next number, for report()."""
         self._find_number += 1
         return {"number": self._find_number, "start_number": self.welcome.start_number,
                 "lease": lease.id, "device": DEVICE, "algorithm": self.algorithm,
-                "counter": counter, "proof": proof, **changes}
+                "nonce": nonce, "proof": proof, **changes}
 
-    def report(self, find):
-        """Sends a find and waits for one more acknowledgement of it."""
-        acknowledged = self.acks.count(find["number"])
-        self.send(find=find)
-        wait_until(lambda: self.acks.count(find["number"]) > acknowledged, "the acknowledgement")
+    def report(self, solution):
+        """Sends a solution and waits for one more acknowledgement of it."""
+        acknowledged = self.acks.count(solution["number"])
+        self.send(solution=solution)
+        wait_until(lambda: self.acks.count(solution["number"]) > acknowledged,
+                   "the acknowledgement")
 
     # What it has been given.
 
@@ -144,7 +145,7 @@ class MockAgent:
     def _digest(self, lease):
         header = self.headers[lease.id]
         content = bytearray(header.content)
-        for field in header.counter:
+        for field in header.nonce:
             content[field.offset:field.offset + field.width] = bytes(field.width)
         return blake2b(content).hex()
 
@@ -202,8 +203,8 @@ def cycles(programs, pre_pow, first, count, algorithm="cuckatoo15"):
     """(nonce, proof) for each cycle in a range of nonces, from the product's own solver."""
     lines = programs.run("rookery-agent", "solve", "--devices", "cpu", "--algorithm", algorithm,
                          "--header", pre_pow.hex(), "--first", first, "--count", count).stdout
-    return sorted((int(find["nonce"]), find["proof"])
-                  for find in map(json.loads, lines.splitlines()))
+    return sorted((int(solution["nonce"]), solution["proof"])
+                  for solution in map(json.loads, lines.splitlines()))
 
 
 def solve(programs, pre_pow, first, algorithm="cuckatoo15"):

@@ -43,7 +43,7 @@ class MockController:
         self.acknowledges = True
         self.silent = False
         self.judge = lambda hello: None  # or the members of a Refuse
-        self.hellos, self.needs, self.finds, self.heartbeats = [], [], [], []
+        self.hellos, self.needs, self.solutions, self.heartbeats = [], [], [], []
         self._ids = itertools.count(1)
         self._outbox = queue.SimpleQueue()
         self._closing = threading.Event()
@@ -67,11 +67,11 @@ class MockController:
     def send(self, **body):
         self.send_raw(self.wire.Down(**body).SerializeToString())
 
-    def lease(self, first, last, algorithm="cuckatoo15", counter=None, **changes):
+    def lease(self, first, last, algorithm="cuckatoo15", nonce=None, **changes):
         """Leases a range of PRE_POW's nonces, and returns the lease's id."""
         lease = {"id": next(self._ids), "device": "cpu0", "first": first, "last": last,
                  "target": b"\xff" * 32, "lifetime_ms": 600_000, **changes}
-        header = {"algorithm": algorithm, "content": PRE_POW + bytes(8), "counter": counter or [
+        header = {"algorithm": algorithm, "content": PRE_POW + bytes(8), "nonce": nonce or [
             {"offset": len(PRE_POW), "width": 8, "big_endian": True}]}
         self.send(work={"headers": [header], "leases": [lease]})
         return lease["id"]
@@ -125,8 +125,8 @@ class MockController:
 
     def found(self):
         """(nonce, proof) for each find's number."""
-        return sorted({find.number: (find.counter, list(find.proof))
-                       for find in list(self.finds)}.values())
+        return sorted({solution.number: (solution.nonce, list(solution.proof))
+                       for solution in list(self.solutions)}.values())
 
     def _answer(self, message):
         body = message.WhichOneof("body")
@@ -140,10 +140,10 @@ class MockController:
                 **self.welcome}})
         elif body == "want":
             self.needs.extend(message.want.needs)
-        elif body == "find":
+        elif body == "solution":
             if self.acknowledges:
-                self.send(ack={"numbers": [message.find.number]})
-            self.finds.append(message.find)
+                self.send(ack={"numbers": [message.solution.number]})
+            self.solutions.append(message.solution)
         elif body == "heartbeat":
             self.heartbeats.append(message.heartbeat)
             with self._telling:

@@ -23,11 +23,11 @@ class Solutions:
                            "--layout", entry["layout"])
 
     def solve(self, programs, first, count, *options, env=None):
-        """The status is not 0 if a find is false or a bucket overflowed."""
+        """The status is not 0 if a solution is false or a bucket overflowed."""
         run = programs.run("rookery-agent", "solve", *self._arguments, "--first", first,
                            "--count", count, *options, env=env, timeout=LONG)
-        return sorted((int(find["nonce"]), find["proof"])
-                      for find in map(json.loads, run.stdout.splitlines()))
+        return sorted((int(solution["nonce"]), solution["proof"])
+                      for solution in map(json.loads, run.stdout.splitlines()))
 
 
 def solution_sets(name):

@@ -7,7 +7,7 @@ typedef struct {
     uint64_t first_number;
 } recipient;
 
-static bool take(void *context, const Wire__Find *found) {
+static bool take(void *context, const Wire__Solution *found) {
     recipient *r = context;
     if (r->count == r->room)
         return false;
@@ -26,7 +26,7 @@ static recipient flush(outbox *box, size_t controller, instant now, size_t room)
 }
 
 static void add(outbox *box, size_t controller) {
-    Wire__Find found = WIRE__FIND__INIT;
+    Wire__Solution found = WIRE__SOLUTION__INIT;
     found.score = 77;
     outbox_add(box, &(lease_origin){controller, 3, 40}, &found);
 }

@@ -7,7 +7,7 @@
 
 static void add(lease_queue *q, size_t controller, uint64_t id, size_t alg, instant expires) {
     const lease_terms terms = {{controller, 1, id}, algorithm_at(alg), expires};
-    const lease work = {.first = id, .last = id, .header = {.size = 8, .counter = {{0, 8, true}}}};
+    const lease work = {.first = id, .last = id, .header = {.size = 8, .nonce = {{0, 8, true}}}};
     assert_true(queue_add(q, &terms, &work));
 }
 
@@ -20,7 +20,7 @@ static const Wire__Work *next_orders(lease_queue *q, size_t alg, lease_message *
 static void a_lease_survives_the_trip_to_a_worker(void **state) {
     (void)state;
     lease sent = {.id = 7, .first = 5, .last = (UINT64_C(1) << 56) - 1, .target = {{1, 2, 3}}};
-    sent.header = (header){{9, 8, 7}, 180, .counter = {{140, 4, false}, {144, 3, true}}};
+    sent.header = (header){{9, 8, 7}, 180, .nonce = {{140, 4, false}, {144, 3, true}}};
     lease_message out;
     lease_message_init(&out);
     lease_message_add_lease(&out, &sent, "cuckatoo15", "cpu0");
@@ -33,8 +33,8 @@ static void a_lease_survives_the_trip_to_a_worker(void **state) {
     assert_true(lease_from_wire(message->work, message->work->leases[0], &got, &err));
     assert_true(got.id == sent.id && got.first == sent.first && got.last == sent.last);
     assert_int_equal(u256_compare(&got.target, &sent.target), 0);
-    header_set_counter(&got.header, 0x01020304050607);
-    header_set_counter(&sent.header, 0x01020304050607);
+    header_set_nonce(&got.header, 0x01020304050607);
+    header_set_nonce(&sent.header, 0x01020304050607);
     assert_int_equal(got.header.size, sent.header.size);
     assert_memory_equal(got.header.bytes, sent.header.bytes, sent.header.size);
     message_free(&message->base);
@@ -86,7 +86,7 @@ static void no_lease_is_handed_twice_and_no_solver_overfilled(void **state) {
     uint64_t seed = 1, added = 0, handed = 0, newest = 0, open = 0;
     for (int step = 0; step < 20000; step++) {
         uint64_t event = random_below(&seed, 100);
-        if (event < 45 && q.waiting_count < QUEUE_MOST_WAITING) {
+        if (event < 45 && q.waiting_count < QUEUE_MAX_WAITING) {
             add(&q, 0, ++added, 0, NEVER);
         } else if (event == 99) {
             queue_worker_ended(&q);
@@ -100,7 +100,7 @@ static void no_lease_is_handed_twice_and_no_solver_overfilled(void **state) {
             assert_int_equal(work->leases[i]->first, ++handed);
             assert_int_equal(queue_origin(&q, newest)->id, handed);
         }
-        assert_true(open <= SOLVER_MOST_LEASES);
+        assert_true(open <= SOLVER_MAX_LEASES);
         assert_true(open > 0 || q.waiting_count == 0);
     }
     assert_true(handed > 5000);

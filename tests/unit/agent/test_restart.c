@@ -4,7 +4,7 @@
 
 static void ten_failures_outlast_a_fault_of_eight_minutes(void **state) {
     (void)state;
-    restart_policy r = {.most_failures = 10};
+    restart_policy r = {.max_failures = 10};
     instant now = 0;
     for (int failure = 0; failure < 9; failure++) {
         restart_policy_fail(&r, 0, now);
@@ -33,7 +33,7 @@ static void without_a_limit_it_is_tried_every_five_minutes(void **state) {
 
 static void only_a_minute_of_mining_ends_a_row_of_failures(void **state) {
     (void)state;
-    restart_policy r = {.most_failures = 2};
+    restart_policy r = {.max_failures = 2};
     for (uint64_t minutes = 1; minutes <= 20; minutes++) {
         restart_policy_fail(&r, minutes * 60000, 0);
         assert_true(restart_policy_is_due(&r, SECOND));

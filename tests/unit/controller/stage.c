@@ -71,7 +71,7 @@ pool_config stage_settings(const char *protocol, const char *algorithm_name) {
                          .user = "wallet",
                          .password = "x",
                          .user_agent = "test",
-                         .most_connections = USUAL_MOST_CONNECTIONS,
+                         .max_connections = USUAL_MAX_CONNECTIONS,
                          .job_timeout = 300 * SECOND,
                          .submit_timeout = 30 * SECOND,
                          .suspension = 60 * SECOND};
@@ -97,13 +97,13 @@ stage *stage_open(const pool_config *settings) {
     s->pools.hooks = (connection_hooks){
         .transport = carrier, .verdicts = {take_verdict, s}, .faults = &s->faults, .http = carrier};
     pools_configure(&s->pools, &s->config, s->now);
-    counter_owner owner = {.partition = {1, 1}, .start_number = 1};
+    nonce_owner owner = {.partition = {1, 1}, .start_number = 1};
     job_history *past = history_new(&(leasing_record){0}, STORE(s), s->now);
     s->dispatcher = (dispatcher){.pools = &s->pools,
                                  .spaces = spaces_new(&owner, STORE(s), past),
                                  .history = past,
                                  .faults = &s->faults,
-                                 .find_interval = 10 * SECOND,
+                                 .solution_interval = 10 * SECOND,
                                  .budget = budget_make(1)};
     stage_run(s, 0);
     return s;
@@ -127,7 +127,7 @@ void stage_load(stage *s, const char *folder, const char *text) {
 }
 
 void stage_restart(stage *s, uint64_t start_number) {
-    const counter_owner owner = {.partition = {1, 1}, .start_number = start_number};
+    const nonce_owner owner = {.partition = {1, 1}, .start_number = start_number};
     spaces_free(s->dispatcher.spaces);
     s->dispatcher.spaces = spaces_new(&owner, STORE(s), s->dispatcher.history);
 }
@@ -137,7 +137,7 @@ void stage_free(stage *s) {
     config_free(s->loaded);
     spaces_free(s->dispatcher.spaces);
     history_free(s->dispatcher.history);
-    grant_store_close(&s->dispatcher.store);
+    lease_record_store_close(&s->dispatcher.store);
     free(s);
 }
 
@@ -189,11 +189,11 @@ void stage_job(stage *s, stage_line *line, unsigned height, unsigned id, unsigne
               height, id, content, (int)(64 - bits) / 4, "abababababababab");
 }
 
-void stage_submit(stage *s, stage_line *line, uint64_t counter) {
+void stage_submit(stage *s, stage_line *line, uint64_t nonce) {
     const job *newest = stage_newest_job(line);
     header hdr = newest->offer.header;
-    header_set_counter(&hdr, counter);
-    const uint32_t proof[LONGEST_PROOF] = {[41] = UINT32_MAX};
+    header_set_nonce(&hdr, nonce);
+    const uint32_t proof[MAX_PROOF_SIZE] = {[41] = UINT32_MAX};
     connection_submit(line->caller,
                       &(submission){newest, &hdr, proof, &(checked){.digest = {0}}, 0}, NULL,
                       s->now);
@@ -219,12 +219,12 @@ work_update stage_dispatch(stage *s, gpu_work *gpu, bool wants) {
 }
 
 static int by_first(const void *a, const void *b) {
-    uint64_t first = ((const counter_range *)a)->first;
-    uint64_t second = ((const counter_range *)b)->first;
+    uint64_t first = ((const nonce_range *)a)->first;
+    uint64_t second = ((const nonce_range *)b)->first;
     return (first > second) - (first < second);
 }
 
-void assert_disjoint(counter_range *ranges, size_t count) {
+void assert_disjoint(nonce_range *ranges, size_t count) {
     assert_true(count > 1);
     qsort(ranges, count, sizeof *ranges, by_first);
     for (size_t i = 1; i < count; i++)

@@ -17,7 +17,7 @@ typedef struct {
 } stage_line;
 
 typedef struct {
-    counter_range block;
+    nonce_range block;
     ledger_reserved *done;
     void *context;
 } stage_request;
@@ -84,7 +84,7 @@ void stage_cryptonote_job(stage *s, stage_line *line, unsigned block, unsigned i
                           unsigned top_byte, const char *target);
 
 /* Submits a share for the line's newest job. */
-void stage_submit(stage *s, stage_line *line, uint64_t counter);
+void stage_submit(stage *s, stage_line *line, uint64_t nonce);
 
 /* A GPU that can run the pools' algorithm. */
 gpu_work stage_gpu_work(void);
@@ -96,4 +96,4 @@ void stage_match(stage *s, gpu_work *gpu, const char *rig, const char *owner);
 work_update stage_dispatch(stage *s, gpu_work *gpu, bool wants);
 
 /* Fails if two of the ranges share a value. Sorts them. */
-void assert_disjoint(counter_range *ranges, size_t count);
+void assert_disjoint(nonce_range *ranges, size_t count);

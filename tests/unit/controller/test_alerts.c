@@ -112,32 +112,32 @@ static void a_restart_does_not_end_what_takes_long_to_see_again(void **state) {
 static void conditions_and_a_message_are_bounded(void **state) {
     (void)state;
     alerts *a = alerts_new();
-    for (int i = 0; i <= MOST_CONDITIONS; i++) {
+    for (int i = 0; i <= MAX_CONDITIONS; i++) {
         char name[16];
         snprintf(name, sizeof name, "%d", i);
         assert_int_equal(alerts_note(a, &(condition){ALERT_RIG_OFFLINE, .rig = name}, SECOND),
-                         i < MOST_CONDITIONS);
+                         i < MAX_CONDITIONS);
     }
     alerts_review(a, 0, SECOND);
     json_t *message = alerts_next(a, 1000);
-    assert_int_equal(json_array_size(json_object_get(message, "subjects")), MOST_LISTED_SUBJECTS);
+    assert_int_equal(json_array_size(json_object_get(message, "subjects")), MAX_LISTED_SUBJECTS);
     assert_string_equal(json_string_value(json_object_get(message, "text")),
                         "65536 rigs offline: `0`, `1`, `2`, `3`, `4` and 65531 more");
     json_decref(message);
     alerts_free(a);
 }
 
-/* One find in ten is a share, and the rig keeps back that many tenths of them. Returns after how
- * many shares' worth of work the verdict changed, or `shares`. */
+/* One solution in ten is a share, and the rig keeps back that many tenths of them. Returns after
+ * how many shares' worth of work the verdict changed, or `shares`. */
 static int shares_until_change(evidence *w, uint64_t tenths, int shares, uint64_t *seed) {
     bool before = w->suspected;
-    int finds = 0;
-    for (; finds < 10 * shares && w->suspected == before; finds++) {
+    int solutions = 0;
+    for (; solutions < 10 * shares && w->suspected == before; solutions++) {
         bool met = random_below(seed, 10) == 0;
         if (!met || random_below(seed, 10) >= tenths)
             evidence_add_score(w, 0.1, met);
     }
-    return finds / 10;
+    return solutions / 10;
 }
 
 static void a_rig_that_keeps_shares_back_is_noticed_and_an_honest_one_is_not(void **state) {

@@ -1,5 +1,5 @@
-/* 1,200 cards on cn/0 in simulated time, whose finds queue for simulated verifier threads. Leasing,
- * the budget and the order of the queue are the controller's own. */
+/* 1,200 GPUs on cn/0 in simulated time, whose solutions queue for simulated verifier threads.
+ * Leasing, the budget and the order of the queue are the controller's own. */
 #include "tests/unit/support.h"
 
 #include <math.h>
@@ -20,21 +20,21 @@
 #define RATE 11e3
 
 enum { MAIN, SPARE };
-enum { CARDS = 1200, CARDS_PER_RIG = 8, MOST_THREADS = 8, STEPS_PER_BATCH = BATCH_TIME / STEP };
+enum { CARDS = 1200, CARDS_PER_RIG = 8, MAX_THREADS = 8, STEPS_PER_BATCH = BATCH_TIME / STEP };
 
 typedef struct {
-    verifier_task task; /* first, so that a task is its find */
+    verifier_task task; /* first, so that a task is its solution */
     instant arrived;
     bool is_first_share; /* no other share for the pool was waiting as it came */
     bool is_false;
     size_t card;
-    grant *source;
-} queued_find;
+    lease_record *source;
+} queued_solution;
 
 typedef struct {
     gpu_work work;
     struct {
-        grant *lease;
+        lease_record *lease;
         double left; /* hashes */
     } held[2];
     size_t held_count;
@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct {
     uint32_t difficulty;
-    enum { IGNORES_SUFFIX, HEEDS_SUFFIX, REFUSES_SUFFIX, STARTS_HARDER } login;
+    enum { IGNORES_SUFFIX, USES_SUFFIX, REFUSES_SUFFIX, STARTS_HARDER } login;
     uint32_t announced; /* the difficulty, as of its last job */
     unsigned logins;
     bool has_suffix; /* its last login had */
@@ -51,7 +51,7 @@ typedef struct {
 typedef struct {
     size_t threads;
     duration cost;
-    size_t honest; /* the first so many cards; the others only claim their rate */
+    size_t honest; /* the first so many GPUs; the others only claim their rate */
     size_t card_count;
     bool floods;                  /* those others send false shares */
     mock_pool pools[STAGE_POOLS]; /* one without a difficulty stays silent */
@@ -63,14 +63,14 @@ typedef struct {
     verifier_lane lanes[CARDS / CARDS_PER_RIG];
     size_t false_waiting;
     round_robin turns;
-    instant busy_until[MOST_THREADS];
-    queued_find *in_hand[MOST_THREADS];
+    instant busy_until[MAX_THREADS];
+    queued_solution *in_hand[MAX_THREADS];
     size_t shares_waiting[STAGE_POOLS]; /* of live jobs */
 
     /* Of the last run_for(). */
     struct {
         duration length, longest_wait_of_first, longest_wait, waited;
-        size_t longest_queue, shares, finds;
+        size_t longest_queue, shares, solutions;
         double worth, given_up; /* in shares */
     } seen;
 } farm;
@@ -80,23 +80,23 @@ static double random_fraction(farm *f) {
 }
 
 /* Returns how many wait then. */
-static size_t count_share(farm *f, const grant *source, int step) {
+static size_t count_share(farm *f, const lease_record *source, int step) {
     f->shares_waiting[strcmp(source->job->pool, "main") == 0 ? MAIN : SPARE] += step;
     return f->shares_waiting[MAIN] + f->shares_waiting[SPARE];
 }
 
-/* The cards that prove nothing are one rig. */
-static void add_find(farm *f, size_t index, bool for_pool) {
+/* The GPUs that prove nothing are one rig. */
+static void add_solution(farm *f, size_t index, bool for_pool) {
     bool is_false = index >= f->honest;
-    grant *source = grant_hold(f->cards[index].held[0].lease);
+    lease_record *source = lease_record_hold(f->cards[index].held[0].lease);
     for_pool &= !source->job->is_over;
-    queued_find *added = must_alloc(1, sizeof *added);
+    queued_solution *added = must_alloc(1, sizeof *added);
     *added =
-        (queued_find){.arrived = f->stage->now,
-                      .is_first_share = for_pool && !is_false && count_share(f, source, 1) == 1,
-                      .is_false = is_false,
-                      .card = index,
-                      .source = source};
+        (queued_solution){.arrived = f->stage->now,
+                          .is_first_share = for_pool && !is_false && count_share(f, source, 1) == 1,
+                          .is_false = is_false,
+                          .card = index,
+                          .source = source};
     added->task.is_over = &source->job->is_over;
     added->task.promise = for_pool ? &added->source->job->offer.target : NULL;
     added->task.result = is_false ? VERIFY_DEAD_END : VERIFY_OK;
@@ -109,7 +109,7 @@ static void add_find(farm *f, size_t index, bool for_pool) {
 }
 
 static void drop_lease(card *c, size_t which) {
-    grant_release(c->held[which].lease);
+    lease_record_release(c->held[which].lease);
     if (which == 0)
         c->held[0] = c->held[1];
     c->held_count--;
@@ -122,40 +122,40 @@ static void search_batch(farm *f, size_t index) {
     double pool_difficulty = target_difficulty(&c->held[0].lease->job->offer.target);
     if (index < f->honest) {
         for (double rest = hashes; (rest += difficulty * log(random_fraction(f))) > 0;)
-            add_find(f, index, random_fraction(f) <= difficulty / pool_difficulty);
+            add_solution(f, index, random_fraction(f) <= difficulty / pool_difficulty);
         f->seen.worth += hashes / pool_difficulty;
         f->seen.given_up += MAX(hashes / pool_difficulty - hashes / difficulty, 0);
     }
     while (index >= f->honest && f->floods && f->false_waiting < 512)
-        add_find(f, index, true);
+        add_solution(f, index, true);
     c->work.claimed_rate = RATE;
     if ((c->held[0].left -= hashes) <= 0)
         drop_lease(c, 0);
 }
 
-/* A batch's finds come together at its end. */
+/* A batch's solutions come together at its end. */
 static void end_batch(farm *f, size_t index) {
     card *c = &f->cards[index];
     if (c->held_count > 0)
         search_batch(f, index);
     bool leased = stage_dispatch(f->stage, &c->work, c->held_count < 2).lease != NULL;
     for (size_t i = c->held_count; i-- > 0;) {
-        if (c->held[i].lease->state != GRANT_OPEN)
+        if (c->held[i].lease->state != LEASE_RECORD_OPEN)
             drop_lease(c, i);
     }
     if (!leased)
         return;
-    grant *g = c->work.grants.newest;
+    lease_record *g = c->work.records.newest;
     assert_true(c->held_count < COUNT_OF(c->held));
-    c->held[c->held_count].lease = grant_hold(g);
+    c->held[c->held_count].lease = lease_record_hold(g);
     c->held[c->held_count++].left = (double)(g->last - g->first + 1);
 }
 
-static void begin_find(farm *f, const queued_find *next) {
+static void begin_solution(farm *f, const queued_solution *next) {
     duration wait = f->stage->now - next->arrived;
     if (next->is_false)
         return;
-    f->seen.finds++;
+    f->seen.solutions++;
     if (!next->task.promise) {
         assert_int_equal(count_share(f, next->source, 0), 0);
         return;
@@ -168,13 +168,13 @@ static void begin_find(farm *f, const queued_find *next) {
         f->seen.longest_wait_of_first = MAX(f->seen.longest_wait_of_first, wait);
 }
 
-static void free_find(queued_find *done) {
+static void free_solution(queued_solution *done) {
     if (done)
-        grant_release(done->source);
+        lease_record_release(done->source);
     free(done);
 }
 
-static void end_find(farm *f, queued_find *done) {
+static void end_solution(farm *f, queued_solution *done) {
     round_robin_note_result(&done->task);
     budget_verified(&f->stage->dispatcher.budget, f->cost, done->task.backlog);
     f->false_waiting -= done->is_false;
@@ -183,7 +183,7 @@ static void end_find(farm *f, queued_find *done) {
                   f->stage->now);
         overload_note_solution(&f->stage->pools, done->source);
     }
-    free_find(done);
+    free_solution(done);
 }
 
 static void run_threads(farm *f) {
@@ -191,11 +191,11 @@ static void run_threads(farm *f) {
         if (f->busy_until[i] > f->stage->now)
             continue;
         if (f->in_hand[i])
-            end_find(f, f->in_hand[i]);
-        f->in_hand[i] = (queued_find *)round_robin_take(&f->turns);
+            end_solution(f, f->in_hand[i]);
+        f->in_hand[i] = (queued_solution *)round_robin_take(&f->turns);
         if (f->in_hand[i]) {
             f->busy_until[i] = f->stage->now + f->cost;
-            begin_find(f, f->in_hand[i]);
+            begin_solution(f, f->in_hand[i]);
         }
     }
 }
@@ -218,7 +218,7 @@ static void play_pool(farm *f, size_t which) {
         return;
     }
     uint32_t difficulty = mock->difficulty;
-    if (suffix && mock->login == HEEDS_SUFFIX)
+    if (suffix && mock->login == USES_SUFFIX)
         difficulty = (uint32_t)strtoul(suffix + strlen("wallet+"), NULL, 10);
     if (mock->login == STARTS_HARDER)
         difficulty += mock->logins * difficulty / 10;
@@ -227,7 +227,7 @@ static void play_pool(farm *f, size_t which) {
     stage_cryptonote_job(f->stage, line, 1 + (unsigned)which, 2 * f->step, 0, target);
 }
 
-/* All cards start within one batch's time. */
+/* All GPUs start within one batch's time. */
 static farm *open_farm(farm values) {
     farm *f = memcpy(must_alloc(1, sizeof *f), &values, sizeof values);
     f->threads = MAX(f->threads, 1);
@@ -245,9 +245,9 @@ static farm *open_farm(farm values) {
 static void close_farm(farm *f) {
     for (verifier_task *left = round_robin_take(&f->turns); left;
          left = round_robin_take(&f->turns))
-        free_find((queued_find *)left);
+        free_solution((queued_solution *)left);
     for (size_t i = 0; i < f->threads; i++)
-        free_find(f->in_hand[i]);
+        free_solution(f->in_hand[i]);
     for (card *c = f->cards; c < f->cards + CARDS; c++) {
         while (c->held_count > 0)
             drop_lease(c, 0);
@@ -259,8 +259,8 @@ static void close_farm(farm *f) {
 }
 
 /* Of the threads' time. */
-static double load(const farm *f, size_t finds) {
-    return (double)finds * (double)f->cost / (double)f->threads / (double)f->seen.length;
+static double load(const farm *f, size_t solutions) {
+    return (double)solutions * (double)f->cost / (double)f->threads / (double)f->seen.length;
 }
 
 static double given_up(const farm *f) {
@@ -283,7 +283,7 @@ static void run_for(farm *f, unsigned seconds) {
         "difficulty %u, %zu threads at %d ms, %u s: %.0f %% busy, %.0f %% with shares; "
         "%.1f %% given up; at most %zu queued; a share waited %d ms on average, and %d at most\n",
         f->pools[MAIN].difficulty, f->threads, (int)(f->cost / MILLISECOND), seconds,
-        100 * load(f, f->seen.finds), 100 * load(f, f->seen.shares), 100 * given_up(f),
+        100 * load(f, f->seen.solutions), 100 * load(f, f->seen.shares), 100 * given_up(f),
         f->seen.longest_queue, (int)(f->seen.waited / MAX(f->seen.shares, 1) / MILLISECOND),
         (int)(f->seen.longest_wait / MILLISECOND));
     assert_in_range(f->seen.longest_wait_of_first, 0, 2 * f->cost);
@@ -308,7 +308,7 @@ static void assert_each_rate_is_proved(const farm *f) {
     assert_in_range(unproved, 0, CARDS / 20);
 }
 
-/* At one find in ten seconds from each card, they would need three such threads. */
+/* At one solution in ten seconds from each GPU, they would need three such threads. */
 static void local_finds_take_a_fifth_of_the_threads_and_never_delay_a_share(void **state) {
     (void)state;
     for (duration cost = COST; cost <= 4 * COST; cost *= 4) {
@@ -316,7 +316,7 @@ static void local_finds_take_a_fifth_of_the_threads_and_never_delay_a_share(void
         run_for(f, 120);
         assert_in_range(f->seen.longest_queue, 1, 500);
         run_for(f, 360);
-        assert_float_equal(load(f, f->seen.finds), BUDGET_FOR_PROOF, 0.03);
+        assert_float_equal(load(f, f->seen.solutions), BUDGET_FOR_PROOF, 0.03);
         assert_true(f->seen.given_up == 0);
         assert_in_range(f->seen.longest_queue, 1, 64);
         assert_in_range(f->seen.longest_wait_of_first, 0, cost);
@@ -338,7 +338,7 @@ static void no_share_is_given_up_while_the_threads_have_time_for_it(void **state
 /* Its shares would need 33 threads. */
 static void a_pool_that_is_too_easy_gets_all_of_the_threads_and_its_loss_is_known(void **state) {
     (void)state;
-    for (size_t threads = 1; threads <= MOST_THREADS; threads += MOST_THREADS - 1) {
+    for (size_t threads = 1; threads <= MAX_THREADS; threads += MAX_THREADS - 1) {
         farm *f = open_farm((farm){.threads = threads, .pools = {{.difficulty = 10000}}});
         run_for(f, 180);
         assert_in_range(f->seen.longest_queue, 1, 8000);
@@ -368,7 +368,7 @@ static void a_rig_that_proves_nothing_costs_an_honest_card_no_share(void **state
 static void after_a_minute_a_pool_that_adapts_gets_every_share(void **state) {
     (void)state;
     for (uint32_t difficulty = 10000; difficulty <= 100000; difficulty *= 10) {
-        farm *f = open_farm((farm){.pools = {{.difficulty = difficulty, HEEDS_SUFFIX}}});
+        farm *f = open_farm((farm){.pools = {{.difficulty = difficulty, USES_SUFFIX}}});
         run_for(f, 60);
         run_for(f, 360);
         assert_true(f->seen.given_up == 0);
@@ -413,14 +413,13 @@ static void a_login_that_does_not_bring_its_difficulty_is_taken_back(void **stat
 static void a_login_is_taken_back_when_the_pool_no_longer_heeds_it(void **state) {
     (void)state;
     for (int later = IGNORES_SUFFIX; later <= REFUSES_SUFFIX; later++) {
-        farm *f =
-            open_farm((farm){.card_count = 16, .pools = {{.difficulty = 2000, HEEDS_SUFFIX}}});
+        farm *f = open_farm((farm){.card_count = 16, .pools = {{.difficulty = 2000, USES_SUFFIX}}});
         run_for(f, 60);
         assert_true(f->pools[MAIN].has_suffix);
         f->pools[MAIN].login = later;
         connection_lost(stage_line_of(f->stage, MAIN, 0)->caller, "reset", f->stage->now);
         run_for(f, 30);
-        assert_int_equal(f->pools[MAIN].has_suffix, later == HEEDS_SUFFIX);
+        assert_int_equal(f->pools[MAIN].has_suffix, later == USES_SUFFIX);
         assert_int_equal(cards_at(f, "main"), f->card_count);
         close_farm(f);
     }
@@ -428,7 +427,7 @@ static void a_login_is_taken_back_when_the_pool_no_longer_heeds_it(void **state)
 
 static void a_spare_that_can_take_the_load_gets_it_until_the_first_pool_can(void **state) {
     (void)state;
-    const mock_pool spares[] = {{.difficulty = 2000000}, {.difficulty = 50000, HEEDS_SUFFIX}};
+    const mock_pool spares[] = {{.difficulty = 2000000}, {.difficulty = 50000, USES_SUFFIX}};
     for (size_t i = 0; i < COUNT_OF(spares); i++) {
         farm *f = open_farm((farm){.pools = {{.difficulty = 100000}, spares[i]}});
         run_for(f, 80);

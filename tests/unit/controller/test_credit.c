@@ -2,8 +2,8 @@
 
 #include "controller/model/credit.h"
 
-static const algorithm cycles = {.work_per_find = 42};
-static const algorithm hashes = {.work_per_find = 1};
+static const algorithm cycles = {.work_per_solution = 42};
+static const algorithm hashes = {.work_per_solution = 1};
 
 static u256 grin_target(uint64_t difficulty) {
     u256 target = u256_max();

@@ -22,7 +22,7 @@ static void assert_hex(const json_t *entry, const char *key, const uint8_t *byte
 static void check_tree(const json_t *entry) {
     const json_t *list = json_object_get(entry, "hashes");
     size_t count = json_array_size(list), size = 0;
-    uint8_t(*hashes)[32] = must_alloc(count, 32), branch[LONGEST_BRANCH][32];
+    uint8_t(*hashes)[32] = must_alloc(count, 32), branch[MAX_BRANCH][32];
     error err;
     for (size_t i = 0; i < count; i++)
         assert_true(
@@ -36,7 +36,7 @@ static void check_tree(const json_t *entry) {
 /* Damaged blocks must be refused or read within their bounds, which the sanitizers watch. */
 static void check_block(const json_t *entry) {
     block_template *block = must_alloc(1, sizeof *block);
-    size_t size = block->size = vector_bytes(entry, "block", block->bytes, LONGEST_TEMPLATE);
+    size_t size = block->size = vector_bytes(entry, "block", block->bytes, MAX_TEMPLATE);
     error err;
     header blob;
     uint8_t id[32];
@@ -91,9 +91,9 @@ static const char *text_of(const node *n, size_t block, const char *key) {
 static void serve(node *n, size_t block, const char *change) {
     block_template *parsed = must_alloc(1, sizeof *parsed);
     error err;
-    assert_true(hex_decode(text_of(n, block, "block"), parsed->bytes, LONGEST_TEMPLATE,
-                           &parsed->size, &err) &&
-                block_template_parse(parsed, &err));
+    assert_true(
+        hex_decode(text_of(n, block, "block"), parsed->bytes, MAX_TEMPLATE, &parsed->size, &err) &&
+        block_template_parse(parsed, &err));
     stage_say(
         n->stage, n->line,
         "{\"id\":1,\"result\":{\"status\":\"OK\",\"difficulty\":50,\"seed_hash\":\"\","
@@ -115,7 +115,7 @@ static void a_submitted_block_is_the_one_whose_blob_was_hashed(void **state) {
         job_header(stage_newest_job(n.line), roll, &hashed);
         assert_memory_not_equal(hashed.bytes, stage_newest_job(n.line)->offer.header.bytes,
                                 hashed.size);
-        header_set_counter(&hashed, random_next(&seed));
+        header_set_nonce(&hashed, random_next(&seed));
         connection_submit(n.line->caller,
                           &(submission){stage_newest_job(n.line), &hashed, .roll = roll}, NULL,
                           n.stage->now);
@@ -125,7 +125,7 @@ static void a_submitted_block_is_the_one_whose_blob_was_hashed(void **state) {
         error err;
         assert_true(
             hex_decode(json_string_value(json_array_get(json_object_get(request, "params"), 0)),
-                       sent->bytes, LONGEST_TEMPLATE, &sent->size, &err) &&
+                       sent->bytes, MAX_TEMPLATE, &sent->size, &err) &&
             block_template_parse(sent, &err));
         block_template_blob(sent, NULL, &rebuilt);
         assert_memory_equal(rebuilt.bytes, hashed.bytes, sizeof hashed.bytes);

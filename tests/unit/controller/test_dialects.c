@@ -133,7 +133,7 @@ static void damaged_lines_in_any_pieces_give_only_sound_jobs(void **state) {
         stage *s = stage_new(is_tari ? "tari" : "grin");
         int jobs = 0;
         for (int round = 0; round < 10000; round++) {
-            stage_run(s, stage_line_of(s, 0, 0) ? 0 : LONGEST_BACK_OFF);
+            stage_run(s, stage_line_of(s, 0, 0) ? 0 : MAX_BACK_OFF);
             stage_line *line = stage_line_of(s, 0, 0);
             char text[1024];
             size_t size = (size_t)snprintf(
@@ -174,7 +174,7 @@ static void the_back_off_doubles_to_its_cap_and_a_good_spell_resets_it(void **st
         assert_null(stage_line_of(s, 0, 0));
         stage_run(s, 1);
         assert_contains(stage_line_of(s, 0, 0)->sent, "login");
-        wait = MIN(2 * wait, LONGEST_BACK_OFF);
+        wait = MIN(2 * wait, MAX_BACK_OFF);
     }
     stage_free(s);
 }
@@ -240,7 +240,7 @@ static void a_pool_that_falls_behind_is_dropped_and_every_share_gets_a_verdict(v
     for (size_t which = 0; which < STAGE_POOLS; which++) {
         stage_line *line = stage_line_of(s, which, 0);
         stage_job(s, line, 7, 0, 1, 64);
-        unsigned room = which == 0 ? MOST_AWAITED_VERDICTS : 3;
+        unsigned room = which == 0 ? MAX_AWAITED_VERDICTS : 3;
         s->verdicts = 0;
         for (unsigned i = 0; i < room; i++)
             stage_submit(s, line, i);

@@ -10,9 +10,9 @@
 
 enum { MAIN, SPARE };
 
-static counter_range range_of(const grant *g) {
+static nonce_range range_of(const lease_record *g) {
     assert_non_null(g);
-    return (counter_range){g->first, g->last - g->first + 1};
+    return (nonce_range){g->first, g->last - g->first + 1};
 }
 
 static void push(stage *s, size_t which, unsigned height, unsigned id, unsigned bits) {
@@ -30,8 +30,8 @@ static void a_refresh_replaces_leases_in_one_step_and_a_block_aborts_them_all(vo
     gpu_work gpu = stage_gpu_work();
     push(s, MAIN, 7, 0, 64);
     assert_null(stage_dispatch(s, &gpu, false).lease);
-    const grant *running = stage_dispatch(s, &gpu, true).lease;
-    const grant *queued = stage_dispatch(s, &gpu, true).lease;
+    const lease_record *running = stage_dispatch(s, &gpu, true).lease;
+    const lease_record *queued = stage_dispatch(s, &gpu, true).lease;
     assert_true(queued->expires_at >= running->expires_at + LEASE_LIFETIME);
     assert_null(stage_dispatch(s, &gpu, false).lease);
 
@@ -56,15 +56,15 @@ static void a_gpu_that_understates_its_rate_cannot_flood_the_ledger(void **state
     stage *s = stage_new("grin");
     gpu_work gpu = stage_gpu_work();
     push(s, MAIN, 7, 0, 64);
-    const grant *first = stage_dispatch(s, &gpu, true).lease;
+    const lease_record *first = stage_dispatch(s, &gpu, true).lease;
     job *j = first->job;
     j->offer.target = target_of_difficulty(1000000);
     gpu.claimed_rate = 0.01;
     assert_true(target_difficulty(&stage_dispatch(s, &gpu, true).lease->target) < 1.5);
 
-    double proved = 100.0 * j->algorithm->work_per_find; /* a hundred solutions a second */
+    double proved = 100.0 * j->algorithm->work_per_solution; /* a hundred solutions a second */
     meter_add(&gpu.proved, 600 * proved, s->now);
-    const grant *next = stage_dispatch(s, &gpu, true).lease;
+    const lease_record *next = stage_dispatch(s, &gpu, true).lease;
     assert_true(sizing_share_rate(j->algorithm, proved, &next->target) < 1);
     end(s, &gpu);
 }
@@ -77,7 +77,7 @@ static void a_header_is_leased_at_one_width_only(void **state) {
     assert_non_null(stage_dispatch(s, &gpu, true).lease);
     job *wide = gpu.job;
     job narrow = {.algorithm = wide->algorithm, .offer = wide->offer};
-    narrow.offer.header.counter[0].width = 6;
+    narrow.offer.header.nonce[0].width = 6;
     assert_contains(history_check(s->dispatcher.history, &narrow), "length");
     assert_null(history_check(s->dispatcher.history, wide));
     end(s, &gpu);
@@ -87,22 +87,22 @@ static void leases_use_up_the_stock_and_keep_their_values_across_pages(void **st
     (void)state;
     stage *s = stage_new("grin");
     gpu_work gpu = stage_gpu_work();
-    grant_store *store = &s->dispatcher.store;
-    grant_store_stock(store, 500);
+    lease_record_store *store = &s->dispatcher.store;
+    lease_record_store_stock(store, 500);
     assert_int_equal(store->stock_count, 3);
     push(s, MAIN, 1, 0, 64);
     assert_non_null(stage_dispatch(s, &gpu, true).lease);
-    grant *held = grant_hold(gpu.grants.newest);
-    const counter_range range = range_of(held);
+    lease_record *held = lease_record_hold(gpu.records.newest);
+    const nonce_range range = range_of(held);
     for (unsigned height = 2; height < 700; height++) {
         push(s, MAIN, height, 0, 64);
         assert_non_null(stage_dispatch(s, &gpu, true).lease);
     }
     assert_int_equal(store->stock_count, 0);
-    assert_null(grants_find(&gpu.grants, held->id));
+    assert_null(lease_records_find(&gpu.records, held->id));
     assert_true(held->first == range.first && range_of(held).count == range.count);
-    grant_release(held);
-    grant_store_stock(store, 500);
+    lease_record_release(held);
+    lease_record_store_stock(store, 500);
     end(s, &gpu);
 }
 
@@ -148,7 +148,7 @@ static void a_greedy_gpu_cannot_drain_a_counter_and_a_fast_chain_is_not_greed(vo
         if (ms % 2)
             gpu_work_end_session(&gpu);
         gpu.claimed_rate = 1e18;
-        const grant *given = stage_dispatch(s, &gpu, true).lease;
+        const lease_record *given = stage_dispatch(s, &gpu, true).lease;
         leased += given ? range_of(given).count : 0;
         stage_run(s, MILLISECOND);
     }
@@ -180,7 +180,7 @@ static void a_gpu_goes_only_to_a_pool_whose_algorithm_it_can_run(void **state) {
 static void a_day_of_failovers_repeats_no_nonce_and_leaves_no_gap(void **state) {
     (void)state;
     enum { DAY = 86400 };
-    counter_range *ranges = must_alloc(DAY, sizeof *ranges);
+    nonce_range *ranges = must_alloc(DAY, sizeof *ranges);
     size_t count = 0;
     stage *s = stage_new("grin");
     gpu_work gpu = stage_gpu_work();
@@ -209,7 +209,7 @@ static void a_day_of_failovers_repeats_no_nonce_and_leaves_no_gap(void **state) 
         work_update given = stage_dispatch(s, &gpu, second % 10 == 0);
         if (given.lease)
             ranges[count++] = range_of(given.lease);
-        assert_true(gpu.grants.newest->state == GRANT_OPEN && gpu.job->connection);
+        assert_true(gpu.records.newest->state == LEASE_RECORD_OPEN && gpu.job->connection);
         bool is_on_main = strcmp(gpu.job->pool, "main") == 0;
         assert_int_equal(is_on_main, !is_down && s->now - main_since >= s->config.failback);
         on_main += is_on_main;
@@ -226,18 +226,18 @@ static void spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap(void
     gpu_work gpu = stage_gpu_work();
     uint64_t leased = 0;
     for (unsigned step = 0; step < 3000; step++, stage_run(s, LEASE_INTERVAL)) {
-        for (unsigned nth = 0; nth < USUAL_MOST_CONNECTIONS; nth++) {
+        for (unsigned nth = 0; nth < USUAL_MAX_CONNECTIONS; nth++) {
             stage_line *line = stage_line_of(s, MAIN, nth);
             if (line && (step % 100 == 0 || !stage_newest_job(line)))
                 stage_job(s, line, 7, step + 1, nth, 8);
         }
-        const grant *given = stage_dispatch(s, &gpu, true).lease;
+        const lease_record *given = stage_dispatch(s, &gpu, true).lease;
         leased += given ? range_of(given).count : 0;
     }
-    assert_int_equal(leased, USUAL_MOST_CONNECTIONS * 256);
-    assert_int_equal(s->pools.items[MAIN].connection_count, USUAL_MOST_CONNECTIONS);
+    assert_int_equal(leased, USUAL_MAX_CONNECTIONS * 256);
+    assert_int_equal(s->pools.items[MAIN].connection_count, USUAL_MAX_CONNECTIONS);
     assert_contains(gpu.obstacle, "every nonce");
-    assert_true(s->faults.kinds[FAULT_COUNTER_SPENT].total >= USUAL_MOST_CONNECTIONS);
+    assert_true(s->faults.kinds[FAULT_NONCE_SPENT].total >= USUAL_MAX_CONNECTIONS);
     end(s, &gpu);
 }
 
@@ -249,12 +249,12 @@ static void roll_first_byte(const job *j, uint64_t roll, header *hdr) {
 static void a_job_with_many_headers_and_two_fields_spends_each_in_turn(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    job_offer offer = {.header = {.size = 8, .counter = {{6, 1, false}, {2, 1, false}}},
+    job_offer offer = {.header = {.size = 8, .nonce = {{6, 1, false}, {2, 1, false}}},
                        .roll_bits = 2,
                        .roll = roll_first_byte};
     job *j = job_new(&offer, &s->pool_configs[MAIN], NULL);
     uint64_t next = 0, leased = 0;
-    counter_range range;
+    nonce_range range;
     for (take_result result;
          (result = spaces_take(s->dispatcher.spaces, j, 999, &range)) != TAKE_SPENT;) {
         if (result == TAKE_DONE) {
@@ -308,8 +308,8 @@ static void a_header_that_returns_after_it_was_forgotten_gets_new_nonces(void **
     stage *s = stage_new("grin");
     gpu_work gpu = stage_gpu_work();
     push(s, MAIN, 1, 0, 64);
-    counter_range ranges[2] = {range_of(stage_dispatch(s, &gpu, true).lease)};
-    for (unsigned height = 2; height < 2 + MOST_REMEMBERED_HEADERS; height++) {
+    nonce_range ranges[2] = {range_of(stage_dispatch(s, &gpu, true).lease)};
+    for (unsigned height = 2; height < 2 + MAX_REMEMBERED_HEADERS; height++) {
         push(s, MAIN, height, 0, 64);
         assert_non_null(stage_dispatch(s, &gpu, false).lease);
     }

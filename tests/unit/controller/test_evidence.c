@@ -6,13 +6,13 @@
 #include "controller/model/evidence.h"
 #include "controller/work/meter.h"
 
-/* The wait for the next find of a Poisson process with one in each unit of time. */
+/* The wait for the next solution of a Poisson process with one in each unit of time. */
 static double next_gap(uint64_t *seed) {
     return -log((double)((random_next(seed) >> 11) + 1) * 0x1p-53);
 }
 
-/* Lets a card that finds this share of what it should mine until its condition changes, or for
- * `most` expected finds. Returns whether it changed. */
+/* Lets a GPU that finds this share of what it should mine until its condition changes, or for
+ * `most` expected solutions. Returns whether it changed. */
 static bool changes_within(evidence *s, double share, double most, uint64_t *seed) {
     bool before = s->suspected;
     while (most > 0 && s->suspected == before) {
@@ -33,11 +33,11 @@ static void a_loss_of_30_percent_is_noticed_within_600_finds_and_its_end_too(voi
     int cleared = 0;
     for (int card = 0; card < CARDS; card++) {
         evidence s = {0};
-        if (!changes_within(&s, 0.7, FINDS_TO_NOTICE, &seed))
+        if (!changes_within(&s, 0.7, SOLUTIONS_TO_NOTICE, &seed))
             continue;
         noticed++;
-        assert_false(changes_within(&s, 0.7, FINDS_TO_NOTICE, &seed));
-        cleared += changes_within(&s, 1, FINDS_TO_NOTICE, &seed);
+        assert_false(changes_within(&s, 0.7, SOLUTIONS_TO_NOTICE, &seed));
+        cleared += changes_within(&s, 1, SOLUTIONS_TO_NOTICE, &seed);
     }
     print_message("of %d cards, %d were noticed and %d cleared\n", CARDS, noticed, cleared);
     assert_true(noticed >= CARDS * 95 / 100);
@@ -48,13 +48,13 @@ static void a_loss_of_30_percent_is_noticed_within_600_finds_and_its_end_too(voi
  * with each unit, so how often 10 is reached tells how often the limit is. */
 static void healthy_farm_of_1200_cards_has_under_one_false_alarm_in_five_days(void **state) {
     (void)state;
-    enum { CARDS = 1200, FINDS = 5 * 86400 / 10, LOWER = 10 };
+    enum { CARDS = 1200, SOLUTIONS = 5 * 86400 / 10, LOWER = 10 };
     uint64_t seed = 1200;
     int climbs = 0;
     for (int card = 0; card < CARDS; card++) {
         evidence s = {0};
         bool climbed = false;
-        for (int i = 0; i < FINDS; i++) {
+        for (int i = 0; i < SOLUTIONS; i++) {
             evidence_add_claim(&s, next_gap(&seed));
             climbs += !climbed && s.score >= LOWER;
             climbed = s.score >= LOWER || (climbed && s.score > 0.5);
@@ -74,12 +74,12 @@ static void healthy_farm_of_1200_cards_has_under_one_false_alarm_in_five_days(vo
 static void equal_finds_give_the_poisson_interval_of_the_tables(void **state) {
     (void)state;
     const struct {
-        int finds;
+        int solutions;
         double low, high;
     } tabled[] = {{0, 0, 3.689}, {1, 0.025, 5.572}, {10, 4.795, 18.39}, {100, 81.36, 121.63}};
     for (size_t i = 0; i < COUNT_OF(tabled); i++) {
         rate_meter meter = meter_start(0);
-        for (int k = 0; k < tabled[i].finds; k++)
+        for (int k = 0; k < tabled[i].solutions; k++)
             meter_add(&meter, 42, 86400 * SECOND);
         rate_interval got = meter_interval(&meter, 42, 86400 * SECOND);
         assert_true(fabs(got.low * 600 / 42 - tabled[i].low) < 0.03);
@@ -96,7 +96,7 @@ static void the_interval_holds_the_true_rate_95_times_in_100(void **state) {
         for (int card = 0; card < CARDS; card++) {
             rate_meter meter = meter_start(0);
             double each = 42;
-            /* Its target changes with each find. */
+            /* Its target changes with each solution. */
             for (double at = next_gap(&seed) * each / RATE; at < seconds;) {
                 meter_add(&meter, each, (instant)(at * SECOND));
                 each = 42.0 * (double)(1 + random_below(&seed, 3));

@@ -1,4 +1,4 @@
-/* Farms of fast hashing cards in simulated time. Each message between the controller and a rig
+/* Farms of fast hashing GPUs in simulated time. Each message between the controller and a rig
  * takes 25 ms, and each reservation up to 100 ms. */
 #include "tests/unit/support.h"
 
@@ -16,14 +16,14 @@
 #define JOB_INTERVAL (30 * SECOND)
 #define HOUR (3600 * SECOND)
 
-enum { JOBS_PER_BLOCK = 10, MOST_HELD = 4, LARGE_FARM = 1200 };
+enum { JOBS_PER_BLOCK = 10, MAX_HELD = 4, LARGE_FARM = 1200 };
 
 typedef struct {
     gpu_work work;
     struct {
         uint64_t id;
         duration left;
-    } held[MOST_HELD];
+    } held[MAX_HELD];
     size_t held_count;
     instant worked_until; /* NEVER before its first lease */
     instant claims_at;
@@ -40,16 +40,16 @@ typedef struct {
     double rate;
     unsigned extranonce2_size;
     bool is_nicehash;
-    uint64_t most_connections;
+    uint64_t max_connections;
 
     stage *stage;
     instant began;
     card *cards;
-    instant *want_arrives_at; /* for each card; NEVER when none is on its way */
+    instant *want_arrives_at; /* for each GPU; NEVER when none is on its way */
     unsigned job_id, sessions;
     leased *leases;
     size_t lease_count, lease_room;
-    duration waited; /* by all cards, each since its first lease */
+    duration waited; /* by all GPUs, each since its first lease */
     instant last_start;
     duration shortest_lease;
 } farm;
@@ -67,7 +67,7 @@ static void work_until(farm *f, card *c, instant time) {
     c->worked_until = time;
 }
 
-static void record(farm *f, const grant *g) {
+static void record(farm *f, const lease_record *g) {
     if (f->lease_count == f->lease_room) {
         f->lease_room *= 2;
         f->leases = must_resize(f->leases, f->lease_room, sizeof *f->leases);
@@ -76,7 +76,7 @@ static void record(farm *f, const grant *g) {
     uint8_t digest[32];
     job_header(g->job, g->roll, &hdr);
     header_digest(&hdr, digest);
-    assert_true(g->first <= g->last && g->last <= header_last_counter(&hdr));
+    assert_true(g->first <= g->last && g->last <= header_last_nonce(&hdr));
     leased *added = &f->leases[f->lease_count++];
     *added = (leased){.first = g->first, .last = g->last};
     memcpy(&added->header, digest, sizeof added->header);
@@ -98,16 +98,16 @@ static void obey(farm *f, size_t index, const work_update *given, instant arriva
         }
         c->held_count = kept;
     }
-    const grant *g = given->lease;
+    const lease_record *g = given->lease;
     if (!g)
         return;
     record(f, g);
-    assert_true(c->held_count < MOST_HELD);
+    assert_true(c->held_count < MAX_HELD);
     f->want_arrives_at[index] = arrival + ONE_WAY;
     for (size_t k = 0; k < c->held_count; k++)
         f->want_arrives_at[index] += c->held[k].left;
     c->held[c->held_count].id = g->id;
-    double work = (double)(g->last - g->first + 1) / (1 + g->job->algorithm->passed_over);
+    double work = (double)(g->last - g->first + 1) / (1 + g->job->algorithm->skipped_nonces);
     duration length = c->held[c->held_count++].left = (duration)(work / f->rate * SECOND);
     f->shortest_lease = MIN(f->shortest_lease, length);
 }
@@ -159,7 +159,7 @@ static void play_pool(farm *f) {
 static void begin(farm *f) {
     pool_config settings = stage_settings(f->protocol, f->algorithm);
     settings.user_agent = "decred-gominer/2.1.0";
-    settings.most_connections = MAX(f->most_connections, settings.most_connections);
+    settings.max_connections = MAX(f->max_connections, settings.max_connections);
     f->stage = stage_open(&settings);
     f->stage->config.pool_count = 1;
     pools_configure(&f->stage->pools, &f->stage->config, f->stage->now);
@@ -176,7 +176,7 @@ static void begin(farm *f) {
     }
 }
 
-/* The controller sweeps every second, which changes something only for cards that lack a lease or
+/* The controller sweeps every second, which changes something only for GPUs that lack a lease or
  * have just told their rate. */
 static void run(farm *f, duration length) {
     for (instant end = f->stage->now + length; f->stage->now < end; stage_run(f->stage, TICK)) {
@@ -237,7 +237,7 @@ static void run_an_hour(farm *f, duration all_start_within) {
     assert_in_range(f->last_start - f->began, 0, all_start_within);
     assert_int_equal(f->waited, 0);
     for (const card *c = f->cards; c < f->cards + f->card_count; c++) {
-        const grant *g = c->work.grants.newest;
+        const lease_record *g = c->work.records.newest;
         assert_true(c->held_count > 0 && !gpu_work_is_hardened(&c->work));
         assert_true(sizing_share_rate(c->work.algorithm, f->rate, &g->target) > 0.0999);
     }
@@ -247,7 +247,7 @@ static void a_solo_decred_farm_never_waits_and_proves_each_cards_rate(void **sta
     (void)state;
     farm f = {"getwork", "blake3-decred", .rate = 37e9};
     run_an_hour(&f, ONE_WAY);
-    double hashes = target_difficulty(&f.cards[0].work.grants.newest->target);
+    double hashes = target_difficulty(&f.cards[0].work.records.newest->target);
     assert_float_equal(hashes / f.rate, 10, 1e-6);
     end_without_repeats(&f);
 }
@@ -255,9 +255,9 @@ static void a_solo_decred_farm_never_waits_and_proves_each_cards_rate(void **sta
 static void a_dcrpool_farm_never_waits_and_keeps_each_connection_within_its_limit(void **state) {
     (void)state;
     farm f = {"dcrpool", "blake3-decred", .rate = 37e9, .extranonce2_size = 4,
-              .most_connections = MOST_CONNECTIONS};
+              .max_connections = MAX_CONNECTIONS};
     run_an_hour(&f, 45 * SECOND);
-    size_t cards_of[MOST_CONNECTIONS] = {0};
+    size_t cards_of[MAX_CONNECTIONS] = {0};
     for (const card *c = f.cards; c < f.cards + f.card_count; c++) {
         size_t index = 0;
         while (f.stage->pools.items[0].connections[index] != c->work.job->connection)
@@ -277,7 +277,7 @@ static void a_tribus_farm_never_waits(void **state) {
 static void run_to_the_cap(farm *f, const char *reason) {
     begin(f);
     run(f, 2 * JOB_INTERVAL - SECOND);
-    assert_int_equal(f->stage->pools.items[0].connection_count, USUAL_MOST_CONNECTIONS);
+    assert_int_equal(f->stage->pools.items[0].connection_count, USUAL_MAX_CONNECTIONS);
     const card *last = &f->cards[f->card_count - 1];
     assert_int_equal(last->held_count, 0);
     assert_contains(last->work.obstacle, reason);
@@ -329,8 +329,8 @@ static void a_slow_device_soon_gets_a_target_that_it_can_meet(void **state) {
     begin(&f);
     run(&f, 3 * SECOND);
     assert_int_equal(f.waited, 0);
-    for (const grant *g = f.cards[0].work.grants.newest; g; g = g->older)
-        assert_true(g->state != GRANT_OPEN || target_difficulty(&g->target) < 1.01e8);
+    for (const lease_record *g = f.cards[0].work.records.newest; g; g = g->older)
+        assert_true(g->state != LEASE_RECORD_OPEN || target_difficulty(&g->target) < 1.01e8);
     assert_true(f.cards[0].held_count > 0 && f.cards[0].held[0].left <= LEASE_SECONDS * SECOND);
     end_without_repeats(&f);
 }
@@ -341,8 +341,8 @@ static void a_cryptonote_farm_gets_leases_of_several_batches(void **state) {
     farm farms[] = {
         {"cryptonote", "cn/0", LARGE_FARM, .rate = 11e3},
         {"cryptonote", "astrobwt", 300, .rate = 50e3},
-        {"cryptonote", "cn/0", 100, 11e3, .most_connections = 32, .is_nicehash = true},
-        {"cryptonote", "astrobwt", 12, 50e3, .most_connections = 32, .is_nicehash = true},
+        {"cryptonote", "cn/0", 100, 11e3, .max_connections = 32, .is_nicehash = true},
+        {"cryptonote", "astrobwt", 12, 50e3, .max_connections = 32, .is_nicehash = true},
     };
     for (farm *f = farms; f < farms + COUNT_OF(farms); f++) {
         begin(f);

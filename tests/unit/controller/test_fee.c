@@ -1,4 +1,4 @@
-/* Owners' rigs and their fees, in simulated time. A card finds at random, as its leases' targets
+/* Owners' rigs and their fees, in simulated time. A GPU finds at random, as its leases' targets
  * allow, and hears of its orders a second late. */
 #include "tests/unit/support.h"
 
@@ -12,9 +12,9 @@
 #include "tests/unit/controller/stage.h"
 
 enum { FARM_MWC, FARM_GRIN, ANN_MAIN, ANN_SPARE, POOL_COUNT };
-enum { HOUR = 3600, POOL_DIFFICULTY = 2000, MOST_HELD = 4 };
+enum { HOUR = 3600, POOL_DIFFICULTY = 2000, MAX_HELD = 4 };
 
-#define RATE 420.0 /* graphs a second: at the farm's target, one find in 20 is a share */
+#define RATE 420.0 /* graphs a second: at the farm's target, one solution in 20 is a share */
 
 #define FARM_POOLS                                                                                 \
     "'pools': [{'name': 'mwc', 'url': 'f:1', 'algorithm': 'cuckatoo16'},"                          \
@@ -26,7 +26,7 @@ enum { HOUR = 3600, POOL_DIFFICULTY = 2000, MOST_HELD = 4 };
     " {'name': 'cleo', 'pools': 'farm'}]}"
 #define TEN_PERCENT ANN("'fee_percent': 10,")
 
-typedef enum { HONEST, SHUNS_FEE, HIDES_LOCAL_FINDS, WITHHOLDS_FEE_SHARES } conduct;
+typedef enum { HONEST, SHUNS_FEE, HIDES_LOCAL_SOLUTIONS, WITHHOLDS_FEE_SHARES } conduct;
 
 typedef struct {
     stage *stage;
@@ -38,9 +38,9 @@ typedef struct {
     conduct conduct;
     double claim;
     struct {
-        grant *lease;
+        lease_record *lease;
         double left;
-    } held[MOST_HELD];
+    } held[MAX_HELD];
     size_t held_count;
 
     double searched[FOR_FEE + 1], proved[FOR_FEE + 1];
@@ -56,7 +56,7 @@ static void begin(world *w, const char *folder, const char *text, uint64_t seed)
 }
 
 static void drop(world *w, size_t index) {
-    grant_release(w->held[index].lease);
+    lease_record_release(w->held[index].lease);
     memmove(w->held + index, w->held + index + 1, (--w->held_count - index) * sizeof *w->held);
 }
 
@@ -88,23 +88,23 @@ static double uniform(world *w) {
     return (double)(random_next(&w->seed) >> 11) / 0x1p53;
 }
 
-static void report(world *w, const grant *g, double work) {
+static void report(world *w, const lease_record *g, double work) {
     bool is_share = uniform(w) < target_difficulty(&g->target) / POOL_DIFFICULTY;
-    if ((w->conduct == HIDES_LOCAL_FINDS && g->purpose == FOR_OWNER && !is_share) ||
+    if ((w->conduct == HIDES_LOCAL_SOLUTIONS && g->purpose == FOR_OWNER && !is_share) ||
         (w->conduct == WITHHOLDS_FEE_SHARES && g->purpose == FOR_FEE && is_share))
         return;
     w->proved[g->purpose] += work;
     meter_add(&w->work.proved, work, w->stage->now);
-    fee_take_find(&w->work.fee, w->work.able.fee_percent, g, work,
-                  is_share ? &g->job->offer.target : &g->target);
+    fee_take_solution(&w->work.fee, w->work.able.fee_percent, g, work,
+                      is_share ? &g->job->offer.target : &g->target);
 }
 
 static void search(world *w) {
     double rest = RATE;
     while (rest > 0 && w->held_count > 0) {
-        const grant *g = w->held[0].lease;
+        const lease_record *g = w->held[0].lease;
         double graphs = MIN(rest, w->held[0].left);
-        double each = g->job->algorithm->work_per_find * target_difficulty(&g->target);
+        double each = g->job->algorithm->work_per_solution * target_difficulty(&g->target);
         bool works = w->conduct != SHUNS_FEE || g->purpose != FOR_FEE;
         double chance = uniform(w);
         while (works && chance > exp(-graphs / each)) {
@@ -131,8 +131,8 @@ static void obey(world *w, const work_update *given) {
     }
     if (!given->lease)
         return;
-    assert_true(w->held_count < MOST_HELD);
-    w->held[w->held_count].lease = grant_hold(w->work.grants.newest);
+    assert_true(w->held_count < MAX_HELD);
+    w->held[w->held_count].lease = lease_record_hold(w->work.records.newest);
     w->held[w->held_count++].left = (double)(given->lease->last - given->lease->first + 1);
 }
 
@@ -228,7 +228,7 @@ static void a_rig_that_shuns_the_fees_leases_gets_no_other_and_is_noticed(void *
     run(&w, HOUR / 2);
     assert_contains(fee_evasion(&w.work.fee), "next to no work");
     double before = w.searched[FOR_OWNER];
-    for (int i = 0; i < 10; i++) { /* nor does it help to come back as another card */
+    for (int i = 0; i < 10; i++) { /* nor does it help to come back as another GPU */
         gpu_work_end_session(&w.work);
         gpu_work_clear(&w.work);
         eligibility_add(&w.work.able, algorithm_index("cuckatoo15"));
@@ -247,7 +247,7 @@ static void a_rig_that_shuns_the_fees_leases_gets_no_other_and_is_noticed(void *
 static void a_rig_that_hides_its_local_finds_pays_by_its_shares_and_is_noticed(void **state) {
     world w;
     begin(&w, *state, TEN_PERCENT, 5);
-    w.conduct = HIDES_LOCAL_FINDS;
+    w.conduct = HIDES_LOCAL_SOLUTIONS;
     run(&w, 12 * HOUR);
     assert_contains(fee_evasion(&w.work.fee), "hide its local solutions");
     assert_percent(fee_of(w.searched), 10, 2); /* its shares are few, and so a rough measure */

@@ -120,10 +120,10 @@ static void a_reset_ends_no_doubt_at_a_pool_that_has_kept_its_block_for_hours(vo
 }
 
 /* Takes until it is spent, and returns the first and the last value. */
-static counter_range spend(stage *s, uint64_t wanted) {
+static nonce_range spend(stage *s, uint64_t wanted) {
     job *j = stage_newest_job(stage_line_of(s, MAIN, 0));
     assert_null(history_check(s->dispatcher.history, j));
-    counter_range range;
+    nonce_range range;
     uint64_t first = UINT64_MAX;
     uint64_t end = 0;
     for (take_result result;
@@ -134,7 +134,7 @@ static counter_range spend(stage *s, uint64_t wanted) {
         }
         stage_run(s, 0);
     }
-    return (counter_range){first, end - first};
+    return (nonce_range){first, end - first};
 }
 
 static void a_long_counter_in_doubt_keeps_to_its_lane(void **state) {
@@ -142,14 +142,14 @@ static void a_long_counter_in_doubt_keeps_to_its_lane(void **state) {
     stage *s = stage_new("grin");
     history_raise_doubt(s->dispatcher.history, "it is a test");
     stage_job(s, stage_line_of(s, MAIN, 0), 7, 0, 1, 40);
-    counter_range used = spend(s, 1 << 16);
+    nonce_range used = spend(s, 1 << 16);
     assert_true(used.first == 1 << 19 && used.count == 1 << 19);
     stage_free(s);
 }
 
 static void a_later_start_stays_below_all_that_a_failing_disk_let_out(void **state) {
     (void)state;
-    counter_range used[2];
+    nonce_range used[2];
     for (uint64_t start = 1; start <= 2; start++) {
         stage *s = stage_new("grin");
         stage_restart(s, start);

@@ -11,14 +11,14 @@ static const checked weak = {.digest = {3}, .score = {{0x41}}};
 typedef struct {
     stage *stage;
     gpu_work gpu;
-    grant *lease;
+    lease_record *lease;
 } court;
 
 static court convene(unsigned job_id) {
     court c = {.stage = stage_new("grin"), .gpu = stage_gpu_work()};
     stage_job(c.stage, stage_line_of(c.stage, 0, 0), 7, job_id, 1, 64);
     stage_dispatch(c.stage, &c.gpu, true);
-    c.lease = c.gpu.grants.newest;
+    c.lease = c.gpu.records.newest;
     return c;
 }
 
@@ -28,7 +28,7 @@ static void adjourn(court *c) {
 }
 
 static void expect(court *c, uint64_t offset, const checked *proved, outcome result, int earned) {
-    ruling made =
+    judgement made =
         judge_proof(c->lease, 1, c->lease->first + offset, VERIFY_OK, proved, c->stage->now);
     assert_string_equal(outcome_name(made.outcome), outcome_name(result));
     assert_int_equal(made.credit, earned);
@@ -73,27 +73,28 @@ static void a_late_find_earns_credit_for_ten_seconds(void **state) {
 static void a_lease_remembers_a_bounded_number_of_finds(void **state) {
     (void)state;
     court c = convene(0);
-    for (uint64_t offset = 0; offset < MOST_FINDS_PER_LEASE; offset++)
+    for (uint64_t offset = 0; offset < MAX_SOLUTIONS_PER_LEASE; offset++)
         expect(&c, offset, &weak, OUTCOME_LOCAL, 42);
-    ruling made = judge_proof(c.lease, 1, c.lease->first, VERIFY_OK, &good, c.stage->now);
-    assert_true(made.outcome == OUTCOME_STALE && made.is_fault && made.fault == FAULT_FIND_BACKLOG);
+    judgement made = judge_proof(c.lease, 1, c.lease->first, VERIFY_OK, &good, c.stage->now);
+    assert_true(made.outcome == OUTCOME_STALE && made.is_fault &&
+                made.fault == FAULT_SOLUTION_BACKLOG);
     expect(&c, 0, &weak, OUTCOME_DUPLICATE, 0);
     adjourn(&c);
 }
 
 /* OUTCOME_PENDING when the claim goes on to the verifiers. */
-static outcome hear(const court *c, uint64_t start_number, uint64_t id, uint64_t counter) {
+static outcome hear(const court *c, uint64_t start_number, uint64_t id, uint64_t nonce) {
     solution_claim claim = {
-        .start_number = start_number, .lease = id, .nonce = counter, .proof_size = 42};
-    grant *source = NULL;
-    ruling made;
-    return judge_claim(&claim, &c->gpu.grants, 1, &source, &made) ? OUTCOME_PENDING : made.outcome;
+        .start_number = start_number, .lease = id, .nonce = nonce, .proof_size = 42};
+    lease_record *source = NULL;
+    judgement made;
+    return judge_claim(&claim, &c->gpu.records, 1, &source, &made) ? OUTCOME_PENDING : made.outcome;
 }
 
 static void a_card_is_blamed_for_leaving_its_lease_and_never_for_a_forgotten_one(void **state) {
     (void)state;
     court c = convene(0);
-    grant given = *c.lease;
+    lease_record given = *c.lease;
     assert_int_equal(hear(&c, 1, given.id, given.first), OUTCOME_PENDING);
     assert_int_equal(hear(&c, 1, given.id, given.last), OUTCOME_PENDING);
     assert_int_equal(hear(&c, 1, given.id, given.first - 1), OUTCOME_INVALID);
@@ -102,7 +103,7 @@ static void a_card_is_blamed_for_leaving_its_lease_and_never_for_a_forgotten_one
     assert_int_equal(hear(&c, 2, given.id, 0), OUTCOME_STALE);
     gpu_work_end_session(&c.gpu);
     assert_int_equal(hear(&c, 1, given.id, given.first), OUTCOME_PENDING);
-    grants_prune(&c.gpu.grants, c.stage->now + 600 * SECOND);
+    lease_records_prune(&c.gpu.records, c.stage->now + 600 * SECOND);
     assert_int_equal(hear(&c, 1, given.id, given.first), OUTCOME_STALE);
     adjourn(&c);
 }

@@ -58,7 +58,7 @@ static void count_result(void *context, ledger_result result) {
 }
 
 static uint64_t add(bench *b, uint64_t number, outcome which) {
-    ledger_share share = {.rig = 1, .find_number = number, .credit = 42, .outcome = which};
+    ledger_share share = {.rig = 1, .solution_number = number, .credit = 42, .outcome = which};
     return ledger_add(b->books, &share, count_result, b);
 }
 
@@ -121,8 +121,8 @@ static void a_row_and_its_rig_come_back_after_a_restart(void **state) {
         .owner = "ann",
         .pool = "'); DROP TABLE shares; --",
         .algorithm = "cuckatoo32",
-        .counter = UINT64_MAX - 1,
-        .header = &(header){.bytes = {7}, .size = 9, .counter = {{1, 8, true}}},
+        .nonce = UINT64_MAX - 1,
+        .header = &(header){.bytes = {7}, .size = 9, .nonce = {{1, 8, true}}},
         .proof = (uint32_t[]){0x01020304, UINT32_MAX},
         .proof_size = 2,
         .lease_target = &(u256){{2}},
@@ -180,7 +180,7 @@ static void a_resend_adds_no_row_in_any_order_or_start(void **state) {
         uint64_t offset = random_below(&seed, NUMBERS);
         ledger_share share = {.rig = 1 + source / 2,
                               .instance = source % 2 ? UINT64_MAX : 5,
-                              .find_number = bases[source] + offset,
+                              .solution_number = bases[source] + offset,
                               .outcome = OUTCOME_STALE};
         ledger_add(b.books, &share, count_result, &b);
         distinct += !seen[source][offset];
@@ -209,7 +209,7 @@ static void totals_equal_the_rows_for_any_period(void **state) {
         unix_time time = (unix_time)random_below(&seed, 1200) * (QUARTER_HOUR / 3) - DAY - i % 2;
         rows[i] = (ledger_share){.time = time,
                                  .rig = 1 + random_below(&seed, 2),
-                                 .find_number = i,
+                                 .solution_number = i,
                                  .credit = (credit)random_next(&seed) << 8,
                                  .outcome = OUTCOME_PENDING};
         uint64_t sequence = ledger_add(b.books, &rows[i], count_result, &b);
@@ -245,7 +245,7 @@ static int64_t ask(const char *folder, const char *question) {
 }
 
 static void add_at(bench *b, uint64_t number, unix_time time, outcome which) {
-    ledger_share share = {.time = time, .find_number = number, .credit = 42, .outcome = which};
+    ledger_share share = {.time = time, .solution_number = number, .credit = 42, .outcome = which};
     ledger_add(b->books, &share, count_result, b);
 }
 
@@ -410,14 +410,15 @@ static void limit_files(rlim_t bytes) {
 }
 
 static void a_dead_disk_costs_bounded_memory_of_which_no_rig_takes_all(void **state) {
-    enum { HALF = LEDGER_MOST_WAITING / 2, OTHERS = 100 };
+    enum { HALF = LEDGER_MAX_WAITING / 2, OTHERS = 100 };
     bench b;
     start(&b, *state);
     limit_files(0);
     for (int i = 1; i <= HALF + 3; i++)
         assert_int_equal(add(&b, i, OUTCOME_LOCAL) != 0, i <= HALF);
     for (int i = 1; i <= OTHERS; i++) {
-        ledger_share share = {.rig = 2, .find_number = i, .credit = 1, .outcome = OUTCOME_LOCAL};
+        ledger_share share = {
+            .rig = 2, .solution_number = i, .credit = 1, .outcome = OUTCOME_LOCAL};
         assert_true(ledger_add(b.books, &share, count_result, &b));
     }
     while (b.results[LEDGER_LATE] < HALF + OTHERS)

@@ -41,11 +41,11 @@ static sql *open_with_rig(const char *folder) {
 }
 
 static void book(sql *db, timesheet *sheet) {
-    spell taken;
+    time_interval taken;
     if (!timesheet_take(sheet, &taken))
         return;
     taken.rig = 1;
-    spell_store(db, &taken);
+    interval_store(db, &taken);
 }
 
 static void every_millisecond_of_two_days_is_booked_once(void **state) {
@@ -86,10 +86,11 @@ static void a_return_within_a_week_is_one_stint_and_forgetting_ends_it(void **st
     const int days_ago[] = {30, 28, 1};
     for (size_t i = 0; i < COUNT_OF(days_ago); i++) {
         unix_time to = now - days_ago[i] * DAY;
-        spell_store(db, &(spell){.rig = 1, .from = to - 1000, .to = to, .ms[SPENT_FAILED] = 1000});
+        interval_store(
+            db, &(time_interval){.rig = 1, .from = to - 1000, .to = to, .ms[SPENT_FAILED] = 1000});
     }
     store_put_rig(db, &(rig_record){.id = 1, .forgotten = true});
-    spell_close_round(db, now + 30 * DAY);
+    interval_close_round(db, now + 30 * DAY);
     int64_t ms[PART_COUNT];
     read_parts(*state, db, ALL_TIME, ms);
     assert_int_equal(ms[SPENT_FAILED], 3000);
@@ -99,8 +100,9 @@ static void a_return_within_a_week_is_one_stint_and_forgetting_ends_it(void **st
 }
 
 static void mine(sql *db, unix_time from, int64_t ms) {
-    spell_store(db, &(spell){.rig = 1, .from = from, .to = from + ms, .ms[SPENT_FAILED] = ms});
-    spell_close_round(db, from + ms);
+    interval_store(
+        db, &(time_interval){.rig = 1, .from = from, .to = from + ms, .ms[SPENT_FAILED] = ms});
+    interval_close_round(db, from + ms);
 }
 
 static void refuse_finding(void *context, const char *finding) {
@@ -142,7 +144,7 @@ static void nine_wrong_seconds_move_nothing_else(void **state) {
         mine(db, now - hour, hour);
         mine(db, now + errors[i], 9000);
         mine(db, now + 9000, hour / 2);
-        spell_close_round(db, now + 9000 + hour * 3 / 4);
+        interval_close_round(db, now + 9000 + hour * 3 / 4);
         int64_t ms[PART_COUNT];
         read_parts(*state, db, ALL_TIME, ms);
         assert_in_range(ms[SPENT_FAILED], hour * 5 / 2, hour * 5 / 2 + 9000);
@@ -156,8 +158,8 @@ static void a_gap_that_a_wrong_clock_made_too_long_hides_no_later_downtime(void 
     mine(db, MIDNIGHT - 1000, 1000);
     sql_run(db, SQL("INSERT INTO gaps (first, last, cause) VALUES (?, ?, 'crash')",
                     SQL_INT(MIDNIGHT), SQL_INT(MIDNIGHT + 40 * DAY)));
-    spell_close_round(db, MIDNIGHT + 9000);
-    spell_close_round(db, MIDNIGHT + 9000 + DAY);
+    interval_close_round(db, MIDNIGHT + 9000);
+    interval_close_round(db, MIDNIGHT + 9000 + DAY);
     int64_t ms[PART_COUNT];
     read_parts(*state, db, ALL_TIME, ms);
     assert_int_equal(ms[PART_UNKNOWN], 9000);
@@ -165,12 +167,12 @@ static void a_gap_that_a_wrong_clock_made_too_long_hides_no_later_downtime(void 
     sql_close(db);
 }
 
-static void add_find(sql *db, uint64_t rig, const char *device, credit work) {
+static void add_solution(sql *db, uint64_t rig, const char *device, credit work) {
     static uint64_t number;
     stored_share row;
     store_copy_share(&row, &(ledger_share){.time = MIDNIGHT,
                                            .rig = rig,
-                                           .find_number = ++number,
+                                           .solution_number = ++number,
                                            .device = device,
                                            .credit = work});
     row.sequence = number;
@@ -180,20 +182,20 @@ static void add_find(sql *db, uint64_t rig, const char *device, credit work) {
 static void a_gpu_counts_from_its_first_find_until_its_reports_are_stored(void **state) {
     sql *db = open_with_rig(*state);
     store_put_rig(db, &(rig_record){.id = 2, .forgotten = true});
-    add_find(db, 1, "real", 42);
-    add_find(db, 1, "made up", 0);
-    add_find(db, 2, "retired", 42);
-    spell_close_round(db, MIDNIGHT + 5000);
+    add_solution(db, 1, "real", 42);
+    add_solution(db, 1, "made up", 0);
+    add_solution(db, 2, "retired", 42);
+    interval_close_round(db, MIDNIGHT + 5000);
     int64_t ms[PART_COUNT];
     assert_int_equal(read_parts(*state, db, ALL_TIME, ms), 5000);
     assert_int_equal(ms[PART_OFFLINE], 5000);
 
     sql_script(db, "BEGIN");
-    spell_store(db, &(spell){.rig = 1,
-                             .device = "real",
-                             .from = MIDNIGHT - 2000,
-                             .to = MIDNIGHT + 1000,
-                             .ms[SPENT_STARTING] = 3000});
+    interval_store(db, &(time_interval){.rig = 1,
+                                        .device = "real",
+                                        .from = MIDNIGHT - 2000,
+                                        .to = MIDNIGHT + 1000,
+                                        .ms[SPENT_STARTING] = 3000});
     assert_int_equal(read_parts(*state, db, ALL_TIME, ms), 7000);
     assert_int_equal(ms[PART_OFFLINE], 4000);
     sql_close(db);
@@ -203,7 +205,7 @@ static void no_report_makes_time(void **state) {
     (void)state;
     timesheet sheet = {0};
     timesheet_entry mining = {.use = SPENT_MINING};
-    spell taken;
+    time_interval taken;
     timesheet_note(&sheet, &mining, 20 * SECOND);
     timesheet_note(&sheet, &(timesheet_entry){.use = SPENT_MINING, .dead_ms = UINT64_MAX},
                    21 * SECOND);
@@ -219,7 +221,7 @@ static void a_sheet_that_waits_for_the_ledger_outlasts_its_rigs_absence(void **s
     (void)state;
     timesheet sheet = {0};
     timesheet_entry mining = {.use = SPENT_MINING};
-    spell taken;
+    time_interval taken;
     timesheet_note(&sheet, &mining, 100 * SECOND);
     timesheet_note(&sheet, &mining, 130 * SECOND);
     timesheet_note(&sheet, &mining, 400 * SECOND);
@@ -229,12 +231,13 @@ static void a_sheet_that_waits_for_the_ledger_outlasts_its_rigs_absence(void **s
 
 static void local_finds_fare_as_their_pools_shares_did(void **state) {
     (void)state;
-    effort e = {.mining_ms = 1000, .claimed = 1000};
-    effort_add_finds(&e, &(find_sums){.credit = {[OUTCOME_LOCAL] = 499, [OUTCOME_REJECTED] = 1}});
-    effort_add_finds(&e, &(find_sums){.credit[OUTCOME_ACCEPTED] = 250});
-    effort_add_finds(&e, &(find_sums){.credit[OUTCOME_LOCAL] = 125});
+    mining_sums e = {.mining_ms = 1000, .claimed = 1000};
+    mining_sums_add(&e,
+                    &(solution_sums){.credit = {[OUTCOME_LOCAL] = 499, [OUTCOME_REJECTED] = 1}});
+    mining_sums_add(&e, &(solution_sums){.credit[OUTCOME_ACCEPTED] = 250});
+    mining_sums_add(&e, &(solution_sums){.credit[OUTCOME_LOCAL] = 125});
     int64_t ms[PART_COUNT] = {0};
-    effort_divide(&e, ms);
+    mining_sums_divide(&e, ms);
     const int64_t expected[PART_COUNT] = {
         [PART_REJECTED] = 500, [PART_ACCEPTED] = 250, [PART_UNJUDGED] = 125, [PART_UNPROVED] = 125};
     assert_memory_equal(ms, expected, sizeof ms);
@@ -244,16 +247,16 @@ static void any_finds_divide_exactly_the_time_mined(void **state) {
     (void)state;
     uint64_t seed = 11;
     for (int round = 0; round < 10000; round++) {
-        effort e = {.mining_ms = (int64_t)(random_next(&seed) >> 14),
-                    .claimed = (double)(random_next(&seed) % 2 * random_next(&seed))};
-        find_sums finds;
+        mining_sums e = {.mining_ms = (int64_t)(random_next(&seed) >> 14),
+                         .claimed = (double)(random_next(&seed) % 2 * random_next(&seed))};
+        solution_sums solutions;
         for (size_t i = 0; i < OUTCOME_COUNT; i++) {
-            finds.count[i] = (double)(random_next(&seed) % 2);
-            finds.credit[i] = finds.count[i] * (double)(random_next(&seed) >> round % 64);
+            solutions.count[i] = (double)(random_next(&seed) % 2);
+            solutions.credit[i] = solutions.count[i] * (double)(random_next(&seed) >> round % 64);
         }
-        effort_add_finds(&e, &finds);
+        mining_sums_add(&e, &solutions);
         int64_t ms[PART_COUNT] = {0};
-        effort_divide(&e, ms);
+        mining_sums_divide(&e, ms);
         int64_t left = e.mining_ms;
         for (size_t i = 0; i < PART_COUNT; i++) {
             assert_true(ms[i] >= 0);

@@ -76,7 +76,7 @@ static void a_farm_stops_and_starts_as_fast_as_both_ramps_allow_and_no_faster(vo
 static void at_the_bound_only_a_reason_can_change(void **state) {
     (void)state;
     pause_set set = {0};
-    for (uint64_t id = 1; id <= MOST_PAUSES; id++)
+    for (uint64_t id = 1; id <= MAX_PAUSES; id++)
         assert_non_null(pauses_put(&set, &(ledger_pause){.rig = id, .since = 5}));
     assert_null(pauses_put(&set, &(ledger_pause){0}));
     pauses_put(&set, &(ledger_pause){.rig = 7, .reason = "fan", .since = 9});

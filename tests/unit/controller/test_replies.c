@@ -57,7 +57,7 @@ static stage *open_with_job(const char *protocol, char *password) {
 
 static void submit(stage *s, receipt *slip) {
     const job *j = stage_newest_job(line_of(s));
-    const uint32_t proof[LONGEST_PROOF] = {0};
+    const uint32_t proof[MAX_PROOF_SIZE] = {0};
     *slip = (receipt){.verdict = OUTCOME_PENDING};
     connection_submit(line_of(s)->caller,
                       &(submission){j, &j->offer.header, proof, &(checked){.digest = {0}}, 0}, slip,

@@ -27,7 +27,7 @@ static books open_books(const char *folder, uint16_t header_size, size_t proof_s
     error err;
     books b = {.db = schema_open_to_write(folder, &err),
                .seed = 1,
-               .job = {.size = header_size, .counter = {{header_size - 8, 8, false}}},
+               .job = {.size = header_size, .nonce = {{header_size - 8, 8, false}}},
                .proof_size = proof_size};
     assert_non_null(b.db);
     sql_script(b.db, "BEGIN");
@@ -54,11 +54,11 @@ static void add(books *b, unix_time time, outcome which) {
     header own = b->job;
     randomise(&b->seed, own.bytes + 36, 32);
     ledger_share share = {.time = time,
-                          .find_number = ++b->sequence,
-                          .counter = random_next(&b->seed),
+                          .solution_number = ++b->sequence,
+                          .nonce = random_next(&b->seed),
                           .header = &own,
                           .job_header = &b->job,
-                          .proof = (uint32_t[LONGEST_PROOF]){0},
+                          .proof = (uint32_t[MAX_PROOF_SIZE]){0},
                           .proof_size = b->proof_size,
                           .lease_target = &(u256){{2}},
                           .pool_target = &(u256){{1}},

@@ -10,7 +10,7 @@ enum { MAIN, SPARE };
 
 static stage *open_with_one_connection(const char *protocol, const char *algorithm_name) {
     pool_config settings = stage_settings(protocol, algorithm_name);
-    settings.most_connections = 1;
+    settings.max_connections = 1;
     return stage_open(&settings);
 }
 

@@ -111,9 +111,9 @@ static void the_roster_fills_to_its_bound_and_forgetting_makes_room(void **state
     roster all = empty_roster();
     farm_identity farm = identity_of_seed(holder_of(0).key);
     char name[32];
-    for (int i = 0; i <= MOST_RIGS; i++) {
+    for (int i = 0; i <= MAX_RIGS; i++) {
         snprintf(name, sizeof name, "rig%d", i);
-        assert_int_equal(join(&all, &farm, i, name, 0), i < MOST_RIGS ? -1 : REFUSED_FULL);
+        assert_int_equal(join(&all, &farm, i, name, 0), i < MAX_RIGS ? -1 : REFUSED_FULL);
     }
     assert_int_equal(join(&all, &farm, 0, "rig1", 0), REFUSED_NAME_TAKEN);
     assert_int_equal(join(&all, &farm, 1, "new", 0), -1);
@@ -122,7 +122,7 @@ static void the_roster_fills_to_its_bound_and_forgetting_makes_room(void **state
 
     error err;
     assert_true(roster_forget(&all, all.rigs[5], &err));
-    assert_int_equal(join(&all, &farm, MOST_RIGS, "rig5", 0), -1);
+    assert_int_equal(join(&all, &farm, MAX_RIGS, "rig5", 0), -1);
     assert_string_equal(all.rigs[5]->record.name, "rig6");
     roster_close(&all);
 }

@@ -75,7 +75,7 @@ static header search_for(const job *j, uint64_t roll, const json_t *entry, size_
     assert_int_equal(vector_bytes(entry, "header", wanted.bytes, HEADER_CAPACITY), wanted.size);
     header hdr;
     job_header(j, roll, &hdr);
-    header_set_counter(&hdr, header_get_counter(&wanted));
+    header_set_nonce(&hdr, header_get_nonce(&wanted));
     if (memcmp(hdr.bytes + time_at, wanted.bytes + time_at, 4) != 0) {
         assert_string_not_equal(
             json_string_value(json_array_get(json_object_get(entry, "notify"), 7)),
@@ -197,7 +197,7 @@ static void dcrpools_rounded_difficulty_is_made_exact_by_one_refusal(void **stat
         const job *j = stage_newest_job(at.line);
         stage_run(at.stage, SECOND);
         stage_say(at.stage, at.line, REFUSAL, submit_score(&at, j, j->offer.target), 23, "");
-        assert_int_equal(at.stage->pools.items[0].standing->rejections, 0);
+        assert_int_equal(at.stage->pools.items[0].reputation->rejections, 0);
         stage_dcrpool_job(at.stage, at.line, 1, 2, false);
         assert_true(fabs(target_difficulty(&stage_newest_job(at.line)->offer.target) / hashes - 1) <
                     1e-12);
@@ -261,12 +261,12 @@ static void dcrpool_never_gets_more_requests_than_it_allows(void **state) {
     assert_int_equal(at.stage->verdict, OUTCOME_ACCEPTED);
 
     unsigned before = at.stage->verdicts;
-    for (int i = 0; i < 2 * MOST_PACED_SHARES; i++)
+    for (int i = 0; i < 2 * MAX_PACED_SHARES; i++)
         submit_score(&at, stage_newest_job(at.line), (u256){0});
     assert_int_equal(at.stage->verdict, OUTCOME_LOCAL);
     stage_dcrpool_job(at.stage, at.line, 2, 2, true);
     assert_int_equal(at.stage->verdict, OUTCOME_STALE);
-    assert_true(at.stage->verdicts - before >= 2 * MOST_PACED_SHARES - 4);
+    assert_true(at.stage->verdicts - before >= 2 * MAX_PACED_SHARES - 4);
     assert_non_null(at.line->caller);
     stage_free(at.stage);
 }
@@ -291,7 +291,7 @@ static void a_share_is_judged_by_its_own_job_until_the_pool_shows_otherwise(void
     stage_bitcoin_job(at.stage, at.line, 1, 2, false);
     assert_true(u256_compare(&stage_newest_job(at.line)->offer.target, &score) < 0);
 
-    unsigned ids[MOST_AWAITED_VERDICTS];
+    unsigned ids[MAX_AWAITED_VERDICTS];
     for (size_t i = 0; i < COUNT_OF(ids); i++)
         assert_int_not_equal(ids[i] = submit_score(&at, easy, score), 0);
     for (size_t i = 0; i < COUNT_OF(ids); i++)
@@ -425,7 +425,7 @@ static void a_job_ends_earlier_ones_only_when_the_pool_would_refuse_them(void **
 
 static void new_work_under_any_live_jobs_id_ends_the_earlier_jobs(void **state) {
     (void)state;
-    for (unsigned between = 0; between <= MOST_LIVE_JOBS; between++) {
+    for (unsigned between = 0; between <= MAX_LIVE_JOBS; between++) {
         scene at = open_bitcoin();
         for (unsigned i = 0; i < between; i++)
             assert_false(is_ended_by(&at, 1, 2 + i, false));
@@ -434,7 +434,7 @@ static void new_work_under_any_live_jobs_id_ends_the_earlier_jobs(void **state) 
                   "{\"method\":\"mining.notify\",\"params\":[\"1\",\"%064x\",\"ff\",\"02\",[],"
                   "\"00000006\",\"1c073cc2\",\"00000000\",false]}",
                   1);
-        assert_int_equal(!earlier->connection, between < MOST_LIVE_JOBS);
+        assert_int_equal(!earlier->connection, between < MAX_LIVE_JOBS);
         job_release(earlier);
         stage_free(at.stage);
     }
@@ -455,7 +455,7 @@ static void a_pool_that_hangs_up_on_the_extranonce_query_is_not_asked_again(void
         assert_contains(at.line->sent, i < 2 ? "extranonce.subscribe" : "mining.authorize");
         stage_run(at.stage, lasts[i]);
         connection_lost(at.line->caller, "gone", at.stage->now);
-        stage_run(at.stage, LONGEST_BACK_OFF);
+        stage_run(at.stage, MAX_BACK_OFF);
         at.line = stage_line_of(at.stage, 0, 0);
     }
     stage_free(at.stage);
@@ -528,7 +528,7 @@ static void a_redirect_is_followed_to_the_same_or_a_listed_host_alone(void **sta
         assert_int_equal(at.line->url.server.port, cases[i].host ? cases[i].port : 3333);
 
         connection_lost(at.line->caller, "gone", at.stage->now);
-        stage_run(at.stage, LONGEST_BACK_OFF);
+        stage_run(at.stage, MAX_BACK_OFF);
         assert_int_equal(stage_line_of(at.stage, 0, 0)->url.server.port, 3333);
         stage_free(at.stage);
     }

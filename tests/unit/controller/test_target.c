@@ -10,7 +10,7 @@
 
 typedef unsigned __int128 u128;
 
-static const algorithm cycles = {.work_per_find = 42};
+static const algorithm cycles = {.work_per_solution = 42};
 
 static uint64_t any_size(uint64_t *seed) {
     uint64_t value = random_next(seed) >> random_below(seed, 64);
@@ -60,10 +60,10 @@ static void a_lease_target_gives_enough_finds_and_never_too_many(void **state) {
         double rate = (double)(any_size(&seed) >> 20);
         u256 pools = target_of_grin_difficulty(any_size(&seed));
         u256 target = sizing_lease_target(&cycles, rate, 10 * SECOND, &pools);
-        double finds = rate / 42 / target_difficulty(&target);
-        assert_true(finds <= MOST_FINDS_PER_SECOND * 1.000001);
-        assert_true(finds >= MIN(rate / 42, 0.1) * 0.999999);
-        if (rate / 42 / target_difficulty(&pools) < MOST_FINDS_PER_SECOND)
+        double solutions = rate / 42 / target_difficulty(&target);
+        assert_true(solutions <= MAX_SOLUTIONS_PER_SECOND * 1.000001);
+        assert_true(solutions >= MIN(rate / 42, 0.1) * 0.999999);
+        if (rate / 42 / target_difficulty(&pools) < MAX_SOLUTIONS_PER_SECOND)
             assert_true(u256_compare(&target, &pools) >= 0);
     }
 }
@@ -78,9 +78,9 @@ static void a_claim_counts_only_as_far_as_it_is_proved(void **state) {
 
 static void finds_grow_rarer_in_a_large_or_busy_farm(void **state) {
     (void)state;
-    assert_int_equal(sizing_find_interval(1200, 0), 10 * SECOND);
-    assert_int_equal(sizing_find_interval(80000, 0), 80 * SECOND);
-    assert_int_equal(sizing_find_interval(1200, 2048), 30 * SECOND);
+    assert_int_equal(sizing_solution_interval(1200, 0), 10 * SECOND);
+    assert_int_equal(sizing_solution_interval(80000, 0), 80 * SECOND);
+    assert_int_equal(sizing_solution_interval(1200, 2048), 30 * SECOND);
 }
 
 static void the_proved_rate_is_right_from_the_start_and_fades(void **state) {

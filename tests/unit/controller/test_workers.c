@@ -14,7 +14,7 @@
     "{'pools': [{'url': 'p:1', 'algorithm': 'cuckatoo15', 'user': 'W.{rig}+9', "                   \
     "'job_timeout_seconds': 9999, 'max_connections': " #cap "}]}"
 
-enum { RIGS = 40, MOST_RANGES = 4096 };
+enum { RIGS = 40, MAX_RANGES = 4096 };
 
 typedef struct {
     stage *stage;
@@ -23,7 +23,7 @@ typedef struct {
     char logins[STAGE_LINES][64];
     bool pool_is_down;
     unsigned most_dials_in_a_second;
-    counter_range ranges[MOST_RANGES];
+    nonce_range ranges[MAX_RANGES];
     size_t range_count;
 } farm;
 
@@ -74,16 +74,16 @@ static void run(farm *f, unsigned seconds) {
         }
         f->most_dials_in_a_second = MAX(f->most_dials_in_a_second, s->dials - before);
         for (size_t i = 0; i < f->mining; i++) {
-            const grant *g = stage_dispatch(s, &f->seats[i], second % 5 == 0).lease;
-            if (g && f->range_count < MOST_RANGES)
-                f->ranges[f->range_count++] = (counter_range){g->first, g->last - g->first + 1};
+            const lease_record *g = stage_dispatch(s, &f->seats[i], second % 5 == 0).lease;
+            if (g && f->range_count < MAX_RANGES)
+                f->ranges[f->range_count++] = (nonce_range){g->first, g->last - g->first + 1};
         }
     }
 }
 
 /* On the connection that its newest lease's shares would leave by. */
 static const char *login_of(const farm *f, size_t rig) {
-    const connection *conn = f->seats[rig].grants.newest->job->connection;
+    const connection *conn = f->seats[rig].records.newest->job->connection;
     size_t at = 0;
     assert_non_null(conn);
     while (f->stage->lines[at].caller != conn)
@@ -160,7 +160,7 @@ static void one_lost_connection_disturbs_no_other_rig(void **state) {
     connection_lost(s->pools.items[0].connections[0], "it sent no share for long", s->now);
     pools_review(&s->pools, s->now);
     assert_null(stage_dispatch(s, &f->seats[0], false).lease);
-    assert_int_equal(f->seats[0].grants.newest->state, GRANT_OPEN);
+    assert_int_equal(f->seats[0].records.newest->state, LEASE_RECORD_OPEN);
     run(f, 10);
     assert_own_logins(f, 2);
     end(f);

@@ -1,4 +1,4 @@
-/* The CPU's OpenCL device, behind a layer that can make it behave as a full or a sick card does. */
+/* The CPU's OpenCL device, behind a layer that can make it behave as a full or a sick GPU does. */
 #pragma once
 
 #include "kernels/opencl/device.h"

@@ -10,14 +10,14 @@ void solving_open(solver **s, const algorithm *alg, const device *dev, solver_op
         fail_msg("%s", err.text);
 }
 
-solver_progress solving_step(solver *s, find_sink sink) {
+solver_progress solving_step(solver *s, solution_sink sink) {
     error err;
     if (!solver_step(s, &sink, &err))
         fail_msg("%s", err.text);
     return solver_get_progress(s);
 }
 
-solver_progress solving_search(solver *s, const lease *work, find_sink sink) {
+solver_progress solving_search(solver *s, const lease *work, solution_sink sink) {
     assert_true(solver_add(s, work));
     while (!solving_step(s, sink).idle)
         continue;

@@ -6,7 +6,7 @@
 /* Closes the one that `s` holds, if any, and puts a new one there. */
 void solving_open(solver **s, const algorithm *alg, const device *dev, solver_options options);
 
-solver_progress solving_step(solver *s, find_sink sink);
+solver_progress solving_step(solver *s, solution_sink sink);
 
 /* Searches the whole lease. */
-solver_progress solving_search(solver *s, const lease *work, find_sink sink);
+solver_progress solving_search(solver *s, const lease *work, solution_sink sink);

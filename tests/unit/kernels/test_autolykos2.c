@@ -17,7 +17,7 @@ static const algorithm *const toy = &autolykos2_algorithms[AUTOLYKOS2_TOY];
 typedef struct {
     device dev;
     solver *s;
-    find found[MAX_FOUND];
+    solution found[MAX_FOUND];
     size_t found_count;
 } bench;
 
@@ -37,7 +37,7 @@ static int tear_down(void **state) {
     return 0;
 }
 
-static void keep(void *context, const find *result) {
+static void keep(void *context, const solution *result) {
     bench *b = context;
     assert_true(b->found_count < MAX_FOUND);
     b->found[b->found_count++] = *result;
@@ -45,7 +45,7 @@ static void keep(void *context, const find *result) {
 
 static solver_progress search(bench *b, const lease *work) {
     b->found_count = 0;
-    return solving_search(b->s, work, (find_sink){keep, b});
+    return solving_search(b->s, work, (solution_sink){keep, b});
 }
 
 /* Half of the nonces win, so that one hash from another height's table soon shows. */
@@ -68,7 +68,7 @@ static void assert_winners(const bench *b, const lease *work, size_t *next) {
             continue;
         assert_true(*next < b->found_count);
         assert_int_equal(b->found[*next].lease, work->id);
-        assert_int_equal(b->found[(*next)++].counter, nonce);
+        assert_int_equal(b->found[(*next)++].nonce, nonce);
     }
     assert_true(*next > first);
 }
@@ -103,7 +103,7 @@ static void check_toy_scan(bench *b, const char *plan) {
     search(b, &work);
     assert_int_equal(b->found_count, json_array_size(winners));
     for (size_t i = 0; i < b->found_count; i++)
-        assert_int_equal(b->found[i].counter,
+        assert_int_equal(b->found[i].nonce,
                          strtoull(json_string_value(json_array_get(winners, i)), NULL, 16));
     json_decref(file);
 }
@@ -140,7 +140,7 @@ static void check_wandering_heights(bench *b, uint64_t memory_cap) {
     }
     solver_progress progress;
     do {
-        progress = solving_step(b->s, (find_sink){keep, b});
+        progress = solving_step(b->s, (solution_sink){keep, b});
         assert_true(memory_cap == 0 || progress.memory_bytes < 2 * (uint64_t)SMALL_TABLE);
     } while (!progress.idle);
     size_t next = 0;
@@ -163,7 +163,7 @@ static void an_abandoned_table_spoils_no_other(void **state) {
     solving_open(&b->s, toy, &b->dev, (solver_options){0});
     const lease abandoned = lease_at(HEIGHT + 2);
     assert_true(solver_add(b->s, &abandoned));
-    assert_non_null(solving_step(b->s, (find_sink){keep, b}).preparing);
+    assert_non_null(solving_step(b->s, (solution_sink){keep, b}).preparing);
     solver_cancel(b->s, abandoned.id, true);
     check_height(b, HEIGHT + 1);
     check_height(b, HEIGHT + 2);

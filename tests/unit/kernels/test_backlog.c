@@ -22,13 +22,13 @@ static void batches_cover_each_lease_once(void **state) {
 static void leases_keep_their_order_within_a_bound(void **state) {
     (void)state;
     backlog b = {0};
-    for (uint64_t id = 0; id < SOLVER_MOST_LEASES; id++)
+    for (uint64_t id = 0; id < SOLVER_MAX_LEASES; id++)
         assert_true(backlog_add(&b, &(lease){.id = id}));
     assert_false(backlog_add(&b, &(lease){.id = 99}));
     backlog_remove(&b, 99);
     backlog_remove(&b, 3);
     lease batch;
-    for (uint64_t id = 0; id < SOLVER_MOST_LEASES; id += id == 2 ? 2 : 1) {
+    for (uint64_t id = 0; id < SOLVER_MAX_LEASES; id += id == 2 ? 2 : 1) {
         assert_true(backlog_take(&b, 1, &batch));
         assert_int_equal(batch.id, id);
     }

@@ -14,7 +14,7 @@
 #include "tests/unit/kernels/solving.h"
 #include "tests/unit/support.h"
 
-enum { MOST_FINDS = 3000, MOST_THREADS = 16 };
+enum { MAX_SOLUTIONS = 3000, MAX_THREADS = 16 };
 
 typedef struct {
     device dev;
@@ -22,7 +22,7 @@ typedef struct {
     const algorithm *alg;
     solver *s;
     lease work;
-    find finds[MOST_FINDS];
+    solution solutions[MAX_SOLUTIONS];
     size_t find_count;
 } bench;
 
@@ -53,22 +53,22 @@ static void open_with(bench *b, const char *name, solver_options options) {
     assert_true(b->alg->lay_out(NULL, blob, b->alg->header_size, &b->work.header, &err));
 }
 
-static void take(void *context, const find *result) {
+static void take(void *context, const solution *result) {
     bench *b = context;
     assert_int_equal(result->lease, b->work.id);
-    assert_true(result->has_digest && b->find_count < MOST_FINDS);
-    b->finds[b->find_count++] = *result;
+    assert_true(result->has_digest && b->find_count < MAX_SOLUTIONS);
+    b->solutions[b->find_count++] = *result;
 }
 
 static solver_progress step(bench *b) {
-    return solving_step(b->s, (find_sink){take, b});
+    return solving_step(b->s, (solution_sink){take, b});
 }
 
 /* Returns how many hashes it finished. */
 static uint64_t search(bench *b) {
     const uint64_t before = solver_get_progress(b->s).finished;
     b->find_count = 0;
-    assert_int_equal(solving_search(b->s, &b->work, (find_sink){take, b}).overflows, 0);
+    assert_int_equal(solving_search(b->s, &b->work, (solution_sink){take, b}).overflows, 0);
     return solver_get_progress(b->s).finished - before;
 }
 
@@ -81,9 +81,9 @@ static void *recheck_some(void *argument) {
     recheck *r = argument;
     void *scratch = algorithm_new_scratch();
     for (size_t i; (i = r->next++) < r->b->find_count;) {
-        const find *result = &r->b->finds[i];
+        const solution *result = &r->b->solutions[i];
         checked out;
-        r->right += algorithm_verify(r->b->alg, &r->b->work.header, result->counter, NULL, scratch,
+        r->right += algorithm_verify(r->b->alg, &r->b->work.header, result->nonce, NULL, scratch,
                                      &out) == VERIFY_OK &&
                     memcmp(result->digest, out.digest, sizeof out.digest) == 0;
     }
@@ -91,11 +91,11 @@ static void *recheck_some(void *argument) {
     return NULL;
 }
 
-/* On every core, since a card's thousands take one core minutes. */
+/* On every core, since a GPU's thousands take one core minutes. */
 static void assert_digests_are_true(const bench *b) {
     recheck r = {.b = b};
-    pthread_t threads[MOST_THREADS];
-    const size_t count = (size_t)MIN(MAX(sysconf(_SC_NPROCESSORS_ONLN), 1), MOST_THREADS);
+    pthread_t threads[MAX_THREADS];
+    const size_t count = (size_t)MIN(MAX(sysconf(_SC_NPROCESSORS_ONLN), 1), MAX_THREADS);
     for (size_t i = 0; i < count; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, recheck_some, &r), 0);
     for (size_t i = 0; i < count; i++)
@@ -104,11 +104,11 @@ static void assert_digests_are_true(const bench *b) {
 }
 
 /* Returns a bit for each nonce that was found, from the lease's first. */
-static uint64_t assert_finds_are_true(const bench *b) {
+static uint64_t assert_solutions_are_true(const bench *b) {
     assert_digests_are_true(b);
     uint64_t found = 0;
-    for (const find *result = b->finds; result < b->finds + b->find_count; result++)
-        found ^= UINT64_C(1) << (result->counter - b->work.first);
+    for (const solution *result = b->solutions; result < b->solutions + b->find_count; result++)
+        found ^= UINT64_C(1) << (result->nonce - b->work.first);
     return found;
 }
 
@@ -117,11 +117,11 @@ static void assert_consecutive_nonces_hold(bench *b, uint32_t count) {
     b->work.first = b->work.last - (count - 1);
     assert_int_equal(search(b), count);
     assert_int_equal(b->find_count, count);
-    bool seen[MOST_FINDS] = {0};
+    bool seen[MAX_SOLUTIONS] = {0};
     for (size_t i = 0; i < count; i++) {
-        assert_in_range(b->finds[i].counter, b->work.first, b->work.last);
-        assert_false(seen[b->finds[i].counter - b->work.first]);
-        seen[b->finds[i].counter - b->work.first] = true;
+        assert_in_range(b->solutions[i].nonce, b->work.first, b->work.last);
+        assert_false(seen[b->solutions[i].nonce - b->work.first]);
+        seen[b->solutions[i].nonce - b->work.first] = true;
     }
     assert_digests_are_true(b);
 }
@@ -144,7 +144,7 @@ static void assert_vectors_hold(bench *b, const char *file) {
         vector_bytes(entry, "hash", expected, sizeof expected);
         assert_int_equal(search(b), 1);
         assert_int_equal(b->find_count, 1);
-        assert_memory_equal(b->finds[0].digest, expected, sizeof expected);
+        assert_memory_equal(b->solutions[0].digest, expected, sizeof expected);
     }
     json_decref(vectors);
 }
@@ -212,18 +212,18 @@ static void a_lease_is_hashed_once_in_batches_over_several_buffers(void **state)
     open_with(b, "cn/half", (solver_options){.memory_cap = 11 * MIB});
     assert_contains(solver_get_progress(b->s).plan, " of 5 scratchpads");
     assert_true(solver_get_progress(b->s).memory_bytes <= 11 * MIB);
-    b->work.header.counter[1] = (field){.offset = 50, .width = 3, .big_endian = true};
+    b->work.header.nonce[1] = (field){.offset = 50, .width = 3, .big_endian = true};
     b->work.first = (UINT64_C(0x1234) << 32) - 2;
     b->work.last = b->work.first + 10;
     assert_int_equal(search(b), 11);
-    assert_int_equal(assert_finds_are_true(b), 0x7ff);
+    assert_int_equal(assert_solutions_are_true(b), 0x7ff);
 }
 
 static void the_target_is_met_to_the_last_bit(void **state) {
     bench *b = *state;
     open_with(b, "cn/half", (solver_options){0});
     search(b);
-    b->work.target = u256_from_little_endian(b->finds[0].digest);
+    b->work.target = u256_from_little_endian(b->solutions[0].digest);
     search(b);
     assert_int_equal(b->find_count, 1);
     assert_true(b->work.target.bytes[31]-- > 0);
@@ -231,7 +231,7 @@ static void the_target_is_met_to_the_last_bit(void **state) {
     assert_int_equal(b->find_count, 0);
 }
 
-/* With a card's tiles, and several texts sorted at once. Returns how many nonces passed. */
+/* With a GPU's tiles, and several texts sorted at once. Returns how many nonces passed. */
 static uint64_t assert_filter_keeps(bench *b, const char *plan, size_t limit) {
     b->dev.kind = DEVICE_DISCRETE;
     b->dev.local_memory = 49152;
@@ -243,13 +243,13 @@ static uint64_t assert_filter_keeps(bench *b, const char *plan, size_t limit) {
     uint64_t expected = 0;
     for (uint64_t nonce = 0; nonce <= b->work.last; nonce++) {
         header blob = b->work.header;
-        header_set_counter(&blob, nonce);
+        header_set_nonce(&blob, nonce);
         expected |= (uint64_t)(astrobwt_second_size(blob.bytes, blob.size, scratch) <= limit)
                     << nonce;
     }
     test_free(scratch);
     assert_int_equal(finished, b->find_count);
-    assert_int_equal(assert_finds_are_true(b), expected);
+    assert_int_equal(assert_solutions_are_true(b), expected);
     return finished;
 }
 
@@ -313,7 +313,7 @@ static void cancelling_spoils_no_later_batch(void **state) {
         solver_cancel(b->s, other.id, new_block);
         b->work.last = 1;
         assert_int_equal(search(b), new_block ? 2 : 6);
-        assert_int_equal(assert_finds_are_true(b), 3);
+        assert_int_equal(assert_solutions_are_true(b), 3);
         assert_int_equal(solver_get_progress(b->s).aborts, new_block);
     }
 }

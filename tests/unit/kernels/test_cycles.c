@@ -6,7 +6,7 @@
 /* Corners are numbered so that an even one is on side U and an odd one on side V. */
 typedef struct {
     cuckoo_kind kind;
-    graph_edge edges[MOST_SUSPECTS];
+    graph_edge edges[MAX_SUSPECTS];
     uint32_t count, next_corner;
 } drawing;
 
@@ -96,7 +96,7 @@ static void cycles_may_share_edges(void **state) {
 static void a_sick_card_cannot_hang_the_search(void **state) {
     (void)state;
     drawing d = {.kind = CUCKAROO};
-    for (uint32_t i = 0; i < MOST_SUSPECTS; i++)
+    for (uint32_t i = 0; i < MAX_SUSPECTS; i++)
         draw_path(&d, i % 16 * 2, i / 16 % 16 * 2 + 1, 1);
     findings found = {0};
     assert_false(cycles_find(d.kind, d.edges, d.count, &(cycle_sink){keep, &found}));

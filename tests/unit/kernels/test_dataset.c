@@ -21,7 +21,7 @@ typedef struct {
     driver_habits *driver;
     solver *s;
     lease work;
-    find solutions[512];
+    solution solutions[512];
     size_t count;
     bool waited_for_dataset;
 } mining;
@@ -43,13 +43,13 @@ static void end(mining *m) {
     test_free(m);
 }
 
-static void keep(void *context, const find *result) {
+static void keep(void *context, const solution *result) {
     mining *m = context;
     assert_true(m->count < sizeof m->solutions / sizeof *m->solutions);
     m->solutions[m->count++] = *result;
 }
 
-static checked verified(const mining *m, const find *result) {
+static checked verified(const mining *m, const solution *result) {
     checked out;
     assert_int_equal(solver_verify(m->s, &m->work.header, result, NULL, &out), VERIFY_OK);
     return out;
@@ -62,7 +62,7 @@ static solver_progress search_at(mining *m, uint32_t height) {
     assert_true(solver_add(m->s, &m->work));
     solver_progress now;
     do {
-        now = solving_step(m->s, (find_sink){keep, m});
+        now = solving_step(m->s, (solution_sink){keep, m});
         m->waited_for_dataset |= now.preparing && strcmp(now.preparing, "dataset") == 0;
     } while (!now.idle);
     return now;
@@ -81,7 +81,7 @@ static void assert_fails(mining *m, uint32_t height, const char *message) {
     m->work.header.height = height;
     assert_true(solver_add(m->s, &m->work));
     error err;
-    while (solver_step(m->s, &(find_sink){keep, m}, &err))
+    while (solver_step(m->s, &(solution_sink){keep, m}, &err))
         assert_false(solver_get_progress(m->s).idle);
     assert_contains(err.text, message);
 }
@@ -103,7 +103,7 @@ static void check_scan(mining *m, const json_t *scan) {
     const json_t *winners = json_object_get(scan, "winners");
     assert_int_equal(m->count, json_array_size(winners));
     for (size_t i = 0; i < m->count; i++) {
-        assert_int_equal(m->solutions[i].counter, nonce_of(json_array_get(winners, i)));
+        assert_int_equal(m->solutions[i].nonce, nonce_of(json_array_get(winners, i)));
         verified(m, &m->solutions[i]);
     }
 }
@@ -184,14 +184,14 @@ static void the_whole_target_and_the_whole_nonce_count(void **state) {
     m->work.last = UINT64_MAX;
     assert_int_equal(search_at(m, 0).finished, 300);
     assert_int_equal(m->count, 300);
-    assert_true(m->solutions[299].counter == UINT64_MAX);
+    assert_true(m->solutions[299].nonce == UINT64_MAX);
 
     /* A pool's prefix stays in the header, and the counter is the rest of the nonce. */
     store_be32(m->work.header.bytes + HEADER_HASH_SIZE, 0xa2eea0cf);
-    m->work.header.counter[0] = (field){HEADER_HASH_SIZE + 4, 4, true};
+    m->work.header.nonce[0] = (field){HEADER_HASH_SIZE + 4, 4, true};
     m->work.first = m->work.last = UINT32_MAX;
     mine_at(m, 0);
-    assert_int_equal(m->solutions[0].counter, UINT32_MAX);
+    assert_int_equal(m->solutions[0].nonce, UINT32_MAX);
     m->work.target = verified(m, &m->solutions[0]).score;
     mine_at(m, 0);
     assert_true(m->work.target.bytes[31]-- > 0);
@@ -253,7 +253,7 @@ static void a_rebuild_is_shown_and_checked(void **state) {
     end(m);
 }
 
-static void check_at_once(void *context, const find *result) {
+static void check_at_once(void *context, const solution *result) {
     verified(context, result);
 }
 
@@ -268,7 +268,7 @@ static void a_gpu_times_its_plans_while_it_mines(void **state) {
     assert_true(solver_add(m->s, &m->work));
     solver_progress now;
     do
-        now = solving_step(m->s, (find_sink){check_at_once, m});
+        now = solving_step(m->s, (solution_sink){check_at_once, m});
     while (now.tuning);
     assert_true(now.finished > 0);
     assert_int_equal(m->driver->source_builds, 3); /* the builder, and the two plans that suit */

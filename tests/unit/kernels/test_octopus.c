@@ -15,11 +15,11 @@ enum { MAX_FOUND = 256, EPOCH_LENGTH = 524288 };
 static const algorithm *const toy = &octopus_algorithms[OCTOPUS_TOY];
 
 typedef struct {
-    find items[MAX_FOUND];
+    solution items[MAX_FOUND];
     size_t count;
 } found;
 
-static void keep(void *context, const find *result) {
+static void keep(void *context, const solution *result) {
     found *all = context;
     assert_true(all->count < MAX_FOUND);
     all->items[all->count++] = *result;
@@ -49,10 +49,10 @@ static void check_toy_scan(solver *s, const json_t *scan) {
                   .header = header_in(scan)};
     vector_bytes(scan, "boundary", work.target.bytes, sizeof work.target.bytes);
     found all = {0};
-    solving_search(s, &work, (find_sink){keep, &all});
+    solving_search(s, &work, (solution_sink){keep, &all});
     assert_int_equal(all.count, json_array_size(winners));
     for (size_t i = 0; i < all.count; i++)
-        assert_int_equal(all.items[i].counter, nonce_in(json_array_get(winners, i), "nonce"));
+        assert_int_equal(all.items[i].nonce, nonce_in(json_array_get(winners, i), "nonce"));
 }
 
 /* The leases are queued together, and must give just what the verifier finds in them. Half of all
@@ -64,19 +64,19 @@ static void check_leases(solver *s, lease *leases, size_t count) {
         leases[i].target = (u256){{0x80}};
         assert_true(solver_add(s, &leases[i]));
     }
-    while (!solving_step(s, (find_sink){keep, &all}).idle)
+    while (!solving_step(s, (solution_sink){keep, &all}).idle)
         continue;
-    const find *next = all.items;
+    const solution *next = all.items;
     for (const lease *work = leases; work < leases + count; work++) {
         for (uint64_t offset = 0; offset <= work->last - work->first; offset++) {
-            const find tried = {.counter = work->first + offset};
+            const solution tried = {.nonce = work->first + offset};
             checked out;
             assert_int_equal(solver_verify(s, &work->header, &tried, NULL, &out), VERIFY_OK);
             if (u256_compare(&out.score, &work->target) > 0)
                 continue;
             assert_true(next < all.items + all.count);
             assert_int_equal(next->lease, work->id);
-            assert_int_equal(next++->counter, tried.counter);
+            assert_int_equal(next++->nonce, tried.nonce);
         }
     }
     assert_int_equal(next - all.items, all.count);

@@ -1,4 +1,4 @@
-/* Plans for cards of every size, which need no card to make. */
+/* Plans for GPUs of every size, which need no GPU to make. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -20,23 +20,22 @@ static scanning open_scanning(void) {
     scanning t = {.alg = algorithm_find("blake3-decred", &err), .driver = driver_reset(&cpu)};
     const uint8_t bytes[HEADER_CAPACITY] = "any header";
     assert_true(t.alg->lay_out(NULL, bytes, t.alg->header_size, &t.work.header, &err));
-    t.work.header.counter[1] = (field){148, 4, false};
+    t.work.header.nonce[1] = (field){148, 4, false};
     t.work.target = u256_max();
     solving_open(&t.s, t.alg, &cpu, (solver_options){.launch_time = 60 * SECOND});
     return t;
 }
 
-static bool wins(const scanning *t, uint64_t counter) {
+static bool wins(const scanning *t, uint64_t nonce) {
     checked out;
-    assert_int_equal(algorithm_verify(t->alg, &t->work.header, counter, NULL, NULL, &out),
-                     VERIFY_OK);
+    assert_int_equal(algorithm_verify(t->alg, &t->work.header, nonce, NULL, NULL, &out), VERIFY_OK);
     return u256_compare(&out.score, &t->work.target) <= 0;
 }
 
-static void take(void *context, const find *result) {
+static void take(void *context, const solution *result) {
     scanning *t = context;
-    assert_in_range(result->counter, t->next, t->work.last);
-    while (t->next < result->counter)
+    assert_in_range(result->nonce, t->next, t->work.last);
+    while (t->next < result->nonce)
         assert_false(wins(t, t->next++));
     assert_true(wins(t, t->next++));
 }
@@ -48,7 +47,7 @@ static void every_winner_comes_once_and_in_order(void **state) {
     t.work.target.bytes[0] = 0x1f;
     t.next = t.work.first = (UINT64_C(7) << 32) - 100001;
     t.work.last = t.work.first + 199999;
-    solving_search(t.s, &t.work, (find_sink){take, &t});
+    solving_search(t.s, &t.work, (solution_sink){take, &t});
     while (t.next <= t.work.last)
         assert_false(wins(&t, t.next++));
     assert_int_equal(solver_get_progress(t.s).finished, 200000);
@@ -70,10 +69,10 @@ static void the_self_test_catches_a_sick_card(void **state) {
 static void a_counter_that_is_not_the_nonce_is_refused(void **state) {
     (void)state;
     scanning t = open_scanning();
-    t.work.header.counter[0].offset = 144;
+    t.work.header.nonce[0].offset = 144;
     assert_true(solver_add(t.s, &t.work));
     error err;
-    assert_false(solver_step(t.s, &(find_sink){take, &t}, &err));
+    assert_false(solver_step(t.s, &(solution_sink){take, &t}, &err));
     assert_contains(err.text, "whose counter begins with the nonce");
     solver_close(&t.s);
 }

@@ -1,4 +1,4 @@
-/* The solver on PoCL, where a card would be small, full or sick. */
+/* The solver on PoCL, where a GPU would be small, full or sick. */
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,31 +66,31 @@ static void open_with(bench *b, solver_options options) {
     solving_open(&b->s, b->alg, &b->dev, options);
 }
 
-static void take(void *context, const find *result) {
+static void take(void *context, const solution *result) {
     bench *b = context;
     checked out;
     assert_int_equal(result->lease, b->work.id);
     assert_int_equal(
-        algorithm_verify(b->alg, &b->work.header, result->counter, result->proof, NULL, &out),
+        algorithm_verify(b->alg, &b->work.header, result->nonce, result->proof, NULL, &out),
         VERIFY_OK);
-    b->found[result->counter - b->first]++;
+    b->found[result->nonce - b->first]++;
 }
 
 static solver_progress step(bench *b) {
-    return solving_step(b->s, (find_sink){take, b});
+    return solving_step(b->s, (solution_sink){take, b});
 }
 
 static solver_progress search(bench *b) {
     sodium_memzero(b->found, sizeof b->found);
-    return solving_search(b->s, &b->work, (find_sink){take, b});
+    return solving_search(b->s, &b->work, (solution_sink){take, b});
 }
 
-static void assert_finds_all(bench *b) {
+static void assert_solutions_all(bench *b) {
     assert_int_equal(search(b).overflows, 0);
     assert_memory_equal(b->found, b->expected, sizeof b->found);
 }
 
-static void assert_finds_each_cycle(bench *b, const char *plan) {
+static void assert_solutions_each_cycle(bench *b, const char *plan) {
     open_with(b, (solver_options){.plan = plan});
     for (uint64_t nonce = 0; nonce < ALL_NONCES; nonce++) {
         if (b->expected[nonce] == 0)
@@ -107,10 +107,10 @@ static void every_plan_finds_every_cycle_of_19_bits(void **state) {
     load_set(b, 2, "cuckatoo19", ALL_NONCES);
     static const char *const plans[] = {"wide", "narrow", "slim", "lean", "tight", "tiny"};
     for (size_t i = 0; i < COUNT_OF(plans); i++)
-        assert_finds_each_cycle(b, plans[i]);
+        assert_solutions_each_cycle(b, plans[i]);
     for (size_t set = 3; set <= 4; set++) {
         load_set(b, set, "cuckaroo19", ALL_NONCES);
-        assert_finds_each_cycle(b, "wide");
+        assert_solutions_each_cycle(b, "wide");
     }
 }
 
@@ -120,14 +120,14 @@ static void pose_as_card(bench *b, uint32_t local_memory) {
     b->dev.largest_group = 256;
 }
 
-/* The same tiles as on a card, in an arena of several buffers. */
+/* The same tiles as on a GPU, in an arena of several buffers. */
 static void it_runs_within_a_cards_limits(void **state) {
     bench *b = *state;
     b->dev.largest_buffer = 128 * 1024ULL;
     for (uint32_t local_memory = 32768; local_memory <= 49152; local_memory += 16384) {
         pose_as_card(b, local_memory);
         open_with(b, (solver_options){.plan = "slim"});
-        assert_finds_all(b);
+        assert_solutions_all(b);
     }
 }
 
@@ -140,7 +140,7 @@ static void it_seeds_in_several_passes_when_memory_is_short(void **state) {
         const solver_progress progress = solver_get_progress(b->s);
         assert_true(progress.memory_bytes <= least);
         assert_true(strtol(strchr(progress.plan, ',') + 1, NULL, 10) > (cuckaroo ? 1 : 3));
-        assert_finds_all(b);
+        assert_solutions_all(b);
     }
 }
 
@@ -156,7 +156,7 @@ static void it_backs_off_when_memory_is_refused(void **state) {
         open_with(b, (solver_options){0});
         assert_true(b->driver->refusals > 0);
         assert_true(solver_get_progress(b->s).memory_bytes < wanted);
-        assert_finds_all(b);
+        assert_solutions_all(b);
         solver_close(&b->s);
 
         b->driver->free_bytes = 1;
@@ -239,7 +239,7 @@ static void cancelling_loses_nothing_of_other_leases(void **state) {
         assert_false(step(b).idle);
         solver_progress before = solver_get_progress(b->s);
         solver_cancel(b->s, endless.id, now);
-        assert_finds_all(b);
+        assert_solutions_all(b);
         solver_progress after = solver_get_progress(b->s);
         assert_int_equal(after.aborts, now);
         assert_int_equal(after.finished - before.finished == NONCES, now);
@@ -281,7 +281,7 @@ static void later_passes_skip_the_edges_that_are_done(void **state) {
     bench *b = *state;
     const uint64_t least = solver_least_memory(b->alg, &b->dev);
     open_with(b, (solver_options){.memory_cap = least});
-    assert_finds_all(b);
+    assert_solutions_all(b);
     assert_true(b->driver->done_bitmaps > 0);
 }
 

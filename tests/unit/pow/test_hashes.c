@@ -39,7 +39,7 @@ static const algorithm *lay_out(const char *name, const json_t *entry, header *h
 static checked hash_header(const char *name, const json_t *entry, header *hdr) {
     const algorithm *alg = lay_out(name, entry, hdr);
     checked out;
-    assert_int_equal(algorithm_verify(alg, hdr, header_get_counter(hdr), NULL, NULL, &out),
+    assert_int_equal(algorithm_verify(alg, hdr, header_get_nonce(hdr), NULL, NULL, &out),
                      VERIFY_OK);
     return out;
 }
@@ -63,7 +63,7 @@ static void check_primitive(const json_t *entry) {
     size_t i = 0;
     while (strcmp(functions[i].name, vector_text(entry, "function")) != 0)
         assert_true(++i < COUNT_OF(functions));
-    uint8_t input[BLAKE3_LONGEST_INPUT], digest[64];
+    uint8_t input[BLAKE3_MAX_INPUT], digest[64];
     functions[i].hash(input, vector_bytes(entry, "input", input, sizeof input), digest);
     assert_bytes(entry, "output", digest, functions[i].size);
 }

@@ -7,11 +7,11 @@
 
 static void the_low_bytes_go_in_the_first_field(void **state) {
     (void)state;
-    header hdr = {.size = 8, .counter = {{5, 3, false}, {1, 2, true}}};
-    header_set_counter(&hdr, 0x0102030405);
+    header hdr = {.size = 8, .nonce = {{5, 3, false}, {1, 2, true}}};
+    header_set_nonce(&hdr, 0x0102030405);
     assert_memory_equal(hdr.bytes, "\0\1\2\0\0\5\4\3", 8);
-    assert_int_equal(header_counter_bits(&hdr), 40);
-    assert_int_equal(header_last_counter(&hdr), 0xffffffffff);
+    assert_int_equal(header_nonce_bits(&hdr), 40);
+    assert_int_equal(header_last_nonce(&hdr), 0xffffffffff);
 }
 
 static field random_field(uint64_t *seed) {
@@ -21,8 +21,8 @@ static field random_field(uint64_t *seed) {
 
 /* Counts how many fields claim each byte, and judges soundness from that. */
 static bool claim_bytes(const header *hdr, int claims[HEADER_CAPACITY]) {
-    bool sound = hdr->counter[0].width > 0 && hdr->counter[0].width + hdr->counter[1].width <= 8;
-    for (const field *f = hdr->counter; f < hdr->counter + 2; f++) {
+    bool sound = hdr->nonce[0].width > 0 && hdr->nonce[0].width + hdr->nonce[1].width <= 8;
+    for (const field *f = hdr->nonce; f < hdr->nonce + 2; f++) {
         sound &= f->offset + f->width <= hdr->size;
         for (int i = 0; i < f->width; i++)
             sound &= ++claims[f->offset + i] == 1;
@@ -36,18 +36,18 @@ static void any_sound_counter_reads_back_and_touches_nothing_else(void **state) 
     int sound = 0;
     for (int i = 0; i < 20000; i++) {
         header hdr = {.size = (uint16_t)random_below(&seed, 30)};
-        for (size_t f = 0; f < COUNT_OF(hdr.counter); f++)
-            hdr.counter[f] = random_field(&seed);
+        for (size_t f = 0; f < COUNT_OF(hdr.nonce); f++)
+            hdr.nonce[f] = random_field(&seed);
         int claims[HEADER_CAPACITY] = {0};
         assert_int_equal(header_is_sound(&hdr), claim_bytes(&hdr, claims));
         if (!header_is_sound(&hdr))
             continue;
         sound++;
         memset(hdr.bytes, 0x5a, sizeof hdr.bytes);
-        uint64_t counter = random_next(&seed) & header_last_counter(&hdr);
-        header_set_counter(&hdr, counter);
-        assert_int_equal(header_get_counter(&hdr), counter);
-        header_set_counter(&hdr, header_last_counter(&hdr));
+        uint64_t nonce = random_next(&seed) & header_last_nonce(&hdr);
+        header_set_nonce(&hdr, nonce);
+        assert_int_equal(header_get_nonce(&hdr), nonce);
+        header_set_nonce(&hdr, header_last_nonce(&hdr));
         for (int at = 0; at < 40; at++)
             assert_int_equal(hdr.bytes[at], claims[at] ? 0xff : 0x5a);
     }
@@ -56,12 +56,11 @@ static void any_sound_counter_reads_back_and_touches_nothing_else(void **state) 
 
 static void the_largest_values_do_not_wrap(void **state) {
     (void)state;
-    assert_true(header_is_sound(&(header){.size = HEADER_CAPACITY, .counter = {{504, 8, true}}}));
+    assert_true(header_is_sound(&(header){.size = HEADER_CAPACITY, .nonce = {{504, 8, true}}}));
+    assert_false(header_is_sound(&(header){.size = HEADER_CAPACITY + 1, .nonce = {{0, 8, true}}}));
+    assert_false(header_is_sound(&(header){.size = 16, .nonce = {{UINT16_MAX, 8, true}}}));
     assert_false(
-        header_is_sound(&(header){.size = HEADER_CAPACITY + 1, .counter = {{0, 8, true}}}));
-    assert_false(header_is_sound(&(header){.size = 16, .counter = {{UINT16_MAX, 8, true}}}));
-    assert_false(
-        header_is_sound(&(header){.size = 512, .counter = {{0, 255, true}, {300, 2, true}}}));
+        header_is_sound(&(header){.size = 512, .nonce = {{0, 255, true}, {300, 2, true}}}));
 }
 
 int main(void) {

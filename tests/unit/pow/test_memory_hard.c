@@ -18,17 +18,17 @@ static const algorithm *algorithm_of(const json_t *entry) {
     return algorithm_at(algorithm_index(name ? name : "astrobwt"));
 }
 
-/* Blobs of the usual size go the way of a find, and the others that of `rookeryctl hash`. */
+/* Blobs of the usual size go the way of a solution, and the others that of `rookeryctl hash`. */
 static void check_input(const json_t *entry, const char *key) {
     const algorithm *alg = algorithm_of(entry);
-    uint8_t input[LONGEST_HASH_INPUT];
+    uint8_t input[MAX_HASH_INPUT];
     size_t size = vector_bytes(entry, key, input, sizeof input);
     checked out;
     if (size == USUAL_BLOB) {
         header hdr;
         error err;
         assert_true(alg->lay_out(NULL, input, size, &hdr, &err));
-        uint64_t nonce = header_get_counter(&hdr);
+        uint64_t nonce = header_get_nonce(&hdr);
         memset(hdr.bytes + BLOB_NONCE_AT, 0x55, 4);
         void *scratch = must_alloc(alg->scratch_size, 1);
         assert_int_equal(algorithm_verify(alg, &hdr, nonce, NULL, scratch, &out), VERIFY_OK);
@@ -66,7 +66,7 @@ static void cryptonight_needs_no_aes_instructions(void **state) {
         if (tried >> variant & 1)
             continue;
         tried |= 1U << variant;
-        uint8_t input[LONGEST_HASH_INPUT], digest[32];
+        uint8_t input[MAX_HASH_INPUT], digest[32];
         size_t size = vector_bytes(entry, "input", input, sizeof input);
         cryptonight(variant, false, input, size, scratchpad, digest);
         assert_hash(entry, digest);
@@ -103,7 +103,7 @@ static void check_transform(const json_t *entry) {
 static void check_second_size(const json_t *entry) {
     if (strlen(vector_text(entry, "input")) > 2) /* two are enough */
         return;
-    uint8_t input[LONGEST_HASH_INPUT];
+    uint8_t input[MAX_HASH_INPUT];
     size_t size = vector_bytes(entry, "input", input, sizeof input);
     void *scratch = must_alloc(astrobwt_algorithm.scratch_size, 1);
     assert_int_equal(astrobwt_second_size(input, size, scratch),
@@ -115,7 +115,7 @@ static void check_second_size(const json_t *entry) {
 static void check_sampled_vector(const json_t *entry) {
     if (getenv("ROOKERY_TEST_SLOW") || json_object_get(entry, "wrong_hash_43_bit_sort") ||
         vector_number(json_object_get(entry, "stage2_size")) < 300000 ||
-        vector_number(json_object_get(entry, "stage2_size")) > ASTROBWT_LONGEST_TEXT - 1000)
+        vector_number(json_object_get(entry, "stage2_size")) > ASTROBWT_MAX_TEXT - 1000)
         check_vector(entry);
 }
 

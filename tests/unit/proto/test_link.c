@@ -18,7 +18,7 @@ typedef struct {
     dialer *dialer;
     dialer_keys keys;
     peer sender;
-    size_t finds, acks, refusals, endings;
+    size_t solutions, acks, refusals, endings;
     char why[256];
 } farm;
 
@@ -28,7 +28,7 @@ typedef struct {
     assert_true(clock_now() < end)
 
 static send_result acknowledge(farm *f, uint64_t number, size_t times) {
-    uint64_t numbers[WIRE_MOST_ACKS];
+    uint64_t numbers[WIRE_MAX_ACKS];
     for (size_t i = 0; i < times; i++)
         numbers[i] = number;
     Wire__Ack ack = WIRE__ACK__INIT;
@@ -43,8 +43,8 @@ static send_result acknowledge(farm *f, uint64_t number, size_t times) {
 static void on_up(void *context, const peer *from, const Wire__Up *message) {
     farm *f = context;
     f->sender = *from;
-    assert_int_equal(message->find->number, ++f->finds);
-    assert_int_equal(acknowledge(f, message->find->number, 1), SEND_DONE);
+    assert_int_equal(message->solution->number, ++f->solutions);
+    assert_int_equal(acknowledge(f, message->solution->number, 1), SEND_DONE);
 }
 
 static void on_down(void *context, const Wire__Down *message) {
@@ -111,14 +111,14 @@ static void dial(farm *f, const char *address) {
     assert_non_null(f->dialer);
 }
 
-static void send_find(farm *f, uint64_t number) {
-    Wire__Find found = WIRE__FIND__INIT;
+static void send_solution(farm *f, uint64_t number) {
+    Wire__Solution found = WIRE__SOLUTION__INIT;
     found.number = number;
     found.device = "cpu0";
     found.algorithm = "cuckatoo15";
     Wire__Up up = WIRE__UP__INIT;
-    up.body_case = WIRE__UP__BODY_FIND;
-    up.find = &found;
+    up.body_case = WIRE__UP__BODY_SOLUTION;
+    up.solution = &found;
     assert_true(dialer_send(f->dialer, &up));
 }
 
@@ -139,7 +139,7 @@ static void a_burst_arrives_in_order_under_the_senders_key(void **state) {
     farm *f = *state;
     dial(f, listener_address(f->listener));
     for (uint64_t number = 1; number <= 900; number++)
-        send_find(f, number);
+        send_solution(f, number);
     WAIT_FOR(f, f->acks == 900);
     assert_memory_equal(f->sender.key, f->keys.public_key, WIRE_KEY_SIZE);
     assert_string_equal(f->sender.address, "127.0.0.1");
@@ -148,11 +148,11 @@ static void a_burst_arrives_in_order_under_the_senders_key(void **state) {
 static void malformed_messages_are_named_and_the_link_goes_on(void **state) {
     farm *f = *state;
     dial(f, listener_address(f->listener));
-    send_find(f, 0);
-    send_find(f, 1);
+    send_solution(f, 0);
+    send_solution(f, 1);
     WAIT_FOR(f, f->acks == 1);
     assert_int_equal(f->refusals, 1);
-    assert_contains(f->why, "Find.number");
+    assert_contains(f->why, "Solution.number");
 }
 
 static void a_message_of_several_frames_is_refused_once(void **state) {
@@ -165,7 +165,7 @@ static void a_message_of_several_frames_is_refused_once(void **state) {
     WAIT_FOR(f, f->refusals == 1);
     assert_contains(f->why, "more than one frame");
     dial(f, listener_address(f->listener));
-    send_find(f, 1);
+    send_solution(f, 1);
     WAIT_FOR(f, f->acks == 1);
     assert_int_equal(f->refusals, 1);
     zmq_close(socket);
@@ -180,7 +180,7 @@ static void sending_says_when_a_peer_is_full_and_when_it_is_gone(void **state) {
     WAIT_FOR(f, f->refusals == 1);
     send_result result = SEND_DONE;
     for (int sent = 0; sent < 20000 && result == SEND_DONE; sent++)
-        result = acknowledge(f, 1, WIRE_MOST_ACKS);
+        result = acknowledge(f, 1, WIRE_MAX_ACKS);
     assert_int_equal(result, SEND_PEER_FULL);
     zmq_close(socket);
     zmq_ctx_term(zmq_context);
@@ -191,17 +191,17 @@ static void another_farms_key_fails_the_handshake(void **state) {
     farm *f = *state;
     memcpy(f->keys.farm_key, f->keys.public_key, WIRE_KEY_SIZE);
     dial(f, listener_address(f->listener));
-    send_find(f, 1);
+    send_solution(f, 1);
     WAIT_FOR(f, f->endings == 1);
     assert_contains(f->why, "another farm's");
-    assert_int_equal(f->finds, 0);
+    assert_int_equal(f->solutions, 0);
 }
 
 static void a_dialer_hears_of_a_closed_and_of_a_refused_connection(void **state) {
     farm *f = *state;
     char *address = must_copy(listener_address(f->listener));
     dial(f, address);
-    send_find(f, 1);
+    send_solution(f, 1);
     WAIT_FOR(f, f->acks == 1);
     listener_close(&f->listener);
     WAIT_FOR(f, f->endings == 1);

@@ -10,7 +10,7 @@
 typedef struct {
     int listening;
     struct sockaddr_storage address;
-} door;
+} http_listener;
 
 typedef struct {
     int ours, theirs;
@@ -21,8 +21,8 @@ typedef struct {
     char why[128];
 } reports;
 
-static door open_door(void) {
-    door d = {.listening = socket(AF_INET, SOCK_STREAM, 0)};
+static http_listener open_listener(void) {
+    http_listener d = {.listening = socket(AF_INET, SOCK_STREAM, 0)};
     struct sockaddr_in any_port = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     assert_int_equal(bind(d.listening, (struct sockaddr *)&any_port, sizeof any_port), 0);
     assert_int_equal(listen(d.listening, 8), 0);
@@ -30,7 +30,7 @@ static door open_door(void) {
     return d;
 }
 
-static guest arrive(const door *d) {
+static guest arrive(const http_listener *d) {
     int theirs = socket(AF_INET, SOCK_STREAM, 0);
     assert_int_equal(connect(theirs, (const struct sockaddr *)&d->address, sizeof d->address), 0);
     return (guest){accept(d->listening, NULL, NULL), theirs};
@@ -60,7 +60,7 @@ static void wait_ticks(reaper *p, int count) {
 
 static void only_a_guest_without_a_session_is_shown_out(void **state) {
     (void)state;
-    door home = open_door(), other = open_door();
+    http_listener home = open_listener(), other = open_listener();
     reports seen = {0};
     reaper *p = reaper_open(&home.address, note, &seen, &(error){0});
     guest idle = arrive(&home), member = arrive(&home), neighbour = arrive(&other);
@@ -93,19 +93,19 @@ static void carry(guest g, size_t size) {
 
 static void bytes_count_against_a_guest_until_they_are_passed_on(void **state) {
     (void)state;
-    door home = open_door();
+    http_listener home = open_listener();
     reports seen = {0};
     reaper *p = reaper_open(&home.address, note, &seen, &(error){0});
     guest g = arrive(&home);
     for (int i = 0; i < 3; i++) {
-        carry(g, REAPER_MOST_HELD);
-        reaper_count(p, g.ours, 2 * REAPER_MOST_HELD); /* no credit is kept for later */
+        carry(g, REAPER_MAX_HELD);
+        reaper_count(p, g.ours, 2 * REAPER_MAX_HELD); /* no credit is kept for later */
         wait_ticks(p, 50);
     }
-    carry(g, REAPER_MOST_HELD);
+    carry(g, REAPER_MAX_HELD);
     wait_ticks(p, 50);
     assert_true(is_open(g));
-    carry(g, REAPER_MOST_HELD);
+    carry(g, REAPER_MAX_HELD);
     for (int i = 0; i < 100; i++) { /* a queue that moves */
         reaper_count(p, g.ours, 1);
         reaper_tick(p);

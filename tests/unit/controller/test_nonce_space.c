@@ -4,17 +4,17 @@
 #include "tests/unit/controller/stage.h"
 
 /* Takes a range, reserving as the ledger would. `disk` is the end of its last reservation. */
-static bool take(counter_space *space, uint64_t *disk, uint64_t wanted, counter_range *range) {
+static bool take(nonce_space *space, uint64_t *disk, uint64_t wanted, nonce_range *range) {
     for (;;) {
-        counter_range need = counter_space_need(space);
+        nonce_range need = nonce_space_need(space);
         if (need.count > 0) {
             uint64_t first = MAX(*disk, need.first);
             *disk = first + MIN(need.count, UINT64_MAX - first);
-            counter_space_supply(space, first);
+            nonce_space_supply(space, first);
         }
-        if (counter_space_take(space, wanted, range))
+        if (nonce_space_take(space, wanted, range))
             return true;
-        if (counter_space_is_spent(space))
+        if (nonce_space_is_spent(space))
             return false;
     }
 }
@@ -23,14 +23,13 @@ static void the_partitions_of_a_short_counter_use_every_value_once(void **state)
     (void)state;
     uint64_t seed = 1;
     for (unsigned bits = 8; bits <= 16; bits += 8) {
-        for (unsigned count = 1; count <= MOST_PARTITIONS; count++) {
+        for (unsigned count = 1; count <= MAX_PARTITIONS; count++) {
             uint64_t next = 0;
             for (unsigned number = 1; number <= count; number++) {
-                counter_owner owner = {{number, count}, 1, random_next(&seed), 0};
-                counter_space space = counter_space_make(bits, &owner, true);
+                nonce_owner owner = {{number, count}, 1, random_next(&seed), 0};
+                nonce_space space = nonce_space_make(bits, &owner, true);
                 uint64_t disk = 0;
-                for (counter_range range;
-                     take(&space, &disk, 1 + random_below(&seed, 99), &range);) {
+                for (nonce_range range; take(&space, &disk, 1 + random_below(&seed, 99), &range);) {
                     assert_int_equal(range.first, next);
                     next += range.count;
                 }
@@ -43,21 +42,21 @@ static void the_partitions_of_a_short_counter_use_every_value_once(void **state)
 static void no_value_is_taken_twice_across_partitions_and_restarts(void **state) {
     (void)state;
     enum { STARTS = 8, TAKES = 40 };
-    static counter_range ranges[MOST_PARTITIONS * STARTS * TAKES];
+    static nonce_range ranges[MAX_PARTITIONS * STARTS * TAKES];
     uint64_t seed = 2;
     for (int round = 0; round < 400; round++) {
         unsigned bits = 8 * (1 + round % 8);
-        unsigned partitions = 1 + random_below(&seed, MOST_PARTITIONS);
+        unsigned partitions = 1 + random_below(&seed, MAX_PARTITIONS);
         size_t count = 0;
         for (unsigned number = 1; number <= partitions; number++) {
             uint64_t disk = 0;
             uint64_t start = round % 3 ? random_below(&seed, 1U << 31) : LANE_COUNT - STARTS / 2;
             for (int life = 0; life < STARTS; life++) {
-                counter_owner owner = {{number, partitions}, start++, random_next(&seed), round};
-                counter_space space = counter_space_make(bits, &owner, random_below(&seed, 8) > 0);
+                nonce_owner owner = {{number, partitions}, start++, random_next(&seed), round};
+                nonce_space space = nonce_space_make(bits, &owner, random_below(&seed, 8) > 0);
                 for (uint64_t i = random_below(&seed, TAKES); i < TAKES; i++) {
                     uint64_t wanted = 1 + (random_next(&seed) >> (1 + random_below(&seed, 63)));
-                    counter_range *range = &ranges[count];
+                    nonce_range *range = &ranges[count];
                     if (!take(&space, &disk, wanted, range))
                         break;
                     assert_in_range(range->count, 1, wanted);
@@ -73,10 +72,10 @@ static void no_value_is_taken_twice_across_partitions_and_restarts(void **state)
 
 static void the_top_of_a_64_bit_counter_does_not_wrap(void **state) {
     (void)state;
-    counter_space space = counter_space_make(64, &(counter_owner){{2, 2}, 1, 0, 0}, true);
+    nonce_space space = nonce_space_make(64, &(nonce_owner){{2, 2}, 1, 0, 0}, true);
     uint64_t disk = 0;
     uint64_t end = UINT64_C(1) << 63;
-    for (counter_range range; take(&space, &disk, UINT64_MAX, &range);) {
+    for (nonce_range range; take(&space, &disk, UINT64_MAX, &range);) {
         assert_true(range.first >= end);
         end = range.first + range.count;
     }
@@ -85,25 +84,24 @@ static void the_top_of_a_64_bit_counter_does_not_wrap(void **state) {
 
 static void a_long_counter_needs_no_disk_and_two_farms_begin_apart(void **state) {
     (void)state;
-    counter_range ranges[2];
+    nonce_range ranges[2];
     for (uint64_t farm = 0; farm < COUNT_OF(ranges); farm++) {
-        counter_space space =
-            counter_space_make(64, &(counter_owner){{1, 1}, 1, farm << 40, 0}, true);
-        assert_true(counter_space_take(&space, 1000000, &ranges[farm]));
-        assert_int_equal(counter_space_need(&space).count, 0);
+        nonce_space space = nonce_space_make(64, &(nonce_owner){{1, 1}, 1, farm << 40, 0}, true);
+        assert_true(nonce_space_take(&space, 1000000, &ranges[farm]));
+        assert_int_equal(nonce_space_need(&space).count, 0);
     }
     assert_disjoint(ranges, COUNT_OF(ranges));
 }
 
 static void a_block_is_asked_for_before_the_last_runs_out(void **state) {
     (void)state;
-    counter_space space = counter_space_make(32, &(counter_owner){{1, 1}, 1, 0, 0}, true);
-    counter_range range;
-    assert_false(counter_space_take(&space, 1, &range));
-    counter_space_supply(&space, 0);
+    nonce_space space = nonce_space_make(32, &(nonce_owner){{1, 1}, 1, 0, 0}, true);
+    nonce_range range;
+    assert_false(nonce_space_take(&space, 1, &range));
+    nonce_space_supply(&space, 0);
     do
-        assert_true(counter_space_take(&space, 1000, &range));
-    while (counter_space_need(&space).count == 0);
+        assert_true(nonce_space_take(&space, 1000, &range));
+    while (nonce_space_need(&space).count == 0);
     assert_true(space.open.count > 1000000);
 }
 

@@ -76,7 +76,7 @@ static void suspensions_double_to_their_cap_until_the_pool_has_mended(void **sta
         assert_int_equal(play(s, "r"), 1);
     }
     pools_configure(&s->pools, &s->config, s->now);
-    stage_run(s, LONGEST_BACK_OFF);
+    stage_run(s, MAX_BACK_OFF);
     assert_int_equal(play(s, "aaaaaaaaaaaaaaaaaaaarrrrr"), 25);
     expect_suspension(s, 60 * SECOND);
     stage_free(s);
@@ -85,7 +85,7 @@ static void suspensions_double_to_their_cap_until_the_pool_has_mended(void **sta
 static void shares_that_a_new_block_overtook_do_not_count(void **state) {
     (void)state;
     stage *s = stage_new("grin");
-    unsigned long ids[2 * MOST_STALE_IN_A_ROW];
+    unsigned long ids[2 * MAX_STALE_IN_A_ROW];
     for (size_t i = 0; i < COUNT_OF(ids); i++)
         ids[i] = submit(s);
     stage_job(s, stage_line_of(s, 0, 0), 8, 0, 2, 64);
@@ -99,9 +99,9 @@ static void a_pool_that_times_out_or_hangs_up_on_every_share_is_suspended(void *
     (void)state;
     for (int hangs_up = 0; hangs_up < 2; hangs_up++) {
         stage *s = stage_new("grin");
-        for (int times = 0; times < 2 * MOST_SILENCES_IN_A_ROW; times++) {
-            stage_run(s, LONGEST_BACK_OFF / 2);
-            if (times < MOST_SILENCES_IN_A_ROW) { /* with no share at stake, these do not count */
+        for (int times = 0; times < 2 * MAX_SILENCES_IN_A_ROW; times++) {
+            stage_run(s, MAX_BACK_OFF / 2);
+            if (times < MAX_SILENCES_IN_A_ROW) { /* with no share at stake, these do not count */
                 connection_lost(stage_line_of(s, 0, 0)->caller, "closed", s->now);
                 continue;
             }
@@ -125,7 +125,7 @@ static void a_suspension_closes_every_connection_of_that_pool_alone(void **state
     assert_non_null(stage_line_of(s, 0, 1));
     stage_job(s, stage_line_of(s, 1, 0), 7, 0, 1, 64);
     play(s, "r");
-    stage_run(s, LONGEST_BACK_OFF);
+    stage_run(s, MAX_BACK_OFF);
     assert_true(!stage_line_of(s, 0, 0) && !stage_line_of(s, 0, 1) && stage_line_of(s, 1, 0));
     stage_free(s);
 }
