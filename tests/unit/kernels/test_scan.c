@@ -73,7 +73,7 @@ static void a_counter_that_is_not_the_nonce_is_refused(void **state) {
     assert_true(solver_add(t.s, &t.work));
     error err;
     assert_false(solver_step(t.s, &(solution_sink){take, &t}, &err));
-    assert_contains(err.text, "whose counter begins with the nonce");
+    assert_contains(err.text, "whose range begins with the nonce field");
     solver_close(&t.s);
 }
 
