@@ -21,7 +21,7 @@ set(CPACK_DEBIAN_CONTROLLER_DESCRIPTION
     "The controller holds the pool connections, divides the work among the rigs,
 verifies every share and keeps the ledger. It comes with rookeryctl.")
 set(CPACK_DEBIAN_AGENT_PACKAGE_DEPENDS ${sysusers})
-# Only suggested: apt would pick some driver, and seldom the one for the rig's cards.
+# Only suggested: apt would pick some driver, and seldom the one for the rig's GPUs.
 set(CPACK_DEBIAN_AGENT_PACKAGE_SUGGESTS opencl-icd)
 set(CPACK_DEBIAN_AGENT_DESCRIPTION
     "The agent runs on each rig, and mines on its GPUs through OpenCL for a

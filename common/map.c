@@ -18,9 +18,9 @@ struct key_map {
     slot *slots;
 };
 
-key_map *key_map_new(size_t most) {
+key_map *key_map_new(size_t max) {
     size_t size = 2;
-    while (size < 2 * most)
+    while (size < 2 * max)
         size *= 2;
     key_map *map = must_alloc(1, sizeof *map);
     crypto_shorthash_keygen(map->hash_key);

@@ -9,8 +9,8 @@ enum { MAP_KEY_SIZE = 32 };
 
 typedef struct key_map key_map;
 
-/* Holds up to `most` entries, which is the caller's bound to keep. */
-key_map *key_map_new(size_t most);
+/* Holds up to `max` entries, which is the caller's bound to keep. */
+key_map *key_map_new(size_t max);
 void key_map_free(key_map *map);
 
 /* NULL when the key is absent. */

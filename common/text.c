@@ -28,7 +28,7 @@ bool text_copy(char *out, size_t capacity, const char *text) {
 
 /* The length of the printable character at `at`, or 0 for a control or a broken sequence. */
 static size_t printable_size(const unsigned char *at) {
-    static const unsigned least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
+    static const unsigned min[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
     if (*at < 0x80)
         return *at >= 0x20 && *at != 0x7f;
     if (*at < 0xc2 || *at > 0xf4)
@@ -43,7 +43,7 @@ static size_t printable_size(const unsigned char *at) {
     bool surrogate = code >= 0xd800 && code <= 0xdfff;
     bool breaks_or_reorders =
         (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    return code < least[size] || code > 0x10ffff || surrogate || breaks_or_reorders ? 0 : size;
+    return code < min[size] || code > 0x10ffff || surrogate || breaks_or_reorders ? 0 : size;
 }
 
 char *text_printable(char *out, size_t capacity, const char *text) {
@@ -97,11 +97,11 @@ static size_t likely_cost(const char *typed) {
 
 const char *text_nearest(const char *typed, const char *const *candidates, size_t count) {
     const char *nearest = NULL;
-    size_t least = likely_cost(typed) + 1;
+    size_t min = likely_cost(typed) + 1;
     for (size_t i = 0; i < count; i++) {
         size_t cost = slip_cost(typed, candidates[i]);
-        if (cost < least) {
-            least = cost;
+        if (cost < min) {
+            min = cost;
             nearest = candidates[i];
         }
     }

@@ -31,15 +31,15 @@ void backlog_put_back(backlog *b, const lease *part) {
     *next = *part;
 }
 
-bool backlog_take(backlog *b, uint64_t most, lease *part) {
+bool backlog_take(backlog *b, uint64_t max, lease *part) {
     if (b->count == 0)
         return false;
     *part = b->leases[0];
-    if (part->last - part->first < most) {
+    if (part->last - part->first < max) {
         remove_at(b, 0);
     } else {
-        part->last = part->first + most - 1;
-        b->leases[0].first += most;
+        part->last = part->first + max - 1;
+        b->leases[0].first += max;
     }
     return true;
 }

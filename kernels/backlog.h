@@ -18,5 +18,5 @@ void backlog_remove(backlog *b, uint64_t lease_id);
 /* Undoes the latest backlog_take() that has not been undone. */
 void backlog_put_back(backlog *b, const lease *part);
 
-/* Cuts up to `most` nonces from the oldest lease. Returns false when there is none. */
-bool backlog_take(backlog *b, uint64_t most, lease *part);
+/* Cuts up to `max` nonces from the oldest lease. Returns false when there is none. */
+bool backlog_take(backlog *b, uint64_t max, lease *part);

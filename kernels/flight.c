@@ -10,9 +10,9 @@ void flight_begin(flight *f, solver_progress *progress) {
     *f = (flight){.aborting_since = NEVER, .progress = progress};
 }
 
-size_t flight_take(flight *f, backlog *waiting, uint64_t most) {
+size_t flight_take(flight *f, backlog *waiting, uint64_t max) {
     batch begun = {0};
-    if (f->count == MAX_IN_FLIGHT || !backlog_take(waiting, most, &begun.work))
+    if (f->count == MAX_IN_FLIGHT || !backlog_take(waiting, max, &begun.work))
         return NO_SLOT;
     size_t slot = slot_at(f, f->count++);
     f->ring[slot] = begun;

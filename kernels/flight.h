@@ -26,9 +26,9 @@ typedef struct {
 
 void flight_begin(flight *f, solver_progress *progress);
 
-/* Begins a batch of up to `most` nonces. Returns its slot, or NO_SLOT when there is no
+/* Begins a batch of up to `max` nonces. Returns its slot, or NO_SLOT when there is no
  * work or no room. */
-size_t flight_take(flight *f, backlog *waiting, uint64_t most);
+size_t flight_take(flight *f, backlog *waiting, uint64_t max);
 
 /* The slot of the newest batch if it needs more slices, or NO_SLOT. */
 size_t flight_unqueued(const flight *f);

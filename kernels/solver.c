@@ -38,25 +38,25 @@ uint64_t solver_least_memory(const algorithm *alg, const device *dev) {
     return family_of(alg)->least_memory(alg, dev);
 }
 
-uint64_t solver_least_memory_at(const algorithm *alg, const device *dev, uint64_t height) {
+uint64_t solver_min_memory_at(const algorithm *alg, const device *dev, uint64_t height) {
     epoch e;
     error ignored;
     if (!alg->dataset)
         return solver_least_memory(alg, dev);
-    return epoch_of_height(alg, height, &e, &ignored) ? table_least_memory(&e, dev) : UINT64_MAX;
+    return epoch_of_height(alg, height, &e, &ignored) ? table_min_memory(&e, dev) : UINT64_MAX;
 }
 
 uint64_t solver_outgrown_at(const algorithm *alg, const device *dev, uint64_t memory_cap,
                             uint32_t height) {
     const uint64_t allowance = context_allowance(dev, memory_cap);
-    if (solver_least_memory_at(alg, dev, height) > allowance)
+    if (solver_min_memory_at(alg, dev, height) > allowance)
         return height;
     uint64_t fitting = height, outgrown = alg->dataset ? alg->dataset->max_height : 0;
-    if (solver_least_memory_at(alg, dev, outgrown) <= allowance)
+    if (solver_min_memory_at(alg, dev, outgrown) <= allowance)
         return UINT64_MAX;
     while (fitting + 1 < outgrown) {
         const uint64_t middle = (fitting + outgrown) / 2;
-        *(solver_least_memory_at(alg, dev, middle) > allowance ? &outgrown : &fitting) = middle;
+        *(solver_min_memory_at(alg, dev, middle) > allowance ? &outgrown : &fitting) = middle;
     }
     return outgrown;
 }
@@ -74,15 +74,15 @@ static bool choose_budget(const algorithm *alg, const device *dev, const solver_
     epoch e;
     if (alg->dataset && !epoch_of_height(alg, options->height, &e, err))
         return false;
-    uint64_t least = solver_least_memory_at(alg, dev, options->height);
+    uint64_t min = solver_min_memory_at(alg, dev, options->height);
     *budget = context_allowance(dev, options->memory_cap);
     char sizes[2][NUMBER_TEXT_SIZE];
-    if (*budget < least)
-        return FAIL(err, "%s needs %s and %s %s", alg->name, number_format_bytes(least, sizes[0]),
+    if (*budget < min)
+        return FAIL(err, "%s needs %s and %s %s", alg->name, number_format_bytes(min, sizes[0]),
                     *budget < dev->memory_bytes ? "the cap is" : "the device has",
                     number_format_bytes(*budget, sizes[1]));
     if (dev->free_bytes > 0)
-        *budget = MIN(*budget, MAX(dev->free_bytes, least));
+        *budget = MIN(*budget, MAX(dev->free_bytes, min));
     return true;
 }
 

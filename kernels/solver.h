@@ -18,12 +18,12 @@ typedef struct {
     const char *plan;      /* a plan's name; NULL for the fastest that fits */
     bool profile;          /* time every launch */
     bool exhaustive;       /* finish every nonce, even where skipping some gives a higher rate */
-    duration launch_time;  /* of a hash kernel; 0 for the usual 20 ms */
+    duration launch_time;  /* of a hash kernel; 0 for the default, 20 ms */
     uint32_t height;       /* with a dataset: where it must fit, and where the self-test runs */
     solver_refusal *refusal; /* if not NULL, a solver_open() that fails says here why */
 } solver_options;
 
-/* Takes each solution whose score meets its lease's target. Solvers do not verify their solutions.
+/* Takes each solution whose score meets its lease's target. Solvers verify nothing.
  */
 typedef struct {
     void (*found)(void *context, const solution *result);
@@ -62,7 +62,7 @@ typedef struct {
 uint64_t solver_least_memory(const algorithm *alg, const device *dev);
 
 /* The same at a height, which matters where there is a dataset. UINT64_MAX past the last height. */
-uint64_t solver_least_memory_at(const algorithm *alg, const device *dev, uint64_t height);
+uint64_t solver_min_memory_at(const algorithm *alg, const device *dev, uint64_t height);
 
 /* The first height from `height` on whose dataset does not fit the device under the cap (0 for
  * none), or UINT64_MAX if all do. Calls no driver. */

@@ -37,7 +37,7 @@ struct algorithm {
     const char *family;         /* algorithms of one family share a solver */
     const char *unit;           /* of work: "graphs" or "H" */
     unsigned variant;           /* the family's own parameter; Cuckoo's edge bits */
-    unsigned proof_size;        /* numbers that a solution carries besides its counter */
+    unsigned proof_size;        /* numbers that a solution carries besides its nonce */
     unsigned work_per_solution; /* units of work per solution, on average, at the easiest target */
     size_t header_size;         /* the bytes that `lay_out` is given; some take other sizes too */
     size_t shortest_input;      /* that `hash` takes */
@@ -55,15 +55,15 @@ struct algorithm {
     /* The digest of up to MAX_HASH_INPUT bytes. NULL where the work is more than a hash. */
     void (*hash)(const uint8_t *bytes, size_t size, uint8_t digest[32]);
 
-    /* Recomputes the work on `input`, a header with its counter set. Fills `out` on VERIFY_OK. */
+    /* Recomputes the work on `input`, a header with its nonce set. Fills `out` on VERIFY_OK. */
     verify_result (*verify)(const algorithm *alg, const uint8_t *input, size_t size,
                             const uint32_t *proof, void *scratch, checked *out);
 
     /* The score that the proof has if it is true, where that is cheap to tell. May be NULL. */
     u256 (*claimed_score)(const algorithm *alg, const uint32_t *proof);
 
-    /* Builds the header for a command line's --header bytes and --layout (NULL for the usual one),
-     * with the nonce as its counter. */
+    /* Builds the header for a command line's --header bytes and --layout (NULL for the default),
+     * with its nonce field marked. */
     bool (*lay_out)(const char *layout, const uint8_t *bytes, size_t size, header *out, error *err);
 };
 
@@ -81,7 +81,7 @@ const algorithm *algorithm_find(const char *name, error *err);
  */
 void *algorithm_new_scratch(void);
 
-/* Verifies the solution at `counter` of a sound header. */
+/* Verifies the solution at `nonce` of a sound header. */
 verify_result algorithm_verify(const algorithm *alg, const header *hdr, uint64_t nonce,
                                const uint32_t *proof, void *scratch, checked *out);
 

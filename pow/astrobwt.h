@@ -14,7 +14,7 @@ extern const algorithm astrobwt_algorithm;
 
 /* In both, `scratch` has the algorithm's `scratch_size`. */
 
-/* The size of the second text, by which a solver may pass over a nonce. Costs a fifth of a hash. */
+/* The size of the second text, by which a solver may skip a nonce. Costs a fifth of a hash. */
 size_t astrobwt_second_size(const uint8_t *bytes, size_t size, void *scratch);
 
 /* The `size` + 1 bytes of the transform of up to ASTROBWT_MAX_TEXT bytes, which lie in

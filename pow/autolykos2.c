@@ -82,7 +82,7 @@ static void hash(const algorithm *alg, const dataset_input *in, checked *out) {
 
 /* Ergo's heights are signed 32-bit numbers, and the table stops growing long before their end. */
 static const dataset_rules rules = {.max_height = INT32_MAX,
-                                    .usual_height = 1945600,
+                                    .typical_height = 1945600,
                                     .block_seconds = 120,
                                     .epoch_at = epoch_at,
                                     .hash = hash};

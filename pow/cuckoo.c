@@ -103,7 +103,7 @@ static bool lay_out(const char *layout, const uint8_t *bytes, size_t size, heade
 }
 
 cuckoo_kind cuckoo_kind_of(const algorithm *alg) {
-    return alg == &cuckatoo_algorithms[alg->variant - CUCKOO_LEAST_BITS] ? CUCKATOO : CUCKAROO;
+    return alg == &cuckatoo_algorithms[alg->variant - CUCKOO_MIN_BITS] ? CUCKATOO : CUCKAROO;
 }
 
 cuckoo_keys cuckoo_derive_keys(const uint8_t *input, size_t size) {

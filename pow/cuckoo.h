@@ -6,13 +6,13 @@
 
 enum {
     CUCKOO_CYCLE = 42,
-    CUCKOO_LEAST_BITS = 15,
+    CUCKOO_MIN_BITS = 15,
     CUCKATOO_MAX_BITS = 32,
     CUCKAROO_MAX_BITS = 29,
 };
 
-extern const algorithm cuckatoo_algorithms[CUCKATOO_MAX_BITS - CUCKOO_LEAST_BITS + 1];
-extern const algorithm cuckaroo_algorithms[CUCKAROO_MAX_BITS - CUCKOO_LEAST_BITS + 1];
+extern const algorithm cuckatoo_algorithms[CUCKATOO_MAX_BITS - CUCKOO_MIN_BITS + 1];
+extern const algorithm cuckaroo_algorithms[CUCKAROO_MAX_BITS - CUCKOO_MIN_BITS + 1];
 
 /* Cuckatoo hashes each end of an edge on its own, and edges meet at nodes that differ in the
  * lowest bit. Cuckaroo hashes edges in chained blocks of 64, and edges meet at equal nodes. */

@@ -32,7 +32,7 @@ typedef struct {
 
 struct dataset_rules {
     uint32_t max_height;   /* which bounds every allocation */
-    uint32_t usual_height; /* of the chain at about the release date, for benchmarks */
+    uint32_t typical_height; /* of the chain at about the release date, for benchmarks */
     double block_seconds;
 
     /* For a height of at most `max_height`. */

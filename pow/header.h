@@ -1,4 +1,4 @@
-/* The bytes that a proof of work hashes, and where the search's counter goes in them. */
+/* The bytes that a proof of work hashes, and where the search's nonce goes in them. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     uint8_t bytes[HEADER_CAPACITY];
     uint16_t size;
-    field nonce[2];  /* the counter's low bytes go in [0], the rest in [1] */
+    field nonce[2];  /* the nonce's low bytes go in [0], the rest in [1] */
     uint32_t height; /* of the block, for the algorithms that have a dataset */
 } header;
 
@@ -26,10 +26,10 @@ bool header_is_sound(const header *hdr);
 unsigned header_nonce_bits(const header *hdr);
 uint64_t header_last_nonce(const header *hdr);
 
-/* Makes a counter of one field 64 bits wide, with the bytes after that field, or else those before
+/* Makes a nonce of one field 64 bits wide, with the bytes after that field, or else those before
  * it. For made-up headers of 16 bytes or more, in which no byte has a meaning. */
 void header_widen_nonce(header *hdr);
 
-/* Writes as many of the counter's low bytes as its fields hold. */
+/* Writes as many of the nonce's low bytes as its fields hold. */
 void header_set_nonce(header *hdr, uint64_t nonce);
 uint64_t header_get_nonce(const header *hdr);

@@ -7,7 +7,7 @@
 #include "pow/algorithm.h"
 #include "pow/header.h"
 
-/* One GPU's range of one header's counter. */
+/* One GPU's range of one header's nonces. */
 typedef struct {
     uint64_t id;
     uint64_t first, last; /* both included, so that a range can end at 2^64 - 1 */

@@ -8,21 +8,21 @@
 
 enum { WIDEST_FIELD = 8 };
 
-static bool check_count(const char *what, size_t count, const char *unit, size_t least, size_t most,
+static bool check_count(const char *what, size_t count, const char *unit, size_t min, size_t max,
                         error *err) {
-    if (count > most)
-        return FAIL(err, "%s has %zu %s; the most is %zu", what, count, unit, most);
-    if (count < least)
-        return FAIL(err, "%s has %zu %s; the least is %zu", what, count, unit, least);
+    if (count > max)
+        return FAIL(err, "%s has %zu %s; the most is %zu", what, count, unit, max);
+    if (count < min)
+        return FAIL(err, "%s has %zu %s; the least is %zu", what, count, unit, min);
     return true;
 }
 
-static bool check_list(const char *what, size_t count, size_t most, error *err) {
-    return check_count(what, count, "entries", 0, most, err);
+static bool check_list(const char *what, size_t count, size_t max, error *err) {
+    return check_count(what, count, "entries", 0, max, err);
 }
 
-static bool check_bytes(const char *what, size_t size, size_t most, error *err) {
-    return check_count(what, size, "bytes", 0, most, err);
+static bool check_bytes(const char *what, size_t size, size_t max, error *err) {
+    return check_count(what, size, "bytes", 0, max, err);
 }
 
 static bool check_text(const char *what, const char *text, size_t room, error *err) {

@@ -4,7 +4,7 @@
  * In a message that passes, all text but Refuse.text is printable UTF-8 that fits its size; names,
  * device ids and the algorithms of abilities, totals, headers and solutions are not empty; no
  * device appears twice; rates are finite and not negative; and each lease has a header, a target
- * and a range that runs upwards. Where a header's counter lies is for header_is_sound() to judge.
+ * and a range that runs upwards. Where a header's nonce lies is for header_is_sound() to judge.
  */
 #pragma once
 

@@ -11,7 +11,7 @@ enum { DECODING_BUDGET = 8 * WIRE_MAX_MESSAGE };
 
 /* A Heartbeat has many parts for each GPU, and malloc() is slow on a large farm's heap. So the
  * parts share blocks, which are sized by the message. */
-enum { USUAL_GROWTH = 8, SMALLEST_BLOCK = 512, MAX_BLOCK = 16 * 1024 };
+enum { TYPICAL_GROWTH = 8, MIN_BLOCK = 512, MAX_BLOCK = 16 * 1024 };
 
 typedef struct {
     union { /* first, so that a message is its decoding */
@@ -50,7 +50,7 @@ static void *decode(const ProtobufCMessageDescriptor *type, const uint8_t *bytes
         return NULL;
     }
     decoding_budget budget = {.memory.block_size =
-                                  MIN(SMALLEST_BLOCK + USUAL_GROWTH * size, MAX_BLOCK)};
+                                  MIN(MIN_BLOCK + TYPICAL_GROWTH * size, MAX_BLOCK)};
     decoding *result = region_take(&budget.memory, sizeof *result);
     ProtobufCAllocator allocator = {
         .alloc = take_memory, .free = keep_until_the_end, .allocator_data = &budget};

@@ -14,7 +14,7 @@ void work_begin(Wire__Down *message, Wire__Work *work, Wire__Cancel **cancels,
 
 void work_add_cancel(Wire__Work *work, Wire__Cancel *room, uint64_t lease_id, bool abort_now);
 
-/* Returns the index by which leases name it. Its counter's fields follow, the lowest first. */
+/* Returns the index by which leases name it. Its nonce's fields follow, the lowest first. */
 uint32_t work_add_header(Wire__Work *work, work_header *room, const char *algorithm_name,
                          const uint8_t *bytes, size_t size);
 

@@ -28,7 +28,7 @@ static const char *absolute_variable(const char *name) {
 }
 
 /* Returns the path, for the caller to free. */
-static char *usual_state_dir(void) {
+static char *default_state_dir(void) {
     const char *from_systemd = absolute_variable("STATE_DIRECTORY");
     if (from_systemd)
         return must_format("%.*s", (int)strcspn(from_systemd, ":"), from_systemd);
@@ -62,12 +62,12 @@ static bool apply(settings *set, const typed_settings *typed, error *err) {
     if (typed->memory_gib > 0)
         set->memory_cap = MAX(1, (uint64_t)(typed->memory_gib * (double)GIB));
     double launch_time = typed->launch_ms * MILLISECOND;
-    if (launch_time > MAX_LAUNCH || (launch_time > 0 && launch_time < SHORTEST_LAUNCH))
+    if (launch_time > MAX_LAUNCH || (launch_time > 0 && launch_time < MIN_LAUNCH))
         return FAIL(err, "--launch-ms is %g; it must be from %g to %g", typed->launch_ms,
-                    (double)SHORTEST_LAUNCH / MILLISECOND, (double)MAX_LAUNCH / MILLISECOND);
+                    (double)MIN_LAUNCH / MILLISECOND, (double)MAX_LAUNCH / MILLISECOND);
     set->launch_time = (duration)launch_time;
     set->discovery_limit = command_seconds(typed->discovery_seconds);
-    char *state_dir = typed->state_dir ? must_copy(typed->state_dir) : usual_state_dir();
+    char *state_dir = typed->state_dir ? must_copy(typed->state_dir) : default_state_dir();
     bool fine =
         set_path(set->state_dir, "--state-dir", state_dir, "", err) &&
         set_path(set->cache_dir, "--cache-dir", typed->cache_dir ? typed->cache_dir : state_dir,

@@ -15,7 +15,7 @@
 #include "kernels/opencl/selection.h"
 #include "proto/check.h"
 
-enum { LOWEST_LIMIT = 30, HIGHEST_LIMIT = 120 }; /* degrees Celsius */
+enum { MIN_LIMIT = 30, MAX_LIMIT = 120 }; /* degrees Celsius */
 
 static bool read_controllers(const option_list *typed, controller_list *list, error *err) {
     for (size_t i = 0; i < typed->count; i++) {
@@ -34,10 +34,10 @@ static bool read_controllers(const option_list *typed, controller_list *list, er
 
 static bool check_rules(const gpu_rules *rules, error *err) {
     uint64_t limit = rules->max_temperature;
-    if (limit > HIGHEST_LIMIT || (limit > 0 && limit < LOWEST_LIMIT))
+    if (limit > MAX_LIMIT || (limit > 0 && limit < MIN_LIMIT))
         return FAIL(err,
                     "--max-temperature is %" PRIu64 "; it must be from %d to %d degrees Celsius",
-                    limit, LOWEST_LIMIT, HIGHEST_LIMIT);
+                    limit, MIN_LIMIT, MAX_LIMIT);
     return !rules->hook.program || hook_check(rules->hook.program, err);
 }
 

@@ -295,7 +295,7 @@ void gpu_manager_apply(gpu_manager *m, const Wire__Setting *remote) {
         own->memory_cap, remote->memory_bytes < m->dev.memory_bytes ? remote->memory_bytes : 0);
     duration launch_time = own->launch_time;
     if (remote->launch_us) /* A worker would refuse one outside these bounds. */
-        launch_time = MIN(MAX(remote->launch_us, SHORTEST_LAUNCH), MAX_LAUNCH);
+        launch_time = MIN(MAX(remote->launch_us, MIN_LAUNCH), MAX_LAUNCH);
     if (remote->quarantined && !m->remote.quarantined) {
         /* Not again after a restart, or a hook that reboots the rig would do so for ever. */
         m->pending_quarantine |= m->has_worked;

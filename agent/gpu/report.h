@@ -9,8 +9,7 @@ enum { GPU_REPORT_STATES = WIRE__DEVICE_STATE__HOT + 1 };
 
 /* It points into itself, so it must not be moved or copied. */
 typedef struct {
-    Wire__DeviceReport
-        wire; /* for a Heartbeat, once gpu_report_set_state() has brought it to now */
+    Wire__DeviceReport wire; /* for a Heartbeat; gpu_report_set_state() brings it to now */
     char reason[WIRE_REASON_SIZE], plan[WIRE_LABEL_SIZE];
     Wire__WorkTotal work[WIRE_MAX_ALGORITHMS], *work_list[WIRE_MAX_ALGORITHMS];
     Wire__StateTotal states[GPU_REPORT_STATES], *state_list[GPU_REPORT_STATES];

@@ -7,7 +7,7 @@ enum { MAX_WATTS = 5000, MIN_SLOWDOWN = 50, MAX_SLOWDOWN = 150 };
 /* A GPU that has fallen off its bus answers with all ones, which is 511 °C on AMD's. */
 static const struct {
     const char *key, *before, *after;
-    int64_t scale, least, most; /* the bounds are in units of `scale` */
+    int64_t scale, min, max; /* the bounds are in units of `scale` */
 } kinds[] = {
     [READING(TEMPERATURE)] = {"temperature_celsius", "", " °C", 1000, -100, 200},
     [READING(POWER)] = {"power_watts", "", " W", 1000, 0, MAX_WATTS},
@@ -18,8 +18,8 @@ static const struct {
 
 void reading_put(reading *r, Wire__Sensors__Reading which, int64_t value) {
     Wire__Sensors *s = &r->sensors;
-    if (value < kinds[which].least * kinds[which].scale ||
-        value > kinds[which].most * kinds[which].scale)
+    if (value < kinds[which].min * kinds[which].scale ||
+        value > kinds[which].max * kinds[which].scale)
         return;
     uint32_t *const fields[] = {(uint32_t *)&s->temperature_millicelsius, &s->power_mw,
                                 &s->fan_percent, &s->core_clock_mhz, &s->memory_clock_mhz};

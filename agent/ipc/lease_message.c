@@ -47,5 +47,5 @@ bool lease_from_wire(const Wire__Work *work, const Wire__Lease *item, lease *out
     if (!header_is_sound(&out->header))
         return FAIL(err, "its nonce's fields overlap, or have more than 8 bytes");
     return out->last <= header_last_nonce(&out->header) ||
-           FAIL(err, "its range runs past the end of its nonce");
+           FAIL(err, "its range runs past its last nonce");
 }

@@ -23,7 +23,7 @@ typedef struct {
 } kept_solution;
 
 struct outbox {
-    uint64_t oldest, next; /* every waiting find's number is in this range, without its end */
+    uint64_t oldest, next; /* every waiting solution's number is in this range, without its end */
     uint64_t dropped;
     kept_solution solutions[OUTBOX_CAPACITY];
 };

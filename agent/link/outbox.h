@@ -17,7 +17,7 @@ typedef bool outbox_sender(void *context, const Wire__Solution *found);
 outbox *outbox_open(void);
 void outbox_close(outbox **box);
 
-/* Keeps a copy of a worker's find, which passed check_up(), under its controller's lease id.
+/* Keeps a copy of a worker's solution, which passed check_up(), under its controller's lease id.
  * With no `origin` it is only counted as dropped. */
 void outbox_add(outbox *box, const lease_origin *origin, const Wire__Solution *found);
 

@@ -16,8 +16,8 @@
 #define MAX_HANDSHAKE                                                                              \
     (15 * SECOND) /* ten thousand handshakes take a controller nearly this                         \
                    */
-#define LEAST_HEARTBEAT (100 * MILLISECOND)
-#define USUAL_HEARTBEAT SECOND
+#define MIN_HEARTBEAT (100 * MILLISECOND)
+#define DEFAULT_HEARTBEAT SECOND
 #define MAX_HEARTBEAT (60 * SECOND)
 #define MAX_DELAY (3 * SECOND) /* of a Pulse, so that a standby has the rig within 5 s */
 #define LOG_INTERVAL (60 * SECOND)
@@ -56,7 +56,7 @@ uplink *uplink_open(uv_loop_t *loop, const controller_address *address, rig_iden
     uplink *u = must_alloc(1, sizeof *u);
     *u = (uplink){.loop = loop, .address = address, .id = id, .hello = hello, .events = *events};
     u->lookup.data = u;
-    u->state.heartbeat = USUAL_HEARTBEAT;
+    u->state.heartbeat = DEFAULT_HEARTBEAT;
     return u;
 }
 
@@ -133,12 +133,12 @@ static void take_welcome(uplink *u, const Wire__Welcome *welcome) {
     u->credential_refused = false;
     u->last_failure.text[0] = '\0';
     duration heartbeat =
-        welcome->heartbeat_ms ? welcome->heartbeat_ms * MILLISECOND : USUAL_HEARTBEAT;
+        welcome->heartbeat_ms ? welcome->heartbeat_ms * MILLISECOND : DEFAULT_HEARTBEAT;
     u->state = (uplink_state){.has_work = welcome->has_work,
                               .partition = welcome->partition,
                               .partition_count = welcome->partition_count,
                               .start_number = welcome->start_number,
-                              .heartbeat = MIN(MAX(heartbeat, LEAST_HEARTBEAT), MAX_HEARTBEAT)};
+                              .heartbeat = MIN(MAX(heartbeat, MIN_HEARTBEAT), MAX_HEARTBEAT)};
     log_info("%s: joined \"%s\" as \"%s\", partition %" PRIu32 "/%" PRIu32, u->address->url,
              welcome->controller, u->hello->name, welcome->partition, welcome->partition_count);
     set_phase(u, IN_SESSION);

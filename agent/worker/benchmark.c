@@ -30,7 +30,7 @@ typedef struct {
     uint64_t difficulty; /* of its target: one score in so many meets it */
     solver_progress progress;
     duration batch; /* from one finish to the next */
-    bool keeping;   /* whether memory-hard finds are of the time that is measured */
+    bool keeping;   /* whether memory-hard solutions are of the time that is measured */
     void *scratch;
     solution *kept;
     size_t kept_count;
@@ -165,7 +165,7 @@ static void aim_at(runner *r, double rate) {
     r->difficulty = MAX(1, (uint64_t)(rate / r->out->plan->alg->work_per_solution / solutions));
 }
 
-/* Where finds are too many to take them all, the target follows from the device's own rate. That
+/* Where solutions are too many to take them all, the target follows from the device's own rate. That
  * is taken twice, since the first launches are still finding their size; but one memory-hard batch
  * is long enough. */
 static bool warm_up(runner *r, error *err) {

@@ -6,7 +6,7 @@
 
 #include "kernels/solver.h"
 
-#define SHORTEST_LAUNCH MILLISECOND
+#define MIN_LAUNCH MILLISECOND
 #define MAX_LAUNCH SECOND
 
 typedef struct {

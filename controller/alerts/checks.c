@@ -43,13 +43,13 @@ static void check_pool(const check_round *run, const pool *p) {
 }
 
 static void check_rate(const check_round *run, const char *name, const gpu *g) {
-    baseline_rates usual = baseline_of(g);
-    bool of_model = baseline_is_behind(g, usual.model);
-    if (!of_model && !baseline_is_behind(g, usual.last_week))
+    baseline_rates rates = baseline_of(g);
+    bool of_model = baseline_is_behind(g, rates.model);
+    if (!of_model && !baseline_is_behind(g, rates.last_week))
         return;
     error detail;
     error_set(&detail, "it runs at %.0f %% of %s",
-              100 * g->work->claimed_rate / (of_model ? usual.model : usual.last_week),
+              100 * g->work->claimed_rate / (of_model ? rates.model : rates.last_week),
               of_model ? "its model's rate" : "its rate in the last week");
     note(run, (condition){ALERT_GPU_BEHIND, name, g->id, .detail = detail.text});
 }

@@ -182,7 +182,7 @@ static void take_foreign_pause(gpu_pause *p, const foreign_pause *reported) {
         p->lift = LIFT_NONE;
 }
 
-uint64_t gpus_take_report(const rig *r, gpu *g, const gpu_report *report, bool works_here,
+uint64_t gpus_take_report(const rig *r, gpu *g, const gpu_status *report, bool works_here,
                           instant now) {
     if (report->state != g->state)
         log_debug("rig %s: %s is %s%s%s", r->record.name, g->id, gpu_state_name(report->state),

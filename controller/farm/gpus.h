@@ -15,7 +15,7 @@ void gpus_take_list(const farm_state *farm, rig *r, const gpu_description *liste
 
 /* Books the time since the last report. `works_here` unless it asks another controller for its
  * leases. Returns the work that it claims to have finished in that time. */
-uint64_t gpus_take_report(const rig *r, gpu *g, const gpu_report *report, bool works_here,
+uint64_t gpus_take_report(const rig *r, gpu *g, const gpu_status *report, bool works_here,
                           instant now);
 
 /* Gives the rigs the GPUs that the ledger knows. */

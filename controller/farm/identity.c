@@ -69,8 +69,8 @@ static seal make_seal(const farm_identity *farm, const seal_purpose *use, uint32
 
 static bool check_seal(const farm_identity *farm, const seal_purpose *use, const shown_seal *shown,
                        seal_terms *terms) {
-    enum { LEAST_SIZE = OWNER_OFFSET + DIGEST_SIZE };
-    if (shown->size < LEAST_SIZE || shown->size - LEAST_SIZE >= sizeof terms->owner ||
+    enum { MIN_SIZE = OWNER_OFFSET + DIGEST_SIZE };
+    if (shown->size < MIN_SIZE || shown->size - MIN_SIZE >= sizeof terms->owner ||
         shown->bytes[0] != SEAL_FORMAT)
         return false;
     uint8_t digest[DIGEST_SIZE];

@@ -47,10 +47,10 @@ static rig *add(roster *all, const rig_record *record) {
 
 void roster_open(roster *all, const rig_record *known, size_t count, const void *revoked_keys,
                  size_t revoked_count) {
-    size_t most = MAX(count, MAX_RIGS);
-    *all = (roster){.rigs = must_alloc(most, sizeof(rig *)),
-                    .by_key = key_map_new(most),
-                    .by_name = key_map_new(most)};
+    size_t max = MAX(count, MAX_RIGS);
+    *all = (roster){.rigs = must_alloc(max, sizeof(rig *)),
+                    .by_key = key_map_new(max),
+                    .by_name = key_map_new(max)};
     add_revoked(all, revoked_keys, revoked_count);
     for (size_t i = 0; i < count; i++)
         add(all, &known[i]);

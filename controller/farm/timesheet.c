@@ -10,14 +10,14 @@ enum {
 };
 
 static void restart(timesheet *sheet, int64_t now) {
-    sheet->time_interval =
-        (time_interval){.algorithm = sheet->time_interval.algorithm, .from = now, .to = now};
+    sheet->interval =
+        (time_interval){.algorithm = sheet->interval.algorithm, .from = now, .to = now};
 }
 
 /* An aborted batch is reported at its end, and may be longer than the time since the last report.
  * The rest is taken from the mining that follows. */
 static void count_time(timesheet *sheet, int64_t elapsed, const timesheet_entry *entry) {
-    time_interval *s = &sheet->time_interval;
+    time_interval *s = &sheet->interval;
     s->ms[sheet->use] += elapsed;
     if (sheet->use == SPENT_ELSEWHERE)
         return;
@@ -34,7 +34,7 @@ static void count_time(timesheet *sheet, int64_t elapsed, const timesheet_entry 
 }
 
 void timesheet_note(timesheet *sheet, const timesheet_entry *entry, instant when) {
-    time_interval *s = &sheet->time_interval;
+    time_interval *s = &sheet->interval;
     int64_t now = when / MILLISECOND;
     int64_t elapsed = now - s->to;
     bool away = elapsed > MAX_STEP_MS;
@@ -54,9 +54,9 @@ void timesheet_note(timesheet *sheet, const timesheet_entry *entry, instant when
 }
 
 bool timesheet_take(timesheet *sheet, time_interval *out) {
-    if (sheet->time_interval.from == sheet->time_interval.to)
+    if (sheet->interval.from == sheet->interval.to)
         return false;
-    *out = sheet->time_interval;
+    *out = sheet->interval;
     restart(sheet, out->to);
     return true;
 }

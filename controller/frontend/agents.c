@@ -264,7 +264,7 @@ static void take_heartbeat(agent_frontend *f, rig *r, const Wire__Heartbeat *sen
         gpu *g = rig_find_gpu(r, sent->devices[i]->device);
         if (!g || !g->present)
             continue;
-        gpu_report report = read_gpu_report(sent, sent->devices[i], g->work->algorithm);
+        gpu_status report = read_gpu_status(sent, sent->devices[i], g->work->algorithm);
         scheduler_take_report(f->parts.scheduler, r, g, &report, now);
     }
     send_pulse(f, r);

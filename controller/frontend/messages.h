@@ -15,7 +15,7 @@ typedef struct {
 void read_gpu_list(const Wire__Hello *hello, gpu_list *out);
 
 /* `leased` is the algorithm of the GPU's newest lease, or NULL. */
-gpu_report read_gpu_report(const Wire__Heartbeat *heartbeat, const Wire__DeviceReport *report,
+gpu_status read_gpu_status(const Wire__Heartbeat *heartbeat, const Wire__DeviceReport *report,
                            const algorithm *leased);
 
 solution_claim read_solution(const Wire__Solution *sent, uint64_t instance);

@@ -7,7 +7,7 @@
 /* The model's numbers and bounds are the wire's. */
 _Static_assert((int)GPU_HOT == WIRE__DEVICE_STATE__HOT, "states");
 _Static_assert((int)SENSOR_MEMORY_MHZ == WIRE__SENSORS__READING__MEMORY_CLOCK, "sensors");
-_Static_assert((int)PAUSE_OF_GPU == WIRE__PAUSE__SCOPE__CARD, "scopes");
+_Static_assert((int)PAUSE_OF_GPU == WIRE__PAUSE__SCOPE__GPU, "scopes");
 _Static_assert((int)MAX_GPUS_OF_A_RIG == WIRE_MAX_DEVICES, "GPUs");
 _Static_assert((int)GPU_ID_SIZE == WIRE_DEVICE_ID_SIZE, "ids");
 _Static_assert((int)OWNER_NAME_SIZE == WIRE_NAME_SIZE, "owners");
@@ -20,9 +20,9 @@ static const uint32_t *read_needs(const Wire__Device *dev, uint32_t *needs_mib) 
     memset(needs_mib, 0, algorithm_count() * sizeof *needs_mib);
     for (size_t i = 0; i < dev->n_abilities; i++) {
         size_t index = algorithm_index(dev->abilities[i]->algorithm);
-        uint64_t least = dev->abilities[i]->least_memory_bytes;
-        if (index < algorithm_count() && least <= dev->memory_bytes)
-            needs_mib[index] = mib_above(least);
+        uint64_t min = dev->abilities[i]->least_memory_bytes;
+        if (index < algorithm_count() && min <= dev->memory_bytes)
+            needs_mib[index] = mib_above(min);
     }
     return needs_mib;
 }
@@ -68,10 +68,10 @@ static gpu_sensors read_sensors(const Wire__Sensors *sent) {
                           sent->fan_percent, sent->core_clock_mhz, sent->memory_clock_mhz}};
 }
 
-gpu_report read_gpu_report(const Wire__Heartbeat *heartbeat, const Wire__DeviceReport *report,
+gpu_status read_gpu_status(const Wire__Heartbeat *heartbeat, const Wire__DeviceReport *report,
                            const algorithm *leased) {
     bool runs_leased = strcmp(report->algorithm, leased ? leased->name : "") == 0;
-    gpu_report out = {.state = (gpu_state)report->state,
+    gpu_status out = {.state = (gpu_state)report->state,
                       .reason = report->reason,
                       .plan = report->plan,
                       .rate = runs_leased ? report->rate : 0,

@@ -15,7 +15,7 @@ enum { MAX_CLIENTS = 64, IDLE_SECONDS = 10, REQUEST_BYTES = 16 * 1024 };
 
 /* How long a client has for its part: at most, and while every place is taken. */
 typedef struct {
-    duration most, when_full;
+    duration max, when_full;
 } time_limit;
 
 static const time_limit for_request = {10 * SECOND, SECOND};
@@ -48,7 +48,7 @@ typedef struct {
 
 struct http_request {
     uv_work_t work;
-    http_listener *http_listener;
+    http_listener *listener;
     struct MHD_Connection *client;
     http_reply reply;
 };
@@ -135,11 +135,11 @@ static bool names_loopback(const char *host) {
 }
 
 static http_reply answer(http_request *request, const char *method, const char *path) {
-    const http_server *server = request->http_listener->server;
+    const http_server *server = request->listener->server;
     struct MHD_Connection *client = request->client;
     if (strcmp(method, "HEAD") == 0)
         method = "GET";
-    if (request->http_listener->trusted)
+    if (request->listener->trusted)
         return server->handler(server->context, request, method, path);
 
     const char *host = MHD_lookup_connection_value(client, MHD_HEADER_KIND, "Host");
@@ -201,7 +201,7 @@ static void on_rendered(uv_work_t *work, int status) {
 }
 
 void http_finish(http_request *request, http_reply reply) {
-    http_listener *d = request->http_listener;
+    http_listener *d = request->listener;
     send_reply(request->client, reply);
     MHD_resume_connection(request->client);
     free(request);
@@ -221,7 +221,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *client, 
     (void)version, (void)body, (void)body_size, (void)own;
     http_listener *d = context;
     http_request *request = must_alloc(1, sizeof *request);
-    *request = (http_request){.work.data = request, .http_listener = d, .client = client};
+    *request = (http_request){.work.data = request, .listener = d, .client = client};
     http_reply reply = answer(request, method, path);
     if (reply.body) {
         free(request);
@@ -265,7 +265,7 @@ static instant drop_stalled(http_listener *d, instant now) {
             return NEVER;
         if (!p->allowed)
             continue;
-        instant own = p->since + (full ? p->allowed->when_full : p->allowed->most);
+        instant own = p->since + (full ? p->allowed->when_full : p->allowed->max);
         first = own < due ? p : first;
         due = MIN(own, due);
     }

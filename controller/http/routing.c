@@ -66,13 +66,13 @@ static json_t *describe_pools(const pool_set *pools) {
 http_reply get_routing(const farm_view *farm, http_request *request) {
     (void)request;
     const roster *all = farm->roster;
-    size_t most = 1;
+    size_t max = 1;
     for (size_t i = 0; i < all->count; i++)
-        most += all->rigs[i]->gpu_count;
+        max += all->rigs[i]->gpu_count;
     size_t row_size = algorithm_count() * sizeof(uint32_t);
     routing_task *task = must_alloc(1, sizeof *task);
     *task = (routing_task){json_pack("{so}", "pools", describe_pools(farm->pools)),
-                           snapshot_take(all, clock_now()), must_alloc(most, sizeof(gpu_route)), 0};
+                           snapshot_take(all, clock_now()), must_alloc(max, sizeof(gpu_route)), 0};
     for (size_t i = 0; i < all->count; i++) {
         const rig_snapshot *r = &task->farm->rigs[i];
         for (size_t k = 0; r->connected && k < r->gpu_count; k++) {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { USUAL_STRATUM = USES_SUGGEST_DIFFICULTY | USES_EXTRANONCE_SUBSCRIBE | USES_REDIRECT_HOSTS };
+enum { STRATUM_KEYS = USES_SUGGEST_DIFFICULTY | USES_EXTRANONCE_SUBSCRIBE | USES_REDIRECT_HOSTS };
 
 const protocol_entry catalog_protocols[] = {
     {"grin", "cuckoo", .job_timeout = 300 * SECOND},
@@ -11,10 +11,10 @@ const protocol_entry catalog_protocols[] = {
     {"dcrpool", "decred", .job_timeout = 300 * SECOND, .default_for = "blake3-decred",
      .user_agent = "decred-gominer/2.1.0+rookery", .max_connections = 100,
      .uses = USES_NETWORK | USES_REDIRECT_HOSTS},
-    {"decred-legacy", "decred", .job_timeout = 600 * SECOND, .uses = USUAL_STRATUM},
+    {"decred-legacy", "decred", .job_timeout = 600 * SECOND, .uses = STRATUM_KEYS},
     {"getwork", "decred", .job_timeout = 120 * SECOND, .over_http = true, .uses = USES_NETWORK},
-    {"bitcoin", "tribus", .job_timeout = 300 * SECOND, .uses = USUAL_STRATUM},
-    /* Some pools send a job only for a new block, and 24 bits of nonce feed about 15 GPUs. */
+    {"bitcoin", "tribus", .job_timeout = 300 * SECOND, .uses = STRATUM_KEYS},
+    /* Some pools send a job only for a new block, and 24-bit nonces feed about 15 GPUs. */
     {"cryptonote", "cryptonight", .job_timeout = 1200 * SECOND, .other_family = "astrobwt",
      .max_connections = 32, .uses = USES_REDIRECT_HOSTS},
     {"cryptonote-daemon", "cryptonight", .job_timeout = 120 * SECOND, .other_family = "astrobwt",

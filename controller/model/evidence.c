@@ -13,7 +13,7 @@
 
 /* Faster solutions would bring a false alarm closer, and a short delay would look like a loss. So
  * would the minute for which a rig that has left for another controller still has leases. */
-#define LEAST_SECONDS_PER_SOLUTION 2.0
+#define MIN_SECONDS_PER_SOLUTION 2.0
 
 void evidence_add(evidence *e, double log_ratio) {
     e->score = MIN(MAX(e->score + log_ratio, 0), LIMIT);
@@ -21,7 +21,7 @@ void evidence_add(evidence *e, double log_ratio) {
 }
 
 double evidence_unit(double work_per_solution, double claimed_rate) {
-    return MAX(work_per_solution, claimed_rate * LEAST_SECONDS_PER_SOLUTION);
+    return MAX(work_per_solution, claimed_rate * MIN_SECONDS_PER_SOLUTION);
 }
 
 void evidence_add_claim(evidence *slow, double expected) {

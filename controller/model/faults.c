@@ -23,7 +23,7 @@ const char *fault_name(fault kind) {
         [FAULT_SOLUTION_OUTSIDE_LEASE] = "find_outside_lease",
         [FAULT_SOLUTION_DUPLICATE] = "find_duplicate",
         [FAULT_SOLUTION_BACKLOG] = "find_backlog",
-        [FAULT_NONCE_SPENT] = "counter_spent",
+        [FAULT_NONCES_SPENT] = "counter_spent",
         [FAULT_WEBHOOK_FAILED] = "webhook_failed",
         [FAULT_ALERT_BACKLOG] = "alert_backlog",
         [FAULT_RELOAD_REFUSED] = "reload_refused",

@@ -73,7 +73,7 @@ typedef struct {
     gpu_sensors sensors;
     uint32_t lacked_mib;
     foreign_pause pause;
-} gpu_report;
+} gpu_status;
 
 /* Texts are never NULL. They and `needs_mib` are shared.h's, as a rig's GPUs are mostly alike. */
 typedef struct {
@@ -111,7 +111,7 @@ typedef struct {
 /* Leaves only the other modules' parts, and the count of its shares that await a verdict. */
 void gpu_clear(gpu *g);
 
-/* As the status spells it; "unknown" for a newer release's. */
+/* As the status names it; "unknown" for a newer release's. */
 const char *gpu_state_name(gpu_state state);
 
 /* Why it is paused, by any controller; NULL when it is not, or says that it is still mining. */

@@ -187,7 +187,7 @@ static void attach_source(share *s, const char *claimed_algorithm) {
     header_set_nonce(&s->task.input, s->nonce);
 }
 
-/* Whether a solution at that counter has been judged already. */
+/* Whether a solution at that nonce has been judged already. */
 static bool is_repeat(const share *s) {
     for (size_t i = 0; i < s->source->seen_count; i++) {
         if (s->source->seen[i].nonce == s->nonce)

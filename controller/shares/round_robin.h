@@ -12,7 +12,7 @@ typedef struct verifier_lane verifier_lane;
 typedef struct verifier_task verifier_task;
 struct verifier_task {
     const algorithm *algorithm;
-    header input; /* with the counter set */
+    header input; /* with the nonce set */
     uint32_t proof[MAX_PROOF_SIZE];
     const u256 *promise; /* the pool's target, if the solution claims to meet it; else NULL */
     const _Atomic bool

@@ -31,7 +31,7 @@ static void on_read(uv_work_t *work, int status) {
     if (y->roster && status == 0 && y->fine)
         hand_out(y);
     else if (y->roster)
-        log_warning("cannot compare the GPUs with their usual rates: %s", y->failure.text);
+        log_warning("cannot compare the GPUs with their baseline rates: %s", y->failure.text);
     free(y->entries);
     y->entries = NULL;
     y->due = clock_now() + INTERVAL;
@@ -53,7 +53,7 @@ baseline_rates baseline_of(const gpu *g) {
     return g->work->usual.algorithm == g->work->algorithm ? g->work->usual : (baseline_rates){0};
 }
 
-bool baseline_is_behind(const gpu *g, double usual_rate) {
+bool baseline_is_behind(const gpu *g, double baseline_rate) {
     double claimed = g->work->claimed_rate;
-    return g->state == GPU_MINING && claimed > 0 && claimed < USUAL_ENOUGH * usual_rate;
+    return g->state == GPU_MINING && claimed > 0 && claimed < MIN_PART_OF_BASELINE * baseline_rate;
 }

@@ -7,8 +7,8 @@
 #include "controller/ledger/baseline.h"
 #include "controller/work/dispatch.h"
 
-/* A GPU that claims less than this part of a usual rate is behind it. */
-#define USUAL_ENOUGH 0.85
+/* A GPU that claims less than this part of a baseline rate is behind it. */
+#define MIN_PART_OF_BASELINE 0.85
 
 /* Fill in the first three. It must stay in place until the loop has run out. */
 typedef struct {
@@ -30,7 +30,7 @@ void baseline_tick(baseline *y, instant now);
 
 void baseline_close(baseline *y);
 
-/* Its usual rates, or none while it is on another algorithm than they are for. */
+/* Its baseline rates, or none while it is on another algorithm than they are for. */
 baseline_rates baseline_of(const gpu *g);
 
-bool baseline_is_behind(const gpu *g, double usual_rate);
+bool baseline_is_behind(const gpu *g, double baseline_rate);

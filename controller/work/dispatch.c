@@ -20,7 +20,7 @@ enum { RETARGET_FACTOR = 2 };
 enum { MAX_UNDERSTATEMENT = 8 };
 
 /* However small its leases are, a GPU pays this part of LEASE_INTERVAL for each. */
-#define LEAST_COST (1.0 / 16)
+#define MIN_COST (1.0 / 16)
 
 static void set_job(gpu_work *w, job *j, double load) {
     if (j)
@@ -223,8 +223,8 @@ static void supply(dispatcher *d, gpu_work *w, const pool_choice *choice, instan
         return;
     out->lease = issue(d, w, &next, supplied ? 2 * LEASE_LIFETIME : LEASE_LIFETIME, now);
     /* A new job is not the GPU's doing: it is free, and pays for the request that will follow. Nor
-     * is a short counter, whose small leases cost less. */
-    double cost = MAX((double)next.range.count / (double)next.wanted, LEAST_COST);
+     * is a short nonce, whose small leases cost less. */
+    double cost = MAX((double)next.range.count / (double)next.wanted, MIN_COST);
     w->debt_until += outdated ? -LEASE_INTERVAL : (duration)(cost * LEASE_INTERVAL);
     /* Only now, so that a GPU keeps its older work for as long as nothing replaces it. */
     retire_outdated_work(d, w, choice, now, out);

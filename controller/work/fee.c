@@ -8,7 +8,7 @@
 /* A turn ends with this much still owed, for the solutions and the batch that are on their way. */
 enum { MARGIN_SOLUTIONS = 3, MARGIN_SECONDS = 2 };
 
-enum { LEAST_TURN_SOLUTIONS = 2 };
+enum { MIN_TURN_SOLUTIONS = 2 };
 
 /* The cheats that the evidence looks for: this part of its pace on the fee, and this part of its
  * owner's local solutions reported. */
@@ -19,15 +19,15 @@ enum { LEAST_TURN_SOLUTIONS = 2 };
 #define MAX_STEP (2 * SECOND)
 
 static fee_debt *debt_in(fee_account *fee, const algorithm *alg) {
-    fee_debt *least = fee->debts;
+    fee_debt *min = fee->debts;
     for (fee_debt *debt = fee->debts; debt < fee->debts + MAX_FEE_ALGORITHMS; debt++) {
         if (debt->algorithm == alg)
             return debt;
-        if (least->algorithm && (!debt->algorithm || debt->owed < least->owed))
-            least = debt;
+        if (min->algorithm && (!debt->algorithm || debt->owed < min->owed))
+            min = debt;
     }
-    *least = (fee_debt){.algorithm = alg};
-    return least;
+    *min = (fee_debt){.algorithm = alg};
+    return min;
 }
 
 static double work_at(const algorithm *alg, const u256 *target) {
@@ -38,7 +38,7 @@ static double work_at(const algorithm *alg, const u256 *target) {
 static void expect_solutions(fee_account *fee, const lease_record *newest, duration time) {
     if (!newest || newest->purpose != FOR_FEE || newest->state != LEASE_RECORD_OPEN)
         return;
-    double work = fee->least_rate * (double)MIN(time, MAX_STEP) / SECOND;
+    double work = fee->min_rate * (double)MIN(time, MAX_STEP) / SECOND;
     evidence_add(&fee->conduct.idling,
                  (1 - IDLING_PACE) * work / work_at(fee->paying, &newest->target));
 }
@@ -61,7 +61,7 @@ bool fee_review(fee_account *fee, const fee_situation *gpu, instant now) {
         rate = MIN(rate, gpu->claimed_rate);
     double grain = MAX(debt->grain, work_at(alg, &gpu->newest->target));
     double margin = MARGIN_SOLUTIONS * grain + MARGIN_SECONDS * rate;
-    debt->start = margin + MAX(FEE_TURN_SECONDS * rate, LEAST_TURN_SOLUTIONS * grain);
+    debt->start = margin + MAX(FEE_TURN_SECONDS * rate, MIN_TURN_SOLUTIONS * grain);
     if (!gpu->payable) {
         debt->due = MIN(debt->due, debt->start);
     } else if (fee->paying) {
@@ -69,7 +69,7 @@ bool fee_review(fee_account *fee, const fee_situation *gpu, instant now) {
         fee->paying = debt->due >= margin ? alg : NULL;
     } else if (debt->due >= debt->start) {
         fee->paying = alg;
-        fee->least_rate = meter_interval(gpu->proved, grain, now).low;
+        fee->min_rate = meter_interval(gpu->proved, grain, now).low;
     }
     return fee->paying != NULL;
 }

@@ -91,9 +91,9 @@ bool history_doubts(job_history *h, job *j) {
     return h->in_doubt && !j->leasing.is_new && !j->leasing.is_tracked;
 }
 
-/* A longer counter has lanes, which need no record. */
+/* A longer nonce has lanes, which need no record. */
 const char *history_check(job_history *h, job *j) {
-    bool doubted = history_doubts(h, j) && job_bits(j) < LEAST_BITS_FOR_LANES;
+    bool doubted = history_doubts(h, j) && job_bits(j) < MIN_BITS_FOR_LANES;
     const char *obstacle = doubted ? h->doubt_obstacle.text : NULL;
     if (j->leasing.overlaps)
         obstacle = "the pool changed the length of its nonce prefix on work that was already "
@@ -126,7 +126,7 @@ void history_raise_doubt(job_history *h, const char *cause) {
 
 /* Nothing on this machine shows that all of its disk went back to a snapshot. But the pool does. */
 void history_note_refusal(job_history *h, const job *j, const char *words) {
-    if (!j->fresh && j->connection && job_bits(j) < LEAST_BITS_FOR_LANES &&
+    if (!j->fresh && j->connection && job_bits(j) < MIN_BITS_FOR_LANES &&
         strcasestr(words, "duplicate"))
         history_raise_doubt(h, "a pool had seen a share before");
 }

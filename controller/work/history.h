@@ -9,7 +9,7 @@
 /* The ledger and its calls of these names, which a simulation replaces. */
 typedef struct {
     ledger *ledger;
-    bool (*reserve)(ledger *books, const uint8_t digest[32], uint64_t least, uint64_t count,
+    bool (*reserve)(ledger *books, const uint8_t digest[32], uint64_t min, uint64_t count,
                     ledger_reserved *done, void *context);
     void (*put_job)(ledger *books, const leased_job *record);
     void (*put_doubt)(ledger *books, const char *cause);

@@ -10,13 +10,13 @@
 #define KEPT_FOR (30 * SECOND)
 
 /* A freed page then has room for a piece of one of ZeroMQ's queues. */
-enum { PAGE_LEASE_RECORDS = 160 };
+enum { RECORDS_PER_PAGE = 160 };
 
 enum { PAGES_PER_STEP = 16 };
 
 typedef struct lease_record_page {
-    lease_record
-        records[PAGE_LEASE_RECORDS]; /* first, so that a record's place leads to its page */
+    /* First, so that a record's place leads to its page. */
+    lease_record records[RECORDS_PER_PAGE];
     size_t holders;
     struct lease_record_page *next; /* in stock */
 } lease_record_page;
@@ -32,7 +32,7 @@ static void release_page(lease_record_page *page) {
 }
 
 void lease_record_store_stock(lease_record_store *store, size_t records) {
-    for (int i = 0; i < PAGES_PER_STEP && store->stock_count < records / PAGE_LEASE_RECORDS; i++) {
+    for (int i = 0; i < PAGES_PER_STEP && store->stock_count < records / RECORDS_PER_PAGE; i++) {
         lease_record_page *page = must_resize(NULL, 1, sizeof *page);
         *page = (lease_record_page){
             .next = store->stock}; /* calloc() would leave fresh memory untouched */
@@ -58,7 +58,7 @@ void lease_record_store_close(lease_record_store *store) {
 }
 
 static lease_record *store_copy(lease_record_store *store, const lease_record *values) {
-    if (!store->open || store->used == PAGE_LEASE_RECORDS) {
+    if (!store->open || store->used == RECORDS_PER_PAGE) {
         release_page(store->open);
         store->open = take_page(store);
         store->used = 0;

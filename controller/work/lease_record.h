@@ -36,7 +36,7 @@ struct lease_record {
     uint16_t seen_count;
     bool guessed : 1;     /* it was sized for a fast GPU, since the GPU had not reported its rate */
     unsigned purpose : 2; /* a lease_purpose */
-    unsigned state : 2;   /* a grant_state */
+    unsigned state : 2;   /* a lease_record_state */
     uint8_t slot;         /* in its page */
     seen_solution *seen;
     lease_record *older;
@@ -46,8 +46,7 @@ struct lease_record {
  * keeps what a new job or a heartbeat would else have to walk it for. */
 typedef struct {
     lease_record *newest;
-    lease_record *settled; /* this one and all older ones are LEASE_RECORD_ENDED; NULL if none is
-                              known to be */
+    lease_record *settled; /* it and all older ones have ended; NULL if none is known to have */
     size_t count;
     instant pruned_at;
     const algorithm *algorithm; /* of the newest */

@@ -45,11 +45,11 @@ static double gamma_quantile(double mean, double variance, double deviations) {
 /* Fay and Feuer's interval for a weighted sum of Poisson counts. With equal weights it is the usual
  * Poisson one, whose upper end allows for one more solution. */
 rate_interval meter_interval(const rate_meter *meter, double work_per_solution, instant now) {
-    rate_meter least = *meter;
-    rate_meter most = *meter;
-    meter_add(&least, 0, now);
-    meter_add(&most, work_per_solution, now);
+    rate_meter min = *meter;
+    rate_meter max = *meter;
+    meter_add(&min, 0, now);
+    meter_add(&max, work_per_solution, now);
     double seconds = seconds_weighed(meter, now);
-    return (rate_interval){gamma_quantile(least.work, least.variance, -DEVIATIONS_95) / seconds,
-                           gamma_quantile(most.work, most.variance, DEVIATIONS_95) / seconds};
+    return (rate_interval){gamma_quantile(min.work, min.variance, -DEVIATIONS_95) / seconds,
+                           gamma_quantile(max.work, max.variance, DEVIATIONS_95) / seconds};
 }

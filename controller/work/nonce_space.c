@@ -5,7 +5,7 @@
 /* As fractions of a partition. Blocks start small, since a restart abandons two, and double. */
 enum { FIRST_BLOCK_DIVISOR = 1024, MAX_TAKE_DIVISOR = 64 };
 
-enum { LEAST_BITS_FOR_CHANCE = 56 };
+enum { MIN_BITS_FOR_CHANCE = 56 };
 
 static void drop_front(nonce_range *range, uint64_t count) {
     range->first += count;
@@ -23,8 +23,8 @@ nonce_space nonce_space_make(unsigned bits, const nonce_owner *owner, bool use_l
 
     nonce_space space = {.beyond = whole,
                          .block = MAX(whole.count / FIRST_BLOCK_DIVISOR, 1),
-                         .largest_take = MAX(whole.count / MAX_TAKE_DIVISOR, 1)};
-    bool has_lanes = bits >= LEAST_BITS_FOR_LANES;
+                         .max_take = MAX(whole.count / MAX_TAKE_DIVISOR, 1)};
+    bool has_lanes = bits >= MIN_BITS_FOR_LANES;
     drop_front(&space.beyond, has_lanes ? sixteenth / 2 : 0);
     space.middle = space.beyond.first + space.beyond.count / 2;
     if (has_lanes && use_lane) {
@@ -50,17 +50,17 @@ void nonce_space_distrust(nonce_space *space, unsigned bits, uint64_t salt) {
     nonce_space_keep_to_lower_half(space);
     uint64_t count = space->beyond.count;
     drop_front(&space->beyond,
-               bits < LEAST_BITS_FOR_CHANCE ? count : count / 2 + salt % (count / 4));
+               bits < MIN_BITS_FOR_CHANCE ? count : count / 2 + salt % (count / 4));
 }
 
 uint64_t nonce_space_max(const nonce_space *space, uint64_t wanted) {
-    return MIN(MIN(wanted, space->largest_take), space->period ? space->period : UINT64_MAX);
+    return MIN(MIN(wanted, space->max_take), space->period ? space->period : UINT64_MAX);
 }
 
 void nonce_space_expect(nonce_space *space, uint64_t wanted) {
-    uint64_t most = nonce_space_max(space, wanted);
-    space->block = MAX(space->block, most);
-    if (space->open.count < most)
+    uint64_t max = nonce_space_max(space, wanted);
+    space->block = MAX(space->block, max);
+    if (space->open.count < max)
         space->open.count = 0;
 }
 

@@ -1,8 +1,8 @@
 /* Hands out the nonces of one header, each at most once.
  *
- * A counter is cut into sixteenths, and a partition owns a run of them. When the counter has 40
+ * The nonces are cut into sixteenths, and a partition owns a run of them. When the nonce has 40
  * bits or more, the first half of that first sixteenth holds one lane for each start number, which
- * is that start's without asking anyone. The rest of the partition, or all of a shorter counter's,
+ * is that start's without asking anyone. The rest of the partition, or all of a shorter nonce's,
  * is reserved on disk in blocks.
  *
  * When the disk fails, blocks go unrecorded, but only from the upper half of that rest. A later
@@ -12,7 +12,7 @@
 
 #include "controller/config/config.h"
 
-enum { LANE_COUNT = 1 << 16, LEAST_BITS_FOR_LANES = 40 };
+enum { LANE_COUNT = 1 << 16, MIN_BITS_FOR_LANES = 40 };
 
 /* Empty when `count` is 0. */
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
     uint64_t middle;         /* of what `beyond` was at first */
     uint64_t block;          /* the size of the next reservation */
     uint64_t low_water;      /* which is due when `open` is down to this */
-    uint64_t largest_take;
+    uint64_t max_take;
     uint64_t period; /* no range crosses a multiple of it; 0 for none */
 } nonce_space;
 
@@ -47,11 +47,11 @@ void nonce_space_own(nonce_space *space);
 /* For a header that may have had unrecorded blocks. */
 void nonce_space_keep_to_lower_half(nonce_space *space);
 
-/* For one whose reservations are lost. It keeps its lane, and of a very long counter a random part
+/* For one whose reservations are lost. It keeps its lane, and of a very long nonce a random part
  * that no farm could have reached. */
 void nonce_space_distrust(nonce_space *space, unsigned bits, uint64_t salt);
 
-/* Before the first take: fits a short counter's lane and blocks to takes of this size. */
+/* Before the first take: fits a short nonce's lane and blocks to takes of this size. */
 void nonce_space_expect(nonce_space *space, uint64_t wanted);
 
 /* The most that one take can give. */

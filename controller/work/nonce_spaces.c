@@ -12,7 +12,7 @@ enum { FILTER_BITS = 1 << 24, FILTER_PROBES = 3 };
 /* A range this many times smaller than asked for could run out before the next one arrived. */
 enum { SLIVER_DIVISOR = 8 };
 
-/* A slow algorithm's range must hold several batches, even of a counter with 24 bits. */
+/* A slow algorithm's range must hold several batches, even with 24-bit nonces. */
 enum { SLOW_SLIVER_DIVISOR = 2, SLOW_TAKE_FACTOR = 8 };
 
 typedef struct {
@@ -99,7 +99,7 @@ static header_space *remember(nonce_spaces *all, job *j, uint64_t wanted) {
     if (j->offer.roll_bits > 0)
         e->space.period = header_last_nonce(&j->offer.header) + 1;
     if (j->algorithm->is_slow)
-        e->space.largest_take *= SLOW_TAKE_FACTOR;
+        e->space.max_take *= SLOW_TAKE_FACTOR;
     nonce_space_expect(&e->space, wanted);
     if (j->offer.is_private && is_new)
         nonce_space_own(&e->space);
@@ -148,13 +148,13 @@ take_result spaces_take(nonce_spaces *all, job *j, uint64_t wanted, nonce_range 
     if (!e)
         return TAKE_WAITING;
     history_add(all->past, j);
-    uint64_t least = nonce_space_max(&e->space, wanted) /
+    uint64_t min = nonce_space_max(&e->space, wanted) /
                      (j->algorithm->is_slow ? SLOW_SLIVER_DIVISOR : SLIVER_DIVISOR);
     bool taken = false;
     do {
         taken = nonce_space_take(&e->space, wanted, range);
         reserve_ahead(all, e);
-    } while (taken && range->count < least && !nonce_space_is_spent(&e->space));
+    } while (taken && range->count < min && !nonce_space_is_spent(&e->space));
     if (taken)
         return TAKE_DONE;
     j->leasing.spent = nonce_space_is_spent(&e->space);

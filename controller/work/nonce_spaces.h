@@ -1,4 +1,4 @@
-/* The counter space of every header that this start has leased. Headers are known by their content,
+/* The nonce space of every header that this start has leased. Headers are known by their content,
  * since pools reuse job ids, and several pools or connections may serve the same one. */
 #pragma once
 
@@ -23,7 +23,7 @@ typedef enum {
     TAKE_SPENT,   /* every header of the job */
 } take_result;
 
-/* Takes up to `wanted` values of one of the job's headers. The bits above that header's counter
+/* Takes up to `wanted` values of one of the job's headers. The bits above that header's nonce
  * are its roll. The job has passed history_check(). */
 take_result spaces_take(nonce_spaces *all, job *j, uint64_t wanted, nonce_range *range);
 
@@ -33,5 +33,5 @@ bool spaces_lack_disk(nonce_spaces *all, job *j);
 /* Whether a block has been reserved since the last call. */
 bool spaces_poll_news(nonce_spaces *all);
 
-/* The BLAKE2b-256 of the header with its counter at 0. */
+/* The BLAKE2b-256 of the header with its nonce at 0. */
 void header_digest(const header *hdr, uint8_t digest[32]);

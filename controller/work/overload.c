@@ -7,7 +7,7 @@
 #define INTERVAL (10 * SECOND)
 
 /* Below it a loss is counted, and nothing is done about it. */
-#define LEAST_LOSS 0.01
+#define MIN_LOSS 0.01
 
 /* Of loss, in a row. The count begins anew while the pool raises its difficulty briskly. */
 enum { INTERVALS_TO_ASK = 2, INTERVALS_TO_AVOID = 5 };
@@ -61,7 +61,7 @@ static double highest_difficulty(const pool *p) {
 static void end_interval(pool *p) {
     pool_overload *o = &p->overload;
     o->pay_lost = o->interval.worth > 0 ? o->interval.lost / o->interval.worth : 0;
-    if (o->pay_lost < LEAST_LOSS) {
+    if (o->pay_lost < MIN_LOSS) {
         o->lossy_intervals = 0;
         o->is_avoided &= o->interval.worth == 0;
         return;

@@ -203,7 +203,7 @@ static shortage take_from(dispatcher *d, const gpu_work *w, job *j, instant now,
         return what;
     take_result result = spaces_take(d->spaces, j, next->wanted, &next->range);
     if (result == TAKE_SPENT)
-        faults_report(d->faults, FAULT_NONCE_SPENT, now,
+        faults_report(d->faults, FAULT_NONCES_SPENT, now,
                       "pool %s: every nonce of a job is leased; the pool leaves %u bits free",
                       j->pool, job_bits(j));
     return result == TAKE_DONE    ? SHORT_OF_NOTHING

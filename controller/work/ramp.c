@@ -2,14 +2,14 @@
 
 #include "common/memory.h"
 
-enum { USUAL_GPUS_PER_SECOND = 50 };
+enum { DEFAULT_GPUS_PER_SECOND = 50 };
 
-#define MAX_USUAL_RAMP (30 * SECOND)
+#define MAX_DEFAULT_RAMP (30 * SECOND)
 
 void ramp_configure(ramp *pace, const config *cfg, size_t gpu_count) {
-    duration usual =
-        MIN(SECOND / USUAL_GPUS_PER_SECOND, MAX_USUAL_RAMP / (duration)MAX(gpu_count, 1));
-    pace->farm_interval = cfg->farm_ramp ? cfg->farm_ramp : usual;
+    duration automatic =
+        MIN(SECOND / DEFAULT_GPUS_PER_SECOND, MAX_DEFAULT_RAMP / (duration)MAX(gpu_count, 1));
+    pace->farm_interval = cfg->farm_ramp ? cfg->farm_ramp : automatic;
     pace->rig_interval = cfg->rig_ramp;
 }
 

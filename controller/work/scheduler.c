@@ -60,7 +60,7 @@ bool scheduler_has_work_for(const scheduler *s, const rig *r) {
     return false;
 }
 
-void scheduler_take_report(scheduler *s, const rig *r, gpu *g, const gpu_report *report,
+void scheduler_take_report(scheduler *s, const rig *r, gpu *g, const gpu_status *report,
                            instant now) {
     gpu_work *w = g->work;
     /* The agent has dropped the leases of a paused GPU, and will ask when it wants one. */

@@ -58,7 +58,7 @@ void scheduler_end_session(rig *r);
 /* Whether a live job suits one of its GPUs, paused or not. */
 bool scheduler_has_work_for(const scheduler *s, const rig *r);
 
-void scheduler_take_report(scheduler *s, const rig *r, gpu *g, const gpu_report *report,
+void scheduler_take_report(scheduler *s, const rig *r, gpu *g, const gpu_status *report,
                            instant now);
 
 /* The GPU asks for a lease. Call it at most once for each, and then scheduler_send() at once. */

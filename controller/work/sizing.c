@@ -5,14 +5,14 @@
 
 enum { FARM_SOLUTIONS_PER_SECOND = 1000, BUSY_BACKLOG = 1024 };
 
-#define USUAL_SOLUTION_INTERVAL (10 * SECOND)
+#define DEFAULT_SOLUTION_INTERVAL (10 * SECOND)
 
 static uint64_t whole(double value) {
     return value < 0x1p63 ? (uint64_t)value : UINT64_C(1) << 63;
 }
 
 static uint64_t least_count(const algorithm *alg) {
-    return (uint64_t)LEAST_LEASE_SOLUTIONS * alg->work_per_solution;
+    return (uint64_t)MIN_LEASE_SOLUTIONS * alg->work_per_solution;
 }
 
 double sizing_trusted_rate(const algorithm *alg, double claimed, double proved) {
@@ -27,7 +27,7 @@ uint64_t sizing_lease_count(const algorithm *alg, double rate) {
 
 duration sizing_solution_interval(size_t gpu_count, size_t solutions_waiting) {
     duration interval =
-        MAX(USUAL_SOLUTION_INTERVAL, (duration)gpu_count * SECOND / FARM_SOLUTIONS_PER_SECOND);
+        MAX(DEFAULT_SOLUTION_INTERVAL, (duration)gpu_count * SECOND / FARM_SOLUTIONS_PER_SECOND);
     return interval * (duration)(1 + solutions_waiting / BUSY_BACKLOG);
 }
 

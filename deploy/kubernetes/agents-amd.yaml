@@ -13,7 +13,7 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: rookery-agent-amd}
     spec:
-      # Only on nodes that you have labelled: the agent takes all of a node's cards.
+      # Only on nodes that you have labelled: the agent takes all of a node's GPUs.
       nodeSelector: {rookery-gpu: amd}
       tolerations:
         - {key: amd.com/gpu, operator: Exists, effect: NoSchedule}
@@ -56,7 +56,7 @@ spec:
           securityContext:
             runAsNonRoot: true
             readOnlyRootFilesystem: true
-            privileged: true # for /dev/kfd and /dev/dri, whatever the number of cards
+            privileged: true # for /dev/kfd and /dev/dri, whatever the number of GPUs
           volumeMounts:
             - {name: state, mountPath: /var/lib/rookery-agent}
             - {name: token, mountPath: /etc/rookery, readOnly: true}

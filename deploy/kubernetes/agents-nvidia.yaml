@@ -13,7 +13,7 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: rookery-agent-nvidia}
     spec:
-      # Only on nodes that you have labelled: the agent takes all of a node's cards.
+      # Only on nodes that you have labelled: the agent takes all of a node's GPUs.
       nodeSelector: {rookery-gpu: nvidia}
       tolerations:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

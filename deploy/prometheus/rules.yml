@@ -84,7 +84,7 @@ groups:
         annotations:
           summary: "Rigs offline: {{ $value }}."
 
-      # A card that keeps failing passes through "starting" each time.
+      # A GPU that keeps failing passes through "starting" each time.
       - alert: RookeryGpuNotMining
         expr: max without (state) (rookery_gpu_state{state!~"mining|idle|paused|disabled|hot|offline"})
         for: 10m
@@ -92,7 +92,7 @@ groups:
         annotations:
           summary: "{{ $labels.device }} of {{ $labels.rig }} has failed or is missing."
 
-      # A card that passes its limit cools and resumes, again and again.
+      # A GPU that passes its limit cools and resumes, again and again.
       - alert: RookeryGpuHot
         expr: max_over_time(rookery_gpu_state{state="hot"}[10m])
         labels: {severity: warning}
@@ -116,7 +116,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.device }} of {{ $labels.rig }} runs below its usual rate."
+          summary: "{{ $labels.device }} of {{ $labels.rig }} runs below its baseline rate."
 
       - alert: RookeryRigCheating
         expr: rookery_rigs_withholding + rookery_gpus_dodging_fee > 0

@@ -12,7 +12,7 @@ extern const char astrobwt_source[];
 enum { BEGIN, MAKE_TEXT, SCATTER, ADD_UP, ORDER, ABSORB, FILTER };
 enum { FIRST_STAGE, SPONGES, TRANSFORMS, TEXTS, RECORDS, COUNTS, BUFFERS };
 enum { LIMIT_SETTING, NONCES_SETTING, TEXTS_SETTING, ITEMS_SETTING };
-enum { LEAST_NONCES = 4, MAX_SORTED_AT_ONCE = 1024 };
+enum { MIN_NONCES = 4, MAX_SORTED_AT_ONCE = 1024 };
 enum { RECORD_BYTES = 8, COUNTS_BYTES = 2 * MAX_BUCKETS * sizeof(uint32_t) };
 enum { BYTES_PER_NONCE = 2 * sizeof(batch_hash) + SPONGE_BYTES };
 
@@ -41,8 +41,8 @@ static uint32_t hash_threads(const device *dev) {
 
 /* Of a work-item in `scatter`: whole words of text, and no more than local memory holds. */
 static uint32_t items(const batcher *b) {
-    const uint32_t most = b->dev->kind != DEVICE_CPU && b->dev->local_memory >= 40 * 1024 ? 16 : 8;
-    return MIN(batcher_setting(b, ITEMS_SETTING, most) / 4 * 4, most);
+    const uint32_t max = b->dev->kind != DEVICE_CPU && b->dev->local_memory >= 40 * 1024 ? 16 : 8;
+    return MIN(batcher_setting(b, ITEMS_SETTING, max) / 4 * 4, max);
 }
 
 static char *definitions(const batcher *b) {
@@ -77,19 +77,19 @@ static uint64_t sorting_bytes(uint32_t size) {
 /* The few that pass beyond this are dropped as if they had not. */
 static uint32_t room_for_passing(uint32_t limit, uint32_t nonces) {
     const double share = (limit - FIRST_SIZE + 1.0) / SIZE_CHOICES;
-    const double most = nonces * share + DEVIATIONS * sqrt(nonces * share * (1 - share));
-    return (uint32_t)MIN(ceil(most), nonces);
+    const double max = nonces * share + DEVIATIONS * sqrt(nonces * share * (1 - share));
+    return (uint32_t)MIN(ceil(max), nonces);
 }
 
 /* The second stage's transforms overwrite the first's, and take more unless the limit is low. Sizes
  * are even up to the limit, so their deviation is 0.29 of their range. */
 static uint64_t transform_bytes(uint32_t limit, uint32_t nonces) {
     const double hashes = room_for_passing(limit, nonces);
-    const double least = blocks_for(FIRST_SIZE), most = blocks_for(limit);
+    const double min = blocks_for(FIRST_SIZE), max = blocks_for(limit);
     const double likely =
-        hashes * (least + most) / 2 + DEVIATIONS * 0.29 * (most - least) * sqrt(hashes);
-    const double blocks = limit == MAX_SIZE ? hashes * most : MIN(likely, hashes * most);
-    return (uint64_t)MAX(ceil(blocks), nonces * least) * BLOCK_BYTES;
+        hashes * (min + max) / 2 + DEVIATIONS * 0.29 * (max - min) * sqrt(hashes);
+    const double blocks = limit == MAX_SIZE ? hashes * max : MIN(likely, hashes * max);
+    return (uint64_t)MAX(ceil(blocks), nonces * min) * BLOCK_BYTES;
 }
 
 static uint64_t batch_bytes(uint32_t limit, uint32_t nonces) {
@@ -98,7 +98,7 @@ static uint64_t batch_bytes(uint32_t limit, uint32_t nonces) {
 }
 
 static uint64_t least_bytes(void) {
-    return 2 * MAX(sorting_bytes(MAX_SIZE), batch_bytes(MAX_SIZE, LEAST_NONCES));
+    return 2 * MAX(sorting_bytes(MAX_SIZE), batch_bytes(MAX_SIZE, MIN_NONCES));
 }
 
 /* As many as give each lane at most one hash in the second stage. SHA-3 keeps a scheduler busy with
@@ -125,7 +125,7 @@ static void size_up(batcher *b, uint64_t bytes) {
     bytes -= texts * sorting_bytes(limit);
 
     uint32_t nonces = batcher_setting(b, NONCES_SETTING, useful_nonces(dev, limit));
-    while (nonces > LEAST_NONCES && (batch_bytes(limit, nonces) > bytes ||
+    while (nonces > MIN_NONCES && (batch_bytes(limit, nonces) > bytes ||
                                      transform_bytes(limit, nonces) > dev->largest_buffer))
         nonces--;
     b->max_nonces = nonces;
@@ -213,7 +213,7 @@ static const batch_method method = {
     .source = astrobwt_source,
     .kernels = {"begin", "make_text", "scatter", "add_up", "order", "absorb", "filter"},
     .settings = {{"limit", 200000, MAX_SIZE},
-                 {"nonces", LEAST_NONCES, 1 << 18},
+                 {"nonces", MIN_NONCES, 1 << 18},
                  {"texts", 1, MAX_SORTED_AT_ONCE},
                  {"items", 4, 16}},
     .buffer_count = BUFFERS,

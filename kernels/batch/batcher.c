@@ -13,7 +13,7 @@ enum { INPUT_ARGUMENT, STEP_ARGUMENT, REPORT_ARGUMENT, FIRST_BUFFER_ARGUMENT };
 static const double FIRST_GUESS = 4;
 
 /* The host wakes four times in a slice, and a new block waits for up to two slices. */
-static const duration USUAL_SLICE_TIME = 20 * MILLISECOND;
+static const duration DEFAULT_SLICE_TIME = 20 * MILLISECOND;
 
 _Static_assert(sizeof(((batch_input *)0)->words) >= HEADER_CAPACITY, "any header fits");
 
@@ -80,12 +80,12 @@ static void tear_down(batcher *b) {
 
 static bool take_memory(batcher *b, const opencl_context *c, uint64_t bytes, bool profile,
                         opencl_fault *fault) {
-    const uint64_t least = b->method->least_bytes();
+    const uint64_t min = b->method->least_bytes();
     for (;;) {
         b->method->size_up(b, bytes);
         if (set_up(b, c, profile, fault))
             return true;
-        if (!context_back_off(c, memory_of(b), least, &bytes, fault))
+        if (!context_back_off(c, memory_of(b), min, &bytes, fault))
             return false;
         tear_down(b);
     }
@@ -110,7 +110,7 @@ static bool read_setting(batcher *b, const char *text) {
         if (b->given[i] || !number_parse_u64(text + size + 1, &value))
             return false;
         b->given[i] = (uint32_t)value;
-        return value >= known->least && value <= known->most;
+        return value >= known->min && value <= known->max;
     }
     return false;
 }
@@ -127,14 +127,14 @@ static bool read_plan(batcher *b, const char *plan, error *err) {
               b->alg->name);
     for (size_t i = 0; i < BATCH_MAX_SETTINGS && b->method->settings[i].name; i++) {
         const batch_setting *known = &b->method->settings[i];
-        error_set(err, "%s%s %s=%u to %u", err->text, i ? "," : ":", known->name, known->least,
-                  known->most);
+        error_set(err, "%s%s %s=%u to %u", err->text, i ? "," : ":", known->name, known->min,
+                  known->max);
     }
     return false;
 }
 
-uint32_t batcher_setting(const batcher *b, size_t setting, uint32_t usual) {
-    return b->given[setting] ? b->given[setting] : usual;
+uint32_t batcher_setting(const batcher *b, size_t setting, uint32_t fallback) {
+    return b->given[setting] ? b->given[setting] : fallback;
 }
 
 void *batcher_open(const batch_method *method, const algorithm *alg, const opencl_context *c,
@@ -143,7 +143,7 @@ void *batcher_open(const batch_method *method, const algorithm *alg, const openc
     batcher *b = must_alloc(1, method->size);
     *b = (batcher){.method = method, .alg = alg, .dev = &c->dev, .exhaustive = options->exhaustive};
     flight_begin(&b->batches, progress);
-    b->slice_time = options->launch_time > 0 ? options->launch_time : USUAL_SLICE_TIME;
+    b->slice_time = options->launch_time > 0 ? options->launch_time : DEFAULT_SLICE_TIME;
     fault->unknown_plan = options->plan && !read_plan(b, options->plan, fault->err);
     if (fault->unknown_plan) {
         batcher_close(b);

@@ -13,7 +13,7 @@ enum { BATCH_MAX_SETTINGS = 4 };
 /* A number that the solver chooses, unless a plan such as "pads=8192,threads=32" gives it. */
 typedef struct {
     const char *name;
-    uint32_t least, most; /* above 0 */
+    uint32_t min, max; /* above 0 */
 } batch_setting;
 
 typedef struct {
@@ -75,8 +75,8 @@ void *batcher_open(const batch_method *method, const algorithm *alg, const openc
                    uint64_t budget, const solver_options *options, solver_progress *progress,
                    opencl_fault *fault);
 
-/* The plan's value for that setting, or else the usual one. */
-uint32_t batcher_setting(const batcher *b, size_t setting, uint32_t usual);
+/* The plan's value for that setting, or else `fallback`. */
+uint32_t batcher_setting(const batcher *b, size_t setting, uint32_t fallback);
 
 void batcher_add(batcher *b, const batch_launch *launch);
 

@@ -1,4 +1,4 @@
-/* The start of a hash: Keccak over the header with its counter set. */
+/* The start of a hash: Keccak over the header with its nonce set. */
 
 #define RATE 136
 #define RATE_LANES (RATE / 8)

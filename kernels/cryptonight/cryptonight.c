@@ -13,7 +13,7 @@ extern const char cryptonight_source[];
 enum { BEGIN, FILL, FOLD, FINISH, LOOP0, LOOP1, LOOP2 };
 enum { STATES, TABLE, FIRST_PAD_BUFFER };
 enum { PADS_SETTING, THREADS_SETTING };
-enum { TURNS = 1 << 19, LEAST_PADS = 4 };
+enum { TURNS = 1 << 19, MIN_PADS = 4 };
 enum { BYTES_PER_HASH = PAD_BYTES + STATE_BYTES + sizeof(batch_hash) };
 enum { TABLE_BYTES = 256 * sizeof(uint32_t), FIXED_BYTES = sizeof(batch_report) + TABLE_BYTES };
 
@@ -22,7 +22,7 @@ static const unsigned GPU_PADS_PER_UNIT = 256;
 static const unsigned CPU_PADS_PER_UNIT = 4;
 /* The pads of fewer hashes than this may stay in a GPU's cache, and be timed too fast. */
 static const unsigned GPU_FEW_PADS = 128;
-static const unsigned FEWEST_LOOP_THREADS = 8;
+static const unsigned MIN_LOOP_THREADS = 8;
 /* A launch is timed to a tenth of a millisecond, or on a CPU to whatever else runs there. */
 static const duration GPU_TIMED_AT_LEAST = 40 * MILLISECOND;
 static const duration CPU_TIMED_AT_LEAST = 4 * MILLISECOND;
@@ -58,13 +58,13 @@ static char *definitions(const batcher *b) {
 }
 
 static uint64_t least_bytes(void) {
-    return FIXED_BYTES + (uint64_t)LEAST_PADS * BYTES_PER_HASH;
+    return FIXED_BYTES + (uint64_t)MIN_PADS * BYTES_PER_HASH;
 }
 
 static void size_up(batcher *b, uint64_t bytes) {
     const uint32_t per_unit = b->dev->kind == DEVICE_CPU ? CPU_PADS_PER_UNIT : GPU_PADS_PER_UNIT;
     const uint64_t useful =
-        batcher_setting(b, PADS_SETTING, MAX(per_unit * b->dev->compute_units, LEAST_PADS));
+        batcher_setting(b, PADS_SETTING, MAX(per_unit * b->dev->compute_units, MIN_PADS));
     const uint64_t per_buffer = MIN(MAX(b->dev->largest_buffer / PAD_BYTES, 1), useful);
     const uint64_t fitting = (bytes - FIXED_BYTES) / BYTES_PER_HASH;
     const uint64_t count = MIN(MIN(fitting, useful), per_buffer * PAD_BUFFERS);
@@ -118,10 +118,10 @@ static bool time_each(pads *p, size_t kernel, uint32_t hashes, double *each, ope
  */
 static bool choose_threads(pads *p, opencl_fault *fault) {
     const uint32_t largest = p->loop_threads;
-    const uint32_t least =
-        p->b.given[THREADS_SETTING] ? largest : MIN(largest, FEWEST_LOOP_THREADS);
+    const uint32_t min =
+        p->b.given[THREADS_SETTING] ? largest : MIN(largest, MIN_LOOP_THREADS);
     uint32_t best = largest;
-    for (; p->loop_threads >= least; p->loop_threads /= 2) {
+    for (; p->loop_threads >= min; p->loop_threads /= 2) {
         double turn;
         if (!time_each(p, loop_kernel(p), p->b.max_hashes, &turn, fault))
             return false;
@@ -141,7 +141,7 @@ static bool choose_batch(pads *p, opencl_fault *fault) {
     for (size_t i = 0; i < COUNT_OF(eighths) && !p->b.given[PADS_SETTING]; i++) {
         const uint32_t hashes = p->b.max_hashes * eighths[i] / 8;
         double turn;
-        if (hashes < LEAST_PADS)
+        if (hashes < MIN_PADS)
             break;
         if (!time_each(p, loop_kernel(p), hashes, &turn, fault))
             return false;
@@ -189,8 +189,8 @@ enum { MAX_PARTS = 2048 };
 
 static void add_in_parts(pads *p, size_t kernel, uint32_t hashes, uint32_t total, pace times) {
     const double each = times.few + MAX(times.whole - times.few, 0) * hashes / p->b.max_nonces;
-    const uint32_t least = howmany(total, MAX_PARTS);
-    const uint32_t part = (uint32_t)MIN(MAX((double)p->b.slice_time / 2 / each, least), total);
+    const uint32_t min = howmany(total, MAX_PARTS);
+    const uint32_t part = (uint32_t)MIN(MAX((double)p->b.slice_time / 2 / each, min), total);
     for (uint32_t first = 0; first < total; first += part) {
         const uint32_t count = MIN(part, total - first);
         batch_launch launch = launch_of(p, kernel, hashes, first, count);
@@ -213,7 +213,7 @@ static void list(batcher *b, uint32_t hashes) {
 static const batch_method method = {
     .source = cryptonight_source,
     .kernels = {"begin", "fill", "fold", "finish", "loop0", "loop1", "loop2"},
-    .settings = {{"pads", LEAST_PADS, 1 << 17}, {"threads", 1, 256}},
+    .settings = {{"pads", MIN_PADS, 1 << 17}, {"threads", 1, 256}},
     .buffer_count = FIRST_PAD_BUFFER + PAD_BUFFERS,
     .size = sizeof(pads),
     .least_bytes = least_bytes,

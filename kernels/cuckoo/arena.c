@@ -8,9 +8,9 @@ static const uint32_t UNIT_MASK = (1U << PLACE_BITS) - 1;
 
 void arena_begin(arena *a, uint64_t bytes, uint64_t largest_buffer, uint32_t margin) {
     uint64_t units = bytes / PLACE_UNIT;
-    uint64_t most = MAX(MIN(largest_buffer / PLACE_UNIT, UNIT_MASK), 1);
-    uint32_t buffers = (uint32_t)MAX(MIN((units + most - 1) / most, ARENA_BUFFERS), 1);
-    uint32_t each = (uint32_t)MIN(units / buffers, most);
+    uint64_t max = MAX(MIN(largest_buffer / PLACE_UNIT, UNIT_MASK), 1);
+    uint32_t buffers = (uint32_t)MAX(MIN((units + max - 1) / max, ARENA_BUFFERS), 1);
+    uint32_t each = (uint32_t)MIN(units / buffers, max);
     uint32_t unused = margin / PLACE_UNIT;
     *a = (arena){0};
     for (uint32_t i = 0; i < buffers && each > unused; i++)

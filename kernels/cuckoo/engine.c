@@ -14,19 +14,19 @@ enum { KEYS_ARGUMENT, STEP_ARGUMENT, NEXT_KEYS_ARGUMENT, FIRST_BUFFER_ARGUMENT }
 /* Until it is measured, a device is taken to be this much slower than the costs say. */
 static const double FIRST_GUESS = 8;
 
-uint64_t engine_least_memory(const algorithm *alg, const device *dev) {
+uint64_t engine_min_memory(const algorithm *alg, const device *dev) {
     geometry g = geometry_choose(alg, dev);
-    return plan_least_memory(&g) + context_driver_share(dev);
+    return plan_min_memory(&g) + context_driver_share(dev);
 }
 
 bool engine_suits(const algorithm *alg, const device *dev, error *err) {
     geometry g = geometry_choose(alg, dev);
-    uint64_t least = plan_least_buffer(&g);
+    uint64_t min = plan_min_buffer(&g);
     char sizes[2][NUMBER_TEXT_SIZE];
     return geometry_check(&g, dev, err) &&
-           (least <= dev->largest_buffer ||
+           (min <= dev->largest_buffer ||
             FAIL(err, "buffers of %s, and the driver allows %s",
-                 number_format_bytes(least, sizes[0]),
+                 number_format_bytes(min, sizes[0]),
                  number_format_bytes(dev->largest_buffer, sizes[1])));
 }
 
@@ -124,10 +124,10 @@ static void tear_down(engine *e) {
 
 static bool settle_on_plan(engine *e, const opencl_context *c, const solver_options *options,
                            opencl_fault *fault) {
-    const uint64_t least = plan_least_memory(&e->g);
+    const uint64_t min = plan_min_memory(&e->g);
     uint64_t bytes = UINT64_MAX;
     while (!set_up(e, c, options->profile, fault)) {
-        if (!context_back_off(c, schedule_memory(&e->chosen.work), least, &bytes, fault))
+        if (!context_back_off(c, schedule_memory(&e->chosen.work), min, &bytes, fault))
             return false;
         tear_down(e);
         if (!plan_choose(&e->chosen, &e->g, bytes, options->plan, fault->err))

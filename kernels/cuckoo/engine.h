@@ -26,7 +26,7 @@ typedef struct {
     size_t launch;   /* the first that is not yet queued */
 } graph_cursor;
 
-uint64_t engine_least_memory(const algorithm *alg, const device *dev);
+uint64_t engine_min_memory(const algorithm *alg, const device *dev);
 bool engine_suits(const algorithm *alg, const device *dev, error *err);
 
 /* Takes the fastest plan within `budget`, or a smaller one if the driver refuses the memory.

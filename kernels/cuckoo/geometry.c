@@ -6,13 +6,13 @@
 /* Exact buckets store a node in 16 bits. With fewer than 2^11 nodes, tiles would be mostly empty.
  */
 static const unsigned MAX_NODE_BITS = 16;
-static const unsigned LEAST_NODE_BITS = 11;
+static const unsigned MIN_NODE_BITS = 11;
 /* Enough fine buckets that a batch of them fills a large GPU. */
 static const unsigned WANTED_BUCKET_BITS = 12;
 static const unsigned GPU_THREADS = 256;
 static const unsigned CPU_THREADS = 64;
 static const unsigned MAX_ITEMS = 16;
-static const unsigned LEAST_ITEMS = 8;
+static const unsigned MIN_ITEMS = 8;
 /* A launch cannot be stopped for a new block, so it takes no more records than a few milliseconds'
  * worth. The scratch buffer's positions must also fit in 32 bits. */
 static const unsigned LAUNCH_PER_UNIT = 1 << 23;
@@ -41,7 +41,7 @@ geometry geometry_choose(const algorithm *alg, const device *dev) {
                   .largest_buffer = dev->largest_buffer};
 
     /* Cuckaroo takes two marks for a node. */
-    unsigned node_bits = MIN(MAX(g.edge_bits - WANTED_BUCKET_BITS, LEAST_NODE_BITS),
+    unsigned node_bits = MIN(MAX(g.edge_bits - WANTED_BUCKET_BITS, MIN_NODE_BITS),
                              MAX_NODE_BITS - (g.kind == CUCKAROO));
     g.fine_bits = (g.edge_bits - node_bits) / 2;
     g.coarse_bits = g.edge_bits - node_bits - g.fine_bits;
@@ -51,9 +51,9 @@ geometry geometry_choose(const algorithm *alg, const device *dev) {
     /* A work-item looks after one bucket at most. */
     bool cpu = dev->kind == DEVICE_CPU;
     g.threads = MAX(cpu ? CPU_THREADS : GPU_THREADS, g.coarse);
-    g.items = cpu ? LEAST_ITEMS : MAX_ITEMS;
+    g.items = cpu ? MIN_ITEMS : MAX_ITEMS;
     if (!fits(&g, dev))
-        g.items = LEAST_ITEMS;
+        g.items = MIN_ITEMS;
     while (!fits(&g, dev) && g.threads > MAX(g.coarse, CPU_THREADS))
         g.threads /= 2;
     g.largest_launch = MIN(g.edges, MAX_LAUNCH);

@@ -40,7 +40,7 @@ static const struct {
 /* The edges that a twin seeds for each microsecond of its own work: at least cost, and at most. */
 static const struct {
     kernel_id kernel;
-    double cheap, most;
+    double cheap, max;
 } twins[KERNEL_COUNT] = {
     [SPLIT_EXACT] = {SPLIT_EXACT_AND_SEED, 105e3, 140e3},
     [SPLIT_FOLDED] = {SPLIT_FOLDED_AND_SEED, 0, 110e3},
@@ -59,7 +59,7 @@ double launch_cost(kernel_id kernel, double records) {
 
 seed_room launch_room_for_seeds(const launch *l) {
     const double work = l->cost - launch_cost(l->kernel, 0);
-    return (seed_room){work * twins[l->kernel].cheap, work * twins[l->kernel].most};
+    return (seed_room){work * twins[l->kernel].cheap, work * twins[l->kernel].max};
 }
 
 launch launch_resolve(launch l, bool with_seeders) {

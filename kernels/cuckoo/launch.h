@@ -49,7 +49,7 @@ double launch_cost(kernel_id kernel, double records);
 
 /* How many of the next graph's edges a launch can seed. Both are 0 if its kernel has no twin. */
 typedef struct {
-    double cheap, most;
+    double cheap, max;
 } seed_room;
 
 seed_room launch_room_for_seeds(const launch *l);

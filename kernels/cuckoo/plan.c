@@ -36,20 +36,20 @@ static uint64_t with_excess(const geometry *g, uint64_t arena_bytes) {
     return (uint64_t)((double)arena_bytes * ARENA_EXCESS) + (uint64_t)g->coarse * g->coarse * 4096;
 }
 
-uint64_t plan_least_memory(const geometry *g) {
-    uint64_t least = UINT64_MAX;
+uint64_t plan_min_memory(const geometry *g) {
+    uint64_t min = UINT64_MAX;
     for (size_t i = 0; i < COUNT_OF(recipes); i++) {
         const recipe *how = &recipes[i];
         if (how->kind == g->kind)
-            least = MIN(least, with_excess(g, rounds_arena_bytes(g, how, false)) +
+            min = MIN(min, with_excess(g, rounds_arena_bytes(g, how, false)) +
                                    beside_arena(g, how, MAX_BATCHES));
     }
-    return least;
+    return min;
 }
 
-uint64_t plan_least_buffer(const geometry *g) {
+uint64_t plan_min_buffer(const geometry *g) {
     return MAX(rounds_scratch_bytes(g, MIN(MAX_BATCHES, g->coarse)),
-               plan_least_memory(g) / ARENA_BUFFERS);
+               plan_min_memory(g) / ARENA_BUFFERS);
 }
 
 bool plan_exists(const geometry *g, const char *name) {
@@ -100,9 +100,9 @@ static uint32_t more_columns(uint32_t columns) {
 
 /* Fewer batches mean fewer launches, but their scratch buffer leaves less for the arena. */
 static void consider(plan *best, const geometry *g, const recipe *how, uint64_t bytes) {
-    const uint32_t least = howmany(g->coarse, MAX_BATCHES);
-    const uint64_t most = MAX(g->coarse * g->largest_launch / g->edges, least);
-    for (uint32_t columns = least; columns <= most; columns = more_columns(columns)) {
+    const uint32_t min = howmany(g->coarse, MAX_BATCHES);
+    const uint64_t max = MAX(g->coarse * g->largest_launch / g->edges, min);
+    for (uint32_t columns = min; columns <= max; columns = more_columns(columns)) {
         const unsigned batches = howmany(g->coarse, columns);
         uint64_t scratch = rounds_scratch_bytes(g, batches);
         uint64_t beside = beside_arena(g, how, batches);

@@ -9,10 +9,10 @@ typedef struct {
 } plan;
 
 /* With this many bytes or more, plan_choose() succeeds unless it is given a name. */
-uint64_t plan_least_memory(const geometry *g);
+uint64_t plan_min_memory(const geometry *g);
 
 /* No plan fits a device whose largest buffer is smaller. */
-uint64_t plan_least_buffer(const geometry *g);
+uint64_t plan_min_buffer(const geometry *g);
 
 bool plan_exists(const geometry *g, const char *name);
 

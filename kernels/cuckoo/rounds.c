@@ -85,16 +85,16 @@ uint64_t rounds_survivor_bytes(const geometry *g, const recipe *how, unsigned ro
 }
 
 uint64_t rounds_arena_bytes(const geometry *g, const recipe *how, bool whole) {
-    uint64_t most = whole ? rounds_seed_bytes(g, how) : 0;
+    uint64_t max = whole ? rounds_seed_bytes(g, how) : 0;
     for (unsigned round = how->bitmap_rounds + 1; round <= MAX(how->pairs_after, 1); round++)
-        most = MAX(most, rounds_survivor_bytes(g, how, round));
-    return most;
+        max = MAX(max, rounds_survivor_bytes(g, how, round));
+    return max;
 }
 
 /* The fewest folded buckets that keep each within one tile; or 0 if a sort cannot make so many. */
 static uint32_t folded_count(const geometry *g, double rounds) {
-    double least = (double)g->edges * survival_fraction(rounds) / g->coarse / g->tile;
-    for (uint32_t count = (uint32_t)ceil(least); count <= g->coarse; count++) {
+    double min = (double)g->edges * survival_fraction(rounds) / g->coarse / g->tile;
+    for (uint32_t count = (uint32_t)ceil(min); count <= g->coarse; count++) {
         if (survival_room(g, rounds, 1.0 / g->coarse / count) <= g->tile)
             return count;
     }
@@ -106,8 +106,8 @@ static uint32_t chunks_to_fill_tile(const geometry *g, const round_shape *r) {
     double surviving = survival_fraction(r->after) / survival_fraction(r->before);
     double kept = r->trim == TRIM_TO_LOSERS ? 1 - surviving : surviving;
     double records = (g->tile - 2.5 * sqrt(g->tile)) / kept;
-    uint32_t least = g->items / CHUNK;
-    return MIN(MAX((uint32_t)(records / CHUNK / g->threads), least), 2 * least);
+    uint32_t min = g->items / CHUNK;
+    return MIN(MAX((uint32_t)(records / CHUNK / g->threads), min), 2 * min);
 }
 
 static void use_exact_buckets(const geometry *g, uint64_t scratch_bytes, round_shape *r,

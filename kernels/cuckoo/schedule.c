@@ -107,16 +107,16 @@ static void release_columns(builder *b, const generation *from, uint32_t first, 
     }
 }
 
-/* Places a row for the output of as many batches as there is room for, within `most` columns.
+/* Places a row for the output of as many batches as there is room for, within `max` columns.
  * Returns how many columns that is. */
 static uint32_t place_output(builder *b, const round_shape *r, generation *to, uint32_t batch,
-                             uint32_t most) {
+                             uint32_t max) {
     const geometry *g = b->g;
     const uint32_t row = add_row(b, to);
     const arena before = b->memory;
     const uint64_t free_bytes = arena_free_bytes(&before);
-    for (uint64_t batches = howmany(most, batch); batches > 0; batches--) {
-        uint32_t columns = (uint32_t)MIN(batches * batch, most);
+    for (uint64_t batches = howmany(max, batch); batches > 0; batches--) {
+        uint32_t columns = (uint32_t)MIN(batches * batch, max);
         double share = (double)columns / g->coarse / g->coarse;
         uint32_t capacity = r->trim == TRIM_TO_LOSERS
                                 ? survival_room_for_losers(g, r->number, share)

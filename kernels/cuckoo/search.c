@@ -141,7 +141,7 @@ static void search_abort(void *state, uint64_t lease_id) {
 const solver_family cuckoo_family = {
     .name = "cuckoo",
     .has_plans = true,
-    .least_memory = engine_least_memory,
+    .least_memory = engine_min_memory,
     .suits = engine_suits,
     .known_answer = cuckoo_known_answer,
     .open = search_open,

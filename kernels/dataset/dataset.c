@@ -8,7 +8,7 @@
 #include "kernels/flight.h"
 #include "pow/words.h"
 
-static const duration USUAL_LAUNCH_TIME = 20 * MILLISECOND;
+static const duration DEFAULT_LAUNCH_TIME = 20 * MILLISECOND;
 /* The two launches that are queued when a block comes are lost, so one takes at most this share of
  * a block's time. */
 static const double MAX_LAUNCH_SHARE = 0.008;
@@ -38,8 +38,8 @@ typedef struct {
     uint64_t smaller; /* after an overflow, the most nonces of the next batch; else 0 */
 } dataset_solver;
 
-uint64_t dataset_least_memory(const algorithm *alg, const device *dev) {
-    return solver_least_memory_at(alg, dev, alg->dataset->usual_height);
+uint64_t dataset_min_memory(const algorithm *alg, const device *dev) {
+    return solver_min_memory_at(alg, dev, alg->dataset->typical_height);
 }
 
 /* One hash in 8 meets the target, so a sound GPU cannot miss them all. */
@@ -64,15 +64,15 @@ void dataset_close(void *state) {
 void *dataset_open(const dataset_family *family, const algorithm *alg, const opencl_context *c,
                    uint64_t budget, const solver_options *options, solver_progress *progress,
                    opencl_fault *fault) {
-    const duration usual_launch_time =
-        MIN(USUAL_LAUNCH_TIME, (duration)(MAX_LAUNCH_SHARE * alg->dataset->block_seconds * SECOND));
+    const duration default_launch_time =
+        MIN(DEFAULT_LAUNCH_TIME, (duration)(MAX_LAUNCH_SHARE * alg->dataset->block_seconds * SECOND));
     dataset_solver *s = must_alloc(1, sizeof *s);
     *s = (dataset_solver){
         .family = family,
         .alg = alg,
         .c = c,
         .progress = progress,
-        .launch_time = options->launch_time > 0 ? options->launch_time : usual_launch_time,
+        .launch_time = options->launch_time > 0 ? options->launch_time : default_launch_time,
         .datasets = {.family = family, .alg = alg, .c = c, .progress = progress, .budget = budget},
         .code = {.family = family,
                  .alg = alg,
@@ -85,7 +85,7 @@ void *dataset_open(const dataset_family *family, const algorithm *alg, const ope
         dataset_close(s);
         return NULL;
     }
-    stream_limit_queue(s->search.launches, usual_launch_time * 3 / 2);
+    stream_limit_queue(s->search.launches, default_launch_time * 3 / 2);
     progress->plan = s->tuning.best->name;
     return s;
 }

@@ -57,7 +57,7 @@ void *dataset_open(const dataset_family *family, const algorithm *alg, const ope
                    uint64_t budget, const solver_options *options, solver_progress *progress,
                    opencl_fault *fault);
 
-uint64_t dataset_least_memory(const algorithm *alg, const device *dev);
+uint64_t dataset_min_memory(const algorithm *alg, const device *dev);
 lease dataset_known_answer(const algorithm *alg);
 stream *dataset_stream(void *state);
 bool dataset_advance(void *state, backlog *waiting, const solution_sink *sink, opencl_fault *fault);
@@ -68,6 +68,6 @@ void dataset_close(void *state);
 
 /* The members of a solver_family, but for its name and its open(). */
 #define DATASET_FAMILY                                                                             \
-    .has_plans = true, .least_memory = dataset_least_memory, .known_answer = dataset_known_answer, \
+    .has_plans = true, .least_memory = dataset_min_memory, .known_answer = dataset_known_answer, \
     .stream_of = dataset_stream, .advance = dataset_advance, .abort = dataset_abort,               \
     .rebuild = dataset_rebuild, .verify = dataset_verify, .close = dataset_close

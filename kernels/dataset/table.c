@@ -12,7 +12,7 @@ divisor divisor_of(uint32_t value) {
     return (divisor){value, -value, value > 0 ? UINT32_MAX / value : 0};
 }
 
-uint64_t table_least_memory(const epoch *e, const device *dev) {
+uint64_t table_min_memory(const epoch *e, const device *dev) {
     return epoch_dataset_size(e) + (uint64_t)e->cache_items * ITEM_SIZE +
            context_driver_share(dev) + MIB;
 }

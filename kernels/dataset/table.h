@@ -14,7 +14,7 @@ typedef struct {
 divisor divisor_of(uint32_t value);
 
 /* All that a device needs for the epoch. */
-uint64_t table_least_memory(const epoch *e, const device *dev);
+uint64_t table_min_memory(const epoch *e, const device *dev);
 
 /* May be more than MAX_PARTS. */
 uint32_t table_count_parts(const epoch *e, const device *dev);

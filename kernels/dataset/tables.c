@@ -66,11 +66,11 @@ void tables_close(tables *t) {
 
 static bool fits(const tables *t, const epoch *e, opencl_fault *fault) {
     const device *dev = &t->c->dev;
-    const uint64_t least = table_least_memory(e, dev);
+    const uint64_t min = table_min_memory(e, dev);
     char sizes[2][NUMBER_TEXT_SIZE];
-    number_format_bytes(least, sizes[0]);
-    fault->too_full = least > t->budget || table_count_parts(e, dev) > MAX_PARTS;
-    if (least > t->budget)
+    number_format_bytes(min, sizes[0]);
+    fault->too_full = min > t->budget || table_count_parts(e, dev) > MAX_PARTS;
+    if (min > t->budget)
         return FAIL(fault->err, "%s needs %s in epoch %u and %s is available", t->alg->name,
                     sizes[0], e->number, number_format_bytes(t->budget, sizes[1]));
     return !fault->too_full ||
@@ -81,7 +81,7 @@ static bool fits(const tables *t, const epoch *e, opencl_fault *fault) {
 
 static bool has_room_beside(const tables *t, const table *kept, const epoch *e) {
     return !t->lacks_room_for_two && table_count_parts(e, &t->c->dev) <= MAX_PARTS &&
-           epoch_dataset_size(&kept->of) + table_least_memory(e, &t->c->dev) <= t->budget;
+           epoch_dataset_size(&kept->of) + table_min_memory(e, &t->c->dev) <= t->budget;
 }
 
 static void swap_tables(tables *t) {

@@ -10,7 +10,7 @@
 enum { TIMED_LAUNCHES = 3 };
 
 /* Below this the earlier variant stays, so that noise does not make a rig's GPUs choose apart. */
-static const double LEAST_GAIN = 1.01;
+static const double MIN_GAIN = 1.01;
 
 static bool suits(const dataset_variant *variant, const device *dev, bool is_named) {
     const bool takes_twins = is_named && dev->kind == DEVICE_CPU;
@@ -60,7 +60,7 @@ static void judge(tuner *t) {
     const size_t count = stream_get_timings(t->timed.launches, timings, COUNT_OF(timings));
     const double rate = 1e3 * (double)(t->trial.last + 1) / timings[count - 1].least_ms;
     log_debug("%s: the plan %s makes %.2f MH/s", t->c->dev.id, t->next->name, rate / 1e6);
-    if (rate > LEAST_GAIN * t->best_rate) {
+    if (rate > MIN_GAIN * t->best_rate) {
         t->best = t->next;
         t->best_rate = rate;
     }

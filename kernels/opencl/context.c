@@ -36,17 +36,17 @@ cl_mem context_allocate(const opencl_context *c, uint64_t size, const void *cont
     return opencl_check(status, "allocating device memory", fault) ? buffer : NULL;
 }
 
-bool context_back_off(const opencl_context *c, uint64_t refused, uint64_t least, uint64_t *bytes,
+bool context_back_off(const opencl_context *c, uint64_t refused, uint64_t min, uint64_t *bytes,
                       opencl_fault *fault) {
     if (!fault->out_of_memory)
         return false;
     char size[NUMBER_TEXT_SIZE];
     number_format_bytes(refused, size);
-    if (*bytes == least || refused <= least)
+    if (*bytes == min || refused <= min)
         return FAIL(fault->err, "not even %s of the device's memory is free%s (%s)", size,
                     fault->too_full ? "" : ", or a kernel crashed", fault->err->text);
     log_info("%s: %s is not free (%s); trying a smaller plan", c->dev.id, size, fault->err->text);
-    *bytes = MAX((uint64_t)((double)refused * BACK_OFF), least);
+    *bytes = MAX((uint64_t)((double)refused * BACK_OFF), min);
     return true;
 }
 

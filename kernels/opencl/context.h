@@ -26,7 +26,7 @@ cl_mem context_allocate(const opencl_context *c, uint64_t size, const void *cont
 /* Core OpenCL cannot tell how much memory is free, so a solver asks for less until it is granted.
  * After a failure to set up with `refused` bytes of a budget of `*bytes`, this lowers the budget
  * and logs that. If it returns false, the fault says why. */
-bool context_back_off(const opencl_context *c, uint64_t refused, uint64_t least, uint64_t *bytes,
+bool context_back_off(const opencl_context *c, uint64_t refused, uint64_t min, uint64_t *bytes,
                       opencl_fault *fault);
 
 /* Frees the buffer, if there is one, and clears the handle. */

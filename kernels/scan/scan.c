@@ -8,7 +8,7 @@
 #include "kernels/opencl/program.h"
 #include "pow/words.h"
 
-static const duration USUAL_LAUNCH_TIME = 20 * MILLISECOND;
+static const duration DEFAULT_LAUNCH_TIME = 20 * MILLISECOND;
 /* Microseconds for a hash, until it is measured: a slow CPU's. */
 static const double FIRST_GUESS = 1;
 /* No work-item's offset can wrap in a launch of this many nonces. */
@@ -39,7 +39,7 @@ static uint32_t top_of(const u256 *number) {
     return load_be32(number->bytes);
 }
 
-uint64_t scan_least_memory(const algorithm *alg, const device *dev) {
+uint64_t scan_min_memory(const algorithm *alg, const device *dev) {
     (void)alg;
     return context_driver_share(dev) + MIB;
 }
@@ -98,7 +98,7 @@ void *scan_open(const scan_algorithm *kernel, const algorithm *alg, const opencl
     scanner *s = must_alloc(1, sizeof *s);
     s->kernel = kernel;
     s->alg = alg;
-    s->launch_time = options->launch_time > 0 ? options->launch_time : USUAL_LAUNCH_TIME;
+    s->launch_time = options->launch_time > 0 ? options->launch_time : DEFAULT_LAUNCH_TIME;
     s->threads = MIN(c->dev.kind == DEVICE_CPU ? CPU_THREADS : GPU_THREADS, c->dev.largest_group);
     s->groups = MAX(c->dev.compute_units, 1) * (c->dev.kind == DEVICE_CPU ? 4 : GROUPS_PER_UNIT);
     s->scratch = must_alloc(alg->scratch_size + 1, 1);

@@ -17,7 +17,7 @@
 
 enum {
     TICKS_PER_ROUND = 50,
-    LEAST_VISITS = 256,          /* in a tick */
+    MIN_VISITS = 256,          /* in a tick */
     ALARMING_GROWTH = 16 * 1024, /* KiB */
     FRAME_OVERHEAD = 42,         /* the most that ZMTP and CURVE add */
 };
@@ -165,7 +165,7 @@ static size_t count_descriptors(const reaper *r) {
 void reaper_tick(reaper *r) {
     r->ticks++;
     make_room(r, count_descriptors(r));
-    size_t visits = MAX(LEAST_VISITS, r->count / TICKS_PER_ROUND + 1);
+    size_t visits = MAX(MIN_VISITS, r->count / TICKS_PER_ROUND + 1);
     struct rusage usage = {0};
     getrusage(RUSAGE_SELF, &usage);
     if (usage.ru_maxrss - r->peak_memory >= ALARMING_GROWTH) {

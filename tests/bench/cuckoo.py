@@ -1,7 +1,7 @@
 """Measures rows of docs/performance.md on the first GPU: python3 tests/bench/cuckoo.py [ROW...]
 
 A row is an algorithm, or an algorithm and a --memory-gib, as in cuckatoo32:7.3. With nvidia-smi on
-PATH, the driver's own reading of the card's memory stands beside the solver's.
+PATH, the driver's own reading of the GPU's memory stands beside the solver's.
 """
 
 import argparse

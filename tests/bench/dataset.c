@@ -218,7 +218,7 @@ static bool open_solver(mining *m, const settings *given) {
     if (!m->alg)
         return FAIL(&m->err, "\"%s\" is no algorithm with a dataset", given->algorithm);
     const uint64_t height =
-        given->height == UINT64_MAX ? m->alg->dataset->usual_height : given->height;
+        given->height == UINT64_MAX ? m->alg->dataset->typical_height : given->height;
     epoch e;
     device_table found;
     if (!epoch_of_height(m->alg, height, &e, &m->err) ||

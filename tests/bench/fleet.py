@@ -19,7 +19,7 @@ from harness.hash_pools import NiceHashDecredPool  # noqa: E402
 from harness.processes import Programs  # noqa: E402
 from harness.simulator import GPUS, Helper, Simulator  # noqa: E402
 
-# Cards of 2 H/s get a lease every 10 s, like real ones, and at this difficulty 10,000 rigs of them
+# GPUs of 2 H/s get a lease every 10 s, like real ones, and at this difficulty 10,000 rigs of them
 # solution 4,200 shares a second.
 RATE, DIFFICULTY = 2, 38
 JOBS = 5
@@ -69,7 +69,7 @@ def bare_router(folder, rigs):
 
 
 def measure_jobs(controller, simulator, pool, bare):
-    """The rigs are hushed, or their heartbeats and finds would be counted too. The three take turns
+    """The rigs are hushed, or their heartbeats and solutions would be counted too. The three take turns
     with the farm's own work between them, so that none finds its data in the processor's cache."""
     def whole_farm(_):
         return cost_of_job(controller.process.pid, simulator, pool.new_block, "leases",
@@ -90,7 +90,7 @@ def measure_jobs(controller, simulator, pool, bare):
     return ours / same
 
 
-def stored_finds(controller):
+def stored_solutions(controller):
     """Rows that are on the disk. Sequence numbers have gaps, where a solution was sent again."""
     with closing(sqlite3.connect(controller.state_dir / "ledger.db")) as db:
         return db.execute("SELECT max(sequence) FROM shares").fetchone()[0] or 0
@@ -102,10 +102,10 @@ def count_valid(controller, after, until):
                           " AND credit != '0'", (after, until)).fetchone()[0]
 
 
-def measure_finds(controller, simulator, seconds):
+def measure_solutions(controller, simulator, seconds):
     def readings():
         return (time.monotonic(), usage.cpu_seconds(controller.process.pid),
-                usage.cpu_seconds(simulator.process.pid), stored_finds(controller),
+                usage.cpu_seconds(simulator.process.pid), stored_solutions(controller),
                 simulator.counts())
 
     *first, row, before = readings()
@@ -113,8 +113,8 @@ def measure_finds(controller, simulator, seconds):
     *last, last_row, after = readings()
     took, used, load = (end - start for start, end in zip(first, last))
     rate = count_valid(controller, row, last_row) / took
-    say("valid finds verified and stored", f"{rate:.0f} a second, of "
-        f"{(after.finds - before.finds) / took:.0f} found; {after.unacknowledged} wait")
+    say("valid solutions verified and stored", f"{rate:.0f} a second, of "
+        f"{(after.solutions - before.solutions) / took:.0f} found; {after.unacknowledged} wait")
     say("meanwhile, a second", f"{(after.heartbeats - before.heartbeats) / took:.0f} heartbeats, "
         f"{(after.leases - before.leases) / took:.0f} leases")
     say("meanwhile, cores in use", f"{used / took:.2f} by the controller "
@@ -179,7 +179,7 @@ def measure(folder, rigs, options):
         simulator.wait_until_mining()
         say("all enrol and mine", f"{time.monotonic() - began:.1f} s, "
             f"{usage.cpu_seconds(controller.process.pid):.1f} s of CPU")
-        time.sleep(3)  # Their first leases were sized for fast cards, and are now replaced.
+        time.sleep(3)  # Their first leases were sized for fast GPUs, and are now replaced.
 
         ratio = measure_jobs(controller, simulator, pool, bare)
         floor.close()
@@ -187,17 +187,17 @@ def measure(folder, rigs, options):
         pool.kill()
         simulator.wait_for(lambda now: now.leases >= before.leases + 2 * simulator.gpus,
                            "the move to the practice pool")
-        finds = measure_finds(controller, simulator, options.seconds)
+        solutions = measure_solutions(controller, simulator, options.seconds)
         memory = measure_memory(controller, simulator, empty)
         counts = simulator.counts()
         faults = {kind: count for kind, count in json.loads(
             controller.get("/api/v1/status?brief=1")[1])["faults"].items() if count}
         alarms = controller.log.count("the ledger is behind")
-        say("so far", f"{counts.sessions_lost} sessions lost, {counts.finds_dropped} finds dropped,"
+        say("so far", f"{counts.sessions_lost} sessions lost, {counts.solutions_dropped} solutions dropped,"
             f" {alarms} alarms of the ledger, faults: {faults or 'none'}")
         restart = measure_restart(controller, simulator)
     met = {"a job at 1.5 times the bare ROUTER": ratio <= 1.5,
-           "4,000 finds a second for 10,000 rigs": finds >= 0.4 * rigs,
+           "4,000 solutions a second for 10,000 rigs": solutions >= 0.4 * rigs,
            "128 KiB a rig": memory <= 128,
            "mining within a minute of a restart": restart < 60,
            "no alarm of the ledger": alarms == 0,
@@ -210,7 +210,7 @@ def measure(folder, rigs, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rigs", nargs="*", type=int, default=[1000, 10000])
-    parser.add_argument("--seconds", type=float, default=JOB_INTERVAL, help="of counting finds")
+    parser.add_argument("--seconds", type=float, default=JOB_INTERVAL, help="of counting solutions")
     parser.add_argument("--folder", help="on the disk that the ledger is to use")
     options = parser.parse_args()
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

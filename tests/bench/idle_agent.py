@@ -1,6 +1,6 @@
-"""Measures the memory of an idle agent: /usr/bin/python3 tests/bench/idle_agent.py [CARDS]
+"""Measures the memory of an idle agent: /usr/bin/python3 tests/bench/idle_agent.py [GPUS]
 
-It has joined a controller that has no work. Its cards, eight at most, are the fake driver's, and
+It has joined a controller that has no work. Its GPUs, eight at most, are the fake driver's, and
 their sensors a fake sysfs tree's. Use a build with -DROOKERY_TESTS=ON and no sanitizer.
 """
 
@@ -36,7 +36,7 @@ def main(count=8):
             rig.set_hwmon(f"0000:{bus:02x}:00.0", temp1_input=40_000, power1_average=30_000_000)
         agent = rig.start(machine=machine(AMD=[amd("Ellesmere", "RX 580", bus) for bus in buses]))
         rig.controller.wait_for_beats(HEARTBEATS)
-        print(f"the supervisor of {count} cards:", describe(agent.pid))
+        print(f"the supervisor of {count} GPUs:", describe(agent.pid))
         print("one reader of sensors:", describe(agent.descendants()[0]))
 
 

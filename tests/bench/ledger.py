@@ -90,7 +90,7 @@ def ctl(folder, arguments):
 
 
 class TimedRig(MockAgent):
-    """Notes when it is told that a block has ended its leases."""
+    """Notes when it learns that a block has ended its leases."""
 
     def __init__(self, *arguments):
         self.aborted, self.aborted_at = threading.Event(), None

@@ -1,4 +1,4 @@
-/* Prints how many finds a second one thread verifies, for each algorithm that is slow to verify. */
+/* Prints how many solutions a second one thread verifies, for each algorithm that is slow to verify. */
 #include <math.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -37,7 +37,7 @@ static void measure_light(const algorithm *alg) {
     epoch e;
     error unreachable;
     alg->lay_out(NULL, (const uint8_t[HEADER_HASH_SIZE]){0}, HEADER_HASH_SIZE, &hdr, &unreachable);
-    hdr.height = alg->dataset->usual_height;
+    hdr.height = alg->dataset->typical_height;
     epoch_of_height(alg, hdr.height, &e, &unreachable);
     clock_t began = clock();
     light_cache *cache = light_cache_new(&e, NULL);

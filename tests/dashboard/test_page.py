@@ -94,7 +94,7 @@ def test_it_follows_the_farm_with_the_problems_first(page, farm, pools, mock_age
     assert page.texts("#link") == ["Live"]
 
 
-def test_a_card_with_a_condition_still_counts_as_mining(page, farm, mock_agents):
+def test_a_gpu_with_a_condition_still_counts_as_mining(page, farm, mock_agents):
     """The conditions take days or a cheat to arise, so they are put into a real status."""
     controller = farm.controller(PRACTICE)
     for name in ("a", "b", "c"):
@@ -174,7 +174,7 @@ def test_hostile_text_stays_text_and_fits_the_screen(
     rig = mock_agents(controller, HOSTILE, joined=False)
     rig.state, rig.claims = wire.FAILED, {"reason": HOSTILE + "W" * 900, "plan": HOSTILE}
     rig.hello(agent_version=HOSTILE, devices=[{"id": DEVICE, "model": HOSTILE, "driver": HOSTILE}])
-    wait_until(lambda: controller.device_states() == {"failed"}, "the card's report")
+    wait_until(lambda: controller.device_states() == {"failed"}, "the GPU's report")
     page.open(address(controller), width, 700, scheme)
     page.wait_for("#problems", f"{HOSTILE} {DEVICE} \u2014 {HOSTILE}W")
     assert page.texts(".tile b") == page.texts("#pools b") == [HOSTILE]

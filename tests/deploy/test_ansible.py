@@ -61,9 +61,9 @@ class Site:
 
     def wait_for_shares(self):
         def accepted():
-            return {rig["name"]: sum(card["shares"]["accepted"] for card in rig["devices"])
+            return {rig["name"]: sum(gpu["shares"]["accepted"] for gpu in rig["devices"])
                     for guest in self.guests for rig in status_of(guest)["rigs"]
-                    if any(card["state"] == "mining" and card["pool"] for card in rig["devices"])}
+                    if any(gpu["state"] == "mining" and gpu["pool"] for gpu in rig["devices"])}
 
         before = accepted()
         wait_until(lambda: (now := accepted()) and all(
@@ -293,12 +293,12 @@ def test_a_rig_goes_back_a_version_and_its_controller_stays(site):
     assert [then == now for then, now in zip(before, site.processes()[0])] == [True, False]
 
 
-def test_a_batch_that_loses_a_card_stops_the_run_and_gets_its_settings_back(site):
+def test_a_batch_that_loses_a_gpu_stops_the_run_and_gets_its_settings_back(site):
     before = site.processes()
     # No algorithm fits in a few bytes.
     changed = site.play("deploy", status=2, rookery_agent_wait_seconds=45, rookery_agent_options={
         "devices": "cpu", "memory_gib": "0.000000001"}, rookery_agent_cards=0)
-    assert "Cards lost: cpu0" in site.output
+    assert "GPUs lost: cpu0" in site.output
     assert re.search(rf"{PRACTICE['algorithm']} needs .* --memory-gib allows",
                      site.first.run("journalctl --unit rookery-agent"))
     assert changed["guest2"] == 0 and site.processes()[1] == before[1]

@@ -11,7 +11,7 @@ from harness import BIN
 from tools import BUILD, DEPLOY, need, run
 
 # systemd rates a unit's exposure from 0 to 100.
-MOST_EXPOSURE = {"rookery-agent": 22, "rookery-controller": 18}
+MAX_EXPOSURE = {"rookery-agent": 22, "rookery-controller": 18}
 
 
 @pytest.fixture(scope="module")
@@ -22,14 +22,14 @@ def prefix(tmp_path_factory):
     shutil.rmtree(folder)
 
 
-@pytest.mark.parametrize("name", MOST_EXPOSURE)
+@pytest.mark.parametrize("name", MAX_EXPOSURE)
 def test_the_unit_is_valid_and_confined(prefix, tmp_path, name):
     need("systemd-analyze")
     text = (prefix / f"lib/systemd/system/{name}.service").read_text()
     unit = tmp_path / f"{name}.service"
     unit.write_text(re.sub(r"(?m)^(Exec\w+=)(?=rookery)", rf"\1{prefix}/bin/", text))
     run("systemd-analyze", "verify", "--recursive-errors=no", "--man=no", unit)
-    run("systemd-analyze", "security", "--offline=true", f"--threshold={MOST_EXPOSURE[name]}", unit)
+    run("systemd-analyze", "security", "--offline=true", f"--threshold={MAX_EXPOSURE[name]}", unit)
     user = re.search(r"(?m)^User=(.+)", text)[1]
     assert f"u {user} " in (prefix / f"lib/sysusers.d/{name}.conf").read_text()
 

@@ -1,6 +1,6 @@
 """The units under a real systemd, set up with the manual's commands.
 
-The guest's cards are those of the fake OpenCL driver, so they are given work and then fail."""
+The guest's GPUs are those of the fake OpenCL driver, so they are given work and then fail."""
 
 import json
 import re
@@ -22,7 +22,7 @@ HOOK = b"""#!/bin/sh
 can() { (eval "$2") >/dev/null 2>&1 && echo "$1"; }
 {
     id -un
-    can open-the-card 'exec 3<>/dev/kfd'
+    can open-the-gpu 'exec 3<>/dev/kfd'
     can log 'logger --socket-errors=on hello'
     can write-elsewhere 'touch /srv/open/file'
 } >"/run/rookery-agent/$1.$2.new"
@@ -37,13 +37,13 @@ def commands_under(heading):
     return "set -e\n" + re.sub(r" *journalctl -f.*", "", block)
 
 
-def add_cards(guest, folder):
+def add_gpus(guest, folder):
     for source, library in ("fake_icd", "libfake_icd.so"), ("fake_nvml", "libnvidia-ml.so.1"):
         run("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", folder / library,
             ROOT / f"tests/icd/{source}.c", "-ljansson")
         guest.put(f"/usr/lib/{library}", (folder / library).read_bytes())
-    cards = machine(AMD=[amd("Ellesmere", "Radeon", 1)], NVIDIA=[nvidia("GeForce", 2)])["FAKE_ICD"]
-    guest.put("/etc/fake.env", f"FAKE_ICD='{cards}'\nFAKE_NVML=/etc/nvml\n".encode())
+    gpus = machine(AMD=[amd("Ellesmere", "Radeon", 1)], NVIDIA=[nvidia("GeForce", 2)])["FAKE_ICD"]
+    guest.put("/etc/fake.env", f"FAKE_ICD='{gpus}'\nFAKE_NVML=/etc/nvml\n".encode())
     guest.put("/etc/systemd/system/rookery-agent.service.d/fake.conf",
               b"[Service]\nEnvironmentFile=/etc/fake.env\n")
     guest.put(f"/etc/nvml/0000{GEFORCE}", b'{"temperature": 61}')
@@ -62,7 +62,7 @@ def guest(tmp_path_factory, debs):
     with closing(Ports()) as ports, closing(
             Guest(1, folder, ports.take(), (ports.take(), ports.take()))) as made:
         made.wait_for_boot()
-        add_cards(made, folder)
+        add_gpus(made, folder)
         for package in debs.glob("*.deb"):
             made.put(package.name, package.read_bytes())
         made.put("farm.json", json.dumps({"pools": [PRACTICE]}).encode())
@@ -78,9 +78,9 @@ def main_process(guest, service):
 def wait_for_sensors(guest):
     def temperatures():
         status = json.loads(guest.run("cat /run/rookery-agent/status.json || echo {}"))
-        return {card["id"]: card["temperature_celsius"] for card in status.get("devices", [])}
+        return {gpu["id"]: gpu["temperature_celsius"] for gpu in status.get("devices", [])}
 
-    wait_until(lambda: temperatures() == {RADEON: 57, GEFORCE: 61}, "both cards' sensors", 600)
+    wait_until(lambda: temperatures() == {RADEON: 57, GEFORCE: 61}, "both GPUs' sensors", 600)
 
 
 def test_sensors_are_read_in_the_sandbox(guest):
@@ -99,7 +99,7 @@ def test_the_hook_runs_in_the_sandbox_and_can_call_on_root(guest):
         systemctl restart rookery-agent""")
     notes = wait_until(lambda: guest.run(f"cat /run/rookery-agent/algorithm.{RADEON}", status=None),
                        "the hook", 600)
-    assert notes.split() == ["rookery-agent", "open-the-card", "log"]
+    assert notes.split() == ["rookery-agent", "open-the-gpu", "log"]
     wait_until(lambda: "root --power-limit 220\n" in guest.run("cat calls"), "root's part", 600)
     assert guest.run("cat calls").startswith("root --list-gpus\n")
 

@@ -91,19 +91,19 @@ def hive_start(root, archive, controller):
 
 
 def test_hive_runs_it_and_its_statistics_match_the_controllers(archives, root, farm, programs):
-    def card():
+    def gpu():
         return controller.connected_rigs().get("hive rig", {"devices": [None]})["devices"][0]
 
     def rates_agree():
         assert miner.returncode is None, miner.stdout
-        claimed = card() and card()["rate_claimed"]
+        claimed = gpu() and gpu()["rate_claimed"]
         return claimed and abs(hive_stats(root)[0] * 1000 / claimed - 1) < 0.1
 
     controller = farm.controller(PRACTICE)
     with serving(programs, hive_start(root, archives[1], controller)) as miner:
         wait_until(rates_agree, "Hive's rate to be the controller's", timeout=600)
         controller.wait_for_count("shares", "accepted", 3)
-        assert hive_stats(root)[1]["algo"] == card()["algorithm"] == PRACTICE["algorithm"]
+        assert hive_stats(root)[1]["algo"] == gpu()["algorithm"] == PRACTICE["algorithm"]
         controller.ctl("pause", "--now")
         wait_until(lambda: hive_stats(root)[1]["ar"] == [
             controller.status()["shares"][outcome] for outcome in ("accepted", "rejected")],
@@ -122,16 +122,16 @@ def test_hive_runs_it_and_its_statistics_match_the_controllers(archives, root, f
     assert miner.wait() == 0
 
 
-def test_hive_gets_each_cards_bus_and_sensors(archives, root):
+def test_hive_gets_each_gpus_bus_and_sensors(archives, root):
     unpack(archives[1], root / "hive/miners/custom")
-    card = {"state": "mining", "algorithm": "cuckatoo32", "rate": 1.5, "temperature_celsius": 61.5,
+    gpu = {"state": "mining", "algorithm": "cuckatoo32", "rate": 1.5, "temperature_celsius": 61.5,
             "fan_percent": 70}
     (root / "run/rookery-agent").mkdir(exist_ok=True)
     status = root / "run/rookery-agent/status.json"
     status.write_text(json.dumps({
         "format": 1, "time": run("date", "-u", "+%FT%TZ").stdout.strip(), "version": "9",
         "uptime_seconds": 5, "shares": {"accepted": 7, "rejected": 2},
-        "devices": [{**card, "id": "0000:0a:00.0"}, {**card, "id": "0000:c1:00.0", "rate": 0.5},
+        "devices": [{**gpu, "id": "0000:0a:00.0"}, {**gpu, "id": "0000:c1:00.0", "rate": 0.5},
                     {"id": "0001:03:00.0", "algorithm": None, "rate": 0,
                      "temperature_celsius": None, "fan_percent": None}]}))
     assert hive_stats(root) == (0.002, {

@@ -34,7 +34,7 @@ def devices(rig, described, *options, status=0):
 
 def listed(rig, described, *options):
     lines = devices(rig, described, "--json", *options).stdout.splitlines()
-    return {card["device"]: card["model"] for card in map(json.loads, lines)}
+    return {each["device"]: each["model"] for each in map(json.loads, lines)}
 
 
 def missing(rig, described, *options):
@@ -194,22 +194,22 @@ def test_a_gpu_that_comes_up_late_mines_and_the_others_keep_their_workers(rig):
     replace(count, "1")
     rig.plug(A)
     rig.plug(B, driver=None)
-    rig.start(cards=count)
+    rig.start(gpus=count)
     assert ids(controller.hellos[0].missing_devices) == [B]
     controller.lease(2**32, ENDLESS, device=A)
-    controller.wait_for_card(A, "MINING")
+    controller.wait_for_gpu(A, "MINING")
     [absent] = json.loads((rig.folder / "status").read_text())["missing_devices"]
     assert absent["id"] == B and "no kernel driver" in absent["reason"]
 
     replace(count, "2")
     rig.plug(B)
-    controller.wait_for_card(B)
+    controller.wait_for_gpu(B)
     hello = controller.hellos[-1]
     assert ids(hello.devices) == [A, B] and not hello.missing_devices
     assert hello.instance == controller.hellos[0].instance
     wait_until(lambda: B in [need.device for need in controller.needs], "it to ask for work")
     controller.lease(110, 110, device=B)
-    controller.wait_for_card(B, "IDLE", lambda report: finished(report) == 1)
+    controller.wait_for_gpu(B, "IDLE", lambda report: finished(report) == 1)
     assert len(rig.workers(A)) == 1
 
 
@@ -222,10 +222,10 @@ def test_a_rig_waits_for_its_only_gpu_and_takes_one_that_is_plugged_in(rig):
     install(rig, fault="crash")
     agent.wait_for_log("cannot list the devices again: .* signal 6")
     install(rig, AMD=radeons[:1])
-    controller.wait_for_card(A)
+    controller.wait_for_gpu(A)
     install(rig, AMD=radeons)
     rig.plug(B)
-    controller.wait_for_card(B)
+    controller.wait_for_gpu(B)
 
 
 def test_a_named_gpu_that_is_gone_does_not_stop_the_rig(rig):

@@ -26,9 +26,9 @@ def listed(programs):
     return run
 
 
-def test_cards_have_their_model_address_and_memory(listed):
-    cards = listed(machine(NVIDIA=[GEFORCE], AMD=[amd("gfx1030", "", 9, gib=16), RADEON]))
-    assert [(c["device"], c["model"], c["vendor"], c["memory_bytes"]) for c in cards] == [
+def test_gpus_have_their_model_address_and_memory(listed):
+    gpus = listed(machine(NVIDIA=[GEFORCE], AMD=[amd("gfx1030", "", 9, gib=16), RADEON]))
+    assert [(c["device"], c["model"], c["vendor"], c["memory_bytes"]) for c in gpus] == [
         ("0000:03:00.0", "Radeon RX 580 Series", "amd", 8 * GIB),
         ("0000:09:00.0", "gfx1030", "amd", 16 * GIB),
         ("0000:81:00.0", "NVIDIA GeForce RTX 4090", "nvidia", 24 * GIB)]
@@ -36,15 +36,15 @@ def test_cards_have_their_model_address_and_memory(listed):
 
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("again", [gpu(AMD, "POLARIS10"), with_bus_info(gpu(AMD, "polaris10"), 3)])
-def test_a_card_on_two_platforms_is_listed_once_by_its_makers(listed, again, order):
+def test_a_gpu_on_two_platforms_is_listed_once_by_its_makers(listed, again, order):
     platforms = [("Mesa", [again]), ("AMD", [RADEON])][::order]
     assert [(c["device"], c["model"]) for c in listed(machine(**dict(platforms)))] == [
         ("0000:03:00.0", "Radeon RX 580 Series")]
 
 
-def test_twins_without_addresses_are_two_cards(listed):
+def test_twins_without_addresses_are_two_gpus(listed):
     twins = machine(Mesa=[gpu(AMD, "POLARIS10")] * 2)
-    assert [card["device"] for card in listed(twins)] == ["gpu0", "gpu1"]
+    assert [each["device"] for each in listed(twins)] == ["gpu0", "gpu1"]
 
 
 @pytest.mark.parametrize("selection, buses", [
@@ -53,8 +53,8 @@ def test_twins_without_addresses_are_two_cards(listed):
     ("00000000:81:00.0, 0000:00:00.0", ["00", "81"])])
 def test_an_integrated_gpu_is_used_only_when_asked_for(listed, selection, buses):
     env = machine(Intel=[BUILT_IN], AMD=[RADEON], NVIDIA=[GEFORCE])
-    cards = listed(env, "--devices", selection)
-    assert [card["device"].split(":")[1] for card in cards] == buses
+    gpus = listed(env, "--devices", selection)
+    assert [each["device"].split(":")[1] for each in gpus] == buses
 
 
 @pytest.mark.parametrize("typed, advice", [
@@ -65,14 +65,14 @@ def test_an_address_that_is_ambiguous_or_none_is_refused(programs, typed, advice
 
 
 def test_a_drivers_text_stays_text(listed):
-    [card] = listed(machine(NVIDIA=[nvidia('  "odd"\x1b[2J\udcff  ', 1)]))
-    assert card["model"] == r'"odd"\x1b[2J\xff'
+    [only] = listed(machine(NVIDIA=[nvidia('  "odd"\x1b[2J\udcff  ', 1)]))
+    assert only["model"] == r'"odd"\x1b[2J\xff'
 
 
 def test_too_little_memory_is_told_with_both_sizes(programs, listed):
     env = machine(AMD=[amd("Baffin", "Radeon RX 560", 3, gib=1)])
-    [card] = listed(env)
-    assert "cuckatoo19" in card["can_run"] and "cuckatoo32" not in card["can_run"]
+    [only] = listed(env)
+    assert "cuckatoo19" in only["can_run"] and "cuckatoo32" not in only["can_run"]
     for command, status in (("devices",), 0), (("bench", "--algorithm", "C32"), 1), (
             (*SOLVE, "--algorithm", "C32"), 1):
         run = programs.run("rookery-agent", *command, env=env, status=status)

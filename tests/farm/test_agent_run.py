@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import BIN, wait_until
-from harness.fake_icd import amd, machine, needs_fake_icd, sick_card
+from harness.fake_icd import amd, machine, needs_fake_icd, sick_gpu
 from harness.mock_controller import (CREDENTIAL, ENDLESS, TICKET, MockController, finished,
                                      solutions_in)
 from harness.sockets import listening_addresses
@@ -64,7 +64,7 @@ def newest_worker(agent):
     return int(re.findall(r"its worker is process (\d+)", agent.stderr)[-1])
 
 
-def test_it_searches_its_leases_and_reports_finds_and_totals(controller, agent):
+def test_it_searches_its_leases_and_reports_solutions_and_totals(controller, agent):
     [device] = controller.hellos[0].devices
     assert device.id == "cpu0" and "cuckatoo32" in [each.algorithm for each in device.abilities]
     first, second = controller.lease(100, 111), controller.lease(112, 125)
@@ -102,7 +102,7 @@ def test_it_asks_early_and_obeys_cancellations_and_lifetimes(controller, agent, 
         "the lease to be searched until it expires")
 
 
-def test_finds_are_repeated_until_acknowledged_also_to_a_restarted_controller(controller, agent):
+def test_solutions_are_repeated_until_acknowledged_also_to_a_restarted_controller(controller, agent):
     controller.acknowledges = False
     lease = controller.lease(110, 110)
     wait_until(lambda: len(controller.solutions) >= 2, "a repeat")
@@ -184,11 +184,11 @@ def test_a_stuck_worker_cannot_keep_the_agent_from_stopping(controller, agent):
 
 
 @needs_fake_icd
-def test_a_card_that_fails_its_self_test_gets_no_lease_until_it_passes(
+def test_a_gpu_that_fails_its_self_test_gets_no_lease_until_it_passes(
         controller, programs, command, tmp_path):
     sickness = tmp_path / "sickness"
     sickness.touch()
-    agent = programs.start(*command(controller), env=sick_card(programs, MISCALCULATES=sickness))
+    agent = programs.start(*command(controller), env=sick_gpu(programs, MISCALCULATES=sickness))
     controller.wait_for_need()
     controller.lease(110, 110)
     failed = controller.wait_for_state("FAILED", since=0)
@@ -246,7 +246,7 @@ def test_bad_messages_and_leases_are_logged_and_change_nothing(controller, agent
     wait_for_rest(controller, 1)
     assert controller.found() == solutions_in(110, 110)
     for cause in ("not valid protobuf", "first is above", "no such device", "unknown algorithm",
-                  "past the end of its nonce", "fields overlap", "may be a repeat"):
+                  "past its last nonce", "fields overlap", "may be a repeat"):
         assert cause in agent.stderr
 
 
@@ -331,9 +331,9 @@ def test_a_second_controller_with_the_same_partition_is_refused(controllers, pro
 
 
 @needs_fake_icd
-def test_each_card_fails_on_its_own_and_backs_off(controller, programs, command):
-    cards = [amd("Baffin", "Radeon RX 560", 3, gib=1), amd("Ellesmere", "Radeon RX 580", 4)]
-    agent = programs.start(*command(controller, devices="gpu"), env=machine(AMD=cards))
+def test_each_gpu_fails_on_its_own_and_backs_off(controller, programs, command):
+    gpus = [amd("Baffin", "Radeon RX 560", 3, gib=1), amd("Ellesmere", "Radeon RX 580", 4)]
+    agent = programs.start(*command(controller, devices="gpu"), env=machine(AMD=gpus))
     controller.wait_for_need()
     controller.lease(0, 9, algorithm="cuckatoo32", device="0000:03:00.0")
     controller.lease(0, 9, device="0000:04:00.0")

@@ -1,4 +1,4 @@
-"""Sensors and the temperature limit, on a fake NVML and a fake sysfs; and on a real card."""
+"""Sensors and the temperature limit, on a fake NVML and a fake sysfs; and on a real GPU."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from harness.rig import A, B, C, Rig
 from harness.sockets import listening_addresses
 
 FIELDS = "temperature_celsius", "power_watts", "fan_percent", "core_clock_mhz", "memory_clock_mhz"
-IN_FLIGHT = 8  # the most graphs that a card may finish after its lease has ended
+IN_FLIGHT = 8  # the most graphs that a GPU may finish after its lease has ended
 GEFORCE = {"temperature": 61, "power": 215_500, "fan": 48, "clock0": 1905, "clock1": 1,
            "clock2": 9501}
 RADEON = {"temp1_input": 57_000, "temp2_input": 80_000, "power1_average": 131_250_000, "pwm1": 102,
@@ -32,7 +32,7 @@ def rig(programs, wire, free_port, tmp_path):
 
 def devices(programs, env=None):
     run = programs.run("rookery-agent", "devices", "--json", env=env)
-    return {card["device"]: card for card in map(json.loads, run.stdout.splitlines())}
+    return {each["device"]: each for each in map(json.loads, run.stdout.splitlines())}
 
 
 def readers(rig, device):
@@ -46,7 +46,7 @@ def at(degrees):
 
 @needs_fake_icd
 @pytest.mark.parametrize("order", [1, -1])
-def test_each_card_shows_its_own_sensors_in_whatever_order_it_is_listed(rig, order):
+def test_each_gpu_shows_its_own_sensors_in_whatever_order_it_is_listed(rig, order):
     rig.set_nvml(0xab, **GEFORCE)
     rig.set_nvml(4, old_temperature=33, power=70_000)
     rig.set_hwmon(A, 7, **RADEON)
@@ -55,56 +55,56 @@ def test_each_card_shows_its_own_sensors_in_whatever_order_it_is_listed(rig, ord
     env = {**rig.env, **machine(
         NVIDIA=[nvidia("GeForce", bus) for bus in (0xab, 4, 5)][::order],
         AMD=[amd("Ellesmere", "Radeon", bus) for bus in (1, 2, 3)][::order])}
-    cards = devices(rig.programs, env)
-    assert {name[5:7]: [card[key] for key in FIELDS] for name, card in cards.items()} == {
+    gpus = devices(rig.programs, env)
+    assert {name[5:7]: [each[key] for key in FIELDS] for name, each in gpus.items()} == {
         "01": [57, 131.25, 40, 1150, 2000], "02": [-4.5, 9, None, None, None], "03": [None] * 5,
         "04": [33, 70, None, None, None], "05": [None] * 5, "ab": [61, 215.5, 48, 1905, 9501]}
-    assert cards[A]["sensors_error"] is None and "no sensor file" in cards[C]["sensors_error"]
+    assert gpus[A]["sensors_error"] is None and "no sensor file" in gpus[C]["sensors_error"]
     text = rig.programs.run("rookery-agent", "devices", env=env).stdout
     assert "  sensors: 61 °C, 215.5 W, fan 48 %, core 1905 MHz, memory 9501 MHz\n" in text
     assert "  no sensors: NVML cannot reach the GPU: Not Found\n" in text
 
 
 @needs_fake_icd
-def test_devices_says_why_a_card_has_no_sensors(rig, tmp_path):
+def test_devices_says_why_a_gpu_has_no_sensors(rig, tmp_path):
     (tmp_path / "libnvidia-ml.so.1").touch()
     geforce = machine(NVIDIA=[nvidia("GeForce", 1)])
     for env, cause in (({**geforce, "FAKE_NVML": None}, "does not start: Driver Not Loaded"),
                        ({**geforce, "LD_LIBRARY_PATH": tmp_path}, 'capability "utility"'),
                        (machine(AMD=[amd("Ellesmere", "Radeon", 1)]), "cannot open /sys/bus"),
                        (machine(Mesa=[gpu(AMD, "POLARIS10")]), "gives no PCI address")):
-        [card] = devices(rig.programs, {**rig.env, **env}).values()
-        assert cause in card["sensors_error"]
+        [only] = devices(rig.programs, {**rig.env, **env}).values()
+        assert cause in only["sensors_error"]
 
 
 @needs_fake_icd
-def test_idle_cards_report_sensors_and_energy_and_a_stuck_call_costs_one_card(rig):
+def test_idle_gpus_report_sensors_and_energy_and_a_stuck_call_costs_one_gpu(rig):
     controller = rig.controller
     rig.set_nvml(1, **GEFORCE, energy=10**12)
     rig.set_nvml(2, **GEFORCE)
     rig.set_hwmon(C, **RADEON)
     agent = rig.start(machine=machine(NVIDIA=[nvidia("GeForce", 1), nvidia("GeForce", 2)],
                                       AMD=[amd("Ellesmere", "Radeon", 3)]))
-    first = controller.wait_for_card(A, "IDLE", at(61))
+    first = controller.wait_for_gpu(A, "IDLE", at(61))
     assert (first.sensors.known, first.sensors.power_mw, first.energy_mj) == (31, 215_500, 0)
-    controller.wait_for_card(B, "IDLE", at(61))
+    controller.wait_for_gpu(B, "IDLE", at(61))
     assert "libnvidia-ml" in Path(f"/proc/{readers(rig, A)[0]}/maps").read_text()
     assert "libnvidia-ml" not in Path(f"/proc/{agent.pid}/maps").read_text()
     assert listening_addresses([agent.pid, *agent.descendants()]) == []
 
     rig.set_nvml(2, **{**GEFORCE, "fan": "hang"})
     rig.set_nvml(1, **GEFORCE, energy=10**12 + 1234)
-    controller.wait_for_card(A, "IDLE", lambda report: report.energy_mj == 1234)
+    controller.wait_for_gpu(A, "IDLE", lambda report: report.energy_mj == 1234)
     rig.set_nvml(1)
     agent.wait_for_log(f"{A} .*no sensors: NVML gives no reading: GPU is lost")
     rig.set_nvml(1, temperature=40, energy=500)
-    assert controller.wait_for_card(A, "IDLE", at(40)).energy_mj == 1234
+    assert controller.wait_for_gpu(A, "IDLE", at(40)).energy_mj == 1234
     rig.set_nvml(1, temperature=41, energy=600)
-    assert controller.wait_for_card(A, "IDLE", at(41)).energy_mj == 1334
+    assert controller.wait_for_gpu(A, "IDLE", at(41)).energy_mj == 1334
 
-    controller.wait_for_card(B, "IDLE", lambda report: not report.HasField("sensors"))
+    controller.wait_for_gpu(B, "IDLE", lambda report: not report.HasField("sensors"))
     rig.set_hwmon(C, temp1_input=58_000)
-    assert controller.wait_for_card(C, "IDLE", at(58)).energy_mj >= 131_250
+    assert controller.wait_for_gpu(C, "IDLE", at(58)).energy_mj >= 131_250
     rig.wait_for_status(C, temperature_celsius=58, power_watts=131.25, fan_percent=40)
 
 
@@ -115,52 +115,52 @@ def test_a_call_that_never_returns_is_given_up(rig):
     rig.set_nvml(2, **GEFORCE)
     both = machine(NVIDIA=[nvidia("GeForce", 1), nvidia("GeForce", 2)])
     agent = rig.start(machine=both)
-    cards = devices(rig.programs, {**rig.env, **both})
-    assert "does not answer" in cards[A]["sensors_error"] and cards[B]["fan_percent"] == 48
+    gpus = devices(rig.programs, {**rig.env, **both})
+    assert "does not answer" in gpus[A]["sensors_error"] and gpus[B]["fan_percent"] == 48
     agent.wait_for_log(f"{A} .*no sensors: the driver does not answer")
     rig.set_nvml(1, temperature=40)
-    rig.controller.wait_for_card(A, "IDLE", at(40))
+    rig.controller.wait_for_gpu(A, "IDLE", at(40))
     assert [len(readers(rig, device)) for device in (A, B)] == [2, 1]
 
 
 @needs_fake_icd
-def test_a_hot_card_rests_until_it_has_cooled_and_its_turn_has_come(rig, wire):
+def test_a_hot_gpu_rests_until_it_has_cooled_and_its_turn_has_come(rig, wire):
     controller = rig.controller
     rig.set_hwmon(A, **{**RADEON, "temp1_input": 80_000})
     controller.tell(settings=[{"device": A, "max_temperature": 90}])
-    agent = rig.start("--max-temperature", 80, cards=1)
+    agent = rig.start("--max-temperature", 80, gpus=1)
     controller.lease(2**32, ENDLESS, device=A)
-    controller.wait_for_card(A, "MINING", lambda report: at(80)(report) and report.rate > 0)
+    controller.wait_for_gpu(A, "MINING", lambda report: at(80)(report) and report.rate > 0)
     rig.sicken("DAWDLES")
     rig.set_hwmon(A, temp1_input=81_000)
-    hot = controller.wait_for_card(A, "HOT", since=0)
+    hot = controller.wait_for_gpu(A, "HOT", since=0)
     assert "limit of 80 °C" in hot.reason and "70 °C" in hot.reason and hot.rate == 0
     rig.cure("DAWDLES")
 
     rig.set_hwmon(A, temp1_input=71_000)
     controller.needs.clear()
     controller.lease(2**32, ENDLESS, device=A)
-    rested = controller.wait_for_card(A, "HOT", at(71))
+    rested = controller.wait_for_gpu(A, "HOT", at(71))
     rig.set_hwmon(A)
-    gone = controller.wait_for_card(A, "HOT", lambda report: "no longer be read" in report.reason)
+    gone = controller.wait_for_gpu(A, "HOT", lambda report: "no longer be read" in report.reason)
     assert not controller.needs and finished(gone) <= finished(rested) + IN_FLIGHT
 
     rig.set_hwmon(A, 4, **{**RADEON, "temp1_input": 70_000})
-    assert controller.wait_for_card(A, "IDLE", at(70)).energy_mj >= gone.energy_mj > 0
+    assert controller.wait_for_gpu(A, "IDLE", at(70)).energy_mj >= gone.energy_mj > 0
     controller.wait_for_need(2)
     controller.lease(110, 110, device=A)
     wait_until(lambda: 110 in dict(controller.found()), "a solution")
     assert len(rig.workers(A)) == 1
 
     controller.tell(settings=[{"device": A, "max_temperature": 65}])
-    assert "limit of 65 °C" in controller.wait_for_card(A, "HOT").reason
+    assert "limit of 65 °C" in controller.wait_for_gpu(A, "HOT").reason
     controller.tell(start_interval_ms=3_600_000)
-    controller.wait_for_card(A, "HOT", lambda report: "waits for its turn" in report.reason)
+    controller.wait_for_gpu(A, "HOT", lambda report: "waits for its turn" in report.reason)
     controller.tell()
-    before = controller.wait_for_card(A, "IDLE").energy_mj
+    before = controller.wait_for_gpu(A, "IDLE").energy_mj
 
     os.kill(rig.workers(A)[0], signal.SIGKILL)
-    assert controller.wait_for_card(A, "FAILED", since=0).energy_mj >= before
+    assert controller.wait_for_gpu(A, "FAILED", since=0).energy_mj >= before
     rig.set_hwmon(A)
     agent.wait_for_log("cannot be read, so it mines without its limit of 80 °C")
 
@@ -175,7 +175,7 @@ def test_the_default_limit_follows_the_drivers_threshold(rig):
     rig.set_hwmon(C, temp1_input=40_000, temp1_crit=0)
     env = {**rig.env, **machine(NVIDIA=[nvidia("GeForce", bus) for bus in (4, 5, 6)],
                                 AMD=[amd("Ellesmere", "Radeon", bus) for bus in (1, 2, 3)])}
-    assert [card["default_max_temperature"] for card in devices(rig.programs, env).values()] == [
+    assert [each["default_max_temperature"] for each in devices(rig.programs, env).values()] == [
         89, 95, 85, 90, 85, None]
     assert "temperature limit: 89 °C" in rig.programs.run(
         "rookery-agent", "devices", env=env).stdout
@@ -187,17 +187,17 @@ def test_with_no_setting_a_hot_gpu_rests_and_a_setting_replaces_that_limit(rig):
     rig.set_nvml(1, temperature=90, threshold1=95)
     rig.set_hwmon(B, temp1_input=86_000)
     rig.start(machine=machine(NVIDIA=[nvidia("GeForce", 1)], AMD=[amd("Ellesmere", "Radeon", 2)]))
-    assert "limit of 85 °C" in controller.wait_for_card(B, "HOT").reason
-    controller.wait_for_card(A, "IDLE", at(90))
+    assert "limit of 85 °C" in controller.wait_for_gpu(B, "HOT").reason
+    controller.wait_for_gpu(A, "IDLE", at(90))
     rig.set_nvml(1, temperature=89)
-    controller.wait_for_card(A, "IDLE", at(89))
+    controller.wait_for_gpu(A, "IDLE", at(89))
     rig.set_nvml(1, temperature=91, threshold1=95)
-    assert "limit of 90 °C" in controller.wait_for_card(A, "HOT").reason
+    assert "limit of 90 °C" in controller.wait_for_gpu(A, "HOT").reason
     rig.set_nvml(1)
-    controller.wait_for_card(A, "HOT", lambda report: "no longer be read" in report.reason)
+    controller.wait_for_gpu(A, "HOT", lambda report: "no longer be read" in report.reason)
     controller.tell(settings=[{"device": each, "max_temperature": 99} for each in (A, B)])
-    controller.wait_for_card(A, "IDLE")
-    controller.wait_for_card(B, "IDLE", at(86))
+    controller.wait_for_gpu(A, "IDLE")
+    controller.wait_for_gpu(B, "IDLE", at(86))
 
 
 @needs_fake_icd
@@ -207,7 +207,7 @@ def test_sensors_that_have_failed_are_read_as_soon_as_a_worker_starts(rig):
     wait_until(lambda: not Path(f"/proc/{readers(rig, A)[-1]}").exists(), "the last one to end")
     rig.set_hwmon(A, temp1_input=50_000)
     rig.controller.lease(0, 9, device=A)
-    rig.controller.wait_for_card(A, condition=at(50))
+    rig.controller.wait_for_gpu(A, condition=at(50))
     agent.wait_for_log("trying again in 1 s")
     # The worker fails, and is tried again after 1 s: long before the reader's pause of 4 s ends.
     assert re.findall(r"its (worker|reader of sensors) is", agent.stderr.partition(
@@ -220,19 +220,19 @@ def test_a_hot_gpu_that_falls_asleep_mines_again_and_is_read_as_it_wakes(rig):
     both = machine(AMD=[amd("Ellesmere", "Radeon", 1)])
     rig.set_hwmon(A, temp1_input=81_000)
     rig.start("--max-temperature", 80, machine=both)
-    controller.wait_for_card(A, "HOT")
+    controller.wait_for_gpu(A, "HOT")
     rig.set_sysfs(f"{A}/power/runtime_status", "suspended\n")
     rig.set_hwmon(A, temp1_input="")
-    controller.wait_for_card(A, "IDLE")
+    controller.wait_for_gpu(A, "IDLE")
     controller.wait_for_need()
     assert "asleep" in devices(rig.programs, {**rig.env, **both})[A]["sensors_error"]
     rig.set_hwmon(A, temp1_input=82_000)
-    controller.wait_for_card(A, "HOT", at(82))
+    controller.wait_for_gpu(A, "HOT", at(82))
     assert len(readers(rig, A)) == 1
 
 
 @needs_fake_icd
-def test_a_real_controller_sees_the_sensors_releases_a_card_and_sets_its_limit(rig, farm, pools):
+def test_a_real_controller_sees_the_sensors_releases_a_gpu_and_sets_its_limit(rig, farm, pools):
     controller = farm.controller(pools())
     rig.set_nvml(1, **GEFORCE)
     agent = rig.programs.start(
@@ -248,10 +248,10 @@ def test_a_real_controller_sees_the_sensors_releases_a_card_and_sets_its_limit(r
     controller.reload()
     agent.wait_for_log("at 61 °C it passed its limit of 60 °C")
     controller.ctl("gpu", "release", "rig", A)
-    wait_until(lambda: controller.device_states() == {"hot"}, "the card to rest")
+    wait_until(lambda: controller.device_states() == {"hot"}, "the GPU to rest")
 
 
-def test_the_sensors_of_real_cards_agree_with_nvidia_smi(programs):
+def test_the_sensors_of_real_gpus_agree_with_nvidia_smi(programs):
     if not shutil.which("nvidia-smi"):
         pytest.skip("needs an NVIDIA GPU")
 
@@ -268,10 +268,10 @@ def test_the_sensors_of_real_cards_agree_with_nvidia_smi(programs):
         pytest.skip("needs an NVIDIA GPU")
 
     def agree():
-        """Opening a card moves its clocks and power, so each reading lies between two others."""
-        before, cards, after = by_nvidia_smi(), devices(programs), by_nvidia_smi()
-        ours = {name: [card[key] for key in FIELDS] for name, card in cards.items()
-                if card["vendor"] == "nvidia"}
+        """Opening a GPU moves its clocks and power, so each reading lies between two others."""
+        before, gpus, after = by_nvidia_smi(), devices(programs), by_nvidia_smi()
+        ours = {name: [each[key] for key in FIELDS] for name, each in gpus.items()
+                if each["vendor"] == "nvidia"}
         print(before, ours, after, sep="\n")
         return ours and all(
             value == one == other if None in (value, one, other)

@@ -20,7 +20,7 @@ def start(farm, webhook, *pools, delay=0.02):
 
 
 def easy_lease(controller, rig):
-    """One in which every nonce is a solution, since the card says that it is so slow."""
+    """One in which every nonce is a solution, since the GPU says that it is so slow."""
     rig.rate = 0.01
     rig.next_lease()
     rig.claim(controller, 1)
@@ -73,7 +73,7 @@ def test_a_crash_loses_no_alert_that_the_webhook_has_not_taken(farm, webhook, po
     webhook.wait_for("gpu_missing", "started")
 
 
-def test_a_cards_troubles_start_and_end_and_hostile_text_stays_text(
+def test_a_gpus_troubles_start_and_end_and_hostile_text_stays_text(
         farm, webhook, mock_agents, wire):
     controller = start(farm, webhook, PRACTICE)
     rig = mock_agents(controller, HOSTILE, algorithm=ALGORITHM)
@@ -110,7 +110,7 @@ def test_a_cards_troubles_start_and_end_and_hostile_text_stays_text(
         rf"`{DEVICE}` - `it hangs \x3cb\x3e`")
     webhook.wait_for("gpu_wrong", "started")
     webhook.wait_for("gpu_slow", "started")
-    assert not webhook.told("gpu_failed", "ended")
+    assert not webhook.received("gpu_failed", "ended")
 
     rig.hello(devices=[])
     webhook.wait_for("gpu_missing", "started")
@@ -133,8 +133,8 @@ def test_pools_and_the_ledger(farm, webhook, pools, mock_agents):
     with controller.ledger_locked():
         for nonce in range(lease.first, lease.first + 5):
             rig.send(solution=rig.solution(lease, nonce, []))
-        wait_until(lambda: webhook.told("ledger_failing", "started"), "the ledger's alert")
-    wait_until(lambda: webhook.told("ledger_failing", "ended"), "its end")
+        wait_until(lambda: webhook.received("ledger_failing", "started"), "the ledger's alert")
+    wait_until(lambda: webhook.received("ledger_failing", "ended"), "its end")
     assert "rejected 5 " in webhook.wait_for("pool_rejecting", "started")["text"]
     assert len(webhook.news()) == 3
 
@@ -163,6 +163,6 @@ def test_a_webhook_that_hangs_or_fails_delays_no_job_loses_no_alert_and_shows_no
     controller.wait_for_log("HTTP status 503; trying again")
     webhook.status = 200
     controller.reload()
-    message = wait_until(lambda: webhook.told("pool_down", "started"), "the alert")[0]
+    message = wait_until(lambda: webhook.received("pool_down", "started"), "the alert")[0]
     assert message == webhook.tries[1] and "spare" in message["text"]
     assert SECRET not in controller.log + json.dumps(controller.status())

@@ -33,7 +33,7 @@ CPU_PART, HASHES_PER_SHARE = 0.05, 2**16  # a few shares a second from each rig
 
 @pytest.fixture
 def site(programs, farm, pools, free_port):
-    programs.env["ROOKERY_LOG_LEVEL"] = "debug"  # so that agents log their leases and finds
+    programs.env["ROOKERY_LOG_LEVEL"] = "debug"  # so that agents log their leases and solutions
     both = [pools(SharedHeaderPool, difficulty=HASHES_PER_SHARE) for _ in range(2)]
     with closing(Site(farm, both, free_port, random.Random(SEED), CPU_PART)) as made:
         for partition in "1/2", "2/2":

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(not FAKETIME, reason="libfaketime is not install
 
 PRACTICE = {"url": "practice://", "algorithm": "blake256-decred", "practice_block_seconds": 3600}
 DAY = 86400000
-SPELL = 300  # milliseconds for which a rig does one thing
+INTERVAL = 300  # milliseconds for which a rig does one thing
 AWAY = 1500  # a jump is placed to within a heartbeat, which is 1000
 
 
@@ -43,8 +43,8 @@ def now():
 
 
 def work(controller, rig):
-    """Mines for a spell at least, and returns when the controller knows."""
-    for pause in SPELL, 0:
+    """Mines for an interval at least, and returns when the controller knows."""
+    for pause in INTERVAL, 0:
         rig.next_lease()
         rig.claim(controller, int(controller.device(rig.name)["totals"]["work"]) + 1)
         time.sleep(pause / 1000)
@@ -93,10 +93,10 @@ def test_a_jump_makes_no_time_and_erases_none(farm, mock_agents, clock, offset, 
     controller.stop()
 
     total, offline = spent(controller)
-    assert total - offline >= 4 * SPELL and offline >= AWAY - 1000
+    assert total - offline >= 4 * INTERVAL and offline >= AWAY - 1000
     # A restart hides that the time went to another date, so it is also offline at its own.
     assert total <= now() - began + (offline if mended_by == "a restart" else 1000)
-    assert offline <= now() - began - 3 * SPELL
+    assert offline <= now() - began - 3 * INTERVAL
     controller.ctl("audit")
 
 
@@ -111,7 +111,7 @@ def test_a_controller_that_starts_in_the_past_books_no_downtime_until_its_clock_
     jump(controller, clock, "+0")
     work(controller, rig)
     controller.stop()
-    assert 2 * SPELL <= spent(controller)[0] <= now() - began
+    assert 2 * INTERVAL <= spent(controller)[0] <= now() - began
     controller.ctl("audit")
 
 
@@ -126,7 +126,7 @@ def test_minutes_that_come_twice_are_booked_once(farm, mock_agents, clock):
     for _ in range(4):
         work(controller, rig)
     controller.stop()
-    assert 8 * SPELL - 1000 <= spent(controller)[0] <= now() - began - 1000
+    assert 8 * INTERVAL - 1000 <= spent(controller)[0] <= now() - began - 1000
     controller.ctl("audit")
 
 

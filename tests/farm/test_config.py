@@ -56,7 +56,7 @@ def check(programs, tmp_path):
     ({"owners": {"ann": {}}}, '"owners" must be a list'),
     ({"owners": [{"name": "ann", "pools": "farm"}], "pools": [{**POOL, "name": "ann/a"}]},
      'the pool "ann/a" would pass for one of the owner "ann"'),
-    ({"quarantine_after": 33}, '"quarantine_after" is "33"; it counts among a card\'s latest 32'),
+    ({"quarantine_after": 33}, '"quarantine_after" is "33"; it counts among a GPU\'s latest 32'),
     ({"partition": "3/2"}, '"partition" is "3/2"'),
     ({"partition": "1/17"}, "M <= 16"),
     ({"failback_seconds": "1m"}, '"failback_seconds" is "1m"; it must be a number of seconds'),
@@ -140,7 +140,7 @@ def test_a_wrong_owner_is_refused_by_its_place_and_key(check, keys, cause):
     assert f'"owners[1].{cause}' in check({"pools": [POOL], "owners": owners}, 2)
 
 
-def test_a_quarantine_may_ask_for_every_find_that_is_remembered(check):
+def test_a_quarantine_may_ask_for_every_solution_that_is_remembered(check):
     check({"pools": [POOL], "quarantine_after": 32}, 0)
 
 

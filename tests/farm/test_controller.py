@@ -86,7 +86,7 @@ def test_a_reload_keeps_what_did_not_change_and_a_bad_one_changes_nothing(farm, 
 
 
 @pytest.mark.parametrize("free_bytes", [2, 4, 5, 8])
-def test_no_nonce_is_leased_again_after_a_crash_however_short_the_counter(
+def test_no_nonce_is_leased_again_after_a_crash_however_short_the_nonce(
         farm, pools, mock_agents, free_bytes):
     pool = pools()
     template = pool.template

@@ -1,9 +1,9 @@
-"""A card that cannot mine its first pool's algorithm as asked still finds work."""
+"""A GPU that cannot mine its first pool's algorithm as asked still finds work."""
 
 import pytest
 
 from harness import wait_until
-from harness.fake_icd import needs_fake_icd, sick_card
+from harness.fake_icd import needs_fake_icd, sick_gpu
 from harness.mock_agent import DEVICE
 from harness.tari_pools import TariPool
 
@@ -16,15 +16,15 @@ either_way = pytest.mark.parametrize("flags", [{}, {"ROOKERY_PLAN": "wide"}],
 
 @needs_fake_icd
 @either_way
-def test_a_card_whose_memory_is_taken_moves_to_a_pool_that_fits(farm, programs, tmp_path, flags):
+def test_a_gpu_whose_memory_is_taken_moves_to_a_pool_that_fits(farm, programs, tmp_path, flags):
     (tmp_path / "crowded").touch()
     controller = farm.controller(LARGE, SMALL)
-    agent = farm.agent(controller, env={**sick_card(programs, CROWDED=tmp_path / "crowded"),
+    agent = farm.agent(controller, env={**sick_gpu(programs, CROWDED=tmp_path / "crowded"),
                                         **flags})
     agent.wait_for_log("only what needs less than cuckatoo24")
     controller.wait_for_count("shares", "accepted", 1)
-    card, = controller.status()["rigs"][0]["devices"]
-    assert (card["pool"], card["algorithm"]) == ("small", "blake3-decred")
+    gpu, = controller.status()["rigs"][0]["devices"]
+    assert (gpu["pool"], gpu["algorithm"]) == ("small", "blake3-decred")
 
 
 @needs_fake_icd
@@ -32,15 +32,15 @@ def test_a_card_whose_memory_is_taken_moves_to_a_pool_that_fits(farm, programs, 
 def test_with_no_such_pool_the_status_names_the_memory(farm, programs, tmp_path, flags):
     (tmp_path / "crowded").touch()
     controller = farm.controller(LARGE)
-    agent = farm.agent(controller, env={**sick_card(programs, CROWDED=tmp_path / "crowded"),
+    agent = farm.agent(controller, env={**sick_gpu(programs, CROWDED=tmp_path / "crowded"),
                                         "ROOKERY_MAX_FAILURES": 1, **flags})
     agent.wait_for_log("only what needs less than cuckatoo24")
 
     def explained():
-        card, = controller.status()["rigs"][0]["devices"]
-        return card["state"] == "idle" and "memory is free" in card["reason"]
+        gpu, = controller.status()["rigs"][0]["devices"]
+        return gpu["state"] == "idle" and "memory is free" in gpu["reason"]
 
-    wait_until(explained, "an idle card with its reason")
+    wait_until(explained, "an idle GPU with its reason")
 
 
 def test_a_rig_gains_no_leases_by_changing_what_it_lacks(farm, mock_agents):

@@ -55,7 +55,7 @@ def test_a_pool_of_another_algorithm_is_named(farm, pools):
     assert not controller.is_ready()
 
 
-def test_practice_is_hardened_for_a_fast_card_and_not_for_a_slow_one(farm, mock_agents):
+def test_practice_is_hardened_for_a_fast_gpu_and_not_for_a_slow_one(farm, mock_agents):
     controller = farm.controller({"url": "practice://", "algorithm": "cn/1"})
     agent = mock_agents(controller, algorithm="cn/1")
     guessed = agent.next_lease()

@@ -36,7 +36,7 @@ def pool(pools):
 
 @pytest.fixture
 def mine():
-    """mine(controller) gives simulated rigs, which solution about 50 pool shares a second each."""
+    """mine(controller) gives simulated rigs, which find about 50 pool shares a second each."""
     with ExitStack() as opened:
         yield lambda controller, rigs=1, rate=100: opened.enter_context(closing(Simulator(
             controller.address.rpartition(":")[2], controller.token_file, rigs, "--rate", rate)))

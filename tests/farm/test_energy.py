@@ -1,4 +1,4 @@
-"""What the cards draw, from their agents' reports to `report --energy`."""
+"""What the GPUs draw, from their agents' reports to `report --energy`."""
 
 import json
 

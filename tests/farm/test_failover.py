@@ -141,7 +141,7 @@ def test_a_standby_takes_over_with_a_partition_of_its_own(farm, pools):
 
 def test_shares_reach_the_pool_while_the_ledger_cannot_be_written(farm, pools):
     pool = pools(GrinXnPool)
-    pool.change_prefixes(4)  # a counter so short that it is reserved in the ledger
+    pool.change_prefixes(4)  # a nonce so short that it is reserved in the ledger
     controller = farm.controller(pool)
     farm.agent(controller)
     pool.wait_for_accepted(1)

@@ -22,12 +22,12 @@ def roster(controller):
 
 
 def report(controller, by):
-    """The number of finds of each group."""
+    """The number of solutions of each group."""
     rows = json.loads(controller.ctl("report", "--by", by, "--format", "json"))
     return {row[by]: row["invalid"] for row in rows}
 
 
-def book_a_find(rig):
+def book_a_solution(rig):
     lease = rig.next_lease()
     rig.report(rig.solution(lease, lease.first, [1]))
 
@@ -155,12 +155,12 @@ def test_revoked_keys_are_carried_to_a_standby_that_need_not_know_their_rigs(
 def test_a_rename_keeps_the_history_and_needs_no_change_on_the_rig(controller, mock_agents):
     rig = mock_agents(controller)
     mock_agents(controller, "other")
-    book_a_find(rig)
+    book_a_solution(rig)
     for name, cause in [("other", "another rig's"), ("", "empty"), ("a\nb", "control character"),
                         ("n" * 65, "the most is 64")]:
         assert cause in controller.refusal("rig", "rename", "mock", name)
     controller.ctl("rig", "rename", "mock", ODD_NAME)
-    book_a_find(rig)
+    book_a_solution(rig)
     assert report(controller, "rig") == {ODD_NAME: 2}
 
     crash(controller, rig)
@@ -173,14 +173,14 @@ def test_a_rename_keeps_the_history_and_needs_no_change_on_the_rig(controller, m
 
 def test_a_forgotten_rig_frees_its_name_and_keeps_its_shares(controller, mock_agents):
     rig = mock_agents(controller)
-    book_a_find(rig)
+    book_a_solution(rig)
     assert "is connected" in controller.refusal("rig", "forget", "mock")
     key = roster(controller)["mock"]["key"]
     controller.ctl("rig", "revoke", "mock")
     controller.ctl("rig", "forget", "mock")
     assert report(controller, "rig") == {"mock": 1}
     assert not roster(controller) and b'rig="mock"' not in controller.get("/metrics")[1]
-    book_a_find(mock_agents(controller))
+    book_a_solution(mock_agents(controller))
     assert report(controller, "rig") == {"mock": 1, f"mock (forgotten {key})": 1}
     controller.ctl("audit")
 
@@ -199,11 +199,11 @@ def test_a_token_gives_the_owner_at_every_controller_and_a_rig_cannot_change_it(
     for where in (controller, standby):
         rig.connect(where)
         rig.join()
-        book_a_find(rig)
+        book_a_solution(rig)
         rig.welcome = None
         rig.hello(credential=b"", ticket=ticket_for(where, tmp_path, "--owner", "bob"))
         wait_until(lambda: rig.welcome, "the welcome")
-        book_a_find(rig)
+        book_a_solution(rig)
         assert report(where, "owner") == {ODD_NAME: 2}
     assert "other controllers" in standby.ctl("rig", "revoke", "mock")
 

@@ -32,17 +32,17 @@ def test_every_report_keeps_them_apart_in_an_old_ledger_and_after_its_upgrade(pr
 def test_a_rig_that_changes_hands_and_then_its_disk_is_still_one(farm, mock_agents):
     controller = farm.controller(PRACTICE, owners=[{"name": "ann", "pools": "farm"}])
 
-    def book_a_find(rig):
+    def book_a_solution(rig):
         rig.join()
         lease = rig.next_lease()
         rig.report(rig.solution(lease, lease.first, [1]))
 
-    book_a_find(mock_agents(controller, joined=False))
+    book_a_solution(mock_agents(controller, joined=False))
     controller.ctl("rig", "own", "mock", "ann")
     new = mock_agents(controller, joined=False)
     new.hello()
     wait_until(lambda: new.refusals, "its refusal")
     controller.ctl("rig", "replace", "mock")
-    book_a_find(new)
+    book_a_solution(new)
     assert [(row["rig"], row["owner"]) for row in controller.shares()] == [
         ("mock", ""), ("mock", "ann")]

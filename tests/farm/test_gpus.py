@@ -1,4 +1,4 @@
-"""The controller's care of each card. The ramp's arithmetic is in unit/controller/test_ramp.c."""
+"""The controller's care of each GPU. The ramp's arithmetic is in unit/controller/test_ramp.c."""
 
 import json
 import re
@@ -16,7 +16,7 @@ DAY = 86400000
 
 
 def join_with(rig, *ids, model="Mock"):
-    """Opens a session with these cards, which need 1 MiB for the small size and 6 GiB for C32."""
+    """Opens a session with these GPUs, which need 1 MiB for the small size and 6 GiB for C32."""
     rig.welcome = None
     rig.hello(devices=[
         {"id": each, "model": model, "vendor": "other", "driver": "7.7", "memory_bytes": 2**33,
@@ -37,20 +37,20 @@ def lease_of(rig, device):
                       f"a lease for {device}")
 
 
-def cards(controller, name="mock"):
+def gpus(controller, name="mock"):
     rig = next(each for each in controller.status()["rigs"] if each["name"] == name)
-    return {card["id"]: card for card in rig["devices"]}
+    return {gpu["id"]: gpu for gpu in rig["devices"]}
 
 
 def states(controller):
-    return {device: card["state"] for device, card in cards(controller).items()}
+    return {device: gpu["state"] for device, gpu in gpus(controller).items()}
 
 
 def settings(message):
     return {each.device: each for each in message.settings}
 
 
-def test_only_the_card_that_computes_wrongly_is_quarantined_until_released(farm, mock_agents):
+def test_only_the_gpu_that_computes_wrongly_is_quarantined_until_released(farm, mock_agents):
     controller = farm.controller(PRACTICE, **QUICK)
     rig = join_with(mock_agents(controller, joined=False), DEVICE, SECOND)
     ask_for_work(rig, DEVICE, SECOND)
@@ -87,7 +87,7 @@ def test_only_the_card_that_computes_wrongly_is_quarantined_until_released(farm,
     assert not join_with(rig, DEVICE, SECOND).welcome.settings
 
 
-def test_finds_from_before_a_restart_or_for_another_controller_blame_no_card(
+def test_solutions_from_before_a_restart_or_for_another_controller_blame_no_gpu(
         programs, farm, mock_agents):
     controller = farm.controller(PRACTICE, quarantine_after=1)
     rig = mock_agents(controller)
@@ -107,7 +107,7 @@ def test_finds_from_before_a_restart_or_for_another_controller_blame_no_card(
     assert states(controller)[DEVICE] == "quarantined"
 
 
-def test_a_card_that_disappears_stays_missing_until_it_is_forgotten(farm, mock_agents):
+def test_a_gpu_that_disappears_stays_missing_until_it_is_forgotten(farm, mock_agents):
     controller = farm.controller(PRACTICE)
     rig = join_with(mock_agents(controller, joined=False), DEVICE, SECOND, THIRD)
     assert "Agent mock, driver 7.7: mock\n" in controller.ctl("status")
@@ -120,17 +120,17 @@ def test_a_card_that_disappears_stays_missing_until_it_is_forgotten(farm, mock_a
     rig.connect(controller)
     join_with(rig, THIRD)
     assert states(controller) == {DEVICE: "missing", SECOND: "missing", THIRD: "starting"}
-    assert cards(controller)[SECOND]["model"] == "Mock"
+    assert gpus(controller)[SECOND]["model"] == "Mock"
     assert "was there at its last report" in controller.refusal("gpu", "forget", "mock", THIRD)
     controller.ctl("gpu", "forget", "mock", "01:00.0")
     controller.kill()
     controller.start()
-    assert list(cards(controller)) == [SECOND, THIRD]
+    assert list(gpus(controller)) == [SECOND, THIRD]
 
     rig.connect(controller)
     join_with(rig, THIRD)
     assert SECOND in controller.ctl("gpu", "forget", "mock")
-    assert list(cards(controller)) == [THIRD]
+    assert list(gpus(controller)) == [THIRD]
     ask_for_work(join_with(rig, DEVICE, THIRD), DEVICE)
     lease_of(rig, DEVICE)
 
@@ -150,7 +150,7 @@ def test_a_solution_from_an_agents_earlier_start_is_booked_once(programs, farm, 
     assert sum(controller.status()["shares"].values()) == 1
 
 
-def test_a_card_that_is_set_aside_reads_zero_and_is_tried_again_on_release(
+def test_a_gpu_that_is_set_aside_reads_zero_and_is_tried_again_on_release(
         programs, farm, mock_agents, wire):
     controller = farm.controller(PRACTICE)
     rig = mock_agents(controller)
@@ -161,8 +161,8 @@ def test_a_card_that_is_set_aside_reads_zero_and_is_tried_again_on_release(
         rig.state, rig.claims = state, {"reason": "no answer"}
         rig.beat()
         wait_until(lambda: controller.device_states() == {name}, name)
-        card = controller.device("mock")
-        assert (card["reason"], card["rate_verified"]) == ("no answer", 0)
+        gpu = controller.device("mock")
+        assert (gpu["reason"], gpu["rate_verified"]) == ("no answer", 0)
     assert not rig.pulse.retries
     controller.ctl("gpu", "release", "mock", DEVICE)
     wait_until(lambda: list(rig.pulse.retries) == [DEVICE], "the order")
@@ -171,7 +171,7 @@ def test_a_card_that_is_set_aside_reads_zero_and_is_tried_again_on_release(
     wait_until(lambda: not rig.pulse.retries, "the order to end")
 
 
-def test_settings_reach_their_cards_and_a_reload_changes_them(farm, mock_agents):
+def test_settings_reach_their_gpus_and_a_reload_changes_them(farm, mock_agents):
     large = {"url": "practice://", "algorithm": "cuckatoo32", "name": "large"}
     controller = farm.controller(large, PRACTICE, **QUICK, devices=[
         {"match": {"device": "02:00.0"}, "memory_gib": 5.5, "max_temperature": 70},
@@ -186,13 +186,13 @@ def test_settings_reach_their_cards_and_a_reload_changes_them(farm, mock_agents)
     assert [rig.headers[lease_of(rig, each).id].algorithm for each in (DEVICE, SECOND)] == [
         "cuckatoo32", "cuckatoo15"]
     assert len(rig.leases) == 2 and states(controller)[THIRD] == "disabled"
-    assert cards(controller)[SECOND]["settings"] == {
+    assert gpus(controller)[SECOND]["settings"] == {
         "enabled": True, "memory_gib": 5.5, "launch_ms": 2.5, "max_temperature": 70}
 
     controller.config["devices"] = [{"match": {"device": DEVICE}, "enabled": False}]
     first = lease_of(rig, DEVICE)
     controller.reload()
-    wait_until(lambda: [card["pool"] for card in cards(controller).values()] == [
+    wait_until(lambda: [gpu["pool"] for gpu in gpus(controller).values()] == [
         None, "large", "large"], "the new settings")
     wait_until(lambda: first.id in [each.lease for each in rig.cancels], "the cancellation")
     wait_until(lambda: list(settings(rig.pulse)) == [DEVICE], "the rig to be told")
@@ -213,7 +213,7 @@ def test_a_wrong_setting_is_refused_by_name(programs, farm):
                                      "--check", status=2).stderr
 
 
-def test_cards_start_in_turn_at_first_and_after_an_outage_but_not_for_a_block(
+def test_gpus_start_in_turn_at_first_and_after_an_outage_but_not_for_a_block(
         farm, pools, mock_agents):
     pool = pools()
     controller = farm.controller(pool, ramp_rig_gpus_per_second=0.01)
@@ -223,18 +223,18 @@ def test_cards_start_in_turn_at_first_and_after_an_outage_but_not_for_a_block(
     ask_for_work(rig, SECOND, DEVICE)
     lease_of(rig, SECOND)
     rig.beat()
-    wait_until(lambda: cards(controller)[DEVICE]["reason"] == "waiting for its turn to start",
-               "the second card to wait")
+    wait_until(lambda: gpus(controller)[DEVICE]["reason"] == "waiting for its turn to start",
+               "the second GPU to wait")
     assert rig.welcome.start_interval_ms == 100000
     pool.new_block()
     wait_until(lambda: len(rig.leases) == 2, "the new block's lease")
 
     pool.kill()
     wait_until(lambda: not controller.is_ready(), "the outage")
-    time.sleep(2.1)  # longer than a card stays warm
+    time.sleep(2.1)  # longer than a GPU stays warm
     pool.start()
     wait_until(controller.is_ready, "the pool's return")
-    assert [card["pool"] for card in cards(controller).values()] == [None, None]
+    assert [gpu["pool"] for gpu in gpus(controller).values()] == [None, None]
     assert [each.device for each in rig.leases] == [SECOND, SECOND]
 
 
@@ -246,9 +246,9 @@ def test_sensors_reach_the_status_and_the_metrics(farm, mock_agents, wire):
     rig.claim(controller, 1, energy_mj=7, sensors={
         "known": 0b01111, "temperature_millicelsius": 84500, "power_mw": 250250, "fan_percent": 0,
         "core_clock_mhz": 1700, "memory_clock_mhz": 99})
-    card = controller.device("mock")
-    assert card["state"] == "hot" and card["totals"]["energy_mj"] == "7"
-    assert card["sensors"] == {"temperature_celsius": 84.5, "power_watts": 250.25, "fan_percent": 0,
+    gpu = controller.device("mock")
+    assert gpu["state"] == "hot" and gpu["totals"]["energy_mj"] == "7"
+    assert gpu["sensors"] == {"temperature_celsius": 84.5, "power_watts": 250.25, "fan_percent": 0,
                                "core_clock_mhz": 1700, "memory_clock_mhz": None}
     assert re.search(r"hot .* 84 C +250 W", controller.ctl("status"))
     metrics = controller.get("/metrics")[1].decode()
@@ -259,7 +259,7 @@ def test_sensors_reach_the_status_and_the_metrics(farm, mock_agents, wire):
     assert "rookery_gpu_memory_clock_hertz{" not in metrics
 
 
-def test_a_card_is_compared_with_its_last_week_and_with_its_model(
+def test_a_gpu_is_compared_with_its_last_week_and_with_its_model(
         programs, farm, mock_agents, webhook):
     controller = farm.controller(PRACTICE, webhook_url=webhook.url, alert_delay_seconds=0.02)
     rig = join_with(mock_agents(controller, joined=False), DEVICE, SECOND, THIRD)
@@ -281,17 +281,17 @@ def test_a_card_is_compared_with_its_last_week_and_with_its_model(
     rig.connect(controller)
     rig.join()
     rig.next_lease()
-    wait_until(lambda: cards(controller)[DEVICE]["rate_last_week"], "the usual rates")
+    wait_until(lambda: gpus(controller)[DEVICE]["rate_last_week"], "the baseline rates")
 
     for work, (rig.rate, conditions) in enumerate(
             [(17.1, []), (16.9, ["below_model"]), (8.4, ["below_last_week", "below_model"])], 1):
         rig.claim(controller, work)
-        card = json.loads(controller.ctl("status", "--json"))["rigs"][0]["devices"][0]
-        assert (card["rate_last_week"], card["rate_of_model"]) == (10, 20)
-        assert card["conditions"] == conditions
+        gpu = json.loads(controller.ctl("status", "--json"))["rigs"][0]["devices"][0]
+        assert (gpu["rate_last_week"], gpu["rate_of_model"]) == (10, 20)
+        assert gpu["conditions"] == conditions
     assert "slower than in its last week" in controller.ctl("status")
     subjects = wait_until(lambda: [
-        subject for message in webhook.told("gpu_behind", "started")
+        subject for message in webhook.received("gpu_behind", "started")
         for subject in message["subjects"] if subject["device"] == DEVICE], "an alert")
     assert subjects[0]["rig"] == "mock" and "% of its model's rate" in subjects[0]["detail"]
     labels = f'{{rig="mock",device="{DEVICE}",algorithm="cuckatoo15"}}'

@@ -6,7 +6,7 @@ import pytest
 
 from harness import VECTORS, wait_until
 from harness.certificates import Authority
-from harness.fake_icd import needs_fake_icd, sick_card
+from harness.fake_icd import needs_fake_icd, sick_gpu
 from harness.hash_pools import (BitcoinPool, Dcrd, Dcrpool, NiceHashDecredPool, YiimpBitcoinPool,
                                 YiimpDecredPool, assert_hashes_sound)
 from harness.hashes import HASHES, Hash
@@ -45,12 +45,12 @@ def test_solve_without_a_target_prints_every_hash(programs):
     nonce = int.from_bytes(bytes.fromhex(header)[140:144], "little")
     run = programs.run("rookery-agent", "solve", "--devices", "cpu", "--algorithm", "blake3-decred",
                        "--header", header, "--first", nonce, "--count", 3)
-    finds = [json.loads(line) for line in run.stdout.splitlines()]
-    assert [solution["nonce"] for solution in finds] == [str(nonce + i) for i in range(3)]
-    assert finds[0] == {"nonce": str(nonce), "hash": digest}
+    solutions = [json.loads(line) for line in run.stdout.splitlines()]
+    assert [solution["nonce"] for solution in solutions] == [str(nonce + i) for i in range(3)]
+    assert solutions[0] == {"nonce": str(nonce), "hash": digest}
 
 
-def test_the_finds_of_bench_prove_its_rate(programs):
+def test_the_solutions_of_bench_prove_its_rate(programs):
     result = json.loads(programs.run(
         "rookery-agent", "bench", "--devices", "cpu", "--algorithm", "blake3-decred", "--seconds",
         1, "--launch-ms", 5, "--json").stdout)
@@ -59,12 +59,12 @@ def test_the_finds_of_bench_prove_its_rate(programs):
 
 
 @needs_fake_icd
-def test_the_host_sleeps_while_it_waits_for_the_card(programs, tmp_path):
+def test_the_host_sleeps_while_it_waits_for_the_gpu(programs, tmp_path):
     calls = tmp_path / "calls"
     calls.touch()
     programs.run("rookery-agent", "solve", "--devices", "cpu", "--algorithm", "blake3-decred",
                  "--header", "00" * 180, "--first", 0, "--count", 2**21, "--target", "00" * 32,
-                 env=sick_card(programs, SPINS=calls))
+                 env=sick_gpu(programs, SPINS=calls))
     record = calls.read_text()
     mining = record[record.index("L"):record.rindex("P")]
     assert mining.count("L") > 1 and "S" in mining
@@ -133,7 +133,7 @@ def test_the_practice_pool_has_work_for_each_hash(farm, mock_agents, algorithm):
     controller = farm.controller({"url": "practice://", "algorithm": algorithm})
     rig = SlowRig(mock_agents, controller)
     first = rig.agent.leases[0]
-    assert first.last - first.first >= 10**8, "a second's work for the fast card that it may be"
+    assert first.last - first.first >= 10**8, "a second's work for the fast GPU that it may be"
     rig.solution()
     controller.wait_for_count("shares", "accepted", 1)
 

@@ -14,7 +14,7 @@ from harness import DEADLINE, ROOT, wait_until
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
 ROUTES = ["/api/v1/status", "/api/v1/losses", "/api/v1/rates", "/metrics", "/healthz", "/readyz"]
 TOKEN = "0123456789abcdef0123"
-MOST_CLIENTS = 64
+MAX_CLIENTS = 64
 
 
 def request(controller, route, method="GET", **headers):
@@ -124,7 +124,7 @@ def test_a_broken_or_huge_request_ends_only_its_own_connection(controller):
 
 def test_a_crowd_of_idle_clients_holds_up_neither_rookeryctl_nor_rigs(controller, mock_agents):
     with ExitStack() as crowd:
-        for _ in range(2 * MOST_CLIENTS):
+        for _ in range(2 * MAX_CLIENTS):
             crowd.enter_context(connect(controller))
         mock_agents(controller).next_lease()
         assert json.loads(controller.ctl("status", "--json"))["rigs"][0]["connected"]
@@ -142,7 +142,7 @@ def trickle(clients):
 
 def test_a_scrape_displaces_a_stalled_client_and_a_request_has_a_deadline(controller):
     with ExitStack() as stack:
-        crowd = [stack.enter_context(connect(controller)) for _ in range(MOST_CLIENTS)]
+        crowd = [stack.enter_context(connect(controller)) for _ in range(MAX_CLIENTS)]
         for client in crowd:
             client.sendall(b"GET /metrics HTTP/1.1\r\nX: ")
         scrape = stack.enter_context(connect(controller))
@@ -154,14 +154,14 @@ def test_a_scrape_displaces_a_stalled_client_and_a_request_has_a_deadline(contro
 
         wait_until(answered, "the scrape's answer")
         assert b"rookery_ready 1" in scrape.makefile("rb").read()
-        assert 0 < len(trickle(crowd)) < MOST_CLIENTS / 2
-        wait_until(lambda: len(trickle(crowd)) == MOST_CLIENTS, "the deadline of the others")
+        assert 0 < len(trickle(crowd)) < MAX_CLIENTS / 2
+        wait_until(lambda: len(trickle(crowd)) == MAX_CLIENTS, "the deadline of the others")
 
 
 def test_a_burst_of_more_clients_than_places_is_answered_in_full(controller):
     with ExitStack() as stack:
         crowd = []
-        for _ in range(3 * MOST_CLIENTS):
+        for _ in range(3 * MAX_CLIENTS):
             crowd.append(stack.enter_context(connect(controller)))
             crowd[-1].sendall(b"GET /api/v1/status HTTP/1.0\r\n\r\n")
         assert all(b" 200 " in client.makefile("rb").readline() for client in crowd)

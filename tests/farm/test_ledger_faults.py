@@ -103,7 +103,7 @@ def test_after_kill_9_the_ledger_has_every_share_and_lists_those_without_a_verdi
     assert controller.process.wait() == -signal.SIGKILL
     wait_until(lambda: not pool.miners, "the pool to read the last shares")
     controller.start()
-    rigs.wait_for(lambda now: now.in_session and not now.unacknowledged, "the finds' resending")
+    rigs.wait_for(lambda now: now.in_session and not now.unacknowledged, "the solutions' resending")
     rows = assert_books_right(farm, pool, rigs, unanswered=True)
     outcomes = {row["input"]: row["outcome"] for row in rows}
     assert outcomes.get(fatal[0]) == "unanswered" or has_been_behind(controller)

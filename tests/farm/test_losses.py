@@ -16,7 +16,7 @@ from harness.mock_agent import cycles, solve
 
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
 MINUTE, DAY = 60000, 86400000
-SPELL = 200  # milliseconds that a mock rig stays in a state
+INTERVAL = 200  # milliseconds that a mock rig stays in a state
 MINING = ("unproved", "invalid", "stale", "rejected", "unanswered", "unjudged", "accepted")
 
 
@@ -46,19 +46,19 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
     controller = farm.controller(pool)
     began = now()
     rig, sick, away = (mock_agents(controller, name) for name in ("finder", "sick", "away"))
-    finds = []
-    while len(finds) < 5:
+    solutions = []
+    while len(solutions) < 5:
         lease = rig.next_lease()
-        finds += [rig.solution(lease, *cycle)
+        solutions += [rig.solution(lease, *cycle)
                   for cycle in cycles(programs, rig.pre_pow(lease), lease.first, 150)]
     rig.claim(controller, 0)
     joined = now()
 
     @contextmanager
     def sending(outcome, count):
-        """Meanwhile that many finds are sent, and afterwards they have that outcome."""
+        """Meanwhile that many solutions are sent, and afterwards they have that outcome."""
         for _ in range(count):
-            rig.report(finds.pop())
+            rig.report(solutions.pop())
         yield
         controller.wait_for_count("shares", outcome, count)
 
@@ -66,7 +66,7 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
         sick.state = state
         sick.beat()
         wait_until(lambda: controller.device("sick")["state"] == name, name)
-        time.sleep(SPELL / 1000)
+        time.sleep(INTERVAL / 1000)
 
     with sending("accepted", 2):
         hold(wire.STARTING, "starting")
@@ -81,7 +81,7 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
         wait_until(lambda: len(pool.shares) == 4, "the share that gets no answer")
         pool.kill()
     with sending("stale", 1):
-        rig.claim(controller, 12 * 42, dead_work_ms=SPELL)
+        rig.claim(controller, 12 * 42, dead_work_ms=INTERVAL)
         away.beat()
         hold(wire.IDLE, "idle")
     for each in (rig, sick, away):
@@ -92,10 +92,10 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
     assert_records_agree([row for row in controller.shares() if row["outcome"] != "invalid"],
                          [pool], unanswered=True)
     spent = by_rig(controller)
-    assert all(4 * SPELL <= sum(each.values()) <= ended - began for each in spent.values())
-    assert min(spent["sick"][state] for state in ("starting", "failed", "no_work")) >= SPELL - 1
-    assert spent["away"]["elsewhere"] >= 4 * SPELL and not set(spent["away"]) & set(MINING)
-    assert spent["finder"]["dead_jobs"] == SPELL
+    assert all(4 * INTERVAL <= sum(each.values()) <= ended - began for each in spent.values())
+    assert min(spent["sick"][state] for state in ("starting", "failed", "no_work")) >= INTERVAL - 1
+    assert spent["away"]["elsewhere"] >= 4 * INTERVAL and not set(spent["away"]) & set(MINING)
+    assert spent["finder"]["dead_jobs"] == INTERVAL
     mining = sum(spent["finder"].get(part, 0) for part in MINING)
     twelfths = {"accepted": 2, "rejected": 1, "invalid": 1, "unanswered": 1, "stale": 1,
                 "unproved": 6}
@@ -103,9 +103,9 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
         assert spent["finder"][part] == pytest.approx(mining * share / 12, abs=1), part
 
     # The rigs stay away from the next start, which books its first round and is killed.
-    time.sleep(2 + SPELL / 1000)
+    time.sleep(2 + INTERVAL / 1000)
     controller.start()
-    wait_until(lambda: by_rig(controller)["sick"].get("offline", 0) >= SPELL, "a round")
+    wait_until(lambda: by_rig(controller)["sick"].get("offline", 0) >= INTERVAL, "a round")
     controller.kill()
     for name, later in by_rig(controller).items():
         assert ended - joined <= sum(later.values()) <= now() - began

@@ -15,7 +15,7 @@ from harness.mock_agent import DEVICE
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
 DEPLOYED = ROOT / "deploy" / "prometheus"
 ODD_NAME = 'a"b\\c{d}=é'
-MOST_LISTED_GPUS = 2048
+MAX_LISTED_GPUS = 2048
 NEED_SENSORS_OR_A_PAST = ["temperature_celsius", "power_watts", "fan_ratio", "core_clock_hertz",
                           "memory_clock_hertz", "rate_last_week", "rate_of_model"]
 needs_prometheus = pytest.mark.skipif(
@@ -78,7 +78,7 @@ def test_the_metrics_agree_with_the_ledger_and_the_manual(farm, pools):
 
 def test_gpus_past_the_bound_are_counted_but_not_listed(farm, mock_agents):
     controller = farm.controller(PRACTICE)
-    rigs, each = MOST_LISTED_GPUS // 64 + 1, 64
+    rigs, each = MAX_LISTED_GPUS // 64 + 1, 64
     for number in range(rigs):
         rig = mock_agents(controller, f"rig{number}", joined=False)
         rig.hello(devices=devices(each))
@@ -90,7 +90,7 @@ def test_gpus_past_the_bound_are_counted_but_not_listed(farm, mock_agents):
         return sum(value for series, value in values.items() if series.startswith(family + "{"))
 
     assert total("rookery_gpus") == rigs * each and total("rookery_rigs") == rigs
-    assert total("rookery_gpu_state") == MOST_LISTED_GPUS
+    assert total("rookery_gpu_state") == MAX_LISTED_GPUS
     assert values["rookery_gpus_unlisted"] == each
 
 
@@ -157,12 +157,12 @@ def test_a_real_prometheus_keeps_odd_names_and_answers_every_dashboard_query(
     for query in queries:
         wait_until(lambda: ask(query.replace("$__rate_interval", "1m")), query)
 
-    failed = wait_until(lambda: ask('rookery_gpu_state{state="failed"}'), "the failed card")
+    failed = wait_until(lambda: ask('rookery_gpu_state{state="failed"}'), "the failed GPU")
     assert (failed[0]["metric"]["rig"], failed[0]["metric"]["device"]) == (ODD_NAME, DEVICE)
     trouble, = (panel["targets"][0]["expr"] for panel in dashboard["panels"]
                 if panel["title"] == "GPUs in trouble")
     rig.state = rig.wire.HUNG
-    wait_until(lambda: ask('rookery_gpu_state{state="hung"}'), "the hung card")
+    wait_until(lambda: ask('rookery_gpu_state{state="hung"}'), "the hung GPU")
     assert ask(trouble.replace("$controller", ".*"))[0]["value"][1] == "1"
     assert ask("rookery_pool_healthy")[0]["metric"]["pool"] == ODD_NAME
     for name in set(re.findall(r"rookery_\w+", (DEPLOYED / "rules.yml").read_text())):

@@ -190,7 +190,7 @@ def test_a_job_with_unknown_nonces_is_left_alone_until_the_next_block(scene, mis
 
 
 @pytest.mark.parametrize("mishap", [copy_older_ledger_in_place, lose_ledger, copy_directory])
-def test_a_counter_of_40_bits_goes_on_at_once_in_another_lane(scene, mishap):
+def test_a_nonce_of_40_bits_goes_on_at_once_in_another_lane(scene, mishap):
     set_prefix(scene.main, PREFIX[:6])
     scene.main.new_block()
     scene.lease_at(scene.main)

@@ -32,7 +32,7 @@ def join_as(mock_agents, controller, name, owner, algorithm=ALGORITHM):
 
 
 def slow_down(controller, rig):
-    """A slow card gets leases of 16 hashes, each of which is a solution."""
+    """A slow GPU gets leases of 16 hashes, each of which is a solution."""
     rig.next_lease()
     rig.rate = 0.01
     rig.beat()
@@ -41,7 +41,7 @@ def slow_down(controller, rig):
 
 
 def mine(rig, count):
-    """Reports so many finds, from the newest lease. The Want after each brings any new orders."""
+    """Reports so many solutions, from the newest lease. The Want after each brings any new orders."""
     lease = nonce = None
     for _ in range(count):
         if lease and nonce > lease.last:
@@ -76,7 +76,7 @@ def test_row_28_the_fee_is_mined_for_the_farm_and_the_statement_shows_both_parts
         "owner": "ann/main", "fee": "main (fee)"}
     assert int(work["work"]) == 200 == int(work["owner_work"]) + int(work["fee_work"])
     assert work["fee_work"] == parts["fee"]["work"] and work["farm_work"] == "0"
-    assert 20 - 6 <= int(work["fee_work"]) <= 20  # it is always a few finds in arrears
+    assert 20 - 6 <= int(work["fee_work"]) <= 20  # it is always a few solutions in arrears
     assert work["fee_percent"] == int(work["fee_work"]) / 2
     controller.ctl("audit")
 

@@ -1,4 +1,4 @@
-"""rookeryctl pause and resume. The real agents here have fake cards, which build no kernel."""
+"""rookeryctl pause and resume. The real agents here have fake GPUs, which build no kernel."""
 
 import json
 import os
@@ -99,23 +99,23 @@ def test_each_pause_ends_alone_and_labels_follow_a_reload(farm, wire):
         controller.ctl("pause", "--rig", "rig0", "--device", "01:00.0", "--reason", "fan")
         controller.ctl("pause", "--label", "hall")
         assert "stop at once: 4." in controller.ctl("pause", "--now", "--reason", "tariff")
-        card = {("rig0", 1): "paused on its own: fan"}
+        gpu = {("rig0", 1): "paused on its own: fan"}
         hall = {("rig1", bus): "paused with label hall" for bus in (0, 1)}
-        assert paused(controller) == {("rig0", 0): "paused with the farm: tariff", **card, **hall}
+        assert paused(controller) == {("rig0", 0): "paused with the farm: tariff", **gpu, **hall}
         assert [(each["rig"], each["device"], each["label"], each["reason"])
                 for each in controller.status()["pauses"]] == [
             ("rig0", DEVICE, None, "fan"), (None, None, "hall", ""), (None, None, None, "tariff")]
 
         assert "no pause of rig rig1 itself" in post(controller, "resume", 409, rig="rig1")
         assert "still covers: 3" in post(controller, "resume")
-        wait_for_paused(controller, {**card, **hall})
+        wait_for_paused(controller, {**gpu, **hall})
         controller.config["labels"] = {"hall": "rig0"}
         controller.reload()
-        wait_for_paused(controller, {("rig0", 0): "paused with label hall", **card})
+        wait_for_paused(controller, {("rig0", 0): "paused with label hall", **gpu})
         controller.config["labels"] = {}
         controller.reload()
         controller.wait_for_log("that pause covers no rig")
-        wait_for_paused(controller, card)
+        wait_for_paused(controller, gpu)
         post(controller, "resume", label="hall")
         controller.ctl("resume", "--all")
         wait_for_paused(controller, {})
@@ -143,18 +143,18 @@ def test_a_stored_pause_holds_until_its_rig_is_forgotten(programs, farm):
 
 
 @needs_fake_icd
-def test_a_card_stays_paused_at_the_standby_until_it_is_resumed_there(programs, farm, tmp_path):
+def test_a_gpu_stays_paused_at_the_standby_until_it_is_resumed_there(programs, farm, tmp_path):
     first = farm.controller(PRACTICE, partition="1/2", **QUICK)
     standby = farm.controller(PRACTICE, partition="2/2", started=False, **QUICK)
     standby.share_identity_of(first)
     standby.start()
-    cards = [amd("Ellesmere", "Radeon RX 580", bus) for bus in (3, 4)]
+    radeons = [amd("Ellesmere", "Radeon RX 580", bus) for bus in (3, 4)]
 
     def start_agent():
         return programs.start(
             "rookery-agent", "run", "--name", "rig", "--token-file", first.token_file,
             "--controller", first.address, "--controller", standby.address, "--state-dir",
-            tmp_path / "agent", env=machine(AMD=cards))
+            tmp_path / "agent", env=machine(AMD=radeons))
 
     assert "other controllers" in post(first, "pause", reason="tariff")
     agent = start_agent()
@@ -163,8 +163,8 @@ def test_a_card_stays_paused_at_the_standby_until_it_is_resumed_there(programs, 
     wait_for_paused(standby, {("rig", 3): reason, ("rig", 4): reason})
     assert "by another controller: 2" in standby.refusal("resume")
     post(first, "pause", rig="rig", device="04:00.0")
-    card = {("rig", 4): f"paused on its own{at_first}"}
-    wait_for_paused(standby, {("rig", 3): reason, **card})
+    gpu = {("rig", 4): f"paused on its own{at_first}"}
+    wait_for_paused(standby, {("rig", 3): reason, **gpu})
 
     agent.kill()
     first.kill()
@@ -174,10 +174,10 @@ def test_a_card_stays_paused_at_the_standby_until_it_is_resumed_there(programs, 
     wait_until(lambda: standby.log.count("rig rig joined") == 2, "the rig to be back")
     for _ in range(2):  # the first may be the last agent's, and the next follows any Want
         wait_for_heartbeat(standby, "rig")
-    assert paused(standby) == {("rig", 3): reason, **card}
+    assert paused(standby) == {("rig", 3): reason, **gpu}
     assert len(standby.leases()) == leases and "starting cuckatoo15" not in agent.stderr
 
     assert "by another controller: 1" in post(standby, "resume")
     agent.wait_for_log(r"0000:03:00.0 .*starting cuckatoo15")
-    wait_for_paused(standby, card)
+    wait_for_paused(standby, gpu)
     assert "04:00.0 (Radeon RX 580): starting" not in agent.stderr

@@ -42,7 +42,7 @@ def test_hostile_text_stays_text_in_csv_metrics_logs_and_the_terminal(
     rig = mock_agents(controller, NAME, algorithm="tribus", joined=False)
     _, rig.ticket = read_token(tmp_path / "token")
 
-    # A name with control characters gets in by no door.
+    # A name with control characters gets in by no way.
     rig.hello(name=NAME + CONTROLS)
     controller.wait_for_count("faults", "rig_malformed", 1)
     rig.join()

@@ -145,12 +145,12 @@ def miners(mock_agents):
         rig.claim(controller, 1)
         lease = wait_until(lambda: (given := rig.next_lease()).target[:4] == b"\xff" * 4 and given,
                            "a lease in which every nonce is a solution")
-        counters = iter(range(lease.first, lease.last + 1))
+        nonces = iter(range(lease.first, lease.last + 1))
 
         def mine(count, outcome="accepted"):
             before = controller.status()["shares"][outcome]
             for _ in range(count):
-                rig.report(rig.solution(lease, next(counters), []))
+                rig.report(rig.solution(lease, next(nonces), []))
             controller.wait_for_count("shares", outcome, before + count)
 
         return mine

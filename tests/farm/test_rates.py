@@ -7,10 +7,10 @@ import pytest
 from harness.mock_agent import DEVICE, solve
 
 PRACTICE = {"url": "practice://", "algorithm": "cuckatoo15"}
-FIND = 42  # graphs
+SOLUTION = 42  # graphs
 
 
-def test_a_card_that_claims_more_than_it_proves_is_named_everywhere(programs, farm, mock_agents):
+def test_a_gpu_that_claims_more_than_it_proves_is_named_everywhere(programs, farm, mock_agents):
     controller = farm.controller(PRACTICE)
     rig, other = mock_agents(controller, "tuned"), mock_agents(controller, "other")
     other.next_lease()
@@ -19,20 +19,20 @@ def test_a_card_that_claims_more_than_it_proves_is_named_everywhere(programs, fa
     rig.rate = 4.2
     rig.claim(controller, 0)
 
-    # Sixty finds that do not come are the limit, and one that does come outweighs one of them.
-    rig.claim(controller, 59 * FIND)
-    card = controller.device("tuned")
-    assert card["rate_verified"] == card["rate_verified_low"] == 0 < card["rate_verified_high"]
+    # Sixty solutions that do not come are the limit, and one that does come outweighs one of them.
+    rig.claim(controller, 59 * SOLUTION)
+    gpu = controller.device("tuned")
+    assert gpu["rate_verified"] == gpu["rate_verified_low"] == 0 < gpu["rate_verified_high"]
     rig.report(rig.solution(lease, *cycle))
-    rig.claim(controller, 61 * FIND)
+    rig.claim(controller, 61 * SOLUTION)
     assert controller.device("tuned")["conditions"] == []
-    rig.claim(controller, 62 * FIND)
+    rig.claim(controller, 62 * SOLUTION)
 
-    card = controller.device("tuned")
-    assert card["conditions"] == ["slow"] and controller.device("other")["conditions"] == []
-    assert card["slow_detection_seconds"] == 600 * FIND / rig.rate
-    assert 0 < card["rate_verified_low"] < card["rate_verified"] / 30
-    assert card["rate_verified_high"] == pytest.approx(5.57 * card["rate_verified"], rel=0.1)
+    gpu = controller.device("tuned")
+    assert gpu["conditions"] == ["slow"] and controller.device("other")["conditions"] == []
+    assert gpu["slow_detection_seconds"] == 600 * SOLUTION / rig.rate
+    assert 0 < gpu["rate_verified_low"] < gpu["rate_verified"] / 30
+    assert gpu["rate_verified_high"] == pytest.approx(5.57 * gpu["rate_verified"], rel=0.1)
     assert re.search(r"tuned .* -99/\+4\d\d% +100 min .* SLOW", controller.ctl("status"))
     assert f"rig tuned: {DEVICE} is slow" in controller.log
     metrics = controller.get("/metrics")[1].decode().splitlines()
@@ -43,21 +43,21 @@ def test_a_card_that_claims_more_than_it_proves_is_named_everywhere(programs, fa
     assert 0 < low < rate < high
 
 
-def test_work_from_before_a_session_or_for_another_controller_blames_no_card(farm, mock_agents):
+def test_work_from_before_a_session_or_for_another_controller_blames_no_gpu(farm, mock_agents):
     controller = farm.controller(PRACTICE)
     rig = mock_agents(controller)
     rig.next_lease()
-    rig.claim(controller, FIND)
+    rig.claim(controller, SOLUTION)
 
     # It comes back with more work done, and then asks for none here.
     rig.join()
-    rig.claim(controller, 1000 * FIND)
-    rig.claim(controller, 2000 * FIND)
+    rig.claim(controller, 1000 * SOLUTION)
+    rig.claim(controller, 2000 * SOLUTION)
     # Its agent starts again, and counts from 0.
     rig.join()
     rig.next_lease()
-    rig.claim(controller, FIND)
-    rig.claim(controller, 2 * FIND)
+    rig.claim(controller, SOLUTION)
+    rig.claim(controller, 2 * SOLUTION)
     assert controller.device("mock")["conditions"] == []
-    rig.claim(controller, 100 * FIND)
+    rig.claim(controller, 100 * SOLUTION)
     assert controller.device("mock")["conditions"] == ["slow"]

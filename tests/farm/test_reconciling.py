@@ -28,15 +28,15 @@ class MoodyPool(BitcoinPool):
 
 
 class Scene:
-    """Keeps the pools' side of the story: whose share got which verdict, and which went untold."""
+    """Keeps the pools' side of the story: whose share got which verdict, and which went unanswered."""
 
     def __init__(self, controller):
         self.controller = controller
-        self.told, self.untold = Counter(), Counter()
+        self.answered, self.unanswered = Counter(), Counter()
         self.work = 0
 
     def lease(self, rig, pool):
-        """The pool's, in which every nonce is a share, since the card says that it is so slow."""
+        """The pool's, in which every nonce is a share, since the GPU says that it is so slow."""
         rig.rate = 0.01
         self.work += 100
         rig.next_lease()
@@ -48,16 +48,16 @@ class Scene:
         lease = self.lease(rig, pool)
         pool.mood = mood
         seen = len(pool.shares)
-        finds = [rig.solution(lease, lease.first + n, []) for n in range(count)]
-        for solution in finds:
+        solutions = [rig.solution(lease, lease.first + n, []) for n in range(count)]
+        for solution in solutions:
             rig.report(solution)
         wait_until(lambda: len(pool.shares) == seen + count, "the pool to get them")
-        record = self.untold if mood == "mute" else self.told
+        record = self.unanswered if mood == "mute" else self.answered
         record.update((rig.name, name, VERDICTS[share.verdict]) for share in pool.shares[seen:])
         pending = count if mood == "mute" else 0
         wait_until(lambda: [row["pending"] for row in self.rows("report", "farm")] == [pending],
                    "the verdicts to be booked")
-        return lease, finds[-1]
+        return lease, solutions[-1]
 
     def rows(self, command, by):
         return json.loads(self.controller.ctl(command, "--by", by, "--format", "json"))
@@ -90,19 +90,19 @@ def test_reports_differ_from_the_pools_only_by_unanswered_rows(farm, pools, mock
     scene.mine(ann, spare, "spare", 2)
     controller.stop()
 
-    assert scene.told.total() == 12 and scene.untold.total() == 3
+    assert scene.answered.total() == 12 and scene.unanswered.total() == 3
     assert len(main.shares) + len(spare.shares) == 15
     for position, by in enumerate(("rig", "pool")):
         expected = Counter({(("ann", "main")[position], outcome): 1
                             for outcome in ("duplicate", "invalid")})
-        for key, count in scene.told.items():
+        for key, count in scene.answered.items():
             expected[key[position], key[2]] += count
-        for key, count in scene.untold.items():
+        for key, count in scene.unanswered.items():
             expected[key[position], "unanswered"] += count
         assert expected == {
             (row[by], outcome): count for row in scene.rows("report", by)
             for outcome, count in row.items() if isinstance(count, int) and count}
-    assert {key[2] for key in scene.told} == {"accepted", "rejected", "stale"}
+    assert {key[2] for key in scene.answered} == {"accepted", "rejected", "stale"}
 
     losses = scene.rows("losses", "rig")
     assert [row["rig"] for row in losses] == ["ann", "bob"]

@@ -54,8 +54,8 @@ def test_a_later_agent_mines_for_this_controller(programs, farm, mock_agents, wi
 
     rig.state = 99
     rig.claim(controller, 7, reason="tuning itself", states=[{"state": 99, "ms": 5}])
-    card = controller.device("mock")
-    assert (card["state"], card["reason"]) == ("unknown", "tuning itself")
+    gpu = controller.device("mock")
+    assert (gpu["state"], gpu["reason"]) == ("unknown", "tuning itself")
     assert "Agent 9.0.0, driver 999.1: mock" in controller.ctl("status")
     assert not any(controller.status()["faults"].values())
 

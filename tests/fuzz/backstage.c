@@ -63,9 +63,9 @@ STAND_IN(ledger_gpu *, ledger_take_known_gpus)(ledger *books, size_t *count) {
     return NULL;
 }
 
-STAND_IN(void, ledger_put_gpus)(ledger *books, uint64_t rig, ledger_gpu *cards, size_t count) {
+STAND_IN(void, ledger_put_gpus)(ledger *books, uint64_t rig, ledger_gpu *gpus, size_t count) {
     (void)books, (void)rig, (void)count;
-    free(cards);
+    free(gpus);
 }
 
 STAND_IN(void, ledger_put_job)(ledger *books, const leased_job *record) {

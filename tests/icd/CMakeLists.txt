@@ -1,8 +1,8 @@
 add_library(fake_icd MODULE fake_icd.c)
 target_link_libraries(fake_icd PRIVATE PkgConfig::jansson)
 
-add_library(sick_card MODULE sick_card.c)
-target_link_libraries(sick_card PRIVATE ${CMAKE_DL_LIBS})
+add_library(sick_gpu MODULE sick_gpu.c)
+target_link_libraries(sick_gpu PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(fake_sysfs MODULE fake_sysfs.c)
 target_link_libraries(fake_sysfs PRIVATE ${CMAKE_DL_LIBS})

@@ -29,14 +29,14 @@ typedef struct {
 
 int nvmlInit_v2(void);
 const char *nvmlErrorString(int status);
-int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **card);
-int nvmlDeviceGetTemperature(void *card, int sensor, unsigned *degrees);
-int nvmlDeviceGetTemperatureV(void *card, temperature_v1 *query);
-int nvmlDeviceGetTemperatureThreshold(void *card, int which, unsigned *degrees);
-int nvmlDeviceGetPowerUsage(void *card, unsigned *milliwatts);
-int nvmlDeviceGetFanSpeed(void *card, unsigned *percent);
-int nvmlDeviceGetClockInfo(void *card, int domain, unsigned *megahertz);
-int nvmlDeviceGetTotalEnergyConsumption(void *card, unsigned long long *millijoules);
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **gpu);
+int nvmlDeviceGetTemperature(void *gpu, int sensor, unsigned *degrees);
+int nvmlDeviceGetTemperatureV(void *gpu, temperature_v1 *query);
+int nvmlDeviceGetTemperatureThreshold(void *gpu, int which, unsigned *degrees);
+int nvmlDeviceGetPowerUsage(void *gpu, unsigned *milliwatts);
+int nvmlDeviceGetFanSpeed(void *gpu, unsigned *percent);
+int nvmlDeviceGetClockInfo(void *gpu, int domain, unsigned *megahertz);
+int nvmlDeviceGetTotalEnergyConsumption(void *gpu, unsigned long long *millijoules);
 
 /* A driver has nowhere else to keep these. A handle is the path of its GPU's file. */
 static const char *folder;
@@ -60,7 +60,7 @@ const char *nvmlErrorString(int status) {
     }
 }
 
-int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **card) {
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **gpu) {
     unsigned long parts[4];
     for (size_t i = 0; i < 4; i++) {
         char *end = NULL;
@@ -74,18 +74,18 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **card) {
     char *path = paths[parts[1] & 0xff];
     snprintf(path, PATH_MAX, "%s/%08lX:%02lX:%02lX.%lX", folder, parts[0], parts[1], parts[2],
              parts[3]);
-    *card = path;
+    *gpu = path;
     return access(path, R_OK) == 0 ? SUCCESS : NOT_FOUND;
 }
 
 static int look_up(const char *path, const char *key, unsigned long long *out) {
     for (;;) {
-        json_t *card = json_load_file(path, 0, NULL);
-        const json_t *value = json_object_get(card, key);
-        int status = value ? SUCCESS : card ? NOT_SUPPORTED : GPU_IS_LOST;
+        json_t *gpu = json_load_file(path, 0, NULL);
+        const json_t *value = json_object_get(gpu, key);
+        int status = value ? SUCCESS : gpu ? NOT_SUPPORTED : GPU_IS_LOST;
         bool hangs = json_is_string(value);
         *out = (unsigned long long)json_integer_value(value);
-        json_decref(card);
+        json_decref(gpu);
         if (!hangs)
             return status;
         usleep(50000);
@@ -99,36 +99,36 @@ static int look_up_small(const char *path, const char *key, unsigned *out) {
     return status;
 }
 
-int nvmlDeviceGetTemperature(void *card, int sensor, unsigned *degrees) {
-    return sensor == 0 ? look_up_small(card, "old_temperature", degrees) : INVALID_ARGUMENT;
+int nvmlDeviceGetTemperature(void *gpu, int sensor, unsigned *degrees) {
+    return sensor == 0 ? look_up_small(gpu, "old_temperature", degrees) : INVALID_ARGUMENT;
 }
 
-int nvmlDeviceGetTemperatureV(void *card, temperature_v1 *query) {
+int nvmlDeviceGetTemperatureV(void *gpu, temperature_v1 *query) {
     if (query->version != 0x0100000c || query->sensor != 0)
         return INVALID_ARGUMENT;
-    return look_up_small(card, "temperature", (unsigned *)&query->degrees);
+    return look_up_small(gpu, "temperature", (unsigned *)&query->degrees);
 }
 
-int nvmlDeviceGetTemperatureThreshold(void *card, int which, unsigned *degrees) {
+int nvmlDeviceGetTemperatureThreshold(void *gpu, int which, unsigned *degrees) {
     char key[32];
     snprintf(key, sizeof key, "threshold%d", which);
-    return look_up_small(card, key, degrees);
+    return look_up_small(gpu, key, degrees);
 }
 
-int nvmlDeviceGetPowerUsage(void *card, unsigned *milliwatts) {
-    return look_up_small(card, "power", milliwatts);
+int nvmlDeviceGetPowerUsage(void *gpu, unsigned *milliwatts) {
+    return look_up_small(gpu, "power", milliwatts);
 }
 
-int nvmlDeviceGetFanSpeed(void *card, unsigned *percent) {
-    return look_up_small(card, "fan", percent);
+int nvmlDeviceGetFanSpeed(void *gpu, unsigned *percent) {
+    return look_up_small(gpu, "fan", percent);
 }
 
-int nvmlDeviceGetClockInfo(void *card, int domain, unsigned *megahertz) {
+int nvmlDeviceGetClockInfo(void *gpu, int domain, unsigned *megahertz) {
     char key[32];
     snprintf(key, sizeof key, "clock%d", domain);
-    return look_up_small(card, key, megahertz);
+    return look_up_small(gpu, key, megahertz);
 }
 
-int nvmlDeviceGetTotalEnergyConsumption(void *card, unsigned long long *millijoules) {
-    return look_up(card, "energy", millijoules);
+int nvmlDeviceGetTotalEnergyConsumption(void *gpu, unsigned long long *millijoules) {
+    return look_up(gpu, "energy", millijoules);
 }

@@ -15,7 +15,7 @@ import protections
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ["rookery-controller", "rookery-agent", "rookeryctl"]
-# Seconds for which a test waits, with and without the edit. A card is called hung within 30.
+# Seconds for which a test waits, with and without the edit. A GPU is called hung within 30.
 DEADLINE = 40
 
 

@@ -22,13 +22,13 @@ def test_consecutive_nonces_on_the_cpu(programs, algorithm):
     assert_agrees_with_the_verifier(programs, algorithm, 10, "--devices", "cpu")
 
 
-def test_bench_rechecks_the_finds_of_the_time_that_it_measured(programs):
+def test_bench_rechecks_the_solutions_of_the_time_that_it_measured(programs):
     run = programs.run("rookery-agent", "bench", "--devices", "cpu", "--algorithm", "astrobwt",
                        "--seconds", 0.1, "--aborts", 1, "--json", timeout=600)
     result = json.loads(run.stdout)
     assert result["verified"] > 0 and result["invalid"] == 0 and result["aborts"] == 1
     # Each solution stands for the same whole number of hashes: one, below 240 a second.
-    hashes_per_find = result["rate_verified"] * result["seconds"] / result["verified"]
-    assert hashes_per_find == pytest.approx(max(round(hashes_per_find), 1), rel=1e-3)
-    if round(hashes_per_find) == 1:
+    hashes_per_solution = result["rate_verified"] * result["seconds"] / result["verified"]
+    assert hashes_per_solution == pytest.approx(max(round(hashes_per_solution), 1), rel=1e-3)
+    if round(hashes_per_solution) == 1:
         assert result["rate_verified"] == pytest.approx(result["rate"], rel=1e-3)

@@ -21,7 +21,7 @@ def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
 
-def build_for_amd(card, symbol, generated="", **definitions):
+def build_for_amd(gpu, symbol, generated="", **definitions):
     """Compiles one of the embedded sources, and returns each kernel's bytes of local memory."""
     if not CLANG:
         pytest.skip("needs clang")
@@ -29,7 +29,7 @@ def build_for_amd(card, symbol, generated="", **definitions):
     options = [f"-D{name}={value}" for name, value in definitions.items()]
     build = subprocess.run(
         [CLANG, "-x", "cl", "-cl-std=CL1.2", "-Wall", "-Werror", "-O1", "-nogpulib", "-target",
-         "amdgcn-amd-amdhsa", f"-mcpu={card}", "-DNVIDIA_GENERATION=0", *options,
+         "amdgcn-amd-amdhsa", f"-mcpu={gpu}", "-DNVIDIA_GENERATION=0", *options,
          "-S", "-o", "-", "-"],
         input=generated + "".join((ROOT / "kernels" / name).read_text() for name in names),
         capture_output=True, text=True)
@@ -68,45 +68,45 @@ def test_the_simulator_would_see_a_race(programs, tmp_path):
     assert "data race" in complaints
 
 
-# The options are those of geometry.c, for a card with that much local memory.
-@pytest.mark.parametrize("card, local_memory, items", [
+# The options are those of geometry.c, for a GPU with that much local memory.
+@pytest.mark.parametrize("GPU, local_memory, items", [
     ("gfx803", 32768, 8), slow("gfx1030", 65536, 16)])
 @pytest.mark.parametrize("cuckaroo, edge_bits, bucket_bits", [(0, 32, 8), (1, 29, 7)])
-def test_amd_cards_can_build_them(card, local_memory, items, cuckaroo, edge_bits, bucket_bits):
-    sizes = build_for_amd(card, "cuckoo_source", CUCKAROO=cuckaroo, EDGE_BITS=edge_bits,
+def test_amd_gpus_can_build_them(gpu, local_memory, items, cuckaroo, edge_bits, bucket_bits):
+    sizes = build_for_amd(gpu, "cuckoo_source", CUCKAROO=cuckaroo, EDGE_BITS=edge_bits,
                           THREADS=256, COARSE_BITS=bucket_bits, FINE_BITS=bucket_bits, ITEMS=items)
     assert len(sizes) >= 11 and 256 * items * 8 < max(sizes) <= local_memory
 
 
-@pytest.mark.parametrize("card, local_memory, copies", [
+@pytest.mark.parametrize("GPU, local_memory, copies", [
     ("gfx803", 32768, 8), ("gfx1030", 65536, 32)])
 @pytest.mark.parametrize("symbol", ["blake3_source", "blake256_source", "tribus_source"])
-def test_amd_cards_can_build_the_hash_kernels(card, local_memory, copies, symbol):
-    [size] = build_for_amd(card, symbol, THREADS=256, COPIES=copies)
+def test_amd_gpus_can_build_the_hash_kernels(gpu, local_memory, copies, symbol):
+    [size] = build_for_amd(gpu, symbol, THREADS=256, COPIES=copies)
     assert size <= local_memory
 
 
-@pytest.mark.parametrize("card, local_memory, copies, items", [
+@pytest.mark.parametrize("GPU, local_memory, copies, items", [
     ("gfx803", 32768, 8, 8), slow("gfx1030", 65536, 32, 16)])
 @pytest.mark.parametrize("symbol", ["cryptonight_source", "astrobwt_source"])
-def test_amd_cards_can_build_the_memory_hard_kernels(card, local_memory, copies, items, symbol):
-    sizes = build_for_amd(card, symbol, HASH_THREADS=64, ROW_THREADS=256, COPIES=copies,
+def test_amd_gpus_can_build_the_memory_hard_kernels(gpu, local_memory, copies, items, symbol):
+    sizes = build_for_amd(gpu, symbol, HASH_THREADS=64, ROW_THREADS=256, COPIES=copies,
                           ITEMS=items)
     assert len(sizes) == 7 and 0 < max(sizes) <= local_memory
 
 
-@pytest.mark.parametrize("card, parts", [("gfx803", 3), slow("gfx1030", 1), slow("gfx1100", 1)])
+@pytest.mark.parametrize("GPU, parts", [("gfx803", 3), slow("gfx1030", 1), slow("gfx1100", 1)])
 @pytest.mark.parametrize("route", ["portable", "tensor"])
-def test_amd_cards_can_build_octopus(card, parts, route):
-    sizes = build_for_amd(card, f"octopus_{route}_source", THREADS=128, PARTS=parts)
+def test_amd_gpus_can_build_octopus(gpu, parts, route):
+    sizes = build_for_amd(gpu, f"octopus_{route}_source", THREADS=128, PARTS=parts)
     assert len(sizes) == 2 and 16384 < max(sizes) <= 32768
 
 
-@pytest.mark.parametrize("card, parts, paired", [
+@pytest.mark.parametrize("GPU, parts, paired", [
     ("gfx803", 4, 1), slow("gfx1030", 1, 0), slow("gfx1100", 1, 1)])
-def test_amd_cards_can_build_autolykos2(card, parts, paired):
-    assert build_for_amd(card, "autolykos2_build_source", THREADS=128) == [0]
-    assert build_for_amd(card, "autolykos2_search_source", THREADS=128, PARTS=parts,
+def test_amd_gpus_can_build_autolykos2(gpu, parts, paired):
+    assert build_for_amd(gpu, "autolykos2_build_source", THREADS=128) == [0]
+    assert build_for_amd(gpu, "autolykos2_search_source", THREADS=128, PARTS=parts,
                          PAIRED=paired, WORDS_AT_ONCE=2) == [paired * 128 * 64]
 
 
@@ -119,12 +119,12 @@ def every_kawpow_step():
             f"#define PROGRAM {' '.join(steps)}\n#define TAKE_ROW {' '.join(row)}\n")
 
 
-@pytest.mark.parametrize("card, parts, at_once", [
+@pytest.mark.parametrize("GPU, parts, at_once", [
     ("gfx803", 3, 1), slow("gfx1030", 1, 2), slow("gfx1100", 1, 1)])
-def test_amd_cards_can_build_ethash_and_kawpow(card, parts, at_once):
-    assert build_for_amd(card, "item_builder_source", THREADS=128) == [0]
-    assert build_for_amd(card, "ethash_source", THREADS=128, PARTS=parts,
+def test_amd_gpus_can_build_ethash_and_kawpow(gpu, parts, at_once):
+    assert build_for_amd(gpu, "item_builder_source", THREADS=128) == [0]
+    assert build_for_amd(gpu, "ethash_source", THREADS=128, PARTS=parts,
                          AT_ONCE=4 * at_once) == [128 * (96 + 4 * at_once)]
-    [size] = build_for_amd(card, "kawpow_source", every_kawpow_step(), THREADS=256, PARTS=parts,
+    [size] = build_for_amd(gpu, "kawpow_source", every_kawpow_step(), THREADS=256, PARTS=parts,
                            HELD=at_once)
     assert 16384 < size <= 16384 + 256 * (32 + at_once)

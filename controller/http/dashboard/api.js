@@ -73,7 +73,7 @@ const TOKEN_KEY = "rookery-token";
 const PATIENCE_MS = 30000;
 /* On a large farm, a page rests so as to take only a tenth of one of the controller's threads. */
 const REST_FACTOR = 10;
-const LONGEST_REST_MS = 30000;
+const MAX_REST_MS = 30000;
 
 export class Unauthorized extends Error {}
 
@@ -128,13 +128,13 @@ export class Client {
 /**
  * Asks at intervals while the page is visible, with one request at a time.
  * @template T
- * @param {number} leastPause in milliseconds
+ * @param {number} minPause in milliseconds
  * @param {() => Promise<T>} ask
  * @param {(answer: T) => void} show
  * @param {(problem: Error) => void} complain
  * @returns {() => void} asks now, and drops an answer that is still on its way
  */
-export function poll(leastPause, ask, show, complain) {
+export function poll(minPause, ask, show, complain) {
   let timer = 0;
   let busy = false;
   let outdated = false;
@@ -155,10 +155,10 @@ export function poll(leastPause, ask, show, complain) {
     if (busy || document.hidden) return;
     busy = true;
     const began = performance.now();
-    const rest = () => Math.min(REST_FACTOR * (performance.now() - began), LONGEST_REST_MS);
+    const rest = () => Math.min(REST_FACTOR * (performance.now() - began), MAX_REST_MS);
     ask().then(
-      (answer) => finish(Math.max(leastPause, rest()), () => show(answer)),
-      (problem) => finish(leastPause, () => complain(problem)));
+      (answer) => finish(Math.max(minPause, rest()), () => show(answer)),
+      (problem) => finish(minPause, () => complain(problem)));
   }
 
   document.addEventListener("visibilitychange", () => busy || run());

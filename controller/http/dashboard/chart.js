@@ -10,7 +10,7 @@ import {rate, short} from "./format.js";
  * @typedef {{time: number, sums: Map<string, import("./health.js").RateSum>}} Sample
  */
 
-const MOST_SAMPLES = 900;
+const MAX_SAMPLES = 900;
 const LEFT = 42;
 const TOP = 8;
 const BOTTOM = 20;
@@ -143,7 +143,7 @@ export class RateChart {
   /** @param {Sample} sample */
   addSample(sample) {
     this.samples = [...this.samples.filter(({time}) => time < sample.time), sample]
-      .slice(-MOST_SAMPLES);
+      .slice(-MAX_SAMPLES);
     this.draw();
   }
 

@@ -26,7 +26,7 @@ function paint(tile, rig) {
   const alike = states.filter((state) => state === worst).length;
   const summary = (alike < states.length ? `${alike} ` : "") + stateWords(worst);
   tile.look = look;
-  // Cards are idle or starting for moments all the time, which must not shuffle the map.
+  // GPUs are idle or starting for moments all the time, which must not shuffle the map.
   tile.rank = STATES.indexOf(isTrouble(worst) || rig.revoked ? worst : "mining");
   tile.words = `${rig.name} ${look}`.toLowerCase();
   tile.node.className = `tile ${worst}${isTrouble(worst) ? " troubled" : ""}`;

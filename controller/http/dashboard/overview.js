@@ -13,7 +13,7 @@ import {
  * @typedef {ReturnType<typeof devicesByState>} Groups
  */
 
-const MOST_NAMED = 5;
+const MAX_NAMED = 5;
 
 /**
  * @param {string} title
@@ -67,9 +67,9 @@ function figures(status, groups) {
  */
 function roll(tone, title, members, label, reason) {
   /** @type {Child[]} */
-  const names = members.slice(0, MOST_NAMED)
+  const names = members.slice(0, MAX_NAMED)
     .flatMap((member, index) => [index > 0 ? ", " : " ", rigLink(member.rig.name, label(member))]);
-  if (members.length > MOST_NAMED) names.push(` and ${count(members.length - MOST_NAMED)} more`);
+  if (members.length > MAX_NAMED) names.push(` and ${count(members.length - MAX_NAMED)} more`);
   if (reason) names.push(element("span", "quiet", ` \u2014 ${reason}`));
   return element("li", `mark ${tone}`, element("b", "", `${title}:`), ...names);
 }
@@ -79,7 +79,7 @@ function roll(tone, title, members, label, reason) {
  * @param {{rig: Rig, device: import("./api.js").Device}[]} paused
  */
 function pauseLines(paused) {
-  const reasons = [...new Set(paused.map(({device}) => device.reason))].slice(0, MOST_NAMED);
+  const reasons = [...new Set(paused.map(({device}) => device.reason))].slice(0, MAX_NAMED);
   return [...reasons, ""].flatMap((reason) => {
     const members = paused.filter(({device}) =>
       reason ? device.reason === reason : !reasons.includes(device.reason));
@@ -134,14 +134,14 @@ function controllerProblems({ledger, pools, postgres}) {
   if (postgres && postgres.alarm) lines.push(["failed", "PostgreSQL is behind:", postgres.alarm]);
   // Hundreds of owners may use one pool, and its outage must not bury the other problems.
   const failing = pools.filter((pool) => ["down", "suspended"].includes(poolState(pool)));
-  for (const pool of failing.slice(0, MOST_NAMED)) {
+  for (const pool of failing.slice(0, MAX_NAMED)) {
     lines.push([poolState(pool), `Pool ${pool.name} is ${poolState(pool)}:`, pool.reason]);
   }
-  if (failing.length > MOST_NAMED) {
-    const more = plural(failing.length - MOST_NAMED, "more pool");
+  if (failing.length > MAX_NAMED) {
+    const more = plural(failing.length - MAX_NAMED, "more pool");
     lines.push(["down", `${more} without work:`, "see the table of pools"]);
   }
-  for (const pool of pools.filter((each) => each.healthy && each.reason).slice(0, MOST_NAMED)) {
+  for (const pool of pools.filter((each) => each.healthy && each.reason).slice(0, MAX_NAMED)) {
     lines.push(["notice", `Pool ${pool.name}:`, pool.reason]);
   }
   for (const pool of pools.filter((each) => each.active && each.earns_nothing)) {

@@ -43,7 +43,7 @@ function describeDevice(rig, device) {
   const solutions = Object.entries(device.shares).filter(([, value]) => value > 0)
     .map(([outcome, value]) => `${count(value)}\u00a0${outcome}`);
   /** @param {?number} value */
-  const usual = (value) => value ? rate(value, device.unit) : null;
+  const baseline = (value) => value ? rate(value, device.unit) : null;
   const memory = `${(device.memory_bytes / 2 ** 30).toFixed(1)} GiB`;
   const about = [device.model, memory, device.driver, device.plan].filter(Boolean).join(", ");
   return element("section", "device",
@@ -55,8 +55,8 @@ function describeDevice(rig, device) {
       "Proved": measured ? rate(device.rate_verified, device.unit) : null,
       "95% interval": measured ? interval : null,
       "30% loss shows in": detection ? duration(detection) : null,
-      "Its last week": usual(device.rate_last_week),
-      "Others of its model": usual(device.rate_of_model),
+      "Its last week": baseline(device.rate_last_week),
+      "Others of its model": baseline(device.rate_of_model),
       "Sensors": readings(device.sensors),
       "Pool": device.pool && `${device.pool}, ${device.algorithm}`,
       "Solutions": solutions.join(", "),

@@ -1,6 +1,6 @@
 ---
 # A rig that is off drops out here and is listed at the end, rather than stop a batch. This also
-# comes before a controller's restart, which idles the cards for a moment.
+# comes before a controller's restart, which idles the GPUs for a moment.
 - name: Survey the machines
   hosts: rookery_rigs:rookery_controllers
   become: true

@@ -1,4 +1,4 @@
-add_executable(bench_simulator card.c link.c main.c rig.c)
+add_executable(bench_simulator sim_gpu.c link.c main.c rig.c)
 add_executable(bench_router router.c)
 foreach(program bench_simulator bench_router)
     target_link_libraries(${program} PRIVATE rookery_agent rookery_pow rookery_proto)

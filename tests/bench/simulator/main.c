@@ -42,10 +42,10 @@ static void print_counts(const simulation *s) {
         {"messages", sum->messages},
         {"leases", sum->leases},
         {"heartbeats", sum->heartbeats},
-        {"finds", sum->solutions},
+        {"solutions", sum->solutions},
         {"acknowledged", sum->acknowledged},
         {"sessions_lost", sum->sessions_lost},
-        {"finds_dropped", sum->solutions_dropped},
+        {"solutions_dropped", sum->solutions_dropped},
         {"complaints", sum->complaints},
     };
     for (size_t i = 0; i < COUNT_OF(counts); i++)
@@ -131,15 +131,15 @@ int main(int argc, char **argv) {
     const option options[] = {
         {"port", "N", "the controller's, on 127.0.0.1", true, .integer = &port},
         {"token-file", "FILE", "the farm's join token", true, .text = &token_file},
-        {"rigs", "N", "how many, of eight cards each", true, .integer = &count},
-        {"rate", "R", "a card's hashes a second, on average (2)", .decimal = &s.world.rate},
+        {"rigs", "N", "how many, of eight GPUs each", true, .integer = &count},
+        {"rate", "R", "a GPU's hashes a second, on average (2)", .decimal = &s.world.rate},
         {"hushed", .help = "start as after \"hush\"", .flag = &s.world.hushed},
     };
     const command cmd = {
         .name = "bench_simulator",
         .help = "Simulates rigs until its input ends. It answers each line with its counts, as\n"
                 "JSON. After \"hush\" the rigs only listen, until \"mine\". \"age\" gives each\n"
-                "connection as many messages as nine minutes would, with no finds meanwhile.",
+                "connection as many messages as nine minutes would, with no solutions meanwhile.",
         .options = options,
         .option_count = COUNT_OF(options),
     };

@@ -28,9 +28,9 @@ struct rig {
     duration pause, patience, heartbeat;
     unsigned told;   /* a bit for each GPU that the last Heartbeat showed mining */
     unsigned ageing; /* Pulses still to get */
-    size_t find_count;
+    size_t found_count;
     curve_link link;
-    card cards[RIG_CARDS];
+    sim_gpu gpus[RIG_GPUS];
 
     uint64_t instance, start_number, last_solution;
     kept_solution solutions[RIG_MAX_SOLUTIONS];
@@ -47,16 +47,16 @@ rig *rig_new(rig_world *world, size_t number) {
     randombytes_buf(&r->instance, sizeof r->instance);
     memcpy(r->keys.farm_key, world->token.farm_key, WIRE_KEY_SIZE);
     crypto_box_keypair(r->keys.public_key, r->keys.secret_key);
-    for (unsigned i = 0; i < RIG_CARDS; i++) {
-        snprintf(r->cards[i].id, sizeof r->cards[i].id, "0000:%02x:00.0", i + 1);
-        r->cards[i].rate = world->rate * (0.8 + 0.4 * (randombytes_uniform(1000) + 0.5) / 1000);
+    for (unsigned i = 0; i < RIG_GPUS; i++) {
+        snprintf(r->gpus[i].id, sizeof r->gpus[i].id, "0000:%02x:00.0", i + 1);
+        r->gpus[i].rate = world->rate * (0.8 + 0.4 * (randombytes_uniform(1000) + 0.5) / 1000);
     }
     return r;
 }
 
 static void drop_session(rig *r) {
-    for (size_t i = 0; i < RIG_CARDS; i++)
-        card_drop_leases(&r->cards[i]);
+    for (size_t i = 0; i < RIG_GPUS; i++)
+        sim_gpu_drop_leases(&r->gpus[i]);
     for (size_t i = 0; i < RIG_MAX_SOLUTIONS; i++)
         r->solutions[i].due = 0;
     r->in_session = false;
@@ -86,12 +86,12 @@ static void say_hello(rig *r, instant now) {
         abilities[i].algorithm = (char *)algorithm_at(i)->name;
         abilities[i].least_memory_bytes = UINT64_C(1) << 30;
     }
-    Wire__Device devices[RIG_CARDS];
-    Wire__Device *device_list[RIG_CARDS];
-    for (size_t i = 0; i < RIG_CARDS; i++) {
+    Wire__Device devices[RIG_GPUS];
+    Wire__Device *device_list[RIG_GPUS];
+    for (size_t i = 0; i < RIG_GPUS; i++) {
         wire__device__init(device_list[i] = &devices[i]);
-        devices[i].id = r->cards[i].id;
-        devices[i].model = "Simulated card";
+        devices[i].id = r->gpus[i].id;
+        devices[i].model = "Simulated GPU";
         devices[i].vendor = "other";
         devices[i].driver = "simulator";
         devices[i].memory_bytes = UINT64_C(8) << 30;
@@ -104,7 +104,7 @@ static void say_hello(rig *r, instant now) {
     hello.name = r->name;
     hello.instance = r->instance;
     hello.devices = device_list;
-    hello.n_devices = RIG_CARDS;
+    hello.n_devices = RIG_GPUS;
     hello.credential = (ProtobufCBinaryData){r->credential_size, r->credential};
     if (r->credential_size == 0)
         hello.ticket = (ProtobufCBinaryData){r->world->token.ticket_size, r->world->token.ticket};
@@ -124,13 +124,13 @@ static void take_welcome(rig *r, const Wire__Welcome *welcome) {
 }
 
 static void take_work(rig *r, const Wire__Work *work, instant now) {
-    for (size_t i = 0; i < RIG_CARDS; i++) {
-        card *c = &r->cards[i];
+    for (size_t i = 0; i < RIG_GPUS; i++) {
+        sim_gpu *c = &r->gpus[i];
         for (size_t k = 0; k < work->n_cancels; k++)
-            card_cancel_lease(c, work->cancels[k]->lease);
+            sim_gpu_cancel_lease(c, work->cancels[k]->lease);
         for (size_t k = 0; k < work->n_leases; k++) {
             if (strcmp(work->leases[k]->device, c->id) == 0)
-                r->world->tally.complaints += !card_add_lease(c, work, work->leases[k], now);
+                r->world->tally.complaints += !sim_gpu_add_lease(c, work, work->leases[k], now);
         }
     }
     r->world->tally.leases += work->n_leases;
@@ -142,7 +142,7 @@ static void take_ack(rig *r, const Wire__Ack *ack) {
         if (kept->number == 0 || kept->number != ack->numbers[i])
             continue;
         kept->number = 0;
-        r->find_count--;
+        r->found_count--;
         r->world->tally.acknowledged++;
     }
 }
@@ -213,14 +213,14 @@ static void keep_solution(rig *r, const Wire__Solution *found) {
     kept_solution *kept = &r->solutions[++r->last_solution % RIG_MAX_SOLUTIONS];
     r->world->tally.solutions++;
     r->world->tally.solutions_dropped += kept->solution.number != 0;
-    r->find_count += kept->solution.number == 0;
+    r->found_count += kept->solution.number == 0;
     *kept = (kept_solution){.solution = *found};
     kept->solution.number = r->last_solution;
     kept->solution.start_number = r->start_number;
 }
 
 static void send_solutions(rig *r, instant now) {
-    for (size_t i = 1; r->find_count > 0 && i <= RIG_MAX_SOLUTIONS; i++) {
+    for (size_t i = 1; r->found_count > 0 && i <= RIG_MAX_SOLUTIONS; i++) {
         kept_solution *kept = &r->solutions[(r->last_solution + i) % RIG_MAX_SOLUTIONS];
         if (kept->solution.number == 0 || kept->due > now)
             continue;
@@ -230,12 +230,12 @@ static void send_solutions(rig *r, instant now) {
 }
 
 static void send_wants(rig *r, bool again) {
-    Wire__Want__Need needs[RIG_CARDS];
-    Wire__Want__Need *need_list[RIG_CARDS];
+    Wire__Want__Need needs[RIG_GPUS];
+    Wire__Want__Need *need_list[RIG_GPUS];
     Wire__Want want = WIRE__WANT__INIT;
     want.needs = need_list;
-    for (size_t i = 0; i < RIG_CARDS; i++) {
-        card *c = &r->cards[i];
+    for (size_t i = 0; i < RIG_GPUS; i++) {
+        sim_gpu *c = &r->gpus[i];
         if (c->lease_count > 1 || (c->asked && !again))
             continue;
         c->asked = true;
@@ -248,13 +248,13 @@ static void send_wants(rig *r, bool again) {
 }
 
 static void send_heartbeat(rig *r, instant now) {
-    card_report reports[RIG_CARDS];
-    Wire__DeviceReport *report_list[RIG_CARDS];
-    for (size_t i = 0; i < RIG_CARDS; i++)
-        report_list[i] = card_describe(&r->cards[i], now - r->world->began, &reports[i]);
+    sim_gpu_report reports[RIG_GPUS];
+    Wire__DeviceReport *report_list[RIG_GPUS];
+    for (size_t i = 0; i < RIG_GPUS; i++)
+        report_list[i] = sim_gpu_describe(&r->gpus[i], now - r->world->began, &reports[i]);
     Wire__Heartbeat heartbeat = WIRE__HEARTBEAT__INIT;
     heartbeat.devices = report_list;
-    heartbeat.n_devices = RIG_CARDS;
+    heartbeat.n_devices = RIG_GPUS;
     link_send(&r->link, &UP_MESSAGE(HEARTBEAT, heartbeat, &heartbeat));
     r->world->tally.heartbeats++;
 }
@@ -262,10 +262,10 @@ static void send_heartbeat(rig *r, instant now) {
 static void mine(rig *r, instant now) {
     bool beat_is_due = now >= r->beat_at;
     unsigned mining = 0;
-    for (size_t i = 0; i < RIG_CARDS; i++) {
-        card *c = &r->cards[i];
+    for (size_t i = 0; i < RIG_GPUS; i++) {
+        sim_gpu *c = &r->gpus[i];
         Wire__Solution found;
-        while (card_search(c, now, &found)) {
+        while (sim_gpu_search(c, now, &found)) {
             if (!r->world->barren)
                 keep_solution(r, &found);
         }
@@ -304,7 +304,7 @@ void rig_tick(rig *r, instant now) {
 
 void rig_count(const rig *r, rig_snapshot *sums) {
     sums->in_session += r->in_session;
-    sums->unacknowledged += r->find_count;
-    for (size_t i = 0; i < RIG_CARDS; i++)
-        sums->mining += r->cards[i].lease_count > 0;
+    sums->unacknowledged += r->found_count;
+    for (size_t i = 0; i < RIG_GPUS; i++)
+        sums->mining += r->gpus[i].lease_count > 0;
 }

@@ -4,10 +4,10 @@
 #pragma once
 
 #include "proto/token.h"
-#include "tests/bench/simulator/card.h"
+#include "tests/bench/simulator/sim_gpu.h"
 #include "tests/bench/simulator/link.h"
 
-enum { RIG_CARDS = 8, RIG_MAX_SOLUTIONS = 32 };
+enum { RIG_GPUS = 8, RIG_MAX_SOLUTIONS = 32 };
 
 #define RIG_TICK (100 * MILLISECOND)
 
@@ -49,7 +49,7 @@ bool rig_is_ageing(const rig *r);
 typedef struct {
     uint64_t in_session;     /* rigs */
     uint64_t mining;         /* GPUs */
-    uint64_t unacknowledged; /* finds */
+    uint64_t unacknowledged; /* solutions */
 } rig_snapshot;
 
 void rig_count(const rig *r, rig_snapshot *sums);

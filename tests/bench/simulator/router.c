@@ -15,9 +15,9 @@
 
 enum { BACKLOG = 8192, ROUTE_SIZE = 5 /* of the routing ids that ZeroMQ makes */ };
 
-/* With `cards` at 0 it is as short as a job can be: a header and a target. Otherwise it is what the
+/* With `gpus` at 0 it is as short as a job can be: a header and a target. Otherwise it is what the
  * controller sends: for each GPU two cancellations and a lease. */
-static uint8_t *pack_job(size_t cards, size_t *size) {
+static uint8_t *pack_job(size_t gpus, size_t *size) {
     uint8_t bytes[DECRED_HEADER_SIZE] = {0};
     Wire__Field nonce = WIRE__FIELD__INIT;
     nonce.width = 8;
@@ -33,8 +33,8 @@ static uint8_t *pack_job(size_t cards, size_t *size) {
     Wire__Cancel cancel = WIRE__CANCEL__INIT;
     cancel.lease = item.id;
     cancel.abort_now = true;
-    Wire__Lease *leases[RIG_CARDS];
-    Wire__Cancel *cancels[2 * RIG_CARDS];
+    Wire__Lease *leases[RIG_GPUS];
+    Wire__Cancel *cancels[2 * RIG_GPUS];
     for (size_t i = 0; i < COUNT_OF(cancels); i++) {
         leases[i / 2] = &item;
         cancels[i] = &cancel;
@@ -43,9 +43,9 @@ static uint8_t *pack_job(size_t cards, size_t *size) {
     work.headers = (Wire__Header *[]){&hdr};
     work.n_headers = 1;
     work.leases = leases;
-    work.n_leases = MAX(cards, 1);
+    work.n_leases = MAX(gpus, 1);
     work.cancels = cancels;
-    work.n_cancels = 2 * cards;
+    work.n_cancels = 2 * gpus;
     Wire__Down down = WIRE__DOWN__INIT;
     down.body_case = WIRE__DOWN__BODY_WORK;
     down.work = &work;
@@ -79,7 +79,7 @@ static void serve(void *router, size_t count) {
     puts("ready");
     for (char line[64]; fgets(line, sizeof line, stdin);) {
         size_t size = 0;
-        uint8_t *job = pack_job(strcmp(line, "short\n") == 0 ? 0 : RIG_CARDS, &size);
+        uint8_t *job = pack_job(strcmp(line, "short\n") == 0 ? 0 : RIG_GPUS, &size);
         for (size_t i = 0; i < count; i++) {
             zmq_send(router, routes + i * ROUTE_SIZE, ROUTE_SIZE, ZMQ_SNDMORE);
             zmq_send(router, job, size, 0);

@@ -18,7 +18,7 @@ from harness.relay import Network
 
 AGENT_LEASE = re.compile(r": lease (\d+) from (\S+): \S+ first=(\d+) last=(\d+)$", re.MULTILINE)
 CONTROLLER_LEASE = re.compile(r"lease (\d+) rig=\S+ .* pool=(\S+) header=(\S+) first=(\d+) ")
-FIND = re.compile(r": a solution at (\d+) in lease")
+SOLUTION = re.compile(r": a solution at (\d+) in lease")
 
 
 def _signal_all(pids, number):
@@ -35,7 +35,7 @@ class SharedHeaderPool(NiceHashDecredPool):
 
 
 def _nonce_of(share):
-    """The low 32 bits of its counter."""
+    """The low 32 bits of its nonce."""
     return int.from_bytes(share.header[140:144], "little")
 
 
@@ -166,10 +166,10 @@ class Site:
                         for share in pool.shares[old:] if share.verdict == "accepted"}
             for rig in list(read):
                 assert rig.process.returncode is None, f"{rig.name} has ended"
-                finds = {int(at) % 2**32 for at in FIND.findall(rig.process.stderr, read[rig])}
-                if finds and rig not in self.throttle.workers:
+                solutions = {int(at) % 2**32 for at in SOLUTION.findall(rig.process.stderr, read[rig])}
+                if solutions and rig not in self.throttle.workers:
                     self.throttle.hold(rig)
-                if finds & accepted:
+                if solutions & accepted:
                     del read[rig]
             return not read
 

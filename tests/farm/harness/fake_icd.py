@@ -8,7 +8,7 @@ import pytest
 from harness import BIN
 
 LIBRARY = BIN.parent / "tests" / "icd" / "libfake_icd.so"
-PRELOAD = " ".join(str(LIBRARY.with_name(f"lib{name}.so")) for name in ("sick_card", "fake_sysfs"))
+PRELOAD = " ".join(str(LIBRARY.with_name(f"lib{name}.so")) for name in ("sick_gpu", "fake_sysfs"))
 GIB = 2**30
 AMD, NVIDIA, INTEL = 0x1002, 0x10de, 0x8086
 
@@ -71,9 +71,9 @@ def machine(fault=None, **platforms):
             "FAKE_ICD": json.dumps({"platforms": described, "fault": fault})}
 
 
-def sick_card(programs, **switches):
-    """The environment in which a real device has each sickness of tests/icd/sick_card.c while the
+def sick_gpu(programs, **switches):
+    """The environment in which a real device has each sickness of tests/icd/sick_gpu.c while the
     file given for it exists."""
-    return {"LD_PRELOAD": LIBRARY.with_name("libsick_card.so"),
+    return {"LD_PRELOAD": LIBRARY.with_name("libsick_gpu.so"),
             "ASAN_OPTIONS": programs.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
-            **{f"SICK_CARD_{name}": path for name, path in switches.items()}}
+            **{f"SICK_GPU_{name}": path for name, path in switches.items()}}

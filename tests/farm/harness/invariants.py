@@ -6,7 +6,7 @@ OUTCOMES = {"accepted": "accepted", "stale": "stale"}  # any other verdict is "r
 
 
 def assert_disjoint(leases):
-    """No counter value of a header is in two of these leases."""
+    """No nonce of a header is in two of these leases."""
     assert leases
     ordered = sorted(leases, key=lambda lease: (lease.header, lease.first))
     for earlier, later in zip(ordered, ordered[1:]):

@@ -63,7 +63,7 @@ class MockAgent:
         self.keys = keys or zmq.curve_keypair()
         self._credential = b""
         self._newest_lease = 0
-        self._find_number = 0
+        self._solution_number = 0
         self._outbox = queue.SimpleQueue()
         self._thread = None
         self._closing = threading.Event()
@@ -123,8 +123,8 @@ class MockAgent:
 
     def solution(self, lease, nonce, proof, **changes):
         """The members of a Solution with the next number, for report()."""
-        self._find_number += 1
-        return {"number": self._find_number, "start_number": self.welcome.start_number,
+        self._solution_number += 1
+        return {"number": self._solution_number, "start_number": self.welcome.start_number,
                 "lease": lease.id, "device": DEVICE, "algorithm": self.algorithm,
                 "nonce": nonce, "proof": proof, **changes}
 
@@ -210,6 +210,6 @@ def cycles(programs, pre_pow, first, count, algorithm="cuckatoo15"):
 def solve(programs, pre_pow, first, algorithm="cuckatoo15"):
     """The first cycle at or above a nonce."""
     step = 100
-    while not (finds := cycles(programs, pre_pow, first, step, algorithm)):
+    while not (solutions := cycles(programs, pre_pow, first, step, algorithm)):
         first += step
-    return finds[0]
+    return solutions[0]

@@ -104,7 +104,7 @@ class MockController:
         return [report for beat in self.heartbeats[since:] for report in beat.devices
                 if report.device == device]
 
-    def wait_for_card(self, device, state=None, condition=bool, since=None):
+    def wait_for_gpu(self, device, state=None, condition=bool, since=None):
         """As wait_for_report(), for one device, in a state if one is named."""
         __tracebackhide__ = True
         return self.wait_for_report(
@@ -124,7 +124,7 @@ class MockController:
             self.send(pulse={"has_work": self.has_work, **members})
 
     def found(self):
-        """(nonce, proof) for each find's number."""
+        """(nonce, proof) for each solution's number."""
         return sorted({solution.number: (solution.nonce, list(solution.proof))
                        for solution in list(self.solutions)}.values())
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from harness import DEADLINE, wait_until
 from harness.cuckoo import Algorithm
 
-LONGEST_LINE = 64 * 1024
+MAX_LINE = 64 * 1024
 
 
 class Violation(Exception):
@@ -115,7 +115,7 @@ class Pool:
     @on_pool_thread
     async def start(self):
         self._server = await asyncio.start_server(
-            self._serve, "127.0.0.1", self.port, ssl=self._tls, limit=LONGEST_LINE)
+            self._serve, "127.0.0.1", self.port, ssl=self._tls, limit=MAX_LINE)
 
     @on_pool_thread
     def kill(self):

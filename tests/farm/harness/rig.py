@@ -1,4 +1,4 @@
-"""A real agent whose cards, sensors and hook are the test's, with a mock controller."""
+"""A real agent whose GPUs, sensors and hook are the test's, with a mock controller."""
 
 import json
 import re
@@ -6,10 +6,10 @@ import shutil
 from pathlib import Path
 
 from harness import wait_until
-from harness.fake_icd import AMD, LIBRARY, NVIDIA, PRELOAD, sick_card
+from harness.fake_icd import AMD, LIBRARY, NVIDIA, PRELOAD, sick_gpu
 from harness.mock_controller import MockController
 
-A, B, C, D = CARDS = [f"0000:{bus:02x}:00.0" for bus in range(1, 5)]
+A, B, C, D = GPUS = [f"0000:{bus:02x}:00.0" for bus in range(1, 5)]
 SICKNESSES = ("MISCALCULATES", "HANGS", "DAWDLES", "BUILDS", "IMMORTAL", "LINGERS", "CROWDED",
               "SPINS")
 
@@ -37,7 +37,7 @@ class Rig:
         self.hook.write_text(HOOK)
         self.hook.chmod(0o755)
         (folder / "nvml").mkdir()
-        self.env = sick_card(programs, **{name: folder / name for name in SICKNESSES})
+        self.env = sick_gpu(programs, **{name: folder / name for name in SICKNESSES})
         self.env.update(
             LD_PRELOAD=PRELOAD, NVIDIA_VISIBLE_DEVICES=None, CUDA_VISIBLE_DEVICES=None,
             LD_LIBRARY_PATH=LIBRARY.parent / "nvml",
@@ -47,14 +47,14 @@ class Rig:
     def close(self):
         self.controller.close()
 
-    def start(self, *options, cards=None, machine=None):
-        """PoCL poses as so many `cards`; or they are a `machine` of the fake driver."""
+    def start(self, *options, gpus=None, machine=None):
+        """PoCL poses as so many `gpus`; or they are a `machine` of the fake driver."""
         seen = len(self.controller.heartbeats)
         self.agent = self.programs.start(
             "rookery-agent", "run", "--name", "$(rig)", "--log-level", "debug", "--controller",
             self.controller.address, "--token-file", self.controller.token_file, "--state-dir",
             self.folder / "state", "--status-file", self.folder / "status", *options,
-            env={**self.env, **(machine or {"SICK_CARD_POSES": cards})})
+            env={**self.env, **(machine or {"SICK_GPU_POSES": gpus})})
         self.agent.wait_for_log("joined")
         wait_until(lambda: len(self.controller.heartbeats) > seen, "a heartbeat")
         return self.agent
@@ -92,7 +92,7 @@ class Rig:
         wait_until(shown, f"{wanted} in the status file")
 
     def set_nvml(self, bus, **values):
-        """See tests/icd/fake_nvml.c. With no values the card is lost."""
+        """See tests/icd/fake_nvml.c. With no values the GPU is lost."""
         path = self.folder / "nvml" / f"00000000:{bus:02X}:00.0"
         if values:
             replace(path, json.dumps(values))
@@ -100,7 +100,7 @@ class Rig:
             path.unlink()
 
     def set_hwmon(self, device, number=0, **files):
-        """With no files the card's folder vanishes."""
+        """With no files the GPU's folder vanishes."""
         folder = self.folder / "sysfs" / device / "hwmon" / f"hwmon{number}"
         folder.mkdir(parents=True, exist_ok=True)
         for name, value in files.items():

@@ -24,7 +24,7 @@ class Webhook(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def told(self, condition, state):
+    def received(self, condition, state):
         return [each for each in self.taken
                 if (each["condition"], each["state"]) == (condition, state)]
 
@@ -35,7 +35,7 @@ class Webhook(ThreadingHTTPServer):
     def wait_for(self, condition, state):
         """The one message of its kind."""
         __tracebackhide__ = True
-        message, = wait_until(lambda: self.told(condition, state), f"{condition} {state}")
+        message, = wait_until(lambda: self.received(condition, state), f"{condition} {state}")
         return message
 
 

@@ -31,7 +31,7 @@ static void add(outbox *box, size_t controller) {
     outbox_add(box, &(lease_origin){controller, 3, 40}, &found);
 }
 
-static void a_find_is_repeated_until_its_own_controller_acknowledges_it(void **state) {
+static void a_solution_is_repeated_until_its_own_controller_acknowledges_it(void **state) {
     (void)state;
     outbox *box = outbox_open();
     add(box, 0);
@@ -69,7 +69,7 @@ static void a_full_outbox_drops_and_counts_the_oldest(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_find_is_repeated_until_its_own_controller_acknowledges_it),
+        cmocka_unit_test(a_solution_is_repeated_until_its_own_controller_acknowledges_it),
         cmocka_unit_test(a_full_outbox_drops_and_counts_the_oldest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,7 +20,7 @@ static void energy_follows_the_power_and_is_not_guessed_across_a_gap(void **stat
     assert_int_equal(reading_energy_mj(&first, &next), 0);
 }
 
-static void the_cards_counter_counts_unless_it_is_reset_or_leaps(void **state) {
+static void the_gpus_counter_counts_unless_it_is_reset_or_leaps(void **state) {
     (void)state;
     reading first = drawing(100, SECOND);
     reading next = drawing(100, 2 * SECOND);
@@ -40,7 +40,7 @@ static void the_cards_counter_counts_unless_it_is_reset_or_leaps(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(energy_follows_the_power_and_is_not_guessed_across_a_gap),
-        cmocka_unit_test(the_cards_counter_counts_unless_it_is_reset_or_leaps),
+        cmocka_unit_test(the_gpus_counter_counts_unless_it_is_reset_or_leaps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

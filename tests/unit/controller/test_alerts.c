@@ -68,7 +68,7 @@ static void blips_are_no_news_in_either_direction(void **state) {
     expect(story, COUNT_OF(story), 0, "130: 1 rig_offline started. 260: 1 rig_offline ended. ");
 }
 
-static void a_card_that_fails_now_and_then_is_one_alert_also_while_its_rig_is_away(void **state) {
+static void a_gpu_that_fails_now_and_then_is_one_alert_also_while_its_rig_is_away(void **state) {
     (void)state;
     const episode story[] = {{ALERT_GPU_FAILED, 1, 10, 10},
                              {ALERT_GPU_FAILED, 1, 500, 500},
@@ -159,7 +159,7 @@ int main(void) {
         cmocka_unit_test(twenty_rigs_on_one_breaker_make_one_message_each_way),
         cmocka_unit_test(a_trickle_of_others_holds_news_back_only_so_long),
         cmocka_unit_test(blips_are_no_news_in_either_direction),
-        cmocka_unit_test(a_card_that_fails_now_and_then_is_one_alert_also_while_its_rig_is_away),
+        cmocka_unit_test(a_gpu_that_fails_now_and_then_is_one_alert_also_while_its_rig_is_away),
         cmocka_unit_test(what_came_and_went_while_the_webhook_was_dead_is_told_in_order),
         cmocka_unit_test(a_restart_does_not_end_what_takes_long_to_see_again),
         cmocka_unit_test(conditions_and_a_message_are_bounded),

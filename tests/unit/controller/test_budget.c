@@ -20,14 +20,14 @@
 #define RATE 11e3
 
 enum { MAIN, SPARE };
-enum { CARDS = 1200, CARDS_PER_RIG = 8, MAX_THREADS = 8, STEPS_PER_BATCH = BATCH_TIME / STEP };
+enum { GPUS = 1200, GPUS_PER_RIG = 8, MAX_THREADS = 8, STEPS_PER_BATCH = BATCH_TIME / STEP };
 
 typedef struct {
     verifier_task task; /* first, so that a task is its solution */
     instant arrived;
     bool is_first_share; /* no other share for the pool was waiting as it came */
     bool is_false;
-    size_t card;
+    size_t sim_gpu;
     lease_record *source;
 } queued_solution;
 
@@ -38,7 +38,7 @@ typedef struct {
         double left; /* hashes */
     } held[2];
     size_t held_count;
-} card;
+} sim_gpu;
 
 typedef struct {
     uint32_t difficulty;
@@ -52,15 +52,15 @@ typedef struct {
     size_t threads;
     duration cost;
     size_t honest; /* the first so many GPUs; the others only claim their rate */
-    size_t card_count;
+    size_t gpu_count;
     bool floods;                  /* those others send false shares */
     mock_pool pools[STAGE_POOLS]; /* one without a difficulty stays silent */
 
     stage *stage;
     unsigned step;
     uint64_t seed;
-    card cards[CARDS];
-    verifier_lane lanes[CARDS / CARDS_PER_RIG];
+    sim_gpu gpus[GPUS];
+    verifier_lane lanes[GPUS / GPUS_PER_RIG];
     size_t false_waiting;
     round_robin turns;
     instant busy_until[MAX_THREADS];
@@ -88,27 +88,27 @@ static size_t count_share(farm *f, const lease_record *source, int step) {
 /* The GPUs that prove nothing are one rig. */
 static void add_solution(farm *f, size_t index, bool for_pool) {
     bool is_false = index >= f->honest;
-    lease_record *source = lease_record_hold(f->cards[index].held[0].lease);
+    lease_record *source = lease_record_hold(f->gpus[index].held[0].lease);
     for_pool &= !source->job->is_over;
     queued_solution *added = must_alloc(1, sizeof *added);
     *added =
         (queued_solution){.arrived = f->stage->now,
                           .is_first_share = for_pool && !is_false && count_share(f, source, 1) == 1,
                           .is_false = is_false,
-                          .card = index,
+                          .sim_gpu = index,
                           .source = source};
     added->task.is_over = &source->job->is_over;
     added->task.promise = for_pool ? &added->source->job->offer.target : NULL;
     added->task.result = is_false ? VERIFY_DEAD_END : VERIFY_OK;
     f->false_waiting += is_false;
-    round_robin_add(&f->turns, &f->lanes[is_false ? COUNT_OF(f->lanes) - 1 : index / CARDS_PER_RIG],
+    round_robin_add(&f->turns, &f->lanes[is_false ? COUNT_OF(f->lanes) - 1 : index / GPUS_PER_RIG],
                     &added->task);
     budget *b = &f->stage->dispatcher.budget;
     budget_queued(b);
     f->seen.longest_queue = MAX(f->seen.longest_queue, b->waiting);
 }
 
-static void drop_lease(card *c, size_t which) {
+static void drop_lease(sim_gpu *c, size_t which) {
     lease_record_release(c->held[which].lease);
     if (which == 0)
         c->held[0] = c->held[1];
@@ -116,7 +116,7 @@ static void drop_lease(card *c, size_t which) {
 }
 
 static void search_batch(farm *f, size_t index) {
-    card *c = &f->cards[index];
+    sim_gpu *c = &f->gpus[index];
     double hashes = RATE * BATCH_TIME / SECOND;
     double difficulty = target_difficulty(&c->held[0].lease->target);
     double pool_difficulty = target_difficulty(&c->held[0].lease->job->offer.target);
@@ -135,7 +135,7 @@ static void search_batch(farm *f, size_t index) {
 
 /* A batch's solutions come together at its end. */
 static void end_batch(farm *f, size_t index) {
-    card *c = &f->cards[index];
+    sim_gpu *c = &f->gpus[index];
     if (c->held_count > 0)
         search_batch(f, index);
     bool leased = stage_dispatch(f->stage, &c->work, c->held_count < 2).lease != NULL;
@@ -179,7 +179,7 @@ static void end_solution(farm *f, queued_solution *done) {
     budget_verified(&f->stage->dispatcher.budget, f->cost, done->task.backlog);
     f->false_waiting -= done->is_false;
     if (!done->is_false) {
-        meter_add(&f->cards[done->card].work.proved, target_difficulty(&done->source->target),
+        meter_add(&f->gpus[done->sim_gpu].work.proved, target_difficulty(&done->source->target),
                   f->stage->now);
         overload_note_solution(&f->stage->pools, done->source);
     }
@@ -232,13 +232,13 @@ static farm *open_farm(farm values) {
     farm *f = memcpy(must_alloc(1, sizeof *f), &values, sizeof values);
     f->threads = MAX(f->threads, 1);
     f->cost = f->cost ? f->cost : COST;
-    f->card_count = f->card_count ? f->card_count : CARDS;
-    f->honest = f->honest ? f->honest : f->card_count;
+    f->gpu_count = f->gpu_count ? f->gpu_count : GPUS;
+    f->honest = f->honest ? f->honest : f->gpu_count;
     pool_config settings = stage_settings("cryptonote", "cn/0");
     f->stage = stage_open(&settings);
     f->stage->dispatcher.budget = budget_make(f->threads);
-    for (size_t i = 0; i < CARDS; i++)
-        eligibility_add(&f->cards[i].work.able, algorithm_index("cn/0"));
+    for (size_t i = 0; i < GPUS; i++)
+        eligibility_add(&f->gpus[i].work.able, algorithm_index("cn/0"));
     return f;
 }
 
@@ -248,7 +248,7 @@ static void close_farm(farm *f) {
         free_solution((queued_solution *)left);
     for (size_t i = 0; i < f->threads; i++)
         free_solution(f->in_hand[i]);
-    for (card *c = f->cards; c < f->cards + CARDS; c++) {
+    for (sim_gpu *c = f->gpus; c < f->gpus + GPUS; c++) {
         while (c->held_count > 0)
             drop_lease(c, 0);
         gpu_work_clear(&c->work);
@@ -273,7 +273,7 @@ static void run_for(farm *f, unsigned seconds) {
     for (unsigned end = f->step + seconds * (SECOND / STEP); f->step < end; f->step++) {
         play_pool(f, MAIN);
         play_pool(f, SPARE);
-        for (size_t i = f->step % STEPS_PER_BATCH; i < f->card_count; i += STEPS_PER_BATCH)
+        for (size_t i = f->step % STEPS_PER_BATCH; i < f->gpu_count; i += STEPS_PER_BATCH)
             end_batch(f, i);
         run_threads(f);
         stage_run(f->stage, STEP);
@@ -289,9 +289,9 @@ static void run_for(farm *f, unsigned seconds) {
     assert_in_range(f->seen.longest_wait_of_first, 0, 2 * f->cost);
 }
 
-static size_t cards_at(const farm *f, const char *name) {
+static size_t gpus_at(const farm *f, const char *name) {
     size_t count = 0;
-    for (const card *c = f->cards; c < f->cards + f->card_count; c++)
+    for (const sim_gpu *c = f->gpus; c < f->gpus + f->gpu_count; c++)
         count += c->work.job && strcmp(c->work.job->pool, name) == 0;
     return count;
 }
@@ -299,17 +299,17 @@ static size_t cards_at(const farm *f, const char *name) {
 static void assert_each_rate_is_proved(const farm *f) {
     double sum = 0;
     size_t unproved = 0;
-    for (const card *c = f->cards; c < f->cards + CARDS; c++) {
+    for (const sim_gpu *c = f->gpus; c < f->gpus + GPUS; c++) {
         double rate = meter_rate(&c->work.proved, f->stage->now);
         sum += rate;
         unproved += rate == 0;
     }
-    assert_float_equal(sum / CARDS / RATE, 1, 0.1);
-    assert_in_range(unproved, 0, CARDS / 20);
+    assert_float_equal(sum / GPUS / RATE, 1, 0.1);
+    assert_in_range(unproved, 0, GPUS / 20);
 }
 
 /* At one solution in ten seconds from each GPU, they would need three such threads. */
-static void local_finds_take_a_fifth_of_the_threads_and_never_delay_a_share(void **state) {
+static void local_solutions_take_a_fifth_of_the_threads_and_never_delay_a_share(void **state) {
     (void)state;
     for (duration cost = COST; cost <= 4 * COST; cost *= 4) {
         farm *f = open_farm((farm){.cost = cost, .pools = {{.difficulty = 10000000}}});
@@ -353,11 +353,11 @@ static void a_pool_that_is_too_easy_gets_all_of_the_threads_and_its_loss_is_know
     }
 }
 
-static void a_rig_that_proves_nothing_costs_an_honest_card_no_share(void **state) {
+static void a_rig_that_proves_nothing_costs_an_honest_gpu_no_share(void **state) {
     (void)state;
     for (int floods = 0; floods <= 1; floods++) {
         farm *f = open_farm((farm){
-            .honest = 1, .card_count = 65, .floods = floods, .pools = {{.difficulty = 8000}}});
+            .honest = 1, .gpu_count = 65, .floods = floods, .pools = {{.difficulty = 8000}}});
         run_for(f, 120);
         assert_true(f->seen.given_up == 0 && f->seen.shares > 100);
         assert_int_equal(f->pools[MAIN].logins, 1);
@@ -405,7 +405,7 @@ static void a_login_that_does_not_bring_its_difficulty_is_taken_back(void **stat
         run_for(f, 90);
         assert_int_equal(f->pools[MAIN].logins, 3);
         assert_false(f->pools[MAIN].has_suffix);
-        assert_int_equal(cards_at(f, "main"), CARDS);
+        assert_int_equal(gpus_at(f, "main"), GPUS);
         close_farm(f);
     }
 }
@@ -413,14 +413,14 @@ static void a_login_that_does_not_bring_its_difficulty_is_taken_back(void **stat
 static void a_login_is_taken_back_when_the_pool_no_longer_heeds_it(void **state) {
     (void)state;
     for (int later = IGNORES_SUFFIX; later <= REFUSES_SUFFIX; later++) {
-        farm *f = open_farm((farm){.card_count = 16, .pools = {{.difficulty = 2000, USES_SUFFIX}}});
+        farm *f = open_farm((farm){.gpu_count = 16, .pools = {{.difficulty = 2000, USES_SUFFIX}}});
         run_for(f, 60);
         assert_true(f->pools[MAIN].has_suffix);
         f->pools[MAIN].login = later;
         connection_lost(stage_line_of(f->stage, MAIN, 0)->caller, "reset", f->stage->now);
         run_for(f, 30);
         assert_int_equal(f->pools[MAIN].has_suffix, later == USES_SUFFIX);
-        assert_int_equal(cards_at(f, "main"), f->card_count);
+        assert_int_equal(gpus_at(f, "main"), f->gpu_count);
         close_farm(f);
     }
 }
@@ -433,10 +433,10 @@ static void a_spare_that_can_take_the_load_gets_it_until_the_first_pool_can(void
         run_for(f, 80);
         run_for(f, 40);
         assert_true(f->seen.given_up == 0);
-        assert_int_equal(cards_at(f, "spare"), CARDS);
+        assert_int_equal(gpus_at(f, "spare"), GPUS);
         f->pools[MAIN].difficulty = 1000000;
         run_for(f, 10);
-        assert_int_equal(cards_at(f, "main"), CARDS);
+        assert_int_equal(gpus_at(f, "main"), GPUS);
         close_farm(f);
     }
 }
@@ -446,30 +446,30 @@ static void a_spare_that_is_as_easy_gets_nothing(void **state) {
     farm *f = open_farm((farm){.pools = {{.difficulty = 100000}, {.difficulty = 200000}}});
     run_for(f, 90);
     assert_true(f->stage->pools.items[MAIN].overload.is_avoided);
-    assert_int_equal(cards_at(f, "main"), CARDS);
+    assert_int_equal(gpus_at(f, "main"), GPUS);
     close_farm(f);
 }
 
 static void an_easy_pool_costs_a_harder_one_no_share(void **state) {
     (void)state;
     farm *f =
-        open_farm((farm){.card_count = 16, .pools = {{.difficulty = 100}, {.difficulty = 8000}}});
-    for (size_t i = 0; i < f->card_count; i++)
-        f->cards[i].work.able.unmatched = 1 << (i < 8 ? MAIN : SPARE);
+        open_farm((farm){.gpu_count = 16, .pools = {{.difficulty = 100}, {.difficulty = 8000}}});
+    for (size_t i = 0; i < f->gpu_count; i++)
+        f->gpus[i].work.able.unmatched = 1 << (i < 8 ? MAIN : SPARE);
     run_for(f, 120);
     run_for(f, 120);
     assert_true(load(f, f->seen.shares) > 0.95);
-    assert_true(gpu_work_is_hardened(&f->cards[8].work));
-    assert_false(gpu_work_is_hardened(&f->cards[0].work));
+    assert_true(gpu_work_is_hardened(&f->gpus[8].work));
+    assert_false(gpu_work_is_hardened(&f->gpus[0].work));
     close_farm(f);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(local_finds_take_a_fifth_of_the_threads_and_never_delay_a_share),
+        cmocka_unit_test(local_solutions_take_a_fifth_of_the_threads_and_never_delay_a_share),
         cmocka_unit_test(no_share_is_given_up_while_the_threads_have_time_for_it),
         cmocka_unit_test(a_pool_that_is_too_easy_gets_all_of_the_threads_and_its_loss_is_known),
-        cmocka_unit_test(a_rig_that_proves_nothing_costs_an_honest_card_no_share),
+        cmocka_unit_test(a_rig_that_proves_nothing_costs_an_honest_gpu_no_share),
         cmocka_unit_test(after_a_minute_a_pool_that_adapts_gets_every_share),
         cmocka_unit_test(a_pool_that_is_raising_its_difficulty_is_left_to_it),
         cmocka_unit_test(a_login_that_does_not_bring_its_difficulty_is_taken_back),

@@ -182,7 +182,7 @@ static void the_template_is_renewed_for_a_new_tip_and_every_15_seconds(void **st
     serve(&n, 0, "");
     assert_non_null(first->connection);
     assert_memory_not_equal(first->offer.header.bytes, stage_newest_job(n.line)->offer.header.bytes,
-                            USUAL_BLOB);
+                            TYPICAL_BLOB_SIZE);
 
     stage_run(n.stage, 250 * MILLISECOND);
     stage_say(n.stage, n.line, HEADER, 2, text_of(&n, 1, "block") + 2 * BLOB_PARENT_AT, "false");

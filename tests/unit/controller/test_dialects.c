@@ -158,7 +158,7 @@ static void damaged_lines_in_any_pieces_give_only_sound_jobs(void **state) {
     }
 }
 
-static void the_back_off_doubles_to_its_cap_and_a_good_spell_resets_it(void **state) {
+static void the_back_off_doubles_to_its_cap_and_a_good_run_resets_it(void **state) {
     (void)state;
     stage *s = stage_new("grin");
     s->pool_configs[1].job_timeout = 86400 * SECOND;
@@ -262,7 +262,7 @@ int main(void) {
         cmocka_unit_test(verdicts_are_read_in_every_shape),
         cmocka_unit_test(damaged_lines_in_any_pieces_give_only_sound_jobs),
         cmocka_unit_test(a_new_try_still_shows_why_the_last_one_failed),
-        cmocka_unit_test(the_back_off_doubles_to_its_cap_and_a_good_spell_resets_it),
+        cmocka_unit_test(the_back_off_doubles_to_its_cap_and_a_good_run_resets_it),
         cmocka_unit_test(a_pool_that_goes_quiet_is_left_at_its_time_out),
         cmocka_unit_test(a_pool_that_falls_behind_is_dropped_and_every_share_gets_a_verdict),
         cmocka_unit_test(a_node_that_is_syncing_is_asked_again),

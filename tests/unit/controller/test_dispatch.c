@@ -133,7 +133,7 @@ static void a_want_that_crossed_a_lease_counts_only_if_the_lease_was_lost(void *
     end(s, &gpu);
 }
 
-static void a_greedy_gpu_cannot_drain_a_counter_and_a_fast_chain_is_not_greed(void **state) {
+static void a_greedy_gpu_cannot_drain_a_nonce_and_a_fast_chain_is_not_greed(void **state) {
     (void)state;
     stage *s = stage_new("grin");
     gpu_work gpu = stage_gpu_work();
@@ -237,7 +237,7 @@ static void spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap(void
     assert_int_equal(leased, USUAL_MAX_CONNECTIONS * 256);
     assert_int_equal(s->pools.items[MAIN].connection_count, USUAL_MAX_CONNECTIONS);
     assert_contains(gpu.obstacle, "every nonce");
-    assert_true(s->faults.kinds[FAULT_NONCE_SPENT].total >= USUAL_MAX_CONNECTIONS);
+    assert_true(s->faults.kinds[FAULT_NONCES_SPENT].total >= USUAL_MAX_CONNECTIONS);
     end(s, &gpu);
 }
 
@@ -270,7 +270,7 @@ static void a_job_with_many_headers_and_two_fields_spends_each_in_turn(void **st
     stage_free(s);
 }
 
-static void older_work_goes_on_while_a_short_counter_awaits_the_disk(void **state) {
+static void older_work_goes_on_while_a_short_nonce_awaits_the_disk(void **state) {
     (void)state;
     stage *s = stage_new("grin");
     gpu_work gpu = stage_gpu_work();
@@ -329,12 +329,12 @@ int main(void) {
         cmocka_unit_test(leases_use_up_the_stock_and_keep_their_values_across_pages),
         cmocka_unit_test(a_gpu_that_no_pool_matches_any_more_gives_up_its_live_job),
         cmocka_unit_test(a_want_that_crossed_a_lease_counts_only_if_the_lease_was_lost),
-        cmocka_unit_test(a_greedy_gpu_cannot_drain_a_counter_and_a_fast_chain_is_not_greed),
+        cmocka_unit_test(a_greedy_gpu_cannot_drain_a_nonce_and_a_fast_chain_is_not_greed),
         cmocka_unit_test(a_gpu_goes_only_to_a_pool_whose_algorithm_it_can_run),
         cmocka_unit_test(a_day_of_failovers_repeats_no_nonce_and_leaves_no_gap),
         cmocka_unit_test(spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap),
         cmocka_unit_test(a_job_with_many_headers_and_two_fields_spends_each_in_turn),
-        cmocka_unit_test(older_work_goes_on_while_a_short_counter_awaits_the_disk),
+        cmocka_unit_test(older_work_goes_on_while_a_short_nonce_awaits_the_disk),
         cmocka_unit_test(without_a_disk_a_header_that_may_predate_the_start_is_skipped),
         cmocka_unit_test(a_header_that_returns_after_it_was_forgotten_gets_new_nonces),
     };

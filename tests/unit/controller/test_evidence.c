@@ -25,13 +25,13 @@ static bool changes_within(evidence *s, double share, double most, uint64_t *see
     return s->suspected != before;
 }
 
-static void a_loss_of_30_percent_is_noticed_within_600_finds_and_its_end_too(void **state) {
+static void a_loss_of_30_percent_is_noticed_within_600_solutions_and_its_end_too(void **state) {
     (void)state;
-    enum { CARDS = 4000 };
+    enum { GPUS = 4000 };
     uint64_t seed = 16;
     int noticed = 0;
     int cleared = 0;
-    for (int card = 0; card < CARDS; card++) {
+    for (int gpu = 0; gpu < GPUS; gpu++) {
         evidence s = {0};
         if (!changes_within(&s, 0.7, SOLUTIONS_TO_NOTICE, &seed))
             continue;
@@ -39,19 +39,19 @@ static void a_loss_of_30_percent_is_noticed_within_600_finds_and_its_end_too(voi
         assert_false(changes_within(&s, 0.7, SOLUTIONS_TO_NOTICE, &seed));
         cleared += changes_within(&s, 1, SOLUTIONS_TO_NOTICE, &seed);
     }
-    print_message("of %d cards, %d were noticed and %d cleared\n", CARDS, noticed, cleared);
-    assert_true(noticed >= CARDS * 95 / 100);
+    print_message("of %d GPUs, %d were noticed and %d cleared\n", GPUS, noticed, cleared);
+    assert_true(noticed >= GPUS * 95 / 100);
     assert_true(cleared >= noticed * 95 / 100);
 }
 
 /* Not seeing an alarm would not show how rare they are. The chance of reaching a score falls by e
  * with each unit, so how often 10 is reached tells how often the limit is. */
-static void healthy_farm_of_1200_cards_has_under_one_false_alarm_in_five_days(void **state) {
+static void healthy_farm_of_1200_gpus_has_under_one_false_alarm_in_five_days(void **state) {
     (void)state;
-    enum { CARDS = 1200, SOLUTIONS = 5 * 86400 / 10, LOWER = 10 };
+    enum { GPUS = 1200, SOLUTIONS = 5 * 86400 / 10, LOWER = 10 };
     uint64_t seed = 1200;
     int climbs = 0;
-    for (int card = 0; card < CARDS; card++) {
+    for (int gpu = 0; gpu < GPUS; gpu++) {
         evidence s = {0};
         bool climbed = false;
         for (int i = 0; i < SOLUTIONS; i++) {
@@ -59,7 +59,7 @@ static void healthy_farm_of_1200_cards_has_under_one_false_alarm_in_five_days(vo
             climbs += !climbed && s.score >= LOWER;
             climbed = s.score >= LOWER || (climbed && s.score > 0.5);
             if (s.suspected)
-                fail_msg("card %d is blamed", card);
+                fail_msg("GPU %d is blamed", gpu);
             evidence_add_proof(&s, 1);
         }
     }
@@ -71,7 +71,7 @@ static void healthy_farm_of_1200_cards_has_under_one_false_alarm_in_five_days(vo
     assert_true(climbs > 50 && at_fastest < 1);
 }
 
-static void equal_finds_give_the_poisson_interval_of_the_tables(void **state) {
+static void equal_solutions_give_the_poisson_interval_of_the_tables(void **state) {
     (void)state;
     const struct {
         int solutions;
@@ -89,11 +89,11 @@ static void equal_finds_give_the_poisson_interval_of_the_tables(void **state) {
 
 static void the_interval_holds_the_true_rate_95_times_in_100(void **state) {
     (void)state;
-    enum { CARDS = 4000, RATE = 5 };
+    enum { GPUS = 4000, RATE = 5 };
     uint64_t seed = 95;
     for (int seconds = 10; seconds < 4000; seconds *= 7) {
         int held = 0;
-        for (int card = 0; card < CARDS; card++) {
+        for (int gpu = 0; gpu < GPUS; gpu++) {
             rate_meter meter = meter_start(0);
             double each = 42;
             /* Its target changes with each solution. */
@@ -105,15 +105,15 @@ static void the_interval_holds_the_true_rate_95_times_in_100(void **state) {
             rate_interval got = meter_interval(&meter, 3 * 42, seconds * SECOND);
             held += got.low <= RATE && RATE <= got.high;
         }
-        assert_in_range(held, CARDS * 945 / 1000, seconds > 1000 ? CARDS * 975 / 1000 : CARDS);
+        assert_in_range(held, GPUS * 945 / 1000, seconds > 1000 ? GPUS * 975 / 1000 : GPUS);
     }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_loss_of_30_percent_is_noticed_within_600_finds_and_its_end_too),
-        cmocka_unit_test(healthy_farm_of_1200_cards_has_under_one_false_alarm_in_five_days),
-        cmocka_unit_test(equal_finds_give_the_poisson_interval_of_the_tables),
+        cmocka_unit_test(a_loss_of_30_percent_is_noticed_within_600_solutions_and_its_end_too),
+        cmocka_unit_test(healthy_farm_of_1200_gpus_has_under_one_false_alarm_in_five_days),
+        cmocka_unit_test(equal_solutions_give_the_poisson_interval_of_the_tables),
         cmocka_unit_test(the_interval_holds_the_true_rate_95_times_in_100),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

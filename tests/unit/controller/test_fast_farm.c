@@ -27,7 +27,7 @@ typedef struct {
     size_t held_count;
     instant worked_until; /* NEVER before its first lease */
     instant claims_at;
-} card;
+} sim_gpu;
 
 /* A header is known by 64 bits of its digest. */
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
 
 typedef struct {
     const char *protocol, *algorithm;
-    size_t card_count;
+    size_t gpu_count;
     double rate;
     unsigned extranonce2_size;
     bool is_nicehash;
@@ -44,7 +44,7 @@ typedef struct {
 
     stage *stage;
     instant began;
-    card *cards;
+    sim_gpu *gpus;
     instant *want_arrives_at; /* for each GPU; NEVER when none is on its way */
     unsigned job_id, sessions;
     leased *leases;
@@ -54,7 +54,7 @@ typedef struct {
     duration shortest_lease;
 } farm;
 
-static void work_until(farm *f, card *c, instant time) {
+static void work_until(farm *f, sim_gpu *c, instant time) {
     duration rest = c->worked_until == NEVER ? 0 : time - c->worked_until;
     while (c->held_count > 0 && c->held[0].left <= rest) {
         rest -= c->held[0].left;
@@ -84,7 +84,7 @@ static void record(farm *f, const lease_record *g) {
 
 /* As a worker does, it asks once it has at most one lease open. */
 static void obey(farm *f, size_t index, const work_update *given, instant arrival) {
-    card *c = &f->cards[index];
+    sim_gpu *c = &f->gpus[index];
     if (c->worked_until == NEVER) {
         c->claims_at = arrival + SECOND;
         f->last_start = arrival;
@@ -113,7 +113,7 @@ static void obey(farm *f, size_t index, const work_update *given, instant arriva
 }
 
 static void serve(farm *f, size_t index, instant now) {
-    card *c = &f->cards[index];
+    sim_gpu *c = &f->gpus[index];
     if (now >= c->claims_at)
         c->work.claimed_rate = f->rate;
     work_update given;
@@ -167,11 +167,11 @@ static void begin(farm *f) {
     f->shortest_lease = HOUR;
     f->lease_room = 1024;
     f->leases = must_alloc(f->lease_room, sizeof *f->leases);
-    f->cards = must_alloc(f->card_count, sizeof *f->cards);
-    f->want_arrives_at = must_alloc(f->card_count, sizeof *f->want_arrives_at);
-    for (size_t i = 0; i < f->card_count; i++) {
-        f->cards[i] = (card){.work = stage_gpu_work(), .worked_until = NEVER, .claims_at = NEVER};
-        eligibility_add(&f->cards[i].work.able, algorithm_index(f->algorithm));
+    f->gpus = must_alloc(f->gpu_count, sizeof *f->gpus);
+    f->want_arrives_at = must_alloc(f->gpu_count, sizeof *f->want_arrives_at);
+    for (size_t i = 0; i < f->gpu_count; i++) {
+        f->gpus[i] = (sim_gpu){.work = stage_gpu_work(), .worked_until = NEVER, .claims_at = NEVER};
+        eligibility_add(&f->gpus[i].work.able, algorithm_index(f->algorithm));
         f->want_arrives_at[i] = f->began;
     }
 }
@@ -187,18 +187,18 @@ static void run(farm *f, duration length) {
         bool news = spaces_poll_news(f->stage->dispatcher.spaces) ||
                     (now - f->began) % JOB_INTERVAL == 0 ||
                     (is_sweep && now < f->began + 60 * SECOND);
-        for (size_t i = 0; i < f->card_count; i++) {
-            if (news || (is_sweep && f->cards[i].work.wanting))
+        for (size_t i = 0; i < f->gpu_count; i++) {
+            if (news || (is_sweep && f->gpus[i].work.wanting))
                 serve(f, i, now);
             while (f->want_arrives_at[i] < now + TICK) {
                 instant arrival = MAX(f->want_arrives_at[i], now);
                 f->want_arrives_at[i] = NEVER;
-                gpu_work_want(&f->cards[i].work, f->cards[i].work.newest_lease, arrival);
+                gpu_work_want(&f->gpus[i].work, f->gpus[i].work.newest_lease, arrival);
                 serve(f, i, arrival);
             }
         }
     }
-    for (card *c = f->cards; c < f->cards + f->card_count; c++) {
+    for (sim_gpu *c = f->gpus; c < f->gpus + f->gpu_count; c++) {
         if (c->worked_until != NEVER)
             work_until(f, c, MAX(c->worked_until, f->stage->now));
     }
@@ -219,35 +219,35 @@ static void end_without_repeats(farm *f) {
         assert_true(l->header != l[-1].header || l->first > l[-1].last);
     print_message("%s, %zu GPUs, %.0f s: %zu leases on %zu connections, none repeated; the last "
                   "start was after %.3f s; GPUs waited %.3f s in all\n",
-                  f->protocol, f->card_count, (double)(f->stage->now - f->began) / SECOND,
+                  f->protocol, f->gpu_count, (double)(f->stage->now - f->began) / SECOND,
                   f->lease_count, f->stage->pools.items[0].connection_count,
                   (double)(f->last_start - f->began) / SECOND, (double)f->waited / SECOND);
-    for (size_t i = 0; i < f->card_count; i++)
-        gpu_work_clear(&f->cards[i].work);
+    for (size_t i = 0; i < f->gpu_count; i++)
+        gpu_work_clear(&f->gpus[i].work);
     stage_free(f->stage);
-    free(f->cards);
+    free(f->gpus);
     free(f->want_arrives_at);
     free(f->leases);
 }
 
 static void run_an_hour(farm *f, duration all_start_within) {
-    f->card_count = LARGE_FARM;
+    f->gpu_count = LARGE_FARM;
     begin(f);
     run(f, HOUR);
     assert_in_range(f->last_start - f->began, 0, all_start_within);
     assert_int_equal(f->waited, 0);
-    for (const card *c = f->cards; c < f->cards + f->card_count; c++) {
+    for (const sim_gpu *c = f->gpus; c < f->gpus + f->gpu_count; c++) {
         const lease_record *g = c->work.records.newest;
         assert_true(c->held_count > 0 && !gpu_work_is_hardened(&c->work));
         assert_true(sizing_share_rate(c->work.algorithm, f->rate, &g->target) > 0.0999);
     }
 }
 
-static void a_solo_decred_farm_never_waits_and_proves_each_cards_rate(void **state) {
+static void a_solo_decred_farm_never_waits_and_proves_each_gpus_rate(void **state) {
     (void)state;
     farm f = {"getwork", "blake3-decred", .rate = 37e9};
     run_an_hour(&f, ONE_WAY);
-    double hashes = target_difficulty(&f.cards[0].work.records.newest->target);
+    double hashes = target_difficulty(&f.gpus[0].work.records.newest->target);
     assert_float_equal(hashes / f.rate, 10, 1e-6);
     end_without_repeats(&f);
 }
@@ -257,12 +257,12 @@ static void a_dcrpool_farm_never_waits_and_keeps_each_connection_within_its_limi
     farm f = {"dcrpool", "blake3-decred", .rate = 37e9, .extranonce2_size = 4,
               .max_connections = MAX_CONNECTIONS};
     run_an_hour(&f, 45 * SECOND);
-    size_t cards_of[MAX_CONNECTIONS] = {0};
-    for (const card *c = f.cards; c < f.cards + f.card_count; c++) {
+    size_t gpus_of[MAX_CONNECTIONS] = {0};
+    for (const sim_gpu *c = f.gpus; c < f.gpus + f.gpu_count; c++) {
         size_t index = 0;
         while (f.stage->pools.items[0].connections[index] != c->work.job->connection)
             index++;
-        assert_true((double)++cards_of[index] * f.rate / 75e9 < 4.8);
+        assert_true((double)++gpus_of[index] * f.rate / 75e9 < 4.8);
     }
     end_without_repeats(&f);
 }
@@ -278,7 +278,7 @@ static void run_to_the_cap(farm *f, const char *reason) {
     begin(f);
     run(f, 2 * JOB_INTERVAL - SECOND);
     assert_int_equal(f->stage->pools.items[0].connection_count, USUAL_MAX_CONNECTIONS);
-    const card *last = &f->cards[f->card_count - 1];
+    const sim_gpu *last = &f->gpus[f->gpu_count - 1];
     assert_int_equal(last->held_count, 0);
     assert_contains(last->work.obstacle, reason);
     size_t before = f->lease_count;
@@ -306,7 +306,7 @@ static void a_farm_that_short_nonces_can_feed_is_fed(void **state) {
         farm f = {"bitcoin", "tribus", size ? 100 : 1, 400e6, .extranonce2_size = size};
         begin(&f);
         run(&f, HOUR / 6);
-        assert_true(f.waited < (duration)f.card_count * HOUR / 6 / 20);
+        assert_true(f.waited < (duration)f.gpu_count * HOUR / 6 / 20);
         end_without_repeats(&f);
     }
 }
@@ -329,9 +329,9 @@ static void a_slow_device_soon_gets_a_target_that_it_can_meet(void **state) {
     begin(&f);
     run(&f, 3 * SECOND);
     assert_int_equal(f.waited, 0);
-    for (const lease_record *g = f.cards[0].work.records.newest; g; g = g->older)
+    for (const lease_record *g = f.gpus[0].work.records.newest; g; g = g->older)
         assert_true(g->state != LEASE_RECORD_OPEN || target_difficulty(&g->target) < 1.01e8);
-    assert_true(f.cards[0].held_count > 0 && f.cards[0].held[0].left <= LEASE_SECONDS * SECOND);
+    assert_true(f.gpus[0].held_count > 0 && f.gpus[0].held[0].left <= LEASE_SECONDS * SECOND);
     end_without_repeats(&f);
 }
 
@@ -347,7 +347,7 @@ static void a_cryptonote_farm_gets_leases_of_several_batches(void **state) {
     for (farm *f = farms; f < farms + COUNT_OF(farms); f++) {
         begin(f);
         run(f, HOUR / 6);
-        assert_true(f->waited < (duration)f->card_count * HOUR / 6 / 200);
+        assert_true(f->waited < (duration)f->gpu_count * HOUR / 6 / 200);
         /* The last lease of a spent job has what is left. */
         assert_true(f->shortest_lease >= SLOW_LEASE_SECONDS * SECOND / 2 || f->is_nicehash);
         assert_int_equal(f->stage->pools.items[0].connection_count > 1, f->is_nicehash);
@@ -359,7 +359,7 @@ static void a_cryptonote_farm_gets_leases_of_several_batches(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_solo_decred_farm_never_waits_and_proves_each_cards_rate),
+        cmocka_unit_test(a_solo_decred_farm_never_waits_and_proves_each_gpus_rate),
         cmocka_unit_test(a_dcrpool_farm_never_waits_and_keeps_each_connection_within_its_limit),
         cmocka_unit_test(a_tribus_farm_never_waits),
         cmocka_unit_test(past_the_cap_on_connections_gpus_idle_and_say_why),

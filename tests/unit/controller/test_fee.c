@@ -244,7 +244,7 @@ static void a_rig_that_shuns_the_fees_leases_gets_no_other_and_is_noticed(void *
     end(&w);
 }
 
-static void a_rig_that_hides_its_local_finds_pays_by_its_shares_and_is_noticed(void **state) {
+static void a_rig_that_hides_its_local_solutions_pays_by_its_shares_and_is_noticed(void **state) {
     world w;
     begin(&w, *state, TEN_PERCENT, 5);
     w.conduct = HIDES_LOCAL_SOLUTIONS;
@@ -259,7 +259,7 @@ static void a_rig_that_withholds_only_the_fees_shares_is_noticed(void **state) {
     begin(&w, *state, ANN("'fee_percent': 50,"), 6);
     w.conduct = WITHHOLDS_FEE_SHARES;
     run(&w, 6 * HOUR);
-    assert_contains(fee_evasion(&w.work.fee), "finds for the fee");
+    assert_contains(fee_evasion(&w.work.fee), "solutions for the fee");
     end(&w);
 }
 
@@ -323,7 +323,7 @@ int main(void) {
         scratch_test(the_fee_is_never_ahead_so_a_restart_overcharges_nobody),
         scratch_test(a_false_rate_changes_no_fee),
         scratch_test(a_rig_that_shuns_the_fees_leases_gets_no_other_and_is_noticed),
-        scratch_test(a_rig_that_hides_its_local_finds_pays_by_its_shares_and_is_noticed),
+        scratch_test(a_rig_that_hides_its_local_solutions_pays_by_its_shares_and_is_noticed),
         scratch_test(a_rig_that_withholds_only_the_fees_shares_is_noticed),
         scratch_test(a_rig_mines_for_the_farm_only_where_the_configuration_says_so),
         scratch_test(a_debt_outlasts_a_misspelt_owner_but_not_a_fee_of_zero),

@@ -137,7 +137,7 @@ static nonce_range spend(stage *s, uint64_t wanted) {
     return (nonce_range){first, end - first};
 }
 
-static void a_long_counter_in_doubt_keeps_to_its_lane(void **state) {
+static void a_long_nonce_in_doubt_keeps_to_its_lane(void **state) {
     (void)state;
     stage *s = stage_new("grin");
     history_raise_doubt(s->dispatcher.history, "it is a test");
@@ -170,7 +170,7 @@ int main(void) {
         cmocka_unit_test(only_another_block_ends_a_doubt_and_a_reconnect_does_not_bring_it_back),
         cmocka_unit_test(a_doubt_outlasts_a_pool_that_is_down_by_an_hour),
         cmocka_unit_test(a_reset_ends_no_doubt_at_a_pool_that_has_kept_its_block_for_hours),
-        cmocka_unit_test(a_long_counter_in_doubt_keeps_to_its_lane),
+        cmocka_unit_test(a_long_nonce_in_doubt_keeps_to_its_lane),
         cmocka_unit_test(a_later_start_stays_below_all_that_a_failing_disk_let_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,7 +20,7 @@ typedef struct {
     size_t verified, answered, place_of_marked;
 } office;
 
-static verify_result verify_at_descriptor_limit(const algorithm *alg, const uint8_t *input,
+static verify_result verify_at_gate(const algorithm *alg, const uint8_t *input,
                                                 size_t size, const uint32_t *proof, void *scratch,
                                                 checked *out) {
     (void)input, (void)size, (void)proof, (void)scratch, (void)out;
@@ -51,7 +51,7 @@ static rig *leased_rig(office *o) {
 static void open_office(office *o, char *state_dir) {
     *o = (office){.stage = stage_new("grin")};
     o->gated = *o->stage->pool_configs[0].algorithm;
-    o->gated.verify = verify_at_descriptor_limit;
+    o->gated.verify = verify_at_gate;
     o->stage->pool_configs[0].algorithm = &o->gated;
     stage_job(o->stage, stage_line_of(o->stage, 0, 0), 7, 0, 1, 64);
     uv_sem_init(&o->descriptor_limit, 0);
@@ -133,7 +133,7 @@ static void a_flood_from_one_rig_does_not_delay_another(void **state) {
     }
 }
 
-static void a_share_for_the_pool_passes_its_rigs_local_finds(void **state) {
+static void a_share_for_the_pool_passes_its_rigs_local_solutions(void **state) {
     office o;
     open_office(&o, *state);
     send_solutions(&o, o.rigs[0], 100, false, 0);
@@ -142,7 +142,7 @@ static void a_share_for_the_pool_passes_its_rigs_local_finds(void **state) {
     assert_in_range(o.place_of_marked, 1, 2);
 }
 
-static void a_share_for_the_pool_passes_every_rigs_local_finds(void **state) {
+static void a_share_for_the_pool_passes_every_rigs_local_solutions(void **state) {
     office o;
     open_office(&o, *state);
     for (size_t i = 0; i < RIGS; i++)
@@ -166,7 +166,7 @@ static void a_hash_goes_first_by_the_score_that_its_rig_states(void **state) {
     assert_in_range(o.place_of_marked, 1, 2);
 }
 
-static void a_find_that_is_sent_again_while_it_waits_is_verified_once(void **state) {
+static void a_solution_that_is_sent_again_while_it_waits_is_verified_once(void **state) {
     office o;
     open_office(&o, *state);
     for (int round = 0; round < 3; round++) {
@@ -177,7 +177,7 @@ static void a_find_that_is_sent_again_while_it_waits_is_verified_once(void **sta
     assert_int_equal(o.verified, 5);
 }
 
-static void finds_beyond_the_bounds_are_counted_and_left_for_a_resend(void **state) {
+static void solutions_beyond_the_bounds_are_counted_and_left_for_a_resend(void **state) {
     office o;
     open_office(&o, *state);
     const uint64_t *dropped = &o.stage->faults.kinds[FAULT_SOLUTION_BACKLOG].total;
@@ -195,11 +195,11 @@ static void finds_beyond_the_bounds_are_counted_and_left_for_a_resend(void **sta
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_flood_from_one_rig_does_not_delay_another),
-        scratch_test(a_share_for_the_pool_passes_its_rigs_local_finds),
-        scratch_test(a_share_for_the_pool_passes_every_rigs_local_finds),
+        scratch_test(a_share_for_the_pool_passes_its_rigs_local_solutions),
+        scratch_test(a_share_for_the_pool_passes_every_rigs_local_solutions),
         scratch_test(a_hash_goes_first_by_the_score_that_its_rig_states),
-        scratch_test(a_find_that_is_sent_again_while_it_waits_is_verified_once),
-        scratch_test(finds_beyond_the_bounds_are_counted_and_left_for_a_resend),
+        scratch_test(a_solution_that_is_sent_again_while_it_waits_is_verified_once),
+        scratch_test(solutions_beyond_the_bounds_are_counted_and_left_for_a_resend),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

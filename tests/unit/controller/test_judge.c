@@ -57,7 +57,7 @@ static void a_pool_with_hashed_job_ids_gets_one_share_from_a_graph(void **state)
     adjourn(&c);
 }
 
-static void a_late_find_earns_credit_for_ten_seconds(void **state) {
+static void a_late_solution_earns_credit_for_ten_seconds(void **state) {
     (void)state;
     court c = convene(0);
     stage_job(c.stage, stage_line_of(c.stage, 0, 0), 8, 0, 2, 64);
@@ -70,7 +70,7 @@ static void a_late_find_earns_credit_for_ten_seconds(void **state) {
     adjourn(&c);
 }
 
-static void a_lease_remembers_a_bounded_number_of_finds(void **state) {
+static void a_lease_remembers_a_bounded_number_of_solutions(void **state) {
     (void)state;
     court c = convene(0);
     for (uint64_t offset = 0; offset < MAX_SOLUTIONS_PER_LEASE; offset++)
@@ -91,7 +91,7 @@ static outcome hear(const court *c, uint64_t start_number, uint64_t id, uint64_t
     return judge_claim(&claim, &c->gpu.records, 1, &source, &made) ? OUTCOME_PENDING : made.outcome;
 }
 
-static void a_card_is_blamed_for_leaving_its_lease_and_never_for_a_forgotten_one(void **state) {
+static void a_gpu_is_blamed_for_leaving_its_lease_and_never_for_a_forgotten_one(void **state) {
     (void)state;
     court c = convene(0);
     lease_record given = *c.lease;
@@ -112,9 +112,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_graph_may_hold_several_cycles_but_each_counts_once),
         cmocka_unit_test(a_pool_with_hashed_job_ids_gets_one_share_from_a_graph),
-        cmocka_unit_test(a_late_find_earns_credit_for_ten_seconds),
-        cmocka_unit_test(a_card_is_blamed_for_leaving_its_lease_and_never_for_a_forgotten_one),
-        cmocka_unit_test(a_lease_remembers_a_bounded_number_of_finds),
+        cmocka_unit_test(a_late_solution_earns_credit_for_ten_seconds),
+        cmocka_unit_test(a_gpu_is_blamed_for_leaving_its_lease_and_never_for_a_forgotten_one),
+        cmocka_unit_test(a_lease_remembers_a_bounded_number_of_solutions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

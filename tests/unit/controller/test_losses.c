@@ -179,7 +179,7 @@ static void add_solution(sql *db, uint64_t rig, const char *device, credit work)
     assert_true(store_add(db, &row));
 }
 
-static void a_gpu_counts_from_its_first_find_until_its_reports_are_stored(void **state) {
+static void a_gpu_counts_from_its_first_solution_until_its_reports_are_stored(void **state) {
     sql *db = open_with_rig(*state);
     store_put_rig(db, &(rig_record){.id = 2, .forgotten = true});
     add_solution(db, 1, "real", 42);
@@ -229,7 +229,7 @@ static void a_sheet_that_waits_for_the_ledger_outlasts_its_rigs_absence(void **s
     assert_int_equal(taken.ms[SPENT_MINING], 30000);
 }
 
-static void local_finds_fare_as_their_pools_shares_did(void **state) {
+static void local_solutions_fare_as_their_pools_shares_did(void **state) {
     (void)state;
     mining_sums e = {.mining_ms = 1000, .claimed = 1000};
     mining_sums_add(&e,
@@ -243,7 +243,7 @@ static void local_finds_fare_as_their_pools_shares_did(void **state) {
     assert_memory_equal(ms, expected, sizeof ms);
 }
 
-static void any_finds_divide_exactly_the_time_mined(void **state) {
+static void any_solutions_divide_exactly_the_time_mined(void **state) {
     (void)state;
     uint64_t seed = 11;
     for (int round = 0; round < 10000; round++) {
@@ -273,11 +273,11 @@ int main(void) {
         scratch_test(no_clock_books_any_time_twice),
         scratch_test(nine_wrong_seconds_move_nothing_else),
         scratch_test(a_gap_that_a_wrong_clock_made_too_long_hides_no_later_downtime),
-        scratch_test(a_gpu_counts_from_its_first_find_until_its_reports_are_stored),
+        scratch_test(a_gpu_counts_from_its_first_solution_until_its_reports_are_stored),
         cmocka_unit_test(no_report_makes_time),
         cmocka_unit_test(a_sheet_that_waits_for_the_ledger_outlasts_its_rigs_absence),
-        cmocka_unit_test(local_finds_fare_as_their_pools_shares_did),
-        cmocka_unit_test(any_finds_divide_exactly_the_time_mined),
+        cmocka_unit_test(local_solutions_fare_as_their_pools_shares_did),
+        cmocka_unit_test(any_solutions_divide_exactly_the_time_mined),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,7 +19,7 @@ static bool take(nonce_space *space, uint64_t *disk, uint64_t wanted, nonce_rang
     }
 }
 
-static void the_partitions_of_a_short_counter_use_every_value_once(void **state) {
+static void the_partitions_of_a_short_nonce_use_every_value_once(void **state) {
     (void)state;
     uint64_t seed = 1;
     for (unsigned bits = 8; bits <= 16; bits += 8) {
@@ -70,7 +70,7 @@ static void no_value_is_taken_twice_across_partitions_and_restarts(void **state)
     }
 }
 
-static void the_top_of_a_64_bit_counter_does_not_wrap(void **state) {
+static void the_top_of_a_64_bit_nonce_does_not_wrap(void **state) {
     (void)state;
     nonce_space space = nonce_space_make(64, &(nonce_owner){{2, 2}, 1, 0, 0}, true);
     uint64_t disk = 0;
@@ -82,7 +82,7 @@ static void the_top_of_a_64_bit_counter_does_not_wrap(void **state) {
     assert_int_equal(end, UINT64_MAX);
 }
 
-static void a_long_counter_needs_no_disk_and_two_farms_begin_apart(void **state) {
+static void a_long_nonce_needs_no_disk_and_two_farms_begin_apart(void **state) {
     (void)state;
     nonce_range ranges[2];
     for (uint64_t farm = 0; farm < COUNT_OF(ranges); farm++) {
@@ -107,10 +107,10 @@ static void a_block_is_asked_for_before_the_last_runs_out(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_partitions_of_a_short_counter_use_every_value_once),
+        cmocka_unit_test(the_partitions_of_a_short_nonce_use_every_value_once),
         cmocka_unit_test(no_value_is_taken_twice_across_partitions_and_restarts),
-        cmocka_unit_test(the_top_of_a_64_bit_counter_does_not_wrap),
-        cmocka_unit_test(a_long_counter_needs_no_disk_and_two_farms_begin_apart),
+        cmocka_unit_test(the_top_of_a_64_bit_nonce_does_not_wrap),
+        cmocka_unit_test(a_long_nonce_needs_no_disk_and_two_farms_begin_apart),
         cmocka_unit_test(a_block_is_asked_for_before_the_last_runs_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

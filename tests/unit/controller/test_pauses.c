@@ -6,13 +6,13 @@
 #include "controller/farm/pauses.h"
 #include "controller/work/ramp.h"
 
-enum { RIGS = 150, CARDS = 8, FARM_RATE = 50, RIG_RATE = 2, TICKS_PER_SECOND = 10 };
+enum { RIGS = 150, GPUS = 8, FARM_RATE = 50, RIG_RATE = 2, TICKS_PER_SECOND = 10 };
 
 static rig *new_rig(uint64_t id) {
     rig *r = must_alloc(1, sizeof *r);
     r->record.id = id;
     r->connected = true;
-    for (; r->gpu_count < CARDS; r->gpu_count++) {
+    for (; r->gpu_count < GPUS; r->gpu_count++) {
         r->gpus[r->gpu_count] = must_alloc(1, sizeof(gpu));
         r->gpus[r->gpu_count]->present = true;
         r->gpus[r->gpu_count]->work = must_alloc(1, sizeof(gpu_work));
@@ -22,7 +22,7 @@ static rig *new_rig(uint64_t id) {
 
 static int count_in_state(const rig *r, bool paused) {
     int count = 0;
-    for (size_t i = 0; i < CARDS; i++)
+    for (size_t i = 0; i < GPUS; i++)
         count += r->gpus[i]->paused == paused;
     return count;
 }
@@ -32,7 +32,7 @@ static int count_in_state(const rig *r, bool paused) {
 static duration follow(pause_set *set, rig **rigs, bool paused, instant start) {
     int earlier[TICKS_PER_SECOND][RIGS + 1] = {0}; /* the last is the farm's */
     ramp pace = {0};
-    ramp_configure(&pace, set->config, RIGS * CARDS);
+    ramp_configure(&pace, set->config, RIGS * GPUS);
     for (size_t i = 0; i < RIGS; i++)
         pauses_match(set, rigs[i], false);
     for (int tick = 0; tick < 1000; tick++) {
@@ -46,7 +46,7 @@ static duration follow(pause_set *set, rig **rigs, bool paused, instant start) {
         }
         assert_in_range(total - before[RIGS], 0, FARM_RATE);
         before[RIGS] = total;
-        if (total == RIGS * CARDS)
+        if (total == RIGS * GPUS)
             return tick * RAMP_TICK;
     }
     return NEVER;
@@ -60,8 +60,8 @@ static void a_farm_stops_and_starts_as_fast_as_both_ramps_allow_and_no_faster(vo
     rig *rigs[RIGS];
     for (size_t i = 0; i < RIGS; i++)
         rigs[i] = new_rig(i + 1);
-    const duration least = RIGS * CARDS * cfg.farm_ramp - RAMP_TICK;
-    const duration most = least + CARDS * cfg.rig_ramp;
+    const duration least = RIGS * GPUS * cfg.farm_ramp - RAMP_TICK;
+    const duration most = least + GPUS * cfg.rig_ramp;
     const ledger_pause farm = {0};
 
     pauses_put(&set, &farm);

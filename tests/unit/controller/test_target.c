@@ -53,7 +53,7 @@ static void a_plain_target_is_the_exact_quotient(void **state) {
     assert_memory_equal(target_of_grin_difficulty(0).bytes, easiest.bytes, sizeof easiest);
 }
 
-static void a_lease_target_gives_enough_finds_and_never_too_many(void **state) {
+static void a_lease_target_gives_enough_solutions_and_never_too_many(void **state) {
     (void)state;
     uint64_t seed = 3;
     for (int round = 0; round < 20000; round++) {
@@ -76,7 +76,7 @@ static void a_claim_counts_only_as_far_as_it_is_proved(void **state) {
     assert_int_equal(sizing_lease_count(&cycles, 1e300), UINT64_C(1) << 63);
 }
 
-static void finds_grow_rarer_in_a_large_or_busy_farm(void **state) {
+static void solutions_grow_rarer_in_a_large_or_busy_farm(void **state) {
     (void)state;
     assert_int_equal(sizing_solution_interval(1200, 0), 10 * SECOND);
     assert_int_equal(sizing_solution_interval(80000, 0), 80 * SECOND);
@@ -99,9 +99,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_score_meets_a_grin_target_when_a_node_would_accept_it),
         cmocka_unit_test(a_plain_target_is_the_exact_quotient),
-        cmocka_unit_test(a_lease_target_gives_enough_finds_and_never_too_many),
+        cmocka_unit_test(a_lease_target_gives_enough_solutions_and_never_too_many),
         cmocka_unit_test(a_claim_counts_only_as_far_as_it_is_proved),
-        cmocka_unit_test(finds_grow_rarer_in_a_large_or_busy_farm),
+        cmocka_unit_test(solutions_grow_rarer_in_a_large_or_busy_farm),
         cmocka_unit_test(the_proved_rate_is_right_from_the_start_and_fades),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

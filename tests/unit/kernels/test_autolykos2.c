@@ -155,7 +155,7 @@ static void heights_may_skip_and_step_back(void **state) {
 
 static void with_room_for_one_table_it_is_rebuilt_in_place(void **state) {
     bench *b = *state;
-    check_wandering_heights(b, solver_least_memory_at(toy, &b->dev, HEIGHT + 4));
+    check_wandering_heights(b, solver_min_memory_at(toy, &b->dev, HEIGHT + 4));
 }
 
 static void an_abandoned_table_spoils_no_other(void **state) {

@@ -23,7 +23,7 @@ typedef struct {
     solver *s;
     lease work;
     solution solutions[MAX_SOLUTIONS];
-    size_t find_count;
+    size_t found_count;
 } bench;
 
 static int set_up_without_device(void **state) {
@@ -56,8 +56,8 @@ static void open_with(bench *b, const char *name, solver_options options) {
 static void take(void *context, const solution *result) {
     bench *b = context;
     assert_int_equal(result->lease, b->work.id);
-    assert_true(result->has_digest && b->find_count < MAX_SOLUTIONS);
-    b->solutions[b->find_count++] = *result;
+    assert_true(result->has_digest && b->found_count < MAX_SOLUTIONS);
+    b->solutions[b->found_count++] = *result;
 }
 
 static solver_progress step(bench *b) {
@@ -67,7 +67,7 @@ static solver_progress step(bench *b) {
 /* Returns how many hashes it finished. */
 static uint64_t search(bench *b) {
     const uint64_t before = solver_get_progress(b->s).finished;
-    b->find_count = 0;
+    b->found_count = 0;
     assert_int_equal(solving_search(b->s, &b->work, (solution_sink){take, b}).overflows, 0);
     return solver_get_progress(b->s).finished - before;
 }
@@ -80,7 +80,7 @@ typedef struct {
 static void *recheck_some(void *argument) {
     recheck *r = argument;
     void *scratch = algorithm_new_scratch();
-    for (size_t i; (i = r->next++) < r->b->find_count;) {
+    for (size_t i; (i = r->next++) < r->b->found_count;) {
         const solution *result = &r->b->solutions[i];
         checked out;
         r->right += algorithm_verify(r->b->alg, &r->b->work.header, result->nonce, NULL, scratch,
@@ -100,14 +100,14 @@ static void assert_digests_are_true(const bench *b) {
         assert_int_equal(pthread_create(&threads[i], NULL, recheck_some, &r), 0);
     for (size_t i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
-    assert_int_equal(r.right, b->find_count);
+    assert_int_equal(r.right, b->found_count);
 }
 
 /* Returns a bit for each nonce that was found, from the lease's first. */
 static uint64_t assert_solutions_are_true(const bench *b) {
     assert_digests_are_true(b);
     uint64_t found = 0;
-    for (const solution *result = b->solutions; result < b->solutions + b->find_count; result++)
+    for (const solution *result = b->solutions; result < b->solutions + b->found_count; result++)
         found ^= UINT64_C(1) << (result->nonce - b->work.first);
     return found;
 }
@@ -116,7 +116,7 @@ static void assert_consecutive_nonces_hold(bench *b, uint32_t count) {
     b->work.last = UINT32_MAX;
     b->work.first = b->work.last - (count - 1);
     assert_int_equal(search(b), count);
-    assert_int_equal(b->find_count, count);
+    assert_int_equal(b->found_count, count);
     bool seen[MAX_SOLUTIONS] = {0};
     for (size_t i = 0; i < count; i++) {
         assert_in_range(b->solutions[i].nonce, b->work.first, b->work.last);
@@ -126,7 +126,7 @@ static void assert_consecutive_nonces_hold(bench *b, uint32_t count) {
     assert_digests_are_true(b);
 }
 
-/* An input may be too short for a nonce, so these headers have no counter. */
+/* An input may be too short for a nonce, so these headers have none. */
 static void assert_vectors_hold(bench *b, const char *file) {
     json_t *vectors = vectors_load(file);
     const json_t *list = json_object_get(vectors, "vectors");
@@ -143,7 +143,7 @@ static void assert_vectors_hold(bench *b, const char *file) {
         uint8_t expected[32];
         vector_bytes(entry, "hash", expected, sizeof expected);
         assert_int_equal(search(b), 1);
-        assert_int_equal(b->find_count, 1);
+        assert_int_equal(b->found_count, 1);
         assert_memory_equal(b->solutions[0].digest, expected, sizeof expected);
     }
     json_decref(vectors);
@@ -205,7 +205,7 @@ static void a_wrong_plan_is_refused_with_the_right_ones(void **state) {
     }
 }
 
-/* The counter carries from a little-endian field into a big-endian one, within one batch. */
+/* The nonce carries from a little-endian field into a big-endian one, within one batch. */
 static void a_lease_is_hashed_once_in_batches_over_several_buffers(void **state) {
     bench *b = *state;
     b->dev.largest_buffer = 4 * MIB;
@@ -225,10 +225,10 @@ static void the_target_is_met_to_the_last_bit(void **state) {
     search(b);
     b->work.target = u256_from_little_endian(b->solutions[0].digest);
     search(b);
-    assert_int_equal(b->find_count, 1);
+    assert_int_equal(b->found_count, 1);
     assert_true(b->work.target.bytes[31]-- > 0);
     assert_int_equal(search(b), 1);
-    assert_int_equal(b->find_count, 0);
+    assert_int_equal(b->found_count, 0);
 }
 
 /* With a GPU's tiles, and several texts sorted at once. Returns how many nonces passed. */
@@ -248,7 +248,7 @@ static uint64_t assert_filter_keeps(bench *b, const char *plan, size_t limit) {
                     << nonce;
     }
     test_free(scratch);
-    assert_int_equal(finished, b->find_count);
+    assert_int_equal(finished, b->found_count);
     assert_int_equal(assert_solutions_are_true(b), expected);
     return finished;
 }
@@ -290,7 +290,7 @@ static void it_backs_off_when_memory_is_refused(void **state) {
     }
 }
 
-static void the_self_test_catches_a_sick_card(void **state) {
+static void the_self_test_catches_a_sick_gpu(void **state) {
     bench *b = *state;
     open_with(b, "cn/half", (solver_options){0});
     b->driver->garbles_keys = true;
@@ -334,7 +334,7 @@ int main(int argc, char **argv) {
         BATCH_TEST(the_filter_finishes_the_short_texts_and_counts_them_alone),
         BATCH_TEST(a_plan_sets_the_limit),
         BATCH_TEST(it_backs_off_when_memory_is_refused),
-        BATCH_TEST(the_self_test_catches_a_sick_card),
+        BATCH_TEST(the_self_test_catches_a_sick_gpu),
         BATCH_TEST(cancelling_spoils_no_later_batch),
     };
     if (argc > 1)

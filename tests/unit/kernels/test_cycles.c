@@ -93,7 +93,7 @@ static void cycles_may_share_edges(void **state) {
     }
 }
 
-static void a_sick_card_cannot_hang_the_search(void **state) {
+static void a_sick_gpu_cannot_hang_the_search(void **state) {
     (void)state;
     drawing d = {.kind = CUCKAROO};
     for (uint32_t i = 0; i < MAX_SUSPECTS; i++)
@@ -108,7 +108,7 @@ int main(void) {
         cmocka_unit_test(only_cycles_of_42_count),
         cmocka_unit_test(a_figure_of_eight_is_no_cycle),
         cmocka_unit_test(cycles_may_share_edges),
-        cmocka_unit_test(a_sick_card_cannot_hang_the_search),
+        cmocka_unit_test(a_sick_gpu_cannot_hang_the_search),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -186,7 +186,7 @@ static void the_whole_target_and_the_whole_nonce_count(void **state) {
     assert_int_equal(m->count, 300);
     assert_true(m->solutions[299].nonce == UINT64_MAX);
 
-    /* A pool's prefix stays in the header, and the counter is the rest of the nonce. */
+    /* A pool's prefix stays in the header, and the rest of the nonce is searched. */
     store_be32(m->work.header.bytes + HEADER_HASH_SIZE, 0xa2eea0cf);
     m->work.header.nonce[0] = (field){HEADER_HASH_SIZE + 4, 4, true};
     m->work.first = m->work.last = UINT32_MAX;
@@ -206,7 +206,7 @@ static void a_pool_may_change_between_epochs(void **state) {
     const unsigned with_room[] = {1, 2, 3, 3, 3, 3};
     mining *m = begin(ethash_toy);
     for (int cramped = 0; cramped < 3; cramped++) {
-        const uint64_t cap = cramped == 1 ? solver_least_memory_at(m->alg, &m->dev, 30000) : 0;
+        const uint64_t cap = cramped == 1 ? solver_min_memory_at(m->alg, &m->dev, 30000) : 0;
         m->driver->free_bytes = cramped == 2 ? 900000 : 0;
         solving_open(&m->s, m->alg, &m->dev, (solver_options){.memory_cap = cap});
         for (unsigned i = 0; i < (cramped ? 4 : 6); i++)
@@ -227,12 +227,12 @@ static void a_dataset_that_does_not_fit_is_refused(void **state) {
     assert_fails(m, UINT32_MAX, "the height 4294967295 is beyond");
 
     const algorithm *kawpow = &kawpow_algorithms[KAWPOW];
-    const device card = {.memory_bytes = 8 * GIB, .compute_units = 30};
-    const uint64_t height = solver_outgrown_at(kawpow, &card, 0, 4700000);
-    assert_true(solver_least_memory_at(kawpow, &card, height - 1) <= 8 * GIB);
-    assert_in_range(solver_least_memory_at(kawpow, &card, height), 8 * GIB + 1, 9 * GIB);
-    assert_int_equal(solver_outgrown_at(kawpow, &card, 6 * GIB, 4700000), 4700000);
-    assert_true(solver_outgrown_at(&kawpow_algorithms[FIROPOW], &card, 0, 1300000) == UINT64_MAX);
+    const device gpu = {.memory_bytes = 8 * GIB, .compute_units = 30};
+    const uint64_t height = solver_outgrown_at(kawpow, &gpu, 0, 4700000);
+    assert_true(solver_min_memory_at(kawpow, &gpu, height - 1) <= 8 * GIB);
+    assert_in_range(solver_min_memory_at(kawpow, &gpu, height), 8 * GIB + 1, 9 * GIB);
+    assert_int_equal(solver_outgrown_at(kawpow, &gpu, 6 * GIB, 4700000), 4700000);
+    assert_true(solver_outgrown_at(&kawpow_algorithms[FIROPOW], &gpu, 0, 1300000) == UINT64_MAX);
     end(m);
 }
 

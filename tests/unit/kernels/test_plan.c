@@ -8,7 +8,7 @@
 #include "kernels/solver.h"
 #include "tests/unit/support.h"
 
-static const device cards[] = {
+static const device gpus[] = {
     {.largest_buffer = 20 * GIB,
      .local_memory = 49152,
      .largest_group = 1024,
@@ -145,23 +145,23 @@ static void assert_sound(const schedule *s, const geometry *g) {
 static void every_budget_from_the_least_gets_a_sound_plan(void **state) {
     (void)state;
     uint64_t seed = 3;
-    for (size_t i = 0; i < algorithm_count() * COUNT_OF(cards); i++) {
-        if (strcmp(algorithm_at(i / COUNT_OF(cards))->family, "cuckoo") != 0)
+    for (size_t i = 0; i < algorithm_count() * COUNT_OF(gpus); i++) {
+        if (strcmp(algorithm_at(i / COUNT_OF(gpus))->family, "cuckoo") != 0)
             continue;
-        const device *card = &cards[i % COUNT_OF(cards)];
-        geometry g = geometry_choose(algorithm_at(i / COUNT_OF(cards)), card);
+        const device *gpu = &gpus[i % COUNT_OF(gpus)];
+        geometry g = geometry_choose(algorithm_at(i / COUNT_OF(gpus)), gpu);
         error err;
-        assert_true(geometry_check(&g, card, &err));
-        const uint64_t least = plan_least_memory(&g);
+        assert_true(geometry_check(&g, gpu, &err));
+        const uint64_t least = plan_min_memory(&g);
         for (uint64_t spread = 0; spread <= 8; spread = 7 * spread + 1) {
             uint64_t bytes = least + random_below(&seed, spread * least + 1);
             plan p;
             if (!plan_choose(&p, &g, bytes, NULL, &err))
-                fail_msg("%s: %s", algorithm_at(i / COUNT_OF(cards))->name, err.text);
+                fail_msg("%s: %s", algorithm_at(i / COUNT_OF(gpus))->name, err.text);
             assert_true(schedule_memory(&p.work) <= bytes);
-            assert_true(p.work.scratch_bytes <= card->largest_buffer);
+            assert_true(p.work.scratch_bytes <= gpu->largest_buffer);
             for (size_t buffer = 0; buffer < ARENA_BUFFERS; buffer++)
-                assert_true(p.work.arena_bytes[buffer] <= card->largest_buffer);
+                assert_true(p.work.arena_bytes[buffer] <= gpu->largest_buffer);
             assert_sound(&p.work, &g);
             schedule_free(&p.work);
         }
@@ -179,7 +179,7 @@ static void less_memory_takes_a_leaner_plan(void **state) {
                  {8, "lean"},
                  {5, "tight"}};
     error err;
-    geometry g = geometry_choose(algorithm_find("cuckatoo32", &err), &cards[1]);
+    geometry g = geometry_choose(algorithm_find("cuckatoo32", &err), &gpus[1]);
     double faster = 0;
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         plan p;
@@ -195,26 +195,26 @@ static void what_cannot_run_is_refused_with_the_reason(void **state) {
     (void)state;
     error err;
     const algorithm *alg = algorithm_find("cuckatoo32", &err);
-    device card = cards[1];
-    assert_true(solver_least_memory(alg, &cards[0]) < 53 * GIB / 10);
-    card.memory_bytes = 4 * GIB;
-    assert_null(solver_open(alg, &card, &(solver_options){0}, &err));
+    device gpu = gpus[1];
+    assert_true(solver_least_memory(alg, &gpus[0]) < 53 * GIB / 10);
+    gpu.memory_bytes = 4 * GIB;
+    assert_null(solver_open(alg, &gpu, &(solver_options){0}, &err));
     assert_contains(err.text, "cuckatoo32 needs 4.");
     assert_contains(err.text, "the device has 4.0 GiB");
 
-    geometry g = geometry_choose(alg, &card);
+    geometry g = geometry_choose(alg, &gpu);
     plan p;
     assert_false(plan_choose(&p, &g, 8 * GIB, "wide", &err));
     assert_contains(err.text, "the plan wide does not fit 8.0 GiB");
     assert_false(plan_choose(&p, &g, 8 * GIB, "fat", &err));
     assert_contains(err.text, "wide, narrow, slim, lean, tight, tiny");
 
-    assert_true(solver_suits(alg, &card, &err));
-    card.largest_buffer = 256 * MIB;
-    assert_false(solver_suits(alg, &card, &err));
+    assert_true(solver_suits(alg, &gpu, &err));
+    gpu.largest_buffer = 256 * MIB;
+    assert_false(solver_suits(alg, &gpu, &err));
     assert_contains(err.text, "and the driver allows 256");
-    card.largest_group = 128;
-    assert_false(solver_suits(alg, &card, &err));
+    gpu.largest_group = 128;
+    assert_false(solver_suits(alg, &gpu, &err));
     assert_contains(err.text, "cuckatoo32 needs work-groups of 256");
 }
 

@@ -32,14 +32,14 @@ static void damage(const char *path) {
 
 static void a_build_is_kept_until_something_changes(void **state) {
     (void)state;
-    device card;
-    const driver_habits *driver = driver_reset(&card);
-    card.kind = DEVICE_DISCRETE;
+    device gpu;
+    const driver_habits *driver = driver_reset(&gpu);
+    gpu.kind = DEVICE_DISCRETE;
     char cache[] = "/tmp/rookery-test-XXXXXX";
     assert_non_null(mkdtemp(cache));
     error err;
     opencl_context c;
-    assert_true(context_open(&c, &card, &(opencl_fault){.err = &err}));
+    assert_true(context_open(&c, &gpu, &(opencl_fault){.err = &err}));
 
     char *huge = must_format("%s/0123456789abcdef0123456789abcdef.v1", cache);
     assert_true(file_replace(huge, "", 0, 0600, &err));

@@ -55,7 +55,7 @@ static void every_winner_comes_once_and_in_order(void **state) {
     solver_close(&t.s);
 }
 
-static void the_self_test_catches_a_sick_card(void **state) {
+static void the_self_test_catches_a_sick_gpu(void **state) {
     (void)state;
     scanning t = open_scanning();
     error err;
@@ -66,7 +66,7 @@ static void the_self_test_catches_a_sick_card(void **state) {
     solver_close(&t.s);
 }
 
-static void a_counter_that_is_not_the_nonce_is_refused(void **state) {
+static void a_range_outside_the_nonce_field_is_refused(void **state) {
     (void)state;
     scanning t = open_scanning();
     t.work.header.nonce[0].offset = 144;
@@ -80,8 +80,8 @@ static void a_counter_that_is_not_the_nonce_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_winner_comes_once_and_in_order),
-        cmocka_unit_test(the_self_test_catches_a_sick_card),
-        cmocka_unit_test(a_counter_that_is_not_the_nonce_is_refused),
+        cmocka_unit_test(the_self_test_catches_a_sick_gpu),
+        cmocka_unit_test(a_range_outside_the_nonce_field_is_refused),
     };
     return sodium_init() < 0 ? 1 : cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,7 +30,7 @@ static bool claim_bytes(const header *hdr, int claims[HEADER_CAPACITY]) {
     return sound;
 }
 
-static void any_sound_counter_reads_back_and_touches_nothing_else(void **state) {
+static void any_sound_nonce_reads_back_and_touches_nothing_else(void **state) {
     (void)state;
     uint64_t seed = 6;
     int sound = 0;
@@ -66,7 +66,7 @@ static void the_largest_values_do_not_wrap(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_low_bytes_go_in_the_first_field),
-        cmocka_unit_test(any_sound_counter_reads_back_and_touches_nothing_else),
+        cmocka_unit_test(any_sound_nonce_reads_back_and_touches_nothing_else),
         cmocka_unit_test(the_largest_values_do_not_wrap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

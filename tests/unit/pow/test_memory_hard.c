@@ -24,7 +24,7 @@ static void check_input(const json_t *entry, const char *key) {
     uint8_t input[MAX_HASH_INPUT];
     size_t size = vector_bytes(entry, key, input, sizeof input);
     checked out;
-    if (size == USUAL_BLOB) {
+    if (size == TYPICAL_BLOB_SIZE) {
         header hdr;
         error err;
         assert_true(alg->lay_out(NULL, input, size, &hdr, &err));

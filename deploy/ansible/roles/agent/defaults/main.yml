@@ -4,7 +4,7 @@ rookery_agent_name: "{{ inventory_hostname }}"
 rookery_agent_owner: ""
 # Flags of `rookery-agent run`, such as {devices: all, memory_gib: 7.3}.
 rookery_agent_options: {}
-# How many cards must work, at the least.
+# How many GPUs must work, at the least.
 rookery_agent_cards: 1
 # How many controllers it must reach. Lower it while one is down.
 rookery_agent_sessions: "{{ rookery_agent_controllers | length }}"

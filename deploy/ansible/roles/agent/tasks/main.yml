@@ -43,7 +43,7 @@
 
 # The agent ignores a variable that it does not know, so the names are checked against its help.
 # A log file that root made here would be closed to the service.
-- name: Check the settings and the cards, and put the settings in place
+- name: Check the settings and the GPUs, and put the settings in place
   ansible.builtin.template:
     src: agent.env.j2
     dest: /etc/rookery/agent.env
@@ -67,7 +67,7 @@
         enabled: true
         state: "{{ 'restarted' if rookery_outdated or rookery_agent_file is changed else 'started' }}"
 
-    - name: Wait until the rig mines, with every card that it had
+    - name: Wait until the rig mines, with every GPU that it had
       ansible.builtin.command: cat /run/rookery-agent/status.json
       register: rookery_agent_status
       until:
@@ -100,5 +100,5 @@
         verdict: >-
           {{ rookery_agent_name }} is not mining as it should.
           Controllers reached: {{ rookery_agent_now.sessions | default(0) }}.
-          Cards that work: {{ rookery_agent_working | length }}.
-          Cards lost: {{ rookery_agent_lost | join(', ') or 'none' }}. Its log:
+          GPUs that work: {{ rookery_agent_working | length }}.
+          GPUs lost: {{ rookery_agent_lost | join(', ') or 'none' }}. Its log:

@@ -1,5 +1,5 @@
 ---
-- name: Note which cards work
+- name: Note which GPUs work
   ansible.builtin.command: cat /run/rookery-agent/status.json
   register: rookery_agent_survey
   changed_when: false

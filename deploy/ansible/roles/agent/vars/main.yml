@@ -4,7 +4,7 @@ rookery_agent_before: "{{ rookery_agent_survey.stdout | default('{}', true) | fr
 rookery_agent_now: "{{ rookery_agent_status.stdout | default('{}', true) | from_json }}"
 
 rookery_agent_devices: "{{ rookery_agent_now.devices | default([]) }}"
-# A card that its controller has stopped on purpose is not lost.
+# A GPU that its controller has stopped on purpose is not lost.
 rookery_agent_working: >-
   {{ (rookery_agent_devices | selectattr('state', '==', 'mining') | selectattr('rate') | list
       + rookery_agent_devices | selectattr('state', 'in', ['paused', 'disabled']) | list)

@@ -1,4 +1,4 @@
-#include "tests/bench/simulator/card.h"
+#include "tests/bench/simulator/sim_gpu.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,16 +7,16 @@
 #include "common/memory.h"
 #include "pow/words.h"
 
-bool card_add_lease(card *c, const Wire__Work *work, const Wire__Lease *item, instant now) {
+bool sim_gpu_add_lease(sim_gpu *c, const Wire__Work *work, const Wire__Lease *item, instant now) {
     const Wire__Header *source = work->headers[item->header];
     c->newest_lease = item->id;
     c->asked = false;
     error ignored;
     if (!c->algorithm || strcmp(c->algorithm->name, source->algorithm) != 0)
         c->algorithm = algorithm_find(source->algorithm, &ignored);
-    if (!c->algorithm || !c->algorithm->hash || c->lease_count == CARD_MAX_LEASES)
+    if (!c->algorithm || !c->algorithm->hash || c->lease_count == SIM_GPU_MAX_LEASES)
         return false;
-    card_lease *held = must_alloc(1, sizeof *held);
+    sim_gpu_lease *held = must_alloc(1, sizeof *held);
     held->algorithm = c->algorithm;
     held->expires = now + item->lifetime_ms * MILLISECOND;
     if (!lease_from_wire(work, item, &held->range, &ignored)) {
@@ -28,27 +28,27 @@ bool card_add_lease(card *c, const Wire__Work *work, const Wire__Lease *item, in
     return true;
 }
 
-static void remove_lease(card *c, size_t at) {
+static void remove_lease(sim_gpu *c, size_t at) {
     free(c->leases[at]);
     for (c->lease_count--; at < c->lease_count; at++)
         c->leases[at] = c->leases[at + 1];
 }
 
-void card_cancel_lease(card *c, uint64_t id) {
+void sim_gpu_cancel_lease(sim_gpu *c, uint64_t id) {
     for (size_t i = 0; i < c->lease_count; i++) {
         if (c->leases[i]->range.id == id)
             remove_lease(c, i);
     }
 }
 
-void card_drop_leases(card *c) {
+void sim_gpu_drop_leases(sim_gpu *c) {
     while (c->lease_count > 0)
         remove_lease(c, 0);
     c->newest_lease = 0;
     c->asked = false;
 }
 
-bool card_search(card *c, instant now, Wire__Solution *found) {
+bool sim_gpu_search(sim_gpu *c, instant now, Wire__Solution *found) {
     bool wins = false;
     while (!wins && c->lease_count > 0 && c->hash_at <= now) {
         lease *range = &c->leases[0]->range;
@@ -74,8 +74,8 @@ bool card_search(card *c, instant now, Wire__Solution *found) {
     return wins;
 }
 
-Wire__DeviceReport *card_describe(const card *c, duration uptime, card_report *out) {
-    *out = (card_report){.report = WIRE__DEVICE_REPORT__INIT,
+Wire__DeviceReport *sim_gpu_describe(const sim_gpu *c, duration uptime, sim_gpu_report *out) {
+    *out = (sim_gpu_report){.report = WIRE__DEVICE_REPORT__INIT,
                          .work = WIRE__WORK_TOTAL__INIT,
                          .work_list = {&out->work},
                          .sensors = WIRE__SENSORS__INIT};

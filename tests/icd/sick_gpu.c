@@ -1,14 +1,14 @@
 /* For LD_PRELOAD: makes a real OpenCL device sick while a file exists. A file that is not empty
  * holds the id of the one device whose workers are sick.
  *
- * SICK_CARD_MISCALCULATES names a file that garbles each kernel's first argument. SICK_CARD_HANGS
- * names one that keeps every command from ever ending, SICK_CARD_DAWDLES one that makes each poll
- * slow, and SICK_CARD_BUILDS one that holds builds up. With SICK_CARD_IMMORTAL's, SIGKILL has no
- * effect; with SICK_CARD_LINGERS's, a process cannot exit; and with SICK_CARD_CROWDED's, buffers of
- * over 1 MiB are refused. SICK_CARD_SPINS names one that gains a letter for each launch (L), poll
+ * SICK_GPU_MISCALCULATES names a file that garbles each kernel's first argument. SICK_GPU_HANGS
+ * names one that keeps every command from ever ending, SICK_GPU_DAWDLES one that makes each poll
+ * slow, and SICK_GPU_BUILDS one that holds builds up. With SICK_GPU_IMMORTAL's, SIGKILL has no
+ * effect; with SICK_GPU_LINGERS's, a process cannot exit; and with SICK_GPU_CROWDED's, buffers of
+ * over 1 MiB are refused. SICK_GPU_SPINS names one that gains a letter for each launch (L), poll
  * (P), sleep (S), and wait in which NVIDIA's driver spins (W).
  *
- * SICK_CARD_POSES is a number, or the path of a file of one: the device poses as so many AMD GPUs,
+ * SICK_GPU_POSES is a number, or the path of a file of one: the device poses as so many AMD GPUs,
  * on buses 1, 2 and so on. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -47,15 +47,15 @@ static bool suffers(const char *variable) {
 /* A worker drops the pose, since PoCL takes half a minute to compile the kernels of a GPU. Its
  * command line in /proc stays as it was. */
 __attribute__((constructor)) static void drop_pose(int argc, char **argv) {
-    if (getenv("SICK_CARD_POSES") && argc > 3 && strcmp(argv[1], "worker") == 0 &&
+    if (getenv("SICK_GPU_POSES") && argc > 3 && strcmp(argv[1], "worker") == 0 &&
         strcmp(argv[2], "--devices") == 0) {
         argv[3] = "cpu0";
-        unsetenv("SICK_CARD_POSES");
+        unsetenv("SICK_GPU_POSES");
     }
 }
 
 static cl_uint pose_count(void) {
-    const char *count = getenv("SICK_CARD_POSES");
+    const char *count = getenv("SICK_GPU_POSES");
     char text[16] = "";
     if (count && *count == '/' && read_file(count, text, sizeof text - 1) > 0)
         count = text;
@@ -99,30 +99,30 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
 cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id *device_list,
                       const char *options, void (*pfn_notify)(cl_program, void *),
                       void *user_data) {
-    while (suffers("SICK_CARD_BUILDS"))
+    while (suffers("SICK_GPU_BUILDS"))
         usleep(20000);
     return NEXT(clBuildProgram)(program, num_devices, device_list, options, pfn_notify, user_data);
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
                       cl_int *errcode_ret) {
-    if (size <= 1 << 20 || !suffers("SICK_CARD_CROWDED"))
+    if (size <= 1 << 20 || !suffers("SICK_GPU_CROWDED"))
         return NEXT(clCreateBuffer)(context, flags, size, host_ptr, errcode_ret);
     *errcode_ret = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return NULL;
 }
 
 int kill(pid_t pid, int sig) {
-    return sig == SIGKILL && suffers("SICK_CARD_IMMORTAL") ? 0 : NEXT(kill)(pid, sig);
+    return sig == SIGKILL && suffers("SICK_GPU_IMMORTAL") ? 0 : NEXT(kill)(pid, sig);
 }
 
 __attribute__((destructor)) static void linger(void) {
-    while (suffers("SICK_CARD_LINGERS"))
+    while (suffers("SICK_GPU_LINGERS"))
         sleep(1);
 }
 
 static void note(char letter) {
-    const char *path = getenv("SICK_CARD_SPINS");
+    const char *path = getenv("SICK_GPU_SPINS");
     int file = path ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
     if (file >= 0 && (write(file, &letter, 1) != 1 || close(file) != 0))
         abort();
@@ -164,7 +164,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, const void *arg_value) {
     static const unsigned char garbage[64] = "not the value that was meant";
-    if (arg_index == 0 && arg_size <= sizeof garbage && suffers("SICK_CARD_MISCALCULATES"))
+    if (arg_index == 0 && arg_size <= sizeof garbage && suffers("SICK_GPU_MISCALCULATES"))
         arg_value = garbage;
     return NEXT(clSetKernelArg)(kernel, arg_index, arg_size, arg_value);
 }
@@ -172,11 +172,11 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, cons
 cl_int clGetEventInfo(cl_event event, cl_event_info param_name, size_t param_value_size,
                       void *param_value, size_t *param_value_size_ret) {
     note('P');
-    if (suffers("SICK_CARD_DAWDLES"))
+    if (suffers("SICK_GPU_DAWDLES"))
         usleep(100000);
     cl_int status = NEXT(clGetEventInfo)(event, param_name, param_value_size, param_value,
                                          param_value_size_ret);
-    if (param_name == CL_EVENT_COMMAND_EXECUTION_STATUS && suffers("SICK_CARD_HANGS"))
+    if (param_name == CL_EVENT_COMMAND_EXECUTION_STATUS && suffers("SICK_GPU_HANGS"))
         *(cl_int *)param_value = CL_RUNNING;
     return status;
 }
