@@ -69,6 +69,16 @@ def wait_for_the_ledger(controller):
     wait_until(lambda: controller.status()["ledger"]["alarm"] is None, "the ledger to catch up")
 
 
+def patched(header, patch):
+    """A share's input, by the format of controller/ledger/headers.h."""
+    whole, at = bytearray(header), 0
+    while patch:
+        at, length = at + patch[0], patch[1]
+        whole[at:at + length] = patch[2:2 + length]
+        at, patch = at + length, patch[2 + length:]
+    return whole
+
+
 def test_a_share_is_on_the_disk_before_the_pool_sees_it_or_the_alarm_is_up(
         farm, controller, pool, mine):
     """So no moment is left at which kill -9 could lose one unannounced. Under the lock no commit
@@ -76,9 +86,11 @@ def test_a_share_is_on_the_disk_before_the_pool_sees_it_or_the_alarm_is_up(
     def check(header):
         nonce = int.from_bytes(header[140:144], "little")
         with closing(sqlite3.connect(controller.state_dir / "ledger.db")) as db:
-            row = db.execute("SELECT 1 FROM shares WHERE nonce & 0xffffffff = ?"
-                             " AND outcome = 'pending'", [nonce]).fetchone()
-        assert row or has_been_behind(controller), "a share came before its row"
+            rows = db.execute(
+                "SELECT bytes, patch FROM shares JOIN headers ON headers.id = header"
+                " WHERE nonce & 0xffffffff = ? AND outcome = 'pending'", [nonce]).fetchall()
+        stored = [patched(*row) for row in rows]
+        assert header in stored or has_been_behind(controller), "a share came before its row"
 
     on_each_share(pool, check)
     rigs = mine()

@@ -110,7 +110,8 @@ def test_reports_differ_from_the_pools_only_by_unanswered_rows(farm, pools, mock
         parts = {key: int(value) for key, value in row.items() if key.endswith("_ms")}
         assert 0 < parts.pop("total_ms") == sum(parts.values()) <= (time.time() - began) * 1000
 
-    assert controller.ctl("audit").splitlines()[-1].startswith("passed: shares 17,")
+    gap, verdict = controller.ctl("audit").splitlines()  # the kill left the gap
+    assert gap.startswith("gap from ") and verdict.startswith("passed: shares 17,")
     first, second = [row["sequence"] for row in controller.shares()[:2]]
     with closing(sqlite3.connect(controller.state_dir / "ledger.db")) as db, db:
         db.execute("UPDATE shares SET credit = credit || '0' WHERE sequence = ?", [first])
