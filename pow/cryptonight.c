@@ -265,7 +265,7 @@ static void hash_half(const uint8_t *bytes, size_t size, uint8_t digest[32]) {
 #define CRYPTONIGHT(text, number, function, shortest, rate)                                        \
     {                                                                                              \
         .name = (text), .family = "cryptonight", .unit = "H", .variant = (number),                 \
-        .work_per_solution = 1, .header_size = TYPICAL_BLOB_SIZE, .shortest_input = (shortest),           \
+        .work_per_solution = 1, .header_size = TYPICAL_BLOB_SIZE, .shortest_input = (shortest),    \
         .scratch_size = CRYPTONIGHT_SCRATCHPAD, .fast_gpu_rate = (rate), .hash = (function),       \
         .is_slow = true, .verify = verify, .lay_out = blob_lay_out                                 \
     }

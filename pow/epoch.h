@@ -31,7 +31,7 @@ typedef struct {
 } dataset_input;
 
 struct dataset_rules {
-    uint32_t max_height;   /* which bounds every allocation */
+    uint32_t max_height;     /* which bounds every allocation */
     uint32_t typical_height; /* of the chain at about the release date, for benchmarks */
     double block_seconds;
 

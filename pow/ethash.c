@@ -87,7 +87,7 @@ static void hash(const algorithm *alg, const dataset_input *in, size_t count, ch
 
 #define RULES(length, height)                                                                      \
     &(const dataset_rules) {                                                                       \
-        .max_height = MAX_EPOCHS * (length)-1, .typical_height = (height), .block_seconds = 13,      \
+        .max_height = MAX_EPOCHS * (length)-1, .typical_height = (height), .block_seconds = 13,    \
         .epoch_at = epoch_at, .hash_several = hash, .claimed_digest = claimed_digest               \
     }
 

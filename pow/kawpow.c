@@ -248,7 +248,7 @@ static void hash(const algorithm *alg, const dataset_input *in, size_t count, ch
     }
 }
 
-#define MEMBER(text, number, last, height, seconds)                                                 \
+#define MEMBER(text, number, last, height, seconds)                                                \
     [number] = {.name = (text),                                                                    \
                 .family = "kawpow",                                                                \
                 .unit = "H",                                                                       \
@@ -258,7 +258,7 @@ static void hash(const algorithm *alg, const dataset_input *in, size_t count, ch
                 .header_size = HEADER_HASH_SIZE,                                                   \
                 .fast_gpu_rate = 60e6,                                                             \
                 .dataset = &(const dataset_rules){.max_height = (last),                            \
-                                                  .typical_height = (height),                         \
+                                                  .typical_height = (height),                      \
                                                   .block_seconds = (seconds),                      \
                                                   .epoch_at = epoch_at,                            \
                                                   .hash_several = hash,                            \

@@ -136,7 +136,7 @@ static void hash(const algorithm *alg, const dataset_input *in, checked *out) {
                 .header_size = HEADER_HASH_SIZE,                                                   \
                 .fast_gpu_rate = 120e6,                                                            \
                 .dataset = &(const dataset_rules){.max_height = MAX_EPOCHS * EPOCH_LENGTH - 1,     \
-                                                  .typical_height = (height),                        \
+                                                  .typical_height = (height),                      \
                                                   .block_seconds = 0.5,                            \
                                                   .epoch_at = epoch_at,                            \
                                                   .hash = hash},                                   \

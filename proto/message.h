@@ -32,7 +32,8 @@ enum {
     WIRE_REASON_SIZE = 1024,
 };
 
-/* An Up around one body, as UP_MESSAGE(SOLUTION, solution, &found). It lasts to the end of the block. */
+/* An Up around one body, as UP_MESSAGE(SOLUTION, solution, &found). It lasts to the end of the
+ * block. */
 #define UP_MESSAGE(KIND, member, body)                                                             \
     ((Wire__Up){PROTOBUF_C_MESSAGE_INIT(&wire__up__descriptor),                                    \
                 WIRE__UP__BODY_##KIND,                                                             \

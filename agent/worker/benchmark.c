@@ -165,9 +165,9 @@ static void aim_at(runner *r, double rate) {
     r->difficulty = MAX(1, (uint64_t)(rate / r->out->plan->alg->work_per_solution / solutions));
 }
 
-/* Where solutions are too many to take them all, the target follows from the device's own rate. That
- * is taken twice, since the first launches are still finding their size; but one memory-hard batch
- * is long enough. */
+/* Where solutions are too many to take them all, the target follows from the device's own rate.
+ * That is taken twice, since the first launches are still finding their size; but one memory-hard
+ * batch is long enough. */
 static bool warm_up(runner *r, error *err) {
     aim_at(r, r->out->plan->alg->fast_gpu_rate);
     if (!start_lease(r, err))

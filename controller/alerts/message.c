@@ -35,7 +35,8 @@ static const struct {
     [ALERT_GPU_WRONG] = {"gpu_wrong", "GPU", "computing wrongly", "no longer computing wrongly"},
     [ALERT_GPU_DODGING_FEE] = {"gpu_dodging_fee", "GPU", "dodging the fee",
                                "no longer dodging the fee"},
-    [ALERT_GPU_BEHIND] = {"gpu_behind", "GPU", "below the baseline rate", "back at the baseline rate"},
+    [ALERT_GPU_BEHIND] = {"gpu_behind", "GPU", "below the baseline rate",
+                          "back at the baseline rate"},
     [ALERT_GPU_SLOW] = {"gpu_slow", "GPU", "slow", "no longer slow"},
 };
 

@@ -8,8 +8,8 @@
 /* Starts zeroed. */
 typedef struct timesheet {
     time_interval interval; /* its rig and device are not set. `to` is the last report's time */
-    bool running;      /* that report was in this session */
-    time_use use;      /* since then */
+    bool running;           /* that report was in this session */
+    time_use use;           /* since then */
     int64_t dead_owed_ms;
 } timesheet;
 

@@ -11,7 +11,7 @@
 #define MAX_COST 1.0           /* beyond it the process was stopped, and measured nothing */
 
 /* In seconds that a queue would take to clear. */
-#define NORMAL_BACKLOG 1.5   /* chance makes one so long, while the threads are almost full */
+#define NORMAL_BACKLOG 1.5  /* chance makes one so long, while the threads are almost full */
 #define BELIEVING_BACKLOG 3 /* so much more, and claims count in full */
 #define BUSY_BACKLOG 10     /* so much more halves the budget */
 #define BUSY_QUEUE 10       /* of all solutions; it halves the part for proof */
@@ -21,9 +21,9 @@
 
 #define BELIEF_FADES_IN (60 * SECOND) /* during which no share waits */
 
-#define BACKED_PART 0.01     /* of its claim, that a GPU must have proved */
+#define BACKED_PART 0.01   /* of its claim, that a GPU must have proved */
 #define MIN_FOR_PROOF 0.01 /* of the threads' time */
-#define ROOM_FOR_PROOF 0.9   /* it gets what shares leave of this part */
+#define ROOM_FOR_PROOF 0.9 /* it gets what shares leave of this part */
 
 budget budget_make(size_t threads) {
     return (budget){.threads = threads, .cost = FIRST_COST};
@@ -117,8 +117,7 @@ static duration proof_interval(const budget *b) {
     double shares = 0;
     for (size_t i = 0; i < DIFFICULTY_BANDS; i++)
         shares += b->bands[i].shares_per_second[RATE_PROVED];
-    double part =
-        MIN(MAX(ROOM_FOR_PROOF - shares / capacity(b), MIN_FOR_PROOF), BUDGET_FOR_PROOF);
+    double part = MIN(MAX(ROOM_FOR_PROOF - shares / capacity(b), MIN_FOR_PROOF), BUDGET_FOR_PROOF);
     double solutions = part * capacity(b) / (1 + (double)b->waiting / capacity(b) / BUSY_QUEUE);
     return (duration)((double)b->gpus / solutions * SECOND);
 }
@@ -129,9 +128,8 @@ u256 budget_target(const budget_part *part, const algorithm *alg, duration solut
                    const u256 *pool_target) {
     const budget *b = part->home;
     double rate = part->rate[RATE_CLAIMED];
-    double min =
-        MAX(least_difficulty(b, part->rate[RATE_BACKED] > 0 ? RATE_BACKED : RATE_CLAIMED),
-            rate / capacity(b));
+    double min = MAX(least_difficulty(b, part->rate[RATE_BACKED] > 0 ? RATE_BACKED : RATE_CLAIMED),
+                     rate / capacity(b));
     u256 easiest = min > MAX(target_difficulty(pool_target), 1)
                        ? target_of_difficulty((uint64_t)ceil(min))
                        : *pool_target;

@@ -36,7 +36,7 @@ typedef struct {
     fee_conduct conduct;
     fee_debt debts[MAX_FEE_ALGORITHMS]; /* from here on, only a GPU with a fee uses it */
     const algorithm *paying;            /* NULL between turns */
-    double min_rate;                  /* that it had surely proved when the turn began */
+    double min_rate;                    /* that it had surely proved when the turn began */
 } fee_account;
 
 /* What leasing knows of the GPU. */

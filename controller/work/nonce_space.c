@@ -49,8 +49,7 @@ void nonce_space_keep_to_lower_half(nonce_space *space) {
 void nonce_space_distrust(nonce_space *space, unsigned bits, uint64_t salt) {
     nonce_space_keep_to_lower_half(space);
     uint64_t count = space->beyond.count;
-    drop_front(&space->beyond,
-               bits < MIN_BITS_FOR_CHANCE ? count : count / 2 + salt % (count / 4));
+    drop_front(&space->beyond, bits < MIN_BITS_FOR_CHANCE ? count : count / 2 + salt % (count / 4));
 }
 
 uint64_t nonce_space_max(const nonce_space *space, uint64_t wanted) {

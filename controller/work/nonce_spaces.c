@@ -149,7 +149,7 @@ take_result spaces_take(nonce_spaces *all, job *j, uint64_t wanted, nonce_range 
         return TAKE_WAITING;
     history_add(all->past, j);
     uint64_t min = nonce_space_max(&e->space, wanted) /
-                     (j->algorithm->is_slow ? SLOW_SLIVER_DIVISOR : SLIVER_DIVISOR);
+                   (j->algorithm->is_slow ? SLOW_SLIVER_DIVISOR : SLIVER_DIVISOR);
     bool taken = false;
     do {
         taken = nonce_space_take(&e->space, wanted, range);

@@ -8,7 +8,7 @@ enum {
     LEASE_SECONDS = 10,
     SLOW_LEASE_SECONDS = 15,        /* for batches of up to 3 s; such a lease is never short */
     SHORT_LEASE_DIVISOR = 10,       /* for the first of a job, and while the rate is a guess */
-    MIN_LEASE_SOLUTIONS = 16,     /* the smallest lease holds this many, at the easiest target */
+    MIN_LEASE_SOLUTIONS = 16,       /* the smallest lease holds this many, at the easiest target */
     TRUST_FACTOR = 4,               /* a claim is believed up to this multiple of the proved rate */
     MAX_SOLUTIONS_PER_SECOND = 100, /* of one GPU; a pool's target that gives more is hardened */
 };

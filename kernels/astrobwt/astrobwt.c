@@ -86,8 +86,7 @@ static uint32_t room_for_passing(uint32_t limit, uint32_t nonces) {
 static uint64_t transform_bytes(uint32_t limit, uint32_t nonces) {
     const double hashes = room_for_passing(limit, nonces);
     const double min = blocks_for(FIRST_SIZE), max = blocks_for(limit);
-    const double likely =
-        hashes * (min + max) / 2 + DEVIATIONS * 0.29 * (max - min) * sqrt(hashes);
+    const double likely = hashes * (min + max) / 2 + DEVIATIONS * 0.29 * (max - min) * sqrt(hashes);
     const double blocks = limit == MAX_SIZE ? hashes * max : MIN(likely, hashes * max);
     return (uint64_t)MAX(ceil(blocks), nonces * min) * BLOCK_BYTES;
 }
@@ -126,7 +125,7 @@ static void size_up(batcher *b, uint64_t bytes) {
 
     uint32_t nonces = batcher_setting(b, NONCES_SETTING, useful_nonces(dev, limit));
     while (nonces > MIN_NONCES && (batch_bytes(limit, nonces) > bytes ||
-                                     transform_bytes(limit, nonces) > dev->largest_buffer))
+                                   transform_bytes(limit, nonces) > dev->largest_buffer))
         nonces--;
     b->max_nonces = nonces;
     b->max_hashes = room_for_passing(limit, nonces);

@@ -118,8 +118,7 @@ static bool time_each(pads *p, size_t kernel, uint32_t hashes, double *each, ope
  */
 static bool choose_threads(pads *p, opencl_fault *fault) {
     const uint32_t largest = p->loop_threads;
-    const uint32_t min =
-        p->b.given[THREADS_SETTING] ? largest : MIN(largest, MIN_LOOP_THREADS);
+    const uint32_t min = p->b.given[THREADS_SETTING] ? largest : MIN(largest, MIN_LOOP_THREADS);
     uint32_t best = largest;
     for (; p->loop_threads >= min; p->loop_threads /= 2) {
         double turn;

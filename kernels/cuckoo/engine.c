@@ -25,8 +25,7 @@ bool engine_suits(const algorithm *alg, const device *dev, error *err) {
     char sizes[2][NUMBER_TEXT_SIZE];
     return geometry_check(&g, dev, err) &&
            (min <= dev->largest_buffer ||
-            FAIL(err, "buffers of %s, and the driver allows %s",
-                 number_format_bytes(min, sizes[0]),
+            FAIL(err, "buffers of %s, and the driver allows %s", number_format_bytes(min, sizes[0]),
                  number_format_bytes(dev->largest_buffer, sizes[1])));
 }
 

@@ -42,7 +42,7 @@ uint64_t plan_min_memory(const geometry *g) {
         const recipe *how = &recipes[i];
         if (how->kind == g->kind)
             min = MIN(min, with_excess(g, rounds_arena_bytes(g, how, false)) +
-                                   beside_arena(g, how, MAX_BATCHES));
+                               beside_arena(g, how, MAX_BATCHES));
     }
     return min;
 }

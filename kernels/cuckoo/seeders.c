@@ -8,8 +8,7 @@
 static double share_of(seed_room own, seed_room all, double edges) {
     if (all.cheap >= edges)
         return own.cheap * edges / all.cheap;
-    return own.cheap +
-           (own.max - own.cheap) * fmin((edges - all.cheap) / (all.max - all.cheap), 1);
+    return own.cheap + (own.max - own.cheap) * fmin((edges - all.cheap) / (all.max - all.cheap), 1);
 }
 
 uint64_t seeders_assign(const geometry *g, kernel_id seed, launch *launches, size_t count) {

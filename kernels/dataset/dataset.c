@@ -64,8 +64,8 @@ void dataset_close(void *state) {
 void *dataset_open(const dataset_family *family, const algorithm *alg, const opencl_context *c,
                    uint64_t budget, const solver_options *options, solver_progress *progress,
                    opencl_fault *fault) {
-    const duration default_launch_time =
-        MIN(DEFAULT_LAUNCH_TIME, (duration)(MAX_LAUNCH_SHARE * alg->dataset->block_seconds * SECOND));
+    const duration default_launch_time = MIN(
+        DEFAULT_LAUNCH_TIME, (duration)(MAX_LAUNCH_SHARE * alg->dataset->block_seconds * SECOND));
     dataset_solver *s = must_alloc(1, sizeof *s);
     *s = (dataset_solver){
         .family = family,

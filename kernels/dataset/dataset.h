@@ -68,6 +68,6 @@ void dataset_close(void *state);
 
 /* The members of a solver_family, but for its name and its open(). */
 #define DATASET_FAMILY                                                                             \
-    .has_plans = true, .least_memory = dataset_min_memory, .known_answer = dataset_known_answer, \
+    .has_plans = true, .least_memory = dataset_min_memory, .known_answer = dataset_known_answer,   \
     .stream_of = dataset_stream, .advance = dataset_advance, .abort = dataset_abort,               \
     .rebuild = dataset_rebuild, .verify = dataset_verify, .close = dataset_close

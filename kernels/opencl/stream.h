@@ -27,9 +27,9 @@ stream *stream_open(const opencl_context *c, bool profile, double first_guess, o
  * last work-groups of the one before it end. Neighbouring slices must not depend on each other. */
 bool stream_overlap(stream *s, opencl_fault *fault);
 
-/* Begins no slice, but for the first two, once that much work is queued. It cannot raise the default.
- * Under it, slices must be about equally long: the host saves its CPU by sleeping through most of
- * each. */
+/* Begins no slice, but for the first two, once that much work is queued. It cannot raise the
+ * default. Under it, slices must be about equally long: the host saves its CPU by sleeping through
+ * most of each. */
 void stream_limit_queue(stream *s, duration time);
 
 /* The queue of the slice that is being filled, for transfers, and its place among the queues. */

@@ -24,5 +24,5 @@ void scan_close(void *state);
 
 /* The members of a solver_family, but for its name and its open(). */
 #define SCAN_FAMILY                                                                                \
-    .least_memory = scan_min_memory, .known_answer = scan_known_answer,                          \
-    .stream_of = scan_stream, .advance = scan_advance, .abort = scan_abort, .close = scan_close
+    .least_memory = scan_min_memory, .known_answer = scan_known_answer, .stream_of = scan_stream,  \
+    .advance = scan_advance, .abort = scan_abort, .close = scan_close

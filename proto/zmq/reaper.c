@@ -17,7 +17,7 @@
 
 enum {
     TICKS_PER_ROUND = 50,
-    MIN_VISITS = 256,          /* in a tick */
+    MIN_VISITS = 256,            /* in a tick */
     ALARMING_GROWTH = 16 * 1024, /* KiB */
     FRAME_OVERHEAD = 42,         /* the most that ZMTP and CURVE add */
 };

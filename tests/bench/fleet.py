@@ -69,8 +69,8 @@ def bare_router(folder, rigs):
 
 
 def measure_jobs(controller, simulator, pool, bare):
-    """The rigs are hushed, or their heartbeats and solutions would be counted too. The three take turns
-    with the farm's own work between them, so that none finds its data in the processor's cache."""
+    """The rigs are hushed, or their heartbeats and solutions would be counted too. The three take
+    turns with the farm's own work between them, so that none finds its data in the cache."""
     def whole_farm(_):
         return cost_of_job(controller.process.pid, simulator, pool.new_block, "leases",
                            simulator.gpus)
@@ -193,7 +193,8 @@ def measure(folder, rigs, options):
         faults = {kind: count for kind, count in json.loads(
             controller.get("/api/v1/status?brief=1")[1])["faults"].items() if count}
         alarms = controller.log.count("the ledger is behind")
-        say("so far", f"{counts.sessions_lost} sessions lost, {counts.solutions_dropped} solutions dropped,"
+        say("so far", f"{counts.sessions_lost} sessions lost,"
+            f" {counts.solutions_dropped} solutions dropped,"
             f" {alarms} alarms of the ledger, faults: {faults or 'none'}")
         restart = measure_restart(controller, simulator)
     met = {"a job at 1.5 times the bare ROUTER": ratio <= 1.5,

@@ -1,4 +1,5 @@
-/* Prints how many solutions a second one thread verifies, for each algorithm that is slow to verify. */
+/* Prints how many solutions a second one thread verifies, for each algorithm that is slow to
+ * verify. */
 #include <math.h>
 #include <sodium.h>
 #include <stdio.h>

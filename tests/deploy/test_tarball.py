@@ -125,7 +125,7 @@ def test_hive_runs_it_and_its_statistics_match_the_controllers(archives, root, f
 def test_hive_gets_each_gpus_bus_and_sensors(archives, root):
     unpack(archives[1], root / "hive/miners/custom")
     gpu = {"state": "mining", "algorithm": "cuckatoo32", "rate": 1.5, "temperature_celsius": 61.5,
-            "fan_percent": 70}
+           "fan_percent": 70}
     (root / "run/rookery-agent").mkdir(exist_ok=True)
     status = root / "run/rookery-agent/status.json"
     status.write_text(json.dumps({

@@ -102,7 +102,7 @@ def test_it_asks_early_and_obeys_cancellations_and_lifetimes(controller, agent, 
         "the lease to be searched until it expires")
 
 
-def test_solutions_are_repeated_until_acknowledged_also_to_a_restarted_controller(controller, agent):
+def test_solutions_are_resent_until_acknowledged_also_to_a_restarted_controller(controller, agent):
     controller.acknowledges = False
     lease = controller.lease(110, 110)
     wait_until(lambda: len(controller.solutions) >= 2, "a repeat")

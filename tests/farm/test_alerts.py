@@ -37,7 +37,7 @@ def test_twenty_rigs_make_one_message_and_a_restart_repeats_none(farm, webhook, 
     message = webhook.wait_for("rig_offline", "started")
     assert message["text"].startswith("20 rigs offline: `rig") and message["count"] == 20
     assert {each["rig"] for each in message["subjects"]} == {f"rig{n}" for n in range(20)}
-    wait_until((controller.state_dir / "alerts").exists, "what was told to be saved")
+    wait_until((controller.state_dir / "alerts").exists, "the sent alerts to be saved")
     controller.kill()
 
     controller.start()

@@ -64,7 +64,7 @@ def test_only_the_gpu_that_computes_wrongly_is_quarantined_until_released(farm, 
     assert f"rig mock: {SECOND} is quarantined" in controller.log
     assert [each.lease for each in rig.cancels] == [sick.id] != [sound.id]
     assert list(settings(rig.pulse)) == [SECOND] and settings(rig.pulse)[SECOND].quarantined
-    wait_until(lambda: rig.pulse.verdicts.invalid == 5, "the rig to be told its count")
+    wait_until(lambda: rig.pulse.verdicts.invalid == 5, "the rig to be sent its count")
     assert "neither quarantined nor set aside" in controller.refusal("gpu", "release", "mock",
                                                                      "01:00.0")
     assert 'no GPU "0000:09:00.0"' in controller.refusal("gpu", "release", "mock", "09:00.0")
@@ -195,7 +195,7 @@ def test_settings_reach_their_gpus_and_a_reload_changes_them(farm, mock_agents):
     wait_until(lambda: [gpu["pool"] for gpu in gpus(controller).values()] == [
         None, "large", "large"], "the new settings")
     wait_until(lambda: first.id in [each.lease for each in rig.cancels], "the cancellation")
-    wait_until(lambda: list(settings(rig.pulse)) == [DEVICE], "the rig to be told")
+    wait_until(lambda: list(settings(rig.pulse)) == [DEVICE], "the rig to be sent them")
 
 
 def test_a_wrong_setting_is_refused_by_name(programs, farm):
@@ -249,7 +249,7 @@ def test_sensors_reach_the_status_and_the_metrics(farm, mock_agents, wire):
     gpu = controller.device("mock")
     assert gpu["state"] == "hot" and gpu["totals"]["energy_mj"] == "7"
     assert gpu["sensors"] == {"temperature_celsius": 84.5, "power_watts": 250.25, "fan_percent": 0,
-                               "core_clock_mhz": 1700, "memory_clock_mhz": None}
+                              "core_clock_mhz": 1700, "memory_clock_mhz": None}
     assert re.search(r"hot .* 84 C +250 W", controller.ctl("status"))
     metrics = controller.get("/metrics")[1].decode()
     labels = f'{{rig="mock",device="{DEVICE}"}}'

@@ -50,7 +50,7 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
     while len(solutions) < 5:
         lease = rig.next_lease()
         solutions += [rig.solution(lease, *cycle)
-                  for cycle in cycles(programs, rig.pre_pow(lease), lease.first, 150)]
+                      for cycle in cycles(programs, rig.pre_pow(lease), lease.first, 150)]
     rig.claim(controller, 0)
     joined = now()
 

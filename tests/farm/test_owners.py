@@ -41,7 +41,7 @@ def slow_down(controller, rig):
 
 
 def mine(rig, count):
-    """Reports so many solutions, from the newest lease. The Want after each brings any new orders."""
+    """Reports so many solutions of the newest lease. The Want after each brings any new work."""
     lease = nonce = None
     for _ in range(count):
         if lease and nonce > lease.last:

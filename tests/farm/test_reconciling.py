@@ -28,7 +28,7 @@ class MoodyPool(BitcoinPool):
 
 
 class Scene:
-    """Keeps the pools' side of the story: whose share got which verdict, and which went unanswered."""
+    """Keeps the pools' side of the story: whose share got which verdict, and which got none."""
 
     def __init__(self, controller):
         self.controller = controller

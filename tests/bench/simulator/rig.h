@@ -4,8 +4,8 @@
 #pragma once
 
 #include "proto/token.h"
-#include "tests/bench/simulator/sim_gpu.h"
 #include "tests/bench/simulator/link.h"
+#include "tests/bench/simulator/sim_gpu.h"
 
 enum { RIG_GPUS = 8, RIG_MAX_SOLUTIONS = 32 };
 

@@ -76,9 +76,9 @@ bool sim_gpu_search(sim_gpu *c, instant now, Wire__Solution *found) {
 
 Wire__DeviceReport *sim_gpu_describe(const sim_gpu *c, duration uptime, sim_gpu_report *out) {
     *out = (sim_gpu_report){.report = WIRE__DEVICE_REPORT__INIT,
-                         .work = WIRE__WORK_TOTAL__INIT,
-                         .work_list = {&out->work},
-                         .sensors = WIRE__SENSORS__INIT};
+                            .work = WIRE__WORK_TOTAL__INIT,
+                            .work_list = {&out->work},
+                            .sensors = WIRE__SENSORS__INIT};
     Wire__DeviceReport *report = &out->report;
     report->device = (char *)c->id;
     report->state = c->lease_count > 0 ? WIRE__DEVICE_STATE__MINING : WIRE__DEVICE_STATE__IDLE;

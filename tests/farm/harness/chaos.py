@@ -166,10 +166,10 @@ class Site:
                         for share in pool.shares[old:] if share.verdict == "accepted"}
             for rig in list(read):
                 assert rig.process.returncode is None, f"{rig.name} has ended"
-                solutions = {int(at) % 2**32 for at in SOLUTION.findall(rig.process.stderr, read[rig])}
-                if solutions and rig not in self.throttle.workers:
+                nonces = {int(at) % 2**32 for at in SOLUTION.findall(rig.process.stderr, read[rig])}
+                if nonces and rig not in self.throttle.workers:
                     self.throttle.hold(rig)
-                if solutions & accepted:
+                if nonces & accepted:
                     del read[rig]
             return not read
 

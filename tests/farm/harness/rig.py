@@ -13,7 +13,7 @@ A, B, C, D = GPUS = [f"0000:{bus:02x}:00.0" for bus in range(1, 5)]
 SICKNESSES = ("MISCALCULATES", "HANGS", "DAWDLES", "BUILDS", "IMMORTAL", "LINGERS", "CROWDED",
               "SPINS")
 
-# It notes what it was told, and then runs for as long as the file `hold` is there.
+# It notes its arguments, and then runs for as long as the file `hold` is there.
 HOOK = """#!/bin/sh
 printf '%s|' "$@" "$ROOKERY_HOOK_ALGORITHM" "$ROOKERY_HOOK_RIG" "$ROOKERY_HOOK_VENDOR" \\
     "$ROOKERY_HOOK_MODEL" >>"$0.$2"

@@ -20,9 +20,8 @@ typedef struct {
     size_t verified, answered, place_of_marked;
 } office;
 
-static verify_result verify_at_gate(const algorithm *alg, const uint8_t *input,
-                                                size_t size, const uint32_t *proof, void *scratch,
-                                                checked *out) {
+static verify_result verify_at_gate(const algorithm *alg, const uint8_t *input, size_t size,
+                                    const uint32_t *proof, void *scratch, checked *out) {
     (void)input, (void)size, (void)proof, (void)scratch, (void)out;
     uv_sem_t *descriptor_limit = &((office *)alg)->descriptor_limit;
     uv_sem_wait(descriptor_limit);
