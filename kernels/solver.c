@@ -79,7 +79,7 @@ static bool choose_budget(const algorithm *alg, const device *dev, const solver_
     char sizes[2][NUMBER_TEXT_SIZE];
     if (*budget < min)
         return FAIL(err, "%s needs %s and %s %s", alg->name, number_format_bytes(min, sizes[0]),
-                    *budget < dev->memory_bytes ? "the cap is" : "the device has",
+                    *budget < dev->memory_bytes ? "the cap is" : "the GPU has",
                     number_format_bytes(*budget, sizes[1]));
     if (dev->free_bytes > 0)
         *budget = MIN(*budget, MAX(dev->free_bytes, min));

@@ -159,7 +159,7 @@ static int run_bench(bench_run *run, const settings *set, bool json) {
         return command_fail(&err);
     start_benchmarks(run, set, &list);
     if (run->count == 0)
-        log_error("no selected device has the memory for %s", run->plan.alg->name);
+        log_error("no selected GPU has the memory for %s", run->plan.alg->name);
     while (watch_benchmarks(run))
         clock_sleep(20 * MILLISECOND);
     bool done = run->count > 0;
@@ -186,10 +186,10 @@ int command_bench(int argc, char **argv, void *context) {
         {"profile", NULL, "also time each kernel", .flag = &profile},
         {"aborts", "N", "then abort N batches at random moments, as new blocks would",
          .integer = &run->plan.aborts},
-        {"json", NULL, "print a JSON line for each device", .flag = &json},
+        {"json", NULL, "print a JSON line for each GPU", .flag = &json},
     };
     const char *help =
-        "Measures the sustained rate of every selected device at once, through the mining\n"
+        "Measures the sustained rate of every selected GPU at once, through the mining\n"
         "code, with start-up left out.";
     const settings *set = command_parse(context, argc, argv, help, options, COUNT_OF(options));
     error err;

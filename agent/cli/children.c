@@ -35,7 +35,7 @@ static ipc_socket *begin_child(settings *set, int argc, char **argv, const char 
 int command_worker(int argc, char **argv, void *context) {
     const char *name = NULL;
     const option options[] = {{"algorithm", "NAME", "such as cuckatoo32", true, .text = &name}};
-    const char *help = "Mines on one device for 'rookery-agent run', which starts it.";
+    const char *help = "Mines on one GPU for 'rookery-agent run', which starts it.";
     ipc_socket *supervisor = begin_child(context, argc, argv, help, options, COUNT_OF(options));
     error err;
     const algorithm *alg = algorithm_find(name, &err);
@@ -59,7 +59,7 @@ int command_sensors(int argc, char **argv, void *context) {
 
 int command_rescan(int argc, char **argv, void *context) {
     settings *set = context;
-    const char *help = "Lists the devices again for 'rookery-agent run', which starts it.";
+    const char *help = "Lists the GPUs again for 'rookery-agent run', which starts it.";
     ipc_socket *supervisor = begin_child(set, argc, argv, help, NULL, 0);
     bool fine = rescan_serve(supervisor, set->devices);
     _exit(fine ? EXIT_DONE : EXIT_FAILED); /* A driver's exit handlers may hang. */

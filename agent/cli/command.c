@@ -90,7 +90,7 @@ const settings *command_parse(settings *set, int argc, char **argv, const char *
     const option shared[] = {
         {"devices", "WHICH", "gpu (discrete ones; the default), cpu, all, or PCI addresses",
          .text = &set->devices},
-        {"memory-gib", "N", "use at most this much memory of each device",
+        {"memory-gib", "N", "use at most this much memory of each GPU",
          .decimal = &typed.memory_gib},
         {"plan", "NAME", "use this memory plan, not the fastest that fits", .text = &set->plan},
         {"launch-ms", "N", "how long one launch of a hash kernel should take (20)",
@@ -100,7 +100,7 @@ const settings *command_parse(settings *set, int argc, char **argv, const char *
          .text = &typed.state_dir},
         {"cache-dir", "DIR", "for built kernels (cache in the state directory)",
          .text = &typed.cache_dir},
-        {"discovery-seconds", "N", "how long the drivers may take to list their devices (120)",
+        {"discovery-seconds", "N", "how long the drivers may take to list their GPUs (120)",
          .decimal = &typed.discovery_seconds},
         {"log-level", "LEVEL", "error, warning, info (the default) or debug",
          .text = &set->log_level},

@@ -92,9 +92,9 @@ static void log_missing(const device_table *list, size_t first) {
 
 int command_devices(int argc, char **argv, void *context) {
     bool json = false;
-    const option options[] = {{"json", NULL, "print a JSON line for each device", .flag = &json}};
+    const option options[] = {{"json", NULL, "print a JSON line for each GPU", .flag = &json}};
     const char *help =
-        "Lists the selected devices, their sensors' readings, what each can run, and why\n"
+        "Lists the selected GPUs, their sensors' readings, what each can run, and why\n"
         "it cannot run the rest.";
     const settings *set = command_parse(context, argc, argv, help, options, COUNT_OF(options));
     device_table list;

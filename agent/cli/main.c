@@ -6,13 +6,13 @@
 
 static const subcommand subcommands[] = {
     {"run", "mine for a controller", command_run},
-    {"devices", "list the devices, their sensors, and what each can run", command_devices},
-    {"bench", "measure each device's sustained rate", command_bench},
+    {"devices", "list the GPUs, their sensors, and what each can run", command_devices},
+    {"bench", "measure each GPU's sustained rate", command_bench},
     {"solve", "search a range of nonces, and print what it holds", command_solve},
     {"health", "tell whether a running agent is alive", command_health},
-    {"worker", "mine on one device; run starts one for each", command_worker},
+    {"worker", "mine on one GPU; run starts one for each", command_worker},
     {"sensors", "read one GPU's sensors; run starts one for each", command_sensors},
-    {"rescan", "list the devices again; run starts it while a GPU is missing", command_rescan},
+    {"rescan", "list the GPUs again; run starts it while a GPU is missing", command_rescan},
 };
 
 int main(int argc, char **argv) {

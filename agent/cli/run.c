@@ -109,9 +109,8 @@ int command_run(int argc, char **argv, void *context) {
         {"check", NULL, "only check these options; it opens no GPU, token, log or state",
          .flag = &set->only_check},
     };
-    const char *help =
-        "Mines on the selected devices for the first controller that has work, until\n"
-        "SIGTERM or Ctrl-C.";
+    const char *help = "Mines on the selected GPUs for the first controller that has work, until\n"
+                       "SIGTERM or Ctrl-C.";
     command_parse(set, argc, argv, help, options, COUNT_OF(options));
     error err;
     if (!read_controllers(&controllers, &rig.controllers, &err) ||

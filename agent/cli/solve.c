@@ -139,7 +139,7 @@ static bool open_device(const settings *set, const algorithm *alg, device_table 
             return device_discover(dev.id, list, err);
         log_warning("%s (%s): %s", dev.id, dev.model, err->text);
     }
-    return FAIL(err, "no selected device has the memory for %s", alg->name);
+    return FAIL(err, "no selected GPU has the memory for %s", alg->name);
 }
 
 static int solve(const settings *set, range_search *s) {
@@ -179,7 +179,7 @@ int command_solve(int argc, char **argv, void *context) {
          .text = &asked.layout},
     };
     const char *help =
-        "Searches a range of nonces with the mining kernels, on the first selected device\n"
+        "Searches a range of nonces with the mining kernels, on the first selected GPU\n"
         "that has the memory. Prints each solution as a JSON line, rechecked on the CPU.";
     const settings *set = command_parse(context, argc, argv, help, options, COUNT_OF(options));
     range_search s = {0};

@@ -40,11 +40,11 @@ bool discovery_run(const char *devices, duration limit, device_table *list, erro
     error how;
     if (!isolate_wait(process, clock_now() + limit, &how))
         return FAIL(err,
-                    "an OpenCL driver did not list its devices within %g s; a GPU may have hung, "
+                    "an OpenCL driver did not list its GPUs within %g s; a GPU may have hung, "
                     "so look at dmesg, or raise --discovery-seconds",
                     (double)limit / SECOND);
     if (!job->answered)
-        return FAIL(err, "an OpenCL driver crashed while listing its devices: the process %s",
+        return FAIL(err, "an OpenCL driver crashed while listing its GPUs: the process %s",
                     how.text);
     *list = job->list;
     *err = job->err;
@@ -124,8 +124,7 @@ void rescan_close(rescan **r) {
 }
 
 static void fail(rescan *r, const char *what, const char *why) {
-    log_write(r->failing ? LOG_DEBUG : LOG_WARNING, "cannot list the devices again: %s%s", what,
-              why);
+    log_write(r->failing ? LOG_DEBUG : LOG_WARNING, "cannot list the GPUs again: %s%s", what, why);
     r->failing = true;
     schedule_next(r, true);
 }

@@ -5,7 +5,7 @@
 
 #include "common/version.h"
 
-static_assert((int)MAX_DEVICES <= (int)WIRE_MAX_DEVICES, "a Hello has room for every device");
+static_assert((int)MAX_DEVICES <= (int)WIRE_MAX_DEVICES, "a Hello has room for every GPU");
 
 static Wire__Device *describe(hello_device *out, const device *dev, const settings *set) {
     assert(algorithm_count() <= WIRE_MAX_ALGORITHMS);

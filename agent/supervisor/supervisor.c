@@ -208,7 +208,7 @@ static bool add_lease(controller_session *c, const Wire__Work *work, const Wire_
     supervisor *s = c->owner;
     size_t at = index_of_gpu(s, item->device);
     if (at == s->gpu_count)
-        return FAIL(err, "this rig has no such device");
+        return FAIL(err, "this rig has no such GPU");
     if (item->id <= c->newest_lease[at])
         return FAIL(err, "its id is not above the last one's, so it may be a repeat");
     c->newest_lease[at] = item->id;

@@ -52,6 +52,6 @@ bool stall_timer_check(stall_timer *s, const solver_progress *progress, instant 
     s->checked_at = now;
     s->slices = progress->slices;
     return s->waited < s->limit ||
-           FAIL(err, "the device has finished nothing for %" PRId64 " s; see dmesg and its clocks",
+           FAIL(err, "the GPU has finished nothing for %" PRId64 " s; see dmesg and its clocks",
                 s->waited / SECOND);
 }

@@ -26,8 +26,7 @@ bool recheck_solution(const algorithm *alg, const lease *work, const solution *r
                       const char *device_id, void *scratch, checked *out) {
     const char *fault = fault_of(alg, work, result, scratch, out);
     if (fault)
-        log_error("%s: the solution at nonce %" PRIu64
-                  " is wrong (%s); the device miscalculates, so "
+        log_error("%s: the solution at nonce %" PRIu64 " is wrong (%s); the GPU miscalculates, so "
                   "check its clocks and its driver",
                   device_id, result->nonce, fault);
     return !fault;

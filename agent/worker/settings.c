@@ -26,7 +26,7 @@ bool settings_check_fit(const settings *set, const algorithm *alg, const device 
         snprintf(usable_text, sizeof usable_text, "%" PRIu64, usable);
     }
     return FAIL(err, "%s needs %s and %s %s", alg->name, needed_text,
-                usable < dev->memory_bytes ? "--memory-gib allows" : "the device has", usable_text);
+                usable < dev->memory_bytes ? "--memory-gib allows" : "the GPU has", usable_text);
 }
 
 solver_options settings_solver_options(const settings *set) {

@@ -22,9 +22,8 @@ typedef struct {
 
 /* The ways in which it may cheat. */
 typedef struct {
-    evidence idling; /* it works on its owner's leases, and not on the fee's */
-    evidence
-        hiding; /* it reports its owner's shares, and not the solutions that prove their work */
+    evidence idling;  /* it works on its owner's leases, and not on the fee's */
+    evidence hiding;  /* it reports its owner's shares, but not its local solutions */
     double uncounted; /* the worth of its owner's shares, less their proved work, while `hiding` */
     evidence withholding; /* of the fee's shares */
 } fee_conduct;

@@ -24,8 +24,7 @@ typedef struct {
     uint64_t start_number; /* a lane comes round again after LANE_COUNT starts */
     /* Random. It moves the lane's first value, away from other farms that get the same header. */
     uint64_t salt;
-    uint64_t
-        lane_offset; /* the ledger's, so that another with the same start number has another lane */
+    uint64_t lane_offset; /* the ledger's, so that two with one start number differ in lane */
 } nonce_owner;
 
 typedef struct {

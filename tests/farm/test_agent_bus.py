@@ -220,7 +220,7 @@ def test_a_rig_waits_for_its_only_gpu_and_takes_one_that_is_plugged_in(rig):
     agent = rig.start(machine=install(rig))
     assert not controller.hellos[0].devices
     install(rig, fault="crash")
-    agent.wait_for_log("cannot list the devices again: .* signal 6")
+    agent.wait_for_log("cannot list the GPUs again: .* signal 6")
     install(rig, AMD=radeons[:1])
     controller.wait_for_gpu(A)
     install(rig, AMD=radeons)

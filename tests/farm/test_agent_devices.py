@@ -76,7 +76,7 @@ def test_too_little_memory_is_told_with_both_sizes(programs, listed):
     for command, status in (("devices",), 0), (("bench", "--algorithm", "C32"), 1), (
             (*SOLVE, "--algorithm", "C32"), 1):
         run = programs.run("rookery-agent", *command, env=env, status=status)
-        assert re.search(BOTH_SIZES + "the device has 1.0 GiB", run.stdout + run.stderr)
+        assert re.search(BOTH_SIZES + "the GPU has 1.0 GiB", run.stdout + run.stderr)
 
 
 def test_the_memory_cap_counts_as_the_size(programs):
@@ -91,7 +91,7 @@ def test_the_memory_cap_counts_as_the_size(programs):
     (machine(Intel=[BUILT_IN]), [], "an integrated GPU, .*: pass --devices 0000:00:00.0"),
     (machine(AMD=[RADEON]), ["--devices", "04:00.0"], "no device 0000:04:00.0.*Radeon RX 580"),
     (machine(fault="crash"), [], "driver crashed .* signal 6"),
-    (machine(fault="hang"), ["--discovery-seconds", 0.5], "did not list its devices within 0.5 s")])
+    (machine(fault="hang"), ["--discovery-seconds", 0.5], "did not list its GPUs within 0.5 s")])
 def test_with_no_device_it_says_what_is_missing(programs, env, arguments, advice):
     run = programs.run("rookery-agent", "devices", *arguments, env=env, status=1)
     assert re.search(advice, run.stderr) and not run.stdout

@@ -245,7 +245,7 @@ def test_bad_messages_and_leases_are_logged_and_change_nothing(controller, agent
     controller.lease(110, 110, id=good)
     wait_for_rest(controller, 1)
     assert controller.found() == solutions_in(110, 110)
-    for cause in ("not valid protobuf", "first is above", "no such device", "unknown algorithm",
+    for cause in ("not valid protobuf", "first is above", "no such GPU", "unknown algorithm",
                   "past its last nonce", "fields overlap", "may be a repeat"):
         assert cause in agent.stderr
 
@@ -337,7 +337,7 @@ def test_each_gpu_fails_on_its_own_and_backs_off(controller, programs, command):
     controller.wait_for_need()
     controller.lease(0, 9, algorithm="cuckatoo32", device="0000:03:00.0")
     controller.lease(0, 9, device="0000:04:00.0")
-    agent.wait_for_log(r"skipped lease 1 .* needs \d+\.\d GiB and the device has 1.0 GiB")
+    agent.wait_for_log(r"skipped lease 1 .* needs \d+\.\d GiB and the GPU has 1.0 GiB")
     failed = controller.wait_for_state("FAILED")
     assert failed.device == "0000:04:00.0" and "build" in failed.reason
     agent.wait_for_log("trying again in 2 s")

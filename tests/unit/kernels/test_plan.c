@@ -200,7 +200,7 @@ static void what_cannot_run_is_refused_with_the_reason(void **state) {
     gpu.memory_bytes = 4 * GIB;
     assert_null(solver_open(alg, &gpu, &(solver_options){0}, &err));
     assert_contains(err.text, "cuckatoo32 needs 4.");
-    assert_contains(err.text, "the device has 4.0 GiB");
+    assert_contains(err.text, "the GPU has 4.0 GiB");
 
     geometry g = geometry_choose(alg, &gpu);
     plan p;
