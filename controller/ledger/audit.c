@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <sodium.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,9 +21,14 @@ typedef struct {
     void *scratch;
 } auditor;
 
-static void report(auditor *a, const error *finding) {
+PRINTF_LIKE(2, 3) static void report(auditor *a, const char *format, ...) {
+    error finding;
+    va_list values;
+    va_start(values, format);
+    vsnprintf(finding.text, sizeof finding.text, format, values);
+    va_end(values);
     a->counts->faults++;
-    a->visit(a->context, finding->text);
+    a->visit(a->context, finding.text);
 }
 
 static bool check_proof(auditor *a, const share_row *row, outcome which, credit stated,
@@ -86,12 +93,9 @@ static bool audit_share(void *context, const share_row *row) {
     error finding;
     char time[TIME_TEXT_SIZE];
     a->counts->shares++;
-    if (!check_share(a, row, &finding)) {
-        error_set(&finding, "share %" PRIu64 " (%s, %s, %s): %s", row->sequence,
-                  clock_format(row->time, time), row->account.rig, row->account.device,
-                  finding.text);
-        report(a, &finding);
-    }
+    if (!check_share(a, row, &finding))
+        report(a, "share %" PRIu64 " (%s, %s, %s): %s", row->sequence,
+               clock_format(row->time, time), row->account.rig, row->account.device, finding.text);
     return true;
 }
 
@@ -99,11 +103,8 @@ static void find_repeats(auditor *a) {
     sqlite3_stmt *rows =
         sql_query(a->db, SQL("SELECT group_concat(sequence, ', ') FROM credited"
                              " GROUP BY fingerprint, algorithm HAVING count(*) > 1"));
-    while (sql_next(a->db, rows)) {
-        error finding;
-        error_set(&finding, "shares %.900s: each has credit for the same proof", sql_text(rows, 0));
-        report(a, &finding);
-    }
+    while (sql_next(a->db, rows))
+        report(a, "shares %.900s: each has credit for the same proof", sql_text(rows, 0));
 }
 
 /* Sets the totals of span ?1, from ?2 to ?3, beside the sums of `parts`. A total without parts, and
@@ -126,15 +127,13 @@ static void compare(auditor *a, const sql_call *comparison, const char *span, co
             strcmp(sql_text(rows, 6), sql_text(rows, 8)) == 0 &&
             credit_parse(sql_text(rows, 6), &work))
             continue;
-        error finding;
         char time[TIME_TEXT_SIZE];
-        error_set(&finding,
-                  "total of the %s from %s (%s, %s, %s, %s): it has count %s and credit %s, and "
-                  "its %s add up to %s and %s",
-                  span, clock_format(sqlite3_column_int64(rows, 0), time), sql_text(rows, 1),
-                  sql_text(rows, 2), sql_text(rows, 3), sql_text(rows, 4), sql_text(rows, 5),
-                  sql_text(rows, 6), parts, sql_text(rows, 7), sql_text(rows, 8));
-        report(a, &finding);
+        report(a,
+               "total of the %s from %s (%s, %s, %s, %s): it has count %s and credit %s, and "
+               "its %s add up to %s and %s",
+               span, clock_format(sqlite3_column_int64(rows, 0), time), sql_text(rows, 1),
+               sql_text(rows, 2), sql_text(rows, 3), sql_text(rows, 4), sql_text(rows, 5),
+               sql_text(rows, 6), parts, sql_text(rows, 7), sql_text(rows, 8));
     }
 }
 
@@ -143,13 +142,9 @@ static void check_totals(auditor *a, period when) {
         a->db, SQL("SELECT time, account FROM totals WHERE span IN (?, ?)"
                    " AND time >= ? AND time < ? AND time % span != 0",
                    SQL_INT(QUARTER_HOUR), SQL_INT(DAY), SQL_INT(when.from), SQL_INT(when.to)));
-    while (sql_next(a->db, astray)) {
-        error finding;
-        error_set(&finding,
-                  "total with time %s and account %s: it starts at no quarter hour or day",
-                  sql_text(astray, 0), sql_text(astray, 1));
-        report(a, &finding);
-    }
+    while (sql_next(a->db, astray))
+        report(a, "total with time %s and account %s: it starts at no quarter hour or day",
+               sql_text(astray, 0), sql_text(astray, 1));
     compare(a,
             SQL(COMPARISON(
                     "SELECT 0, time, account, outcome, count, credit FROM shares",
@@ -198,12 +193,10 @@ static void check_time(auditor *a, period when) {
             sql_query(a->db, SQL(time_checks[i].query, SQL_INT(QUARTER_HOUR), SQL_INT(DAY),
                                  SQL_INT(when.from), SQL_INT(when.to)));
         while (sql_next(a->db, rows)) {
-            error finding;
             char time[TIME_TEXT_SIZE];
-            error_set(&finding, "time from %s (%s, %s): %s ms %s",
-                      clock_format(sqlite3_column_int64(rows, 2), time), sql_text(rows, 0),
-                      sql_text(rows, 1), sql_text(rows, 3), time_checks[i].finding);
-            report(a, &finding);
+            report(a, "time from %s (%s, %s): %s ms %s",
+                   clock_format(sqlite3_column_int64(rows, 2), time), sql_text(rows, 0),
+                   sql_text(rows, 1), sql_text(rows, 3), time_checks[i].finding);
         }
     }
 }
@@ -225,10 +218,8 @@ static void report_gap(void *context, period gap, const char *cause) {
 
 static void check_file(auditor *a) {
     for (sqlite3_stmt *rows = sql_query(a->db, SQL("PRAGMA quick_check")); sql_next(a->db, rows);) {
-        error finding;
-        error_set(&finding, "the file is damaged: %s", sql_text(rows, 0));
         if (strcmp(sql_text(rows, 0), "ok") != 0)
-            report(a, &finding);
+            report(a, "the file is damaged: %s", sql_text(rows, 0));
     }
 }
 
@@ -243,7 +234,7 @@ bool audit_ledger(const char *state_dir, period when, audit_visitor *visit, void
     sql_script(a.db, "CREATE TEMP TABLE credited (sequence, fingerprint, algorithm)");
     if (when.from == ALL_TIME.from && when.to == ALL_TIME.to)
         check_file(&a);
-    period days = {schema_period(when.from, DAY), schema_period_up(when.to, DAY)};
+    period days = schema_widen(when, DAY);
     query_walk_shares(a.db, &(selection){.when = days}, audit_share, &a);
     find_repeats(&a);
     sql_script(a.db, "BEGIN");

@@ -48,9 +48,9 @@ static bool copy_to(sql *db, const char *path, error *err) {
 
 bool backup_write(const char *state_dir, const char *path, error *err) {
     /* A second connection has the file as it is, without a newer format's stand-ins. */
-    sql *checked = schema_open_to_read(state_dir, err);
-    sql *db = checked ? sql_open(sql_path(checked), SQLITE_OPEN_READONLY, err) : NULL;
-    sql_close(checked);
+    sql *reader = schema_open_to_read(state_dir, err);
+    sql *db = reader ? sql_open(sql_path(reader), SQLITE_OPEN_READONLY, err) : NULL;
+    sql_close(reader);
     if (!db)
         return false;
     sql_script(db, "PRAGMA busy_timeout = 5000");

@@ -1,6 +1,5 @@
 #include "controller/ledger/energy.h"
 
-#include "controller/ledger/losses.h"
 #include "controller/ledger/schema.h"
 
 /* A GPU that was metered for part of its time is taken to have done that part of its work then. */
@@ -30,9 +29,8 @@ bool energy_query(const char *state_dir, const selection *which, unsigned groupi
         return false;
     sql_script(db, "BEGIN");
     bool known = query_check_owner(db, which->owner, err);
-    period wide = {schema_period(which->when.from, QUARTER_HOUR),
-                   schema_period_up(which->when.to, QUARTER_HOUR)};
-    period days = losses_whole_days(wide);
+    period wide = schema_widen(which->when, QUARTER_HOUR);
+    period days = schema_whole_spans(wide, DAY);
     sqlite3_stmt *rows =
         sql_query(db, SQL(statement, SQL_INT(QUARTER_HOUR), SQL_INT(DAY), SQL_INT(wide.from),
                           SQL_INT(days.from), SQL_INT(days.to), SQL_INT(wide.to),

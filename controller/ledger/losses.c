@@ -64,11 +64,6 @@ static int64_t length_of(period when) {
     return when.to - when.from;
 }
 
-static period whole_quarter_hours(period when) {
-    return (period){schema_period(when.from, QUARTER_HOUR),
-                    schema_period_up(when.to, QUARTER_HOUR)};
-}
-
 static mining_sums *mining_sums_of(group *g, const char *algorithm_name) {
     named_mining_sums *e = g->efforts;
     while (e && strcmp(e->algorithm, algorithm_name) != 0)
@@ -167,13 +162,8 @@ static void add_span(loss_query *r, int64_t span, period when) {
     add_solutions(r, span, when);
 }
 
-period losses_whole_days(period when) {
-    period days = {schema_period_up(when.from, DAY), schema_period(when.to, DAY)};
-    return days.from > days.to ? (period){when.to, when.to} : days;
-}
-
 static void add_period(loss_query *r, period when) {
-    period days = losses_whole_days(when);
+    period days = schema_whole_spans(when, DAY);
     add_span(r, QUARTER_HOUR, (period){when.from, days.from});
     add_span(r, DAY, days);
     add_span(r, QUARTER_HOUR, (period){days.to, when.to});
@@ -181,7 +171,7 @@ static void add_period(loss_query *r, period when) {
 
 /* Takes what lies in the gap out of the time that would else be offline. */
 static void explain_gap(loss_query *r, period gap, bool is_unknown) {
-    period quarters = whole_quarter_hours(gap);
+    period quarters = schema_widen(gap, QUARTER_HOUR);
     for (stint *s = r->stints; s <= r->stints + r->last_stint; s++)
         s->blank = length_of(common_part(s->span, quarters));
     sqlite3_stmt *rows =
@@ -287,7 +277,8 @@ losses_result losses_query(const char *state_dir, const selection *which, const 
     /* Solutions from before the ledger kept time would prove more than was claimed. */
     period counted = losses_counted(r.db);
     selection wide = *which;
-    wide.when = whole_quarter_hours((period){MAX(which->when.from, counted.from), which->when.to});
+    wide.when =
+        schema_widen((period){MAX(which->when.from, counted.from), which->when.to}, QUARTER_HOUR);
     read_stints(&r, &wide, rig, grouping, counted.to);
     /* In two, so that no day's row has both the past and what a wrong clock put in the future. */
     unix_time present = schema_period_up(clock_unix_time() + CLOCK_SLACK_MS, QUARTER_HOUR);

@@ -22,6 +22,3 @@ void losses_walk_gaps(sql *db, period when, gap_visitor *visit, void *context);
 
 /* From the first GPU's arrival to the end of the last round; empty when there was none. */
 period losses_counted(sql *db);
-
-/* The UTC days that lie within the period; without any, an empty period at its end. */
-period losses_whole_days(period when);

@@ -71,21 +71,15 @@ static void add_single_shares(totals_query *s, period when) {
                                      SQL_INT(when.from), SQL_INT(when.to))));
 }
 
-/* Adds the whole periods of length `span` within `when`, and passes the two ends to `add_rest`. */
-static void add_spans(totals_query *s, period when, int64_t span,
-                      void (*add_rest)(totals_query *, period)) {
-    period whole = {schema_period_up(when.from, span), schema_period(when.to, span)};
-    if (whole.from > whole.to) {
-        add_rest(s, when);
-        return;
-    }
-    add_rows(s, query_span_totals(s->db, span, whole));
-    add_rest(s, (period){when.from, whole.from});
-    add_rest(s, (period){whole.to, when.to});
-}
-
-static void add_quarter_hours(totals_query *s, period when) {
-    add_spans(s, when, QUARTER_HOUR, add_single_shares);
+/* From the longest spans that fit, and from single shares only at its two ends. */
+static void add_period(totals_query *s, period when) {
+    period quarters = schema_whole_spans(when, QUARTER_HOUR);
+    period days = schema_whole_spans(quarters, DAY);
+    add_single_shares(s, (period){when.from, quarters.from});
+    add_rows(s, query_span_totals(s->db, QUARTER_HOUR, (period){quarters.from, days.from}));
+    add_rows(s, query_span_totals(s->db, DAY, days));
+    add_rows(s, query_span_totals(s->db, QUARTER_HOUR, (period){days.to, quarters.to}));
+    add_single_shares(s, (period){quarters.to, when.to});
 }
 
 static account read_account(sqlite3_stmt *rows, int column) {
@@ -145,7 +139,7 @@ bool query_totals(const char *state_dir, const selection *which, unsigned groupi
     bool known = query_check_owner(s.db, which->owner, err);
     sql_number(s.db, SQL("SELECT count(*) FROM accounts"), &s.last_account);
     s.accounts = must_alloc(s.last_account + 1, sizeof *s.accounts);
-    add_spans(&s, which->when, DAY, add_quarter_hours);
+    add_period(&s, which->when);
     bool whole = s.pruned.from == s.pruned.to;
     if (whole)
         visit_groups(&s, which->owner, grouping, visit, context);

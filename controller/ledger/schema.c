@@ -133,6 +133,15 @@ unix_time schema_period_up(unix_time time, int64_t span) {
     return schema_period(time + span - 1, span);
 }
 
+period schema_widen(period when, int64_t span) {
+    return (period){schema_period(when.from, span), schema_period_up(when.to, span)};
+}
+
+period schema_whole_spans(period when, int64_t span) {
+    period whole = {schema_period_up(when.from, span), schema_period(when.to, span)};
+    return whole.from <= whole.to ? whole : (period){when.to, when.to};
+}
+
 /* Gives a format that this release knows, or fails the connection. */
 static int64_t read_format(sql *db) {
     int64_t application = 0;

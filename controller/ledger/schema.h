@@ -1,7 +1,7 @@
 /* The ledger's file and its format, which the README beside this describes. */
 #pragma once
 
-#include "common/clock.h"
+#include "controller/ledger/records.h"
 #include "controller/ledger/sql.h"
 
 enum { PROOF_NUMBER_SIZE = 4 };
@@ -19,6 +19,12 @@ unix_time schema_period(unix_time time, int64_t span);
 
 /* The first such start that is not before `time`. */
 unix_time schema_period_up(unix_time time, int64_t span);
+
+/* The spans that the period touches. */
+period schema_widen(period when, int64_t span);
+
+/* The spans that lie within the period; without any, an empty period at its end. */
+period schema_whole_spans(period when, int64_t span);
 
 /* Makes the ledger, or brings an older format up to date. A newer one is refused, untouched. */
 sql *schema_open_to_write(const char *state_dir, error *err);

@@ -39,12 +39,6 @@ static const char *truth(bool value) {
     return value ? "t" : "f";
 }
 
-/* The whole spans within a period. With none, it is empty, and lies within the period too. */
-static period whole_spans(period when, int64_t span) {
-    period whole = {schema_period_up(when.from, span), schema_period(when.to, span)};
-    return whole.from <= whole.to ? whole : (period){when.to, when.to};
-}
-
 static bool check_owner(pg *db, const char *owner, error *err) {
     return !owner || !*owner ||
            pg_run(db, PG("SELECT FROM rookery.accounts WHERE owner = $1 LIMIT 1", owner)) ||
@@ -106,8 +100,8 @@ static void visit_controllers(pg *db, const farm_visitors *visit) {
 bool farm_totals_query(const char *url, const selection *which, unsigned grouping,
                        const farm_visitors *visit, error *err) {
     period all = {MAX(which->when.from, EARLIEST), MIN(which->when.to, LATEST)};
-    period quarters = whole_spans(all, QUARTER_HOUR);
-    period days = whole_spans(quarters, DAY);
+    period quarters = schema_whole_spans(all, QUARTER_HOUR);
+    period days = schema_whole_spans(quarters, DAY);
     pg *db = pg_open(url, (pg_limits){.patience = PATIENCE});
     database_begin_reading(db);
     bool answerable = check_owner(db, which->owner, err) &&
