@@ -47,8 +47,14 @@ void batch_add(pg_batch *b, const char *const *values) {
     b->count++;
 }
 
-const char *batch_column(const pg_batch *b, size_t column) {
-    return b->count ? b->columns[column].text : "{}";
+int batch_run(pg *db, const pg_call *call, const pg_batch *b, size_t column_count) {
+    pg_call whole = *call;
+    size_t given = 0;
+    while (whole.values[given])
+        given++;
+    for (size_t i = 0; i < column_count; i++)
+        whole.values[given + i] = b->count ? b->columns[i].text : "{}";
+    return pg_run(db, &whole);
 }
 
 void batch_clear(pg_batch *b) {

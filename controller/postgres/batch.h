@@ -2,7 +2,7 @@
  * into rows. */
 #pragma once
 
-#include <stddef.h>
+#include "controller/postgres/pg.h"
 
 enum { BATCH_ROWS = 4096, BATCH_MAX_COLUMNS = 8 };
 
@@ -20,7 +20,8 @@ typedef struct {
 #define BATCH_ADD(batch, ...) batch_add((batch), (const char *const[]){__VA_ARGS__, NULL})
 void batch_add(pg_batch *b, const char *const *values);
 
-const char *batch_column(const pg_batch *b, size_t column);
+/* As pg_run(), with the batch's first `column_count` columns after the call's own parameters. */
+int batch_run(pg *db, const pg_call *call, const pg_batch *b, size_t column_count);
 
 /* Frees its memory, and leaves it empty. */
 void batch_clear(pg_batch *b);

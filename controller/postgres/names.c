@@ -66,9 +66,7 @@ static void ship_rigs(shipment *s, int64_t last) {
         more = shipment_end_read(s) && b.count == BATCH_ROWS;
         if (b.count > 0) {
             shipment_begin(s);
-            int count =
-                pg_run(s->db, PG(put_rigs, PG_INT(s->controller), batch_column(&b, 0),
-                                 batch_column(&b, 1), batch_column(&b, 2), batch_column(&b, 3)));
+            int count = batch_run(s->db, PG(put_rigs, PG_INT(s->controller)), &b, 4);
             for (int i = 0; i < count; i++) {
                 int64_t which = pg_number(s->db, i, 0);
                 if (which >= 1 && which <= s->last_rig)
@@ -104,9 +102,7 @@ static void ship_accounts(shipment *s, int64_t last) {
     memset(s->accounts + s->last_account + 1, 0, (last - s->last_account) * sizeof *s->accounts);
     s->last_account = last;
     shipment_begin(s);
-    int count = pg_run(s->db, PG(put_accounts, batch_column(&b, 0), batch_column(&b, 1),
-                                 batch_column(&b, 2), batch_column(&b, 3), batch_column(&b, 4),
-                                 batch_column(&b, 5)));
+    int count = batch_run(s->db, PG(put_accounts), &b, 6);
     for (int i = 0; i < count; i++) {
         int64_t which = pg_number(s->db, i, 0);
         if (which >= 1 && which <= last)

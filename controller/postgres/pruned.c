@@ -111,8 +111,7 @@ static bool read_quarter(shipment *s, unix_time quarter, pg_batch *b) {
 static void write_quarter(shipment *s, unix_time quarter, const pg_batch *b,
                           int64_t last_sequence) {
     const char *controller = PG_INT(s->controller);
-    pg_run(s->db, PG(replace_quarter, controller, PG_INT(quarter), batch_column(b, 0),
-                     batch_column(b, 1), batch_column(b, 2), batch_column(b, 3)));
+    batch_run(s->db, PG(replace_quarter, controller, PG_INT(quarter)), b, 4);
     pg_run(s->db, PG(delete_emptied, controller, PG_INT(quarter), "900"));
     pg_run(s->db, PG(delete_emptied, controller, PG_INT(quarter), "86400"));
     pg_run(s->db,

@@ -130,10 +130,7 @@ bool rows_ship_next(shipment *s, int64_t last) {
     skip_shipped(s, &start);
     read_shares(s, &start, last, &b);
     if (shipment_end_read(s) && b.count > 0) {
-        pg_run(s->db, PG(add_shares, PG_INT(s->controller), PG_INT(start.id), batch_column(&b, 0),
-                         batch_column(&b, 1), batch_column(&b, 2), batch_column(&b, 3),
-                         batch_column(&b, 4), batch_column(&b, 5), batch_column(&b, 6),
-                         batch_column(&b, 7)));
+        batch_run(s->db, PG(add_shares, PG_INT(s->controller), PG_INT(start.id)), &b, 8);
         pg_run(s->db, PG("UPDATE rookery.starts SET shipped = $2 WHERE id = $1", PG_INT(start.id),
                          PG_INT(s->after)));
     }
@@ -179,11 +176,8 @@ void rows_ship_verdicts(shipment *s) {
         for (int i = 0; i < count; i++)
             read_verdict(s, i, &b);
         if (shipment_end_read(s) && b.count > 0) {
-            pg_run(s->db, PG(settle_shares, PG_INT(s->controller), batch_column(&b, 0),
-                             batch_column(&b, 1), batch_column(&b, 2), batch_column(&b, 3),
-                             batch_column(&b, 4), batch_column(&b, 5)));
-            pg_run(s->db, PG(delete_emptied, batch_column(&b, 0), batch_column(&b, 1),
-                             batch_column(&b, 2)));
+            batch_run(s->db, PG(settle_shares, PG_INT(s->controller)), &b, 6);
+            batch_run(s->db, PG(delete_emptied), &b, 3);
         }
         batch_clear(&b);
         pg_script(s->db, "COMMIT");
