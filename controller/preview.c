@@ -24,11 +24,6 @@ typedef struct {
     size_t moved;
 } preview;
 
-static const char *text_at(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 /* A pool that the controller does not have yet is taken to work. */
 static void stand_in_pools(preview *p, const json_t *running) {
     const config *cfg = p->config;
@@ -79,14 +74,6 @@ static const pool *route(preview *p, const json_t *described, const char **why) 
     return chosen;
 }
 
-static text_table *begin_table(void) {
-    static const char *const headings[] = {"RIG", "GPU", "FROM", "TO", "NOTE"};
-    text_table *t = table_new("lllll");
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_add(t, "%s", headings[i]);
-    return t;
-}
-
 static void consider(preview *p, const json_t *described) {
     const char *why = NULL;
     const pool *next = route(p, described, &why);
@@ -96,13 +83,12 @@ static void consider(preview *p, const json_t *described) {
         return;
     from = *from ? from : NO_POOL;
     const char *to = next ? next->config->name : NO_POOL;
-    if (!p->moves)
-        p->moves = begin_table();
-    table_add(p->moves, "%s", text_at(described, "rig"));
-    table_add(p->moves, "%s", text_at(described, "device"));
-    table_add(p->moves, "%s", from);
-    table_add(p->moves, "%s", to);
-    table_add(p->moves, "%s", same_name ? "at its new address, or with its new algorithm" : why);
+    if (!p->moves) {
+        p->moves = table_new("lllll");
+        TABLE_ADD_TEXTS(p->moves, "RIG", "GPU", "FROM", "TO", "NOTE");
+    }
+    TABLE_ADD_TEXTS(p->moves, text_at(described, "rig"), text_at(described, "device"), from, to,
+                    same_name ? "at its new address, or with its new algorithm" : why);
     char *words = must_format("from %s to %s", from, to);
     json_object_set_new(p->counts, words,
                         json_integer(json_integer_value(json_object_get(p->counts, words)) + 1));

@@ -19,6 +19,7 @@ int ctl_resume(int argc, char **argv, void *context);
 int ctl_rig(int argc, char **argv, void *context);
 int ctl_shares(int argc, char **argv, void *context);
 int ctl_statement(int argc, char **argv, void *context);
+int ctl_status(int argc, char **argv, void *context);
 int ctl_token(int argc, char **argv, void *context);
 int ctl_verify(int argc, char **argv, void *context);
 

@@ -1,41 +1,35 @@
 #include <errno.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/memory.h"
 #include "common/options.h"
+#include "common/text.h"
 #include "controller/config/state_dir.h"
+#include "controller/http/client.h"
 #include "ctl/commands.h"
-#include "ctl/status.h"
-#include "ctl/watch.h"
 
-static int run_status(int argc, char **argv, void *context) {
-    const ctl_settings *settings = context;
-    bool json = false;
-    bool watch = false;
-    const option options[] = {
-        {"json", .help = "print what /api/v1/status gives", .flag = &json},
-        {"watch", .help = "keep it up to date, with the problems first, until Ctrl-C",
-         .flag = &watch},
-    };
-    const command cmd = {
-        .name = "rookeryctl status",
-        .help = "Shows the running controller's pools, rigs, GPUs and shares.",
-        .options = options,
-        .option_count = COUNT_OF(options),
-    };
-    int status = EXIT_DONE;
-    if (!options_parse(&cmd, argc, argv, NULL, &status))
-        return status;
-    if (watch)
-        return watch_status(settings->state_dir, json);
-    return status_show(settings->state_dir, json ? status_print_json : status_print);
+int ctl_fail(const char *cause) {
+    error shown;
+    fprintf(stderr, "rookeryctl: %s\n", text_printable(shown.text, sizeof shown.text, cause));
+    return EXIT_FAILED;
+}
+
+int ctl_post(const char *state_dir, const char *route, const char *const *parameters) {
+    error err;
+    char *answer = client_post(state_dir, route, parameters, &err);
+    if (!answer)
+        return ctl_fail(err.text);
+    fputs(answer, stdout);
+    free(answer);
+    return EXIT_DONE;
 }
 
 int main(int argc, char **argv) {
     static const subcommand subcommands[] = {
-        {"status", "the farm at a glance", run_status},
+        {"status", "the farm at a glance", ctl_status},
         {"pause", "stop the farm, a label, a rig or a GPU", ctl_pause},
         {"resume", "end a pause", ctl_resume},
         {"reload", "read the configuration again", ctl_reload},

@@ -5,43 +5,27 @@
 #include "common/text.h"
 #include "controller/config/keys.h"
 #include "controller/config/postgres_url.h"
+#include "controller/ledger/energy.h"
 #include "controller/postgres/farm_totals.h"
-#include "controller/reports/energy_report.h"
 #include "controller/reports/listing.h"
 #include "controller/reports/period.h"
 #include "controller/reports/view.h"
 #include "ctl/commands.h"
 
+#define SECONDS_PER_HOUR 3600.0
+
 typedef struct {
     const view *view;
     listing list;
-    layout columns;
 } report;
 
-static void lay_out(report *r) {
-    r->columns = view_layout(r->view);
-    layout_add(&r->columns, "algorithm", 'l');
-    for (int i = 0; i < OUTCOME_COUNT; i++)
-        layout_add(&r->columns, outcome_name((outcome)i), 'r');
-    layout_add(&r->columns, "work", 'r');
-    r->list.columns = r->columns.names;
-    r->list.alignment = r->columns.alignment;
-}
-
-static void add_group(void *context, const account *group, const tally *sum) {
+static void add_shares(void *context, const account *group, const tally *sum) {
     report *r = context;
-    json_t *record = view_record(r->view, group);
-    json_object_set_new(record, "algorithm", listing_text(group->algorithm));
-    for (int i = 0; i < OUTCOME_COUNT; i++)
-        json_object_set_new(record, outcome_name((outcome)i),
-                            json_integer((json_int_t)sum->shares[i]));
-    char work[CREDIT_TEXT_SIZE];
-    json_object_set_new(record, "work", json_string(credit_format(sum->work, work)));
-    listing_add(&r->list, record);
+    listing_add(&r->list, view_add_tally(view_record(r->view, group), group, sum));
 }
 
 /* On standard error, so that the output is the same as from a ledger. */
-static void tell_progress(void *context, const shipping_controller *which) {
+static void print_progress(void *context, const shipping_controller *which) {
     (void)context;
     char time[TIME_TEXT_SIZE];
     error line;
@@ -69,12 +53,40 @@ static bool choose_database(const char *given, const char *file, char **url, err
                 err->text);
 }
 
-static int print_report(report *r, const selection *which, const char *state_dir, const char *url) {
-    lay_out(r);
+static int print_shares(report *r, const selection *which, const char *state_dir, const char *url) {
+    for (int i = 0; i < OUTCOME_COUNT; i++)
+        listing_add_column(&r->list, outcome_name((outcome)i), 'r');
+    listing_add_column(&r->list, "work", 'r');
     error err;
-    const farm_visitors visit = {add_group, tell_progress, r};
+    const farm_visitors visit = {add_shares, print_progress, r};
     if (url ? !farm_totals_query(url, which, r->view->grouping, &visit, &err)
-            : !query_totals(state_dir, which, r->view->grouping, add_group, r, &err))
+            : !query_totals(state_dir, which, r->view->grouping, add_shares, r, &err))
+        return ctl_fail(err.text);
+    listing_finish(&r->list);
+    return EXIT_DONE;
+}
+
+static void add_energy(void *context, const account *group, const consumption *used) {
+    report *r = context;
+    double seconds = (double)used->metered_ms / 1000;
+    json_t *record = view_record(r->view, group);
+    json_object_set_new(record, "algorithm", listing_text(group->algorithm));
+    json_object_set_new(record, "gpu_hours", json_sprintf("%.3f", seconds / SECONDS_PER_HOUR));
+    json_object_set_new(record, "kwh", json_sprintf("%.3f", used->joules / JOULES_PER_KWH));
+    json_object_set_new(record, "watts_per_gpu", json_sprintf("%.1f", used->joules / seconds));
+    json_object_set_new(record, "work_per_joule",
+                        used->joules > 0 ? json_sprintf("%.4g", used->work / used->joules)
+                                         : json_null());
+    listing_add(&r->list, record);
+}
+
+static int print_energy(report *r, const selection *which, const char *state_dir) {
+    listing_add_column(&r->list, "gpu_hours", 'r');
+    listing_add_column(&r->list, "kwh", 'r');
+    listing_add_column(&r->list, "watts_per_gpu", 'r');
+    listing_add_column(&r->list, "work_per_joule", 'r');
+    error err;
+    if (!energy_query(state_dir, which, r->view->grouping, add_energy, r, &err))
         return ctl_fail(err.text);
     listing_finish(&r->list);
     return EXIT_DONE;
@@ -109,7 +121,7 @@ int ctl_report(int argc, char **argv, void *context) {
     int status = EXIT_DONE;
     if (!options_parse(&cmd, argc, argv, NULL, &status))
         return status;
-    report r = {.view = view_find(by), .list.out = stdout};
+    report r = {.view = view_find(by)};
     if (!r.view)
         return options_refuse(&cmd, "--by is \"%s\"; it must be farm, rig, gpu, owner or pool", by);
     error err;
@@ -118,13 +130,13 @@ int ctl_report(int argc, char **argv, void *context) {
         return options_refuse(&cmd, "%s", err.text);
     if (energy && (given_url || url_file || r.view->grouping & GROUP_POOL))
         return options_refuse(&cmd, "--energy is kept in each ledger alone, and not by pool");
+    r.list = view_listing(r.view, r.list.format, stdout);
+    listing_add_column(&r.list, "algorithm", 'l');
     if (energy)
-        return energy_report_print(settings->state_dir, &which, r.view, r.list.format, &err)
-                   ? EXIT_DONE
-                   : ctl_fail(err.text);
+        return print_energy(&r, &which, settings->state_dir);
     char *url = NULL;
     status = choose_database(given_url, url_file, &url, &err)
-                 ? print_report(&r, &which, settings->state_dir, url)
+                 ? print_shares(&r, &which, settings->state_dir, url)
                  : options_refuse(&cmd, "%s", err.text);
     free(url);
     return status;

@@ -2,7 +2,7 @@
 #include "common/options.h"
 #include "controller/http/client.h"
 #include "ctl/commands.h"
-#include "ctl/status.h"
+#include "ctl/status_text.h"
 
 static void print_rigs_as_json(const json_t *farm, FILE *out) {
     status_print_json(json_object_get(farm, "rigs"), out);

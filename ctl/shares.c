@@ -9,9 +9,9 @@
 #include "ctl/commands.h"
 
 static const char *const columns[] = {
-    "time",    "rig",          "device",      "owner",      "pool",  "algorithm", "nonce",
-    "outcome", "reason",       "credit",      "controller", "start", "sequence",  "input",
-    "proof",   "lease_target", "pool_target", "count",      NULL,
+    "time",     "rig",     "device", "owner",        "pool",        "algorithm",
+    "nonce",    "outcome", "reason", "credit",       "controller",  "start",
+    "sequence", "input",   "proof",  "lease_target", "pool_target", "count",
 };
 
 static json_t *hex_or_null(const void *bytes, size_t size) {
@@ -44,7 +44,7 @@ static bool add_share(void *context, const share_row *row) {
         hex_or_null(row->pool_target, sizeof(u256)),
         json_integer((json_int_t)row->count),
     };
-    _Static_assert(COUNT_OF(values) + 1 == COUNT_OF(columns), "a value for each column");
+    _Static_assert(COUNT_OF(values) == COUNT_OF(columns), "a value for each column");
     json_t *record = json_object();
     for (size_t i = 0; i < COUNT_OF(values); i++)
         json_object_set_new(record, columns[i], values[i]);
@@ -77,8 +77,9 @@ int ctl_shares(int argc, char **argv, void *context) {
     error err;
     if (!period_parse(&given, clock_unix_time(), &which.when, &err))
         return options_refuse(&cmd, "%s", err.text);
-    listing list = {
-        .format = csv ? FORMAT_CSV : FORMAT_JSON_LINES, .columns = columns, .out = stdout};
+    listing list = {.format = csv ? FORMAT_CSV : FORMAT_JSON_LINES, .out = stdout};
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        listing_add_column(&list, columns[i], 'l');
     int64_t pruned = 0;
     if (!query_shares(settings->state_dir, &which, add_share, &list, &pruned, &err))
         return ctl_fail(err.text);

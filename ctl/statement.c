@@ -7,10 +7,7 @@
 #include "controller/reports/listing.h"
 #include "controller/reports/period.h"
 #include "controller/reports/statement.h"
-#include "controller/reports/view.h"
 #include "ctl/commands.h"
-
-#define MS_PER_HOUR 3600000.0
 
 static const char *text_of(const json_t *record, const char *key) {
     return json_string_value(json_object_get(record, key));
@@ -30,14 +27,13 @@ static void print_table(const json_t *records, size_t left) {
     json_t *first = json_array_get(records, 0);
     if (!first)
         return;
-    layout columns = {0};
+    listing list = {.format = FORMAT_TABLE, .out = stdout};
     size_t count = 0;
     for (void *at = json_object_iter(first); at; at = json_object_iter_next(first, at))
-        layout_add(&columns, json_object_iter_key(at), count++ < left ? 'l' : 'r');
-    listing list = {.columns = columns.names, .alignment = columns.alignment, .out = stdout};
+        listing_add_column(&list, json_object_iter_key(at), count++ < left ? 'l' : 'r');
     for (size_t i = 0; i < json_array_size(records); i++) {
         json_t *row = json_object();
-        for (const char *const *name = columns.names; *name; name++)
+        for (const char *const *name = list.columns; *name; name++)
             json_object_set_new(row, *name,
                                 cell(json_object_get(json_array_get(records, i), *name)));
         listing_add(&list, row);
@@ -50,7 +46,7 @@ static json_t *in_hours(const char *rig, const json_t *time) {
     json_t *row = json_pack("{ss so sO}", "rig", rig, "gpu_hours",
                             json_sprintf("%.2f", hours_of(time, "total_ms")), "uptime_percent",
                             json_object_get(time, "uptime_percent"));
-    for (const downtime_cause *c = downtime_causes; c < downtime_causes + DOWNTIME_CAUSE_COUNT; c++)
+    for (const loss_name *c = loss_names; c < loss_names + DOWNTIME_CAUSE_COUNT; c++)
         json_object_set_new(row, c->name, json_sprintf("%.2f", hours_of(time, c->name_ms)));
     json_object_set_new(row, "unknown", json_sprintf("%.2f", hours_of(time, "unknown_ms")));
     json_object_set(row, "kwh", json_object_get(time, "kwh"));
@@ -111,9 +107,10 @@ static void add_figures(listing *list, const json_t *heading, json_t *record) {
 
 static void print_csv(const json_t *statement) {
     static const char *const sections[] = {"work", "shares", "time", "rigs", "gaps"};
-    static const char *const columns[] = {"owner",     "from", "to",     "section", "part", "pool",
-                                          "algorithm", "rig",  "figure", "value",   NULL};
-    listing list = {.format = FORMAT_CSV, .columns = columns, .out = stdout};
+    listing list = {.format = FORMAT_CSV,
+                    .out = stdout,
+                    .columns = {"owner", "from", "to", "section", "part", "pool", "algorithm",
+                                "rig", "figure", "value"}};
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         json_t *section = json_object_get(statement, sections[i]);
         json_t *heading = json_pack("{ss ss ss ss}", "owner", text_of(statement, "owner"), "from",

@@ -1,357 +1,129 @@
-#include "ctl/status.h"
-
+/* rookeryctl status, once or with --watch. */
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
-#include "common/number.h"
+#include "common/options.h"
+#include "common/text.h"
 #include "controller/http/client.h"
-#include "controller/reports/table.h"
 #include "ctl/commands.h"
+#include "ctl/status_text.h"
 
-static const char *text_at(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
+#define LEAST_PAUSE (2 * SECOND)
+#define MAX_PAUSE (30 * SECOND)
+
+#define HOME "\033[H"
+#define CLEAR_LINE "\033[2K"
+#define CLEAR_BELOW "\033[J"
+#define WRAP_OFF "\033[?7l"
+#define WRAP_ON "\033[?7h"
+
+/* On a large farm, a watcher rests so as to take only a tenth of one of the controller's threads.
+ */
+enum { REST_FACTOR = 10, USUAL_ROWS = 24 };
+
+static void on_signal(int number) {
+    (void)number;
+    _exit(EXIT_DONE);
 }
 
-static double number_at(const json_t *object, const char *key) {
-    return json_number_value(json_object_get(object, key));
+/* For the caller to free. */
+static char *lay_out(const json_t *farm, size_t max_gpus, size_t *lines) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        abort();
+    status_print_worst(farm, max_gpus, out);
+    fclose(out);
+    *lines = 0;
+    for (const char *at = text; *at; at++)
+        *lines += *at == '\n';
+    return text;
 }
 
-static bool flag_at(const json_t *object, const char *key) {
-    return json_is_true(json_object_get(object, key));
+/* Writes over the last picture, which does not flicker as clearing the screen does. */
+static void draw(const json_t *farm, const char *cause) {
+    struct winsize window = {0};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
+    size_t rows = (window.ws_row > 0 ? window.ws_row : USUAL_ROWS) - 1;
+    error shown;
+    size_t lines = 0;
+    if (farm)
+        free(lay_out(farm, 0, &lines));
+    char *text = farm ? lay_out(farm, rows - MIN(rows, lines), &lines)
+                      : must_format("%s\n", text_printable(shown.text, sizeof shown.text, cause));
+    fputs(farm ? HOME WRAP_OFF : HOME CLEAR_BELOW, stdout);
+    for (const char *line = text; *line && rows-- > 0; line = strchr(line, '\n') + 1)
+        printf(CLEAR_LINE "%.*s\n", (int)strcspn(line, "\n"), line);
+    fputs(CLEAR_BELOW WRAP_ON, stdout);
+    free(text);
 }
 
-static text_table *table_with(const char *alignment, const char *const *headings) {
-    text_table *t = table_new(alignment);
-    for (size_t i = 0; alignment[i]; i++)
-        table_add(t, "%s", headings[i]);
-    return t;
-}
-
-static void add_share_count(text_table *t, const json_t *owner, const char *outcome) {
-    table_add(t, "%.0f", number_at(json_object_get(owner, "shares"), outcome));
-}
-
-static const char *pool_state(const json_t *pool) {
-    if (flag_at(pool, "active"))
-        return "active";
-    if (flag_at(pool, "recovering"))
-        return "recovering";
-    if (flag_at(pool, "suspended"))
-        return "suspended";
-    return flag_at(pool, "healthy") ? "ready" : "down";
-}
-
-static void print_pools(const json_t *pools, FILE *out) {
-    static const char *const headings[] = {"POOL",     "STATE",    "ALGORITHM", "GPUS",
-                                           "ACCEPTED", "REJECTED", "STALE",     ""};
-    text_table *t = table_with("lllrrrrl", headings);
-    for (size_t i = 0; i < json_array_size(pools); i++) {
-        const json_t *pool = json_array_get(pools, i);
-        table_add(t, "%s", text_at(pool, "name"));
-        table_add(t, "%s", pool_state(pool));
-        table_add(t, "%s", text_at(pool, "algorithm"));
-        table_add(t, "%.0f", number_at(pool, "gpus"));
-        add_share_count(t, pool, "accepted");
-        add_share_count(t, pool, "rejected");
-        add_share_count(t, pool, "stale");
-        table_add(t, "%s",
-                  flag_at(pool, "earns_nothing") ? "practice: it earns nothing"
-                                                 : text_at(pool, "reason"));
-    }
-    table_finish(t, out);
-}
-
-static void add_rate(text_table *t, const json_t *device, const char *key) {
-    char text[NUMBER_TEXT_SIZE];
-    double rate = number_at(device, key);
-    table_add(t, "%s", rate > 0 ? number_format_rate(rate, text_at(device, "unit"), text) : "-");
-}
-
-/* As percentages of the proved rate, which take less room than two more rates. */
-static void add_interval(text_table *t, const json_t *device) {
-    double rate = number_at(device, "rate_verified");
-    double above = rate > 0 ? 100 * (number_at(device, "rate_verified_high") / rate - 1) : 0;
-    if (above > 0 && above < 1000)
-        table_add(t, "-%.0f/+%.0f%%", 100 * (1 - number_at(device, "rate_verified_low") / rate),
-                  above);
-    else
-        table_add(t, "-");
-}
-
-static void add_detection(text_table *t, const json_t *device) {
-    double minutes = number_at(device, "slow_detection_seconds") / 60;
-    if (minutes <= 0)
-        table_add(t, "-");
-    else
-        table_add(t, "%.0f %s", minutes < 120 ? minutes : minutes / 60,
-                  minutes < 120 ? "min" : "h");
-}
-
-static bool has_condition(const json_t *device, const char *name) {
-    const json_t *conditions = json_object_get(device, "conditions");
-    for (size_t i = 0; i < json_array_size(conditions); i++) {
-        const char *each = json_string_value(json_array_get(conditions, i));
-        if (each && strcmp(each, name) == 0)
-            return true;
-    }
-    return false;
-}
-
-static const char *remark_on(const json_t *device) {
-    if (*text_at(device, "reason"))
-        return text_at(device, "reason");
-    if (has_condition(device, "dodges_fee"))
-        return "it seems to DODGE ITS FEE; see the log";
-    if (has_condition(device, "slow"))
-        return "SLOW: it proves less than it claims";
-    if (has_condition(device, "below_last_week"))
-        return "slower than in its last week";
-    if (has_condition(device, "below_model"))
-        return "slower than the others of its model";
-    if (flag_at(device, "pays_fee"))
-        return "mining its owner's fee";
-    return flag_at(device, "hardened") ? "the pool's target is too easy, and is hardened" : "";
-}
-
-static const char *rig_state(const json_t *rig) {
-    if (flag_at(rig, "revoked"))
-        return "revoked";
-    return flag_at(rig, "connected") ? "connected" : "offline";
-}
-
-static void add_reading(text_table *t, const json_t *device, const char *name, const char *unit) {
-    const json_t *value = json_object_get(json_object_get(device, "sensors"), name);
-    if (json_is_number(value))
-        table_add(t, "%.0f %s", json_number_value(value), unit);
-    else
-        table_add(t, "-");
-}
-
-static void add_device(text_table *t, const json_t *rig, const json_t *device) {
-    table_add(t, "%s", text_at(rig, "name"));
-    table_add(t, "%s", text_at(device, "id"));
-    table_add(t, "%.28s", text_at(device, "model"));
-    table_add(t, "%s", flag_at(rig, "revoked") ? "revoked" : text_at(device, "state"));
-    table_add(t, "%s", text_at(device, "pool"));
-    add_rate(t, device, "rate_claimed");
-    add_rate(t, device, "rate_verified");
-    add_interval(t, device);
-    add_detection(t, device);
-    add_reading(t, device, "temperature_celsius", "C");
-    add_reading(t, device, "power_watts", "W");
-    add_share_count(t, device, "accepted");
-    add_share_count(t, device, "invalid");
-    table_add(t, "%s", remark_on(device));
-}
-
-typedef enum { ALL_GPUS, TROUBLED_GPUS, OTHER_GPUS } gpu_choice;
-
-static bool is_chosen(gpu_choice choice, const json_t *rig, const json_t *device) {
-    static const char *const troubles[] = {"failed", "hung",    "set_aside", "quarantined",
-                                           "hot",    "missing", "offline"};
-    bool troubled = json_array_size(json_object_get(device, "conditions")) > 0;
-    for (size_t i = 0; i < COUNT_OF(troubles); i++)
-        troubled |= strcmp(text_at(device, "state"), troubles[i]) == 0;
-    return choice == ALL_GPUS ||
-           (choice == TROUBLED_GPUS) == (troubled && !flag_at(rig, "revoked"));
-}
-
-/* Counts the chosen GPUs in `seen`, and adds them while that is below `most`. */
-static void add_devices(text_table *t, const json_t *rigs, gpu_choice choice, size_t most,
-                        size_t *seen) {
-    for (size_t i = 0; i < json_array_size(rigs); i++) {
-        const json_t *rig = json_array_get(rigs, i);
-        json_t *devices = json_object_get(rig, "devices");
-        const char *absence = flag_at(rig, "connected") ? "no devices" : "offline";
-        devices = json_array_size(devices) > 0 ? json_incref(devices)
-                                               : json_pack("[{ss}]", "state", absence);
-        for (size_t k = 0; k < json_array_size(devices); k++) {
-            const json_t *device = json_array_get(devices, k);
-            if (is_chosen(choice, rig, device) && (*seen)++ < most)
-                add_device(t, rig, device);
-        }
-        json_decref(devices);
+static void show(const json_t *farm, bool json, const char *cause) {
+    if (!json && isatty(STDOUT_FILENO)) {
+        draw(farm, cause);
+    } else if (!farm) {
+        ctl_fail(cause);
+    } else if (json) {
+        status_print_json(farm, stdout);
+    } else {
+        status_print(farm, stdout);
+        putchar('\n');
     }
 }
 
-/* Without a bound they are in the order of joining. */
-static void print_rigs(const json_t *rigs, size_t most, FILE *out) {
-    static const char *const headings[] = {"RIG",     "DEVICE",   "MODEL",   "STATE", "POOL",
-                                           "CLAIMED", "VERIFIED", "LUCK",    "CHECK", "TEMP",
-                                           "POWER",   "ACCEPTED", "INVALID", ""};
-    if (json_array_size(rigs) == 0) {
-        fputs("No rig has joined yet.\n", out);
-        return;
-    }
-    text_table *t = table_with("lllllrrrrrrrrl", headings);
-    size_t seen = 0;
-    add_devices(t, rigs, most == SIZE_MAX ? ALL_GPUS : TROUBLED_GPUS, most, &seen);
-    size_t troubled = seen;
-    if (most != SIZE_MAX)
-        add_devices(t, rigs, OTHER_GPUS, most, &seen);
-    table_finish(t, out);
-    if (seen > most)
-        fprintf(out, "and %zu more, %zu of them in trouble\n", seen - most,
-                troubled > most ? troubled - most : 0);
-}
-
-/* Those of its GPUs, each once. */
-static const char *drivers_of(const json_t *rig, error *list) {
-    const json_t *devices = json_object_get(rig, "devices");
-    *list = (error){""};
-    for (size_t i = 0; i < json_array_size(devices); i++) {
-        const char *driver = text_at(json_array_get(devices, i), "driver");
-        if (!strstr(list->text, driver))
-            error_set(list, "%s%s%s", list->text, *list->text ? ", " : "", driver);
-    }
-    return list->text;
-}
-
-/* A line for the connected rigs that have the same agent and drivers. */
-static void print_versions(const json_t *rigs, FILE *out) {
-    enum { MAX_NAMED = 8 };
-    json_t *kinds = json_object();
-    for (size_t i = 0; i < json_array_size(rigs); i++) {
-        const json_t *rig = json_array_get(rigs, i);
-        error drivers;
-        error kind;
-        if (!flag_at(rig, "connected"))
-            continue;
-        drivers_of(rig, &drivers);
-        error_set(&kind, "Agent %s%s%s", text_at(rig, "agent_version"),
-                  *drivers.text ? ", driver " : "", drivers.text);
-        if (!json_object_get(kinds, kind.text))
-            json_object_set_new_nocheck(kinds, kind.text, json_array());
-        json_array_append(json_object_get(kinds, kind.text), json_object_get(rig, "name"));
-    }
-    for (void *at = json_object_iter(kinds); at; at = json_object_iter_next(kinds, at)) {
-        const json_t *names = json_object_iter_value(at);
-        fprintf(out, "%s:", json_object_iter_key(at));
-        for (size_t i = 0; i < json_array_size(names) && i < MAX_NAMED; i++)
-            fprintf(out, "%s %s", i ? "," : "", json_string_value(json_array_get(names, i)));
-        if (json_array_size(names) > MAX_NAMED)
-            fprintf(out, " and %zu more", json_array_size(names) - MAX_NAMED);
-        fputc('\n', out);
-    }
-    json_decref(kinds);
-}
-
-static void print_notices(const json_t *rigs, FILE *out) {
-    for (size_t i = 0; i < json_array_size(rigs); i++) {
-        const json_t *rig = json_array_get(rigs, i);
-        if (json_array_size(json_object_get(rig, "applicants")) > 0)
-            fprintf(out, "A new key asks for the name %s; see 'rookeryctl rig list'.\n",
-                    text_at(rig, "name"));
-        if (flag_at(rig, "withholds"))
-            fprintf(out, "Rig %s seems to WITHHOLD SHARES; check what it runs.\n",
-                    text_at(rig, "name"));
+/* Shows the status again and again, through the controller's restarts. SIGINT and SIGTERM end the
+ * process with status 0. Returns the exit status if the first attempt or the output fails. */
+static int watch_status(const char *state_dir, bool json) {
+    signal(SIGINT, on_signal);
+    signal(SIGTERM, on_signal);
+    sigset_t enders;
+    sigemptyset(&enders);
+    sigaddset(&enders, SIGINT);
+    sigaddset(&enders, SIGTERM);
+    setvbuf(stdout, NULL, _IOFBF, 0);
+    for (bool first = true;; first = false) {
+        instant began = clock_now();
+        error err = {""};
+        json_t *farm = client_get(state_dir, "/api/v1/status", &err);
+        if (!farm && first)
+            return ctl_fail(err.text);
+        duration pause = MAX(LEAST_PAUSE, farm ? REST_FACTOR * (clock_now() - began) : 0);
+        /* A picture is finished first, or the terminal would be left with its wrapping off. */
+        sigprocmask(isatty(STDOUT_FILENO) ? SIG_BLOCK : SIG_UNBLOCK, &enders, NULL);
+        show(farm, json, err.text);
+        json_decref(farm);
+        if (fflush(stdout) != 0)
+            return EXIT_FAILED;
+        sigprocmask(SIG_UNBLOCK, &enders, NULL);
+        clock_sleep(MIN(pause, MAX_PAUSE));
     }
 }
 
-static void print_pauses(const json_t *pauses, FILE *out) {
-    enum { MAX_SHOWN = 10 };
-    size_t count = json_array_size(pauses);
-    for (size_t i = 0; i < count && i < MAX_SHOWN; i++) {
-        const json_t *each = json_array_get(pauses, i);
-        const char *rig = text_at(each, "rig");
-        const char *device = text_at(each, "device");
-        const char *label = text_at(each, "label");
-        const char *reason = text_at(each, "reason");
-        const char *kind = *label ? "label " : "the farm";
-        fprintf(out, "Paused since %.19sZ: %s%s%s%s%s%s%s\n", text_at(each, "since"), device,
-                *device ? " of " : "", *rig ? "rig " : kind, rig, label, *reason ? ": " : "",
-                reason);
-    }
-    if (count > MAX_SHOWN)
-        fprintf(out, "and %zu more pauses, which --json lists\n", count - MAX_SHOWN);
-}
-
-/* Lists the counts above 0, and returns whether there was one. */
-static bool print_counts(const char *title, json_t *counts, FILE *out) {
-    const char *name = NULL;
-    json_t *count = NULL;
-    bool any = false;
-    json_object_foreach(counts, name, count) {
-        if (json_number_value(count) > 0) {
-            fprintf(out, "%s%.0f %s", any ? ", " : title, json_number_value(count), name);
-            any = true;
-        }
-    }
-    if (any)
-        fputc('\n', out);
-    return any;
-}
-
-void status_print_worst(const json_t *farm, size_t max_gpus, FILE *out) {
-    long seconds = (long)number_at(farm, "uptime_seconds");
-    fprintf(out, "Rookery %s, partition %s, up for %ld:%02ld:%02ld\n\n", text_at(farm, "version"),
-            text_at(farm, "partition"), seconds / 3600, seconds / 60 % 60, seconds % 60);
-    print_pools(json_object_get(farm, "pools"), out);
-    fputc('\n', out);
-    print_rigs(json_object_get(farm, "rigs"), max_gpus, out);
-    fputc('\n', out);
-    if (max_gpus == SIZE_MAX)
-        print_versions(json_object_get(farm, "rigs"), out);
-    print_pauses(json_object_get(farm, "pauses"), out);
-    print_notices(json_object_get(farm, "rigs"), out);
-    if (!print_counts("Shares since the start: ", json_object_get(farm, "shares"), out))
-        fputs("No shares since the start.\n", out);
-    print_counts("Faults (the log has their causes): ", json_object_get(farm, "faults"), out);
-    const json_t *books = json_object_get(farm, "ledger");
-    if (*text_at(books, "alarm"))
-        fprintf(out, "ALARM: the ledger is behind, with %.0f changes in memory: %s\n",
-                number_at(books, "waiting"), text_at(books, "alarm"));
-    if (number_at(books, "lost") > 0)
-        fprintf(out, "ALARM: the ledger has lost %.0f rows\n", number_at(books, "lost"));
-    if (*text_at(books, "space_low"))
-        fprintf(out, "ALARM: the ledger is short of room: %s\n", text_at(books, "space_low"));
-    const json_t *shipping = json_object_get(farm, "postgres");
-    if (*text_at(shipping, "alarm"))
-        fprintf(out, "ALARM: PostgreSQL is %.0f s behind the ledger: %s\n",
-                number_at(shipping, "behind_seconds"), text_at(shipping, "alarm"));
-}
-
-void status_print(const json_t *farm, FILE *out) {
-    status_print_worst(farm, SIZE_MAX, out);
-}
-
-static void add_member(text_table *t, const json_t *rig, const json_t *holder, const char *state) {
-    table_add(t, "%s", text_at(rig, "name"));
-    table_add(t, "%s", state);
-    table_add(t, "%s", text_at(holder, "owner"));
-    table_add(t, "%s", text_at(holder, "key"));
-    table_add(t, "%s", text_at(holder, "address"));
-    table_add(t, "%s", holder == rig ? text_at(rig, "agent_version") : "");
-    table_add(t, "%s", drivers_of(holder, &(error){0}));
-}
-
-void status_print_roster(const json_t *farm, FILE *out) {
-    static const char *const headings[] = {"RIG",     "STATE", "OWNER", "KEY",
-                                           "ADDRESS", "AGENT", "DRIVER"};
-    const json_t *rigs = json_object_get(farm, "rigs");
-    text_table *t = table_with("lllllll", headings);
-    for (size_t i = 0; i < json_array_size(rigs); i++) {
-        const json_t *rig = json_array_get(rigs, i);
-        const json_t *applicants = json_object_get(rig, "applicants");
-        add_member(t, rig, rig, rig_state(rig));
-        for (size_t k = 0; k < json_array_size(applicants); k++)
-            add_member(t, rig, json_array_get(applicants, k), "waits for 'rig replace'");
-    }
-    table_finish(t, out);
-}
-
-void status_print_json(const json_t *part, FILE *out) {
-    json_dumpf(part, out, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
-    fputc('\n', out);
-}
-
-int status_show(const char *state_dir, void (*print)(const json_t *farm, FILE *out)) {
-    error err;
-    json_t *farm = client_get(state_dir, "/api/v1/status", &err);
-    if (!farm)
-        return ctl_fail(err.text);
-    print(farm, stdout);
-    json_decref(farm);
-    return EXIT_DONE;
+int ctl_status(int argc, char **argv, void *context) {
+    const ctl_settings *settings = context;
+    bool json = false;
+    bool watch = false;
+    const option options[] = {
+        {"json", .help = "print what /api/v1/status gives", .flag = &json},
+        {"watch", .help = "keep it up to date, with the problems first, until Ctrl-C",
+         .flag = &watch},
+    };
+    const command cmd = {
+        .name = "rookeryctl status",
+        .help = "Shows the running controller's pools, rigs, GPUs and shares.",
+        .options = options,
+        .option_count = COUNT_OF(options),
+    };
+    int status = EXIT_DONE;
+    if (!options_parse(&cmd, argc, argv, NULL, &status))
+        return status;
+    if (watch)
+        return watch_status(settings->state_dir, json);
+    return status_show(settings->state_dir, json ? status_print_json : status_print);
 }

@@ -106,3 +106,8 @@ char *client_post(const char *state_dir, const char *route, const char *const *p
     free(target);
     return answer;
 }
+
+const char *text_at(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}

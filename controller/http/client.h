@@ -15,3 +15,6 @@ bool client_probe(const char *state_dir, const char *route, error *err);
  * NULL value is left out. Returns the answer, for the caller to free; or NULL. */
 char *client_post(const char *state_dir, const char *route, const char *const *parameters,
                   error *err);
+
+/* A member of a reply; empty when it is missing, as from another release. */
+const char *text_at(const json_t *object, const char *key);

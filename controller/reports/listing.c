@@ -1,5 +1,6 @@
 #include "controller/reports/listing.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,13 @@ json_t *listing_text(const char *text) {
     string = json_string(shown);
     free(shown);
     return string;
+}
+
+void listing_add_column(listing *list, const char *name, char alignment) {
+    size_t count = strlen(list->alignment);
+    assert(count < MAX_COLUMNS);
+    list->columns[count] = name;
+    list->alignment[count] = alignment;
 }
 
 /* A list of numbers becomes "1,2,3", as `verify --proof` takes it. */

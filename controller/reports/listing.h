@@ -8,15 +8,20 @@
 
 typedef enum { FORMAT_TABLE, FORMAT_JSON_ARRAY, FORMAT_JSON_LINES, FORMAT_CSV } listing_format;
 
-/* Set the first four members, and leave the rest zero. */
+enum { MAX_COLUMNS = 24 };
+
+/* Set the first two members, leave the rest zero, and add the columns. */
 typedef struct {
     listing_format format;
-    const char *const *columns; /* ended by NULL */
-    const char *alignment;      /* as for table_new(); for FORMAT_TABLE alone */
     FILE *out;
+    const char *columns[MAX_COLUMNS + 1]; /* ended by NULL */
+    char alignment[MAX_COLUMNS + 1];
     text_table *table;
     size_t count;
 } listing;
+
+/* `alignment` is a letter as for table_new(). The name is not copied. */
+void listing_add_column(listing *list, const char *name, char alignment);
 
 /* Takes the caller's reference to an object that has a member for each column. */
 void listing_add(listing *list, json_t *record);

@@ -4,11 +4,7 @@
 
 #include "common/memory.h"
 
-/* From the whole down to what was paid for. */
-static const struct {
-    int part;
-    const char *name, *name_ms;
-} parts[PART_COUNT] = {
+const loss_name loss_names[PART_COUNT] = {
     {PART_OFFLINE, "offline", "offline_ms"},
     {SPENT_PAUSED, "paused", "paused_ms"},
     {SPENT_FAILED, "failed", "failed_ms"},
@@ -26,8 +22,6 @@ static const struct {
     {PART_ACCEPTED, "accepted", "accepted_ms"},
     {PART_UNKNOWN, "unknown", "unknown_ms"},
 };
-
-#define MS_PER_HOUR 3600000.0
 
 typedef struct {
     const view *view;
@@ -56,26 +50,25 @@ static void add_group(void *context, const account *group, const int64_t ms[PART
     else
         json_object_set_new(record, "total_ms", json_sprintf("%" PRId64, total));
     for (size_t i = 0; i < PART_COUNT; i++) {
-        int64_t time = ms[parts[i].part];
+        int64_t time = ms[loss_names[i].part];
         g->occurs[i] |= time > 0;
         if (!g->for_people)
-            json_object_set_new(record, parts[i].name_ms, json_sprintf("%" PRId64, time));
+            json_object_set_new(record, loss_names[i].name_ms, json_sprintf("%" PRId64, time));
         else if (time > 0)
-            json_object_set_new(record, parts[i].name,
+            json_object_set_new(record, loss_names[i].name,
                                 json_sprintf("%.1f%%", 100 * (double)time / (double)total));
     }
     json_array_append_new(g->records, record);
 }
 
 static void print_records(const loss_rows *g, listing_format format, FILE *out) {
-    layout columns = view_layout(g->view);
-    layout_add(&columns, g->for_people ? "gpu_hours" : "total_ms", 'r');
+    listing list = view_listing(g->view, format, out);
+    listing_add_column(&list, g->for_people ? "gpu_hours" : "total_ms", 'r');
     for (size_t i = 0; i < PART_COUNT; i++) {
-        if (!g->for_people || g->occurs[i] || parts[i].part == PART_ACCEPTED)
-            layout_add(&columns, g->for_people ? parts[i].name : parts[i].name_ms, 'r');
+        if (!g->for_people || g->occurs[i] || loss_names[i].part == PART_ACCEPTED)
+            listing_add_column(&list, g->for_people ? loss_names[i].name : loss_names[i].name_ms,
+                               'r');
     }
-    listing list = {
-        .format = format, .columns = columns.names, .alignment = columns.alignment, .out = out};
     for (size_t i = 0; i < json_array_size(g->records); i++)
         listing_add(&list, json_incref(json_array_get(g->records, i)));
     listing_finish(&list);

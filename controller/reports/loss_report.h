@@ -6,6 +6,17 @@
 #include "controller/reports/period.h"
 #include "controller/reports/view.h"
 
+#define MS_PER_HOUR 3600000.0
+
+typedef struct {
+    int part; /* a loss_part */
+    const char *name, *name_ms;
+} loss_name;
+
+/* From the whole down to what was paid for. The causes of downtime come first. */
+extern const loss_name loss_names[PART_COUNT];
+enum { DOWNTIME_CAUSE_COUNT = 6 };
+
 /* As the user typed them; NULL for each that was not given. */
 typedef struct {
     const char *by, *owner, *rig, *format;

@@ -6,15 +6,7 @@
 
 #include "controller/config/config.h"
 #include "controller/ledger/energy.h"
-#include "controller/ledger/losses.h"
 #include "controller/ledger/schema.h"
-#include "controller/reports/listing.h"
-
-const downtime_cause downtime_causes[DOWNTIME_CAUSE_COUNT] = {
-    {PART_OFFLINE, "offline", "offline_ms"},     {SPENT_PAUSED, "paused", "paused_ms"},
-    {SPENT_FAILED, "failed", "failed_ms"},       {SPENT_HUNG, "hung", "hung_ms"},
-    {SPENT_STARTING, "starting", "starting_ms"}, {SPENT_NO_WORK, "no_work", "no_work_ms"},
-};
 
 typedef struct {
     const char *owner;
@@ -73,13 +65,8 @@ static void add_work(statement_sums *g, const char *algorithm_name, const char *
 static void take_shares(void *context, const account *group, const tally *sum) {
     statement_sums *g = context;
     const char *part = part_of(group->pool, g->owner);
-    json_t *record = json_pack("{ss so so}", "part", part, "pool", listing_text(group->pool),
-                               "algorithm", listing_text(group->algorithm));
-    for (int i = 0; i < OUTCOME_COUNT; i++)
-        json_object_set_new(record, outcome_name((outcome)i),
-                            json_integer((json_int_t)sum->shares[i]));
-    json_object_set_new(record, "work", work_text(sum->work));
-    json_array_append_new(g->shares, record);
+    json_t *record = json_pack("{ss so}", "part", part, "pool", listing_text(group->pool));
+    json_array_append_new(g->shares, view_add_tally(record, group, sum));
     if (sum->work > 0)
         add_work(g, group->algorithm, part, sum->work);
 }
@@ -112,13 +99,13 @@ static json_t *describe_time(json_t *record, const int64_t ms[PART_COUNT], consu
     int64_t known = total - ms[PART_UNKNOWN];
     int64_t up = known;
     for (size_t i = 0; i < DOWNTIME_CAUSE_COUNT; i++)
-        up -= ms[downtime_causes[i].part];
+        up -= ms[loss_names[i].part];
     set_ms(record, "total_ms", total);
     set_ms(record, "uptime_ms", up);
     json_object_set_new(record, "uptime_percent", percent((double)up, (double)known));
     set_ms(record, "elsewhere_ms", ms[SPENT_ELSEWHERE]);
     for (size_t i = 0; i < DOWNTIME_CAUSE_COUNT; i++)
-        set_ms(record, downtime_causes[i].name_ms, ms[downtime_causes[i].part]);
+        set_ms(record, loss_names[i].name_ms, ms[loss_names[i].part]);
     json_object_set_new(record, "kwh",
                         used.metered_ms > 0 ? rounded(used.joules / JOULES_PER_KWH) : json_null());
     set_ms(record, "metered_ms", used.metered_ms);

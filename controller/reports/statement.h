@@ -3,15 +3,7 @@
 
 #include <jansson.h>
 
-#include "controller/ledger/query.h"
-
-typedef struct {
-    int part; /* a loss_part */
-    const char *name, *name_ms;
-} downtime_cause;
-
-enum { DOWNTIME_CAUSE_COUNT = 6 };
-extern const downtime_cause downtime_causes[DOWNTIME_CAUSE_COUNT];
+#include "controller/reports/loss_report.h"
 
 /* For the caller to json_decref(); or NULL. */
 json_t *statement_query(const char *state_dir, const selection *which, error *err);

@@ -43,6 +43,11 @@ void table_add(text_table *t, const char *format, ...) {
     scols_line_set_data(t->row, column, text_printable(shown, sizeof shown, raw));
 }
 
+void table_add_texts(text_table *t, const char *const *texts) {
+    for (; *texts; texts++)
+        table_add(t, "%s", *texts);
+}
+
 void table_finish(text_table *t, FILE *out) {
     /* The cells are UTF-8, whatever the user's locale. */
     locale_t utf_8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);

@@ -1,11 +1,8 @@
 #include "controller/reports/view.h"
 
-#include <assert.h>
-#include <string.h>
 #include <strings.h>
 
 #include "common/memory.h"
-#include "controller/reports/listing.h"
 
 const view *view_find(const char *name) {
     static const view views[] = {
@@ -22,18 +19,11 @@ const view *view_find(const char *name) {
     return NULL;
 }
 
-void layout_add(layout *columns, const char *name, char alignment) {
-    size_t count = strlen(columns->alignment);
-    assert(count < MAX_COLUMNS);
-    columns->names[count] = name;
-    columns->alignment[count] = alignment;
-}
-
-layout view_layout(const view *v) {
-    layout columns = {0};
+listing view_listing(const view *v, listing_format format, FILE *out) {
+    listing list = {.format = format, .out = out};
     for (size_t i = 0; i < MAX_GROUP_COLUMNS && v->columns[i]; i++)
-        layout_add(&columns, v->columns[i], 'l');
-    return columns;
+        listing_add_column(&list, v->columns[i], 'l');
+    return list;
 }
 
 json_t *view_record(const view *v, const account *group) {
@@ -49,5 +39,15 @@ json_t *view_record(const view *v, const account *group) {
         json_object_set_new(record, "owner", listing_text(group->owner));
     if (v->grouping & GROUP_POOL)
         json_object_set_new(record, "pool", listing_text(group->pool));
+    return record;
+}
+
+json_t *view_add_tally(json_t *record, const account *group, const tally *sum) {
+    json_object_set_new(record, "algorithm", listing_text(group->algorithm));
+    for (int i = 0; i < OUTCOME_COUNT; i++)
+        json_object_set_new(record, outcome_name((outcome)i),
+                            json_integer((json_int_t)sum->shares[i]));
+    char work[CREDIT_TEXT_SIZE];
+    json_object_set_new(record, "work", json_string(credit_format(sum->work, work)));
     return record;
 }
