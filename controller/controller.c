@@ -99,15 +99,11 @@ static void on_tick(uv_timer_t *handle) {
     timekeeper_tick(&c->timekeeper, &c->farm.roster, c->ledger, clock_now());
 }
 
-static bool same_host_port(const host_port *a, const host_port *b) {
-    return a->port == b->port && strcmp(a->host, b->host) == 0;
-}
-
 /* The first key that differs and that a running controller cannot change, or NULL. */
 static const char *key_for_restart(const config *a, const config *b) {
-    if (!same_host_port(&a->listen, &b->listen))
+    if (!address_equals(&a->listen, &b->listen))
         return "listen";
-    if (!same_host_port(&a->http, &b->http))
+    if (!address_equals(&a->http, &b->http))
         return "http";
     if (strcmp(a->http_token ? a->http_token : "", b->http_token ? b->http_token : "") != 0)
         return "http_token";

@@ -114,6 +114,10 @@ bool address_parse_pool(const char *text, pool_url *url, error *err) {
     return true;
 }
 
+bool address_equals(const host_port *a, const host_port *b) {
+    return a->port == b->port && strcmp(a->host, b->host) == 0;
+}
+
 bool address_is_http(const pool_url *url) {
     return url->scheme == SCHEME_HTTP || url->scheme == SCHEME_HTTPS;
 }

@@ -24,6 +24,7 @@ typedef struct {
 
 bool address_parse_pool(const char *text, pool_url *url, error *err);
 
+bool address_equals(const host_port *a, const host_port *b);
 bool address_is_http(const pool_url *url);
 bool address_is_encrypted(const pool_url *url);
 

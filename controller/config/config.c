@@ -46,8 +46,8 @@ static bool read_partition(const key_value *value, void *target, error *err) {
 
 static bool read_ramp(const key_value *value, void *target, error *err) {
     double rate = 0;
-    if (!number_parse_decimal(value->text, &rate) || rate < 0.01 || rate > 100000)
-        return FAIL(err, "is \"%.64s\"; it must be a number from 0.01 to 100000", value->text);
+    if (!keys_read_number(value, "a number", 0.01, 100000, &rate, err))
+        return false;
     *(duration *)target = (duration)ceil(SECOND / rate);
     return true;
 }
@@ -63,9 +63,8 @@ static bool read_quarantine(const key_value *value, void *target, error *err) {
 
 static bool read_gib(const key_value *value, void *target, error *err) {
     double gib = 0;
-    if (!number_parse_decimal(value->text, &gib) || gib < 0.0001 || gib > 1000000)
-        return FAIL(err, "is \"%.64s\"; it must be a number of GiB from 0.0001 to 1000000",
-                    value->text);
+    if (!keys_read_number(value, "a number of GiB", 0.0001, 1000000, &gib, err))
+        return false;
     *(uint64_t *)target = (uint64_t)(gib * GIB);
     return true;
 }
@@ -97,7 +96,7 @@ static const key keys[] = {
 };
 
 static bool check_http(const config *cfg, error *err) {
-    if (cfg->http.port == cfg->listen.port && strcmp(cfg->http.host, cfg->listen.host) == 0)
+    if (address_equals(&cfg->http, &cfg->listen))
         return FAIL(err, "\"http\" is the same as \"listen\"; give each a port of its own");
     if (!cfg->http_token)
         return address_is_loopback(&cfg->http) ||

@@ -6,16 +6,9 @@
 #include "common/number.h"
 #include "controller/config/keys.h"
 
-static bool read_within(const key_value *value, double least, double most, const char *unit,
-                        double *number, error *err) {
-    return (number_parse_decimal(value->text, number) && *number >= least && *number <= most) ||
-           FAIL(err, "is \"%.64s\"; it must be a number of %s from %g to %g", value->text, unit,
-                least, most);
-}
-
 static bool read_memory(const key_value *value, void *target, error *err) {
     double gib = 0;
-    if (!read_within(value, 0.001, 4096, "GiB", &gib, err))
+    if (!keys_read_number(value, "a number of GiB", 0.001, 4096, &gib, err))
         return false;
     *(uint64_t *)target = (uint64_t)(gib * GIB);
     return true;
@@ -23,7 +16,7 @@ static bool read_memory(const key_value *value, void *target, error *err) {
 
 static bool read_launch(const key_value *value, void *target, error *err) {
     double ms = 0;
-    if (!read_within(value, 1, 1000, "milliseconds", &ms, err))
+    if (!keys_read_number(value, "a number of milliseconds", 1, 1000, &ms, err))
         return false;
     *(duration *)target = (duration)(ms * MILLISECOND);
     return true;
@@ -31,7 +24,7 @@ static bool read_launch(const key_value *value, void *target, error *err) {
 
 static bool read_temperature(const key_value *value, void *target, error *err) {
     double degrees = 0;
-    if (!read_within(value, 30, 120, "degrees Celsius", &degrees, err))
+    if (!keys_read_number(value, "a number of degrees Celsius", 30, 120, &degrees, err))
         return false;
     *(uint64_t *)target = (uint64_t)degrees;
     return true;

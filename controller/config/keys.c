@@ -13,10 +13,15 @@
 
 enum { MAX_TEXT = 1024, MAX_SECONDS = 7 * 24 * 3600 };
 
-/* For the caller to free. */
-static char *trimmed(const char *text) {
+static const char *skip_spaces(const char *text) {
     while (jsonc_space_size(text) > 0)
         text += jsonc_space_size(text);
+    return text;
+}
+
+/* For the caller to free. */
+static char *trimmed(const char *text) {
+    text = skip_spaces(text);
     size_t size = 0;
     for (size_t at = 0; text[at];) {
         size_t space = jsonc_space_size(text + at);
@@ -155,12 +160,6 @@ bool read_path(const key_value *value, void *target, error *err) {
     return true;
 }
 
-static bool is_blank(const char *line) {
-    while (jsonc_space_size(line) > 0)
-        line += jsonc_space_size(line);
-    return *line == '\0';
-}
-
 /* The one line that is not blank, as it is written; or NULL. Cuts `text` up. */
 static const char *only_line(char *text) {
     const char *found = NULL;
@@ -168,7 +167,7 @@ static const char *only_line(char *text) {
     if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         text += strlen(BYTE_ORDER_MARK);
     for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
-        if (is_blank(line))
+        if (*skip_spaces(line) == '\0')
             continue;
         if (found)
             return NULL;
@@ -207,11 +206,17 @@ bool read_password_file(const key_value *value, void *target, error *err) {
     return read_line_of_file(value, must_copy, target, err);
 }
 
-static bool read_duration(const key_value *value, double least, duration *target, error *err) {
+bool keys_read_number(const key_value *value, const char *what, double min, double max,
+                      double *number, error *err) {
+    return (number_parse_decimal(value->text, number) && *number >= min && *number <= max) ||
+           FAIL(err, "is \"%.64s\"; it must be %s from %.15g to %.15g", value->text, what, min,
+                max);
+}
+
+static bool read_duration(const key_value *value, double min, duration *target, error *err) {
     double seconds = 0;
-    if (!number_parse_decimal(value->text, &seconds) || seconds < least || seconds > MAX_SECONDS)
-        return FAIL(err, "is \"%.64s\"; it must be a number of seconds from %g to %d", value->text,
-                    least, MAX_SECONDS);
+    if (!keys_read_number(value, "a number of seconds", min, MAX_SECONDS, &seconds, err))
+        return false;
     *target = (duration)(seconds * 1000 * 1000);
     return true;
 }

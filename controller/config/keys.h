@@ -43,6 +43,10 @@ bool keys_read_flag(const json_t *object, const char *name, const char *prefix, 
 bool keys_choose(const key_value *value, const char *const *names, size_t count, size_t *chosen,
                  error *err);
 
+/* Reads a decimal within the bounds. `what` is for the message, as "a number of GiB". */
+bool keys_read_number(const key_value *value, const char *what, double min, double max,
+                      double *number, error *err);
+
 /* These store a `char *` to free. */
 key_reader read_text;          /* printable, on one line */
 key_reader read_path;          /* not empty */

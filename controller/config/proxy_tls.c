@@ -68,7 +68,6 @@ bool proxy_tls_add_pin(proxy_tls *way, const char *text, error *err) {
 }
 
 bool proxy_tls_equals(const proxy_tls *a, const proxy_tls *b) {
-    return a->proxy.port == b->proxy.port && strcmp(a->proxy.host, b->proxy.host) == 0 &&
-           strcmp(a->proxy_user, b->proxy_user) == 0 &&
+    return address_equals(&a->proxy, &b->proxy) && strcmp(a->proxy_user, b->proxy_user) == 0 &&
            strcmp(a->proxy_password, b->proxy_password) == 0 && strcmp(a->pins, b->pins) == 0;
 }

@@ -173,14 +173,10 @@ static void take_verdict(uint32_t id, const json_t *reply, actions *out) {
         actions_add_verdict(out, id, OUTCOME_ACCEPTED, text && strcmp(text, "ok") != 0 ? text : "");
 }
 
-static void refuse_login(const char *words, actions *out) {
-    actions_add(out, ACTION_FAIL, "it refused the login (%s); check user and password", words);
-}
-
 static void take_failure(grin_state *grin, uint32_t id, const rpc_error *failure, instant now,
                          actions *out) {
     if (id == LOGIN_REQUEST) {
-        refuse_login(failure->text, out);
+        rpc_refuse_login(out, failure->text);
     } else if (failure->code == NOT_LOGGED_IN || failure->code == MWC_NOT_LOGGED_IN) {
         actions_add(out, ACTION_FAIL, "it has forgotten the login (%s)", failure->text);
     } else if (id == JOB_REQUEST) {
@@ -217,7 +213,7 @@ static void take_fragment(const char *line, actions *out) {
     json_t *part = json_loads(braced, 0, NULL);
     const char *words = json_string_value(json_object_get(part, "message"));
     if (words)
-        refuse_login(words, out);
+        rpc_refuse_login(out, words);
     json_decref(part);
     free(braced);
 }

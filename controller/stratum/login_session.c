@@ -105,7 +105,7 @@ static void take_error(login_session *session, uint32_t id, const char *text, ac
         actions_add(out, ACTION_FAIL, "%s (%s)%s", endings[i].meaning, text, endings[i].advice)
             ->wait = endings[i].wait;
     else if (id == LOGIN_REQUEST)
-        actions_add(out, ACTION_FAIL, "it refused the login (%s); check user and password", text);
+        rpc_refuse_login(out, text);
     else if (id < FIRST_SUBMIT_REQUEST && id != KEEPALIVE_REQUEST)
         actions_add(out, ACTION_MALFORMED, "it is an error that answers no request (%s)", text);
 }

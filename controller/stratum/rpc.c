@@ -156,6 +156,10 @@ outcome rpc_refusal(const char *text) {
     return is_stale ? OUTCOME_STALE : OUTCOME_REJECTED;
 }
 
+void rpc_refuse_login(actions *out, const char *words) {
+    actions_add(out, ACTION_FAIL, "it refused the login (%s); check user and password", words);
+}
+
 void rpc_skip_job(actions *out, const error *cause) {
     actions_add(out, ACTION_MALFORMED, "its job's %s", cause->text);
     actions_add(out, ACTION_WAITING, "its job's %s", cause->text);

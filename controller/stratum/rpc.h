@@ -47,6 +47,9 @@ bool rpc_accepted(const json_t *reply, rpc_error *failure);
 /* OUTCOME_STALE or OUTCOME_REJECTED, by the words of a refusal. */
 outcome rpc_refusal(const char *text);
 
+/* Hangs up, since the pool has refused the login in those words. */
+void rpc_refuse_login(actions *out, const char *words);
+
 /* Skips a job for that cause, which is also the reason while the pool has no other. */
 void rpc_skip_job(actions *out, const error *cause);
 

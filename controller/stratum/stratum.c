@@ -27,8 +27,9 @@ enum {
 #define NOTICE_BURST 5
 #define MAX_REDIRECT_WAIT 60
 
-static json_t *call(uint32_t id, const char *method, json_t *params) {
-    return json_pack("{sI ss so}", "id", (json_int_t)id, "method", method, "params", params);
+static void send_call(actions *out, uint32_t id, const char *method, json_t *params) {
+    rpc_send(out,
+             json_pack("{sI ss so}", "id", (json_int_t)id, "method", method, "params", params));
 }
 
 bool stratum_bytes(const json_t *params, size_t index, const char *name, uint8_t *bytes,
@@ -70,7 +71,7 @@ void stratum_open(stratum *s, const stratum_variant *variant, const pool_config 
     s->keepalive_at = NEVER;
     s->difficulty = variant->read_difficulty(s, 1);
     s->pace.per_second = variant->requests_per_second;
-    rpc_send(out, call(SUBSCRIBE_REQUEST, "mining.subscribe", json_pack("[s]", s->agent)));
+    send_call(out, SUBSCRIBE_REQUEST, "mining.subscribe", json_pack("[s]", s->agent));
 }
 
 /* From `index` on: extranonce1, and the size of extranonce2. */
@@ -269,18 +270,18 @@ static void take_subscription(stratum *s, const json_t *reply, actions *out) {
     else if (!read_extranonces(json_object_get(reply, "result"), 1, &s->extra, &err))
         actions_add(out, ACTION_FAIL, "its subscription's %s; check the protocol", err.text);
     else
-        rpc_send(out, call(AUTHORIZE_REQUEST, "mining.authorize",
-                           json_pack("[ss]", s->user, s->password)));
+        send_call(out, AUTHORIZE_REQUEST, "mining.authorize",
+                  json_pack("[ss]", s->user, s->password));
     s->subscribed = true;
 }
 
 static void ask_for_extranonces(actions *out) {
-    rpc_send(out, call(EXTRANONCE_REQUEST, "mining.extranonce.subscribe", json_array()));
+    send_call(out, EXTRANONCE_REQUEST, "mining.extranonce.subscribe", json_array());
 }
 
 static void suggest_difficulty(const stratum *s, actions *out) {
-    rpc_send(out, call(SUGGEST_REQUEST, "mining.suggest_difficulty",
-                       json_pack("[f]", s->suggested_difficulty)));
+    send_call(out, SUGGEST_REQUEST, "mining.suggest_difficulty",
+              json_pack("[f]", s->suggested_difficulty));
 }
 
 /* A flavour with keep-alives hangs up on the method. */
@@ -300,8 +301,7 @@ void stratum_ask_difficulty(void *state, double difficulty, instant now, actions
 static void take_authorization(stratum *s, const json_t *reply, instant now, actions *out) {
     rpc_error failure;
     if (rpc_refused(reply, &failure)) {
-        actions_add(out, ACTION_FAIL, "it refused the login (%s); check user and password",
-                    failure.text);
+        rpc_refuse_login(out, failure.text);
         return;
     }
     if (rpc_accepted(reply, &failure)) /* or else only a job shows that it was */
@@ -380,9 +380,9 @@ void stratum_receive(void *state, const char *line, size_t size, instant now, ac
 
 static void send_share(void *context, const paced_share *share, actions *out) {
     const stratum *s = context;
-    rpc_send(out, call(share->request, "mining.submit",
-                       json_pack("[sssss]", s->user, share->job, share->extranonce2, share->time,
-                                 share->nonce)));
+    send_call(
+        out, share->request, "mining.submit",
+        json_pack("[sssss]", s->user, share->job, share->extranonce2, share->time, share->nonce));
 }
 
 void stratum_tick(void *state, instant now, actions *out) {

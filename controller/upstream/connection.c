@@ -487,7 +487,7 @@ static bool may_dial(connection *conn, dial_pace *pace, instant now) {
     return !conn->has_turn;
 }
 
-void connection_tick_paced(connection *conn, dial_pace *pace, instant now) {
+void connection_tick(connection *conn, dial_pace *pace, instant now) {
     bool suspended = reputation_is_suspended(conn->reputation, now);
     if (suspended && conn->phase != PHASE_DOWN)
         fail(conn, conn->reputation->cause.text, now);
@@ -504,10 +504,6 @@ void connection_tick_paced(connection *conn, dial_pace *pace, instant now) {
     if (needs_probe(conn, now) && conn->dialect->probe(conn->dialect_state, &list))
         conn->probed_at = now;
     carry_out_all(conn, &list, now);
-}
-
-void connection_tick(connection *conn, instant now) {
-    connection_tick_paced(conn, NULL, now);
 }
 
 void connection_ask_difficulty(connection *conn, double difficulty, instant now) {

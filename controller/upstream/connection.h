@@ -59,9 +59,8 @@ void connection_name_worker(connection *conn, const char *worker);
 /* Takes another copy of the settings, in which only those that the pool never sees may differ. */
 void connection_rebind(connection *conn, const pool_config *pool);
 
-/* Call one of these several times a second. `pace` may be NULL. */
-void connection_tick(connection *conn, instant now);
-void connection_tick_paced(connection *conn, dial_pace *pace, instant now);
+/* Call it several times a second. `pace` may be NULL. */
+void connection_tick(connection *conn, dial_pace *pace, instant now);
 
 void connection_opened(connection *conn, instant now);
 void connection_received(connection *conn, const char *bytes, size_t size, instant now);

@@ -83,7 +83,6 @@ void pools_configure(pool_set *set, const config *cfg, instant now) {
                      .items = must_alloc(cfg->pool_count, sizeof(pool)),
                      .count = cfg->pool_count,
                      .places = json_object(),
-                     .failback = cfg->failback,
                      .hooks = set->hooks};
     next.hooks.secrets = secrets_of(cfg);
     next.hooks.failback = cfg->failback;
@@ -125,7 +124,7 @@ static void tick_workers(pool *p, instant now) {
             workers_remove(&p->workers, i, now);
             p->changes_seen = 0;
         } else if (p->health != POOL_DOWN || !connection_look(w->connection).is_down) {
-            connection_tick_paced(w->connection, p->pace, now);
+            connection_tick(w->connection, p->pace, now);
         }
     }
 }
@@ -136,12 +135,8 @@ void pools_tick(pool_set *set, instant now) {
         pool *p = &set->items[i];
         bool paced =
             i >= config_farm_pool_count(set->config) && p->config->url.scheme != SCHEME_PRACTICE;
-        for (size_t k = 0; k < p->connection_count; k++) {
-            if (paced)
-                connection_tick_paced(p->connections[k], p->pace, now);
-            else
-                connection_tick(p->connections[k], now);
-        }
+        for (size_t k = 0; k < p->connection_count; k++)
+            connection_tick(p->connections[k], paced ? p->pace : NULL, now);
         tick_workers(p, now);
     }
 }
@@ -180,7 +175,7 @@ static bool review(pool *p, duration failback, instant now) {
 bool pools_review(pool_set *set, instant now) {
     bool changed = false;
     for (size_t i = 0; i < set->count; i++)
-        changed |= review(&set->items[i], set->failback, now);
+        changed |= review(&set->items[i], set->hooks.failback, now);
     return changed;
 }
 

@@ -49,7 +49,6 @@ typedef struct {
     size_t count;
     json_t *places; /* in `items`, by name */
     dial_pace *paces;
-    duration failback;
     connection_hooks hooks;
 } pool_set;
 

@@ -203,7 +203,7 @@ static void say(session *s, const char *line, size_t size) {
 
 static void pass_time(session *s, const char *tenths) {
     fuzz_wait(tenths);
-    connection_tick(s->conn, clock_now());
+    connection_tick(s->conn, NULL, clock_now());
     if (!s->dialled)
         return;
     s->dialled = false;
