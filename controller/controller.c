@@ -184,8 +184,8 @@ static void prepare_leasing(controller *c) {
                                  .faults = &c->faults,
                                  .solution_interval = sizing_solution_interval(0, 0),
                                  .budget = budget_make(verifier_count())};
-    c->pools.hooks = (connection_hooks){.transport = stream_transport(&c->loop),
-                                        .http = post_transport(&c->loop),
+    c->pools.hooks = (connection_hooks){.transport = tcp_transport(&c->loop),
+                                        .http = http_transport(&c->loop),
                                         .verdicts = {intake_verdict, &c->intake},
                                         .faults = &c->faults};
     pools_configure(&c->pools, c->started_with, clock_now());

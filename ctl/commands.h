@@ -1,5 +1,4 @@
-/* rookeryctl's subcommands. Each takes a ctl_settings as its context, and returns the exit status.
- */
+/* rookeryctl's subcommands. Each has a ctl_settings for context, and returns the exit status. */
 #pragma once
 
 typedef struct {

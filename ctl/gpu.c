@@ -2,8 +2,8 @@
 #include "common/options.h"
 #include "ctl/commands.h"
 
-static int run_on_cards(const command *cmd, const char *route, int argc, char **argv,
-                        const ctl_settings *settings) {
+static int run_on_gpus(const command *cmd, const char *route, int argc, char **argv,
+                       const ctl_settings *settings) {
     option_list names = {0};
     int status = EXIT_DONE;
     if (!options_parse(cmd, argc, argv, &names, &status))
@@ -20,7 +20,7 @@ static int run_release(int argc, char **argv, void *context) {
         .operands = "RIG [DEVICE]",
         .help = "Lets a GPU that is quarantined or set aside mine again. Without a device, it\n"
                 "does so for each such GPU of the rig."};
-    return run_on_cards(&cmd, "/api/v1/gpu/release", argc, argv, context);
+    return run_on_gpus(&cmd, "/api/v1/gpu/release", argc, argv, context);
 }
 
 static int run_forget(int argc, char **argv, void *context) {
@@ -29,7 +29,7 @@ static int run_forget(int argc, char **argv, void *context) {
         .operands = "RIG [DEVICE]",
         .help = "Takes a GPU that is gone out of the status; without a device, each of the rig's\n"
                 "that is missing. Its shares stay in the ledger."};
-    return run_on_cards(&cmd, "/api/v1/gpu/forget", argc, argv, context);
+    return run_on_gpus(&cmd, "/api/v1/gpu/forget", argc, argv, context);
 }
 
 int ctl_gpu(int argc, char **argv, void *context) {

@@ -13,7 +13,7 @@
 #include "ctl/commands.h"
 #include "ctl/status_text.h"
 
-#define LEAST_PAUSE (2 * SECOND)
+#define MIN_PAUSE (2 * SECOND)
 #define MAX_PAUSE (30 * SECOND)
 
 #define HOME "\033[H"
@@ -82,10 +82,10 @@ static void show(const json_t *farm, bool json, const char *cause) {
 static int watch_status(const char *state_dir, bool json) {
     signal(SIGINT, on_signal);
     signal(SIGTERM, on_signal);
-    sigset_t enders;
-    sigemptyset(&enders);
-    sigaddset(&enders, SIGINT);
-    sigaddset(&enders, SIGTERM);
+    sigset_t stop_signals;
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGINT);
+    sigaddset(&stop_signals, SIGTERM);
     setvbuf(stdout, NULL, _IOFBF, 0);
     for (bool first = true;; first = false) {
         instant began = clock_now();
@@ -93,14 +93,14 @@ static int watch_status(const char *state_dir, bool json) {
         json_t *farm = client_get(state_dir, "/api/v1/status", &err);
         if (!farm && first)
             return ctl_fail(err.text);
-        duration pause = MAX(LEAST_PAUSE, farm ? REST_FACTOR * (clock_now() - began) : 0);
+        duration pause = MAX(MIN_PAUSE, farm ? REST_FACTOR * (clock_now() - began) : 0);
         /* A picture is finished first, or the terminal would be left with its wrapping off. */
-        sigprocmask(isatty(STDOUT_FILENO) ? SIG_BLOCK : SIG_UNBLOCK, &enders, NULL);
+        sigprocmask(isatty(STDOUT_FILENO) ? SIG_BLOCK : SIG_UNBLOCK, &stop_signals, NULL);
         show(farm, json, err.text);
         json_decref(farm);
         if (fflush(stdout) != 0)
             return EXIT_FAILED;
-        sigprocmask(SIG_UNBLOCK, &enders, NULL);
+        sigprocmask(SIG_UNBLOCK, &stop_signals, NULL);
         clock_sleep(MIN(pause, MAX_PAUSE));
     }
 }

@@ -282,14 +282,14 @@ void status_print_worst(const json_t *farm, size_t max_gpus, FILE *out) {
     if (!print_counts("Shares since the start: ", json_object_get(farm, "shares"), out))
         fputs("No shares since the start.\n", out);
     print_counts("Faults (the log has their causes): ", json_object_get(farm, "faults"), out);
-    const json_t *books = json_object_get(farm, "ledger");
-    if (*text_at(books, "alarm"))
+    const json_t *ledger = json_object_get(farm, "ledger");
+    if (*text_at(ledger, "alarm"))
         fprintf(out, "ALARM: the ledger is behind, with %.0f changes in memory: %s\n",
-                number_at(books, "waiting"), text_at(books, "alarm"));
-    if (number_at(books, "lost") > 0)
-        fprintf(out, "ALARM: the ledger has lost %.0f rows\n", number_at(books, "lost"));
-    if (*text_at(books, "space_low"))
-        fprintf(out, "ALARM: the ledger is short of room: %s\n", text_at(books, "space_low"));
+                number_at(ledger, "waiting"), text_at(ledger, "alarm"));
+    if (number_at(ledger, "lost") > 0)
+        fprintf(out, "ALARM: the ledger has lost %.0f rows\n", number_at(ledger, "lost"));
+    if (*text_at(ledger, "space_low"))
+        fprintf(out, "ALARM: the ledger is short of room: %s\n", text_at(ledger, "space_low"));
     const json_t *shipping = json_object_get(farm, "postgres");
     if (*text_at(shipping, "alarm"))
         fprintf(out, "ALARM: PostgreSQL is %.0f s behind the ledger: %s\n",
@@ -300,7 +300,7 @@ void status_print(const json_t *farm, FILE *out) {
     status_print_worst(farm, SIZE_MAX, out);
 }
 
-static void add_member(text_table *t, const json_t *rig, const json_t *holder, const char *state) {
+static void add_key(text_table *t, const json_t *rig, const json_t *holder, const char *state) {
     TABLE_ADD_TEXTS(t, text_at(rig, "name"), state, text_at(holder, "owner"),
                     text_at(holder, "key"), text_at(holder, "address"),
                     holder == rig ? text_at(rig, "agent_version") : "",
@@ -313,10 +313,10 @@ void status_print_roster(const json_t *farm, FILE *out) {
     TABLE_ADD_TEXTS(t, "RIG", "STATE", "OWNER", "KEY", "ADDRESS", "AGENT", "DRIVER");
     for (size_t i = 0; i < json_array_size(rigs); i++) {
         const json_t *rig = json_array_get(rigs, i);
-        const json_t *applicants = json_object_get(rig, "applicants");
-        add_member(t, rig, rig, rig_state(rig));
-        for (size_t k = 0; k < json_array_size(applicants); k++)
-            add_member(t, rig, json_array_get(applicants, k), "waits for 'rig replace'");
+        const json_t *pending_keys = json_object_get(rig, "applicants");
+        add_key(t, rig, rig, rig_state(rig));
+        for (size_t k = 0; k < json_array_size(pending_keys); k++)
+            add_key(t, rig, json_array_get(pending_keys, k), "waits for 'rig replace'");
     }
     table_finish(t, out);
 }

@@ -17,7 +17,7 @@
 #include "controller/config/postgres_url.h"
 #include "controller/config/state_dir.h"
 
-enum { SHORTEST_TOKEN = 16 };
+enum { MIN_TOKEN_SIZE = 16 };
 
 static bool read_listen(const key_value *value, void *target, error *err) {
     return address_parse_local(value->text, "tcp", target, err);
@@ -107,11 +107,11 @@ static bool check_http(const config *cfg, error *err) {
     size_t size = 0;
     while (isgraph((unsigned char)cfg->http_token[size]))
         size++;
-    if (size < SHORTEST_TOKEN || cfg->http_token[size] != '\0')
+    if (size < MIN_TOKEN_SIZE || cfg->http_token[size] != '\0')
         return FAIL(err,
                     "\"http_token\" must have %d or more ASCII characters and no spaces; "
                     "'openssl rand -hex 16' makes one",
-                    SHORTEST_TOKEN);
+                    MIN_TOKEN_SIZE);
     return true;
 }
 

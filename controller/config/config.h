@@ -29,14 +29,14 @@ typedef struct {
     char *name; /* unique and printable; an owner's is OWNER/NAME */
     pool_url url;
     const algorithm *algorithm;
-    const char *protocol;    /* a name from upstream/catalog.h */
+    const char *protocol;    /* a name from model/catalog.h */
     char *user;              /* never NULL */
     const char *rig_in_user; /* where RIG_PLACEHOLDER stands in it, or NULL */
     char *password;          /* never NULL; from "password" or "password_file"; a secret */
     char *user_agent;        /* never NULL */
     char *address;           /* where a daemon's rewards go; NULL for other protocols */
     char *ca_file;           /* NULL for the system's certificates */
-    proxy_tls way;
+    proxy_tls proxy_tls;
     gpu_match match;
     coin_network network;
     uint64_t max_connections; /* from 1 to MAX_CONNECTIONS */
@@ -57,7 +57,7 @@ typedef struct {
     bool falls_back;               /* to the farm's pools, when none of its own will do */
 } owner_config;
 
-/* This controller's part of every counter: `number` is from 1 to `count`. */
+/* This controller's part of every job's nonces: `number` is from 1 to `count`. */
 typedef struct {
     unsigned number, count;
 } partition;
@@ -79,8 +79,8 @@ typedef struct {
     duration alert_delay;
     device_list devices;
     json_t *labels; /* checked; may be NULL */
-    pool_config
-        *pools; /* the farm's, of which there is at least one, then each owner's; best first */
+    /* The farm's, of which there is at least one, then each owner's; best first. */
+    pool_config *pools;
     size_t pool_count, owned_pool_count;
     owner_config *owners; /* by name; NULL without the key */
     size_t owner_count;

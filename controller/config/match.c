@@ -20,7 +20,7 @@ static bool fits_one(const pattern_list *list, const char *text) {
 /* Drivers report a little less than the size on the box, which is the one that people write. */
 bool match_selects(const gpu_match *m, const gpu_traits *g) {
     uint64_t gib = g->memory_bytes / GIB + (g->memory_bytes % GIB > 0);
-    return gib >= m->least_memory_gib && fits_one(&m->rigs, g->rig) &&
+    return gib >= m->min_memory_gib && fits_one(&m->rigs, g->rig) &&
            fits_one(&m->labelled_rigs, g->rig) && fits_one(&m->models, g->model) &&
            fits_one(&m->vendors, g->vendor) && fits_one(&m->devices, g->device);
 }
@@ -121,7 +121,7 @@ static const key keys[] = {
     {.name = "model"},
     {.name = "vendor"},
     {.name = "device"},
-    {"min_memory_gib", read_positive, offsetof(gpu_match, least_memory_gib), NULL},
+    {"min_memory_gib", read_positive, offsetof(gpu_match, min_memory_gib), NULL},
 };
 
 static bool read_lists(const json_t *object, const char *prefix, json_t *labels, gpu_match *out,

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     bool given;
     pattern_list rigs, labelled_rigs, models, vendors, devices;
-    uint64_t least_memory_gib;
+    uint64_t min_memory_gib;
 } gpu_match;
 
 typedef struct {

@@ -11,7 +11,7 @@
 #include "controller/config/pool.h"
 #include "controller/model/rig_record.h"
 
-enum { HIGHEST_FEE_PERCENT = 99 };
+enum { MAX_FEE_PERCENT = 99 };
 
 static bool read_name(const key_value *value, void *target, error *err) {
     if (*value->text == '\0' || strlen(value->text) >= OWNER_NAME_SIZE)
@@ -25,11 +25,10 @@ static bool read_fee(const key_value *value, void *target, error *err) {
     bool plain_end = digits[size + strspn(digits + size, " %")] == '\0';
     digits[size] = '\0';
     double *percent = target;
-    bool fine =
-        plain_end && number_parse_decimal(digits, percent) && *percent <= HIGHEST_FEE_PERCENT;
+    bool fine = plain_end && number_parse_decimal(digits, percent) && *percent <= MAX_FEE_PERCENT;
     free(digits);
     return fine || FAIL(err, "is \"%.64s\"; it must be a number from 0 to %d, such as 10 or 2.5",
-                        value->text, HIGHEST_FEE_PERCENT);
+                        value->text, MAX_FEE_PERCENT);
 }
 
 static bool read_fallback(const key_value *value, void *target, error *err) {

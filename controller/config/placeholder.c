@@ -17,7 +17,7 @@
 #define IN_PASSWORD "%" USUAL_NAME "%|[{]" USUAL_NAME "[}]|[$](worker_?name|hostname)"
 
 /* The size of the first match, which `text` moves to; or 0. */
-static int solution(const char *pattern, const char **text) {
+static int first_match(const char *pattern, const char **text) {
     regex_t compiled;
     regmatch_t match = {0};
     if (!strpbrk(*text, "%${<#`")) /* as in nearly all of a farm's thousands of entries */
@@ -31,7 +31,7 @@ static int solution(const char *pattern, const char **text) {
 }
 
 bool placeholder_check_user(const char *user, error *err) {
-    for (int size = 0; (size = solution(IN_USER, &user)) > 0; user += size) {
+    for (int size = 0; (size = first_match(IN_USER, &user)) > 0; user += size) {
         if (strncasecmp(user, RIG_PLACEHOLDER, (size_t)size) != 0)
             return FAIL(err,
                         "holds %.*s, which nothing fills in; write " RIG_PLACEHOLDER
@@ -42,7 +42,7 @@ bool placeholder_check_user(const char *user, error *err) {
 }
 
 bool placeholder_check_password(const char *password, error *err) {
-    return solution(IN_PASSWORD, &password) == 0 ||
+    return first_match(IN_PASSWORD, &password) == 0 ||
            FAIL(err, "holds a placeholder, which nothing fills in; for a worker for each rig, "
                      "put " RIG_PLACEHOLDER " in \"user\". A real password of that look goes in "
                      "\"password_file\"");

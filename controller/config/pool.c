@@ -160,7 +160,7 @@ static const key keys[] = {
     {"redirect_hosts", NULL, 0, NULL},
     {"ca_file", read_readable_path, AT(pool.ca_file), NULL},
     {"pin", NULL, 0, NULL},
-    {"proxy", read_proxy, AT(pool.way), NULL},
+    {"proxy", read_proxy, AT(pool.proxy_tls), NULL},
     {"match", NULL, 0, NULL},
     {"job_timeout_seconds", read_seconds, AT(pool.job_timeout), NULL},
     {"submit_timeout_seconds", read_seconds, AT(pool.submit_timeout), "30"},
@@ -337,7 +337,7 @@ static bool read_pool(json_t *object, const char *prefix, json_t *labels, const 
         settle_protocol(&d, prefix, err) &&
         keys_read_flag(object, "extranonce_subscribe", prefix, &d.pool.extranonce_subscribe, err) &&
         keys_read_list(object, "redirect_hosts", prefix, read_redirect_host, &d.pool, err) &&
-        keys_read_list(object, "pin", prefix, read_pin, &d.pool.way, err) &&
+        keys_read_list(object, "pin", prefix, read_pin, &d.pool.proxy_tls, err) &&
         check_protocol_keys(object, d.protocol, prefix, err) &&
         check_rig_connections(&d.pool, prefix, err) &&
         check_placeholders(object, &d.pool, prefix, err) &&

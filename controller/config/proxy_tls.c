@@ -23,7 +23,7 @@ static bool unescape(const char *from, const char *end, char to[SOCKS_TEXT_SIZE]
     return true;
 }
 
-bool proxy_tls_set_proxy(proxy_tls *way, const char *text, error *err) {
+bool proxy_tls_set_proxy(proxy_tls *settings, const char *text, error *err) {
     if (strncasecmp(text, "socks5://", strlen("socks5://")) != 0 &&
         strncasecmp(text, "socks5h://", strlen("socks5h://")) != 0)
         return FAIL(err, "must be socks5://HOST:PORT or socks5://USER:PASSWORD@HOST:PORT");
@@ -32,8 +32,8 @@ bool proxy_tls_set_proxy(proxy_tls *way, const char *text, error *err) {
     const char *login_end = strrchr(text, '@');
     if (login_end) {
         const char *colon = memchr(text, ':', (size_t)(login_end - text));
-        if (!unescape(text, colon ? colon : login_end, way->proxy_user, err) ||
-            (colon && !unescape(colon + 1, login_end, way->proxy_password, err)))
+        if (!unescape(text, colon ? colon : login_end, settings->proxy_user, err) ||
+            (colon && !unescape(colon + 1, login_end, settings->proxy_password, err)))
             return false;
         text = login_end + 1;
     }
@@ -42,11 +42,11 @@ bool proxy_tls_set_proxy(proxy_tls *way, const char *text, error *err) {
         return FAIL(err, "has a second scheme; it must end with HOST:PORT");
     if (!address_parse_pool(text, &url, err))
         return false;
-    way->proxy = url.server;
+    settings->proxy = url.server;
     return true;
 }
 
-bool proxy_tls_add_pin(proxy_tls *way, const char *text, error *err) {
+bool proxy_tls_add_pin(proxy_tls *settings, const char *text, error *err) {
     uint8_t digest[crypto_hash_sha256_BYTES];
     size_t size = 0;
     if (sodium_hex2bin(digest, sizeof digest, text, strlen(text), ":", &size, NULL) == 0 &&
@@ -59,11 +59,11 @@ bool proxy_tls_add_pin(proxy_tls *way, const char *text, error *err) {
                           sodium_base64_VARIANT_ORIGINAL) != 0 ||
         size != sizeof digest)
         return FAIL(err, "must be \"" PIN_PREFIX "\" and the 44 characters of a SHA-256 in base64");
-    const size_t used = strlen(way->pins);
-    if (used + PIN_SIZE >= sizeof way->pins)
+    const size_t used = strlen(settings->pins);
+    if (used + PIN_SIZE >= sizeof settings->pins)
         return FAIL(err, "lists more than %d keys", MAX_PINS);
-    snprintf(way->pins + used, sizeof way->pins - used, "%s" PIN_PREFIX "%s", used ? ";" : "",
-             text);
+    snprintf(settings->pins + used, sizeof settings->pins - used, "%s" PIN_PREFIX "%s",
+             used ? ";" : "", text);
     return true;
 }
 

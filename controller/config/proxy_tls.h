@@ -1,5 +1,4 @@
-/* The pool keys that say how a connection gets there and whose key it must find: `proxy` and `pin`.
- */
+/* A pool's `proxy` and `pin`: how a connection gets there, and whose key it must find. */
 #pragma once
 
 #include "controller/config/address.h"
@@ -13,7 +12,7 @@ typedef struct {
 } proxy_tls;
 
 /* Their messages are worded as those of address.h. */
-bool proxy_tls_set_proxy(proxy_tls *way, const char *text, error *err);
-bool proxy_tls_add_pin(proxy_tls *way, const char *text, error *err);
+bool proxy_tls_set_proxy(proxy_tls *settings, const char *text, error *err);
+bool proxy_tls_add_pin(proxy_tls *settings, const char *text, error *err);
 
 bool proxy_tls_equals(const proxy_tls *a, const proxy_tls *b);

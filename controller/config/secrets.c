@@ -136,7 +136,7 @@ secrets *secrets_of(const config *cfg) {
     secrets *known = must_alloc(1, sizeof *known);
     for (const pool_config *pool = cfg->pools; pool < cfg->pools + cfg->pool_count; pool++) {
         add(known, pool->password);
-        add(known, pool->way.proxy_password);
+        add(known, pool->proxy_tls.proxy_password);
         if (address_is_http(&pool->url) && *pool->password)
             add_basic_login(known, pool);
     }

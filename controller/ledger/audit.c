@@ -138,13 +138,13 @@ static void compare(auditor *a, const sql_call *comparison, const char *span, co
 }
 
 static void check_totals(auditor *a, period when) {
-    sqlite3_stmt *astray = sql_query(
+    sqlite3_stmt *misaligned = sql_query(
         a->db, SQL("SELECT time, account FROM totals WHERE span IN (?, ?)"
                    " AND time >= ? AND time < ? AND time % span != 0",
                    SQL_INT(QUARTER_HOUR), SQL_INT(DAY), SQL_INT(when.from), SQL_INT(when.to)));
-    while (sql_next(a->db, astray))
+    while (sql_next(a->db, misaligned))
         report(a, "total with time %s and account %s: it starts at no quarter hour or day",
-               sql_text(astray, 0), sql_text(astray, 1));
+               sql_text(misaligned, 0), sql_text(misaligned, 1));
     compare(a,
             SQL(COMPARISON(
                     "SELECT 0, time, account, outcome, count, credit FROM shares",

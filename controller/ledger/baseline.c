@@ -6,20 +6,20 @@
 
 static const char statement[] =
     "WITH days AS ("
-    "  SELECT rig, device, algorithm, time, mining + dead_jobs AS ms, 0 AS work, 0 AS finds"
+    "  SELECT rig, device, algorithm, time, mining + dead_jobs AS ms, 0 AS work, 0 AS solutions"
     "  FROM gpu_time JOIN stints ON id = stint WHERE span = ?1 AND time >= ?2 UNION ALL"
     "  SELECT rig, device, algorithm, time, 0, credit, shares"
     "  FROM totals JOIN accounts ON id = account WHERE span = ?1 AND time >= ?2 AND credit != '0'),"
     " gpus AS (SELECT rig, device, algorithm, total(ms) AS ms,"
-    "  total(work) AS work, total(finds) AS finds,"
-    "  iif(total(finds * (time < ?3)) >= ?4,"
+    "  total(work) AS work, total(solutions) AS solutions,"
+    "  iif(total(solutions * (time < ?3)) >= ?4,"
     "      total(work * (time < ?3)) / total(ms * (time < ?3)), 0) AS own"
     "  FROM days GROUP BY 1, 2, 3 HAVING total(ms) > 0)"
     " SELECT rig, device, algorithm, 1000 * own,"
-    "  iif(total(finds) OVER kin - finds >= ?4 AND count(*) OVER kin > ?5,"
-    "      1000 * (total(work) OVER kin - work) / (total(ms) OVER kin - ms), 0)"
+    "  iif(total(solutions) OVER peers - solutions >= ?4 AND count(*) OVER peers > ?5,"
+    "      1000 * (total(work) OVER peers - work) / (total(ms) OVER peers - ms), 0)"
     " FROM gpus JOIN cards USING (rig, device)"
-    " WINDOW kin AS (PARTITION BY model, (memory + 536870912) / 1073741824, algorithm)";
+    " WINDOW peers AS (PARTITION BY model, (memory + 536870912) / 1073741824, algorithm)";
 
 bool baseline_query(const char *state_dir, unix_time now, baseline_entry **entries, size_t *count,
                     error *err) {

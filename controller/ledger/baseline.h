@@ -1,5 +1,4 @@
-/* The rates that the ledger leads one to expect of each GPU while it mines. They are proved ones.
- */
+/* The proved rates that the ledger leads one to expect of each GPU while it mines. */
 #pragma once
 
 #include "controller/ledger/records.h"

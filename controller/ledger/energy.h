@@ -11,8 +11,7 @@ typedef struct {
 
 #define JOULES_PER_KWH 3.6e6
 
-/* The group's `pool` is empty. So is its `algorithm` for what GPUs drew before their first lease.
- */
+/* The group's `pool` is empty, as is its `algorithm` for what GPUs drew before any lease. */
 typedef void energy_visitor(void *context, const account *group, const consumption *used);
 
 /* Visits each group and algorithm that was metered in the period, which is widened to whole quarter

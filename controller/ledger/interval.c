@@ -3,7 +3,7 @@
 #include "common/memory.h"
 #include "controller/ledger/schema.h"
 
-/* A GPU reports before it finds, but no earlier than this. */
+/* A GPU reports before its first solution, but no earlier than this. */
 enum { FIRST_REPORT_MS = 60000 };
 
 /* A GPU's time in the farm. Being offline takes no rows: it is the rest of the stint. No two of a
@@ -14,7 +14,7 @@ typedef struct {
     unix_time next; /* the `first` of the one after it */
 } stint_row;
 
-/* The one that the spell's start belongs to, which may be new. */
+/* The one that the interval's start belongs to, which may be new. */
 static stint_row find_stint(sql *db, const time_interval *s) {
     stint_row found = {.next = INT64_MAX};
     unix_time retires = 0;
@@ -57,8 +57,8 @@ static int64_t take_part(int64_t *whole, int64_t part, int64_t length) {
     return taken;
 }
 
-/* Moves the part of `rest` before `edge` into a spell of its own. Running sums are scaled, so that
- * rounding loses no millisecond and leaves neither spell fuller than it is long. */
+/* Moves the part of `rest` before `edge` into an interval of its own. Running sums are scaled, so
+ * that rounding loses no millisecond and leaves neither part fuller than it is long. */
 static time_interval cut(time_interval *rest, unix_time edge) {
     time_interval front = *rest;
     front.to = edge;

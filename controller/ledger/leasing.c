@@ -7,7 +7,7 @@
 #include "common/text.h"
 
 /* A quarter of the lanes. A move by one to three of these lands far from any recent start's. */
-enum { LEAST_LANE_MOVE = 1 << 14 };
+enum { MIN_LANE_MOVE = 1 << 14 };
 
 static void load_jobs(sql *db, leasing_record *record) {
     record->jobs = must_alloc(MAX_LEASED_JOBS, sizeof *record->jobs);
@@ -31,13 +31,13 @@ leasing_record leasing_begin(sql *db, const char *doubt) {
         leasing_store_doubt(db, doubt);
     if (doubt || !sql_number(db, SQL("SELECT 1 FROM starts LIMIT 1"), &(int64_t){0}))
         sql_run(db, SQL("UPDATE leasing SET lane_offset = lane_offset + ?",
-                        SQL_INT(LEAST_LANE_MOVE + randombytes_uniform(2 * LEAST_LANE_MOVE))));
+                        SQL_INT(MIN_LANE_MOVE + randombytes_uniform(2 * MIN_LANE_MOVE))));
     sqlite3_stmt *row = sql_query(db, SQL("SELECT lane_offset, doubt FROM leasing"));
     if (sql_next(db, row)) {
         record.lane_offset = (uint64_t)sqlite3_column_int64(row, 0);
         text_printable(record.doubt, sizeof record.doubt, sql_text(row, 1));
     }
-    sqlite3_reset(row); /* an open query would keep the start from dropping a text_table */
+    sqlite3_reset(row); /* an open query would keep the start from dropping a table */
     load_jobs(db, &record);
     return record;
 }

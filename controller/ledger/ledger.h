@@ -66,8 +66,7 @@ void ledger_put_pause(ledger *books, const ledger_pause *record, bool in_force);
 
 typedef enum {
     LEDGER_STORED, /* on the disk: submit and acknowledge */
-    LEDGER_KNOWN,  /* this solution has a row already, perhaps from before a restart: acknowledge
-                      only */
+    LEDGER_KNOWN,  /* it has a row already, perhaps from before a restart: acknowledge only */
     LEDGER_LATE,   /* the ledger has stalled, and the row waits in memory: go on as if stored */
 } ledger_result;
 
@@ -99,10 +98,9 @@ void ledger_put_doubt(ledger *books, const char *cause);
 /* When `reserved`, the values from `first` are the caller's alone, across restarts too. */
 typedef void ledger_reserved(void *context, bool reserved, uint64_t first);
 
-/* Reserves `count` values of the short counter of the header with this digest: the first that lie
- * at or above `least` and above every earlier reservation. The block may pass the counter's end,
- * which the caller knows. Calls `done`; or, while the alarm is up, returns
- * false and never calls it. */
+/* Reserves `count` nonces of the header with this digest, which has few: the first that lie
+ * at or above `least` and above every earlier reservation. The block may pass the last nonce,
+ * which the caller knows. Calls `done`; or, while the alarm is up, returns false and never does. */
 bool ledger_reserve(ledger *books, const uint8_t digest[32], uint64_t least, uint64_t count,
                     ledger_reserved *done, void *context);
 

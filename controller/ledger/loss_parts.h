@@ -33,7 +33,7 @@ typedef struct {
     double valid_solutions, invalid_solutions;
 } mining_sums;
 
-void mining_sums_add(mining_sums *e, const solution_sums *solutions);
+void mining_sums_add(mining_sums *sums, const solution_sums *solutions);
 
 /* Adds exactly `mining_ms` to the parts. */
-void mining_sums_divide(const mining_sums *e, int64_t ms[PART_COUNT]);
+void mining_sums_divide(const mining_sums *sums, int64_t ms[PART_COUNT]);

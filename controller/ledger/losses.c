@@ -7,12 +7,11 @@
 #include "common/memory.h"
 #include "controller/ledger/schema.h"
 
-/* A controller's records may be this far ahead of their reader's clock, and still be of the past.
- */
+/* Records may be this far ahead of their reader's clock, and still be of the past. */
 enum { CLOCK_SLACK_MS = 60000 };
 
 typedef struct named_mining_sums {
-    mining_sums mining_sums;
+    mining_sums sums;
     char *algorithm;
     struct named_mining_sums *next;
 } named_mining_sums;
@@ -20,7 +19,7 @@ typedef struct named_mining_sums {
 typedef struct {
     char *rig, *device, *owner;
     int64_t ms[PART_COUNT];
-    named_mining_sums *efforts;
+    named_mining_sums *by_algorithm;
 } group;
 
 typedef struct {
@@ -65,15 +64,15 @@ static int64_t length_of(period when) {
 }
 
 static mining_sums *mining_sums_of(group *g, const char *algorithm_name) {
-    named_mining_sums *e = g->efforts;
+    named_mining_sums *e = g->by_algorithm;
     while (e && strcmp(e->algorithm, algorithm_name) != 0)
         e = e->next;
     if (!e) {
         e = must_alloc(1, sizeof *e);
-        *e = (named_mining_sums){.algorithm = must_copy(algorithm_name), .next = g->efforts};
-        g->efforts = e;
+        *e = (named_mining_sums){.algorithm = must_copy(algorithm_name), .next = g->by_algorithm};
+        g->by_algorithm = e;
     }
-    return &e->mining_sums;
+    return &e->sums;
 }
 
 static bool is_sound(sql *db, const char *table, int64_t id, bool sound) {
@@ -94,7 +93,7 @@ static group *group_of_row(loss_query *r, sqlite3_stmt *rows) {
     return g;
 }
 
-/* A GPU is missed from its last report until it retires, its next stint begins, or the books end.
+/* A GPU is missed from its last report until it retires, its next stint begins, or the records end.
  * But no time is offline in the future, nor after a stint that was dated before an older one. */
 static const char list_stints[] =
     "SELECT iif(?1, name, ''), iif(?2, device, ''), iif(?3, owner, ''), s.id, first,"
@@ -236,10 +235,10 @@ static void hand_solutions_to_groups(loss_query *r) {
 
 /* Completes the group, visits it if it had any time, and frees what it holds. */
 static void finish_group(group *g, loss_visitor *visit, void *context) {
-    while (g->efforts) {
-        named_mining_sums *e = g->efforts;
-        g->efforts = e->next;
-        mining_sums_divide(&e->mining_sums, g->ms);
+    while (g->by_algorithm) {
+        named_mining_sums *e = g->by_algorithm;
+        g->by_algorithm = e->next;
+        mining_sums_divide(&e->sums, g->ms);
         free(e->algorithm);
         free(e);
     }

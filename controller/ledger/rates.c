@@ -5,14 +5,14 @@
 #include "controller/ledger/schema.h"
 
 /* Solutions are booked a few seconds ahead of time, which would inflate a shorter step. */
-enum { SHORTEST_STEP_MS = 300000 };
+enum { MIN_STEP_MS = 300000 };
 
 static void lay_out_steps(rate_history *history, period counted, int64_t span, size_t earlier) {
     unix_time present = schema_period(counted.to, span);
     for (int64_t back = (int64_t)MIN(earlier, MAX_RATE_STEPS - 1); back >= 0; back--) {
         unix_time start = present - back * span;
         period step = {MAX(start, counted.from), MIN(start + span, counted.to)};
-        if (step.to - step.from >= SHORTEST_STEP_MS)
+        if (step.to - step.from >= MIN_STEP_MS)
             history->steps[history->step_count++] = step;
     }
 }

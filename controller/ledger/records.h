@@ -54,9 +54,8 @@ typedef struct {
     const char *pool;      /* NULL when the lease is forgotten */
     const char *algorithm; /* its name */
 
-    uint64_t
-        nonce; /* as the pool sees it: with a prefix of the pool's above the header's counter */
-    const header *header;     /* the counter need not be set. NULL when the lease is forgotten */
+    uint64_t nonce;       /* as the pool sees it: with the pool's prefix above the header's own */
+    const header *header; /* its nonce need not be set. NULL when the lease is forgotten */
     const header *job_header; /* what its job's shares have in common; may be NULL */
     const uint32_t *proof;
     size_t proof_size;                      /* cut to MAX_PROOF_SIZE */

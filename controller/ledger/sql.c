@@ -57,7 +57,7 @@ static void combine_credit(sqlite3_context *call, sqlite3_value **values, bool s
     const char *right = (const char *)sqlite3_value_text(values[1]);
     credit a = 0;
     credit b = 0;
-    /* A total that was tampered with must not stop the books. It stays as it is, to be found. */
+    /* A total that was tampered with must not stop the ledger. It stays as it is, to be found. */
     if (left && right && credit_parse(left, &a) && credit_parse(right, &b))
         give_credit(call, subtract ? a - b : a + b);
     else

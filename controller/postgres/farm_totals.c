@@ -6,7 +6,7 @@
 #include "controller/ledger/schema.h"
 #include "controller/postgres/database.h"
 
-#define PATIENCE (600 * SECOND)
+#define STATEMENT_TIMEOUT (600 * SECOND)
 
 /* Within PostgreSQL's calendar, in whole days: the years 69 and 33658. */
 #define EARLIEST (-694000 * DAY)
@@ -102,7 +102,7 @@ bool farm_totals_query(const char *url, const selection *which, unsigned groupin
     period all = {MAX(which->when.from, EARLIEST), MIN(which->when.to, LATEST)};
     period quarters = schema_whole_spans(all, QUARTER_HOUR);
     period days = schema_whole_spans(quarters, DAY);
-    pg *db = pg_open(url, (pg_limits){.patience = PATIENCE});
+    pg *db = pg_open(url, (pg_limits){.timeout = STATEMENT_TIMEOUT});
     database_begin_reading(db);
     bool answerable = check_owner(db, which->owner, err) &&
                       check_kept(db, (period){all.from, quarters.from}, err) &&

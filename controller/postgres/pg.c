@@ -62,8 +62,8 @@ static bool is_interrupted(pg *db) {
 
 /* Waits a short while for the socket. It fails once the time is up. */
 static void await(pg *db, short events, instant began) {
-    if (clock_now() - began >= db->limits.patience)
-        pg_fail(db, "the server has not answered in %" PRId64 " s", db->limits.patience / SECOND);
+    if (clock_now() - began >= db->limits.timeout)
+        pg_fail(db, "the server has not answered in %" PRId64 " s", db->limits.timeout / SECOND);
     if (!is_interrupted(db))
         poll(&(struct pollfd){PQsocket(db->handle), events, 0}, 1, POLL_MS);
 }
@@ -72,7 +72,7 @@ static void ignore_notice(void *context, const char *message) {
     (void)context, (void)message;
 }
 
-/* Only libpq's blocking connect passes over a host that hangs, and nothing interrupts it. So it
+/* Only libpq's blocking connect skips a host that hangs, and nothing interrupts it. So it
  * has a thread of its own. Whichever of the two threads leaves last frees the attempt. */
 typedef struct {
     char *url;

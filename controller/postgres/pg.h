@@ -13,7 +13,7 @@
 typedef struct pg pg;
 
 typedef struct {
-    duration patience;                 /* for each statement */
+    duration timeout;                  /* for each statement */
     const _Atomic instant *give_up_at; /* another thread may bring it forward; or NULL */
 } pg_limits;
 

@@ -17,7 +17,7 @@ enum { NANOSECONDS_PER_MICROSECOND = 1000, LAST_ROUND_SECONDS = 2 };
 #define ROUND_PAUSE (2 * SECOND)
 #define FIRST_RETRY SECOND
 #define MAX_RETRY (30 * SECOND)
-#define PATIENCE (30 * SECOND)
+#define STATEMENT_TIMEOUT (30 * SECOND)
 
 struct shipper {
     char *state_dir, *partition;
@@ -66,9 +66,10 @@ static void on_progress(void *context) {
 static bool run_round(shipper *s, shipment *out, const char *url) {
     bool first = !out->db;
     if (first)
-        shipment_open(out, url,
-                      &(shipment_settings){
-                          s->state_dir, s->partition, {PATIENCE, &s->give_up_at}, on_progress, s});
+        shipment_open(
+            out, url,
+            &(shipment_settings){
+                s->state_dir, s->partition, {STATEMENT_TIMEOUT, &s->give_up_at}, on_progress, s});
     shipment_round(out);
     bool whole = !pg_failure(out->db);
     report(s, pg_failure(out->db));

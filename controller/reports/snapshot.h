@@ -10,7 +10,7 @@
 
 typedef struct {
     const char *id, *model, *vendor, *driver, *plan;
-    const char *state;          /* a gpu_state_name(), or one of census_own_states */
+    const char *state;          /* a gpu_state_name(), or one of snapshot_own_states */
     const char *reason;         /* for the state; may be empty */
     const char *pool;           /* NULL without work */
     const char *fee_evasion;    /* NULL for none */

@@ -12,9 +12,9 @@ enum { RESERVED_SIZE = 16, MAX_TEMPLATE = 32 * 1024, MAX_BRANCH = 16 };
 
 /* Holds no pointer. Only the first block_template_size() bytes of it are in use. */
 typedef struct {
-    size_t size, extra_at,
-        extra_end;       /* in `bytes`; the extra field ends the transaction's prefix */
-    bool has_signatures; /* an empty part for them follows the prefix */
+    size_t size;
+    size_t extra_at, extra_end; /* in `bytes`; the extra field ends the transaction's prefix */
+    bool has_signatures;        /* an empty part for them follows the prefix */
     size_t transaction_count;
     uint8_t branch[MAX_BRANCH][32]; /* what the miner's hash meets on its way to the root */
     size_t branch_size;

@@ -1,5 +1,5 @@
-/* What Decred's dialects share: a header whose counter runs on from the nonce into its extra data,
- * because a fast GPU spends 2^32 nonces in a tenth of a second. */
+/* What Decred's dialects share: a header whose nonce runs on from its own field into its extra
+ * data, because a fast GPU spends 2^32 nonces in a tenth of a second. */
 #pragma once
 
 #include "controller/stratum/stratum.h"
@@ -7,9 +7,8 @@
 
 enum { DECRED_PARENT_AT = 4, DECRED_PARENT_SIZE = 32, DECRED_BODY_AT = 36 };
 
-/* Sets the header's size and its counter, given the part of the extra data that is the miner's. */
+/* Sets the header's size and its nonce, given the part of the extra data that is the miner's. */
 void decred_set_nonce(header *hdr, size_t free_at, size_t free_size);
 
-/* Puts extranonce1 at the start of the extra data and extranonce2 after it, and sets the counter.
- */
+/* Puts extranonce1 at the start of the extra data and extranonce2 after it, and sets the nonce. */
 bool decred_place_extranonces(stratum_job *detail, header *hdr, error *err);

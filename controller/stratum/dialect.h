@@ -60,7 +60,7 @@ enum { OLDEST_REQUEST = 0 };
 /* A verified share. */
 typedef struct {
     const job *job;
-    const header *header; /* with the counter set */
+    const header *header; /* with the nonce set */
     const uint32_t *proof;
     const checked *result;
     uint64_t roll; /* which of the job's headers it is */

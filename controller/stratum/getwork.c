@@ -94,8 +94,8 @@ static void take_work(getwork_state *node, const json_t *work, instant now, acti
 
 /* A node that has lost touch with the network may be on a dead branch, so its jobs end. */
 static void take_refusal(getwork_state *node, const rpc_error *failure, instant now, actions *out) {
-    bool adrift = failure->code == NO_PEERS || failure->code == STILL_SYNCING;
-    actions_add(out, adrift && node->offered_at != NEVER ? ACTION_FAIL : ACTION_WAITING,
+    bool out_of_sync = failure->code == NO_PEERS || failure->code == STILL_SYNCING;
+    actions_add(out, out_of_sync && node->offered_at != NEVER ? ACTION_FAIL : ACTION_WAITING,
                 "the node has no work: %s", failure->text);
     node->poll_at = now + RETRY_INTERVAL;
 }

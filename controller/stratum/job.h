@@ -10,13 +10,12 @@ typedef struct job job;
 typedef struct {
     header header; /* of roll 0 */
     /* A job may have 2^roll_bits headers, and `roll` turns the first into another. The roll is
-     * leased as the counter's high bits, so together they have at most 64. */
+     * leased as the nonce's high bits, so together they have at most 64. */
     unsigned roll_bits;
     void (*roll)(const job *j, uint64_t roll, header *hdr);
-    uint64_t nonce_base; /* the pool's own bits of the nonce, which lie above the counter */
+    uint64_t nonce_base; /* the pool's own bits of the nonce, which lie above the header's nonce */
     u256 target;
-    /* Each a job_tag(): of the block that it builds on, and of its work without the pool's prefix.
-     */
+    /* Each a job_tag(): of the block that it builds on, and of its work without the prefix. */
     uint64_t block_id, template_id;
     uint8_t prefix[32], prefix_size; /* the pool's bytes of the nonce, or extranonce1 */
     double shares_per_second;        /* that its connection can carry; 0 for any number */
@@ -70,7 +69,7 @@ job *job_new(const job_offer *offer, const pool_config *pool, connection *source
 job *job_hold(job *j);
 void job_release(job *j);
 
-/* Those of its counter and of its rolls. */
+/* Those of its header's nonce and of its rolls. */
 unsigned job_bits(const job *j);
 
 void job_header(const job *j, uint64_t roll, header *out);

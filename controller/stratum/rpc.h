@@ -73,5 +73,5 @@ bool nonce_prefix_read(nonce_prefix *prefix, const json_t *object, error *err);
 
 bool nonce_prefix_equal(const nonce_prefix *a, const nonce_prefix *b);
 
-/* Writes the prefix into an offer whose counter is the whole nonce, and narrows the counter. */
+/* Writes the prefix into an offer whose nonce has all 64 bits, and narrows that to the rest. */
 void nonce_prefix_apply(const nonce_prefix *prefix, job_offer *offer);

@@ -284,7 +284,7 @@ static void suggest_difficulty(const stratum *s, actions *out) {
               json_pack("[f]", s->suggested_difficulty));
 }
 
-/* A flavour with keep-alives hangs up on the method. */
+/* A variant with keep-alives hangs up on the method. */
 void stratum_ask_difficulty(void *state, double difficulty, instant now, actions *out) {
     stratum *s = state;
     const u256 unit = s->variant->read_difficulty(s, 1).target;

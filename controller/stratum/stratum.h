@@ -100,7 +100,7 @@ void stratum_submit(void *state, const submission *share, uint32_t request, acti
         .probe = stratum_probe, .ask_difficulty = stratum_ask_difficulty                           \
     }
 
-/* For flavours. */
+/* For variants. */
 
 /* Difficulty 1 is the target 0xffff * 2^208. */
 stratum_difficulty stratum_bitcoin_difficulty(const stratum *session, double difficulty);

@@ -444,10 +444,10 @@ static void dial(connection *conn, instant now) {
         connection_opened(conn, now);
         return;
     }
-    pool_config way = *conn->pool;
-    way.url.server = conn->server;
+    pool_config dialled = *conn->pool;
+    dialled.url.server = conn->server;
     conn->phase = PHASE_DIALLING;
-    conn->channel = conn->carrier->dial(conn->carrier->context, &way, conn);
+    conn->channel = conn->carrier->dial(conn->carrier->context, &dialled, conn);
 }
 
 static void check_time_outs(connection *conn, instant now) {

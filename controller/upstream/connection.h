@@ -69,9 +69,7 @@ void connection_lost(connection *conn, const char *reason, instant now);
 /* Copies as much of a server's text as fits, without the secrets, and returns `out`. */
 char *connection_quote(const connection *conn, char *out, size_t capacity, const char *text);
 
-/* Asks the pool to raise its difficulty, if that is under half of this. Call it as often as you
- * like.
- */
+/* Asks the pool to raise its difficulty, if that is under half of this. Call it at any rate. */
 void connection_ask_difficulty(connection *conn, double difficulty, instant now);
 
 /* The share's job is a live one of this connection. The verdict may come inside the call. */

@@ -10,23 +10,25 @@ enum { DIAL_SECONDS = 15 };
 
 /* The proxy gets the host's name, so no DNS query leaves this machine. The environment has no say.
  */
-static void choose_proxy(CURL *curl, const proxy_tls *way) {
-    char *url = way->proxy.port ? must_format("socks5h://%s:%u", way->proxy.host, way->proxy.port)
-                                : must_copy("");
+static void choose_proxy(CURL *curl, const proxy_tls *settings) {
+    char *url = settings->proxy.port
+                    ? must_format("socks5h://%s:%u", settings->proxy.host, settings->proxy.port)
+                    : must_copy("");
     curl_easy_setopt(curl, CURLOPT_PROXY, url);
     free(url);
     curl_easy_setopt(curl, CURLOPT_NOPROXY, "");
     curl_easy_setopt(curl, CURLOPT_SOCKS5_AUTH, CURLAUTH_BASIC);
-    if (way->proxy_user[0]) {
-        curl_easy_setopt(curl, CURLOPT_PROXYUSERNAME, way->proxy_user);
-        curl_easy_setopt(curl, CURLOPT_PROXYPASSWORD, way->proxy_password);
+    if (settings->proxy_user[0]) {
+        curl_easy_setopt(curl, CURLOPT_PROXYUSERNAME, settings->proxy_user);
+        curl_easy_setopt(curl, CURLOPT_PROXYPASSWORD, settings->proxy_password);
     }
 }
 
 /* A pinned key takes the place of the authorities, unless some are named too. */
 static void choose_trust(CURL *curl, const pool_config *pool) {
-    const bool pinned = pool->way.pins[0] &&
-                        curl_easy_setopt(curl, CURLOPT_PINNEDPUBLICKEY, pool->way.pins) == CURLE_OK;
+    const bool pinned =
+        pool->proxy_tls.pins[0] &&
+        curl_easy_setopt(curl, CURLOPT_PINNEDPUBLICKEY, pool->proxy_tls.pins) == CURLE_OK;
     if (pool->ca_file) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, pool->ca_file);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
@@ -48,7 +50,7 @@ void request_prepare(CURL *curl, const pool_config *pool) {
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)DIAL_SECONDS);
-    choose_proxy(curl, &pool->way);
+    choose_proxy(curl, &pool->proxy_tls);
     choose_trust(curl, pool);
 }
 

@@ -209,6 +209,6 @@ static void hang_up(void *context) {
     uv_close((uv_handle_t *)&c->opening, on_channel_closed);
 }
 
-transport post_transport(uv_loop_t *loop) {
+transport http_transport(uv_loop_t *loop) {
     return (transport){.dial = dial, .send_line = send_line, .hang_up = hang_up, .context = loop};
 }

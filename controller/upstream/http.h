@@ -9,4 +9,4 @@
 enum { MAX_POSTS = 8 }; /* of one channel at once; a dcrd serves ten clients */
 
 /* The loop keeps running until every channel has been hung up and its requests have ended. */
-transport post_transport(uv_loop_t *loop);
+transport http_transport(uv_loop_t *loop);

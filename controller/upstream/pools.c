@@ -17,7 +17,7 @@ static bool same_session(const pool_config *a, const pool_config *b) {
            a->algorithm == b->algorithm && same_text(a->protocol, b->protocol) &&
            same_text(a->user, b->user) && same_text(a->password, b->password) &&
            same_text(a->address, b->address) && same_text(a->user_agent, b->user_agent) &&
-           same_text(a->ca_file, b->ca_file) && proxy_tls_equals(&a->way, &b->way) &&
+           same_text(a->ca_file, b->ca_file) && proxy_tls_equals(&a->proxy_tls, &b->proxy_tls) &&
            a->network == b->network && a->suggested_difficulty == b->suggested_difficulty &&
            a->extranonce_subscribe == b->extranonce_subscribe &&
            a->practice_difficulty == b->practice_difficulty &&

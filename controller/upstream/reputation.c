@@ -2,54 +2,54 @@
 
 #include "common/memory.h"
 
-static void remember(reputation *s, bool rejected) {
-    s->recent = (s->recent << 1 | rejected) % (1U << RECENT_VERDICTS);
+static void remember(reputation *r, bool rejected) {
+    r->recent = (r->recent << 1 | rejected) % (1U << RECENT_VERDICTS);
 }
 
-static bool bears_rejection(reputation *s, const char *reason) {
-    remember(s, true);
-    int recent = __builtin_popcount(s->recent);
-    if (++s->rejections >= MAX_REJECTIONS_IN_A_ROW)
-        return FAIL(&s->cause, "it rejected %u shares in a row (%s); check its coin and user",
-                    s->rejections, reason);
+static bool tolerates_rejection(reputation *r, const char *reason) {
+    remember(r, true);
+    int recent = __builtin_popcount(r->recent);
+    if (++r->rejections >= MAX_REJECTIONS_IN_A_ROW)
+        return FAIL(&r->cause, "it rejected %u shares in a row (%s); check its coin and user",
+                    r->rejections, reason);
     return recent < MAX_RECENT_REJECTIONS ||
-           FAIL(&s->cause, "it rejected %d of the last %d shares (%s)", recent, RECENT_VERDICTS,
+           FAIL(&r->cause, "it rejected %d of the last %d shares (%s)", recent, RECENT_VERDICTS,
                 reason);
 }
 
-static bool bears(reputation *s, outcome verdict, const char *reason) {
+static bool tolerates(reputation *r, outcome verdict, const char *reason) {
     if (verdict == OUTCOME_REJECTED)
-        return bears_rejection(s, reason);
+        return tolerates_rejection(r, reason);
     if (verdict == OUTCOME_STALE)
-        return ++s->stale < MAX_STALE_IN_A_ROW ||
-               FAIL(&s->cause,
-                    "it called %u shares in a row stale, while their jobs were live (%s)", s->stale,
+        return ++r->stale < MAX_STALE_IN_A_ROW ||
+               FAIL(&r->cause,
+                    "it called %u shares in a row stale, while their jobs were live (%s)", r->stale,
                     reason);
     if (verdict == OUTCOME_UNANSWERED)
-        return ++s->silences < MAX_SILENCES_IN_A_ROW ||
-               FAIL(&s->cause, "it left shares unanswered on %u connections in a row (%s)",
-                    s->silences, reason);
-    remember(s, false);
-    s->rejections = s->stale = s->silences = 0;
-    if (s->recent == 0)
-        s->doublings = 0;
+        return ++r->silences < MAX_SILENCES_IN_A_ROW ||
+               FAIL(&r->cause, "it left shares unanswered on %u connections in a row (%s)",
+                    r->silences, reason);
+    remember(r, false);
+    r->rejections = r->stale = r->silences = 0;
+    if (r->recent == 0)
+        r->doublings = 0;
     return true;
 }
 
-bool reputation_note(reputation *s, outcome verdict, const char *reason, duration suspension,
+bool reputation_note(reputation *r, outcome verdict, const char *reason, duration suspension,
                      instant now) {
-    if (reputation_is_suspended(s, now) || bears(s, verdict, reason) || suspension == 0)
+    if (reputation_is_suspended(r, now) || tolerates(r, verdict, reason) || suspension == 0)
         return false;
-    s->suspended_until = now + (suspension << s->doublings);
-    s->doublings = MIN(s->doublings + 1, MAX_DOUBLINGS);
+    r->suspended_until = now + (suspension << r->doublings);
+    r->doublings = MIN(r->doublings + 1, MAX_DOUBLINGS);
     return true;
 }
 
-void reputation_suspend(reputation *s, const char *cause, instant until) {
-    error_set(&s->cause, "%s", cause);
-    s->suspended_until = MAX(s->suspended_until, until);
+void reputation_suspend(reputation *r, const char *cause, instant until) {
+    error_set(&r->cause, "%s", cause);
+    r->suspended_until = MAX(r->suspended_until, until);
 }
 
-bool reputation_is_suspended(const reputation *s, instant now) {
-    return now < s->suspended_until;
+bool reputation_is_suspended(const reputation *r, instant now) {
+    return now < r->suspended_until;
 }

@@ -31,10 +31,10 @@ typedef struct {
 
 /* Notes a verdict on a share whose job is still live, or OUTCOME_UNANSWERED for a silence. Returns
  * whether that begins a suspension. The first lasts `suspension`, which is 0 for none ever. */
-bool reputation_note(reputation *s, outcome verdict, const char *reason, duration suspension,
+bool reputation_note(reputation *r, outcome verdict, const char *reason, duration suspension,
                      instant now);
 
 /* For a pool that has said outright that the farm is not welcome. */
-void reputation_suspend(reputation *s, const char *cause, instant until);
+void reputation_suspend(reputation *r, const char *cause, instant until);
 
-bool reputation_is_suspended(const reputation *s, instant now);
+bool reputation_is_suspended(const reputation *r, instant now);

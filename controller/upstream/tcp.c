@@ -175,6 +175,6 @@ static void hang_up(void *channel) {
         uv_close((uv_handle_t *)&s->poll, on_closed);
 }
 
-transport stream_transport(uv_loop_t *loop) {
+transport tcp_transport(uv_loop_t *loop) {
     return (transport){.dial = dial, .send_line = send_line, .hang_up = hang_up, .context = loop};
 }

@@ -8,4 +8,4 @@
 enum { MAX_UNSENT_BYTES = 1024 * 1024 };
 
 /* The loop keeps running until every channel has been hung up and has closed. */
-transport stream_transport(uv_loop_t *loop);
+transport tcp_transport(uv_loop_t *loop);

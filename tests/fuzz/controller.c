@@ -108,13 +108,13 @@ static void hang_up(void *channel) {
     *(pool_line *)channel = (pool_line){0};
 }
 
-STAND_IN(transport, stream_transport)(uv_loop_t *loop) {
+STAND_IN(transport, tcp_transport)(uv_loop_t *loop) {
     (void)loop;
     return (transport){.dial = dial, .send_line = send_line, .hang_up = hang_up};
 }
 
-STAND_IN(transport, post_transport)(uv_loop_t *loop) {
-    return stream_transport(loop);
+STAND_IN(transport, http_transport)(uv_loop_t *loop) {
+    return tcp_transport(loop);
 }
 
 /* With NULL the connections break. */
