@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "common/memory.h"
-#include "common/options.h"
 #include "common/text.h"
 #include "controller/reports/period.h"
 #include "ctl/commands.h"

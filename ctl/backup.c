@@ -1,6 +1,5 @@
 #include "controller/ledger/backup.h"
 
-#include "common/options.h"
 #include "ctl/commands.h"
 
 int ctl_backup(int argc, char **argv, void *context) {

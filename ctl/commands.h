@@ -1,6 +1,8 @@
 /* rookeryctl's subcommands. Each has a ctl_settings for context, and returns the exit status. */
 #pragma once
 
+#include "common/options.h"
+
 typedef struct {
     const char *state_dir;
 } ctl_settings;
@@ -27,3 +29,13 @@ int ctl_fail(const char *cause);
 
 /* As client_post(), but it prints the answer and returns the exit status. */
 int ctl_post(const char *state_dir, const char *route, const char *const *parameters);
+
+typedef struct {
+    const char *route;
+    const char *parameters[2]; /* the name of each operand that it may have */
+    size_t required;           /* how many it must have */
+} ctl_request;
+
+/* Runs a command that does nothing but post its operands. */
+int ctl_post_operands(const command *cmd, int argc, char **argv, const ctl_settings *settings,
+                      ctl_request request);

@@ -1,18 +1,5 @@
 #include "common/memory.h"
-#include "common/options.h"
 #include "ctl/commands.h"
-
-static int run_on_gpus(const command *cmd, const char *route, int argc, char **argv,
-                       const ctl_settings *settings) {
-    option_list names = {0};
-    int status = EXIT_DONE;
-    if (!options_parse(cmd, argc, argv, &names, &status))
-        return status;
-    if (names.count < 1 || names.count > 2)
-        return options_refuse(cmd, "it takes %s", cmd->operands);
-    return ctl_post(settings->state_dir, route,
-                    (const char *[]){"rig", names.items[0], "device", names.items[1], NULL});
-}
 
 static int run_release(int argc, char **argv, void *context) {
     const command cmd = {
@@ -20,7 +7,8 @@ static int run_release(int argc, char **argv, void *context) {
         .operands = "RIG [DEVICE]",
         .help = "Lets a GPU that is quarantined or set aside mine again. Without a device, it\n"
                 "does so for each such GPU of the rig."};
-    return run_on_gpus(&cmd, "/api/v1/gpu/release", argc, argv, context);
+    return ctl_post_operands(&cmd, argc, argv, context,
+                             (ctl_request){"/api/v1/gpu/release", {"rig", "device"}, 1});
 }
 
 static int run_forget(int argc, char **argv, void *context) {
@@ -29,7 +17,8 @@ static int run_forget(int argc, char **argv, void *context) {
         .operands = "RIG [DEVICE]",
         .help = "Takes a GPU that is gone out of the status; without a device, each of the rig's\n"
                 "that is missing. Its shares stay in the ledger."};
-    return run_on_gpus(&cmd, "/api/v1/gpu/forget", argc, argv, context);
+    return ctl_post_operands(&cmd, argc, argv, context,
+                             (ctl_request){"/api/v1/gpu/forget", {"rig", "device"}, 1});
 }
 
 int ctl_gpu(int argc, char **argv, void *context) {

@@ -1,7 +1,6 @@
 #include <stdio.h>
 
 #include "common/hex.h"
-#include "common/options.h"
 #include "ctl/commands.h"
 #include "pow/algorithm.h"
 

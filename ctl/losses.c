@@ -1,5 +1,4 @@
 #include "common/memory.h"
-#include "common/options.h"
 #include "controller/reports/loss_report.h"
 #include "ctl/commands.h"
 

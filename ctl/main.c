@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/options.h"
 #include "common/text.h"
 #include "controller/config/state_dir.h"
 #include "controller/http/client.h"
@@ -25,6 +24,19 @@ int ctl_post(const char *state_dir, const char *route, const char *const *parame
     fputs(answer, stdout);
     free(answer);
     return EXIT_DONE;
+}
+
+int ctl_post_operands(const command *cmd, int argc, char **argv, const ctl_settings *settings,
+                      ctl_request request) {
+    const char *const *names = request.parameters;
+    option_list given = {0};
+    int status = EXIT_DONE;
+    if (!options_parse(cmd, argc, argv, names[0] ? &given : NULL, &status))
+        return status;
+    if (given.count < request.required || given.count > (names[1] ? 2 : 1))
+        return options_refuse(cmd, "it takes %s", cmd->operands);
+    return ctl_post(settings->state_dir, request.route,
+                    (const char *[]){names[0], given.items[0], names[1], given.items[1], NULL});
 }
 
 int main(int argc, char **argv) {

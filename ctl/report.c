@@ -1,7 +1,6 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "common/options.h"
 #include "common/text.h"
 #include "controller/config/keys.h"
 #include "controller/config/postgres_url.h"

@@ -1,5 +1,4 @@
 #include "common/memory.h"
-#include "common/options.h"
 #include "controller/http/client.h"
 #include "ctl/commands.h"
 #include "ctl/status_text.h"
@@ -23,16 +22,6 @@ static int run_list(int argc, char **argv, void *context) {
     return status_show(settings->state_dir, json ? print_rigs_as_json : status_print_roster);
 }
 
-/* Returns true to go on, as options_parse() does. */
-static bool parse_names(const command *cmd, int argc, char **argv, size_t count, option_list *names,
-                        int *status) {
-    if (!options_parse(cmd, argc, argv, names, status))
-        return false;
-    if (names->count != count)
-        *status = options_refuse(cmd, "it takes %s", cmd->operands);
-    return names->count == count;
-}
-
 static int run_replace(int argc, char **argv, void *context) {
     const ctl_settings *settings = context;
     const char *key = NULL;
@@ -46,20 +35,12 @@ static int run_replace(int argc, char **argv, void *context) {
     };
     option_list names = {0};
     int status = EXIT_DONE;
-    if (!parse_names(&cmd, argc, argv, 1, &names, &status))
+    if (!options_parse(&cmd, argc, argv, &names, &status))
         return status;
+    if (names.count != 1)
+        return options_refuse(&cmd, "it takes NAME");
     return ctl_post(settings->state_dir, "/api/v1/rig/replace",
                     (const char *[]){"name", names.items[0], "key", key, NULL});
-}
-
-static int run_on_names(const command *cmd, size_t count, const char *route, int argc, char **argv,
-                        const ctl_settings *settings) {
-    option_list names = {0};
-    int status = EXIT_DONE;
-    if (!parse_names(cmd, argc, argv, count, &names, &status))
-        return status;
-    return ctl_post(settings->state_dir, route,
-                    (const char *[]){"name", names.items[0], "new_name", names.items[1], NULL});
 }
 
 static int run_revoke(int argc, char **argv, void *context) {
@@ -106,7 +87,8 @@ static int run_rename(int argc, char **argv, void *context) {
     const command cmd = {.name = "rookeryctl rig rename",
                          .operands = "NAME NEW_NAME",
                          .help = "Renames a rig, in its history too. Its agent needs no change."};
-    return run_on_names(&cmd, 2, "/api/v1/rig/rename", argc, argv, context);
+    return ctl_post_operands(&cmd, argc, argv, context,
+                             (ctl_request){"/api/v1/rig/rename", {"name", "new_name"}, 2});
 }
 
 static int run_own(int argc, char **argv, void *context) {
@@ -138,7 +120,8 @@ static int run_forget(int argc, char **argv, void *context) {
         .operands = "NAME",
         .help = "Takes a rig that is offline out of the status, and frees its name. Its shares\n"
                 "stay in the ledger. Unless it is revoked, it may join again."};
-    return run_on_names(&cmd, 1, "/api/v1/rig/forget", argc, argv, context);
+    return ctl_post_operands(&cmd, argc, argv, context,
+                             (ctl_request){"/api/v1/rig/forget", {"name"}, 1});
 }
 
 int ctl_rig(int argc, char **argv, void *context) {

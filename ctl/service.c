@@ -1,20 +1,15 @@
 /* The commands for service managers: reload and health. */
 #include <stdio.h>
 
-#include "common/options.h"
 #include "controller/http/client.h"
 #include "ctl/commands.h"
 
 int ctl_reload(int argc, char **argv, void *context) {
-    const ctl_settings *settings = context;
     const command cmd = {
         .name = "rookeryctl reload",
         .help = "Has the running controller read its configuration again, as SIGHUP does. If the\n"
                 "file is refused, this fails with the cause, and mining goes on as before."};
-    int status = EXIT_DONE;
-    if (!options_parse(&cmd, argc, argv, NULL, &status))
-        return status;
-    return ctl_post(settings->state_dir, "/api/v1/reload", (const char *[]){NULL});
+    return ctl_post_operands(&cmd, argc, argv, context, (ctl_request){.route = "/api/v1/reload"});
 }
 
 int ctl_health(int argc, char **argv, void *context) {

@@ -3,7 +3,6 @@
 
 #include "common/hex.h"
 #include "common/memory.h"
-#include "common/options.h"
 #include "controller/reports/listing.h"
 #include "controller/reports/period.h"
 #include "ctl/commands.h"

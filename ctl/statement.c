@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/options.h"
 #include "common/text.h"
 #include "controller/reports/listing.h"
 #include "controller/reports/period.h"

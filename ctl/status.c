@@ -7,7 +7,6 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "common/options.h"
 #include "common/text.h"
 #include "controller/http/client.h"
 #include "ctl/commands.h"

@@ -1,7 +1,6 @@
 #include <stdio.h>
 
 #include "common/memory.h"
-#include "common/options.h"
 #include "controller/farm/identity.h"
 #include "ctl/commands.h"
 #include "proto/check.h"
@@ -36,16 +35,13 @@ static int run_create(int argc, char **argv, void *context) {
 }
 
 static int run_rotate(int argc, char **argv, void *context) {
-    const ctl_settings *settings = context;
     const command cmd = {
         .name = "rookeryctl token rotate",
         .help = "Makes this running controller refuse every earlier token, those of owners too.\n"
                 "Rigs that have joined stay.",
     };
-    int status = EXIT_DONE;
-    if (!options_parse(&cmd, argc, argv, NULL, &status))
-        return status;
-    return ctl_post(settings->state_dir, "/api/v1/token/rotate", (const char *[]){NULL});
+    return ctl_post_operands(&cmd, argc, argv, context,
+                             (ctl_request){.route = "/api/v1/token/rotate"});
 }
 
 int ctl_token(int argc, char **argv, void *context) {

@@ -6,7 +6,6 @@
 #include "common/hex.h"
 #include "common/memory.h"
 #include "common/number.h"
-#include "common/options.h"
 #include "ctl/commands.h"
 #include "pow/algorithm.h"
 
