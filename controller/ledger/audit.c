@@ -8,7 +8,8 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "controller/ledger/losses.h"
+#include "controller/ledger/gaps.h"
+#include "controller/ledger/interval.h"
 #include "controller/ledger/schema.h"
 
 enum { FINGERPRINT_SIZE = 16 };
@@ -240,7 +241,7 @@ bool audit_ledger(const char *state_dir, period when, audit_visitor *visit, void
     sql_script(a.db, "BEGIN");
     check_totals(&a, days);
     check_time(&a, days);
-    losses_walk_gaps(a.db, days, report_gap, &a);
+    gaps_walk(a.db, days, report_gap, &a);
     free(a.scratch);
     return schema_finish_reading(a.db, err);
 }

@@ -53,3 +53,12 @@ void gaps_note_clean_stop(sql *db, uint64_t start_number) {
 void gaps_add(sql *db, unix_time first, unix_time last) {
     add(db, first, last, "disk");
 }
+
+void gaps_walk(sql *db, period when, gap_visitor *visit, void *context) {
+    sqlite3_stmt *rows = sql_query(db, SQL("SELECT first, last, cause FROM gaps"
+                                           " WHERE last >= ? AND first < ? ORDER BY first",
+                                           SQL_INT(when.from), SQL_INT(when.to)));
+    while (sql_next(db, rows))
+        visit(context, (period){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1)},
+              sql_text(rows, 2));
+}

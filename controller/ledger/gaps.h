@@ -3,7 +3,7 @@
  * have waited, and "crash" otherwise. Each call blocks. */
 #pragma once
 
-#include "common/clock.h"
+#include "controller/ledger/records.h"
 #include "controller/ledger/sql.h"
 
 /* An empty file beside the ledger says that rows wait in memory: a full disk still takes that. */
@@ -18,3 +18,9 @@ void gaps_note_clean_stop(sql *db, uint64_t start_number);
 
 /* Rows of that time did not fit in memory. */
 void gaps_add(sql *db, unix_time first, unix_time last);
+
+/* `cause` is as in the table `gaps`. */
+typedef void gap_visitor(void *context, period gap, const char *cause);
+
+/* Visits each gap that touches the period, oldest first. */
+void gaps_walk(sql *db, period when, gap_visitor *visit, void *context);

@@ -208,15 +208,6 @@ static void explain_gaps(loss_query *r, period when) {
     }
 }
 
-void losses_walk_gaps(sql *db, period when, gap_visitor *visit, void *context) {
-    sqlite3_stmt *rows = sql_query(db, SQL("SELECT first, last, cause FROM gaps"
-                                           " WHERE last >= ? AND first < ? ORDER BY first",
-                                           SQL_INT(when.from), SQL_INT(when.to)));
-    while (sql_next(db, rows))
-        visit(context, (period){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1)},
-              sql_text(rows, 2));
-}
-
 /* All the stints of one GPU are in one group, so any of them leads to it. */
 static void hand_solutions_to_groups(loss_query *r) {
     sqlite3_stmt *rows =

@@ -14,11 +14,5 @@ typedef enum { LOSSES_DONE, LOSSES_UNKNOWN_NAME, LOSSES_FAILED } losses_result;
 losses_result losses_query(const char *state_dir, const selection *which, const char *rig,
                            unsigned grouping, loss_visitor *visit, void *context, error *err);
 
-/* `cause` is as in the table `gaps`. */
-typedef void gap_visitor(void *context, period gap, const char *cause);
-
-/* Visits each gap that touches the period, oldest first. */
-void losses_walk_gaps(sql *db, period when, gap_visitor *visit, void *context);
-
 /* From the first GPU's arrival to the end of the last round; empty when there was none. */
 period losses_counted(sql *db);

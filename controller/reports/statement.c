@@ -6,6 +6,7 @@
 
 #include "controller/config/config.h"
 #include "controller/ledger/energy.h"
+#include "controller/ledger/gaps.h"
 #include "controller/ledger/schema.h"
 
 typedef struct {
@@ -131,7 +132,7 @@ static void take_gap(void *context, period gap, const char *cause) {
 static bool query_gaps(const char *state_dir, period when, json_t *gaps, error *err) {
     sql *db = schema_open_to_read(state_dir, err);
     if (db)
-        losses_walk_gaps(db, when, take_gap, gaps);
+        gaps_walk(db, when, take_gap, gaps);
     return db && schema_finish_reading(db, err);
 }
 
