@@ -1,6 +1,5 @@
 #include "controller/ledger/baseline.h"
 
-#include "common/memory.h"
 #include "common/text.h"
 #include "controller/ledger/schema.h"
 
@@ -21,6 +20,17 @@ static const char statement[] =
     " FROM gpus JOIN cards USING (rig, device)"
     " WINDOW peers AS (PARTITION BY model, (memory + 536870912) / 1073741824, algorithm)";
 
+static bool read_entry(sqlite3_stmt *row, void *item) {
+    baseline_entry *entry = item;
+    entry->rig = (uint64_t)sqlite3_column_int64(row, 0);
+    text_copy(entry->device, sizeof entry->device, sql_text(row, 1));
+    size_t index = algorithm_index(sql_text(row, 2));
+    entry->algorithm = index < algorithm_count() ? algorithm_at(index) : NULL;
+    entry->last_week = sqlite3_column_double(row, 3);
+    entry->model = sqlite3_column_double(row, 4);
+    return entry->algorithm != NULL;
+}
+
 bool baseline_query(const char *state_dir, unix_time now, baseline_entry **entries, size_t *count,
                     error *err) {
     *entries = NULL;
@@ -30,21 +40,10 @@ bool baseline_query(const char *state_dir, unix_time now, baseline_entry **entri
         return false;
     unix_time today = schema_period(now, DAY);
     sql_script(db, "BEGIN");
-    sqlite3_stmt *rows = sql_query(
-        db, SQL(statement, SQL_INT(DAY), SQL_INT(today - BASELINE_DAYS * DAY), SQL_INT(today),
-                SQL_INT(BASELINE_MIN_SOLUTIONS), SQL_INT(BASELINE_MIN_OTHERS)));
-    for (size_t room = 0; sql_next(db, rows);) {
-        size_t index = algorithm_index(sql_text(rows, 2));
-        if (index == algorithm_count())
-            continue;
-        if (*count == room)
-            *entries = must_resize(*entries, room = 2 * room + 1, sizeof **entries);
-        baseline_entry *entry = &(*entries)[(*count)++];
-        *entry = (baseline_entry){.rig = (uint64_t)sqlite3_column_int64(rows, 0),
-                                  .algorithm = algorithm_at(index),
-                                  .last_week = sqlite3_column_double(rows, 3),
-                                  .model = sqlite3_column_double(rows, 4)};
-        text_copy(entry->device, sizeof entry->device, sql_text(rows, 1));
-    }
+    *entries =
+        sql_load(db,
+                 SQL(statement, SQL_INT(DAY), SQL_INT(today - BASELINE_DAYS * DAY), SQL_INT(today),
+                     SQL_INT(BASELINE_MIN_SOLUTIONS), SQL_INT(BASELINE_MIN_OTHERS)),
+                 read_entry, sizeof **entries, count);
     return schema_finish_reading(db, err);
 }

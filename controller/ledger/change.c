@@ -3,7 +3,18 @@
 #include <stdlib.h>
 
 #include "controller/ledger/gaps.h"
-#include "controller/ledger/gpus.h"
+
+static void store_round(sql *db, const ledger_round *round) {
+    for (size_t i = 0; i < round->interval_count; i++)
+        interval_store(db, &round->intervals[i]);
+    rigs_put_debts(db, round->debts, round->debt_count);
+    if (round->counted_until != 0)
+        interval_close_round(db, round->counted_until);
+    if (round->doubted.from < round->doubted.to)
+        interval_doubt(db, round->doubted);
+    if (round->misdated.from < round->misdated.to)
+        interval_note_misdated(db, round->misdated);
+}
 
 void change_apply(change *c, sql *db) {
     switch (c->kind) {
@@ -14,17 +25,17 @@ void change_apply(change *c, sql *db) {
         store_settle(db, c->share.sequence, c->share.outcome, c->share.reason);
         break;
     case PUT_RIG:
-        store_put_rig(db, &c->rig);
+        rigs_put(db, &c->rig);
         break;
     case PUT_GPUS:
-        gpus_store(db, c->gpus.rig, c->gpus.items, c->gpus.count);
+        rigs_put_gpus(db, c->gpus.rig, c->gpus.items, c->gpus.count);
         break;
     case REVOKE:
-        store_revoke(db, c->key);
+        rigs_revoke(db, c->key);
         break;
     case PUT_PAUSE:
     case END_PAUSE:
-        store_put_pause(db, &c->pause, c->kind == PUT_PAUSE);
+        rigs_put_pause(db, &c->pause, c->kind == PUT_PAUSE);
         break;
     case CONFIRM:
         c->took_effect = true;
@@ -43,14 +54,16 @@ void change_apply(change *c, sql *db) {
             store_reserve(db, c->block.digest, c->block.least, c->block.count, &c->first);
         break;
     case ADD_ROUND:
-        round_store(db, &c->round);
+        store_round(db, &c->round);
         break;
     }
 }
 
 void change_free(change *c) {
-    if (c->kind == ADD_ROUND)
-        round_free(&c->round);
+    if (c->kind == ADD_ROUND) {
+        free(c->round.intervals);
+        free(c->round.debts);
+    }
     if (c->kind == PUT_GPUS)
         free(c->gpus.items);
     free(c);

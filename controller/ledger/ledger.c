@@ -308,29 +308,29 @@ uint64_t ledger_start_number(const ledger *books) {
 }
 
 const rig_record *ledger_known_rigs(const ledger *books, size_t *count) {
-    *count = books->start.rig_count;
-    return books->start.rigs;
+    *count = books->start.known.rig_count;
+    return books->start.known.rigs;
 }
 
 const void *ledger_revoked_keys(const ledger *books, size_t *count) {
-    *count = books->start.revoked_count;
-    return books->start.revoked;
+    *count = books->start.known.revoked_count;
+    return books->start.known.revoked;
 }
 
 const ledger_pause *ledger_known_pauses(const ledger *books, size_t *count) {
-    *count = books->start.pause_count;
-    return books->start.pauses;
+    *count = books->start.known.pause_count;
+    return books->start.known.pauses;
 }
 
 const ledger_debt *ledger_known_debts(const ledger *books, size_t *count) {
-    *count = books->start.debt_count;
-    return books->start.debts;
+    *count = books->start.known.debt_count;
+    return books->start.known.debts;
 }
 
 ledger_gpu *ledger_take_known_gpus(ledger *books, size_t *count) {
-    ledger_gpu *gpus = books->start.gpus;
-    books->start.gpus = NULL;
-    *count = books->start.gpu_count;
+    ledger_gpu *gpus = books->start.known.gpus;
+    books->start.known.gpus = NULL;
+    *count = books->start.known.gpu_count;
     return gpus;
 }
 

@@ -7,9 +7,9 @@
 #include <uv.h>
 
 #include "common/error.h"
+#include "controller/ledger/interval.h"
 #include "controller/ledger/leasing.h"
 #include "controller/ledger/records.h"
-#include "controller/ledger/round.h"
 
 /* A callback waits for its change for as long as the disk finishes some write in this time, and
  * none fails. Otherwise the ledger has stalled, and the callbacks run at once. */
@@ -83,6 +83,19 @@ void ledger_confirm(ledger *books, ledger_added *done, void *context);
 /* Completes a row that is `pending`, or `unanswered` when the verdict came late after all. Any
  * other row is left alone, and sequence 0 is ignored. The credit stays. */
 void ledger_settle(ledger *books, uint64_t sequence, outcome verdict, const char *reason);
+
+/* A part of what the timekeeper hands to the ledger every few seconds. */
+typedef struct {
+    time_interval *intervals;
+    size_t interval_count;
+    ledger_debt *debts;
+    size_t debt_count;
+
+    /* In a round's last part, and else zero. */
+    unix_time counted_until; /* every GPU's time up to then has been added */
+    period doubted;          /* a brief setting of the clock has ended, by its own dates */
+    period misdated;         /* the clock has come back from another setting, left at `from` */
+} ledger_round;
 
 /* Takes over its arrays, and frees them. The caller adds none while the alarm is up, which bounds
  * them. */

@@ -39,6 +39,14 @@ typedef struct {
     unix_time quarantined; /* since then; 0 when it is not */
 } ledger_gpu;
 
+/* What a GPU owes of its owner's fee. */
+typedef struct {
+    uint64_t rig;                    /* a rig_record's id */
+    char device[LEDGER_DEVICE_SIZE]; /* empty for one that is forgotten */
+    const algorithm *algorithm;      /* NULL in an entry that only names its rig */
+    double owed, due;                /* as in a fee_debt */
+} ledger_debt;
+
 typedef struct {
     const char *low;                /* what is running out; NULL while there is room */
     int64_t used, limit, disk_free; /* bytes */

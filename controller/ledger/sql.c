@@ -252,6 +252,19 @@ bool sql_number(sql *db, const sql_call *call, int64_t *number) {
     return found;
 }
 
+void *sql_load(sql *db, const sql_call *call, sql_row_reader *read, size_t item_size,
+               size_t *count) {
+    size_t capacity = 1;
+    char *items = must_alloc(capacity, item_size);
+    *count = 0;
+    for (sqlite3_stmt *rows = sql_query(db, call); sql_next(db, rows);) {
+        if (*count == capacity)
+            items = must_resize(items, capacity *= 2, item_size);
+        *count += read(rows, memset(items + *count * item_size, 0, item_size));
+    }
+    return items;
+}
+
 const char *sql_text(sqlite3_stmt *rows, int column) {
     const char *text = (const char *)sqlite3_column_text(rows, column);
     return text ? text : "";

@@ -63,6 +63,13 @@ bool sql_number(sql *db, const sql_call *call, int64_t *number);
 sqlite3_stmt *sql_query(sql *db, const sql_call *call);
 bool sql_next(sql *db, sqlite3_stmt *rows);
 
+/* Fills a zeroed item from the current row, or returns false to leave the row out. */
+typedef bool sql_row_reader(sqlite3_stmt *row, void *item);
+
+/* An array with an item for each row of the query, for the caller to free. It is never NULL. */
+void *sql_load(sql *db, const sql_call *call, sql_row_reader *read, size_t item_size,
+               size_t *count);
+
 /* A column of the current row; NULL reads as empty. */
 const char *sql_text(sqlite3_stmt *rows, int column);
 

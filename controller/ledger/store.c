@@ -1,13 +1,11 @@
 #include "controller/ledger/store.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/version.h"
 #include "controller/ledger/backup.h"
-#include "controller/ledger/gpus.h"
 #include "controller/ledger/interval.h"
 #include "controller/ledger/schema.h"
 
@@ -27,51 +25,6 @@ static uint64_t last_id(sql *db, const char *table) {
     return (uint64_t)last;
 }
 
-static void load_rigs(sql *db, store_start *start) {
-    int64_t count = 0;
-    sql_number(db, SQL("SELECT count(*) FROM rigs"), &count);
-    start->rigs = must_alloc(count + 1, sizeof *start->rigs);
-    sqlite3_stmt *rows = sql_query(db, SQL("SELECT id, key, name, owner, agent_name FROM rigs"
-                                           " WHERE NOT forgotten ORDER BY id"));
-    while (sql_next(db, rows)) {
-        rig_record *rig = &start->rigs[start->rig_count++];
-        rig->id = (uint64_t)sqlite3_column_int64(rows, 0);
-        if (sqlite3_column_bytes(rows, 1) == sizeof rig->key)
-            memcpy(rig->key, sqlite3_column_blob(rows, 1), sizeof rig->key);
-        text_copy(rig->name, sizeof rig->name, sql_text(rows, 2));
-        text_copy(rig->owner, sizeof rig->owner, sql_text(rows, 3));
-        text_copy(rig->agent_name, sizeof rig->agent_name, sql_text(rows, 4));
-    }
-}
-
-static void load_revoked(sql *db, store_start *start) {
-    int64_t count = 0;
-    sql_number(db, SQL("SELECT count(*) FROM revoked_keys"), &count);
-    start->revoked = must_alloc(count + 1, sizeof *start->revoked);
-    sqlite3_stmt *rows = sql_query(db, SQL("SELECT key FROM revoked_keys"));
-    while (sql_next(db, rows)) {
-        if (sqlite3_column_bytes(rows, 0) == RIG_KEY_SIZE)
-            memcpy(start->revoked[start->revoked_count++], sqlite3_column_blob(rows, 0),
-                   RIG_KEY_SIZE);
-    }
-}
-
-static void load_pauses(sql *db, store_start *start) {
-    int64_t count = 0;
-    sql_number(db, SQL("SELECT count(*) FROM pauses"), &count);
-    start->pauses = must_alloc(count + 1, sizeof *start->pauses);
-    sqlite3_stmt *rows =
-        sql_query(db, SQL("SELECT rig, device, label, reason, since FROM pauses ORDER BY since"));
-    while (sql_next(db, rows)) {
-        ledger_pause *p = &start->pauses[start->pause_count++];
-        p->rig = (uint64_t)sqlite3_column_int64(rows, 0);
-        text_printable(p->device, sizeof p->device, sql_text(rows, 1));
-        text_printable(p->label, sizeof p->label, sql_text(rows, 2));
-        text_printable(p->reason, sizeof p->reason, sql_text(rows, 3));
-        p->since = sqlite3_column_int64(rows, 4);
-    }
-}
-
 store_start store_begin(sql *db) {
     backup_adopt(db, clock_unix_time());
     sql_run(db, SQL("INSERT INTO starts (time, version, stopped) VALUES (?, ?, 0)",
@@ -81,61 +34,13 @@ store_start store_begin(sql *db) {
         .last_sequence = last_id(db, "shares"),
         .last_rig = last_id(db, "rigs"),
     };
-    load_rigs(db, &start);
-    load_revoked(db, &start);
-    load_pauses(db, &start);
-    start.gpus = gpus_load(db, &start.gpu_count);
-    start.debts = debts_load(db, &start.debt_count);
+    start.known = rigs_load(db);
     return start;
 }
 
 void store_start_free(store_start *start) {
     free(start->leasing.jobs);
-    free(start->rigs);
-    free(start->revoked);
-    free(start->pauses);
-    free(start->gpus);
-    free(start->debts);
-}
-
-void store_put_pause(sql *db, const ledger_pause *record, bool in_force) {
-    if (in_force)
-        sql_run(db, SQL("REPLACE INTO pauses VALUES (?, ?, ?, ?, ?)", SQL_INT(record->rig),
-                        SQL_TEXT(record->device), SQL_TEXT(record->label), SQL_TEXT(record->reason),
-                        SQL_INT(record->since)));
-    else
-        sql_run(db, SQL("DELETE FROM pauses WHERE rig = ? AND device = ? AND label = ?",
-                        SQL_INT(record->rig), SQL_TEXT(record->device), SQL_TEXT(record->label)));
-}
-
-/* A forgotten record with the rig's key is its own past, as under another owner, and follows it to
- * a new key. Any other gives up the name. */
-static void set_apart_from_forgotten(sql *db, const rig_record *rig) {
-    sql_value key = SQL_BLOB(rig->key, sizeof rig->key);
-    sql_run(db, SQL("UPDATE rigs SET key = ?1"
-                    " WHERE forgotten AND key = (SELECT key FROM rigs WHERE id = ?2 AND key != ?1)",
-                    key, SQL_INT(rig->id)));
-    sql_run(db, SQL("UPDATE rigs SET name = " FORGOTTEN_NAME
-                    " WHERE forgotten AND name = ? AND key != ?",
-                    SQL_TEXT(rig->name), key));
-}
-
-void store_put_rig(sql *db, const rig_record *rig) {
-    if (!rig->forgotten)
-        set_apart_from_forgotten(db, rig);
-    sql_run(db, SQL("REPLACE INTO rigs (id, key, name, owner, agent_name, forgotten)"
-                    " VALUES (?, ?, ?, ?, ?, ?)",
-                    SQL_INT(rig->id), SQL_BLOB(rig->key, sizeof rig->key), SQL_TEXT(rig->name),
-                    SQL_TEXT(rig->owner), SQL_TEXT(rig->agent_name), SQL_INT(rig->forgotten)));
-    if (rig->forgotten) {
-        interval_retire(db, rig->id, NULL, clock_unix_time());
-        gpus_store(db, rig->id, NULL, 0);
-        debts_store(db, &(ledger_debt){.rig = rig->id}, 1);
-    }
-}
-
-void store_revoke(sql *db, const rig_key key) {
-    sql_run(db, SQL("REPLACE INTO revoked_keys (key) VALUES (?)", SQL_BLOB(key, RIG_KEY_SIZE)));
+    rigs_free(&start->known);
 }
 
 /* Enters the solution's number in the runs of numbers received, joining those that it touches.
@@ -172,18 +77,17 @@ static bool take_receipt(sql *db, const stored_share *share) {
 }
 
 static int64_t open_account(sql *db, const stored_share *share) {
-    sql_call solution = {
-        "SELECT id FROM accounts"
-        " WHERE rig = ? AND device = ? AND owner = ? AND pool = ? AND algorithm = ?",
-        {SQL_INT(share->rig), SQL_TEXT(share->device), SQL_TEXT(share->owner),
-         SQL_TEXT(share->pool), SQL_TEXT(share->algorithm)}};
-    sql_call add = solution;
+    sql_call find = {"SELECT id FROM accounts"
+                     " WHERE rig = ? AND device = ? AND owner = ? AND pool = ? AND algorithm = ?",
+                     {SQL_INT(share->rig), SQL_TEXT(share->device), SQL_TEXT(share->owner),
+                      SQL_TEXT(share->pool), SQL_TEXT(share->algorithm)}};
+    sql_call add = find;
     add.text = "INSERT INTO accounts (rig, device, owner, pool, algorithm) VALUES (?, ?, ?, ?, ?)";
     int64_t account = 0;
-    if (!sql_number(db, &solution, &account)) {
+    if (!sql_number(db, &find, &account)) {
         sql_run(db, &add);
-        sql_number(db, &solution, &account);
-        if (share->credit > 0) /* any other find may name a device that does not exist */
+        sql_number(db, &find, &account);
+        if (share->credit > 0) /* any other solution may name a device that does not exist */
             interval_note_solution(db, share->rig, share->device, share->time);
     }
     return account;

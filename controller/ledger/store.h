@@ -1,12 +1,10 @@
-/* The ledger's changes as SQL. Each call blocks, and belongs inside a transaction that the caller
- * checks with sql_end(). */
+/* A start, its shares and its reservations as SQL. Each call blocks, and belongs inside a
+ * transaction that the caller checks with sql_end(). */
 #pragma once
 
-#include "controller/ledger/debts.h"
 #include "controller/ledger/headers.h"
 #include "controller/ledger/leasing.h"
-#include "controller/ledger/records.h"
-#include "controller/ledger/sql.h"
+#include "controller/ledger/rigs.h"
 
 enum { MAX_RESERVATIONS = 1 << 18 };
 
@@ -32,26 +30,13 @@ typedef struct {
 
 typedef struct {
     uint64_t start_number, last_sequence, last_rig;
-    rig_record *rigs;
-    size_t rig_count;
-    rig_key *revoked;
-    size_t revoked_count;
-    ledger_pause *pauses;
-    size_t pause_count;
-    ledger_gpu *gpus;
-    size_t gpu_count;
-    ledger_debt *debts;
-    size_t debt_count;
+    stored_rigs known;
     leasing_record leasing;
 } store_start;
 
 /* Takes the next start number, and reads what the loop's thread needs at hand. */
 store_start store_begin(sql *db);
 void store_start_free(store_start *start);
-
-void store_put_rig(sql *db, const rig_record *rig);
-void store_revoke(sql *db, const rig_key key);
-void store_put_pause(sql *db, const ledger_pause *record, bool in_force);
 
 /* Fills all but the sequence and the start. This one does not block. */
 void store_copy_share(stored_share *copy, const ledger_share *share);

@@ -93,7 +93,8 @@ STAND_IN(void, ledger_settle)
 
 STAND_IN(void, ledger_add_round)(ledger *books, const ledger_round *round) {
     (void)books;
-    round_free(round);
+    free(round->intervals);
+    free(round->debts);
 }
 
 typedef struct {

@@ -36,7 +36,7 @@ static sql *open_with_rig(const char *folder) {
     sql *db = schema_open_to_write(folder, &err);
     assert_non_null(db);
     sql_script(db, "BEGIN");
-    store_put_rig(db, &(rig_record){.id = 1, .name = "rig1"});
+    rigs_put(db, &(rig_record){.id = 1, .name = "rig1"});
     return db;
 }
 
@@ -89,7 +89,7 @@ static void a_return_within_a_week_is_one_stint_and_forgetting_ends_it(void **st
         interval_store(
             db, &(time_interval){.rig = 1, .from = to - 1000, .to = to, .ms[SPENT_FAILED] = 1000});
     }
-    store_put_rig(db, &(rig_record){.id = 1, .forgotten = true});
+    rigs_put(db, &(rig_record){.id = 1, .forgotten = true});
     interval_close_round(db, now + 30 * DAY);
     int64_t ms[PART_COUNT];
     read_parts(*state, db, ALL_TIME, ms);
@@ -181,7 +181,7 @@ static void add_solution(sql *db, uint64_t rig, const char *device, credit work)
 
 static void a_gpu_counts_from_its_first_solution_until_its_reports_are_stored(void **state) {
     sql *db = open_with_rig(*state);
-    store_put_rig(db, &(rig_record){.id = 2, .forgotten = true});
+    rigs_put(db, &(rig_record){.id = 2, .forgotten = true});
     add_solution(db, 1, "real", 42);
     add_solution(db, 1, "made up", 0);
     add_solution(db, 2, "retired", 42);
