@@ -79,7 +79,7 @@ static void on_before_sleep(uv_prepare_t *handle) {
     }
     bool settled = c->intake.in_hand == 0 && c->intake.shares[OUTCOME_PENDING] == 0;
     /* Shares that wait for a slow disk have yet to go to their pools. */
-    duration extra = c->intake.in_hand > 0 ? LEDGER_PATIENCE : 0;
+    duration extra = c->intake.in_hand > 0 ? LEDGER_STALL_TIMEOUT : 0;
     if (c->stop_by != NEVER && (settled || now - extra >= c->stop_by))
         uv_stop(&c->loop);
 }

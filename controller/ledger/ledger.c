@@ -14,7 +14,7 @@
 #include "controller/ledger/space.h"
 #include "controller/ledger/writer.h"
 
-enum { TICK_MS = 200, TICKS_PER_TEND = 5 };
+enum { TICK_MS = 200, TICKS_PER_MAINTENANCE = 5 };
 
 #define EXPIRY_INTERVAL (600 * SECOND)
 #define STOP_NOTICE_INTERVAL (2 * SECOND)
@@ -37,7 +37,7 @@ struct ledger {
     error alarm;
 
     writer writer;
-    bool writing, resting, closing, tend_due;
+    bool writing, resting, closing, maintenance_due;
     retention keep;
     instant expire_at;
     int64_t calendar_offset;
@@ -61,16 +61,17 @@ static bool is_expiry_due(ledger *books) {
 
 /* Changes and pruning take turns. */
 static void lend_batch(ledger *books) {
-    write_batch *b = &books->writer.write_batch;
-    bool tend = books->tend_due && !books->closing && (!books->oldest || b->task != TEND);
-    b->task = tend ? TEND : APPLY_CHANGES;
+    write_batch *b = &books->writer.batch;
+    bool maintain =
+        books->maintenance_due && !books->closing && (!books->oldest || b->task != MAINTAIN);
+    b->task = maintain ? MAINTAIN : APPLY_CHANGES;
     b->keep = books->keep;
-    b->expire = tend && is_expiry_due(books);
+    b->expire = maintain && is_expiry_due(books);
     b->behind = books->alarmed;
     b->count = 0;
-    for (change *c = books->oldest; !tend && c && b->count < BATCH_SIZE; c = c->next)
+    for (change *c = books->oldest; !maintain && c && b->count < BATCH_SIZE; c = c->next)
         b->changes[b->count++] = c;
-    books->tend_due &= !tend;
+    books->maintenance_due &= !maintain;
     books->writing = true;
     writer_lend(&books->writer);
 }
@@ -79,7 +80,7 @@ static void lend_batch(ledger *books) {
 static void schedule(ledger *books) {
     if (books->closing)
         return;
-    if ((books->oldest || books->tend_due) && !books->writing && !books->resting)
+    if ((books->oldest || books->maintenance_due) && !books->writing && !books->resting)
         lend_batch(books);
     if (books->unreported && books->stalled)
         uv_async_send(&books->wake);
@@ -156,17 +157,17 @@ static void raise_alarm(ledger *books, const char *cause) {
     error_set(&books->alarm, "%s", cause);
 }
 
-static void finish_tending(ledger *books) {
-    const write_batch *b = &books->writer.write_batch;
+static void finish_maintenance(ledger *books) {
+    const write_batch *b = &books->writer.batch;
     if (!b->committed && b->expire)
         log_warning("cannot prune old shares: %s; trying again in ten minutes", b->failure.text);
     if (b->pruned && b->expire)
         books->expire_at = 0;
-    books->tend_due |= b->pruned;
+    books->maintenance_due |= b->pruned;
 }
 
 static void finish_changes(ledger *books) {
-    const write_batch *b = &books->writer.write_batch;
+    const write_batch *b = &books->writer.batch;
     if (!b->committed) {
         raise_alarm(books, b->failure.text);
         books->resting = true;
@@ -188,17 +189,17 @@ static void finish_changes(ledger *books) {
 
 /* Takes back the batch that the writer has returned. */
 static void finish_batch(ledger *books) {
-    const write_batch *b = &books->writer.write_batch;
-    if (b->task == TEND)
-        finish_tending(books);
+    const write_batch *b = &books->writer.batch;
+    if (b->task == MAINTAIN)
+        finish_maintenance(books);
     else
         finish_changes(books);
-    space_note(&books->space, &b->room, writer_size_limit(b), b->given_up, clock_now());
+    space_note(&books->space, &b->space, writer_size_limit(b), b->given_up, clock_now());
     books->writing = false;
     books->stalled &= books->oldest != NULL;
     if (books->alarmed && !books->stalled && books->oldest == books->unreported) {
         books->alarmed = false;
-        books->tend_due = true;
+        books->maintenance_due = true;
         log_info("the ledger has caught up; %" PRIu64 " rows were lost since the start",
                  books->lost);
     }
@@ -208,7 +209,7 @@ static void attend(ledger *books) {
     if (books->writing && writer_take_back(&books->writer, false))
         finish_batch(books);
     if (books->writing && !books->stalled &&
-        clock_now() - books->writer.progress >= LEDGER_PATIENCE)
+        clock_now() - books->writer.progress >= LEDGER_STALL_TIMEOUT)
         raise_alarm(books, "the disk has finished no write for 5 s");
     if (books->stalled)
         report_all_late(books);
@@ -218,8 +219,8 @@ static void attend(ledger *books) {
 static void on_tick(uv_timer_t *timer) {
     ledger *books = timer->data;
     books->resting = false;
-    if (books->ticks++ % TICKS_PER_TEND == 0) {
-        books->tend_due = true;
+    if (books->ticks++ % TICKS_PER_MAINTENANCE == 0) {
+        books->maintenance_due = true;
         if (!books->stalled)
             enqueue_counts(books, clock_now());
     }
@@ -251,7 +252,7 @@ ledger *ledger_open(uv_loop_t *loop, const char *state_dir, error *err) {
 }
 
 static void drain(ledger *books) {
-    instant give_up_at = clock_now() + LEDGER_STOP_PATIENCE;
+    instant give_up_at = clock_now() + LEDGER_STOP_TIMEOUT;
     instant notice_at = 0;
     while (books->writing || (books->oldest && clock_now() < give_up_at)) {
         if (!books->writing)
@@ -260,7 +261,7 @@ static void drain(ledger *books) {
         books->resting = false;
         finish_batch(books);
         if (!books->resting) {
-            give_up_at = clock_now() + LEDGER_STOP_PATIENCE;
+            give_up_at = clock_now() + LEDGER_STOP_TIMEOUT;
             continue;
         }
         if (clock_now() >= notice_at) {
@@ -300,7 +301,7 @@ bool ledger_close(ledger *books) {
 void ledger_keep(ledger *books, const retention *keep) {
     books->keep = *keep;
     books->expire_at = 0;
-    books->tend_due = true;
+    books->maintenance_due = true;
 }
 
 uint64_t ledger_start_number(const ledger *books) {

@@ -13,10 +13,10 @@
 
 /* A callback waits for its change for as long as the disk finishes some write in this time, and
  * none fails. Otherwise the ledger has stalled, and the callbacks run at once. */
-#define LEDGER_PATIENCE (5 * SECOND)
+#define LEDGER_STALL_TIMEOUT (5 * SECOND)
 
 /* For how long ledger_close() tries a disk that fails. */
-#define LEDGER_STOP_PATIENCE (60 * SECOND)
+#define LEDGER_STOP_TIMEOUT (60 * SECOND)
 
 enum { LEDGER_MAX_WAITING = 65536 };
 

@@ -6,15 +6,15 @@
 #include "controller/ledger/change.h"
 #include "controller/ledger/checkpoint.h"
 #include "controller/ledger/origin.h"
-#include "controller/ledger/room.h"
+#include "controller/ledger/space.h"
 
 enum { BATCH_SIZE = 4096 };
 
 /* The writer's from writer_lend() until writer_take_back() gives true, and the loop's otherwise. */
 typedef struct {
-    /* TEND measures the room, and prunes. It has transactions of its own, so that its failure holds
-     * back no change. */
-    enum { APPLY_CHANGES, TEND, END_WRITER } task;
+    /* MAINTAIN measures the space, and prunes. It has transactions of its own, so that its failure
+     * holds back no change. */
+    enum { APPLY_CHANGES, MAINTAIN, END_WRITER } task;
     change *changes[BATCH_SIZE];
     size_t count; /* the writer lessens it when only the first of them fit */
     retention keep;
@@ -25,11 +25,11 @@ typedef struct {
     error failure;
     bool pruned;
     uint64_t given_up; /* single shares, for lack of room, since the start */
-    room room;
+    disk_space space;
 } write_batch;
 
 typedef struct {
-    write_batch write_batch;
+    write_batch batch;
     _Atomic instant progress; /* when it last finished with the disk, or was lent a batch */
 
     /* Its own. */
