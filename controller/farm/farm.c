@@ -5,16 +5,12 @@
 #include "controller/farm/gpus.h"
 
 bool farm_open(farm_state *farm, error *err) {
-    size_t count = 0;
-    const rig_record *known = ledger_known_rigs(farm->ledger, &count);
-    size_t revoked_count = 0;
-    const void *revoked = ledger_revoked_keys(farm->ledger, &revoked_count);
-    roster_open(&farm->roster, known, count, revoked, revoked_count);
+    const stored_rigs *known = ledger_known_rigs(farm->ledger);
+    roster_open(&farm->roster, known->rigs, known->rig_count, known->revoked, known->revoked_count);
     gpus_restore(farm);
     pauses_configure(&farm->pauses, farm->config);
-    const ledger_pause *pauses = ledger_known_pauses(farm->ledger, &count);
-    for (size_t i = 0; i < count; i++)
-        pauses_put(&farm->pauses, &pauses[i]);
+    for (size_t i = 0; i < known->pause_count; i++)
+        pauses_put(&farm->pauses, &known->pauses[i]);
     return identity_load(farm->config->state_dir, &farm->identity, err);
 }
 

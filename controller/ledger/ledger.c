@@ -308,24 +308,8 @@ uint64_t ledger_start_number(const ledger *books) {
     return books->start.start_number;
 }
 
-const rig_record *ledger_known_rigs(const ledger *books, size_t *count) {
-    *count = books->start.known.rig_count;
-    return books->start.known.rigs;
-}
-
-const void *ledger_revoked_keys(const ledger *books, size_t *count) {
-    *count = books->start.known.revoked_count;
-    return books->start.known.revoked;
-}
-
-const ledger_pause *ledger_known_pauses(const ledger *books, size_t *count) {
-    *count = books->start.known.pause_count;
-    return books->start.known.pauses;
-}
-
-const ledger_debt *ledger_known_debts(const ledger *books, size_t *count) {
-    *count = books->start.known.debt_count;
-    return books->start.known.debts;
+const stored_rigs *ledger_known_rigs(const ledger *books) {
+    return &books->start.known;
 }
 
 ledger_gpu *ledger_take_known_gpus(ledger *books, size_t *count) {

@@ -10,6 +10,7 @@
 #include "controller/ledger/interval.h"
 #include "controller/ledger/leasing.h"
 #include "controller/ledger/records.h"
+#include "controller/ledger/rigs.h"
 
 /* A callback waits for its change for as long as the disk finishes some write in this time, and
  * none fails. Otherwise the ledger has stalled, and the callbacks run at once. */
@@ -42,11 +43,8 @@ void ledger_keep(ledger *books, const retention *keep);
 /* From 1, and never the same for two starts. */
 uint64_t ledger_start_number(const ledger *books);
 
-/* As they were at the start, without the forgotten rigs. Valid until ledger_close(). */
-const rig_record *ledger_known_rigs(const ledger *books, size_t *count);
-const void *ledger_revoked_keys(const ledger *books, size_t *count);         /* each a rig_key */
-const ledger_pause *ledger_known_pauses(const ledger *books, size_t *count); /* oldest first */
-const ledger_debt *ledger_known_debts(const ledger *books, size_t *count);
+/* As they were at the start. Valid until ledger_close(), but for the GPUs. */
+const stored_rigs *ledger_known_rigs(const ledger *books);
 
 /* The GPUs as they were at the start, in the order of their rigs' ids, for the caller to free.
  * Call it once. */

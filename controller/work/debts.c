@@ -17,10 +17,9 @@ static gpu *debtor(const farm_state *farm, rig *r, const char *device) {
 }
 
 void debts_restore(const farm_state *farm) {
-    size_t count = 0;
-    const ledger_debt *debts = ledger_known_debts(farm->ledger, &count);
-    for (size_t i = 0; i < count; i++) {
-        const ledger_debt *debt = &debts[i];
+    const stored_rigs *known = ledger_known_rigs(farm->ledger);
+    for (size_t i = 0; i < known->debt_count; i++) {
+        const ledger_debt *debt = &known->debts[i];
         rig *r = roster_find_id(&farm->roster, debt->rig);
         if (r)
             fee_restore(&debtor(farm, r, debt->device)->work->fee, debt->algorithm, debt->owed,
