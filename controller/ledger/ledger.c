@@ -86,13 +86,8 @@ static void schedule(ledger *books) {
         uv_async_send(&books->wake);
 }
 
-static change *new_change(change_kind kind) {
-    change *c = must_alloc(1, sizeof *c);
-    c->kind = kind;
-    return c;
-}
-
-static void enqueue(ledger *books, change *c) {
+static void enqueue(ledger *books, const change *given) {
+    change *c = memcpy(must_alloc(1, sizeof *c), given, sizeof *c);
     if (books->oldest)
         books->newest->next = c;
     else
@@ -113,13 +108,10 @@ static uint64_t enqueue_share(ledger *books, change *c) {
 }
 
 static void enqueue_counts(ledger *books, instant due) {
-    stored_share row;
+    change c = {.kind = ADD_SHARE};
     for (size_t rig = 0; rig < books->quotas.size; rig++) {
-        while (quota_take_count(&books->quotas.by_rig[rig], due, &row)) {
-            change *c = new_change(ADD_SHARE);
-            c->share = row;
-            enqueue_share(books, c);
-        }
+        while (quota_take_count(&books->quotas.by_rig[rig], due, &c.share))
+            enqueue_share(books, &c);
     }
 }
 
@@ -180,10 +172,8 @@ static void finish_changes(ledger *books) {
         drop_oldest(books);
     }
     if (books->losing.from < books->losing.to) {
-        change *c = new_change(ADD_GAP);
-        c->gap = books->losing;
+        enqueue(books, &(change){.kind = ADD_GAP, .gap = books->losing});
         books->losing = (period){0};
-        enqueue(books, c);
     }
 }
 
@@ -320,38 +310,27 @@ ledger_gpu *ledger_take_known_gpus(ledger *books, size_t *count) {
 }
 
 void ledger_put_gpus(ledger *books, uint64_t rig, ledger_gpu *gpus, size_t count) {
-    change *c = new_change(PUT_GPUS);
-    c->gpus.rig = rig;
-    c->gpus.items = gpus;
-    c->gpus.count = count;
-    enqueue(books, c);
+    enqueue(books, &(change){.kind = PUT_GPUS, .gpus = {rig, gpus, count}});
 }
 
 void ledger_put_pause(ledger *books, const ledger_pause *record, bool in_force) {
-    change *c = new_change(in_force ? PUT_PAUSE : END_PAUSE);
-    c->pause = *record;
-    enqueue(books, c);
+    enqueue(books, &(change){.kind = in_force ? PUT_PAUSE : END_PAUSE, .pause = *record});
 }
 
 void ledger_put_rig(ledger *books, rig_record *rig) {
     if (rig->id == 0)
         rig->id = ++books->last_rig;
-    change *c = new_change(PUT_RIG);
-    c->rig = *rig;
-    enqueue(books, c);
+    enqueue(books, &(change){.kind = PUT_RIG, .rig = *rig});
 }
 
 void ledger_revoke(ledger *books, const rig_key key) {
-    change *c = new_change(REVOKE);
-    memcpy(c->key, key, sizeof c->key);
-    enqueue(books, c);
+    change c = {.kind = REVOKE};
+    memcpy(c.key, key, sizeof c.key);
+    enqueue(books, &c);
 }
 
 void ledger_confirm(ledger *books, ledger_added *done, void *context) {
-    change *c = new_change(CONFIRM);
-    c->added = done;
-    c->context = context;
-    enqueue(books, c);
+    enqueue(books, &(change){.kind = CONFIRM, .added = done, .context = context});
 }
 
 static void lose_row(ledger *books, unix_time time) {
@@ -377,28 +356,22 @@ uint64_t ledger_add(ledger *books, const ledger_share *share, ledger_added *done
         lose_row(books, share->time);
         return 0;
     }
-    change *c = new_change(ADD_SHARE);
-    store_copy_share(&c->share, share);
-    c->added = done;
-    c->context = context;
-    return enqueue_share(books, c);
+    change c = {.kind = ADD_SHARE, .added = done, .context = context};
+    store_copy_share(&c.share, share);
+    return enqueue_share(books, &c);
 }
 
 /* Verdicts are never refused: each belongs to a row that was admitted, which bounds them. */
 void ledger_settle(ledger *books, uint64_t sequence, outcome verdict, const char *reason) {
     if (sequence == 0)
         return;
-    change *c = new_change(SETTLE_SHARE);
-    c->share.sequence = sequence;
-    c->share.outcome = verdict;
-    text_copy(c->share.reason, sizeof c->share.reason, reason ? reason : "");
-    enqueue(books, c);
+    change c = {.kind = SETTLE_SHARE, .share = {.sequence = sequence, .outcome = verdict}};
+    text_copy(c.share.reason, sizeof c.share.reason, reason ? reason : "");
+    enqueue(books, &c);
 }
 
 void ledger_add_round(ledger *books, const ledger_round *round) {
-    change *c = new_change(ADD_ROUND);
-    c->round = *round;
-    enqueue(books, c);
+    enqueue(books, &(change){.kind = ADD_ROUND, .round = *round});
 }
 
 const leasing_record *ledger_known_leasing(const ledger *books) {
@@ -408,28 +381,25 @@ const leasing_record *ledger_known_leasing(const ledger *books) {
 void ledger_put_job(ledger *books, const leased_job *job) {
     if (books->waiting >= LEDGER_MAX_WAITING)
         return;
-    change *c = new_change(PUT_JOB);
-    c->job = *job;
-    enqueue(books, c);
+    enqueue(books, &(change){.kind = PUT_JOB, .job = *job});
 }
 
 void ledger_put_doubt(ledger *books, const char *cause) {
-    change *c = new_change(PUT_DOUBT);
-    text_copy(c->doubt, sizeof c->doubt, cause);
-    enqueue(books, c);
+    change c = {.kind = PUT_DOUBT};
+    text_copy(c.doubt, sizeof c.doubt, cause);
+    enqueue(books, &c);
 }
 
 bool ledger_reserve(ledger *books, const uint8_t digest[32], uint64_t least, uint64_t count,
                     ledger_reserved *done, void *context) {
     if (books->alarmed)
         return false;
-    change *c = new_change(RESERVE);
-    memcpy(c->block.digest, digest, sizeof c->block.digest);
-    c->block.least = least;
-    c->block.count = count;
-    c->reserved = done;
-    c->context = context;
-    enqueue(books, c);
+    change c = {.kind = RESERVE,
+                .block = {.least = least, .count = count},
+                .reserved = done,
+                .context = context};
+    memcpy(c.block.digest, digest, sizeof c.block.digest);
+    enqueue(books, &c);
     return true;
 }
 
