@@ -9,7 +9,6 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "controller/model/target.h"
-#include "controller/upstream/login_watch.h"
 
 /* A connection that lasted this long was a good one, so its back-off starts afresh. */
 #define STEADY_AFTER (5 * SECOND)
@@ -22,6 +21,18 @@
  * failback_seconds, if that is less), and its next attempt has a job within the second. */
 #define ROUTINE_AFTER (60 * SECOND)
 #define RESUME_TIMEOUT (10 * SECOND)
+
+#define LOGIN_TIMEOUT (30 * SECOND)
+#define TLS_ALERT "\x15\x03"
+
+enum { MAX_QUOTE_SIZE = 200 }; /* of a pool's words */
+
+/* What a connection hears before its first job, to say why a login came to nothing. */
+typedef struct {
+    instant deadline;  /* NEVER once the login is answered, and where there is none */
+    bool may_need_tls; /* the URL has none, and the server has never said a word in the clear */
+    char words[MAX_QUOTE_SIZE];
+} login_watch;
 
 typedef enum { PHASE_DOWN, PHASE_DIALLING, PHASE_OPEN } phase;
 
@@ -192,17 +203,31 @@ char *connection_quote(const connection *conn, char *out, size_t capacity, const
     return secrets_mask(conn->hooks->secrets, out, capacity, text);
 }
 
+/* Keeps a notice, or a line that the dialect could not read. */
 static void note_words(connection *conn, const char *text) {
+    if (conn->job_count > 0)
+        return;
+    login_watch *login = &conn->login;
     char words[MAX_QUOTE_SIZE];
-    if (conn->job_count == 0)
-        login_watch_note(&conn->login, connection_quote(conn, words, sizeof words, text));
+    connection_quote(conn, words, sizeof words, text);
+    if (!*words || strncmp(words, TLS_ALERT, strlen(TLS_ALERT)) == 0)
+        return;
+    error joined;
+    error_set(&joined, "%s%s%.*s", login->words, *login->words ? " " : "",
+              (int)strcspn(words, "\r"), words);
+    text_printable(login->words, sizeof login->words, joined.text);
+    login->may_need_tls = false;
 }
 
-/* The last words may lack their line's end. */
+/* Adds the server's words, the last of which may lack their line's end, and what to check. Most TLS
+ * servers hang up on plain text without a byte, as some pools do on a bad wallet. */
 static void explain_login(connection *conn, error *why) {
     conn->line[conn->line_size] = '\0';
     note_words(conn, conn->line);
-    login_watch_explain(&conn->login, why);
+    const login_watch *login = &conn->login;
+    error_set(why, "%s%s%s%s; check user, password and protocol%s", why->text,
+              *login->words ? ", and said \"" : "", login->words, *login->words ? "\"" : "",
+              login->may_need_tls ? ", or try stratum+tls:// if that port has TLS" : "");
 }
 
 void connection_lost(connection *conn, const char *reason, instant now) {
