@@ -23,7 +23,7 @@
 
 /* On a large farm, a watcher rests so as to take only a tenth of one of the controller's threads.
  */
-enum { REST_FACTOR = 10, USUAL_ROWS = 24 };
+enum { REST_FACTOR = 10, DEFAULT_ROWS = 24 };
 
 static void on_signal(int number) {
     (void)number;
@@ -49,7 +49,7 @@ static char *lay_out(const json_t *farm, size_t max_gpus, size_t *lines) {
 static void draw(const json_t *farm, const char *cause) {
     struct winsize window = {0};
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
-    size_t rows = (window.ws_row > 0 ? window.ws_row : USUAL_ROWS) - 1;
+    size_t rows = (window.ws_row > 0 ? window.ws_row : DEFAULT_ROWS) - 1;
     error shown;
     size_t lines = 0;
     if (farm)

@@ -14,7 +14,7 @@
 enum { MAX_POOLS = 64 }; /* of the farm, and of each owner */
 enum { MAX_OWNERS = 1024, MAX_POOLS_IN_ALL = 4096 };
 enum { MAX_POOL_NAME = 63, POOL_NAME_SIZE = 128 }; /* as given, and with what is added to it */
-enum { USUAL_MAX_CONNECTIONS = 8, USUAL_MAX_RIG_CONNECTIONS = 100, MAX_CONNECTIONS = 1024 };
+enum { DEFAULT_MAX_CONNECTIONS = 8, DEFAULT_MAX_RIG_CONNECTIONS = 100, MAX_CONNECTIONS = 1024 };
 enum { MAX_REDIRECT_HOSTS = 16 };
 enum { RESULTS_REMEMBERED = 32 }; /* of each GPU, for its quarantine */
 

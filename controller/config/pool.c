@@ -230,9 +230,9 @@ static void take_defaults(pool_config *pool, const protocol_entry *protocol) {
     if (pool->job_timeout == 0)
         pool->job_timeout = protocol->job_timeout;
     if (pool->max_connections == 0 && pool->rig_in_user)
-        pool->max_connections = USUAL_MAX_RIG_CONNECTIONS;
+        pool->max_connections = DEFAULT_MAX_RIG_CONNECTIONS;
     if (pool->max_connections == 0)
-        pool->max_connections = MAX(protocol->max_connections, USUAL_MAX_CONNECTIONS);
+        pool->max_connections = MAX(protocol->max_connections, DEFAULT_MAX_CONNECTIONS);
     if (!pool->user_agent)
         pool->user_agent =
             must_copy(protocol->user_agent ? protocol->user_agent : "rookery/" ROOKERY_VERSION);

@@ -71,7 +71,7 @@ pool_config stage_settings(const char *protocol, const char *algorithm_name) {
                          .user = "wallet",
                          .password = "x",
                          .user_agent = "test",
-                         .max_connections = USUAL_MAX_CONNECTIONS,
+                         .max_connections = DEFAULT_MAX_CONNECTIONS,
                          .job_timeout = 300 * SECOND,
                          .submit_timeout = 30 * SECOND,
                          .suspension = 60 * SECOND};

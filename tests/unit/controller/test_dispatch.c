@@ -226,7 +226,7 @@ static void spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap(void
     gpu_work gpu = stage_gpu_work();
     uint64_t leased = 0;
     for (unsigned step = 0; step < 3000; step++, stage_run(s, LEASE_INTERVAL)) {
-        for (unsigned nth = 0; nth < USUAL_MAX_CONNECTIONS; nth++) {
+        for (unsigned nth = 0; nth < DEFAULT_MAX_CONNECTIONS; nth++) {
             stage_line *line = stage_line_of(s, MAIN, nth);
             if (line && (step % 100 == 0 || !stage_newest_job(line)))
                 stage_job(s, line, 7, step + 1, nth, 8);
@@ -234,10 +234,10 @@ static void spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap(void
         const lease_record *given = stage_dispatch(s, &gpu, true).lease;
         leased += given ? range_of(given).count : 0;
     }
-    assert_int_equal(leased, USUAL_MAX_CONNECTIONS * 256);
-    assert_int_equal(s->pools.items[MAIN].connection_count, USUAL_MAX_CONNECTIONS);
+    assert_int_equal(leased, DEFAULT_MAX_CONNECTIONS * 256);
+    assert_int_equal(s->pools.items[MAIN].connection_count, DEFAULT_MAX_CONNECTIONS);
     assert_contains(gpu.obstacle, "every nonce");
-    assert_true(s->faults.kinds[FAULT_NONCES_SPENT].total >= USUAL_MAX_CONNECTIONS);
+    assert_true(s->faults.kinds[FAULT_NONCES_SPENT].total >= DEFAULT_MAX_CONNECTIONS);
     end(s, &gpu);
 }
 

@@ -277,7 +277,7 @@ static void a_tribus_farm_never_waits(void **state) {
 static void run_to_the_cap(farm *f, const char *reason) {
     begin(f);
     run(f, 2 * JOB_INTERVAL - SECOND);
-    assert_int_equal(f->stage->pools.items[0].connection_count, USUAL_MAX_CONNECTIONS);
+    assert_int_equal(f->stage->pools.items[0].connection_count, DEFAULT_MAX_CONNECTIONS);
     const sim_gpu *last = &f->gpus[f->gpu_count - 1];
     assert_int_equal(last->held_count, 0);
     assert_contains(last->work.obstacle, reason);
