@@ -2,8 +2,15 @@
  */
 
 #define INLINE static inline __attribute__((always_inline, unused))
-#define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
+
+/* PoCL is for practice and tests, and takes twice as long to compile an unrolled hash. But on
+ * PoCL 3.1 Cuckoo's overlapped kernels, which have EDGE_BITS, lose edges unless unrolled. */
+#if defined(POCL_DEVICE_ADDRESS_BITS) && !defined(EDGE_BITS)
+#define UNROLL
+#else
+#define UNROLL _Pragma("unroll")
+#endif
 
 /* From Volta on, NVIDIA's shifts and logic share one pipe, and its multiplier is another that also
  * takes whole words at full speed. Hashes are bound by the first, and gain by using the second. */
