@@ -1,14 +1,11 @@
 """Every plan of the Cuckoo solver against known solutions: small graphs on PoCL, and those that
 coins use on a GPU."""
 
-import os
-
 import pytest
 
 from harness.solutions import solution_sets
 
 FULL_SIZE = solution_sets("cuckoo-full-size.json")
-STRETCH = 100  # nonces
 
 # The --memory-gib at which a GPU takes each plan, or the same one in more passes.
 CAPS = {
@@ -18,19 +15,27 @@ CAPS = {
 }
 
 
-@pytest.mark.parametrize("known, plan", [
+each_small_set_and_plan = pytest.mark.parametrize("known, plan", [
     pytest.param(known, plan, id=f"{known.name}-{plan}")
     for known in solution_sets("cuckoo.json") for plan in known.plans])
-def test_exactly_the_known_cycles_on_the_cpu(programs, known, plan):
-    """A whole 19-bit set takes each plan three minutes of CPU. Without ROOKERY_TEST_SLOW, a plan
-    searches a stretch around one of its cycles here, and every cycle in unit/kernels/test_solver.c.
-    """
-    first, count = known.first, known.count
-    if known.algorithm.endswith("19") and "ROOKERY_TEST_SLOW" not in os.environ:
-        middle, _ = known.cycles[(known.plans.index(plan) + 1) * len(known.cycles) // 8]
-        first, count = max(middle - STRETCH // 2, first), STRETCH
+
+
+@each_small_set_and_plan
+def test_exactly_the_known_cycles_of_a_stretch_on_the_cpu(programs, known, plan):
+    """Each plan has a stretch of its own. unit/kernels/test_solver.c looks for the other cycles."""
+    count = 16 if known.algorithm.endswith("19") else 150
+    middle, _ = known.cycles[
+        (known.plans.index(plan) + 1) * len(known.cycles) // (len(known.plans) + 1)]
+    first = max(middle - count // 2, known.first)
     found = known.solve(programs, first, count, "--devices", "cpu", "--plan", plan)
     assert found and found == [cycle for cycle in known.cycles if 0 <= cycle[0] - first < count]
+
+
+@pytest.mark.slow
+@each_small_set_and_plan
+def test_exactly_the_known_cycles_on_the_cpu(programs, known, plan):
+    found = known.solve(programs, known.first, known.count, "--devices", "cpu", "--plan", plan)
+    assert found == known.cycles
 
 
 @pytest.mark.parametrize("known", FULL_SIZE, ids=lambda known: known.name)

@@ -26,9 +26,16 @@ def solve(request, programs):
     return winners
 
 
-@pytest.mark.parametrize("algorithm, scan", [
-    pytest.param(algorithm, scan, id=f"{algorithm}-{number}")
-    for number, (algorithm, scan) in enumerate(SCANS)])
+def is_slow(device, algorithm, scan):
+    count = int(scan["last_nonce"], 16) - int(scan["first_nonce"], 16) + 1
+    return device == "cpu" and algorithm == "tribus" and count >= 2**20
+
+
+@pytest.mark.parametrize("solve, algorithm, scan", [
+    pytest.param(device, algorithm, scan, id=f"{device}-{algorithm}-{number}",
+                 marks=[pytest.mark.slow] if is_slow(device, algorithm, scan) else [])
+    for device in ("cpu", "gpu") for number, (algorithm, scan) in enumerate(SCANS)],
+    indirect=["solve"])
 def test_exactly_the_known_winners(solve, algorithm, scan):
     first, last = int(scan["first_nonce"], 16), int(scan["last_nonce"], 16)
     found = solve(algorithm, scan["header"], first, last, scan["target"])

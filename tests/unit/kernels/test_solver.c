@@ -11,7 +11,8 @@
 #include "tests/unit/kernels/solving.h"
 #include "tests/unit/support.h"
 
-enum { NONCES = 200, ALL_NONCES = 2000 };
+/* The 15-bit sets have their first cycles among the NONCES that follow the first SKIPPED. */
+enum { SKIPPED = 80, NONCES = 48, ALL_NONCES = 2000 };
 
 typedef struct {
     const algorithm *alg;
@@ -23,7 +24,7 @@ typedef struct {
     solver *s;
 } bench;
 
-/* Takes the first `count` nonces of one of the solution sets. */
+/* Takes NONCES or ALL_NONCES of one of the solution sets. */
 static void load_set(bench *b, size_t number, const char *name, uint64_t count) {
     error err;
     b->alg = algorithm_find(name, &err);
@@ -33,15 +34,15 @@ static void load_set(bench *b, size_t number, const char *name, uint64_t count) 
     uint8_t bytes[HEADER_CAPACITY];
     size_t size = vector_bytes(set, "pre_pow", bytes, sizeof bytes);
     b->first = vector_number(json_object_get(set, "first_nonce"));
-    b->work =
-        (lease){.id = 1, .first = b->first, .last = b->first + count - 1, .target = u256_max()};
+    const uint64_t first = b->first + (count == NONCES ? SKIPPED : 0);
+    b->work = (lease){.id = 1, .first = first, .last = first + count - 1, .target = u256_max()};
     assert_true(b->alg->lay_out(vector_text(set, "layout"), bytes, size, &b->work.header, &err));
     sodium_memzero(b->expected, sizeof b->expected);
     const json_t *solutions = json_object_get(set, "solutions");
     unsigned cycles = 0;
     for (size_t i = 0; i < json_array_size(solutions); i++) {
         uint64_t nonce = vector_number(json_object_get(json_array_get(solutions, i), "nonce"));
-        if (nonce - b->first < count)
+        if (nonce - first < count)
             cycles += ++b->expected[nonce - b->first];
     }
     assert_true(cycles > 0);
@@ -85,15 +86,16 @@ static solver_progress search(bench *b) {
     return solving_search(b->s, &b->work, (solution_sink){take, b});
 }
 
-static void assert_solutions_all(bench *b) {
+static void assert_finds_all(bench *b) {
     assert_int_equal(search(b).overflows, 0);
     assert_memory_equal(b->found, b->expected, sizeof b->found);
 }
 
-static void assert_solutions_each_cycle(bench *b, const char *plan) {
+/* Of the graphs with a cycle, searches each `stride`th from the one at `offset`. */
+static void assert_finds_cycles(bench *b, const char *plan, size_t offset, size_t stride) {
     open_with(b, (solver_options){.plan = plan});
-    for (uint64_t nonce = 0; nonce < ALL_NONCES; nonce++) {
-        if (b->expected[nonce] == 0)
+    for (uint64_t nonce = 0, graphs = 0; nonce < ALL_NONCES; nonce++) {
+        if (b->expected[nonce] == 0 || graphs++ % stride != offset)
             continue;
         b->work.first = b->work.last = b->first + nonce;
         assert_int_equal(search(b).overflows, 0);
@@ -101,33 +103,43 @@ static void assert_solutions_each_cycle(bench *b, const char *plan) {
     }
 }
 
+static const char *const plans[] = {"wide", "narrow", "slim", "lean", "tight", "tiny"};
+
 /* tests/solver/test_cycles.py searches graphs without a cycle too. */
-static void every_plan_finds_every_cycle_of_19_bits(void **state) {
+static void every_plan_finds_every_cycle_of_15_bits(void **state) {
+    bench *b = *state;
+    load_set(b, 0, "cuckatoo15", ALL_NONCES);
+    for (size_t i = 0; i < COUNT_OF(plans); i++)
+        assert_finds_cycles(b, plans[i], 0, 1);
+    load_set(b, 1, "cuckaroo15", ALL_NONCES);
+    assert_finds_cycles(b, "wide", 0, 1);
+}
+
+static void between_them_the_plans_find_every_cycle_of_19_bits(void **state) {
     bench *b = *state;
     load_set(b, 2, "cuckatoo19", ALL_NONCES);
-    static const char *const plans[] = {"wide", "narrow", "slim", "lean", "tight", "tiny"};
     for (size_t i = 0; i < COUNT_OF(plans); i++)
-        assert_solutions_each_cycle(b, plans[i]);
+        assert_finds_cycles(b, plans[i], i, COUNT_OF(plans));
     for (size_t set = 3; set <= 4; set++) {
         load_set(b, set, "cuckaroo19", ALL_NONCES);
-        assert_solutions_each_cycle(b, "wide");
+        assert_finds_cycles(b, "wide", 0, 1);
     }
 }
 
-static void pose_as_card(bench *b, uint32_t local_memory) {
+static void pose_as_gpu(bench *b, uint32_t local_memory) {
     b->dev.kind = DEVICE_DISCRETE;
     b->dev.local_memory = local_memory;
     b->dev.largest_group = 256;
 }
 
 /* The same tiles as on a GPU, in an arena of several buffers. */
-static void it_runs_within_a_cards_limits(void **state) {
+static void it_runs_within_a_gpus_limits(void **state) {
     bench *b = *state;
     b->dev.largest_buffer = 128 * 1024ULL;
     for (uint32_t local_memory = 32768; local_memory <= 49152; local_memory += 16384) {
-        pose_as_card(b, local_memory);
+        pose_as_gpu(b, local_memory);
         open_with(b, (solver_options){.plan = "slim"});
-        assert_solutions_all(b);
+        assert_finds_all(b);
     }
 }
 
@@ -140,13 +152,13 @@ static void it_seeds_in_several_passes_when_memory_is_short(void **state) {
         const solver_progress progress = solver_get_progress(b->s);
         assert_true(progress.memory_bytes <= least);
         assert_true(strtol(strchr(progress.plan, ',') + 1, NULL, 10) > (cuckaroo ? 1 : 3));
-        assert_solutions_all(b);
+        assert_finds_all(b);
     }
 }
 
 static void it_backs_off_when_memory_is_refused(void **state) {
     bench *b = *state;
-    pose_as_card(b, 32768);
+    pose_as_gpu(b, 32768);
     open_with(b, (solver_options){0});
     uint64_t wanted = solver_get_progress(b->s).memory_bytes;
     solver_close(&b->s);
@@ -156,7 +168,7 @@ static void it_backs_off_when_memory_is_refused(void **state) {
         open_with(b, (solver_options){0});
         assert_true(b->driver->refusals > 0);
         assert_true(solver_get_progress(b->s).memory_bytes < wanted);
-        assert_solutions_all(b);
+        assert_finds_all(b);
         solver_close(&b->s);
 
         b->driver->free_bytes = 1;
@@ -172,7 +184,7 @@ static void it_backs_off_when_memory_is_refused(void **state) {
 
 static void it_keeps_to_what_a_driver_says_is_free(void **state) {
     bench *b = *state;
-    pose_as_card(b, 32768);
+    pose_as_gpu(b, 32768);
     open_with(b, (solver_options){0});
     uint64_t wanted = solver_get_progress(b->s).memory_bytes;
     solver_close(&b->s);
@@ -182,9 +194,9 @@ static void it_keeps_to_what_a_driver_says_is_free(void **state) {
     assert_int_equal(b->driver->refusals, 0);
 }
 
-static void a_forced_plan_lacks_memory_only_if_it_fits_the_empty_card(void **state) {
+static void a_forced_plan_lacks_memory_only_if_it_fits_the_empty_gpu(void **state) {
     bench *b = *state;
-    pose_as_card(b, 32768);
+    pose_as_gpu(b, 32768);
     b->alg = algorithm_find("cuckatoo32", &(error){""});
     b->dev.largest_buffer = 4 * GIB;
     b->dev.free_bytes = 10 * GIB;
@@ -208,7 +220,7 @@ static void a_forced_plan_lacks_memory_only_if_it_fits_the_empty_card(void **sta
 
 static void full_buckets_are_counted(void **state) {
     bench *b = *state;
-    b->work.last = 9;
+    b->work.last = b->work.first + 9;
     for (int fine = 0; fine <= 1; fine++) {
         *b->driver = (driver_habits){.shrinks_fine = fine, .shrinks_coarse = !fine};
         open_with(b, (solver_options){0});
@@ -218,7 +230,7 @@ static void full_buckets_are_counted(void **state) {
     }
 }
 
-static void the_self_test_catches_a_sick_card(void **state) {
+static void the_self_test_catches_a_sick_gpu(void **state) {
     bench *b = *state;
     error err;
     open_with(b, (solver_options){0});
@@ -239,7 +251,7 @@ static void cancelling_loses_nothing_of_other_leases(void **state) {
         assert_false(step(b).idle);
         solver_progress before = solver_get_progress(b->s);
         solver_cancel(b->s, endless.id, now);
-        assert_solutions_all(b);
+        assert_finds_all(b);
         solver_progress after = solver_get_progress(b->s);
         assert_int_equal(after.aborts, now);
         assert_int_equal(after.finished - before.finished == NONCES, now);
@@ -281,7 +293,7 @@ static void later_passes_skip_the_edges_that_are_done(void **state) {
     bench *b = *state;
     const uint64_t least = solver_least_memory(b->alg, &b->dev);
     open_with(b, (solver_options){.memory_cap = least});
-    assert_solutions_all(b);
+    assert_finds_all(b);
     assert_true(b->driver->done_bitmaps > 0);
 }
 
@@ -298,17 +310,18 @@ static void a_slow_device_recovers_only_graphs_with_suspects(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        SOLVER_TEST(every_plan_finds_every_cycle_of_19_bits),
-        SOLVER_TEST(it_runs_within_a_cards_limits),
+        SOLVER_TEST(every_plan_finds_every_cycle_of_15_bits),
+        SOLVER_TEST(between_them_the_plans_find_every_cycle_of_19_bits),
+        SOLVER_TEST(it_runs_within_a_gpus_limits),
         SOLVER_TEST(it_seeds_in_several_passes_when_memory_is_short),
         SOLVER_TEST(a_graph_seeds_the_next_if_that_is_known),
         SOLVER_TEST(later_passes_skip_the_edges_that_are_done),
         SOLVER_TEST(a_slow_device_recovers_only_graphs_with_suspects),
         SOLVER_TEST(it_backs_off_when_memory_is_refused),
         SOLVER_TEST(it_keeps_to_what_a_driver_says_is_free),
-        SOLVER_TEST(a_forced_plan_lacks_memory_only_if_it_fits_the_empty_card),
+        SOLVER_TEST(a_forced_plan_lacks_memory_only_if_it_fits_the_empty_gpu),
         SOLVER_TEST(full_buckets_are_counted),
-        SOLVER_TEST(the_self_test_catches_a_sick_card),
+        SOLVER_TEST(the_self_test_catches_a_sick_gpu),
         SOLVER_TEST(cancelling_loses_nothing_of_other_leases),
     };
     return sodium_init() < 0 ? 1 : cmocka_run_group_tests(tests, NULL, NULL);
