@@ -12,7 +12,8 @@
 
 enum { SIGNS_PER_TIMEOUT = 4 };
 
-_Static_assert(sizeof((notifier *)NULL)->address == sizeof((struct sockaddr_un *)NULL)->sun_path,
+_Static_assert(sizeof((service_notifier *)NULL)->address ==
+                   sizeof((struct sockaddr_un *)NULL)->sun_path,
                "an address fits");
 
 static uint64_t take_number(const char *variable, uint64_t otherwise) {
@@ -23,8 +24,8 @@ static uint64_t take_number(const char *variable, uint64_t otherwise) {
     return given ? number : otherwise;
 }
 
-notifier notify_open(void) {
-    notifier n = {0};
+service_notifier notify_open(void) {
+    service_notifier n = {0};
     const char *address = getenv("NOTIFY_SOCKET");
     if (address && !text_copy(n.address, sizeof n.address, address))
         n.address[0] = '\0';
@@ -36,7 +37,7 @@ notifier notify_open(void) {
     return n;
 }
 
-static void send_state(const notifier *n, const char *state) {
+static void send_state(const service_notifier *n, const char *state) {
     struct sockaddr_un to = {.sun_family = AF_UNIX};
     size_t size = strlen(n->address);
     int fd = size > 0 ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) : -1;
@@ -50,15 +51,15 @@ static void send_state(const notifier *n, const char *state) {
     close(fd);
 }
 
-void notify_ready(const notifier *n) {
+void notify_ready(const service_notifier *n) {
     send_state(n, "READY=1");
 }
 
-void notify_stopping(const notifier *n) {
+void notify_stopping(const service_notifier *n) {
     send_state(n, "STOPPING=1");
 }
 
-void notify_alive(notifier *n, instant now) {
+void notify_alive(service_notifier *n, instant now) {
     if (n->interval == 0 || now < n->due)
         return;
     n->due = now + n->interval;

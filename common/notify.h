@@ -8,14 +8,14 @@ typedef struct {
     char address[108];
     duration interval; /* between signs of life; 0 for none */
     instant due;
-} notifier;
+} service_notifier;
 
 /* Takes systemd's variables out of the environment, so that no child speaks for the service. Call
  * it before any thread starts. */
-notifier notify_open(void);
+service_notifier notify_open(void);
 
-void notify_ready(const notifier *n);
-void notify_stopping(const notifier *n);
+void notify_ready(const service_notifier *n);
+void notify_stopping(const service_notifier *n);
 
 /* Call it from the service's loop, at least once a second. */
-void notify_alive(notifier *n, instant now);
+void notify_alive(service_notifier *n, instant now);

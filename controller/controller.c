@@ -34,7 +34,7 @@ typedef struct {
     const char *path;
     config *started_with, *reloaded; /* a reload changes no key of key_for_restart() */
     int lock;
-    notifier notifier;
+    service_notifier systemd;
 
     ledger *ledger;
     faults faults;
@@ -51,7 +51,7 @@ typedef struct {
     command_target commands;
     route_context routes;
     http_server *http;
-    alert_notifier *alert_notifier;
+    alert_notifier *notifier;
 
     uv_loop_t loop;
     uv_timer_t tick;
@@ -86,7 +86,7 @@ static void on_before_sleep(uv_prepare_t *handle) {
 
 static void on_tick(uv_timer_t *handle) {
     controller *c = handle->data;
-    notify_alive(&c->notifier, clock_now());
+    notify_alive(&c->systemd, clock_now());
     pools_tick(&c->pools, clock_now());
     overload_review(&c->pools, clock_now());
     history_review(c->dispatcher.history, &c->pools, clock_now());
@@ -94,7 +94,7 @@ static void on_tick(uv_timer_t *handle) {
     scheduler_ramp(&c->scheduler, clock_now());
     lease_record_store_stock(&c->dispatcher.store, c->working);
     if (c->stop_by == NEVER)
-        notifier_tick(c->alert_notifier, clock_now());
+        notifier_tick(c->notifier, clock_now());
     baseline_tick(&c->baseline, clock_now());
     timekeeper_tick(&c->timekeeper, &c->farm.roster, c->ledger, clock_now());
 }
@@ -139,7 +139,7 @@ static bool reload(void *context, error *err) {
     pools_configure(&c->pools, next, now);
     farm_configure(&c->farm, next);
     scheduler_configure(&c->scheduler);
-    notifier_configure(c->alert_notifier, next);
+    notifier_configure(c->notifier, next);
     shipper_configure(c->shipper, next);
     set_retention(c->ledger, next);
     config_free(c->reloaded);
@@ -158,7 +158,7 @@ static void on_signal(uv_signal_t *handle, int number) {
         return;
     }
     log_info("stopping");
-    notify_stopping(&c->notifier);
+    notify_stopping(&c->systemd);
     agents_wind_down(c->agents);
     c->scheduler.stopped = true;
     c->stop_by = clock_now() + MAX_WIND_DOWN;
@@ -233,7 +233,7 @@ static bool open_parts(controller *c, error *err) {
     c->baseline = (baseline){&c->loop, cfg->state_dir, .roster = &c->farm.roster};
     c->view = (farm_view){cfg,       clock_now(), &c->farm.roster,  &c->farm.pauses, &c->pools,
                           c->ledger, &c->faults,  c->intake.shares, c->shipper};
-    c->alert_notifier = notifier_open(&c->loop, cfg, &c->view, &c->faults);
+    c->notifier = notifier_open(&c->loop, cfg, &c->view, &c->faults);
     c->commands = (command_target){&c->loop, &c->farm, &c->scheduler, reload, c};
     c->routes = (route_context){&c->view, &c->commands};
     c->http = http_open(&c->loop, cfg, routes_answer, &c->routes, err);
@@ -246,8 +246,8 @@ static bool close_parts(controller *c) {
     baseline_close(&c->baseline);
     if (c->http)
         http_close(c->http);
-    if (c->alert_notifier)
-        notifier_close(c->alert_notifier);
+    if (c->notifier)
+        notifier_close(c->notifier);
     if (c->intake.verifier)
         verifier_close(c->intake.verifier);
     pools_close(&c->pools, clock_now());
@@ -291,7 +291,7 @@ static void close_handles(controller *c) {
 }
 
 int controller_run(const char *path, config *cfg) {
-    controller c = {.path = path, .started_with = cfg, .notifier = notify_open(), .stop_by = NEVER};
+    controller c = {.path = path, .started_with = cfg, .systemd = notify_open(), .stop_by = NEVER};
     int status = uv_loop_init(&c.loop);
     if (status != 0) {
         log_error("cannot make the event loop: %s", uv_strerror(status));
@@ -304,7 +304,7 @@ int controller_run(const char *path, config *cfg) {
     if (c.lock >= 0)
         state_dir_hold_room(c.lock);
     if (opened) {
-        notify_ready(&c.notifier);
+        notify_ready(&c.systemd);
         uv_run(&c.loop, UV_RUN_DEFAULT);
     } else {
         log_error("%s", err.text);

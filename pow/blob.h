@@ -4,7 +4,7 @@
 #include "pow/algorithm.h"
 
 enum { BLOB_PARENT_AT = 7, BLOB_PARENT_SIZE = 32, BLOB_NONCE_AT = 39 };
-enum { SHORTEST_BLOB = 43, TYPICAL_BLOB_SIZE = 76, MAX_BLOB = 407 };
+enum { MIN_BLOB_SIZE = 43, TYPICAL_BLOB_SIZE = 76, MAX_BLOB_SIZE = 407 };
 
 bool blob_size_fits(size_t size);
 

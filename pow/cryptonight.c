@@ -196,7 +196,7 @@ SPECIALISED void churn(const aes_tables *t, cryptonight_variant variant, const u
     if (variant == CRYPTONIGHT_0)
         stir(t, state, pad, NULL);
     else if (variant == CRYPTONIGHT_1)
-        stir(t, state, pad, &(uint64_t){state[24] ^ load_le64(bytes + SHORTEST_BLOB - 8)});
+        stir(t, state, pad, &(uint64_t){state[24] ^ load_le64(bytes + MIN_BLOB_SIZE - 8)});
     else
         stir_lines(t, state, pad, variant == CRYPTONIGHT_2 ? ITERATIONS : ITERATIONS / 2);
     sweep(t, state, pad, true);
@@ -272,7 +272,7 @@ static void hash_half(const uint8_t *bytes, size_t size, uint8_t digest[32]) {
 
 const algorithm cryptonight_algorithms[] = {
     CRYPTONIGHT("cn/0", CRYPTONIGHT_0, hash_0, 0, 11e3),
-    CRYPTONIGHT("cn/1", CRYPTONIGHT_1, hash_1, SHORTEST_BLOB, 11e3),
+    CRYPTONIGHT("cn/1", CRYPTONIGHT_1, hash_1, MIN_BLOB_SIZE, 11e3),
     CRYPTONIGHT("cn/2", CRYPTONIGHT_2, hash_2, 0, 11e3),
     CRYPTONIGHT("cn/half", CRYPTONIGHT_HALF, hash_half, 0, 22e3),
 };

@@ -14,7 +14,7 @@ extern const algorithm cryptonight_algorithms[4];
 /* Whether this processor has AES instructions that the hash can use. */
 bool cryptonight_has_aes(void);
 
-/* `scratchpad` is aligned to 16 bytes. CRYPTONIGHT_1 needs SHORTEST_BLOB bytes or more.
+/* `scratchpad` is aligned to 16 bytes. CRYPTONIGHT_1 needs MIN_BLOB_SIZE bytes or more.
  * `hardware_aes` asks for the AES instructions, and without them the portable code runs. */
 void cryptonight(cryptonight_variant variant, bool hardware_aes, const uint8_t *bytes, size_t size,
                  void *scratchpad, uint8_t digest[32]);

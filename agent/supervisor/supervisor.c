@@ -57,7 +57,7 @@ struct supervisor {
     size_t session_count, active;
     uint64_t drops_logged;
     status_file *status; /* may be NULL */
-    notifier systemd;
+    service_notifier systemd;
     instant stop_by; /* NEVER while it runs */
 };
 

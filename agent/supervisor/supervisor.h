@@ -16,7 +16,7 @@ typedef struct {
     const bus_list *bus;  /* just before those were listed; NULL if no GPU is selected */
     gpu_rules rules;
     const char *status_file; /* NULL for none */
-    notifier systemd;
+    service_notifier systemd;
 } rig_config;
 
 /* Mines until SIGTERM or SIGINT. */

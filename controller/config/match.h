@@ -40,7 +40,7 @@ bool match_read(const json_t *object, const char *prefix, json_t *labels, gpu_ma
  * continues a sentence that names the value. */
 bool match_label(json_t *labels, const char *name, gpu_match *out, error *err);
 
-/* Rewrites a PCI address, in any of its usual forms, as agents spell it; `size` is at least 16.
+/* Rewrites a PCI address, in any of its usual forms, as agents write it; `size` is at least 16.
  * Returns false for any other text, and leaves it alone. */
 bool match_normalise_device(char *text, size_t size);
 

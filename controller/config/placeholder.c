@@ -9,12 +9,12 @@
 
 /* It starts with a letter, since pools give meanings of their own to %10%, $0 and the like. */
 #define NAME "[a-z_][a-z0-9_ .-]{0,31}"
-#define USUAL_NAME "(wal|wallet|worker|worker_?name|rig|rig_?name|hostname|computername|email)"
+#define KNOWN_NAME "(wal|wallet|worker|worker_?name|rig|rig_?name|hostname|computername|email)"
 
 #define IN_USER                                                                                    \
     "%" NAME "%|[$]?[{]+ *" NAME "[}]+|<" NAME ">|#" NAME "#|[$][(][^)]*[)]|`[^`]*`|"              \
-    "[$](env:)?" USUAL_NAME "[a-z_]*"
-#define IN_PASSWORD "%" USUAL_NAME "%|[{]" USUAL_NAME "[}]|[$](worker_?name|hostname)"
+    "[$](env:)?" KNOWN_NAME "[a-z_]*"
+#define IN_PASSWORD "%" KNOWN_NAME "%|[{]" KNOWN_NAME "[}]|[$](worker_?name|hostname)"
 
 /* The size of the first match, which `text` moves to; or 0. */
 static int first_match(const char *pattern, const char **text) {

@@ -219,8 +219,8 @@ typedef enum { CLAIMED, VERIFIED, VERIFIED_LOW, VERIFIED_HIGH, LAST_WEEK, OF_MOD
 static void write_gpu_rates(metrics_page *p, rate_kind kind) {
     for (size_t i = 0; i < p->listed_count; i++) {
         const gpu_snapshot *g = p->listed[i].gpu;
-        const double rates[] = {g->rate_claimed,  g->rate_verified,   g->interval.low,
-                                g->interval.high, g->usual.last_week, g->usual.model};
+        const double rates[] = {g->rate_claimed,  g->rate_verified,      g->interval.low,
+                                g->interval.high, g->baseline.last_week, g->baseline.model};
         if (g->algorithm && (kind < LAST_WEEK || rates[kind] > 0))
             sample(p, p->listed[i].labels, "algorithm", g->algorithm->name, rates[kind]);
     }

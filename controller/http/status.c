@@ -94,8 +94,8 @@ static json_t *describe_gpu(const gpu_snapshot *g, bool brief) {
         g->model, "vendor", g->vendor, "driver", g->driver, "memory_bytes", modest(g->memory_bytes),
         "pool", g->pool, "plan", g->plan, "hardened", g->hardened, "totals",
         describe_totals(&g->totals), "shares", share_counts(g->shares), "rate_last_week",
-        unless_zero(g->usual.last_week), "rate_of_model", unless_zero(g->usual.model), "sensors",
-        describe_sensors(&g->sensors), "settings", describe_settings(&g->settings));
+        unless_zero(g->baseline.last_week), "rate_of_model", unless_zero(g->baseline.model),
+        "sensors", describe_sensors(&g->sensors), "settings", describe_settings(&g->settings));
     json_object_set_new(detail, "pays_fee", json_boolean(g->pays_fee));
     json_object_update(out, detail);
     json_decref(detail);

@@ -27,9 +27,9 @@ static void count_proof(const gpu *g, instant now, gpu_snapshot *out) {
     out->rate_verified = meter_rate(&w->proved, now);
     out->interval = meter_interval(&w->proved, MAX(each, w->algorithm->work_per_solution), now);
     out->slow = g->work->slowness.suspected;
-    out->usual = baseline_of(g);
-    out->below_last_week = baseline_is_behind(g, out->usual.last_week);
-    out->below_model = baseline_is_behind(g, out->usual.model);
+    out->baseline = baseline_of(g);
+    out->below_last_week = baseline_is_behind(g, out->baseline.last_week);
+    out->below_model = baseline_is_behind(g, out->baseline.model);
     if (each > 0 && w->claimed_rate > 0)
         out->detection_seconds =
             SOLUTIONS_TO_NOTICE * (evidence_unit(each, w->claimed_rate) / w->claimed_rate);

@@ -19,7 +19,7 @@ typedef struct {
     double rate_claimed, rate_verified;
     rate_interval interval;   /* of rate_verified */
     double detection_seconds; /* for it to be found slow; 0 when that is unknown */
-    baseline_rates usual;
+    baseline_rates baseline;
     bool hardened, pays_fee, slow, below_last_week, below_model;
     gpu_settings settings;
     gpu_sensors sensors;

@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "pow/hashes/keccak.h"
 
-enum { HASH = 32, HEADER_SIZE = SHORTEST_BLOB, MINTED_INPUT = 0xff };
+enum { HASH = 32, HEADER_SIZE = MIN_BLOB_SIZE, MINTED_INPUT = 0xff };
 enum { OUTPUT_TO_KEY = 2, OUTPUT_TO_TAGGED_KEY = 3 };
 
 /* Once it has failed, it reads zeros. */
@@ -134,7 +134,7 @@ static void hash_miner_transaction(const block_template *block, const uint8_t *r
 }
 
 void block_template_blob(const block_template *block, const uint8_t *reserved, header *blob) {
-    uint8_t bytes[MAX_BLOB], *root = bytes + HEADER_SIZE;
+    uint8_t bytes[MAX_BLOB_SIZE], *root = bytes + HEADER_SIZE;
     memcpy(bytes, block->bytes, HEADER_SIZE);
     hash_miner_transaction(block, reserved, root);
     block_root((const uint8_t *)block->branch, block->branch_size, root);

@@ -75,10 +75,10 @@ static bool read_target(const json_t *params, u256 *target, error *err) {
 }
 
 static bool read_job(const json_t *params, cryptonote_job *next, u256 *target, error *err) {
-    uint8_t bytes[MAX_BLOB];
+    uint8_t bytes[MAX_BLOB_SIZE];
     size_t size = 0;
     return login_read_id(params, "job_id", next->id, err) &&
-           rpc_member_hex(params, "blob", bytes, SHORTEST_BLOB, MAX_BLOB, &size, err) &&
+           rpc_member_hex(params, "blob", bytes, MIN_BLOB_SIZE, MAX_BLOB_SIZE, &size, err) &&
            blob_lay_out(NULL, bytes, size, &next->blob, err) &&
            (!rpc_has(params, "height") || rpc_member_u64(params, "height", &next->height, err)) &&
            read_target(params, target, err);
@@ -90,7 +90,7 @@ static bool ends_earlier_jobs(const cryptonote_job *next, const cryptonote_job *
     return next->height != last->height || now[TOP_BYTE_AT] != before[TOP_BYTE_AT] ||
            memcmp(now + BLOB_PARENT_AT, before + BLOB_PARENT_AT, BLOB_PARENT_SIZE) != 0 ||
            header_nonce_bits(&next->blob) != header_nonce_bits(&last->blob) ||
-           (strcmp(next->id, last->id) == 0 && memcmp(now, before, MAX_BLOB) != 0);
+           (strcmp(next->id, last->id) == 0 && memcmp(now, before, MAX_BLOB_SIZE) != 0);
 }
 
 static void take_job(cryptonote_state *s, const json_t *params, actions *out) {

@@ -84,10 +84,10 @@ static void roll_job(const job *j, uint64_t roll, header *blob) {
  * block that the farm found would be lost. */
 static bool read_block(const json_t *result, block_template *block, error *err) {
     header ours;
-    uint8_t theirs[MAX_BLOB];
+    uint8_t theirs[MAX_BLOB_SIZE];
     size_t size = 0;
     uint64_t at = 0;
-    if (!rpc_member_hex(result, "blocktemplate_blob", block->bytes, SHORTEST_BLOB, MAX_TEMPLATE,
+    if (!rpc_member_hex(result, "blocktemplate_blob", block->bytes, MIN_BLOB_SIZE, MAX_TEMPLATE,
                         &block->size, err) ||
         !rpc_member_u64(result, "reserved_offset", &at, err))
         return false;
@@ -231,7 +231,7 @@ static void daemon_submit(void *state, const submission *share, uint32_t id, act
     }
     const block_template *block = share->job->offer.detail;
     uint8_t *bytes = memcpy(must_alloc(block->size, 1), block->bytes, block->size);
-    memcpy(bytes, share->header->bytes, SHORTEST_BLOB);
+    memcpy(bytes, share->header->bytes, MIN_BLOB_SIZE);
     make_reserved(block, share->roll, bytes + block->reserved_at);
     char *text = hex_encode(bytes, block->size, must_alloc(2 * block->size + 1, 1));
     rpc_call(out, id, "submitblock", json_pack("[s]", text));

@@ -15,14 +15,14 @@ static void hand_out(const baseline *y) {
     for (size_t i = 0; i < y->roster->count; i++) {
         const rig *r = y->roster->rigs[i];
         for (size_t k = 0; k < r->gpu_count; k++)
-            r->gpus[k]->work->usual = (baseline_rates){0};
+            r->gpus[k]->work->baseline = (baseline_rates){0};
     }
     for (size_t i = 0; i < y->count; i++) {
         const baseline_entry *found = &y->entries[i];
         const rig *r = roster_find_id(y->roster, found->rig);
         gpu *g = r ? rig_find_gpu(r, found->device) : NULL;
-        if (g && (!g->work->usual.algorithm || found->algorithm == g->work->algorithm))
-            g->work->usual = (baseline_rates){found->algorithm, found->last_week, found->model};
+        if (g && (!g->work->baseline.algorithm || found->algorithm == g->work->algorithm))
+            g->work->baseline = (baseline_rates){found->algorithm, found->last_week, found->model};
     }
 }
 
@@ -50,7 +50,8 @@ void baseline_close(baseline *y) {
 }
 
 baseline_rates baseline_of(const gpu *g) {
-    return g->work->usual.algorithm == g->work->algorithm ? g->work->usual : (baseline_rates){0};
+    return g->work->baseline.algorithm == g->work->algorithm ? g->work->baseline
+                                                             : (baseline_rates){0};
 }
 
 bool baseline_is_behind(const gpu *g, double baseline_rate) {

@@ -50,7 +50,7 @@ typedef struct gpu_work {
     const char *fee_evasion; /* as of its last update */
     fee_account fee;
     evidence slowness;
-    baseline_rates usual;
+    baseline_rates baseline;
 } gpu_work;
 
 /* What a sweep reads of it. */

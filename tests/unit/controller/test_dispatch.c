@@ -133,7 +133,7 @@ static void a_want_that_crossed_a_lease_counts_only_if_the_lease_was_lost(void *
     end(s, &gpu);
 }
 
-static void a_greedy_gpu_cannot_drain_a_nonce_and_a_fast_chain_is_not_greed(void **state) {
+static void a_greedy_gpu_cannot_drain_the_nonces_and_a_fast_chain_is_not_greed(void **state) {
     (void)state;
     stage *s = stage_new("grin");
     gpu_work gpu = stage_gpu_work();
@@ -329,7 +329,7 @@ int main(void) {
         cmocka_unit_test(leases_use_up_the_stock_and_keep_their_values_across_pages),
         cmocka_unit_test(a_gpu_that_no_pool_matches_any_more_gives_up_its_live_job),
         cmocka_unit_test(a_want_that_crossed_a_lease_counts_only_if_the_lease_was_lost),
-        cmocka_unit_test(a_greedy_gpu_cannot_drain_a_nonce_and_a_fast_chain_is_not_greed),
+        cmocka_unit_test(a_greedy_gpu_cannot_drain_the_nonces_and_a_fast_chain_is_not_greed),
         cmocka_unit_test(a_gpu_goes_only_to_a_pool_whose_algorithm_it_can_run),
         cmocka_unit_test(a_day_of_failovers_repeats_no_nonce_and_leaves_no_gap),
         cmocka_unit_test(spent_nonces_open_more_connections_up_to_the_cap_and_never_wrap),

@@ -369,7 +369,7 @@ static uint64_t reserve(const char *folder, uint8_t header_mark, uint64_t least,
     return b.reserved ? b.first : UINT64_MAX;
 }
 
-static void blocks_of_a_counter_never_overlap(void **state) {
+static void blocks_of_nonces_never_overlap(void **state) {
     assert_int_equal(reserve(*state, 1, 0, 100), 0);
     assert_int_equal(reserve(*state, 2, 7, 100), 7);
     assert_int_equal(reserve(*state, 1, 50, 100), 100);
@@ -497,7 +497,7 @@ int main(void) {
         scratch_test(a_failure_to_prune_holds_back_no_share),
         scratch_test(a_restored_backup_repeats_no_start_or_sequence_number),
         scratch_test(what_was_stored_outlasts_kill_9_as_unanswered),
-        scratch_test(blocks_of_a_counter_never_overlap),
+        scratch_test(blocks_of_nonces_never_overlap),
         scratch_test(a_locked_ledger_holds_nothing_up_and_catches_up),
         scratch_test(a_dead_disk_costs_bounded_memory_of_which_no_rig_takes_all),
         scratch_test(a_log_that_a_reader_has_held_is_copied_and_starts_anew),
