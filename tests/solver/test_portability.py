@@ -21,7 +21,7 @@ def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
 
-def build_for_amd(gpu, symbol, generated="", **definitions):
+def build_for_amd(chip, symbol, generated="", **definitions):
     """Compiles one of the embedded sources, and returns each kernel's bytes of local memory."""
     if not CLANG:
         pytest.skip("needs clang")
@@ -29,7 +29,7 @@ def build_for_amd(gpu, symbol, generated="", **definitions):
     options = [f"-D{name}={value}" for name, value in definitions.items()]
     build = subprocess.run(
         [CLANG, "-x", "cl", "-cl-std=CL1.2", "-Wall", "-Werror", "-O1", "-nogpulib", "-target",
-         "amdgcn-amd-amdhsa", f"-mcpu={gpu}", "-DNVIDIA_GENERATION=0", *options,
+         "amdgcn-amd-amdhsa", f"-mcpu={chip}", "-DNVIDIA_GENERATION=0", *options,
          "-S", "-o", "-", "-"],
         input=generated + "".join((ROOT / "kernels" / name).read_text() for name in names),
         capture_output=True, text=True)
@@ -50,8 +50,9 @@ def simulate(programs, tmp_path, algorithm, plan, **settings):
     # The simulator allocates at every step, and ASan's records of that would double its time.
     env["ASAN_OPTIONS"] = (programs.env["ASAN_OPTIONS"] +
                            ":malloc_context_size=0:quarantine_size_mb=1:detect_leaks=0")
-    found = known.solve(programs, known.cycles[0][0], 1, "--devices", "cpu", "--plan", plan,
-                        env={"OCL_ICD_VENDORS": tmp_path, **env})
+    earlier = (algorithm, plan) == ("cuckatoo15", "wide")  # a graph whose rounds seed the next
+    found = known.solve(programs, known.cycles[0][0] - earlier, 1 + earlier, "--devices", "cpu",
+                        "--plan", plan, env={"OCL_ICD_VENDORS": tmp_path, **env})
     return found == known.cycles[:1], log.read_text()
 
 
@@ -69,44 +70,44 @@ def test_the_simulator_would_see_a_race(programs, tmp_path):
 
 
 # The options are those of geometry.c, for a GPU with that much local memory.
-@pytest.mark.parametrize("GPU, local_memory, items", [
+@pytest.mark.parametrize("chip, local_memory, items", [
     ("gfx803", 32768, 8), slow("gfx1030", 65536, 16)])
 @pytest.mark.parametrize("cuckaroo, edge_bits, bucket_bits", [(0, 32, 8), (1, 29, 7)])
-def test_amd_gpus_can_build_them(gpu, local_memory, items, cuckaroo, edge_bits, bucket_bits):
-    sizes = build_for_amd(gpu, "cuckoo_source", CUCKAROO=cuckaroo, EDGE_BITS=edge_bits,
+def test_amd_gpus_can_build_them(chip, local_memory, items, cuckaroo, edge_bits, bucket_bits):
+    sizes = build_for_amd(chip, "cuckoo_source", CUCKAROO=cuckaroo, EDGE_BITS=edge_bits,
                           THREADS=256, COARSE_BITS=bucket_bits, FINE_BITS=bucket_bits, ITEMS=items)
     assert len(sizes) >= 11 and 256 * items * 8 < max(sizes) <= local_memory
 
 
-@pytest.mark.parametrize("GPU, local_memory, copies", [
+@pytest.mark.parametrize("chip, local_memory, copies", [
     ("gfx803", 32768, 8), ("gfx1030", 65536, 32)])
 @pytest.mark.parametrize("symbol", ["blake3_source", "blake256_source", "tribus_source"])
-def test_amd_gpus_can_build_the_hash_kernels(gpu, local_memory, copies, symbol):
-    [size] = build_for_amd(gpu, symbol, THREADS=256, COPIES=copies)
+def test_amd_gpus_can_build_the_hash_kernels(chip, local_memory, copies, symbol):
+    [size] = build_for_amd(chip, symbol, THREADS=256, COPIES=copies)
     assert size <= local_memory
 
 
-@pytest.mark.parametrize("GPU, local_memory, copies, items", [
+@pytest.mark.parametrize("chip, local_memory, copies, items", [
     ("gfx803", 32768, 8, 8), slow("gfx1030", 65536, 32, 16)])
 @pytest.mark.parametrize("symbol", ["cryptonight_source", "astrobwt_source"])
-def test_amd_gpus_can_build_the_memory_hard_kernels(gpu, local_memory, copies, items, symbol):
-    sizes = build_for_amd(gpu, symbol, HASH_THREADS=64, ROW_THREADS=256, COPIES=copies,
+def test_amd_gpus_can_build_the_memory_hard_kernels(chip, local_memory, copies, items, symbol):
+    sizes = build_for_amd(chip, symbol, HASH_THREADS=64, ROW_THREADS=256, COPIES=copies,
                           ITEMS=items)
     assert len(sizes) == 7 and 0 < max(sizes) <= local_memory
 
 
-@pytest.mark.parametrize("GPU, parts", [("gfx803", 3), slow("gfx1030", 1), slow("gfx1100", 1)])
+@pytest.mark.parametrize("chip, parts", [("gfx803", 3), slow("gfx1030", 1), slow("gfx1100", 1)])
 @pytest.mark.parametrize("route", ["portable", "tensor"])
-def test_amd_gpus_can_build_octopus(gpu, parts, route):
-    sizes = build_for_amd(gpu, f"octopus_{route}_source", THREADS=128, PARTS=parts)
+def test_amd_gpus_can_build_octopus(chip, parts, route):
+    sizes = build_for_amd(chip, f"octopus_{route}_source", THREADS=128, PARTS=parts)
     assert len(sizes) == 2 and 16384 < max(sizes) <= 32768
 
 
-@pytest.mark.parametrize("GPU, parts, paired", [
+@pytest.mark.parametrize("chip, parts, paired", [
     ("gfx803", 4, 1), slow("gfx1030", 1, 0), slow("gfx1100", 1, 1)])
-def test_amd_gpus_can_build_autolykos2(gpu, parts, paired):
-    assert build_for_amd(gpu, "autolykos2_build_source", THREADS=128) == [0]
-    assert build_for_amd(gpu, "autolykos2_search_source", THREADS=128, PARTS=parts,
+def test_amd_gpus_can_build_autolykos2(chip, parts, paired):
+    assert build_for_amd(chip, "autolykos2_build_source", THREADS=128) == [0]
+    assert build_for_amd(chip, "autolykos2_search_source", THREADS=128, PARTS=parts,
                          PAIRED=paired, WORDS_AT_ONCE=2) == [paired * 128 * 64]
 
 
@@ -119,12 +120,12 @@ def every_kawpow_step():
             f"#define PROGRAM {' '.join(steps)}\n#define TAKE_ROW {' '.join(row)}\n")
 
 
-@pytest.mark.parametrize("GPU, parts, at_once", [
+@pytest.mark.parametrize("chip, parts, at_once", [
     ("gfx803", 3, 1), slow("gfx1030", 1, 2), slow("gfx1100", 1, 1)])
-def test_amd_gpus_can_build_ethash_and_kawpow(gpu, parts, at_once):
-    assert build_for_amd(gpu, "item_builder_source", THREADS=128) == [0]
-    assert build_for_amd(gpu, "ethash_source", THREADS=128, PARTS=parts,
+def test_amd_gpus_can_build_ethash_and_kawpow(chip, parts, at_once):
+    assert build_for_amd(chip, "item_builder_source", THREADS=128) == [0]
+    assert build_for_amd(chip, "ethash_source", THREADS=128, PARTS=parts,
                          AT_ONCE=4 * at_once) == [128 * (96 + 4 * at_once)]
-    [size] = build_for_amd(gpu, "kawpow_source", every_kawpow_step(), THREADS=256, PARTS=parts,
+    [size] = build_for_amd(chip, "kawpow_source", every_kawpow_step(), THREADS=256, PARTS=parts,
                            HELD=at_once)
     assert 16384 < size <= 16384 + 256 * (32 + at_once)
