@@ -34,7 +34,7 @@ static const solver_family *family_of(const algorithm *alg) {
     abort();
 }
 
-uint64_t solver_least_memory(const algorithm *alg, const device *dev) {
+uint64_t solver_min_memory(const algorithm *alg, const device *dev) {
     return family_of(alg)->least_memory(alg, dev);
 }
 
@@ -42,7 +42,7 @@ uint64_t solver_min_memory_at(const algorithm *alg, const device *dev, uint64_t 
     epoch e;
     error ignored;
     if (!alg->dataset)
-        return solver_least_memory(alg, dev);
+        return solver_min_memory(alg, dev);
     return epoch_of_height(alg, height, &e, &ignored) ? table_min_memory(&e, dev) : UINT64_MAX;
 }
 

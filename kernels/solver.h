@@ -59,7 +59,7 @@ typedef struct {
 } kernel_timing;
 
 /* The smallest memory_cap, or device, on which the algorithm runs. Calls no driver. */
-uint64_t solver_least_memory(const algorithm *alg, const device *dev);
+uint64_t solver_min_memory(const algorithm *alg, const device *dev);
 
 /* The same at a height, which matters where there is a dataset. UINT64_MAX past the last height. */
 uint64_t solver_min_memory_at(const algorithm *alg, const device *dev, uint64_t height);

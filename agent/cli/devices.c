@@ -27,7 +27,7 @@ static void print_json(const device *dev, const sensors_result *read, const sett
         else
             json_array_append_new(
                 cannot, json_pack("{ss sI ss}", "algorithm", alg->name, "least_memory_bytes",
-                                  (json_int_t)solver_least_memory(alg, dev), "reason", why.text));
+                                  (json_int_t)solver_min_memory(alg, dev), "reason", why.text));
     }
     json_t *described = json_pack(
         "{ss ss ss ss ss sI sI so so ss?}", "device", dev->id, "model", dev->model, "vendor",

@@ -52,7 +52,7 @@ static bool may_work(const gpu_manager *m) {
 
 static bool lacks_memory_for(const gpu_manager *m, const algorithm *alg, instant now) {
     uint64_t lacked = memory_shortage_bytes(&m->memory, now);
-    return lacked > 0 && solver_least_memory(alg, &m->dev) >= lacked;
+    return lacked > 0 && solver_min_memory(alg, &m->dev) >= lacked;
 }
 
 /* Brings the report to now. */
@@ -62,7 +62,7 @@ static void update_report(gpu_manager *m, instant now) {
     if (m->worker.watch.phase == WORKER_READY && !m->down) {
         m->fault.text[0] = '\0';
         if (m->memory.bytes > 0)
-            memory_shortage_note_success(&m->memory, solver_least_memory(m->worker.alg, &m->dev));
+            memory_shortage_note_success(&m->memory, solver_min_memory(m->worker.alg, &m->dev));
     }
     if (m->restarts.set_aside) {
         state = STATE(SET_ASIDE);

@@ -22,7 +22,7 @@ static Wire__Device *describe(hello_device *out, const device *dev, const settin
             continue;
         wire__ability__init(&out->abilities[i]);
         out->abilities[i].algorithm = (char *)algorithm_at(i)->name;
-        out->abilities[i].least_memory_bytes = solver_least_memory(algorithm_at(i), dev);
+        out->abilities[i].least_memory_bytes = solver_min_memory(algorithm_at(i), dev);
         out->ability_list[out->wire.n_abilities++] = &out->abilities[i];
     }
     return &out->wire;

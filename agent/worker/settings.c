@@ -14,7 +14,7 @@ uint64_t settings_usable_memory(const settings *set, const device *dev) {
 }
 
 bool settings_check_fit(const settings *set, const algorithm *alg, const device *dev, error *err) {
-    uint64_t needed = solver_least_memory(alg, dev);
+    uint64_t needed = solver_min_memory(alg, dev);
     uint64_t usable = settings_usable_memory(set, dev);
     if (needed <= usable)
         return solver_suits(alg, dev, err);

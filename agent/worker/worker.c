@@ -157,7 +157,7 @@ static void open_solver(worker_state *w, const settings *set, const device *dev,
         w->engine = solver_open(w->alg, dev, &options, err);
     }
     if (refusal == SOLVER_TOO_FULL)
-        w->lacked_bytes = solver_least_memory(w->alg, dev);
+        w->lacked_bytes = solver_min_memory(w->alg, dev);
 }
 
 bool worker_run(ipc_socket *supervisor, const settings *set, const algorithm *alg) {

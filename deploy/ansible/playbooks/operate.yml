@@ -1,5 +1,5 @@
 ---
-# Controllers do not talk to each other, so each is sent the order. One that fails does not stop the others.
+# Controllers do not talk to each other, so each is asked. One that fails does not stop the others.
 - name: Tell every controller
   hosts: rookery_controllers
   become: true

@@ -219,7 +219,7 @@ static void a_pool_may_change_between_epochs(void **state) {
 static void a_dataset_that_does_not_fit_is_refused(void **state) {
     (void)state;
     mining *m = begin(ethash_toy);
-    const solver_options options = {.memory_cap = solver_least_memory(m->alg, &m->dev)};
+    const solver_options options = {.memory_cap = solver_min_memory(m->alg, &m->dev)};
     solving_open(&m->s, m->alg, &m->dev, options);
     assert_fails(m, 30000, "ethash-toy needs 1.7 MiB in epoch 1 and 1.6 MiB is available");
     assert_int_equal(solver_get_failure(m->s), SOLVER_TOO_FULL);

@@ -196,7 +196,7 @@ static void what_cannot_run_is_refused_with_the_reason(void **state) {
     error err;
     const algorithm *alg = algorithm_find("cuckatoo32", &err);
     device gpu = gpus[1];
-    assert_true(solver_least_memory(alg, &gpus[0]) < 53 * GIB / 10);
+    assert_true(solver_min_memory(alg, &gpus[0]) < 53 * GIB / 10);
     gpu.memory_bytes = 4 * GIB;
     assert_null(solver_open(alg, &gpu, &(solver_options){0}, &err));
     assert_contains(err.text, "cuckatoo32 needs 4.");

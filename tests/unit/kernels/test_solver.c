@@ -147,7 +147,7 @@ static void it_seeds_in_several_passes_when_memory_is_short(void **state) {
     bench *b = *state;
     for (int cuckaroo = 0; cuckaroo <= 1; cuckaroo++) {
         load_set(b, cuckaroo, cuckaroo ? "cuckaroo15" : "cuckatoo15", NONCES);
-        uint64_t least = solver_least_memory(b->alg, &b->dev);
+        uint64_t least = solver_min_memory(b->alg, &b->dev);
         open_with(b, (solver_options){.plan = cuckaroo ? "wide" : "tight", .memory_cap = least});
         const solver_progress progress = solver_get_progress(b->s);
         assert_true(progress.memory_bytes <= least);
@@ -291,7 +291,7 @@ static void a_graph_seeds_the_next_if_that_is_known(void **state) {
 
 static void later_passes_skip_the_edges_that_are_done(void **state) {
     bench *b = *state;
-    const uint64_t least = solver_least_memory(b->alg, &b->dev);
+    const uint64_t least = solver_min_memory(b->alg, &b->dev);
     open_with(b, (solver_options){.memory_cap = least});
     assert_finds_all(b);
     assert_true(b->driver->done_bitmaps > 0);
