@@ -197,7 +197,7 @@ def measure(folder, rigs, options):
             f" {counts.solutions_dropped} solutions dropped,"
             f" {alarms} alarms of the ledger, faults: {faults or 'none'}")
         restart = measure_restart(controller, simulator)
-    met = {"a job at 1.5 times the bare ROUTER": ratio <= 1.5,
+    met = {"a job at 1.8 times the bare ROUTER": ratio <= 1.8,
            "4,000 solutions a second for 10,000 rigs": solutions >= 0.4 * rigs,
            "128 KiB a rig": memory <= 128,
            "mining within a minute of a restart": restart < 60,

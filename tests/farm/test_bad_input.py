@@ -122,6 +122,7 @@ def test_lines_may_arrive_in_pieces_or_together(farm, pools, mock_agents):
     controller = farm.controller(pool)
     rig = mock_agents(controller)
     rig.next_lease()
+    pool.receive = lambda *_: None  # an answer to a keepalive would land inside a line
     stream = b"\r\n".join(grin_job(job_id=n, pre_pow=f"{n:02x}" * 238) for n in range(3)) + b"\n"
     for start in range(0, len(stream), 401):
         pool.send_raw(stream[start:start + 401])
