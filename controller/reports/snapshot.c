@@ -10,11 +10,9 @@
 const char *const snapshot_own_states[] = {"offline",     "missing", "disabled",
                                            "quarantined", "paused",  NULL};
 
-#define obstack_chunk_alloc malloc
-#define obstack_chunk_free free
-
 void *snapshot_keep(farm_snapshot *farm, const void *bytes, size_t size) {
-    return obstack_copy(&farm->memory, bytes, (int)size);
+    void *copy = region_take(&farm->memory, size);
+    return size ? memcpy(copy, bytes, size) : copy;
 }
 
 static const char *keep(farm_snapshot *farm, const char *text) {
@@ -101,18 +99,17 @@ static void count_gpu(farm_snapshot *farm, const rig *r, const gpu *g, instant n
 
 static void count_rig(farm_snapshot *farm, const rig *r, instant now, rig_snapshot *out) {
     char key[KEY_TEXT_SIZE];
-    *out = (rig_snapshot){
-        .name = keep(farm, r->record.name),
-        .owner = keep(farm, r->record.owner),
-        .key = keep(farm, rig_key_text(r->record.key, key)),
-        .address = keep(farm, r->address),
-        .agent_version = keep(farm, r->agent_version),
-        .connected = r->connected,
-        .revoked = r->revoked,
-        .withholds = r->connected && r->withholding.suspected,
-        .solutions_dropped = r->solutions_dropped,
-        .gpus = obstack_alloc(&farm->memory, (int)(r->gpu_count * sizeof(gpu_snapshot))),
-        .gpu_count = r->gpu_count};
+    *out = (rig_snapshot){.name = keep(farm, r->record.name),
+                          .owner = keep(farm, r->record.owner),
+                          .key = keep(farm, rig_key_text(r->record.key, key)),
+                          .address = keep(farm, r->address),
+                          .agent_version = keep(farm, r->agent_version),
+                          .connected = r->connected,
+                          .revoked = r->revoked,
+                          .withholds = r->connected && r->withholding.suspected,
+                          .solutions_dropped = r->solutions_dropped,
+                          .gpus = region_take(&farm->memory, r->gpu_count * sizeof(gpu_snapshot)),
+                          .gpu_count = r->gpu_count};
     for (const pending_key *a = r->pending_keys; a && a < r->pending_keys + MAX_PENDING_KEYS; a++) {
         if (now < a->waits_until)
             out->pending_keys[out->pending_key_count++] =
@@ -125,7 +122,7 @@ static void count_rig(farm_snapshot *farm, const rig *r, instant now, rig_snapsh
 
 farm_snapshot *snapshot_take(const roster *all, instant now) {
     farm_snapshot *farm = must_alloc(1, sizeof *farm);
-    obstack_begin(&farm->memory, 64 * 1024);
+    farm->memory.block_size = 64 * 1024;
     farm->gpus_by_pool = json_object();
     farm->rig_count = all->count;
     farm->rigs = must_alloc(all->count, sizeof *farm->rigs);
@@ -135,7 +132,7 @@ farm_snapshot *snapshot_take(const roster *all, instant now) {
 }
 
 void snapshot_free(farm_snapshot *farm) {
-    obstack_free(&farm->memory, NULL);
+    region_free(&farm->memory);
     json_decref(farm->gpus_by_pool);
     free(farm->rigs);
     free(farm);

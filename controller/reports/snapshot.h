@@ -3,8 +3,8 @@
 #pragma once
 
 #include <jansson.h>
-#include <obstack.h>
 
+#include "common/region.h"
 #include "controller/farm/roster.h"
 #include "controller/work/dispatch.h"
 
@@ -44,8 +44,8 @@ typedef struct {
 typedef struct {
     rig_snapshot *rigs;
     size_t rig_count;
-    json_t *gpus_by_pool;  /* owners bring thousands of pools, too many to search the GPUs for */
-    struct obstack memory; /* an allocation for each text would be most of the cost */
+    json_t *gpus_by_pool; /* owners bring thousands of pools, too many to search the GPUs for */
+    region memory;        /* an allocation for each text would be most of the cost */
 } farm_snapshot;
 
 /* The states that the controller gives a GPU, whatever its agent says; ended by NULL. */
