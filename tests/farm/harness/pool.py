@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import itertools
 import json
 import random
 import threading
@@ -96,6 +97,7 @@ class Pool:
         self.violations = []
         self.miners = []
         self.random = random.Random(port)
+        self._first_bytes = itertools.cycle(self.random.sample(range(256), 256))
         self._tls = tls
         self._server = None
         self._add_job()
@@ -150,7 +152,7 @@ class Pool:
         """Gives every connection another nonce prefix, from the next job on."""
         self.prefix_size = size
         for miner in self.miners:
-            miner.prefix = self.random.randbytes(size)
+            miner.prefix = self._new_prefix()
 
     @on_pool_thread
     def send_raw(self, data):
@@ -214,13 +216,17 @@ class Pool:
             return "bad proof"
         return "accepted"
 
+    def _new_prefix(self):
+        """Each begins differently, since a controller leaves a job alone whose nonces overlap."""
+        return (bytes([next(self._first_bytes)]) + self.random.randbytes(32))[:self.prefix_size]
+
     def _add_job(self, header=None):
         self.jobs.append(
             Job(self.make_job_id(), self.height, header or self.make_header(), self.difficulty))
         self.job_count += 1
 
     async def _serve(self, reader, writer):
-        miner = Miner(writer, self.random.randbytes(self.prefix_size))
+        miner = Miner(writer, self._new_prefix())
         self.miners.append(miner)
         try:
             while self._server.is_serving():
