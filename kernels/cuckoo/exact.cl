@@ -45,6 +45,15 @@ INLINE uint node_of(uint4 nodes, int i) {
     return word_of(nodes, i / 2) >> (i % 2 * 16) & ((1u << NODE_BITS) - 1);
 }
 
+/* The positions of the marks of a word's two nodes, in its halves. */
+INLINE uint mark_positions(uint nodes) {
+    return (nodes & ((1u << NODE_BITS) - 1) * 0x10001) << CUCKAROO;
+}
+
+INLINE uint mark_word(uint positions, int i) {
+    return (i % 2 ? positions : positions << 16) >> 21;
+}
+
 INLINE uint4 eight_nodes(const exact_bucket *b, uint first) {
     return *(__global const uint4 *)(b->nodes + position_of(b, first));
 }
@@ -52,8 +61,9 @@ INLINE uint4 eight_nodes(const exact_bucket *b, uint first) {
 INLINE void mark_eight(__local uint *marks, uint4 nodes, uint count) {
     UNROLL
     for (int i = 0; i < 8; i++) {
+        const uint positions = mark_positions(word_of(nodes, i / 2));
         if (i < count)
-            mark(marks, node_of(nodes, i) << CUCKAROO);
+            mark(&marks[mark_word(positions, i)], positions >> i % 2 * 16);
     }
 }
 

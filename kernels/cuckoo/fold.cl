@@ -26,18 +26,20 @@ INLINE void trim_tile(__local tile *t, const memory *m, const step_parameters *s
     const uint filled = slots_below(from.count);
     UNROLL
     for (int i = 0; i < ITEMS; i++) {
+        const uint position = folded_position(records[i].x, step->salt);
         if (filled >> i & 1)
-            mark(marks, folded_position(records[i].x, step->salt));
+            mark(&marks[position / 32], position);
     }
     synchronise();
 
     uint met = 0;
     UNROLL
     for (int i = 0; i < ITEMS; i++) {
-        met |= is_met(marks, folded_position(records[i].x, step->salt)) << i;
+        const uint position = folded_position(records[i].x, step->salt);
+        met = collect_mark(met, marks[position / 32], position ^ 1);
         records[i] = records[i].yx;
     }
-    tile_file(t, m, &to, records, met & filled, true);
+    tile_file(t, m, &to, records, met >> (32 - ITEMS) & filled, true);
 }
 
 KERNEL(trim_folded) {

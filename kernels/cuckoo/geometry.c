@@ -18,12 +18,12 @@ static const unsigned MIN_ITEMS = 8;
 static const unsigned LAUNCH_PER_UNIT = 1 << 23;
 static const unsigned MAX_LAUNCH = 1 << 30;
 
-/* A tile and its bookkeeping (tile.cl), and an exact bucket's marks (exact.cl) or a piece of a
- * bitmap (seed.cl). */
+/* A tile and its bookkeeping (tile.cl), and an exact bucket's marks (exact.cl) or a piece of two
+ * bitmaps (seed.cl). */
 static uint32_t local_memory_needed(const geometry *g) {
     unsigned mark_bits = g->edge_bits - g->coarse_bits - g->fine_bits + (g->kind == CUCKAROO);
     return g->threads * g->items * 8 + g->coarse * 16 + 64 +
-           MAX((1U << mark_bits) / 8, g->threads * BLOCK_EDGES / 8);
+           MAX((1U << mark_bits) / 8, 2 * g->threads * BLOCK_EDGES / 8);
 }
 
 static bool fits(const geometry *g, const device *dev) {

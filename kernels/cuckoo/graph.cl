@@ -112,7 +112,6 @@ KERNEL(clear_seeds) {
 /* Forgets the rest of the last graph, which may have been abandoned at any step. */
 KERNEL(begin_graph) {
     clear_words(counts + COARSE, step.fine_counters - COARSE + 2 * COARSE * COARSE);
-    clear_words(dead, step.words);
     if (get_global_id(0) == 0)
         report->survivors = report->suspect_count = report->edge_count = 0;
 }

@@ -1,7 +1,8 @@
 /* An edge's nodes, from SipHash. */
 
 INLINE uint cuckatoo_node(sip_state keyed, uint edge, uint side) {
-    return (uint)sip_step(&keyed, 2 * (ulong)edge | side) & NODE_MASK;
+    const uint2 word = (uint2)(2 * edge + side, EDGE_BITS == 32 ? edge >> 31 : 0);
+    return sip_low_half(keyed, as_ulong(word)) & NODE_MASK;
 }
 
 /* A Cuckaroo edge's (U, V), from its own output of the chain and the block's last. */

@@ -28,6 +28,7 @@ typedef struct {
     arena memory;
     extent *extents; /* of each segment */
     step_parameters first_pass;
+    pending_edges pending; /* of the latest pass */
 } builder;
 
 /* Makes room for one more of an array's elements, by doubling it whenever it is full. */
@@ -190,12 +191,39 @@ static void add_seeding_of_living(builder *b, step_parameters step, double share
     }
 }
 
+/* With both bitmaps, every other pass tells the next one's edges from those of later passes. */
+static pending_edges pending_of(const builder *b, const step_parameters *step) {
+    if (step->first_column == 0 || step->done_bitmap == 0)
+        return LIVING_EDGES;
+    return b->s->bitmap_bytes > 0 && b->pending == DUE_EDGES ? DEFERRED_EDGES : DUE_EDGES;
+}
+
+/* Only this pass's size tells the one before it which edges to defer. */
+static void defer_after(builder *b, const step_parameters *step) {
+    const uint32_t end = step->first_column + step->columns;
+    if (b->s->passes == 1)
+        b->first_pass.deferred_from = end;
+    for (launch *l = b->s->launches; l < b->s->launches + b->s->launch_count; l++) {
+        if (l->kernel == SEED_LIVING && l->step.sink == step->sink &&
+            l->step.first_column + l->step.columns == step->first_column)
+            l->step.deferred_from = end;
+    }
+}
+
 static void add_seeding_pass(builder *b, const round_shape *r, step_parameters step) {
-    const double left = step.done_bitmap ? 1 - (double)step.first_column / b->g->coarse : 1;
+    const uint32_t coarse = b->g->coarse;
+    step.pending = b->pending = pending_of(b, &step);
+    step.deferred_from = b->s->bitmap_bytes > 0 ? coarse : 0;
+    const bool follows_deferral = step.pending == DUE_EDGES && step.deferred_from != 0;
+    if (follows_deferral)
+        defer_after(b, &step);
+    const uint32_t left = step.pending == LIVING_EDGES ? coarse : coarse - step.first_column;
+    const uint32_t hashed = follows_deferral ? step.columns : left; /* the columns' worth */
+    step.keeps_all = hashed == step.columns;
     if (b->s->passes++ == 0)
         b->first_pass = step;
     else if (r->seed == SEED_LIVING || step.done_bitmap)
-        add_seeding_of_living(b, step, survival_fraction(r->before) * left);
+        add_seeding_of_living(b, step, survival_fraction(r->before) * hashed / coarse);
     else
         add_seeding(b, step, 0, b->g->edges);
 }
@@ -324,9 +352,7 @@ static void add_first_pass(builder *b, uint64_t seeded_ahead) {
 
 static bool add_graph(builder *b) {
     const geometry *g = b->g;
-    uint32_t words = (uint32_t)(b->s->bitmap_bytes / sizeof(uint32_t));
-    add_striding(b, BEGIN_GRAPH, (step_parameters){.words = words},
-                 words + (uint64_t)g->coarse * g->coarse, words);
+    add_striding(b, BEGIN_GRAPH, (step_parameters){0}, (uint64_t)g->coarse * g->coarse, 0);
     size_t first_free = SIZE_MAX;
     if (!add_rounds(b, &first_free))
         return false;

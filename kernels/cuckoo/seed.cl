@@ -1,7 +1,11 @@
 /* Seeding: hashing edges, and filing them in coarse buckets by the end that the round tests.
  * A work-group takes GROUP_EDGES consecutive edges. When memory is short, a pass keeps only a range
  * of the buckets, and further passes hash the edges again: all of them, or those that a bitmap does
- * not show as done. SipHash bounds the speed. */
+ * not show as done. SipHash bounds the speed.
+ *
+ * An edge that is not done has no use yet for its bit in the bitmap of dead edges. So a pass sets
+ * that bit to defer the edges that the next pass will not keep either, and that pass hashes only
+ * its own. */
 
 #define GROUP_EDGES (THREADS * BLOCK_EDGES)
 
@@ -69,6 +73,22 @@ INLINE __global ulong *done_bits(const memory *m, const step_parameters *step, u
     return (__global ulong *)locate(m, step->done_bitmap) + block / BLOCK_EDGES;
 }
 
+INLINE __global ulong *dead_bits(const memory *m, uint block) {
+    return (__global ulong *)m->dead + block / BLOCK_EDGES;
+}
+
+INLINE bool defers_edges(const step_parameters *step) {
+    return step->deferred_from != 0 && step->deferred_from < COARSE;
+}
+
+INLINE uint to_defer(const step_parameters *step, const uint2 *records) {
+    uint deferred = 0;
+    UNROLL
+    for (int i = 0; i < ITEMS; i++)
+        deferred |= (coarse_bucket(records[i].x) >= step->deferred_from) << i;
+    return deferred;
+}
+
 INLINE bool notes_done_edges(const step_parameters *step) {
     return step->done_bitmap != 0 && step->first_column + step->columns < COARSE;
 }
@@ -81,7 +101,7 @@ INLINE void seed_block(__local tile *t, const memory *m, const step_parameters *
     tile_begin(t);
     synchronise();
 
-    ulong done = 0;
+    ulong done = 0, deferred = 0;
     ROLLED
     for (uint first = 0; first < BLOCK_EDGES; first += ITEMS) {
         uint2 records[ITEMS];
@@ -90,8 +110,12 @@ INLINE void seed_block(__local tile *t, const memory *m, const step_parameters *
             uint edge = block | first | i;
             records[i] = (uint2)(cuckatoo_node(keyed, edge, 0), edge);
         }
+        if (kind == TO_INDICES && defers_edges(step))
+            deferred |= (ulong)to_defer(step, records) << first;
         done |= (ulong)file_seeds(t, m, step, &to, records) << first;
     }
+    if (kind == TO_INDICES && step->deferred_from != 0 && step->first_column == 0)
+        *dead_bits(m, block) = deferred;
     if (kind == TO_INDICES && notes_done_edges(step))
         *done_bits(m, step, block) = done;
 }
@@ -102,64 +126,111 @@ KERNEL(seed_indices) {
     seed_block(&t, &m, &step, sip_start(keys), own_block(&step), TO_INDICES);
 }
 
-/* Files the indices of the edges that are not dead or done. They are packed into the tile before
- * they are hashed, so that no work-item sits out a hash. */
-KERNEL(seed_living) {
-    __local tile t;
-    __local uint living_count;
-    __local uint done[GROUP_EDGES / 32];
-    const memory m = MEMORY;
-    const sink to = coarse_sink(&m, &step, TO_INDICES);
-    tile_begin(&t);
-    if (item() == 0)
-        living_count = 0;
-    synchronise();
+typedef struct {
+    tile t;
+    uint notes[2][GROUP_EDGES / 32]; /* the edges that this pass keeps, and those that it defers */
+    uint pending, packed;            /* edges in all, and in the tiles so far */
+} reseeder;
 
-    uint block = own_block(&step);
-    uint2 living = ~as_uint2(step.done_bitmap != 0 && step.first_column > 0
-                                 ? *done_bits(&m, &step, block)
-                                 : ((__global const ulong *)dead)[block / BLOCK_EDGES]);
-    vstore2(~living, item(), done);
-    uint rank = atomic_add(&living_count, popcount(living.x) + popcount(living.y));
-    synchronise();
-
-    /* Equal shares, so that the last tile is not nearly empty. */
-    uint total = living_count;
-    uint tiles = max((total + TILE - 1) / TILE, 1u);
-    uint share = (total + tiles - 1) / tiles;
-    __local uint *packed = (__local uint *)t.records;
+/* Moves `count` of the block's pending edges into the tile. */
+INLINE void pack_pending(__local reseeder *w, uint2 *pending, uint count, uint block, uint first) {
+    __local uint *slot = (__local uint *)w->t.records + (atomic_add(&w->packed, count) - first);
+    const uint low = min(count, popcount(pending->x));
     ROLLED
-    for (uint first = 0; first < total; first += share) {
-        for (; living.x != 0 && rank < first + share; living.x &= living.x - 1)
-            packed[rank++ - first] = block + 31 - clz(living.x & -living.x);
-        for (; living.y != 0 && rank < first + share; living.y &= living.y - 1)
-            packed[rank++ - first] = block + 63 - clz(living.y & -living.y);
-        synchronise();
+    for (uint i = 0; i < low; i++) {
+        const uint bit = 31 - clz(pending->x);
+        pending->x ^= 1u << bit;
+        *slot++ = block + bit;
+    }
+    ROLLED
+    for (uint i = low; i < count; i++) {
+        const uint bit = 31 - clz(pending->y);
+        pending->y ^= 1u << bit;
+        *slot++ = block + 32 + bit;
+    }
+    synchronise();
+}
 
-        uint2 records[ITEMS];
-        uint filled = slots_below(min(share, total - first));
-        uint present = 0;
+INLINE void hash_packed(uint2 *records, __local const reseeder *w, uint count, sip_state keyed,
+                        uint side) {
+    UNROLL
+    for (int i = 0; i < ITEMS; i += HASHED_AT_ONCE) {
+        UNROLL
+        for (int k = i; k < i + HASHED_AT_ONCE; k++)
+            records[k] = absent_record();
+        if (packed_slot(i, HASHED_AT_ONCE) >= count)
+            continue;
+        UNROLL
+        for (int k = i; k < i + HASHED_AT_ONCE; k++) {
+            const uint edge = ((__local const uint *)w->t.records)[packed_slot(k, HASHED_AT_ONCE)];
+            records[k] = (uint2)(cuckatoo_node(keyed, edge, side), edge);
+        }
+    }
+}
+
+/* Returns a bit for each of the `filled` records that this pass keeps. */
+INLINE uint note_edges(__local reseeder *w, const step_parameters *step, const uint2 *records,
+                       uint filled) {
+    uint kept = 0;
+    UNROLL
+    for (int i = 0; i < ITEMS; i++)
+        kept |= in_this_pass(step, records[i].x) << i;
+    const uint deferred = defers_edges(step) ? to_defer(step, records) : 0;
+    const uint noted = (kept | deferred) & filled;
+    if (step->done_bitmap != 0) {
         UNROLL
         for (int i = 0; i < ITEMS; i++) {
-            records[i] = absent_record();
-            if (filled >> i & 1) {
-                uint edge = packed[i * THREADS + item()];
-                records[i] = (uint2)(cuckatoo_node(sip_start(keys), edge, step.side), edge);
-                present |= in_this_pass(&step, records[i].x) << i;
-            }
+            if (noted >> i & 1)
+                atomic_or(&w->notes[deferred >> i & 1][records[i].y % GROUP_EDGES / 32],
+                          rotate(1u, records[i].y));
         }
-        if (notes_done_edges(&step)) {
-            UNROLL
-            for (int i = 0; i < ITEMS; i++) {
-                if (present >> i & 1)
-                    atomic_or(&done[records[i].y % GROUP_EDGES / 32], 1u << records[i].y % 32);
-            }
-        }
-        tile_file(&t, &m, &to, records, present, true);
+    }
+    return kept & filled;
+}
+
+/* Files the indices of pending edges. They are packed into the tile before they are hashed, so that
+ * no work-item sits out a hash. */
+KERNEL(seed_living) {
+    __local reseeder w;
+    const memory m = MEMORY;
+    const sink to = coarse_sink(&m, &step, TO_INDICES);
+    const uint block = own_block(&step);
+    const ulong dead_before = step.deferred_from != 0 ? *dead_bits(&m, block) : 0;
+    const ulong done = step.pending == LIVING_EDGES ? dead_before : *done_bits(&m, &step, block);
+    const ulong hashed = ~done & (step.pending == DEFERRED_EDGES ? dead_before : ~dead_before);
+    tile_begin(&w.t);
+    vstore2(as_uint2(step.keeps_all ? hashed : 0), item(), w.notes[0]);
+    vstore2((uint2)0, item(), w.notes[1]);
+    if (item() == 0)
+        w.pending = w.packed = 0;
+    synchronise();
+
+    uint2 pending = as_uint2(hashed);
+    uint left = popcount(pending.x) + popcount(pending.y);
+    atomic_add(&w.pending, left);
+    synchronise();
+
+    /* Every work-item gives each tile an equal share of its own, rounded up. */
+    uint tiles = w.pending <= TILE ? 1 : (w.pending + TILE - THREADS - 1) / (TILE - THREADS);
+    ROLLED
+    for (uint first = 0; tiles > 0; tiles--) {
+        const uint own = (left + tiles - 1) / tiles;
+        left -= own;
+        pack_pending(&w, &pending, own, block, first);
+        const uint count = w.packed - first;
+        first += count;
+        uint2 records[ITEMS];
+        hash_packed(records, &w, count, sip_start(keys), step.side);
+        uint present = packed_slots_below(count, HASHED_AT_ONCE);
+        if (!step.keeps_all)
+            present = note_edges(&w, &step, records, present);
+        tile_file(&w.t, &m, &to, records, present, true);
         synchronise();
     }
     if (notes_done_edges(&step))
-        *done_bits(&m, &step, block) = as_ulong(vload2(item(), done));
+        *done_bits(&m, &step, block) = done | as_ulong(vload2(item(), w.notes[0]));
+    if (step.pending == DEFERRED_EDGES || defers_edges(&step))
+        *dead_bits(&m, block) = (dead_before & ~hashed) | as_ulong(vload2(item(), w.notes[1]));
 }
 
 #endif

@@ -24,6 +24,9 @@ typedef struct {
     uint32_t capacity; /* in records */
 } segment;
 
+/* The edges that a pass of seeding hashes (seed.cl). */
+typedef enum { LIVING_EDGES, DUE_EDGES, DEFERRED_EDGES } pending_edges;
+
 /* Segments are numbered in rows, with a column for each coarse bucket. A segment's number is also
  * that of its counter; the fine buckets' counters follow those of the last segment. */
 typedef struct {
@@ -40,9 +43,11 @@ typedef struct {
     uint32_t second_array;  /* where the scratch buffer's second array begins, in PLACE_UNITs */
     uint32_t chunks;        /* that a work-item reads to fill a tile with survivors */
     uint32_t slots;         /* of the walk's table, on each side */
-    uint32_t words;         /* to clear in the bitmap of dead edges */
     uint32_t share;         /* records of a segment for each work-group that fills bins */
     uint32_t done_bitmap;   /* the place of a bit for each edge that later passes skip; or 0 */
+    uint32_t deferred_from; /* the column that follows the next pass; 0 without the dead bitmap */
+    uint32_t pending;       /* which edges a pass hashes, as a pending_edges */
+    uint32_t keeps_all;     /* whether all of those belong to its columns */
     uint32_t seeders;       /* work-groups at the start of dimension 0 that seed the next graph */
     uint32_t seeded_edges;  /* by all of those, from first_edge */
     uint32_t seeds_pairs;   /* whether they file pairs, not indices */

@@ -11,7 +11,7 @@ typedef enum {
 } sink_kind;
 
 typedef struct {
-    uint2 records[TILE];
+    uint2 records[TILE] __attribute__((aligned(16)));
     address runs[COARSE]; /* a bucket's record in slot i goes to element i from here */
     uint counts[COARSE];
     uint starts[COARSE];
@@ -118,10 +118,15 @@ INLINE uint tile_sort(__local tile *t, const memory *m, const sink *to, const ui
     synchronise();
 
     uint total = t->total;
+    /* All reads come first, since a compiler moves none above a write to the same memory. */
+    UNROLL
+    for (int i = 0; i < ITEMS; i++) {
+        ranks[i] += t->starts[bucket_of(to, records[i].x)];
+    }
     UNROLL
     for (int i = 0; i < ITEMS; i++) {
         if (present >> i & 1)
-            t->records[t->starts[bucket_of(to, records[i].x)] + ranks[i]] = records[i];
+            t->records[ranks[i]] = records[i];
     }
     /* Only now is the global atomic's slow answer needed. */
     if (size > 0)
@@ -178,4 +183,19 @@ INLINE uint first_bits(int count, int most) {
 /* Which of this work-item's slots, item() + i * THREADS, are among a tile's first `count`. */
 INLINE uint slots_below(uint count) {
     return first_bits((count + THREADS - 1 - item()) / THREADS, ITEMS);
+}
+
+/* Packed records are hashed in twos, so that one hash's instructions fill the other's waits. */
+#define HASHED_AT_ONCE 2
+
+/* The slot of a work-item's record i, where it takes `at_once` neighbouring slots at a time. */
+INLINE uint packed_slot(int i, int at_once) {
+    return (i / at_once * THREADS + item()) * at_once + i % at_once;
+}
+
+/* Which of this work-item's packed slots are among a tile's first `count`. */
+INLINE uint packed_slots_below(uint count, int at_once) {
+    const int row = at_once * THREADS;
+    const int in_last_row = clamp((int)(count % row - packed_slot(0, at_once)), 0, at_once);
+    return (uint)((1ul << (count / row * at_once + in_last_row)) - 1);
 }

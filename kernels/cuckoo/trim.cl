@@ -39,19 +39,20 @@ INLINE void load_stripes(chunk *own, const exact_bucket *b, uint first, uint cou
 /* A bit for each record of those chunks that is to be filed. */
 INLINE uint choose(__local const uint *marks, const chunk *own, const exact_bucket *b, uint first,
                    uint count, trim_kind kind) {
-    uint chosen = 0;
+    const uint records = min(b->count - first, count * STRIPE);
+    uint met = 0;
     UNROLL
     for (int j = 0; j < MAX_CHUNKS; j++) {
-        if (j >= count || first + j * STRIPE >= b->count)
+        if (j >= count || j * STRIPE >= records)
             continue;
-        uint met = 0;
         UNROLL
-        for (int i = 0; i < CHUNK; i++)
-            met |= is_met(marks, node_of(own[j].nodes.xyxy, i) << CUCKAROO) << i;
-        uint filled = first_bits(b->count - first - j * STRIPE - item() * CHUNK, CHUNK);
-        chosen |= ((kind == KEEP_LOSERS ? ~met : met) & filled) << j * CHUNK;
+        for (int i = 0; i < CHUNK; i++) {
+            const uint others = mark_positions(word_of(own[j].nodes.xyxy, i / 2)) ^ 0x10001;
+            met = collect_mark(met, marks[mark_word(others, i)], others >> i % 2 * 16);
+        }
     }
-    return chosen;
+    met >>= 32 - (records + STRIPE - 1) / STRIPE * CHUNK;
+    return (kind == KEEP_LOSERS ? ~met : met) & packed_slots_below(records, CHUNK);
 }
 
 INLINE uint2 y_and_node(const chunk *own, int i) {
@@ -85,7 +86,7 @@ INLINE void file_directly(__local trimmer *w, const memory *m, const step_parame
 }
 
 /* Returns how many records the group chose. If that is over a tile, not all are in it. */
-INLINE uint pack(__local trimmer *w, const chunk *own, uint chosen) {
+INLINE uint pack(__local trimmer *w, const chunk *own, uint chosen, trim_kind kind) {
     uint slot = atomic_add(&w->packed, popcount(chosen));
     chosen = slot + popcount(chosen) <= TILE ? chosen : 0;
     UNROLL
@@ -94,12 +95,21 @@ INLINE uint pack(__local trimmer *w, const chunk *own, uint chosen) {
             continue;
         UNROLL
         for (int i = j * CHUNK; i < (j + 1) * CHUNK; i++) {
-            if (chosen >> i & 1)
+            if (chosen >> i & 1 && kind == HASH_TO_PAIRS)
                 w->t.records[slot++] = y_and_node(own, i);
+            else if (chosen >> i & 1)
+                ((__local uint *)w->t.records)[slot++] = y_and_node(own, i).x;
         }
     }
     synchronise();
     return w->packed;
+}
+
+/* A slot past the last holds anything, but must give a bucket that exists. */
+INLINE uint2 unpack(__local const trimmer *w, uint slot, trim_kind kind) {
+    if (kind == HASH_TO_PAIRS)
+        return w->t.records[slot];
+    return (uint2)(((__local const uint *)w->t.records)[slot] & NODE_MASK, 0);
 }
 
 /* This way first packs the chosen records of as many stripes as nearly fill a tile, so that no
@@ -110,22 +120,24 @@ INLINE void file_packed(__local trimmer *w, const memory *m, const step_paramete
     uint stripes = step->chunks;
     ROLLED
     for (uint first = 0; first < b->count;) {
-        uint count = pack(w, own, choose(w->marks, own, b, first, stripes, kind));
+        uint count = pack(w, own, choose(w->marks, own, b, first, stripes, kind), kind);
         bool fits = count <= TILE;
         count = fits ? count : 0;
         uint2 records[ITEMS];
         UNROLL
-        for (int i = 0; i < ITEMS; i += 2) {
-            uint slot = i * THREADS + item();
-            records[i] = records[i + 1] = absent_record();
-            if (slot < count) {
-                records[i] = to_file(w->t.records[slot], kind, step, keyed);
-                records[i + 1] =
-                    to_file(w->t.records[slot + THREADS < count ? slot + THREADS : slot], kind,
-                            step, keyed);
-            }
+        for (int i = 0; i < ITEMS; i += HASHED_AT_ONCE) {
+            UNROLL
+            for (int k = i; k < i + HASHED_AT_ONCE; k++)
+                records[k] = absent_record();
+            if (packed_slot(i, HASHED_AT_ONCE) >= count)
+                continue;
+            UNROLL
+            for (int k = i; k < i + HASHED_AT_ONCE; k++)
+                records[k] =
+                    to_file(unpack(w, packed_slot(k, HASHED_AT_ONCE), kind), kind, step, keyed);
         }
-        uint total = tile_sort(&w->t, m, to, records, slots_below(count), false);
+        uint total =
+            tile_sort(&w->t, m, to, records, packed_slots_below(count, HASHED_AT_ONCE), false);
         first += fits ? stripes * STRIPE : 0;
         stripes = fits ? step->chunks : TILE_CHUNKS;
         UNROLL

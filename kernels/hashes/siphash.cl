@@ -33,14 +33,29 @@ INLINE sip_state sip_start(ulong4 keys) {
     return (sip_state){keys.s0, keys.s1, keys.s2, keys.s3};
 }
 
-INLINE ulong sip_step(sip_state *s, ulong word) {
+/* All of a step but its last round. */
+INLINE void sip_absorb(sip_state *s, ulong word) {
     s->d ^= word;
     sip_round(s);
     sip_round(s);
     s->a ^= word;
     s->c ^= 0xff;
     UNROLL
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < 3; i++)
         sip_round(s);
+}
+
+INLINE ulong sip_step(sip_state *s, ulong word) {
+    sip_absorb(s, word);
+    sip_round(s);
     return s->a ^ s->b ^ s->c ^ s->d;
+}
+
+/* The low half of sip_step(). In the last round `a` cancels, and half of the rest is not needed. */
+INLINE uint sip_low_half(sip_state s, ulong word) {
+    sip_absorb(&s, word);
+    s.c += s.d;
+    const uint2 b = as_uint2(turn(s.b, 13) ^ (s.a + s.b)), d = as_uint2(turn(s.d, 16) ^ s.c);
+    const uint2 c = as_uint2(s.c + as_ulong(b));
+    return funnel(b.x, b.y, 17) ^ funnel(d.x, d.y, 21) ^ c.x ^ c.y;
 }

@@ -48,3 +48,13 @@ INLINE uint funnel(uint high, uint low, uint bits) {
     return as_uint2(rotate(as_ulong((uint2)(low, high)), (ulong)bits)).y;
 #endif
 }
+
+/* `low` shifted down by `bits` modulo 32, with the bottom of `high` following it. */
+INLINE uint funnel_down(uint high, uint low, uint bits) {
+#if NVIDIA_GENERATION >= 5
+    __asm__("shf.r.wrap.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(bits));
+    return low;
+#else
+    return (uint)(upsample(high, low) >> bits % 32);
+#endif
+}

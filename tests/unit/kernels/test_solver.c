@@ -305,6 +305,11 @@ static void later_passes_skip_the_edges_that_are_done(void **state) {
     open_with(b, (solver_options){.memory_cap = least});
     assert_finds_all(b);
     assert_true(b->driver->done_bitmaps > 0);
+
+    load_set(b, 2, "cuckatoo19", ALL_NONCES);
+    open_with(b, (solver_options){.memory_cap = solver_min_memory(b->alg, &b->dev)});
+    search_behind_another(b, false);
+    assert_true(b->driver->deferred_passes > 0);
 }
 
 /* Then the recovery goes in slices, as the rest of a graph does, and an abort can cut it short. */
