@@ -1,0 +1,132 @@
+"""Measures rows of docs/performance.md on the first GPU. A row is ALGORITHM[:GIB][@PLAN], as in
+cuckatoo32:7.3 or cn/0@threads=16. Options that are not listed here go to `rookery-agent bench`.
+
+--peer runs another Cuckoo miner after each row, and gives the ratio. Its command starts the
+Cuckatoo Reference Miner, built with TUNING=1, or one of Tromp's solvers with a long range:
+
+    python3 tests/bench/rates.py cuckaroo29 --peer './cuda29 -r 100000' --aborts 100
+"""
+
+import argparse
+import json
+import os
+import pty
+import re
+import select
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+BIN = Path(os.environ.get("ROOKERY_BIN", Path(__file__).resolve().parents[2] / "build" / "bin"))
+PEER_GRAPH = re.compile(rb"Mining rate:\s*([\d.]+) graph|^Time: (\d+) ms", re.MULTILINE)
+PEER_SILENCE = 120  # seconds, which include building its kernels
+
+
+@contextmanager
+def memory_readings():
+    """Gives a list, which afterwards holds the MiB that the driver reported meanwhile."""
+    readings = []
+    watcher = shutil.which("nvidia-smi") and subprocess.Popen(
+        ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits",
+         "--loop-ms=500"], stdout=subprocess.PIPE, text=True)
+    try:
+        yield readings
+    finally:
+        if watcher:
+            watcher.terminate()
+            readings += map(int, watcher.communicate()[0].split())
+
+
+def bench(row, options):
+    """Returns the agent's result, and the most MiB that the driver reported meanwhile."""
+    rest, _, plan = row.partition("@")
+    algorithm, _, gib = rest.partition(":")
+    own = {"--algorithm": algorithm, "--memory-gib": gib, "--plan": plan}
+    with memory_readings() as readings:
+        run = subprocess.run(
+            [BIN / "rookery-agent", "bench", "--json", *options,
+             *(f"{name}={value}" for name, value in own.items() if value)],
+            stdout=subprocess.PIPE, text=True)
+    result = json.loads(run.stdout.splitlines()[0]) if run.returncode == 0 else None
+    return result, max(readings, default=None)
+
+
+def read_peer_rates(terminal, seconds):
+    """The peer's own rate for each graph, from the second on."""
+    output, deadline = b"", None
+    with suppress(OSError):  # it has ended
+        while select.select([terminal], [], [], PEER_SILENCE)[0]:
+            output += os.read(terminal, 65536)
+            graphs = PEER_GRAPH.findall(output)
+            deadline = deadline or graphs and time.monotonic() + seconds
+            if len(graphs) > 3 and time.monotonic() > deadline:
+                return [float(rate) if rate else 1000 / int(ms) for rate, ms in graphs[1:]]
+    raise SystemExit(f"the peer stopped too early:\n{output[-2000:].decode(errors='replace')}")
+
+
+def bench_peer(command, seconds):
+    """Returns its median rate, and the most MiB. It gets a terminal, or it would buffer lines."""
+    terminal, peers_end = pty.openpty()
+    with memory_readings() as readings, subprocess.Popen(
+            shlex.split(command), stdout=peers_end, stderr=peers_end) as peer:
+        os.close(peers_end)
+        try:
+            rates = read_peer_rates(terminal, seconds)
+        finally:
+            peer.kill()
+            os.close(terminal)
+    return statistics.median(rates), max(readings, default=None)
+
+
+def in_gib(mib):
+    return f"{mib / 1024:.2f} GiB" if mib else "no reading"
+
+
+def describe(result, mib):
+    text = ("{rate:.5g} a second over {seconds:.1f} s, after {setup_seconds:.1f} s; {plan}; "
+            "{gib:.2f} GiB, by the driver {driver}; {cpu_cores:.3f} cores; host {extra:.0f} MiB "
+            "beyond the driver's; {verified} verified").format(
+                gib=result["memory_bytes"] / 2**30, driver=in_gib(mib),
+                extra=result["host_extra_bytes"] / 2**20, **result)
+    if "watts" in result:
+        text += f"; {result['watts']:.0f} W, {result['rate'] / result['watts']:.4g} a joule"
+    if "rate_over_blocks" in result:
+        text += "; {rate_over_blocks:.5g} over blocks".format(**result)
+    if "aborts" in result:
+        text += "; slowest of {aborts} aborts {slowest_abort_ms:.0f} ms".format(**result)
+    kernels = result.get("kernels", [])
+    total = sum(kernel["count"] * kernel["mean_ms"] for kernel in kernels)
+    for kernel in kernels:
+        text += ("\n  {name:22} {count:7} launches of {mean_ms:7.3f} ms, at most "
+                 "{greatest_ms:7.3f}: {share:5.1%}").format(
+                     share=kernel["count"] * kernel["mean_ms"] / total, **kernel)
+    return text
+
+
+def measure(row, given, options):
+    result, mib = bench(row, ["--seconds", given.seconds, *options])
+    print(f"{row}: {describe(result, mib) if result else 'FAILED'}", flush=True)
+    if result and given.peer:
+        rate, mib = bench_peer(given.peer, float(given.seconds))
+        print(f"  the peer: {rate:.3f} graphs a second; by the driver {in_gib(mib)}; Rookery "
+              f"makes {result['rate'] / rate:.2f} times as many", flush=True)
+    return result is not None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("rows", nargs="+")
+    parser.add_argument("--seconds", default="20")
+    parser.add_argument("--peer", metavar="COMMAND")
+    given, options = parser.parse_known_args()
+    return 0 if all([measure(row, given, options) for row in given.rows]) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
