@@ -24,6 +24,8 @@ from pathlib import Path
 
 BIN = Path(os.environ.get("ROOKERY_BIN", Path(__file__).resolve().parents[2] / "build" / "bin"))
 PEER_GRAPH = re.compile(rb"Mining rate:\s*([\d.]+) graph|^Time: (\d+) ms", re.MULTILINE)
+PEER_FAULT = re.compile(rb"OOPS|FAILED|Too many edges|^Time: 0 ms", re.MULTILINE)
+PEER_WARM_UP = 2  # graphs
 PEER_SILENCE = 120  # seconds, which include building its kernels
 
 
@@ -57,20 +59,22 @@ def bench(row, options):
 
 
 def read_peer_rates(terminal, seconds):
-    """The peer's own rate for each graph, from the second on."""
+    """The peer's own rate for each graph. It goes on printing those after it has lost edges."""
     output, deadline = b"", None
     with suppress(OSError):  # it has ended
         while select.select([terminal], [], [], PEER_SILENCE)[0]:
             output += os.read(terminal, 65536)
-            graphs = PEER_GRAPH.findall(output)
+            if PEER_FAULT.search(output):
+                break
+            graphs = PEER_GRAPH.findall(output)[PEER_WARM_UP:]
             deadline = deadline or graphs and time.monotonic() + seconds
-            if len(graphs) > 3 and time.monotonic() > deadline:
-                return [float(rate) if rate else 1000 / int(ms) for rate, ms in graphs[1:]]
-    raise SystemExit(f"the peer stopped too early:\n{output[-2000:].decode(errors='replace')}")
+            if len(graphs) > 2 and time.monotonic() > deadline:
+                return [float(rate) if rate else 1000 / int(ms) for rate, ms in graphs]
+    raise SystemExit(f"the peer failed:\n{output[-2000:].decode(errors='replace')}")
 
 
 def bench_peer(command, seconds):
-    """Returns its median rate, and the most MiB. It gets a terminal, or it would buffer lines."""
+    """Returns its rate, and the most MiB. It gets a terminal, or it would buffer lines."""
     terminal, peers_end = pty.openpty()
     with memory_readings() as readings, subprocess.Popen(
             shlex.split(command), stdout=peers_end, stderr=peers_end) as peer:
@@ -80,7 +84,7 @@ def bench_peer(command, seconds):
         finally:
             peer.kill()
             os.close(terminal)
-    return statistics.median(rates), max(readings, default=None)
+    return statistics.harmonic_mean(rates), max(readings, default=None)
 
 
 def in_gib(mib):
