@@ -13,11 +13,11 @@
 #include "common/file.h"
 #include "common/memory.h"
 
-int cache_dir_lock(const char *directory, const atomic_bool *cancelled) {
+static int lock_within(const char *directory, duration patience, const atomic_bool *cancelled) {
     error ignored;
     file_make_directory(directory, 0700, &ignored);
     int turn = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    const instant deadline = clock_now() + 300 * SECOND;
+    const instant deadline = clock_now() + patience;
     while (turn >= 0 && flock(turn, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         if (clock_now() >= deadline || (cancelled && *cancelled)) {
             close(turn);
@@ -26,6 +26,14 @@ int cache_dir_lock(const char *directory, const atomic_bool *cancelled) {
         clock_sleep(50 * MILLISECOND);
     }
     return turn;
+}
+
+int cache_dir_lock(const char *directory, const atomic_bool *cancelled) {
+    return lock_within(directory, 300 * SECOND, cancelled);
+}
+
+int cache_dir_try_lock(const char *directory) {
+    return lock_within(directory, 0, NULL);
 }
 
 void cache_dir_touch(const char *path) {

@@ -9,6 +9,9 @@
  * and not at all once `cancelled`, which may be NULL, is set. */
 int cache_dir_lock(const char *directory, const atomic_bool *cancelled);
 
+/* The same without waiting. */
+int cache_dir_try_lock(const char *directory);
+
 /* Notes that the file was used now. */
 void cache_dir_touch(const char *path);
 

@@ -217,9 +217,8 @@ void tuner_start(tuner *t, const char *source, uint64_t memory_bytes) {
         return;
     if (t->cache_dir)
         find_path(t, source, memory_bytes);
-    const atomic_bool without_waiting = true;
     if (t->folder && t->may_time)
-        t->turn = cache_dir_lock(t->folder, &without_waiting);
+        t->turn = cache_dir_try_lock(t->folder);
     load(t);
 }
 

@@ -80,8 +80,7 @@ static void check_gpu(const check_round *run, const char *name, const gpu *g) {
         note(run, (condition){ALERT_GPU_WRONG, name, g->id,
                               .detail = g->quarantined ? "it is quarantined for false proofs"
                                                        : "it sent a false proof"});
-    bool is_on_trial = g->hardware && g->hardware->is_tuning;
-    if (!is_on_trial && (hardware_is_unapplied(g) || hardware_steps_back(g) > 0))
+    if (!hardware_is_tuning(g) && (hardware_is_unapplied(g) || hardware_steps_back(g) > 0))
         note(run, (condition){ALERT_GPU_SETTINGS, name, g->id, .detail = hardware_reason(g)});
     if (fee_evasion(&g->work->fee))
         note(run,

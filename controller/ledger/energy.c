@@ -1,13 +1,13 @@
 #include "controller/ledger/energy.h"
 
+#include "controller/ledger/interval.h"
 #include "controller/ledger/schema.h"
 
 /* A GPU that was metered for part of its time is taken to have done that part of its work then. */
 static const char statement[] =
     "WITH parts (length, begins, ends) AS (VALUES (?1, ?3, ?4), (?2, ?4, ?5), (?1, ?5, ?6)),"
     " used AS (SELECT stint, algorithm, total(energy) AS energy, total(metered) AS metered,"
-    "  total(paused + failed + hung + starting + no_work + building + dead_jobs + mining)"
-    "  AS reported"
+    "  total(" BOOKED_MS " - elsewhere) AS reported"
     "  FROM parts CROSS JOIN gpu_time"
     "  WHERE span = length AND time >= begins AND time < ends GROUP BY 1, 2),"
     " proved AS (SELECT account, total(credit) AS work FROM parts CROSS JOIN totals"

@@ -77,7 +77,7 @@ static void add_sample(const gpu *g, yield *y, double seconds, instant now) {
 }
 
 static bool is_tuning(const gpu *g) {
-    return g->work->proves || (g->hardware && g->hardware->is_tuning);
+    return g->work->proves || hardware_is_tuning(g);
 }
 
 static void measure(const review *v) {

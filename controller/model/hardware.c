@@ -86,6 +86,10 @@ const char *hardware_reason(const gpu *g) {
     return order.asked.given ? "its agent has yet to take them, or is too old to set hardware" : "";
 }
 
+bool hardware_is_tuning(const gpu *g) {
+    return g->hardware && g->hardware->is_tuning;
+}
+
 bool hardware_is_unapplied(const gpu *g) {
     const hw_report *report = hardware_report(g);
     const uint32_t applied = report ? report->applied.given : 0;

@@ -41,6 +41,8 @@ const hw_report *hardware_report(const gpu *g);
 /* Why it is not at the settings that are asked; empty if it is. */
 const char *hardware_reason(const gpu *g);
 
+bool hardware_is_tuning(const gpu *g);
+
 /* Whether it mines without a setting that is asked. */
 bool hardware_is_unapplied(const gpu *g);
 

@@ -143,7 +143,7 @@ static void store_result(tuner *t, const tuning_run *run, const order *wish) {
 
 static void advance_run(tuner *t, tuning_run *run, instant now) {
     gpu *g = run->gpu;
-    const bool is_there = g->hardware && g->hardware->is_tuning; /* and not forgotten */
+    const bool is_there = hardware_is_tuning(g); /* and not forgotten */
     const order *wish = is_there ? find_order(t, run->rig, g, NULL) : NULL;
     if (!wish || wish->clock != run->clock || g->settings.algorithm != run->algorithm ||
         now - run->trial.counted_at >= MAX_STANDSTILL) {
