@@ -9,9 +9,10 @@ FULL_SIZE = solution_sets("cuckoo-full-size.json")
 
 # The --memory-gib at which a GPU takes each plan, or the same one in more passes.
 CAPS = {
-    "cuckatoo32": [("narrow", 22), ("slim", 14.5), ("lean", 7.3), ("tight", 5.3), ("tiny", 4.8)],
-    "cuckatoo31": [("narrow", 11.5), ("slim", 7.3), ("lean", 4.7), ("tight", 3.8)],
-    "cuckaroo29": [("wide", 7.3), ("wide", 3.8)],
+    "cuckatoo32": [("wide", 64), ("narrow", 22), ("slim", 14.5), ("lean", 7.3), ("tight", 5.3),
+                   ("tiny", 4.8)],
+    "cuckatoo31": [("wide", 36), ("narrow", 11.5), ("slim", 7.3), ("lean", 4.7), ("tight", 3.8)],
+    "cuckaroo29": [("graphs=2", 16), ("wide", 7.3), ("wide", 3.8)],
 }
 
 
@@ -49,8 +50,9 @@ def test_every_known_cycle_on_a_gpu(programs, gpu, known):
     pytest.param(known, plan, gib, id=f"{known.name}-{plan}-{gib}")
     for known in FULL_SIZE for plan, gib in CAPS[known.algorithm]])
 def test_every_known_cycle_within_a_cap(programs, gpu, known, plan, gib):
+    """The graph before each seeds it, or runs beside it, in the plans that do so."""
     if gpu < gib:
         pytest.skip(f"needs a GPU with {gib} GiB")
     for nonce, proof in known.cycles:
-        found = known.solve(programs, nonce, 1, "--plan", plan, "--memory-gib", gib)
+        found = known.solve(programs, nonce - 1, 2, "--plan", plan, "--memory-gib", gib)
         assert (nonce, proof) in found
