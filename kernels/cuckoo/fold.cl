@@ -43,7 +43,7 @@ INLINE void trim_tile(__local tile *t, const memory *m, const step_parameters *s
 }
 
 KERNEL(trim_folded) {
-    __local tile t __attribute__((aligned(16)));
+    __local tile t;
     const memory m = MEMORY;
     trim_tile(&t, &m, &step);
 }

@@ -12,7 +12,7 @@ static const struct {
     bool has_tail;
 } kernels[KERNEL_COUNT] = {
     [CLEAR_SEEDS] = {"clear_seeds", 0, false},
-    [BEGIN_GRAPH] = {"begin_graph", 2, false},
+    [BEGIN_GRAPH] = {"begin_graph", 0, false},
     [SEED_PAIRS] = {"seed_pairs", 7.8, false},
     [SEED_INDICES] = {"seed_indices", 7.8, false},
     [SEED_LIVING] = {"seed_living", 7, false},

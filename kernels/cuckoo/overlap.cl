@@ -21,7 +21,7 @@ INLINE void seed_next_graph(__local tile *t, const memory *m, const step_paramet
         __local union {                                                                            \
             tile seeds;                                                                            \
             local_type own;                                                                        \
-        } shared __attribute__((aligned(16)));                                                     \
+        } shared;                                                                                  \
         const memory m = MEMORY;                                                                   \
         if (get_group_id(0) < step.seeders)                                                        \
             seed_next_graph(&shared.seeds, &m, &step, next_keys);                                  \

@@ -381,12 +381,13 @@ bool schedule_make(schedule *s, const geometry *g, const recipe *how, const memo
         s->recovery_cost += i >= s->first_recovery ? cost : 0;
         s->cost += i >= s->after_seeders && i < s->first_recovery ? cost : 0;
     }
-    s->nonce_count = s->segment_count + 2 * (size_t)g->coarse * g->coarse;
+    s->counters = s->segment_count + 2 * (size_t)g->coarse * g->coarse;
     return true;
 }
+
 uint64_t schedule_memory(const schedule *s) {
     uint64_t bytes = s->scratch_bytes + s->bitmap_bytes + s->segment_count * sizeof(segment) +
-                     2 * s->nonce_count * sizeof(uint32_t) + sizeof(graph_report);
+                     2 * s->counters * sizeof(uint32_t) + sizeof(graph_report);
     for (size_t i = 0; i < ARENA_BUFFERS; i++)
         bytes += s->arena_bytes[i];
     return bytes;

@@ -13,7 +13,7 @@ typedef struct {
     size_t segment_count;
     uint64_t arena_bytes[ARENA_BUFFERS];
     uint64_t scratch_bytes, bitmap_bytes;
-    size_t nonce_count;
+    size_t counters; /* of the segments and the fine buckets */
     unsigned passes; /* that seed edges */
     double cost;     /* of a graph that follows another, and has no suspects */
     double recovery_cost;

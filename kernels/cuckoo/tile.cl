@@ -31,8 +31,9 @@ INLINE uint record_size(sink_kind kind) {
     return kind == TO_INDICES ? sizeof(uint) : sizeof(uint2);
 }
 
+/* A record that is absent may hold anything, and still gets a bucket that exists. */
 INLINE uint coarse_bucket(uint node) {
-    return node >> (EDGE_BITS - COARSE_BITS);
+    return node >> (EDGE_BITS - COARSE_BITS) & (COARSE - 1);
 }
 
 INLINE uint bucket_of(const sink *to, uint node) {
@@ -120,9 +121,8 @@ INLINE uint tile_sort(__local tile *t, const memory *m, const sink *to, const ui
     uint total = t->total;
     /* All reads come first, since a compiler moves none above a write to the same memory. */
     UNROLL
-    for (int i = 0; i < ITEMS; i++) {
+    for (int i = 0; i < ITEMS; i++)
         ranks[i] += t->starts[bucket_of(to, records[i].x)];
-    }
     UNROLL
     for (int i = 0; i < ITEMS; i++) {
         if (present >> i & 1)

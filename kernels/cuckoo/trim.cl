@@ -105,11 +105,10 @@ INLINE uint pack(__local trimmer *w, const chunk *own, uint chosen, trim_kind ki
     return w->packed;
 }
 
-/* A slot past the last holds anything, but must give a bucket that exists. */
 INLINE uint2 unpack(__local const trimmer *w, uint slot, trim_kind kind) {
     if (kind == HASH_TO_PAIRS)
         return w->t.records[slot];
-    return (uint2)(((__local const uint *)w->t.records)[slot] & NODE_MASK, 0);
+    return (uint2)(((__local const uint *)w->t.records)[slot], 0);
 }
 
 /* This way first packs the chosen records of as many stripes as nearly fill a tile, so that no

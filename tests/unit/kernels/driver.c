@@ -59,7 +59,7 @@ static void note_step(cl_kernel kernel, const step_parameters *step) {
     clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
     habits.seeders += step->seeders > 0;
     habits.done_bitmaps += step->done_bitmap != 0;
-    habits.deferred_passes += step->pending == DEFERRED_EDGES;
+    habits.deferred_passes[step->side] += step->pending == DEFERRED_EDGES;
     habits.recoveries += strcmp(name, "recover") == 0;
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     _Atomic unsigned source_builds;
     unsigned refusals;
     unsigned seeders, done_bitmaps, recoveries; /* Cuckoo launches that have or are one */
-    unsigned deferred_passes;
+    unsigned deferred_passes[2];                /* on each side */
     uint64_t nonces_launched;
 } driver_habits;
 

@@ -305,11 +305,16 @@ static void later_passes_skip_the_edges_that_are_done(void **state) {
     open_with(b, (solver_options){.memory_cap = least});
     assert_finds_all(b);
     assert_true(b->driver->done_bitmaps > 0);
+}
 
+/* Round 1 defers them in one kernel, and round 2 in another. */
+static void a_deferred_edge_is_seeded_later(void **state) {
+    bench *b = *state;
     load_set(b, 2, "cuckatoo19", ALL_NONCES);
-    open_with(b, (solver_options){.memory_cap = solver_min_memory(b->alg, &b->dev)});
+    const uint64_t cap = solver_min_memory(b->alg, &b->dev) * 112 / 100;
+    open_with(b, (solver_options){.memory_cap = cap});
     search_behind_another(b, false);
-    assert_true(b->driver->deferred_passes > 0);
+    assert_true(b->driver->deferred_passes[0] > 0 && b->driver->deferred_passes[1] > 0);
 }
 
 /* Then the recovery goes in slices, as the rest of a graph does, and an abort can cut it short. */
@@ -332,6 +337,7 @@ int main(void) {
         SOLVER_TEST(a_graph_seeds_the_next_if_that_is_known),
         SOLVER_TEST(two_graphs_at_once_keep_apart),
         SOLVER_TEST(later_passes_skip_the_edges_that_are_done),
+        SOLVER_TEST(a_deferred_edge_is_seeded_later),
         SOLVER_TEST(a_slow_device_recovers_only_graphs_with_suspects),
         SOLVER_TEST(it_backs_off_when_memory_is_refused),
         SOLVER_TEST(it_keeps_to_what_a_driver_says_is_free),
