@@ -12,6 +12,7 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "kernels/cuckoo/known.h"
 #include "pow/epoch.h"
 #include "pow/words.h"
 
@@ -36,7 +37,8 @@ typedef struct {
     instant stepped_at;
     duration preparing, building; /* so far; the second is the GPU's part of the first */
     duration batch;               /* from one finish to the next */
-    bool keeping; /* whether memory-hard solutions are of the time that is measured */
+    bool keeping;    /* whether memory-hard solutions are of the time that is measured */
+    bool on_a_cycle; /* whether each lease begins with a graph that has one */
     void *scratch;
     kept_solution *kept;
     size_t kept_count;
@@ -130,6 +132,11 @@ static bool start_lease(runner *r, error *err) {
     r->work.header.height = height;
     header_widen_nonce(&r->work.header);
     r->work.first = r->work.id << 32;
+    if (r->on_a_cycle) {
+        const lease known = cuckoo_known_answer(alg);
+        r->work.header = known.header;
+        r->work.first = known.first;
+    }
     r->work.id++;
     r->work.last = header_last_nonce(&r->work.header);
     r->work.target = u256_max();
@@ -272,8 +279,11 @@ static void record_timings(runner *r) {
  * between steps, so the longest such wait is added to the solver's own slowest abort. */
 static bool measure_aborts(runner *r, error *err) {
     uint64_t wanted = r->out->plan->aborts;
-    /* Every moment of a batch, and the handing over to the next. */
-    duration spread = MIN(MAX(r->batch + r->batch / 4, 50 * MILLISECOND), 60 * SECOND);
+    /* Every moment of a batch, and the handing over to the next. A cycle's recovery is the longest
+     * to wait for, and takes up to another graph's time. */
+    r->on_a_cycle = strcmp(r->out->plan->alg->family, "cuckoo") == 0;
+    const duration whole = r->batch + r->batch / 4 + (r->on_a_cycle ? r->batch : 0);
+    duration spread = MIN(MAX(whole, 50 * MILLISECOND), 60 * SECOND);
     duration longest_wait = 0;
     uint64_t before = r->progress.aborts;
     for (uint64_t tries = 0;
