@@ -164,8 +164,9 @@ bool solver_self_test(solver *s, error *err) {
     s->progress = before;
     stream_clear_timings(s->family->stream_of(s->state));
     if (ran && (exam.wrong > 0 || exam.right == 0))
-        return FAIL(err, "the self-test of %s %s; check the GPU's clocks and its driver",
-                    s->alg->name, exam.wrong > 0 ? "gave a wrong result" : "missed a known result");
+        return FAIL(err, "the self-test of %s %s (plan: %s); check the GPU's clocks and its driver",
+                    s->alg->name, exam.wrong > 0 ? "gave a wrong result" : "missed a known result",
+                    s->progress.plan);
     return ran;
 }
 

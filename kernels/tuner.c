@@ -273,10 +273,10 @@ void tuner_finish(tuner *t, double (*rate_of)(void *context, const tuner_choice 
         load(t);
     }
     if (t->running)
-        log_info("%s: timing the plans of %s, for up to a minute", t->dev->id, t->alg->name);
-    for (const instant deadline = clock_now() + MAX_TIME; t->running;) {
+        log_info("%s: timing the plans of %s, which may take a minute", t->dev->id, t->alg->name);
+    for (t->deadline = clock_now() + MAX_TIME; t->running;) {
         const double rate = rate_of(context, &t->trial);
-        t->out_of_time = clock_now() >= deadline;
+        t->out_of_time = clock_now() >= t->deadline;
         tuner_judge(t, rate);
     }
 }

@@ -28,6 +28,7 @@ typedef struct {
     tuner_choice best;
     tuner_choice trial; /* to be timed next, while it is running */
     bool running;
+    instant deadline; /* of tuner_finish(); a solver adds the time that a trial takes to compile */
 
     /* The rest is not the solver's. */
     bool may_time, out_of_time;
@@ -57,7 +58,7 @@ void tuner_start(tuner *t, const char *source, uint64_t memory_bytes);
 /* Takes the rate of `trial`, and moves on. */
 void tuner_judge(tuner *t, double rate);
 
-/* For a solver that cannot mine meanwhile: times the trials, for about a minute at most. While one
+/* For a solver that cannot mine meanwhile: times the trials, for about a minute. While one
  * GPU of a model does this, the others wait for its result. */
 void tuner_finish(tuner *t, double (*rate_of)(void *context, const tuner_choice *trial),
                   void *context);

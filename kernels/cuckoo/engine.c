@@ -40,8 +40,8 @@ static bool allocate(const engine *e, workspace *own, opencl_fault *fault) {
     uint64_t sizes[ENGINE_BUFFERS] = {
         [SCRATCH] = s->scratch_bytes,
         [SEGMENTS] = s->segment_count * sizeof(segment),
-        [COUNTS] = s->nonce_count * sizeof(uint32_t),
-        [ENDS] = s->nonce_count * sizeof(uint32_t),
+        [COUNTS] = s->counters * sizeof(uint32_t),
+        [ENDS] = s->counters * sizeof(uint32_t),
         [DEAD] = s->bitmap_bytes,
         [REPORT] = sizeof(graph_report),
     };
@@ -241,7 +241,9 @@ static bool take_request(engine *e, const engine_request *asked, opencl_fault *f
     e->g = *g;
     if (!e->program) {
         char *flags = geometry_build_options(g);
+        const instant began = clock_now();
         e->program = program_build(e->c, cuckoo_source, flags, e->cache_dir, fault);
+        e->building += clock_now() - began;
         free(flags);
     }
     return e->program != NULL;

@@ -34,6 +34,7 @@ typedef struct {
      * Otherwise it queues every graph's recovery whole, which saves that wait. */
     bool asks_before_recovery;
     cl_program program;
+    duration building; /* that programs have taken so far */
     /* Graphs take turns in these, each on its own queue. Then one graph fills the GPU where
      * another's launches are too small to, or are ending. */
     workspace spaces[STREAM_MAX_QUEUES];

@@ -52,7 +52,7 @@ static double cost_of(const engine *e, const tuner_choice *choice) {
 
 typedef struct {
     engine *e;
-    const tuner *t;
+    tuner *t;
     tuner_choice current; /* of the engine, if it is set up */
     bool is_set_up;
 } timing;
@@ -73,8 +73,10 @@ static bool is_worth_timing(const timing *run, const tuner_choice *trial) {
 /* Setting up costs a graph, which takes some GPUs minutes. */
 static bool change_to(timing *run, const tuner_choice *choice, opencl_fault *fault) {
     const engine_request asked = request_of(run->e, choice);
+    const duration building = run->e->building;
     run->is_set_up = (run->is_set_up && memcmp(choice, &run->current, sizeof *choice) == 0) ||
                      engine_change(run->e, &asked, fault);
+    run->t->deadline += run->e->building - building;
     run->current = *choice;
     return run->is_set_up;
 }

@@ -19,6 +19,7 @@ typedef struct {
     double slowness;        /* 1 is about an H100 */
     double large_tiles;     /* how much slower they are than small ones */
     double launch_time;     /* in microseconds */
+    duration build_time;    /* of a program */
     uint64_t free_bytes;    /* buffers beyond this are in the host's memory; 0 for no limit */
     bool small_tiles_break; /* they are fast, and lose the cycle */
     bool small_tiles_crash; /* and after that the context runs nothing */
@@ -120,6 +121,7 @@ cl_program clCreateProgramWithSource(cl_context c, cl_uint count, const char **t
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *ids,
                       const char *options, void (*notify)(cl_program, void *), void *data) {
     ((object *)program)->items = strstr(options, "-DITEMS=16") ? 16 : 8;
+    gpu.now += gpu.is.build_time;
     return CL_SUCCESS;
 }
 
@@ -325,6 +327,12 @@ static void a_slow_gpu_stops_after_about_a_minute(void **state) {
     assert_int_equal(gpu.graphs, 2);
 }
 
+static void a_slow_compiler_leaves_the_time_for_the_trials(void **state) {
+    gpu.is.launch_time = 1000;
+    gpu.is.build_time = 60 * SECOND;
+    assert_contains(start(*state, "cuckaroo29"), "rounds=36");
+}
+
 static void a_plan_that_loses_the_known_cycle_is_not_taken(void **state) {
     rig *r = *state;
     gpu.is.large_tiles = 2;
@@ -520,6 +528,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TUNER_TEST(other_gpus_choose_otherwise_and_the_result_is_kept),
         TUNER_TEST(a_slow_gpu_stops_after_about_a_minute),
+        TUNER_TEST(a_slow_compiler_leaves_the_time_for_the_trials),
         TUNER_TEST(a_plan_that_loses_the_known_cycle_is_not_taken),
         TUNER_TEST(a_plan_that_crashes_the_gpu_costs_only_itself),
         TUNER_TEST(test_sizes_cpus_and_given_plans_are_not_timed),
