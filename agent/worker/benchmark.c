@@ -104,15 +104,16 @@ static void count_solution(void *context, const solution *result) {
         r->out->invalid++;
 }
 
+/* A step in which the solver began to prepare may have searched until then, so it counts as that. */
 static bool note_step(void *context, error *err) {
     (void)err;
     runner *r = context;
     const instant now = clock_now();
-    r->progress = solver_get_progress(r->engine);
     if (r->progress.preparing) {
         r->preparing += now - r->stepped_at;
         r->building += r->progress.waits_for_host ? 0 : now - r->stepped_at;
     }
+    r->progress = solver_get_progress(r->engine);
     r->stepped_at = now;
     return true;
 }
