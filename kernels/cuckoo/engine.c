@@ -240,7 +240,7 @@ static bool take_request(engine *e, const engine_request *asked, opencl_fault *f
     }
     e->g = *g;
     if (!e->program) {
-        char *flags = geometry_build_options(g);
+        char *flags = geometry_build_options(g, program_nvidia_generation(&e->c->dev) > 0);
         const instant began = clock_now();
         e->program = program_build(e->c, cuckoo_source, flags, e->cache_dir, fault);
         e->building += clock_now() - began;

@@ -39,7 +39,7 @@ INLINE void trim_tile(__local tile *t, const memory *m, const step_parameters *s
         met = collect_mark(met, marks[position / 32], position ^ 1);
         records[i] = records[i].yx;
     }
-    tile_file(t, m, &to, records, met >> (32 - ITEMS) & filled, true);
+    tile_file(t, m, &to, records, met >> (32 - ITEMS) & filled, DENSE_READING_FIRST);
 }
 
 KERNEL(trim_folded) {

@@ -76,9 +76,9 @@ bool geometry_check(const geometry *g, const device *dev, error *err) {
                 g->threads, local_memory_needed(g), dev->largest_group, dev->local_memory);
 }
 
-char *geometry_build_options(const geometry *g) {
+char *geometry_build_options(const geometry *g, bool for_nvidia) {
     return must_format("-DCUCKAROO=%d -DEDGE_BITS=%u -DCOARSE_BITS=%u -DFINE_BITS=%u -DTHREADS=%u "
-                       "-DITEMS=%u",
+                       "-DITEMS=%u%s",
                        g->kind == CUCKAROO, g->edge_bits, g->coarse_bits, g->fine_bits, g->threads,
-                       g->items);
+                       g->items, for_nvidia ? " -cl-nv-maxrregcount=64" : "");
 }

@@ -28,4 +28,4 @@ void geometry_adjust(geometry *g, uint32_t items, unsigned rounds);
 bool geometry_check(const geometry *g, const device *dev, error *err);
 
 /* The compiler's options, for the caller to free. */
-char *geometry_build_options(const geometry *g);
+char *geometry_build_options(const geometry *g, bool for_nvidia);

@@ -32,13 +32,23 @@ typedef struct {
 } memory;
 
 /* All kernels take the same arguments, so that the host can replay any plan with one loop. */
+#define PARAMETERS                                                                                 \
+    const ulong4 keys, const step_parameters step, const ulong4 next_keys, address a0, address a1, \
+        address a2, address a3, address a4, address a5, address a6, address a7, address a8,        \
+        address a9, address a10, address a11, address a12, address a13, address a14, address a15,  \
+        address scratch, __global const segment *segments, __global uint *counts,                  \
+        __global uint *ends, __global uint *dead, __global graph_report *report
+
 #define KERNEL(name)                                                                               \
-    __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void name(                       \
-        const ulong4 keys, const step_parameters step, const ulong4 next_keys, address a0,         \
-        address a1, address a2, address a3, address a4, address a5, address a6, address a7,        \
-        address a8, address a9, address a10, address a11, address a12, address a13, address a14,   \
-        address a15, address scratch, __global const segment *segments, __global uint *counts,     \
-        __global uint *ends, __global uint *dead, __global graph_report *report)
+    __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void name(PARAMETERS)
+
+/* One that gains by a fourth resident work-group. NVIDIA's compiler keeps to the host's limit on
+ * registers only where it does not know the size of the work-group. */
+#if NVIDIA_GENERATION
+#define CAPPED_KERNEL(name) __kernel void name(PARAMETERS)
+#else
+#define CAPPED_KERNEL KERNEL
+#endif
 
 #define MEMORY                                                                                     \
     {                                                                                              \
@@ -46,8 +56,9 @@ typedef struct {
             counts, ends, dead, report                                                             \
     }
 
+/* The remainder tells the compiler of a capped kernel the range. */
 INLINE uint item(void) {
-    return get_local_id(0);
+    return get_local_id(0) % THREADS;
 }
 
 /* The group's number in dimension 0, among those that work on this graph. */

@@ -5,7 +5,7 @@
 
 /* Only the lowest five bits of a position count here, which saves cutting off the others. */
 INLINE void mark(__local uint *word, uint position) {
-    uint bit = rotate(1u, position);
+    uint bit = 1u << position;
     uint before = atomic_or(word, bit);
     if (CUCKAROO && (before & bit))
         atomic_or(word, bit << 1);

@@ -26,14 +26,13 @@ INLINE void report_if_suspect(__global graph_report *report, uint suspects, uint
 INLINE void recover_block(__global graph_report *report, uint suspects, __local const uint *filter,
                           sip_state keyed, uint block) {
 #if CUCKAROO
-    sip_state chain = keyed;
-    ulong last = 0;
+    ulong outputs[BLOCK_EDGES];
     ROLLED
     for (uint i = 0; i < BLOCK_EDGES; i++)
-        last = sip_step(&chain, block + i);
+        outputs[i] = sip_step(&keyed, block + i);
     ROLLED
     for (uint i = 0; i < BLOCK_EDGES; i++) {
-        uint2 nodes = cuckaroo_nodes(sip_step(&keyed, block + i), last, i);
+        uint2 nodes = cuckaroo_nodes(outputs[i], outputs[BLOCK_EDGES - 1], i);
         if (may_be_suspect(filter, nodes.x))
             report_if_suspect(report, suspects, block + i, nodes);
     }

@@ -23,19 +23,13 @@ INLINE uint in_this_pass(const step_parameters *step, uint node) {
     return coarse_bucket(node) - step->first_column < step->columns;
 }
 
-/* Returns a bit for each record that this pass keeps. */
-INLINE uint file_seeds(__local tile *t, const memory *m, const step_parameters *step,
-                       const sink *to, const uint2 *records) {
+/* A bit for each record that this pass keeps. */
+INLINE uint kept_by_pass(const step_parameters *step, const uint2 *records) {
     uint present = ALL_ITEMS;
     if (step->columns < COARSE) {
         UNROLL
         for (int i = 0; i < ITEMS; i++)
             present ^= !in_this_pass(step, records[i].x) << i;
-        tile_file(t, m, to, records, present, true);
-        /* Without this, PoCL 3.1 sends every work-item through tile_write() as it did the first. */
-        synchronise();
-    } else {
-        tile_file(t, m, to, records, ALL_ITEMS, false);
     }
     return present;
 }
@@ -63,11 +57,25 @@ INLINE void seed_block(__local tile *t, const memory *m, const step_parameters *
         UNROLL
         for (int i = 0; i < ITEMS; i++)
             records[i] = cuckaroo_nodes(outputs[first + i], last, first + i);
-        file_seeds(t, m, step, &to, records);
+        tile_file(t, m, &to, records, kept_by_pass(step, records), DENSE);
     }
 }
 
 #else
+
+/* Returns a bit for each record that this pass keeps. */
+INLINE uint file_seeds(__local tile *t, const memory *m, const step_parameters *step,
+                       const sink *to, const uint2 *records) {
+    const uint present = kept_by_pass(step, records);
+    if (step->columns < COARSE) {
+        tile_file(t, m, to, records, present, SPARSE);
+        /* Without this, PoCL 3.1 sends every work-item through tile_write() as it did the first. */
+        synchronise();
+    } else {
+        tile_file(t, m, to, records, ALL_ITEMS, DENSE_READING_FIRST);
+    }
+    return present;
+}
 
 INLINE __global ulong *done_bits(const memory *m, const step_parameters *step, uint block) {
     return (__global ulong *)locate(m, step->done_bitmap) + block / BLOCK_EDGES;
@@ -182,7 +190,7 @@ INLINE uint note_edges(__local reseeder *w, const step_parameters *step, const u
         for (int i = 0; i < ITEMS; i++) {
             if (noted >> i & 1)
                 atomic_or(&w->notes[deferred >> i & 1][records[i].y % GROUP_EDGES / 32],
-                          rotate(1u, records[i].y));
+                          1u << records[i].y);
         }
     }
     return kept & filled;
@@ -190,7 +198,7 @@ INLINE uint note_edges(__local reseeder *w, const step_parameters *step, const u
 
 /* Files the indices of pending edges. They are packed into the tile before they are hashed, so that
  * no work-item sits out a hash. */
-KERNEL(seed_living) {
+CAPPED_KERNEL(seed_living) {
     __local reseeder w;
     const memory m = MEMORY;
     const sink to = coarse_sink(&m, &step, TO_INDICES);
@@ -224,7 +232,7 @@ KERNEL(seed_living) {
         uint present = packed_slots_below(count, HASHED_AT_ONCE);
         if (!step.keeps_all)
             present = note_edges(&w, &step, records, present);
-        tile_file(&w.t, &m, &to, records, present, true);
+        tile_file(&w.t, &m, &to, records, present, SPARSE);
         synchronise();
     }
     if (notes_done_edges(&step))

@@ -76,7 +76,7 @@ KERNEL(split_exact) {
 
 #if !CUCKAROO
 
-KERNEL(split_indices) {
+CAPPED_KERNEL(split_indices) {
     __local bins b;
     const memory m = MEMORY;
     split_exactly(&b, &m, &step, sip_start(keys), INDICES_BY_NODE);
@@ -99,7 +99,7 @@ INLINE void split_tile(__local tile *t, const memory *m, const step_parameters *
     load_tile(records, from, first);
     tile_begin(t);
     synchronise();
-    tile_file(t, m, &to, records, slots_below(from.count - first), false);
+    tile_file(t, m, &to, records, slots_below(from.count - first), DENSE_READING_FIRST);
 }
 
 KERNEL(split_folded) {

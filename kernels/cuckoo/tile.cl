@@ -88,9 +88,16 @@ INLINE address place_run(const memory *m, const sink *to, uint at, uint size, ui
     return m->arena[0];
 }
 
-/* Local atomics bound a sort. When many records are absent it pays to branch round theirs. */
-INLINE uint count_in(__local uint *counter, uint present, bool sparse) {
-    if (!sparse)
+/* Local memory bounds a sort. A compiler moves no read of it above a write, so reading every run's
+ * start first saves waits; but it takes registers, and reads for absent records too. */
+typedef enum {
+    SPARSE, /* many records are absent, and it pays to branch round their atomics */
+    DENSE,
+    DENSE_READING_FIRST,
+} sort_kind;
+
+INLINE uint count_in(__local uint *counter, uint present, sort_kind how) {
+    if (how != SPARSE)
         return atomic_add(counter, present);
     return present ? atomic_inc(counter) : 0;
 }
@@ -98,11 +105,16 @@ INLINE uint count_in(__local uint *counter, uint present, bool sparse) {
 /* Sorts the records whose bit is set in `present` into the tile, and reserves their room. Returns
  * how many the group has. The tile's records are not touched until all work-items have entered. */
 INLINE uint tile_sort(__local tile *t, const memory *m, const sink *to, const uint2 *records,
-                      uint present, bool sparse) {
+                      uint present, sort_kind how) {
     uint ranks[ITEMS];
     UNROLL
     for (int i = 0; i < ITEMS; i++)
-        ranks[i] = count_in(&t->counts[bucket_of(to, records[i].x)], present >> i & 1, sparse);
+        ranks[i] = count_in(&t->counts[bucket_of(to, records[i].x)], present >> i & 1, how);
+    /* Two to a register, since registers limit the resident work-groups. */
+    uint waiting[ITEMS / 2];
+    UNROLL
+    for (int i = 0; i < ITEMS; i += 2)
+        waiting[i / 2] = ranks[i + 1] * 65536 + ranks[i];
     synchronise();
 
     /* Runs may lie in the tile in any order, so an atomic does the work of a prefix sum. */
@@ -119,14 +131,16 @@ INLINE uint tile_sort(__local tile *t, const memory *m, const sink *to, const ui
     synchronise();
 
     uint total = t->total;
-    /* All reads come first, since a compiler moves none above a write to the same memory. */
+    const bool reads_first = how == DENSE_READING_FIRST;
     UNROLL
     for (int i = 0; i < ITEMS; i++)
-        ranks[i] += t->starts[bucket_of(to, records[i].x)];
+        ranks[i] = (i % 2 ? waiting[i / 2] >> 16 : waiting[i / 2] & 0xffff) +
+                   (reads_first ? t->starts[bucket_of(to, records[i].x)] : 0);
     UNROLL
     for (int i = 0; i < ITEMS; i++) {
         if (present >> i & 1)
-            t->records[ranks[i]] = records[i];
+            t->records[ranks[i] + (reads_first ? 0 : t->starts[bucket_of(to, records[i].x)])] =
+                records[i];
     }
     /* Only now is the global atomic's slow answer needed. */
     if (size > 0)
@@ -169,8 +183,8 @@ INLINE void tile_write(__local const tile *t, const sink *to, uint total) {
 }
 
 INLINE void tile_file(__local tile *t, const memory *m, const sink *to, const uint2 *records,
-                      uint present, bool sparse) {
-    tile_write(t, to, tile_sort(t, m, to, records, present, sparse));
+                      uint present, sort_kind how) {
+    tile_write(t, to, tile_sort(t, m, to, records, present, how));
 }
 
 #define ALL_ITEMS ((1u << ITEMS) - 1)

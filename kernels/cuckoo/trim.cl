@@ -79,7 +79,7 @@ INLINE void file_directly(__local trimmer *w, const memory *m, const step_parame
         UNROLL
         for (int i = 0; i < ITEMS; i++)
             records[i] = to_file(y_and_node(own, i), kind, step, keyed);
-        uint total = tile_sort(&w->t, m, to, records, chosen, true);
+        uint total = tile_sort(&w->t, m, to, records, chosen, SPARSE);
         load_stripes(own, b, first + TILE, TILE_CHUNKS);
         tile_write(&w->t, to, total);
     }
@@ -135,8 +135,8 @@ INLINE void file_packed(__local trimmer *w, const memory *m, const step_paramete
                 records[k] =
                     to_file(unpack(w, packed_slot(k, HASHED_AT_ONCE), kind), kind, step, keyed);
         }
-        uint total =
-            tile_sort(&w->t, m, to, records, packed_slots_below(count, HASHED_AT_ONCE), false);
+        uint total = tile_sort(&w->t, m, to, records, packed_slots_below(count, HASHED_AT_ONCE),
+                               DENSE_READING_FIRST);
         first += fits ? stripes * STRIPE : 0;
         stripes = fits ? step->chunks : TILE_CHUNKS;
         UNROLL
@@ -169,20 +169,23 @@ INLINE void trim(__local trimmer *w, const memory *m, const step_parameters *ste
         file_packed(w, m, step, &b, &to, own, keyed, kind);
 }
 
-#define TRIM_KERNEL(name, kind)                                                                    \
-    KERNEL(name) {                                                                                 \
+#define TRIM_KERNEL(head, kind)                                                                    \
+    head {                                                                                         \
         __local trimmer w;                                                                         \
         const memory m = MEMORY;                                                                   \
         trim(&w, &m, &step, sip_start(keys), kind);                                                \
     }
 
-TRIM_KERNEL(trim_exact, KEEP_PAIRS)
+#if CUCKAROO
 
-#if !CUCKAROO
+TRIM_KERNEL(CAPPED_KERNEL(trim_exact), KEEP_PAIRS)
 
-TRIM_KERNEL(trim_to_pairs, HASH_TO_PAIRS)
-TRIM_KERNEL(trim_to_indices, HASH_TO_INDICES)
-TRIM_KERNEL(trim_to_losers, KEEP_LOSERS)
+#else
+
+TRIM_KERNEL(KERNEL(trim_exact), KEEP_PAIRS)
+TRIM_KERNEL(KERNEL(trim_to_pairs), HASH_TO_PAIRS)
+TRIM_KERNEL(KERNEL(trim_to_indices), HASH_TO_INDICES)
+TRIM_KERNEL(KERNEL(trim_to_losers), KEEP_LOSERS)
 
 /* A bucket of losers that were split by index: its marks are a piece of the bitmap of dead edges.
  */

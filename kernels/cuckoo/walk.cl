@@ -110,7 +110,7 @@ INLINE bool on_path(const uint *path, uint depth, uint edge) {
 
 /* A depth-first search from each survivor. It is one flat loop with one read a turn, so that a
  * work-item on a long walk does not keep its neighbours from starting new ones. */
-KERNEL(walk) {
+CAPPED_KERNEL(walk) {
     const memory m = MEMORY;
     const uint last = last_survivor(&m, &step);
     uint path[CYCLE];
