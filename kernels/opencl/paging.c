@@ -18,23 +18,33 @@ static const double MIN_SLOWDOWN = 4;
 /* A copy may also wait for the memory to be found, for the clocks to rise or for a busy host. So a
  * piece is slow only if it stays so for this long after the first round. */
 static const duration RETRY_TIME = SECOND;
-static const unsigned MIN_ROUNDS = 3;
+static const unsigned MIN_ROUNDS = 4;
+/* Behind another program, each wait for the GPU takes milliseconds. So a piece that seems slow gets
+ * more copies for one wait, until they take this long. */
+static const duration LONG_ENOUGH = 50 * MILLISECOND;
 
 /* One end of a buffer. Drivers move a buffer whole, or else the part that they found last. */
 typedef struct {
     cl_mem buffer;
     size_t offset;
+    unsigned copies;
     double speed; /* the best so far */
 } piece;
 
 /* It copies, because NVIDIA's clEnqueueFillBuffer() has hung on buffers of 2 GiB. */
 static bool time_piece(cl_command_queue queue, piece *own) {
     const instant began = clock_now();
-    if (clEnqueueCopyBuffer(queue, own->buffer, own->buffer, own->offset, own->offset + COPY_SIZE,
-                            COPY_SIZE, 0, NULL, NULL) != CL_SUCCESS ||
-        clFinish(queue) != CL_SUCCESS)
+    for (unsigned i = 0; i < own->copies; i++) {
+        if (clEnqueueCopyBuffer(queue, own->buffer, own->buffer, own->offset,
+                                own->offset + COPY_SIZE, COPY_SIZE, 0, NULL, NULL) != CL_SUCCESS)
+            return false;
+    }
+    if (clFinish(queue) != CL_SUCCESS)
         return false;
-    own->speed = MAX(own->speed, (double)COPY_SIZE / (double)MAX(clock_now() - began, 1));
+    const duration took = MAX(clock_now() - began, 1);
+    own->speed = MAX(own->speed, (double)COPY_SIZE * own->copies / (double)took);
+    if (own->speed < BUS_SPEED && took < LONG_ENOUGH)
+        own->copies *= 4;
     return true;
 }
 
@@ -70,8 +80,8 @@ static bool is_paged(const opencl_context *c, const cl_mem *buffers, size_t coun
         bytes += size;
         if (size < 2 * COPY_SIZE)
             continue;
-        pieces[piece_count++] = (piece){buffers[i], 0, 0};
-        pieces[piece_count++] = (piece){buffers[i], (size - 2 * COPY_SIZE) / MIB * MIB, 0};
+        pieces[piece_count++] = (piece){buffers[i], 0, 1, 0};
+        pieces[piece_count++] = (piece){buffers[i], (size - 2 * COPY_SIZE) / MIB * MIB, 1, 0};
     }
     /* Where the driver granted more than it said was free, all of it may be slow. */
     const double fastest = c->dev.free_bytes > 0 && bytes > c->dev.free_bytes ? INFINITY : 0;

@@ -27,6 +27,7 @@ typedef struct {
     bool one_lane;          /* of PCIe */
     bool idles;             /* its memory is slow for its first 0.3 s */
     bool busy_host;         /* three waits in four end some milliseconds late */
+    unsigned lucky_wait;    /* if not 0, every wait but this one is for other programs' turns too */
 } traits;
 
 /* Every kind of handle. */
@@ -45,7 +46,7 @@ static struct {
     instant now, busy_until;
     uint64_t allocated;
     unsigned items, graphs;
-    unsigned paged_launches;
+    unsigned paged_launches, waits;
     instant opened_at;
     bool crashed;
     uint64_t seed;
@@ -235,6 +236,7 @@ cl_int clFinish(cl_command_queue queue) {
     gpu.now = MAX(gpu.now, gpu.busy_until);
     gpu.seed = gpu.seed * 6364136223846793005U + 1;
     gpu.now += gpu.is.busy_host && gpu.seed >> 62 > 0 ? 4 * MILLISECOND : 0;
+    gpu.now += gpu.is.lucky_wait > 0 && ++gpu.waits != gpu.is.lucky_wait ? 4 * MILLISECOND : 0;
     return CL_SUCCESS;
 }
 /* NOLINTEND(*-inconsistent-declaration-parameter-name, misc-unused-parameters) */
@@ -416,6 +418,17 @@ static void a_busy_host_and_idle_clocks_neither_fake_paging_nor_hide_it(void **s
     }
 }
 
+static void other_programs_on_the_gpu_neither_fake_paging_nor_hide_it(void **state) {
+    rig *r = *state;
+    for (unsigned lucky = 1; lucky <= 8; lucky++) {
+        for (int pages = 0; pages <= 1; pages++) {
+            gpu.is = (traits){.lucky_wait = lucky, .free_bytes = pages ? 5 * GIB : 0};
+            gpu.waits = 0;
+            assert_int_equal(seems_paged(r, 2), pages);
+        }
+    }
+}
+
 /* A new epoch's check runs while the worker mines, and that may be silent for only 15 s. */
 static void paging_through_a_riser_is_soon_noticed(void **state) {
     rig *r = *state;
@@ -534,6 +547,7 @@ int main(void) {
         TUNER_TEST(test_sizes_cpus_and_given_plans_are_not_timed),
         TUNER_TEST(memory_that_the_driver_pages_is_given_up),
         TUNER_TEST(a_busy_host_and_idle_clocks_neither_fake_paging_nor_hide_it),
+        TUNER_TEST(other_programs_on_the_gpu_neither_fake_paging_nor_hide_it),
         TUNER_TEST(paging_through_a_riser_is_soon_noticed),
         TUNER_TEST(a_lone_buffer_that_is_paged_whole_is_noticed),
         TUNER_TEST(one_disturbed_timing_or_a_crash_decides_nothing),
