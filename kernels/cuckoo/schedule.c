@@ -301,7 +301,7 @@ static void add_walk(builder *b, const generation *survivors) {
     for (uint64_t edge = 0; edge < g->edges; edge += step.capacity) {
         step.first_edge = (uint32_t)edge;
         add_striding(b, RECOVER, step, step.capacity / BLOCK_EDGES,
-                     (double)step.capacity * (g->kind == CUCKAROO ? 2 : 1));
+                     (double)step.capacity * (g->kind == CUCKAROO ? 1.25 : 1));
     }
 }
 
