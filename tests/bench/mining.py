@@ -29,7 +29,8 @@ def read_options():
     parser.add_argument("--rebuilds", type=int, default=0,
                         help="leave out the time that bench takes for so many datasets")
     parser.add_argument("--same-heights", action="store_true",
-                        help="let bench run through the same blocks, as KawPow's rate varies")
+                        help="let bench run through the same blocks, as KawPow's rate varies; "
+                             "--bench-seconds must leave 2 s for compiling each period")
     parser.add_argument("--bench-seconds", type=float, default=10)
     parser.add_argument("--warm-up", type=float, default=3, help="seconds of mining to leave out")
     parser.add_argument("--min-part", type=float, default=0, help="fail below this part, as 0.98")
