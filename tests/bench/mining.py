@@ -18,6 +18,7 @@ from harness.processes import Programs  # noqa: E402
 
 SHARES_PER_SECOND = 20
 MAX_START = 900
+SECONDS_TO_COMPILE = 0.72  # for each block, of which a KawPow period has three
 
 
 def read_options():
@@ -29,13 +30,17 @@ def read_options():
     parser.add_argument("--rebuilds", type=int, default=0,
                         help="leave out the time that bench takes for so many datasets")
     parser.add_argument("--same-heights", action="store_true",
-                        help="let bench run through the same blocks, as KawPow's rate varies; "
-                             "--bench-seconds must leave 2 s for compiling each period")
-    parser.add_argument("--bench-seconds", type=float, default=10)
+                        help="let bench run through the same blocks, as KawPow's rate varies")
+    parser.add_argument("--bench-seconds", type=float,
+                        help=f"10, or {SECONDS_TO_COMPILE} for each of the same heights")
     parser.add_argument("--warm-up", type=float, default=3, help="seconds of mining to leave out")
     parser.add_argument("--min-part", type=float, default=0, help="fail below this part, as 0.98")
     parser.add_argument("--devices", default="gpu")
-    return parser.parse_args()
+    given = parser.parse_args()
+    blocks = given.seconds / given.block_seconds
+    given.bench_seconds = given.bench_seconds or (
+        SECONDS_TO_COMPILE * blocks if given.same_heights else 10)
+    return given
 
 
 def bench(programs, folder, given):
@@ -53,6 +58,10 @@ def bench(programs, folder, given):
     line = run.stdout.splitlines()[0]
     print(f"bench: {line}", flush=True)
     return json.loads(line)
+
+
+def seconds_not_searching(baseline):
+    return baseline["seconds"] * (baseline["rate"] / baseline["rate_over_blocks"] - 1)
 
 
 def start_farm(programs, folder, port, given, baseline):
@@ -131,6 +140,9 @@ def judge(given, baseline, before, after):
 
 def measure(programs, folder, port, given):
     baseline = bench(programs, folder, given)
+    if given.same_heights and seconds_not_searching(baseline) > (
+            given.rebuilds * baseline["dataset_seconds"] + given.bench_seconds / 200):
+        return ["bench's GPU rested while it waited for the compiler; raise --bench-seconds"]
     agent = start_farm(programs, folder, port, given, baseline)
     next_report(programs, folder)
     time.sleep(given.warm_up)
