@@ -104,7 +104,7 @@ static void count_solution(void *context, const solution *result) {
         r->out->invalid++;
 }
 
-/* A step in which the solver began to prepare may have searched until then, so it counts as that. */
+/* A step in which the solver began to prepare counts as searching, as most of it may be. */
 static bool note_step(void *context, error *err) {
     (void)err;
     runner *r = context;
@@ -123,7 +123,7 @@ static bool step(runner *r, error *err) {
     return solver_step(r->engine, &sink, err) && note_step(r, err);
 }
 
-/* All leases share one header, the same in every run, so that runs search the same graphs. */
+/* The header is the same in every run, so that runs search the same graphs. */
 static bool start_lease(runner *r, error *err) {
     static const uint8_t bytes[HEADER_CAPACITY] = "Rookery bench";
     const algorithm *alg = r->out->plan->alg;
