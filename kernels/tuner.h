@@ -24,11 +24,11 @@ typedef struct {
 } tuner_choice;
 
 typedef struct {
+    instant deadline; /* of tuner_finish(); a solver adds the time that a trial takes to compile */
     tuner_choice given; /* by the plan */
     tuner_choice best;
     tuner_choice trial; /* to be timed next, while it is running */
     bool running;
-    instant deadline; /* of tuner_finish(); a solver adds the time that a trial takes to compile */
 
     /* The rest is not the solver's. */
     bool may_time, out_of_time;
