@@ -261,7 +261,8 @@ static void check_at_once(void *context, const solution *result) {
 static const char *mine_until_tuned(mining *m) {
     m->dev.kind = DEVICE_DISCRETE;
     m->dev.largest_group = 128;
-    solving_open(&m->s, m->alg, &m->dev, (solver_options){0});
+    /* The first launches are sized for a GPU, and would take a CPU seconds. */
+    solving_open(&m->s, m->alg, &m->dev, (solver_options){.launch_time = MILLISECOND / 4});
     m->work.last = UINT64_MAX;
     m->work.target = (u256){{0, 0x20}};
     assert_true(solver_add(m->s, &m->work));
