@@ -51,7 +51,8 @@ def test_each_fault_of_a_farm_shows_as_its_own_part(programs, farm, pools, mock_
         lease = rig.next_lease()
         solutions += [rig.solution(lease, *cycle)
                       for cycle in cycles(programs, rig.pre_pow(lease), lease.first, 150)]
-    rig.claim(controller, 0)
+    # Early, since dead work may be taken from the mining that follows it.
+    rig.claim(controller, 0, dead_work_ms=INTERVAL)
     joined = now()
 
     @contextmanager
