@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/log.h"
+#include "common/memory.h"
 #include "common/text.h"
 
 static void clear(cache_entry *entry) {
@@ -22,12 +23,13 @@ static bool is_idle(const cache_entry *entry, duration time, instant now) {
 static cache_entry *find_room(light_caches *all, const char *pool_name, bool is_ahead,
                               instant now) {
     cache_entry *oldest = NULL, *oldest_own = NULL;
-    size_t own = 0;
+    size_t own = 0, mined = 0;
     for (cache_entry *entry = all->entries; entry < all->entries + MAX_CACHES; entry++) {
         bool is_own = strcmp(entry->pool, pool_name) == 0;
         if (is_own && !entry->cache)
             return NULL;
         own += is_own;
+        mined += is_own && entry->is_mined;
         if (entry->store && (is_ahead || !is_idle(entry, SECOND, now)))
             continue;
         if (!oldest || entry->needed_at < oldest->needed_at)
@@ -35,7 +37,7 @@ static cache_entry *find_room(light_caches *all, const char *pool_name, bool is_
         if (is_own && (!oldest_own || entry->needed_at < oldest_own->needed_at))
             oldest_own = entry;
     }
-    return own < MAX_CACHES_OF_A_POOL ? oldest : oldest_own;
+    return own < MAX(mined, 1) + SPARE_CACHES_OF_A_POOL ? oldest : oldest_own;
 }
 
 static cache_entry *begin(light_caches *all, const job *j, const epoch *e, instant now) {
@@ -53,11 +55,17 @@ static cache_entry *begin(light_caches *all, const job *j, const epoch *e, insta
     return entry;
 }
 
+static cache_entry *find(light_caches *all, const epoch *e) {
+    for (cache_entry *entry = all->entries; entry < all->entries + MAX_CACHES; entry++) {
+        if (epoch_same(&entry->of, e))
+            return entry;
+    }
+    return NULL;
+}
+
 static cache_entry *need(light_caches *all, const job *j, const epoch *e, instant now) {
-    cache_entry *entry = all->entries;
-    while (entry < all->entries + MAX_CACHES && !epoch_same(&entry->of, e))
-        entry++;
-    if (entry == all->entries + MAX_CACHES && !(entry = begin(all, j, e, now)))
+    cache_entry *entry = find(all, e);
+    if (!entry && !(entry = begin(all, j, e, now)))
         return NULL;
     text_copy(entry->pool, sizeof entry->pool, j->pool);
     entry->needed_at = now;
@@ -85,20 +93,38 @@ static bool nears_end(const job *j, const cache_entry *entry, instant now) {
            (height == j->epoch.first_height && now - entry->begun_at >= CACHE_MARGIN);
 }
 
-static void prepare(light_caches *all, const pool *p, instant now) {
-    for (size_t i = 0; i < pool_count_connections(p); i++) {
+/* Gives one job of each epoch that is being mined. Any further epochs take turns in the spares. */
+static size_t list_mined(const pool *p, const job *mined[MAX_EPOCHS_OF_A_POOL]) {
+    size_t count = 0;
+    for (size_t i = 0; i < pool_count_connections(p) && count < MAX_EPOCHS_OF_A_POOL; i++) {
         const job *j = connection_look(pool_connection(p, i)).job;
-        if (!j || !j->leasing.is_added || j->epoch.cache_items == 0)
-            continue;
-        const cache_entry *entry = need(all, j, &j->epoch, now);
-        if (entry && nears_end(j, entry, now))
-            need(all, j, &entry->next, now);
-        return;
+        bool is_new = j && j->leasing.is_added && j->epoch.cache_items > 0;
+        for (size_t k = 0; is_new && k < count; k++)
+            is_new = !epoch_same(&mined[k]->epoch, &j->epoch);
+        if (is_new)
+            mined[count++] = j;
+    }
+    return count;
+}
+
+/* The caches that it has are claimed first, so that a missing one displaces none of them. */
+static void prepare(light_caches *all, const pool *p, instant now) {
+    const job *mined[MAX_EPOCHS_OF_A_POOL];
+    const size_t count = list_mined(p, mined);
+    for (size_t i = 0; i < count; i++) {
+        if (find(all, &mined[i]->epoch))
+            need(all, mined[i], &mined[i]->epoch, now)->is_mined = true;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const cache_entry *entry = need(all, mined[i], &mined[i]->epoch, now);
+        if (i == 0 && entry && nears_end(mined[i], entry, now))
+            need(all, mined[i], &entry->next, now);
     }
 }
 
 void light_caches_review(light_caches *all, const pool_set *pools, instant now) {
     for (cache_entry *entry = all->entries; entry < all->entries + MAX_CACHES; entry++) {
+        entry->is_mined = false;
         if (entry->store && is_idle(entry, CACHE_MARGIN, now))
             clear(entry);
         if (entry->store && !entry->cache)

@@ -1,12 +1,13 @@
 /* The light caches that the verifiers share. Each is built on a thread of its own, and pools on one
- * epoch use the same one. A pool that flips between epochs only replaces caches of its own, one at
- * a time. Every call belongs to the loop's thread. */
+ * epoch use the same one. A pool keeps one for each epoch that its connections are mined on at
+ * once, and two spares. One that flips between epochs only replaces caches of its own, one at a
+ * time. Every call belongs to the loop's thread. */
 #pragma once
 
 #include "controller/upstream/pools.h"
 #include "pow/light_store.h"
 
-enum { MAX_CACHES_OF_A_POOL = 3, MAX_CACHES = 24 };
+enum { MAX_EPOCHS_OF_A_POOL = 6, SPARE_CACHES_OF_A_POOL = 2, MAX_CACHES = 24 };
 
 /* The next epoch's cache is begun so long ahead, and one that is unused for so long is freed. */
 #define CACHE_MARGIN (600 * SECOND)
@@ -18,6 +19,7 @@ typedef struct {
     char pool[POOL_NAME_SIZE]; /* that needed it last */
     instant begun_at, needed_at;
     size_t holders;
+    bool is_mined; /* at the last review */
 } cache_entry;
 
 /* Starts zeroed. */

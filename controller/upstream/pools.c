@@ -165,7 +165,7 @@ static pool_health health_of(const connection_view *view, duration failback, ins
  * that is new cannot vouch for a pool that failed before it. */
 static bool review(pool *p, duration failback, instant now) {
     pool_health best = POOL_DOWN;
-    uint64_t changes = 0, dataset_bytes = 0;
+    uint64_t changes = 0, dataset_bytes = UINT64_MAX;
     for (size_t i = 0; i < p->connection_count + p->workers.count; i++) {
         bool shared = i < p->connection_count;
         connection_view view = connection_look(
@@ -175,7 +175,8 @@ static bool review(pool *p, duration failback, instant now) {
         pool_health health = health_of(&view, failback, now);
         best = MAX(best, health);
         changes += view.changes;
-        dataset_bytes = MAX(dataset_bytes, view.job ? epoch_memory(&view.job->epoch) : 0);
+        if (view.job)
+            dataset_bytes = MIN(dataset_bytes, epoch_memory(&view.job->epoch));
     }
     if (best != POOL_DOWN)
         p->dataset_bytes = dataset_bytes;

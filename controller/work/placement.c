@@ -66,6 +66,8 @@ static bool needs_prefix(const gpu_work *w) {
 /* Why it must leave the job alone, or NULL. A lane is too small for a prefix, and a job that a
  * miner may have had whole has none. */
 static const char *job_obstacle(dispatcher *d, const gpu_work *w, job *j) {
+    if (!eligibility_holds(&w->able, epoch_memory(&j->epoch)))
+        return "its pool's job has a dataset that does not fit in its memory";
     const char *why = history_check(d->history, j);
     if (!why && (needs_prefix(w) || prefix_may_be_whole(j)) && job_bits(j) < MIN_BITS_FOR_CHANCE &&
         history_doubts(d->history, j))
@@ -73,11 +75,34 @@ static const char *job_obstacle(dispatcher *d, const gpu_work *w, job *j) {
     return why || !w->miner.dialect ? why : miner_obstacle(&w->miner, j);
 }
 
-static shortage shortage_at(dispatcher *d, const gpu_work *w, job *j, instant now) {
+static bool works_for(const gpu_work *w, const pool *p) {
+    return w->job && strcmp(w->job->pool, p->config->name) == 0;
+}
+
+/* A hash market's connections may be on different coins. A GPU follows its own to another dataset,
+ * but otherwise waits a while for nonces on the one that it has. */
+static bool awaits_own_dataset(const gpu_work *w, const pool_choice *choice, const job *j,
+                               instant now) {
+    if (w->miner.dialect || !works_for(w, choice->pool) || epoch_same(&j->epoch, &w->job->epoch) ||
+        j == job_at(w, choice, 0) ||
+        (w->lacks_room_since != 0 && now - w->lacks_room_since >= PATIENCE_WITH_DATASET))
+        return false;
+    for (size_t position = 0; position < job_count(choice); position++) {
+        const job *other = job_at(w, choice, position);
+        if (other && epoch_same(&other->epoch, &w->job->epoch))
+            return true;
+    }
+    return false;
+}
+
+static shortage shortage_at(dispatcher *d, const gpu_work *w, const pool_choice *choice, job *j,
+                            instant now) {
     if (!j)
         return SHORT_OF_CONNECTION;
     if (job_obstacle(d, w, j))
         return SHORT_OF_JOBS;
+    if (awaits_own_dataset(w, choice, j, now))
+        return SHORT_OF_NONCES;
     if (spaces_withhold(d->spaces, j, &w->miner.prefix))
         return w->miner.dialect ? SHORT_OF_PREFIXES : SHORT_OF_NONCES;
     if (needs_prefix(w) && !spaces_have_prefix(d->spaces, j, &w->miner.prefix))
@@ -100,10 +125,6 @@ static void widen(dispatcher *d, pool *p, shortage what) {
         pool_widen(d->pools, p, "miners have all its prefixes");
     else if (what == SHORT_OF_REQUESTS)
         pool_widen(d->pools, p, "its limit on shares is reached");
-}
-
-static bool works_for(const gpu_work *w, const pool *p) {
-    return w->job && strcmp(w->job->pool, p->config->name) == 0;
 }
 
 static bool changes_dataset(const gpu_work *w, const pool *p) {
@@ -135,7 +156,7 @@ static bool has_room(dispatcher *d, gpu_work *w, const pool_choice *choice, inst
         return true;
     shortage worst = SHORT_OF_NOTHING;
     for (size_t position = 0; position < job_count(choice); position++) {
-        shortage what = shortage_at(d, w, job_at(w, choice, position), now);
+        shortage what = shortage_at(d, w, choice, job_at(w, choice, position), now);
         if (what == SHORT_OF_NOTHING)
             return true;
         worst = MAX(worst, what);
@@ -284,9 +305,6 @@ static shortage take_for_miner(dispatcher *d, gpu_work *w, job *j, lease_draft *
 }
 
 static shortage take_from(dispatcher *d, gpu_work *w, job *j, instant now, lease_draft *next) {
-    shortage what = shortage_at(d, w, j, now);
-    if (what != SHORT_OF_NOTHING)
-        return what;
     if (w->miner.dialect)
         return take_for_miner(d, w, j, next);
     take_result result = spaces_take(d->spaces, j, next->wanted, &next->range);
@@ -300,10 +318,10 @@ static shortage take_from(dispatcher *d, gpu_work *w, job *j, instant now, lease
 }
 
 /* A lease of a short nonce lasts a second or two, and a login may take as long. */
-static void widen_ahead(dispatcher *d, const gpu_work *w, pool *p) {
+static void widen_ahead(dispatcher *d, const gpu_work *w, pool *p, const epoch *leased) {
     for (size_t i = 0; i < p->connection_count; i++) {
         const job *j = connection_look(p->connections[i]).job;
-        if (j && !j->leasing.runs_low && !j->leasing.spent &&
+        if (j && !j->leasing.runs_low && !j->leasing.spent && epoch_same(&j->epoch, leased) &&
             !spaces_withhold(d->spaces, j, &w->miner.prefix))
             return;
     }
@@ -358,13 +376,15 @@ bool placement_take_range(dispatcher *d, gpu_work *w, const pool_choice *choice,
     const char *left_alone = NULL;
     for (size_t position = 0; position < job_count(choice); position++) {
         job *j = job_at(w, choice, position);
-        shortage what = take_from(d, w, j, now, next);
+        shortage what = shortage_at(d, w, choice, j, now);
+        if (what == SHORT_OF_NOTHING)
+            what = take_from(d, w, j, now, next);
         if (what == SHORT_OF_NOTHING) {
             next->job = j;
             next->connection_index = shared_index(w, choice, position);
             next->load = added_load(w, j, now);
             if (j->leasing.runs_low)
-                widen_ahead(d, w, choice->pool);
+                widen_ahead(d, w, choice->pool, &j->epoch);
             return true;
         }
         worst = MAX(worst, what);

@@ -90,13 +90,13 @@ void eligibility_assign(eligibility *able, const pool_set *pools, const char *na
         able->assigned--;
 }
 
-static bool fits(const eligibility *able, const pool *p) {
-    return able->dataset_room == 0 || p->dataset_bytes <= able->dataset_room;
+bool eligibility_holds(const eligibility *able, uint64_t dataset_bytes) {
+    return able->dataset_room == 0 || dataset_bytes <= able->dataset_room;
 }
 
 static bool can_run(const eligibility *able, const pool *p) {
     return able->algorithms[p->algorithm_index / 64] >> p->algorithm_index % 64 & 1 &&
-           fits(able, p);
+           eligibility_holds(able, p->dataset_bytes);
 }
 
 static bool suits(const eligibility *able, pool_list list, size_t index) {
@@ -153,10 +153,14 @@ pool *route_fee(pool_set *pools, const eligibility *able, const pool *own, const
 }
 
 const pool *route_outgrown(const pool_set *pools, const eligibility *able, const char *current) {
-    eligibility unbounded = *able;
-    unbounded.dataset_room = 0;
-    const pool *p = route_choose(pools, &unbounded, current);
-    return p && !fits(able, p) ? p : NULL;
+    eligibility larger = *able;
+    larger.dataset_room = 0;
+    const pool *nearest = NULL;
+    for (const pool *p;
+         (p = route_choose(pools, &larger, current)) && !eligibility_holds(able, p->dataset_bytes);
+         larger.dataset_room = p->dataset_bytes - 1)
+        nearest = p;
+    return nearest;
 }
 
 const char *route_obstacle(const pool_set *pools, const eligibility *able) {

@@ -26,6 +26,9 @@ void eligibility_add(eligibility *able, size_t algorithm_index);
 void eligibility_fit(eligibility *able, const uint32_t *needs_mib, uint64_t memory_bytes,
                      uint64_t cap_bytes, uint32_t lacked_mib);
 
+/* Whether a dataset of that size fits, as far as is known. */
+bool eligibility_holds(const eligibility *able, uint64_t dataset_bytes);
+
 /* Call it again whenever the pools or the traits change. */
 void eligibility_match(eligibility *able, const pool_set *pools, const gpu_traits *traits);
 
@@ -49,7 +52,8 @@ pool *route_choose(const pool_set *pools, const eligibility *able, const char *c
  * and if possible the same dataset. */
 pool *route_fee(pool_set *pools, const eligibility *able, const pool *own, const char *current);
 
-/* The pool that route_choose() would give if its dataset fitted; else NULL. */
+/* Of the pools that route_choose() passes over for their datasets, the one with the smallest, which
+ * was the last to outgrow the GPU; or NULL. */
 const pool *route_outgrown(const pool_set *pools, const eligibility *able, const char *current);
 
 /* Why route_choose() gave NULL. */

@@ -20,14 +20,26 @@ enum { EPOCH = 1 << 19, OVERHEAD_MIB = 300 };
 /* Octopus's dataset takes 4 GiB at first, and 16 MiB more with each epoch. */
 enum { YOUNG = 10 * EPOCH, OLD = 200 * EPOCH, TOO_OLD = 300 * EPOCH };
 
-static job *give_job(stage *s, size_t which, uint32_t height) {
-    stage_line *line = stage_line_of(s, which, 0);
+static job *give_job_at(stage *s, size_t which, size_t nth, uint32_t height) {
+    stage_line *line = stage_line_of(s, which, nth);
     stage_run(s, 1);
     stage_say(s, line,
               "{\"method\":\"mining.notify\",\"params\":[\"1\",\"%u\",\"0x%048zx%016llx\","
               "\"0x1%056x\"]}",
               height, which, (unsigned long long)s->now, 0);
     return stage_newest_job(line);
+}
+
+static job *give_job(stage *s, size_t which, uint32_t height) {
+    return give_job_at(s, which, 0, height);
+}
+
+/* As at a hash market, where each goes to another buyer's coin. */
+static job *add_connection(stage *s, uint32_t height) {
+    pool *p = &s->pools.items[MAIN];
+    pool_widen(&s->pools, p, "a test needs it");
+    stage_run(s, 0);
+    return give_job_at(s, MAIN, p->connection_count - 1, height);
 }
 
 static stage *open_octopus(uint32_t main_height, uint32_t spare_height) {
@@ -73,10 +85,49 @@ static void a_gpu_that_a_dataset_outgrows_takes_the_next_pool(void **state) {
     give_job(s, SPARE, TOO_OLD);
     assert_string_equal(pool_of(s, &w), "none");
     assert_contains(w.obstacle, "fits in its memory");
+    assert_ptr_equal(route_outgrown(&s->pools, &w.able, NULL), &s->pools.items[MAIN]);
+    give_job(s, MAIN, TOO_OLD + EPOCH);
+    assert_ptr_equal(route_outgrown(&s->pools, &w.able, NULL), &s->pools.items[SPARE]);
 
     give_job(s, MAIN, (uint32_t)last);
     assert_string_equal(pool_of(s, &w), "main");
     assert_int_equal(w.job->offer.header.height, last);
+    close_stage(s, &w);
+}
+
+static void a_gpu_keeps_to_the_connections_whose_datasets_fit(void **state) {
+    (void)state;
+    stage *s = open_octopus(TOO_OLD, YOUNG);
+    const job *fitting = add_connection(s, OLD);
+    gpu_work w = {0};
+    fit(&w, 8 * GIB, 0, 0);
+    assert_string_equal(pool_of(s, &w), "main");
+    assert_ptr_equal(w.job, fitting);
+    give_job_at(s, MAIN, 1, TOO_OLD);
+    assert_string_equal(pool_of(s, &w), "spare");
+    close_stage(s, &w);
+}
+
+static void a_gpu_waits_for_nonces_on_its_dataset_before_it_takes_anothers(void **state) {
+    (void)state;
+    stage *s = open_octopus(OLD, YOUNG);
+    gpu_work w = {0};
+    fit(&w, 24 * GIB, 0, 0);
+    assert_string_equal(pool_of(s, &w), "main");
+    const job *other = add_connection(s, TOO_OLD), *same = add_connection(s, OLD);
+    w.job->leasing.spent = true;
+    assert_true(stage_dispatch(s, &w, true).lease && w.job == same);
+
+    w.job->leasing.spent = true;
+    unsigned seconds = 0;
+    for (; !stage_dispatch(s, &w, true).lease; seconds++)
+        stage_run(s, SECOND);
+    assert_true(seconds == 5 && w.job == other);
+    assert_int_equal(s->pools.items[MAIN].connection_count, 4);
+
+    give_job(s, MAIN, TOO_OLD);
+    const job *next = give_job_at(s, MAIN, 1, TOO_OLD + EPOCH);
+    assert_true(stage_dispatch(s, &w, true).lease && w.job == next);
     close_stage(s, &w);
 }
 
@@ -324,7 +375,7 @@ static void a_pool_that_flips_epochs_holds_few_caches_and_takes_no_others(void *
     const light_cache *held = light_caches_hold(&all, first, s->now);
     for (uint32_t flip = 2; flip < 3 * MAX_CACHES; flip++) {
         const job *j = mine(s, MAIN, flip * SHORT_EPOCH + 500);
-        assert_in_range(settle(&all, s), 2, MAX_CACHES_OF_A_POOL + 1);
+        assert_in_range(settle(&all, s), 2, SPARE_CACHES_OF_A_POOL + 2);
         assert_true(is_ready(&all, steady, s->now));
         if (flip % 4 > 0)
             continue;
@@ -334,6 +385,28 @@ static void a_pool_that_flips_epochs_holds_few_caches_and_takes_no_others(void *
     }
     assert_int_equal(held->of.number, 1);
     light_caches_release(&all, held);
+    light_caches_close(&all);
+    stage_free(s);
+}
+
+static void each_coin_of_a_pools_connections_keeps_its_cache_up_to_a_limit(void **state) {
+    (void)state;
+    stage *s = open_tiny();
+    light_caches all = {0};
+    job *jobs[2 * MAX_EPOCHS_OF_A_POOL];
+    for (uint32_t i = 0; i < COUNT_OF(jobs); i++) {
+        const uint32_t height = i * SHORT_EPOCH + 500;
+        jobs[i] = i == 0 ? give_job(s, MAIN, height) : add_connection(s, height);
+        jobs[i]->leasing.is_added = true;
+    }
+    for (size_t i = MAX_EPOCHS_OF_A_POOL; i < COUNT_OF(jobs); i++, s->now += 2 * SECOND) {
+        settle(&all, s);
+        assert_false(is_ready(&all, jobs[i], s->now));
+        assert_true(settle(&all, s) <= MAX_EPOCHS_OF_A_POOL + SPARE_CACHES_OF_A_POOL);
+        assert_true(is_ready(&all, jobs[i], s->now));
+        for (size_t k = 0; k < MAX_EPOCHS_OF_A_POOL; k++)
+            assert_true(is_ready(&all, jobs[k], s->now));
+    }
     light_caches_close(&all);
     stage_free(s);
 }
@@ -375,6 +448,8 @@ static void solutions_of_one_cache_are_verified_together_and_in_their_order(void
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_gpu_that_a_dataset_outgrows_takes_the_next_pool),
+        cmocka_unit_test(a_gpu_keeps_to_the_connections_whose_datasets_fit),
+        cmocka_unit_test(a_gpu_waits_for_nonces_on_its_dataset_before_it_takes_anothers),
         cmocka_unit_test(a_cap_and_memory_that_was_not_free_count_too),
         cmocka_unit_test(only_a_routine_reset_is_waited_for_and_only_to_save_a_dataset),
         cmocka_unit_test(a_gpu_does_not_change_its_dataset_with_every_job),
@@ -383,6 +458,7 @@ int main(void) {
         cmocka_unit_test(a_new_height_is_never_taken_for_a_forgotten_header),
         cmocka_unit_test(caches_are_shared_built_ahead_and_freed),
         cmocka_unit_test(a_pool_that_flips_epochs_holds_few_caches_and_takes_no_others),
+        cmocka_unit_test(each_coin_of_a_pools_connections_keeps_its_cache_up_to_a_limit),
         cmocka_unit_test(a_cache_that_is_built_ahead_displaces_none_in_use),
         cmocka_unit_test(solutions_of_one_cache_are_verified_together_and_in_their_order),
     };
