@@ -113,10 +113,11 @@ static void add_remark(text_table *t, const json_t *device) {
     double days = number_at(fit, "in_seconds") / 86400;
     if (json_is_number(built))
         table_add(t, "%s, %.0f %%", remark, json_number_value(built));
+    else if (!*remark && json_is_object(fit) && days < NOTICE_DAYS)
+        table_add(t, "its pool's dataset outgrows it in about %.*f days%s%s", days < 2, days,
+                  *outgrown ? "; " : "", outgrown);
     else if (*outgrown)
         table_add(t, "%s%s%s", remark, *remark ? "; " : "", outgrown);
-    else if (!*remark && json_is_object(fit) && days < NOTICE_DAYS)
-        table_add(t, "its pool's dataset outgrows it in about %.*f days", days < 2, days);
     else
         table_add(t, "%s", *remark ? remark : text_at(device, "routing"));
 }

@@ -38,8 +38,12 @@ bool settings_check_fit_at(const settings *set, const algorithm *alg, uint32_t h
 }
 
 bool settings_check_fit(const settings *set, const algorithm *alg, const device *dev, error *err) {
-    return settings_check_fit_at(set, alg, alg->dataset ? alg->dataset->typical_height : 0, dev,
-                                 err);
+    if (settings_check_fit_at(set, alg, alg->dataset ? alg->dataset->typical_height : 0, dev, err))
+        return true;
+    if (alg->dataset && settings_check_fit_at(set, alg, 0, dev, &(error){0}))
+        error_set(err, "%s, which is enough only below height %" PRIu64, err->text,
+                  solver_outgrown_at(alg, dev, set->memory_cap, 0));
+    return false;
 }
 
 solver_options settings_solver_options(const settings *set) {

@@ -32,5 +32,5 @@ uint64_t settings_usable_memory(const settings *set, const device *dev);
 bool settings_check_fit_at(const settings *set, const algorithm *alg, uint32_t height,
                            const device *dev, error *err);
 
-/* The same at the chain's typical height. */
+/* The same at the chain's typical height. The message says if a younger chain fits. */
 bool settings_check_fit(const settings *set, const algorithm *alg, const device *dev, error *err);

@@ -27,12 +27,13 @@ static bool lacks_settings(const gpu_snapshot *g) {
 
 /* NULL unless a pool's dataset is too large for it, or soon will be. */
 static const char *outgrowth(const farm_snapshot *farm, const gpu_snapshot *g, error *text) {
-    uint64_t height = *g->outgrown ? 0 : snapshot_outgrown_at(farm, g);
-    if (height == 0)
+    uint64_t height = snapshot_outgrown_at(farm, g);
+    double days = height ? epoch_seconds_of(g->algorithm, height - g->height) / 86400 : NOTICE_DAYS;
+    if (days >= NOTICE_DAYS)
         return *g->outgrown ? g->outgrown : NULL;
-    double days = epoch_seconds_of(g->algorithm, height - g->height) / 86400;
-    error_set(text, "its pool's dataset outgrows it in about %.*f days", days < 2, days);
-    return days < NOTICE_DAYS ? text->text : NULL;
+    error_set(text, "its pool's dataset outgrows it in about %.*f days%s%s", days < 2, days,
+              *g->outgrown ? "; " : "", g->outgrown);
+    return text->text;
 }
 
 uint32_t problem_kinds_of(const farm_snapshot *farm, const rig_snapshot *r) {

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 from contextlib import closing
 from pathlib import Path
 
@@ -151,6 +152,7 @@ def test_devices_tells_when_a_gpu_is_outgrown(programs):
     assert height % 7500 == 0 and "2029" < month < "2031"
     text = programs.run("rookery-agent", "devices", env=env).stdout
     assert f"can run: kawpow, until height {height} (about {month})\n" in text
+    assert re.search(r"cannot run: octopus .*, which is enough only below height \d{9}\n", text)
     run = programs.run("rookery-agent", "bench", "--algorithm", "kawpow", "--height", height,
                        env=env, status=1)
     assert f"at height {height} and the GPU has" in run.stderr

@@ -44,7 +44,8 @@ def join(mock_agents, controller, name, memory):
 
 def test_shares_wait_for_their_cache_and_are_booked_with_coin_and_height(farm, mock_agents):
     known = next(each for each in vectors("kawpow")["epochs"] if each["epoch"] == 0)
-    controller = farm.controller({**QUIET, "name": "main", "coin": "RVN", "practice_height": 100},
+    controller = farm.controller({**QUIET, "name": "old", "coin": "RVN", "practice_height": 10**6},
+                                 {**QUIET, "name": "main", "coin": "RVN", "practice_height": 100},
                                  TOY)
     rig = join(mock_agents, controller, "large", 1200 * MIB)
     lease = easy_lease(rig)
@@ -65,7 +66,11 @@ def test_shares_wait_for_their_cache_and_are_booked_with_coin_and_height(farm, m
     # Of its 1,099 MiB, epoch 0 takes 1,040, and each further one 8.125.
     assert controller.device("large")["fits_until"] == {
         "height": 8 * 7500, "in_seconds": (8 * 7500 - 100) * 60}
-    assert "outgrows it in about 42 days" in controller.ctl("status")
+    both = "outgrows it in about 42 days; the dataset of pool old needs"
+    wait_until(lambda: both in controller.ctl("status"), "the warning")
+    join(mock_agents, controller, "medium", 1160 * MIB).next_lease()
+    sooner = both.replace("42", "16").encode()
+    wait_until(lambda: sooner in controller.get("/api/v1/overview")[1], "the dashboard's warning")
     small = join(mock_agents, controller, "small", 1000 * MIB)
     assert small.headers[small.next_lease().id].algorithm == "kawpow-toy"
     why = "the dataset of pool main needs 1040 MiB, and it has room for 899 MiB"
