@@ -80,8 +80,8 @@ static void hash(const algorithm *alg, const dataset_input *in, checked *out) {
     blake2b256(sum, sizeof sum, out->digest);
 }
 
-/* Ergo's heights are signed 32-bit numbers, and the table stops growing long before their end. */
-static const dataset_rules rules = {.max_height = INT32_MAX,
+/* Ergo reaches the last height in about 2083, long after its table stops growing. */
+static const dataset_rules rules = {.max_height = (1 << 24) - 1,
                                     .typical_height = 1945600,
                                     .block_seconds = 120,
                                     .epoch_at = epoch_at,

@@ -52,7 +52,7 @@ typedef struct {
     size_t redirect_host_count;
     double suggested_difficulty; /* 0 for none */
     bool enabled; /* true in a configuration that has been read: the others are left out */
-    bool extranonce_subscribe;
+    bool extranonce_subscribe, ignore_difficulty;
     duration job_timeout, submit_timeout;
     duration suspension;              /* the first, after a run of refusals; 0 for none */
     uint64_t practice_difficulty;     /* at least 1 */

@@ -79,6 +79,15 @@ bool kind_settle(work_kind *kind, bool over_http, const char *prefix, error *err
         if (is_default(entry, kind, over_http))
             kind->protocol = entry;
     }
-    return !kind->protocol || catalog_carries(kind->protocol, kind->algorithm->family) ||
-           FAIL(err, "\"%sprotocol\" must be one that carries %s", prefix, kind->algorithm->name);
+    if (!kind->protocol || catalog_carries(kind->protocol, kind->algorithm->family))
+        return true;
+    error_set(err, "\"%sprotocol\" must be one that carries %s", prefix, kind->algorithm->name);
+    const char *separator = ":";
+    for (const protocol_entry *entry = catalog_protocols; entry->name; entry++) {
+        if (catalog_carries(entry, kind->algorithm->family)) {
+            error_set(err, "%s%s %s", err->text, separator, entry->name);
+            separator = ",";
+        }
+    }
+    return false;
 }

@@ -130,6 +130,7 @@ static const key keys[] = {
     {"max_connections", read_connections, AT(pool.max_connections), NULL},
     {"suggest_difficulty", read_difficulty, AT(pool.suggested_difficulty), NULL},
     {"extranonce_subscribe", NULL, 0, NULL},
+    {"ignore_difficulty", NULL, 0, NULL},
     {"redirect_hosts", NULL, 0, NULL},
     {"ca_file", read_readable_path, AT(pool.ca_file), NULL},
     {"pin", NULL, 0, NULL},
@@ -244,6 +245,7 @@ static const struct {
     {"network", USES_NETWORK},
     {"suggest_difficulty", USES_SUGGEST_DIFFICULTY},
     {"extranonce_subscribe", USES_EXTRANONCE_SUBSCRIBE},
+    {"ignore_difficulty", USES_IGNORE_DIFFICULTY},
     {"redirect_hosts", USES_REDIRECT_HOSTS},
     {"address", USES_ADDRESS},
 };
@@ -301,6 +303,7 @@ static bool read_pool(json_t *object, const char *prefix, json_t *labels, const 
                         &d.pool.pays_daily, err) &&
         keys_read_flag(object, "enabled", prefix, &d.pool.enabled, err) &&
         keys_read_flag(object, "extranonce_subscribe", prefix, &d.pool.extranonce_subscribe, err) &&
+        keys_read_flag(object, "ignore_difficulty", prefix, &d.pool.ignore_difficulty, err) &&
         keys_read_list(object, "redirect_hosts", prefix, read_redirect_host, &d.pool, err) &&
         keys_read_list(object, "pin", prefix, read_pin, &d.pool.proxy_tls, err) &&
         check_protocol_keys(object, d.kind.protocol, prefix, err) &&

@@ -20,7 +20,8 @@ const protocol_entry catalog_protocols[] = {
     {"eth-getwork", "ethash", .job_timeout = 120 * SECOND, .over_http = true},
     /* Its servers mean opposite things by a difficulty, so none can be suggested. */
     {"ergo", "autolykos2", .job_timeout = 1200 * SECOND, .is_served = true,
-     .max_connections = FOR_FOUR_BYTES, .uses = USES_EXTRANONCE_SUBSCRIBE | USES_REDIRECT_HOSTS},
+     .max_connections = FOR_FOUR_BYTES,
+     .uses = USES_EXTRANONCE_SUBSCRIBE | USES_REDIRECT_HOSTS | USES_IGNORE_DIFFICULTY},
     {"ergo-node", "autolykos2", .job_timeout = 120 * SECOND, .over_http = true, .is_rest = true},
     {"conflux", "octopus", .job_timeout = 40 * SECOND, .is_served = true},
     {"grin", "cuckoo", .job_timeout = 300 * SECOND, .is_served = true},

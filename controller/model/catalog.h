@@ -13,6 +13,7 @@ enum {
     USES_EXTRANONCE_SUBSCRIBE = 4,
     USES_REDIRECT_HOSTS = 8,
     USES_ADDRESS = 16, /* and needs it */
+    USES_IGNORE_DIFFICULTY = 32,
 };
 
 /* An algorithm's default is the first protocol of its family that suits the URL. */

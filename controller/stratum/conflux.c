@@ -14,6 +14,7 @@ typedef struct {
     epoch_finder epochs;
     char user[STRATUM_TEXT_SIZE];
     nonce_prefix prefix;
+    uint32_t newest_header, headers_of_shares[MAX_AWAITED_VERDICTS]; /* by request number */
 } conflux;
 
 static void conflux_open(void *state, const pool_config *pool, instant now, actions *out) {
@@ -54,11 +55,12 @@ static void take_job(conflux *s, const json_t *message, actions *out) {
         return;
     }
     offer.clean = !nonce_prefix_equal(&before, &s->prefix);
+    s->newest_header = (uint32_t)offer.template_id;
     actions_add_job(out, &offer, strlen(id) + 1);
 }
 
 /* The node's is [true], [false] or [false, REASON]. */
-static void take_verdict(uint32_t request, const json_t *reply, actions *out) {
+static void take_verdict(const conflux *s, uint32_t request, const json_t *reply, actions *out) {
     const json_t *result = json_object_get(reply, "result");
     const char *reason = json_string_value(json_array_get(result, 1));
     rpc_error failure;
@@ -68,7 +70,8 @@ static void take_verdict(uint32_t request, const json_t *reply, actions *out) {
         return;
     }
     reason = reason ? reason : failure.text;
-    actions_add_verdict(out, request, rpc_refusal(reason), reason);
+    actions_add_verdict(out, request, rpc_refusal(reason), reason)->blameless =
+        s->headers_of_shares[request % MAX_AWAITED_VERDICTS] != s->newest_header;
 }
 
 static void take_message(conflux *s, const json_t *message, actions *out) {
@@ -78,12 +81,12 @@ static void take_message(conflux *s, const json_t *message, actions *out) {
     if (method && strcmp(method, "mining.notify") == 0)
         take_job(s, message, out);
     else if (id >= FIRST_SUBMIT_REQUEST)
-        take_verdict(id, message, out);
+        take_verdict(s, id, message, out);
     else if (id != SUBSCRIBE_REQUEST)
         actions_add(out, ACTION_MALFORMED, "it is neither a job nor an answer to a request");
     else if (rpc_refused(message, &failure))
         rpc_refuse_login(out, failure.text);
-    else
+    else if (rpc_accepted(message, &failure)) /* or else only a job shows that it was */
         actions_add(out, ACTION_LOGGED_IN, "%s", "");
 }
 
@@ -96,8 +99,9 @@ static void conflux_receive(void *state, const char *line, size_t size, instant 
 }
 
 static void conflux_submit(void *state, const submission *share, uint32_t request, actions *out) {
-    const conflux *s = state;
+    conflux *s = state;
     const share_texts texts = dataset_share_texts(share);
+    s->headers_of_shares[request % MAX_AWAITED_VERDICTS] = (uint32_t)share->job->offer.template_id;
     rpc_call(out, request, "mining.submit",
              json_pack("[ssss]", s->user, (const char *)share->job->offer.detail, texts.nonce,
                        texts.header_hash));

@@ -28,7 +28,7 @@ static bool read_job(stratum *session, const json_t *params, stratum_job *detail
         !dataset_read_hash(json_array_get(params, MESSAGE_AT), "msg", told.header_hash, err) ||
         !dataset_read_target(json_array_get(params, TARGET_AT), 10, &told.target, err))
         return false;
-    apply_difficulty(session->announced_difficulty, &told);
+    apply_difficulty(session->ignores_difficulty ? 1 : session->announced_difficulty, &told);
     return stratum_offer_dataset(session, &told, offer, err);
 }
 

@@ -27,13 +27,14 @@ static void call(const eth_proxy *s, uint32_t id, const char *method, json_t *pa
 }
 
 /* The worker of ADDRESS.WORKER travels apart, since open-etc-pool takes only a bare address. A
- * path after it, as in Nanopool's /EMAIL, stays with the address. */
+ * path after it, as in Nanopool's /EMAIL, stays with the address. An e-mail address stays whole. */
 static void eth_proxy_open(void *state, const pool_config *pool, instant now, actions *out) {
     (void)now;
     eth_proxy *s = state;
     s->epochs.algorithm = pool->algorithm;
-    const char *dot = pool->user + strcspn(pool->user, "./");
-    const char *path = dot + strcspn(dot, "/");
+    const char *path = pool->user + strcspn(pool->user, "/");
+    const bool is_email = memchr(pool->user, '@', (size_t)(path - pool->user)) != NULL;
+    const char *dot = is_email ? path : pool->user + strcspn(pool->user, "./");
     if (*dot == '.')
         text_copy(s->worker, MIN(sizeof s->worker, (size_t)(path - dot)), dot + 1);
     char *login = must_format("%.*s%s", (int)(dot - pool->user), pool->user, path);
@@ -67,7 +68,8 @@ static void take_login(eth_proxy *s, const json_t *reply, actions *out) {
         return;
     }
     s->logged_in = true;
-    actions_add(out, ACTION_LOGGED_IN, "%s", "");
+    if (rpc_accepted(reply, &failure)) /* or else only a job shows that it was */
+        actions_add(out, ACTION_LOGGED_IN, "%s", "");
     eth_ask_for_work(WORK_REQUEST, out);
 }
 

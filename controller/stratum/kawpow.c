@@ -1,5 +1,4 @@
-/* The Stratum of KawPow and its kin. Each job has its own target, so `mining.set_target` adds
- * nothing. */
+/* The Stratum of KawPow and its kin. Each job has its own target. */
 #include <inttypes.h>
 #include <sodium.h>
 #include <stdio.h>

@@ -4,6 +4,8 @@
 #define RETRY_INTERVAL SECOND
 #define REFRESH_INTERVAL (30 * SECOND) /* of work that stays the same */
 
+enum { MAX_REFUSED_POLLS = 5 };
+
 void node_tick(void *state, instant now, actions *out) {
     node_session *node = state;
     if (now < node->poll_at)
@@ -22,6 +24,7 @@ static void take_work(node_session *node, const json_t *work, instant now, actio
     node->variant->take_work(
         node, work, node->offered_at == NEVER || now - node->offered_at >= REFRESH_INTERVAL, out);
     node->poll_at = now + POLL_INTERVAL;
+    node->refused_polls = 0;
     node->block_sent &= node->unanswered_blocks > 0;
     if (out->count > first && out->items[first].kind == ACTION_JOB) {
         node->offered_at = now;
@@ -29,10 +32,12 @@ static void take_work(node_session *node, const json_t *work, instant now, actio
     }
 }
 
-/* A node that has lost touch with the network may be on a dead branch, so its jobs end. */
+/* A node that has lost touch with the network may be on a dead branch, so its jobs end. So do
+ * those of one that has had no work for some seconds, since it cannot tell of a new block. */
 static void take_refusal(node_session *node, const rpc_error *failure, instant now, actions *out) {
-    bool is_cut_off = node->variant->is_cut_off && node->variant->is_cut_off(failure);
-    actions_add(out, is_cut_off && node->offered_at != NEVER ? ACTION_FAIL : ACTION_WAITING,
+    bool ends_jobs = ++node->refused_polls >= MAX_REFUSED_POLLS ||
+                     (node->variant->is_cut_off && node->variant->is_cut_off(failure));
+    actions_add(out, ends_jobs && node->offered_at != NEVER ? ACTION_FAIL : ACTION_WAITING,
                 "the node has no work: %s", failure->text);
     node->poll_at = now + RETRY_INTERVAL;
 }

@@ -22,7 +22,8 @@ typedef struct {
     instant poll_at;    /* NEVER while a poll is on its way */
     instant offered_at; /* NEVER before the first job */
     unsigned unanswered_blocks;
-    bool block_sent; /* and the node has not said since what to build on */
+    unsigned refused_polls; /* in a row */
+    bool block_sent;        /* and the node has not said since what to build on */
 } node_session;
 
 void node_open(node_session *node, const node_variant *variant, instant now, actions *out);

@@ -112,7 +112,7 @@ bool rpc_failed(const json_t *reply, rpc_error *failure) {
     const json_t *code = json_object_get(member, "code");
     const json_t *message = json_object_get(member, "message");
     if (!message) /* Ergo's node */
-        message = json_object_get(member, "detail");
+        message = json_object_get(member, rpc_has(member, "detail") ? "detail" : "reason");
     if (json_is_array(member)) {
         code = json_array_get(member, 0);
         message = json_array_get(member, 1);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/number.h"
 #include "common/text.h"
 #include "controller/model/target.h"
 
@@ -61,6 +60,7 @@ void stratum_open(stratum *s, const stratum_variant *variant, const pool_config 
     s->quirks.refuses_extranonce_query |= s->quirks.extranonce_query_open;
     s->quirks.refuses_suggestions |= s->quirks.suggestion_open;
     s->asks_for_extranonces = pool->extranonce_subscribe && !s->quirks.refuses_extranonce_query;
+    s->ignores_difficulty = pool->ignore_difficulty;
     s->keepalive_at = NEVER;
     s->announced_difficulty = 1;
     s->difficulty = variant->read_difficulty(s, 1);
@@ -168,10 +168,10 @@ static void follow_fall(stratum *s, actions *out) {
 
 static void take_difficulty(stratum *s, const json_t *params, actions *out) {
     const json_t *value = json_array_get(params, 0);
-    double difficulty = json_number_value(value);
-    if (json_is_string(value) && !number_parse_decimal(json_string_value(value), &difficulty))
-        difficulty = 0;
-    if (difficulty <= 0 || !isfinite(difficulty)) {
+    char *rest = "";
+    double difficulty =
+        json_is_string(value) ? strtod(json_string_value(value), &rest) : json_number_value(value);
+    if (*rest || difficulty <= 0 || !isfinite(difficulty)) {
         actions_add(out, ACTION_MALFORMED, "its difficulty is not a number above zero");
         return;
     }
@@ -180,6 +180,13 @@ static void take_difficulty(stratum *s, const json_t *params, actions *out) {
         return;
     s->difficulty = s->variant->read_difficulty(s, difficulty);
     follow_fall(s, out);
+}
+
+/* The jobs have their own, but a pool may judge by this one before its next job. */
+static void take_target(stratum *s, const json_t *params) {
+    u256 target;
+    if (dataset_read_target(json_array_get(params, 0), 16, &target, &(error){0}))
+        s->difficulty.certain = target;
 }
 
 /* Unlike a difficulty, it holds at once. */
@@ -241,6 +248,8 @@ static void take_call(stratum *s, const char *method, const json_t *message, ins
         take_job(s, params, out);
     } else if (strcmp(method, "mining.set_difficulty") == 0) {
         take_difficulty(s, params, out);
+    } else if (strcmp(method, "mining.set_target") == 0 && s->variant->job_has_target) {
+        take_target(s, params);
     } else if (strcmp(method, "mining.set_extranonce") == 0) {
         /* Going on with the old one would only earn rejections. */
         if (!read_extranonces(s, params, 0, &err))
@@ -263,7 +272,8 @@ static void take_subscription(stratum *s, const json_t *reply, actions *out) {
     rpc_error failure;
     error err;
     if (rpc_failed(reply, &failure))
-        actions_add(out, ACTION_FAIL, "it refused the subscription (%s); check user_agent",
+        actions_add(out, ACTION_FAIL,
+                    "it refused the subscription (%s); check user_agent, coin and protocol",
                     failure.text);
     else if (!read_extranonces(s, json_object_get(reply, "result"), 1, &err))
         actions_add(out, ACTION_FAIL, "its subscription's %s; check the protocol", err.text);

@@ -66,7 +66,7 @@ struct stratum {
     coin_network network;
     epoch_finder epochs;
     double suggested_difficulty;
-    bool asks_for_extranonces;
+    bool asks_for_extranonces, ignores_difficulty;
 
     bool subscribed, authorized;
     bool answers_extranonce_query;

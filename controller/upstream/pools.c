@@ -23,6 +23,7 @@ static bool same_session(const pool_config *a, const pool_config *b) {
            same_text(a->ca_file, b->ca_file) && proxy_tls_equals(&a->proxy_tls, &b->proxy_tls) &&
            a->network == b->network && a->suggested_difficulty == b->suggested_difficulty &&
            a->extranonce_subscribe == b->extranonce_subscribe &&
+           a->ignore_difficulty == b->ignore_difficulty &&
            a->practice_difficulty == b->practice_difficulty &&
            a->practice_height == b->practice_height &&
            a->practice_block_interval == b->practice_block_interval;

@@ -73,7 +73,7 @@ def test_each_bad_pool_gets_its_reason_and_the_good_one_mines(farm, pools, mock_
         "the node has no work: Miner has not started yet": syncing.config(),
         "(Invalid login); check user and password; the pool may speak the protocol "
         "ethereum-stratum": proxy.config(user="name"),
-        "(Method not found); check user_agent; the pool may speak the protocol eth-proxy":
+        "check user_agent, coin and protocol; the pool may speak the protocol eth-proxy":
             proxy.config(protocol="ethereum-stratum"),
     }
     good = pools(KawpowPool, difficulty=2)

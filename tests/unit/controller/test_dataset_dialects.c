@@ -88,7 +88,7 @@ static void ethereum_stratum_submits_the_digits_after_the_prefix(void **state) {
         stage *s = open_pool("ethereum-stratum", "ethash", cases[i].prefix);
         stage_line *line = stage_line_of(s, 0, 0);
         assert_contains(line->first, "[\"test\",\"EthereumStratum/1.0.0\"]");
-        stage_say(s, line, DIFFICULTY, "0.5");
+        stage_say(s, line, DIFFICULTY, i == 0 ? "0.5" : "\"5e-1\"");
         stage_say(s, line,
                   NOTIFY
                   "[\"bf0488aa\","
@@ -123,6 +123,8 @@ static void eth_proxy_sends_the_worker_apart(void **state) {
         {"0xab.", "[\"0xab\",\"x\"]}"},
         {"0xab.r1.hall", "[\"0xab\",\"x\"],\"worker\":\"r1.hall\"}"},
         {"0xab.r1/me@a.example", "[\"0xab/me@a.example\",\"x\"],\"worker\":\"r1\"}"},
+        {"j.doe@a.example", "[\"j.doe@a.example\",\"x\"]}"},
+        {"me@a.example/r1", "[\"me@a.example/r1\",\"x\"]}"},
         {"0xab/r1/me@a.example", "[\"0xab/r1/me@a.example\",\"x\"]}"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -169,6 +171,8 @@ static void an_ignored_ethash_login_names_the_other_dialect(void **state) {
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         pool_config settings = stage_settings(names[i], "etchash");
         stage *s = stage_open(&settings);
+        if (i == 0)
+            stage_say(s, stage_line_of(s, 0, 0), "{\"id\":1,\"result\":null,\"error\":null}");
         stage_run(s, 30 * SECOND);
         assert_contains(reason_of(s), "left the login unanswered");
         assert_contains(reason_of(s), names[1 - i]);
@@ -208,7 +212,17 @@ static void ergos_target_is_exact_in_every_servers_form(void **state) {
     assert_contains(line->sent, "\"1a\",\"7aa9382649d8\",\"undefined\",\"fed77aa9382649d8\"]");
     stage_free(s);
 
-    pool_config settings = stage_settings("ergo-node", "autolykos2");
+    pool_config settings = stage_settings("ergo", "autolykos2");
+    settings.ignore_difficulty = true;
+    s = stage_open(&settings);
+    line = stage_line_of(s, 0, 0);
+    stage_log_in(s, line, "fed7", 0);
+    stage_say(s, line, DIFFICULTY, "8");
+    stage_say(s, line, NOTIFY "[\"1a\",1,\"" HASH "\",\"\",\"\",4,\"%s\"]}", cases[2].told);
+    assert_target(&stage_newest_job(line)->offer.target, cases[2].target);
+    stage_free(s);
+
+    settings = stage_settings("ergo-node", "autolykos2");
     s = stage_open(&settings);
     line = stage_line_of(s, 0, 0);
     stage_say(s, line, "{\"id\":1,\"result\":{\"msg\":\"" HASH "\",\"b\":%s,\"h\":1761000}}",
@@ -257,10 +271,74 @@ static void conflux_takes_a_prefix_and_verdicts_in_a_list(void **state) {
     stage_free(s);
 }
 
+static void a_node_that_keeps_refusing_polls_loses_its_job_and_is_quoted(void **state) {
+    (void)state;
+    pool_config settings = stage_settings("ergo-node", "autolykos2");
+    stage *s = stage_open(&settings);
+    stage_line *line = stage_line_of(s, 0, 0);
+    for (int refusals = 4; refusals <= 5; refusals++) {
+        stage_say(s, line, "{\"id\":1,\"result\":{\"msg\":\"" HASH "\",\"b\":9,\"h\":1}}");
+        for (int i = 0; i < refusals; i++) {
+            stage_run(s, SECOND);
+            assert_non_null(stage_newest_job(line));
+            stage_say(s, line, "{\"id\":1,\"error\":{\"reason\":\"not-found\",\"detail\":null}}");
+        }
+    }
+    assert_null(line->caller);
+    assert_string_equal(reason_of(s), "the node has no work: not-found");
+    stage_free(s);
+}
+
+static void conflux_is_blamed_only_for_refusals_on_its_newest_job(void **state) {
+    (void)state;
+    enum { LATE_SHARES = 30 };
+    stage *s = open_pool("conflux", "octopus", NULL);
+    stage_line *line = stage_line_of(s, 0, 0);
+    for (unsigned i = 0; line->caller; i++) {
+        if (i > 0)
+            stage_submit(s, line, i);
+        if (i <= LATE_SHARES)
+            stage_say(s, line, NOTIFY "[\"a\",\"1\",\"0x%064x\",\"0xff\"]}", i);
+        if (i > 0)
+            stage_say(s, line, "{\"id\":%u,\"result\":[false]}", FIRST_SUBMIT_REQUEST + i - 1);
+    }
+    assert_int_equal(s->verdicts, LATE_SHARES + MAX_REJECTIONS_IN_A_ROW);
+    stage_free(s);
+}
+
 #define KAWPOW_JOB(seed, target, height)                                                           \
     NOTIFY "[\"a\",\"" HASH "\",\"" seed "\",\"" target "\",true," height "]}"
 #define ERGO_JOB(height, target)                                                                   \
     NOTIFY "[\"a\"," height ",\"" HASH "\",\"\",\"\",4,\"" target "\"]}"
+
+static void submit_with_score(stage *s, stage_line *line, u256 score) {
+    const job *j = stage_newest_job(line);
+    connection_submit(line->caller,
+                      &(submission){j, &j->offer.header, NULL, &(checked){.score = score}, 0}, NULL,
+                      s->now);
+}
+
+static void a_kawpow_pool_may_judge_by_a_target_that_came_without_a_job(void **state) {
+    (void)state;
+    const u256 easy = {{[30] = 0x80}}, hard = {{[31] = 0x80}};
+    stage *s = open_pool("kawpow", "kawpow", "");
+    stage_line *line = stage_line_of(s, 0, 0);
+    stage_say(s, line, KAWPOW_JOB(ZEROS, "ffff", "1"));
+    stage_say(s, line, "{\"method\":\"mining.set_target\",\"params\":[\"%064x\"]}", 0xff);
+    submit_with_score(s, line, easy);
+    stage_say(s, line, "{\"id\":16,\"error\":[23,\"Low difficulty share\",null]}");
+    assert_int_equal(s->verdict, OUTCOME_REJECTED);
+    assert_int_equal(s->pools.items[0].reputation->rejections, 0);
+
+    const unsigned sent = line->sent_count;
+    submit_with_score(s, line, easy);
+    assert_true(s->verdict == OUTCOME_LOCAL && line->sent_count == sent);
+    submit_with_score(s, line, hard);
+    stage_say(s, line, KAWPOW_JOB(ZEROS, "ffff", "1"));
+    submit_with_score(s, line, easy);
+    assert_int_equal(line->sent_count, sent + 2);
+    stage_free(s);
+}
 
 static void a_job_that_cannot_be_mined_ends_its_connection_with_the_reason(void **state) {
     (void)state;
@@ -277,7 +355,7 @@ static void a_job_that_cannot_be_mined_ends_its_connection_with_the_reason(void 
          "fits no epoch"},
         {"eth-proxy", "ethash", NULL, "{\"result\":[\"" HASH "\",\"" SEED_1 "\",\"0x0\"]}",
          "is zero"},
-        {"ergo", "autolykos2", "", ERGO_JOB("2147483648", "9"), "is beyond"},
+        {"ergo", "autolykos2", "", ERGO_JOB("2000000000", "9"), "is beyond"},
         {"ergo", "autolykos2", "", ERGO_JOB("1", "0"), "the target is zero"},
         {"ergo", "autolykos2", "", ERGO_JOB("1", "5.5e62"), "not a decimal number"},
         {"conflux", "octopus", NULL, NOTIFY "[\"a\",\"1\",\"" HASH "\",\"0x0\"]}", "is zero"},
@@ -447,6 +525,9 @@ int main(void) {
         cmocka_unit_test(an_ignored_ethash_login_names_the_other_dialect),
         cmocka_unit_test(ergos_target_is_exact_in_every_servers_form),
         cmocka_unit_test(conflux_takes_a_prefix_and_verdicts_in_a_list),
+        cmocka_unit_test(a_node_that_keeps_refusing_polls_loses_its_job_and_is_quoted),
+        cmocka_unit_test(conflux_is_blamed_only_for_refusals_on_its_newest_job),
+        cmocka_unit_test(a_kawpow_pool_may_judge_by_a_target_that_came_without_a_job),
         cmocka_unit_test(a_job_that_cannot_be_mined_ends_its_connection_with_the_reason),
         cmocka_unit_test(a_seed_without_a_height_names_the_variant_that_it_may_be_of),
         cmocka_unit_test(the_practice_pool_keeps_its_height_and_pace),

@@ -77,13 +77,14 @@ static void every_hash_holds(void **state) {
 
 static void each_height_has_its_own_table_up_to_the_last(void **state) {
     (void)state;
+    const uint32_t height = autolykos2->dataset->max_height;
     epoch last, before;
     error err;
-    assert_true(epoch_of_height(autolykos2, INT32_MAX, &last, &err));
-    assert_true(epoch_of_height(autolykos2, INT32_MAX - 1, &before, &err));
+    assert_true(epoch_of_height(autolykos2, height, &last, &err));
+    assert_true(epoch_of_height(autolykos2, height - 1, &before, &err));
     assert_int_equal(last.rows, before.rows);
     assert_false(epoch_same(&last, &before));
-    assert_false(epoch_of_height(autolykos2, INT32_MAX + UINT64_C(1), &last, &err));
+    assert_false(epoch_of_height(autolykos2, height + 1, &last, &err));
 }
 
 int main(void) {
