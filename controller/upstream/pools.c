@@ -176,7 +176,7 @@ static bool review(pool *p, duration failback, instant now) {
         pool_health health = health_of(&view, failback, now);
         best = MAX(best, health);
         changes += view.changes;
-        if (view.job)
+        if (view.job && (shared || dataset_bytes == UINT64_MAX))
             dataset_bytes = MIN(dataset_bytes, epoch_memory(&view.job->epoch));
     }
     if (best != POOL_DOWN)

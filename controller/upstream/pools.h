@@ -39,7 +39,7 @@ typedef struct {
     bool has_news;          /* a job came or ended before the last pools_review() */
     uint64_t changes_seen;
     size_t algorithm_index;
-    uint64_t dataset_bytes; /* the least that a job needs of a GPU, when it last had any; or 0 */
+    uint64_t dataset_bytes;         /* the least that its shared jobs last needed of a GPU; or 0 */
     uint64_t shares[OUTCOME_COUNT]; /* since it was configured */
     pool_overload overload;
     const char *skipped_for; /* why Stratum miners cannot use it, as far as is known until: */

@@ -75,34 +75,11 @@ static const char *job_obstacle(dispatcher *d, const gpu_work *w, job *j) {
     return why || !w->miner.dialect ? why : miner_obstacle(&w->miner, j);
 }
 
-static bool works_for(const gpu_work *w, const pool *p) {
-    return w->job && strcmp(w->job->pool, p->config->name) == 0;
-}
-
-/* A hash market's connections may be on different coins. A GPU follows its own to another dataset,
- * but otherwise waits a while for nonces on the one that it has. */
-static bool awaits_own_dataset(const gpu_work *w, const pool_choice *choice, const job *j,
-                               instant now) {
-    if (w->miner.dialect || !works_for(w, choice->pool) || epoch_same(&j->epoch, &w->job->epoch) ||
-        j == job_at(w, choice, 0) ||
-        (w->lacks_room_since != 0 && now - w->lacks_room_since >= PATIENCE_WITH_DATASET))
-        return false;
-    for (size_t position = 0; position < job_count(choice); position++) {
-        const job *other = job_at(w, choice, position);
-        if (other && epoch_same(&other->epoch, &w->job->epoch))
-            return true;
-    }
-    return false;
-}
-
-static shortage shortage_at(dispatcher *d, const gpu_work *w, const pool_choice *choice, job *j,
-                            instant now) {
+static shortage shortage_at(dispatcher *d, const gpu_work *w, job *j, instant now) {
     if (!j)
         return SHORT_OF_CONNECTION;
     if (job_obstacle(d, w, j))
         return SHORT_OF_JOBS;
-    if (awaits_own_dataset(w, choice, j, now))
-        return SHORT_OF_NONCES;
     if (spaces_withhold(d->spaces, j, &w->miner.prefix))
         return w->miner.dialect ? SHORT_OF_PREFIXES : SHORT_OF_NONCES;
     if (needs_prefix(w) && !spaces_have_prefix(d->spaces, j, &w->miner.prefix))
@@ -125,6 +102,10 @@ static void widen(dispatcher *d, pool *p, shortage what) {
         pool_widen(d->pools, p, "miners have all its prefixes");
     else if (what == SHORT_OF_REQUESTS)
         pool_widen(d->pools, p, "its limit on shares is reached");
+}
+
+static bool works_for(const gpu_work *w, const pool *p) {
+    return w->job && strcmp(w->job->pool, p->config->name) == 0;
 }
 
 static bool changes_dataset(const gpu_work *w, const pool *p) {
@@ -156,7 +137,7 @@ static bool has_room(dispatcher *d, gpu_work *w, const pool_choice *choice, inst
         return true;
     shortage worst = SHORT_OF_NOTHING;
     for (size_t position = 0; position < job_count(choice); position++) {
-        shortage what = shortage_at(d, w, choice, job_at(w, choice, position), now);
+        shortage what = shortage_at(d, w, job_at(w, choice, position), now);
         if (what == SHORT_OF_NOTHING)
             return true;
         worst = MAX(worst, what);
@@ -305,6 +286,9 @@ static shortage take_for_miner(dispatcher *d, gpu_work *w, job *j, lease_draft *
 }
 
 static shortage take_from(dispatcher *d, gpu_work *w, job *j, instant now, lease_draft *next) {
+    shortage what = shortage_at(d, w, j, now);
+    if (what != SHORT_OF_NOTHING)
+        return what;
     if (w->miner.dialect)
         return take_for_miner(d, w, j, next);
     take_result result = spaces_take(d->spaces, j, next->wanted, &next->range);
@@ -317,15 +301,44 @@ static shortage take_from(dispatcher *d, gpu_work *w, job *j, instant now, lease
                                   : SHORT_OF_DISK;
 }
 
-/* A lease of a short nonce lasts a second or two, and a login may take as long. */
-static void widen_ahead(dispatcher *d, const gpu_work *w, pool *p, const epoch *leased) {
+/* A hash market's connections may be on different coins. One chain's are at most an epoch apart,
+ * unless every block is an epoch, as where there is no light cache. */
+static bool is_other_coin(const job *a, const job *b) {
+    const uint32_t x = a->epoch.number, y = b->epoch.number;
+    return a->epoch.cache_items > 0 && MAX(x, y) - MIN(x, y) > 1;
+}
+
+/* A lease of a short nonce lasts a second or two, and a login may take as long. Room on other coins
+ * will do once there is more of it than the leased job's coin has connections. */
+static void widen_ahead(dispatcher *d, const gpu_work *w, pool *p, const job *leased) {
+    size_t on_its_coin = 0, with_room = 0;
     for (size_t i = 0; i < p->connection_count; i++) {
         const job *j = connection_look(p->connections[i]).job;
-        if (j && !j->leasing.runs_low && !j->leasing.spent && epoch_same(&j->epoch, leased) &&
-            !spaces_withhold(d->spaces, j, &w->miner.prefix))
+        if (!j)
+            continue;
+        const bool has_nonces = !j->leasing.runs_low && !j->leasing.spent &&
+                                !spaces_withhold(d->spaces, j, &w->miner.prefix);
+        if (has_nonces && !is_other_coin(j, leased))
             return;
+        on_its_coin += !is_other_coin(j, leased);
+        with_room += has_nonces;
     }
-    pool_widen(d->pools, p, "its nonces run low");
+    if (with_room <= on_its_coin)
+        pool_widen(d->pools, p, "its nonces run low");
+}
+
+/* Whether the job would cost the GPU a new dataset, while another has room on its present coin. */
+static bool is_needless_change(dispatcher *d, const gpu_work *w, const pool_choice *choice,
+                               const job *offered, instant now) {
+    if (!offered || w->miner.dialect || !works_for(w, choice->pool) ||
+        !is_other_coin(offered, w->job))
+        return false;
+    for (size_t position = 0; position < job_count(choice); position++) {
+        job *j = job_at(w, choice, position);
+        if (j && !is_other_coin(j, w->job) && shortage_at(d, w, j, now) == SHORT_OF_NOTHING)
+            return true;
+    }
+    return false;
 }
 
 /* At a pool that gives every connection one prefix, a miner could take everybody's nonces. */
@@ -376,15 +389,15 @@ bool placement_take_range(dispatcher *d, gpu_work *w, const pool_choice *choice,
     const char *left_alone = NULL;
     for (size_t position = 0; position < job_count(choice); position++) {
         job *j = job_at(w, choice, position);
-        shortage what = shortage_at(d, w, choice, j, now);
-        if (what == SHORT_OF_NOTHING)
-            what = take_from(d, w, j, now, next);
+        if (position > 0 && is_needless_change(d, w, choice, j, now)) /* it follows its own */
+            continue;
+        shortage what = take_from(d, w, j, now, next);
         if (what == SHORT_OF_NOTHING) {
             next->job = j;
             next->connection_index = shared_index(w, choice, position);
             next->load = added_load(w, j, now);
             if (j->leasing.runs_low)
-                widen_ahead(d, w, choice->pool, &j->epoch);
+                widen_ahead(d, w, choice->pool, j);
             return true;
         }
         worst = MAX(worst, what);

@@ -20,13 +20,13 @@ enum { EPOCH = 1 << 19, OVERHEAD_MIB = 300 };
 /* Octopus's dataset takes 4 GiB at first, and 16 MiB more with each epoch. */
 enum { YOUNG = 10 * EPOCH, OLD = 200 * EPOCH, TOO_OLD = 300 * EPOCH };
 
+#define JOB                                                                                        \
+    "\"method\":\"mining.notify\",\"params\":[\"1\",\"%u\",\"0x%048zx%016llx\",\"0x1%056x\"]"
+
 static job *give_job_at(stage *s, size_t which, size_t nth, uint32_t height) {
     stage_line *line = stage_line_of(s, which, nth);
     stage_run(s, 1);
-    stage_say(s, line,
-              "{\"method\":\"mining.notify\",\"params\":[\"1\",\"%u\",\"0x%048zx%016llx\","
-              "\"0x1%056x\"]}",
-              height, which, (unsigned long long)s->now, 0);
+    stage_say(s, line, "{" JOB "}", height, which, (unsigned long long)s->now, 0);
     return stage_newest_job(line);
 }
 
@@ -108,7 +108,7 @@ static void a_gpu_keeps_to_the_connections_whose_datasets_fit(void **state) {
     close_stage(s, &w);
 }
 
-static void a_gpu_waits_for_nonces_on_its_dataset_before_it_takes_anothers(void **state) {
+static void a_gpu_uses_up_its_coins_nonces_before_it_takes_anothers(void **state) {
     (void)state;
     stage *s = open_octopus(OLD, YOUNG);
     gpu_work w = {0};
@@ -118,16 +118,37 @@ static void a_gpu_waits_for_nonces_on_its_dataset_before_it_takes_anothers(void 
     w.job->leasing.spent = true;
     assert_true(stage_dispatch(s, &w, true).lease && w.job == same);
 
-    w.job->leasing.spent = true;
-    unsigned seconds = 0;
-    for (; !stage_dispatch(s, &w, true).lease; seconds++)
+    /* Its nonces run low, and every new connection goes to the other coin. */
+    stage_say(s, stage_line_of(s, MAIN, 2), "{\"xn\":\"01020304\"," JOB "}", OLD, (size_t)MAIN,
+              0ULL, 0);
+    const size_t *connections = &s->pools.items[MAIN].connection_count;
+    for (unsigned seconds = 0; !epoch_same(&w.job->epoch, &other->epoch); seconds++) {
+        assert_true(seconds < 1000);
+        const size_t before = *connections;
+        stage_dispatch(s, &w, true);
         stage_run(s, SECOND);
-    assert_true(seconds == 5 && w.job == other);
-    assert_int_equal(s->pools.items[MAIN].connection_count, 4);
+        if (*connections > before)
+            give_job_at(s, MAIN, before, TOO_OLD);
+    }
+    assert_true(stage_newest_job(stage_line_of(s, MAIN, 2))->leasing.spent);
+    assert_int_equal(*connections, 5);
 
-    give_job(s, MAIN, TOO_OLD);
-    const job *next = give_job_at(s, MAIN, 1, TOO_OLD + EPOCH);
+    const job *next = give_job_at(s, MAIN, w.connection_index, YOUNG);
     assert_true(stage_dispatch(s, &w, true).lease && w.job == next);
+    close_stage(s, &w);
+}
+
+static void a_connection_that_is_late_for_the_next_epoch_holds_no_gpu_back(void **state) {
+    (void)state;
+    stage *s = open_octopus(OLD - 1, YOUNG);
+    gpu_work w = {0};
+    fit(&w, 24 * GIB, 0, 0);
+    assert_string_equal(pool_of(s, &w), "main");
+    const job *next = add_connection(s, OLD);
+    add_connection(s, OLD - 1);
+    w.job->leasing.spent = true;
+    assert_true(stage_dispatch(s, &w, true).lease && w.job == next);
+    assert_int_equal(s->pools.items[MAIN].connection_count, 3);
     close_stage(s, &w);
 }
 
@@ -449,7 +470,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_gpu_that_a_dataset_outgrows_takes_the_next_pool),
         cmocka_unit_test(a_gpu_keeps_to_the_connections_whose_datasets_fit),
-        cmocka_unit_test(a_gpu_waits_for_nonces_on_its_dataset_before_it_takes_anothers),
+        cmocka_unit_test(a_gpu_uses_up_its_coins_nonces_before_it_takes_anothers),
+        cmocka_unit_test(a_connection_that_is_late_for_the_next_epoch_holds_no_gpu_back),
         cmocka_unit_test(a_cap_and_memory_that_was_not_free_count_too),
         cmocka_unit_test(only_a_routine_reset_is_waited_for_and_only_to_save_a_dataset),
         cmocka_unit_test(a_gpu_does_not_change_its_dataset_with_every_job),
