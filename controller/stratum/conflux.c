@@ -59,7 +59,8 @@ static void take_job(conflux *s, const json_t *message, actions *out) {
     actions_add_job(out, &offer, strlen(id) + 1);
 }
 
-/* The node's is [true], [false] or [false, REASON]. */
+/* The node's is [true], [false] or [false, REASON]. On a slow link a new job overtakes every share,
+ * so being late makes a bare refusal stale, but excuses none. */
 static void take_verdict(const conflux *s, uint32_t request, const json_t *reply, actions *out) {
     const json_t *result = json_object_get(reply, "result");
     const char *reason = json_string_value(json_array_get(result, 1));
@@ -69,9 +70,11 @@ static void take_verdict(const conflux *s, uint32_t request, const json_t *reply
         actions_add_verdict(out, request, OUTCOME_ACCEPTED, "");
         return;
     }
+    bool is_late = s->headers_of_shares[request % MAX_AWAITED_VERDICTS] != s->newest_header;
+    bool is_bare = !reason && !rpc_failed(reply, &failure);
     reason = reason ? reason : failure.text;
-    actions_add_verdict(out, request, rpc_refusal(reason), reason)->blameless =
-        s->headers_of_shares[request % MAX_AWAITED_VERDICTS] != s->newest_header;
+    actions_add_verdict(out, request, is_late && is_bare ? OUTCOME_STALE : rpc_refusal(reason),
+                        reason);
 }
 
 static void take_message(conflux *s, const json_t *message, actions *out) {

@@ -289,21 +289,29 @@ static void a_node_that_keeps_refusing_polls_loses_its_job_and_is_quoted(void **
     stage_free(s);
 }
 
-static void conflux_is_blamed_only_for_refusals_on_its_newest_job(void **state) {
+static void conflux_takes_a_bare_refusal_of_a_late_share_for_stale(void **state) {
     (void)state;
-    enum { LATE_SHARES = 30 };
-    stage *s = open_pool("conflux", "octopus", NULL);
-    stage_line *line = stage_line_of(s, 0, 0);
-    for (unsigned i = 0; line->caller; i++) {
-        if (i > 0)
-            stage_submit(s, line, i);
-        if (i <= LATE_SHARES)
-            stage_say(s, line, NOTIFY "[\"a\",\"1\",\"0x%064x\",\"0xff\"]}", i);
-        if (i > 0)
-            stage_say(s, line, "{\"id\":%u,\"result\":[false]}", FIRST_SUBMIT_REQUEST + i - 1);
+    static const struct {
+        const char *result;
+        outcome verdict;
+        unsigned until_suspended;
+    } cases[] = {{"[false]", OUTCOME_STALE, MAX_STALE_IN_A_ROW},
+                 {"[false,\"invalid wallet\"]", OUTCOME_REJECTED, MAX_REJECTIONS_IN_A_ROW}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        stage *s = open_pool("conflux", "octopus", NULL);
+        stage_line *line = stage_line_of(s, 0, 0);
+        stage_say(s, line, NOTIFY "[\"a\",\"1\",\"" HASH "\",\"0xff\"]}");
+        for (unsigned n = 0; n < cases[i].until_suspended; n++) {
+            assert_non_null(line->caller);
+            stage_submit(s, line, n);
+            stage_say(s, line, NOTIFY "[\"a\",\"1\",\"0x%064x\",\"0xff\"]}", n);
+            stage_say(s, line, "{\"id\":%u,\"result\":%s}", FIRST_SUBMIT_REQUEST + n,
+                      cases[i].result);
+            assert_int_equal(s->verdict, cases[i].verdict);
+        }
+        assert_null(line->caller);
+        stage_free(s);
     }
-    assert_int_equal(s->verdicts, LATE_SHARES + MAX_REJECTIONS_IN_A_ROW);
-    stage_free(s);
 }
 
 #define KAWPOW_JOB(seed, target, height)                                                           \
@@ -526,7 +534,7 @@ int main(void) {
         cmocka_unit_test(ergos_target_is_exact_in_every_servers_form),
         cmocka_unit_test(conflux_takes_a_prefix_and_verdicts_in_a_list),
         cmocka_unit_test(a_node_that_keeps_refusing_polls_loses_its_job_and_is_quoted),
-        cmocka_unit_test(conflux_is_blamed_only_for_refusals_on_its_newest_job),
+        cmocka_unit_test(conflux_takes_a_bare_refusal_of_a_late_share_for_stale),
         cmocka_unit_test(a_kawpow_pool_may_judge_by_a_target_that_came_without_a_job),
         cmocka_unit_test(a_job_that_cannot_be_mined_ends_its_connection_with_the_reason),
         cmocka_unit_test(a_seed_without_a_height_names_the_variant_that_it_may_be_of),
