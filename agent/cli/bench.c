@@ -12,6 +12,11 @@
 #include "common/memory.h"
 #include "pow/cuckoo.h"
 
+/* A GPU fails with six standard deviations fewer solutions than this part of its rate would give,
+ * which a sound one does less than once in 10^7 runs. */
+#define MIN_PROVED_PART 0.8
+#define DEVIATIONS 6
+
 typedef struct {
     benchmark_plan plan;
     benchmark benchmarks[MAX_DEVICES];
@@ -79,15 +84,19 @@ static void end_meters(bench_run *run) {
     }
 }
 
-/* Whether it ran, and every result was right. */
+/* Whether it ran, every result was right, and the results bear out its rate. */
 static bool is_sound(const benchmark *b, error *why) {
     if (b->failed)
         return FAIL(why, "%s", b->err.text);
     if (b->invalid > 0)
         return FAIL(why, "%" PRIu64 " solutions were invalid; check the GPU's clocks", b->invalid);
-    return b->overflows == 0 ||
-           FAIL(why, "full buffers dropped %" PRIu64 " items, which may cost solutions",
-                b->overflows);
+    if (b->overflows > 0)
+        return FAIL(why, "full buffers dropped %" PRIu64 " items, which may cost solutions",
+                    b->overflows);
+    const double due = (double)b->finished / b->solution_work, least = MIN_PROVED_PART * due;
+    return (double)b->solutions >= least - DEVIATIONS * sqrt(least) ||
+           FAIL(why, "it found %" PRIu64 " solutions of about %.0f; check the GPU's clocks",
+                b->solutions, due);
 }
 
 /* Returns whether all that ran were sound. */
@@ -194,7 +203,7 @@ int command_bench(int argc, char **argv, void *context) {
     const char *help =
         "Measures the sustained rate of every selected GPU at once, through the mining\n"
         "code, with start-up left out. It fails if a GPU misses a known answer, gives an\n"
-        "invalid solution or drops edges.";
+        "invalid solution, drops edges or finds too few solutions for its rate.";
     const settings *set = command_parse(context, argc, argv, help, options, COUNT_OF(options));
     run->plan.block_time = command_seconds(block_seconds);
     run->plan.length = command_seconds(!isnan(seconds) ? seconds : report ? 5 : 20);

@@ -18,7 +18,7 @@ static double rate_of(const benchmark *b) {
 }
 
 static double verified_rate_of(const benchmark *b) {
-    return b->proved / seconds_of(b);
+    return (double)b->solutions * b->solution_work / seconds_of(b);
 }
 
 static double slowest_abort_ms(const benchmark *b) {

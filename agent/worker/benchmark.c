@@ -180,10 +180,6 @@ static bool wait_for_others(runner *r, benchmark_stage stage, error *err) {
     return true;
 }
 
-static double work_behind(const runner *r, uint64_t solutions) {
-    return (double)solutions * (double)r->difficulty * r->out->plan->alg->work_per_solution;
-}
-
 /* From one finish to another, so that no part of a batch is counted or left out. */
 static bool measure_rate(runner *r, duration length, duration block_time, error *err) {
     if (!search_until_finish(r, err))
@@ -209,7 +205,8 @@ static bool measure_rate(runner *r, duration length, duration block_time, error 
     } while (r->progress.finished_at - start.finished_at < MAX(length, 1));
     r->keeping = false;
     r->out->finished = r->progress.finished - start.finished;
-    r->out->proved = work_behind(r, r->out->verified - verified_before);
+    r->out->solutions = r->out->verified - verified_before;
+    r->out->solution_work = (double)r->difficulty * r->out->plan->alg->work_per_solution;
     const duration whole = r->progress.finished_at - start.finished_at;
     r->out->elapsed = MAX(whole - r->preparing, 1);
     if (block_time > 0)
@@ -358,7 +355,7 @@ static void recheck_kept(runner *r) {
     r->work.first = 0;
     out->verified = recheck_solutions(r->engine, &r->work, r->kept, r->kept_count, out->dev.id);
     out->invalid = r->kept_count - out->verified;
-    out->proved = work_behind(r, out->verified);
+    out->solutions = out->verified;
 }
 
 void benchmark_run(void *argument) {

@@ -43,7 +43,8 @@ typedef struct {
     error err;
     char plan_text[128];
     uint64_t finished;       /* in `elapsed` */
-    double proved;           /* the work that the solutions of that time stand for */
+    uint64_t solutions;      /* the verified ones of that time */
+    double solution_work;    /* what each of them stands for */
     duration elapsed;        /* while it searched */
     duration setup;          /* until the self-test had passed */
     duration building;       /* the part of that in which the GPU built its dataset */

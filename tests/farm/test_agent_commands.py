@@ -1,6 +1,7 @@
 """solve and bench on PoCL, and how each subcommand takes wrong usage."""
 
 import json
+import re
 
 import pytest
 
@@ -64,6 +65,15 @@ def test_a_report_has_a_row_for_each_result_and_fails_with_a_bad_one(programs, t
     assert "full buffers dropped" in report(1, OVERFLOWS=sick)["Result"]
     row = report(1, MISCALCULATES=sick)
     assert "missed a known result" in row["Result"] and not row["Rate"]
+
+
+def test_bench_fails_a_gpu_that_passes_its_self_test_and_then_finds_nothing(programs, tmp_path):
+    sick = tmp_path / "sick"
+    bench = "rookery-agent", "bench", "--devices", "cpu", "--algorithm", "blake3-decred"
+    programs.run(*bench, "--seconds", 1, env=sick_gpu(programs, MISSES=sick))
+    sick.touch()
+    run = programs.run(*bench, "--seconds", 1, env=sick_gpu(programs, MISSES=sick), status=1)
+    assert re.search(r"it found \d solutions of about \d\d", run.stderr)
 
 
 def test_a_report_skips_test_sizes_and_what_does_not_fit(programs):

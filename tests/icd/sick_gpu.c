@@ -8,7 +8,8 @@
  * over 1 MiB are refused. SICK_GPU_SPINS names one that gains a letter for each launch (L), poll
  * (P), sleep (S), and wait in which NVIDIA's driver spins (W). With SICK_GPU_OVERFLOWS's, every
  * Cuckoo graph reports a lost edge. With SICK_GPU_FORGETS's, each search of a dataset first wipes
- * it; SICK_GPU_GLITCHES's does that once, and is deleted.
+ * it; SICK_GPU_GLITCHES's does that once, and is deleted. With SICK_GPU_MISSES's, a scan finds
+ * nothing at a target that is harder than the self-test's.
  *
  * With SICK_GPU_BUFFER, a number of bytes, the device is of no known maker, caps each buffer at
  * that, and has 32 KiB of local memory.
@@ -27,9 +28,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "kernels/scan/launch.h"
+
 #define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
 enum { QUERY_PCI_KHR = 0x410f, VENDOR_AMD = 0x1002, DATASET_ARGUMENT = 4 };
+enum { SELF_TEST_TARGET = 0xffffff };
 
 static ssize_t read_file(const char *path, char *bytes, size_t room) {
     int file = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
@@ -208,6 +212,12 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, cons
     static const unsigned char garbage[64] = "not the value that was meant";
     if (arg_index == 0 && arg_size <= sizeof garbage && suffers("SICK_GPU_MISCALCULATES"))
         arg_value = garbage;
+    scan_launch scan;
+    if (arg_index == 0 && arg_size == sizeof scan && suffers("SICK_GPU_MISSES")) {
+        scan = *(const scan_launch *)arg_value;
+        scan.target = scan.target < SELF_TEST_TARGET ? 0 : scan.target;
+        arg_value = &scan;
+    }
     if (arg_index == DATASET_ARGUMENT && arg_size == sizeof(cl_mem) && arg_value)
         searched = *(const cl_mem *)arg_value;
     return NEXT(clSetKernelArg)(kernel, arg_index, arg_size, arg_value);
