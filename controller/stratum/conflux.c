@@ -60,7 +60,7 @@ static void take_job(conflux *s, const json_t *message, actions *out) {
 }
 
 /* The node's is [true], [false] or [false, REASON]. On a slow link a new job overtakes every share,
- * so being late makes a bare refusal stale, but excuses none. */
+ * so being late makes a bare refusal stale, but not blameless. */
 static void take_verdict(const conflux *s, uint32_t request, const json_t *reply, actions *out) {
     const json_t *result = json_object_get(reply, "result");
     const char *reason = json_string_value(json_array_get(result, 1));
@@ -73,8 +73,8 @@ static void take_verdict(const conflux *s, uint32_t request, const json_t *reply
     bool is_late = s->headers_of_shares[request % MAX_AWAITED_VERDICTS] != s->newest_header;
     bool is_bare = !reason && !rpc_failed(reply, &failure);
     reason = reason ? reason : failure.text;
-    actions_add_verdict(out, request, is_late && is_bare ? OUTCOME_STALE : rpc_refusal(reason),
-                        reason);
+    outcome verdict = is_late && is_bare ? OUTCOME_STALE : rpc_refusal(reason);
+    actions_add_verdict(out, request, verdict, reason)->late = is_late;
 }
 
 static void take_message(conflux *s, const json_t *message, actions *out) {

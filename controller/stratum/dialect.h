@@ -28,6 +28,7 @@ typedef struct {
     uint32_t request;
     outcome verdict;
     bool blameless; /* the verdict says nothing about the farm's reputation with the pool */
+    bool late;      /* a newer job came before this refusal, which the delay may thus explain */
     uint16_t port;
     duration wait;
 } action;

@@ -337,7 +337,10 @@ static void take_verdict(connection *conn, const action *act, instant now) {
         return;
     }
     void *receipt = conn->awaited[at].receipt;
-    bool overtaken = conn->awaited[at].block != conn->block;
+    /* A share that a new block overtook may be refused in any words, and is nobody's fault. */
+    bool is_excused = conn->awaited[at].block != conn->block || act->blameless ||
+                      (act->late && !reputation_counts_late_refusal(
+                                        conn->reputation, conn->awaited[at].sent_at, now));
     conn->awaited_count--;
     memmove(&conn->awaited[at], &conn->awaited[at + 1],
             (conn->awaited_count - at) * sizeof *conn->awaited);
@@ -345,8 +348,7 @@ static void take_verdict(connection *conn, const action *act, instant now) {
         faults_report(conn->hooks->faults, FAULT_POOL_REJECTED, now,
                       "pool %s rejected a verified share: %s", conn->pool->name, act->text);
     give_verdict(conn, receipt, act->verdict, act->text);
-    /* A share that a new block overtook may be refused in any words, and is nobody's fault. */
-    if ((!(overtaken || act->blameless) || act->verdict == OUTCOME_ACCEPTED) &&
+    if ((!is_excused || act->verdict == OUTCOME_ACCEPTED) &&
         begins_suspension(conn, act->verdict, act->text, now))
         fail(conn, conn->reputation->cause.text, now);
 }

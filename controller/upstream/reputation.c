@@ -45,6 +45,13 @@ bool reputation_note(reputation *r, outcome verdict, const char *reason, duratio
     return true;
 }
 
+bool reputation_counts_late_refusal(reputation *r, instant sent_at, instant now) {
+    if (sent_at < r->late_refusal_at)
+        return false;
+    r->late_refusal_at = now;
+    return true;
+}
+
 void reputation_suspend(reputation *r, const char *cause, instant until) {
     error_set(&r->cause, "%s", cause);
     r->suspended_until = MAX(r->suspended_until, until);

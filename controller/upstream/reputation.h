@@ -25,6 +25,7 @@ typedef struct {
     unsigned rejections, stale, silences; /* in a row */
     unsigned doublings;
     instant suspended_until;
+    instant late_refusal_at; /* of the last one that counted */
     error cause;
     block_watch blocks;
 } reputation;
@@ -33,6 +34,10 @@ typedef struct {
  * whether that begins a suspension. The first lasts `suspension`, which is 0 for none ever. */
 bool reputation_note(reputation *r, outcome verdict, const char *reason, duration suspension,
                      instant now);
+
+/* Whether to note the late refusal of a share. After a stall, all that were on their way come back
+ * refused, on every connection: only the first of them counts. */
+bool reputation_counts_late_refusal(reputation *r, instant sent_at, instant now);
 
 /* For a pool that has said outright that the farm is not welcome. */
 void reputation_suspend(reputation *r, const char *cause, instant until);

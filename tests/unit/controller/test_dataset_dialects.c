@@ -305,11 +305,40 @@ static void conflux_takes_a_bare_refusal_of_a_late_share_for_stale(void **state)
             assert_non_null(line->caller);
             stage_submit(s, line, n);
             stage_say(s, line, NOTIFY "[\"a\",\"1\",\"0x%064x\",\"0xff\"]}", n);
+            stage_run(s, SECOND);
             stage_say(s, line, "{\"id\":%u,\"result\":%s}", FIRST_SUBMIT_REQUEST + n,
                       cases[i].result);
             assert_int_equal(s->verdict, cases[i].verdict);
         }
         assert_null(line->caller);
+        stage_free(s);
+    }
+}
+
+/* It delays two shares on each of many connections. */
+static void a_stall_does_not_suspend_a_conflux_pool(void **state) {
+    (void)state;
+    static const char *const results[] = {"[false]", "[false,\"invalid share\"]"};
+    for (size_t i = 0; i < COUNT_OF(results); i++) {
+        pool_config settings = stage_settings("conflux", "octopus");
+        settings.max_connections = MAX_STALE_IN_A_ROW;
+        stage *s = stage_open(&settings);
+        for (unsigned n = 0; n < MAX_STALE_IN_A_ROW; n++) {
+            stage_line *line = stage_line_of(s, 0, n);
+            stage_say(s, line, NOTIFY "[\"a\",\"1\",\"" HASH "\",\"0xff\"]}");
+            stage_submit(s, line, 0);
+            stage_submit(s, line, 1);
+            stage_say(s, line, NOTIFY "[\"a\",\"1\",\"" SEED_1 "\",\"0xff\"]}");
+            pool_widen(&s->pools, &s->pools.items[0], "a test needs it");
+            stage_run(s, 100 * MILLISECOND);
+        }
+        for (unsigned n = 0; n < 2 * MAX_STALE_IN_A_ROW; n++) {
+            stage_line *line = stage_line_of(s, 0, n / 2);
+            stage_say(s, line, "{\"id\":%u,\"result\":%s}", FIRST_SUBMIT_REQUEST + n % 2,
+                      results[i]);
+            assert_non_null(line->caller);
+        }
+        assert_int_equal(s->verdicts, 2 * MAX_STALE_IN_A_ROW);
         stage_free(s);
     }
 }
@@ -535,6 +564,7 @@ int main(void) {
         cmocka_unit_test(conflux_takes_a_prefix_and_verdicts_in_a_list),
         cmocka_unit_test(a_node_that_keeps_refusing_polls_loses_its_job_and_is_quoted),
         cmocka_unit_test(conflux_takes_a_bare_refusal_of_a_late_share_for_stale),
+        cmocka_unit_test(a_stall_does_not_suspend_a_conflux_pool),
         cmocka_unit_test(a_kawpow_pool_may_judge_by_a_target_that_came_without_a_job),
         cmocka_unit_test(a_job_that_cannot_be_mined_ends_its_connection_with_the_reason),
         cmocka_unit_test(a_seed_without_a_height_names_the_variant_that_it_may_be_of),
