@@ -6,6 +6,7 @@
 
 #include "agent/cli/bench_output.h"
 #include "agent/cli/command.h"
+#include "agent/gpu/watchdog.h"
 #include "agent/hardware/discovery.h"
 #include "agent/ipc/isolate.h"
 #include "common/log.h"
@@ -18,10 +19,18 @@
 #define DEVIATIONS 6
 
 typedef struct {
+    pid_t process; /* -1 once ended */
+    pid_t meter;   /* 0 or -1 for none */
+    watchdog watch;
+    uint64_t slices; /* at the last look */
+    size_t device;   /* its place in the list */
+} child;
+
+typedef struct {
     benchmark_plan plan;
     benchmark benchmarks[MAX_DEVICES];
-    pid_t children[MAX_DEVICES]; /* -1 once ended */
-    pid_t meters[MAX_DEVICES];   /* 0 or -1 for none */
+    child children[MAX_DEVICES];
+    bool has_hung[MAX_DEVICES]; /* by place in the list */
     size_t count;
     bool json;
     FILE *table; /* for --report; else NULL */
@@ -30,8 +39,9 @@ typedef struct {
 static void start_benchmarks(bench_run *run, const settings *set, const device_table *list) {
     for (size_t i = 0; i < list->count; i++) {
         const device *dev = &list->items[i];
-        error why;
-        if (!settings_check_fit_at(set, run->plan.alg, run->plan.options.height, dev, &why)) {
+        error why = {"it hung before"};
+        if (run->has_hung[i] ||
+            !settings_check_fit_at(set, run->plan.alg, run->plan.options.height, dev, &why)) {
             log_warning("%s (%s): %s; it is skipped", dev->id, dev->model, why.text);
             continue;
         }
@@ -39,13 +49,28 @@ static void start_benchmarks(bench_run *run, const settings *set, const device_t
         b->plan = &run->plan;
         b->dev = *dev;
         b->power.dev = &b->dev;
+        child *own = &run->children[run->count++];
+        *own = (child){.watch = {.kind = dev->kind}, .device = i};
         if (sensors_are_supported(dev, &why))
-            run->meters[run->count] = isolate_start(sensors_meter_power, &b->power, &why);
-        pid_t child = isolate_start(benchmark_run, b, &b->err);
-        run->children[run->count++] = child;
-        if (child < 0)
+            own->meter = isolate_start(sensors_meter_power, &b->power, &why);
+        own->process = isolate_start(benchmark_run, b, &b->err);
+        if (own->process < 0)
             b->failed = true;
     }
+}
+
+/* By the limits that a worker has when it mines. */
+static bool hangs(child *own, const benchmark *b) {
+    static const worker_phase phases[] = {[BENCHMARK_BUILDS] = WORKER_BUILDING,
+                                          [BENCHMARK_TESTS] = WORKER_TESTING,
+                                          [BENCHMARK_SEARCHES] = WORKER_READY,
+                                          [BENCHMARK_RECHECKS] = NO_WORKER};
+    const worker_phase phase = phases[b->task];
+    const uint64_t slices = b->slices;
+    if (phase != own->watch.phase || slices != own->slices)
+        watchdog_enter(&own->watch, phase);
+    own->slices = slices;
+    return watchdog_is_overdue(&own->watch, clock_now());
 }
 
 /* Returns whether any benchmark is still running. */
@@ -54,16 +79,22 @@ static bool watch_benchmarks(bench_run *run) {
     benchmark_stage slowest = BENCHMARK_OVER;
     for (size_t i = 0; i < run->count; i++) {
         benchmark *b = &run->benchmarks[i];
+        child *own = &run->children[i];
         error how;
-        if (run->children[i] < 0)
+        if (own->process < 0)
             continue;
-        if (!isolate_ended(run->children[i], &how)) {
+        if (hangs(own, b)) {
+            isolate_wait(own->process, clock_now(), &how);
+            run->has_hung[own->device] = true;
+            error_set(&how, "hung for %" PRId64 " s; see dmesg and the GPU's clocks",
+                      own->watch.waited / SECOND);
+        } else if (!isolate_ended(own->process, &how)) {
             benchmark_stage stage = b->stage;
             slowest = MIN(slowest, stage);
             running = true;
             continue;
         }
-        run->children[i] = -1;
+        own->process = -1;
         if (b->stage != BENCHMARK_OVER && !b->failed) {
             b->failed = true;
             error_set(&b->err, "its process %s", how.text);
@@ -79,8 +110,8 @@ static void end_meters(bench_run *run) {
         run->benchmarks[i].power.over = true;
     error how;
     for (size_t i = 0; i < run->count; i++) {
-        if (run->meters[i] > 0)
-            isolate_wait(run->meters[i], deadline, &how);
+        if (run->children[i].meter > 0)
+            isolate_wait(run->children[i].meter, deadline, &how);
     }
 }
 
@@ -102,7 +133,6 @@ static bool is_sound(const benchmark *b, error *why) {
 /* Returns whether all that ran were sound. */
 static bool run_algorithm(bench_run *run, const settings *set, const device_table *list) {
     memset(run->benchmarks, 0, sizeof run->benchmarks);
-    memset(run->meters, 0, sizeof run->meters);
     run->count = 0;
     run->plan.slowest = BENCHMARK_STARTING;
     start_benchmarks(run, set, list);

@@ -115,6 +115,12 @@ static bool note_step(void *context, error *err) {
     }
     r->progress = solver_get_progress(r->engine);
     r->stepped_at = now;
+    /* A CPU's driver may compile at any launch. */
+    const bool is_steady = r->out->setup > 0 && r->out->dev.kind != DEVICE_CPU;
+    r->out->task = r->progress.waits_for_host ? BENCHMARK_BUILDS
+                   : is_steady                ? BENCHMARK_SEARCHES
+                                              : BENCHMARK_TESTS;
+    r->out->slices = r->progress.slices;
     return true;
 }
 
@@ -371,8 +377,10 @@ void benchmark_run(void *argument) {
         r.engine = solver_open(out->plan->alg, &list.items[0], &options, &out->err);
     }
     out->failed = !r.engine || !measure(&r, began, &out->err);
+    out->task = BENCHMARK_RECHECKS;
     if (!out->failed && is_memory_hard(&r))
         recheck_kept(&r);
+    out->task = BENCHMARK_TESTS;
     solver_close(&r.engine);
     free(r.kept);
     free(r.scratch);

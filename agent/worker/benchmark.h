@@ -17,6 +17,14 @@ typedef enum {
     BENCHMARK_OVER
 } benchmark_stage;
 
+/* What it waits for, which tells the parent how long that may take. */
+typedef enum {
+    BENCHMARK_BUILDS,
+    BENCHMARK_TESTS,
+    BENCHMARK_SEARCHES,
+    BENCHMARK_RECHECKS
+} benchmark_task;
+
 typedef struct {
     const algorithm *alg;
     solver_options options;
@@ -37,7 +45,9 @@ typedef struct {
     const benchmark_plan *plan;
     device dev;
     _Atomic benchmark_stage stage;
-    power_meter power; /* it runs while the rate is measured; the parent gives it a process */
+    _Atomic benchmark_task task;
+    _Atomic uint64_t slices; /* of work that the device has ended */
+    power_meter power;       /* it runs while the rate is measured; the parent gives it a process */
 
     bool failed;
     error err;

@@ -2,10 +2,11 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import BIN
+from harness import BIN, wait_until
 from harness.cuckoo import Algorithm
 from harness.fake_icd import sick_gpu
 from harness.mock_controller import PRE_POW, solutions_in
@@ -74,6 +75,20 @@ def test_bench_fails_a_gpu_that_passes_its_self_test_and_then_finds_nothing(prog
     sick.touch()
     run = programs.run(*bench, "--seconds", 1, env=sick_gpu(programs, MISSES=sick), status=1)
     assert re.search(r"it found \d solutions of about \d\d", run.stderr)
+
+
+@pytest.mark.slow
+def test_a_report_gives_up_on_a_gpu_that_hangs(programs, tmp_path):
+    sick, log = tmp_path / "sick", tmp_path / "launches"
+    log.touch()
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(
+            programs.run, "rookery-agent", "bench", "--report", "--algorithm", "blake3-decred",
+            "--seconds", 100, status=1, timeout=200,
+            env={**sick_gpu(programs, HANGS=sick, SPINS=log), "SICK_GPU_POSES": 1})
+        wait_until(lambda: log.read_text().count("L") > 50, "it to search", 100)
+        sick.touch()
+        assert "| its process hung for 15 s;" in running.result().stdout
 
 
 def test_a_report_skips_test_sizes_and_what_does_not_fit(programs):
