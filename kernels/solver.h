@@ -22,7 +22,7 @@ typedef struct {
     uint64_t memory_cap;   /* bytes of device memory, the driver's own share included; 0 for none */
     const char *cache_dir; /* for programs, timed plans and light caches; NULL for none */
     const char *plan;      /* a plan's name; NULL for the fastest that fits */
-    bool profile;          /* time every launch */
+    bool profile;          /* time every launch; that slows some plans, so it implies `untimed` */
     bool exhaustive;       /* finish every nonce, even where skipping some gives a higher rate */
     bool untimed; /* spend no time on timing plans, but use what an earlier start has kept */
     duration launch_time;    /* of a hash kernel; 0 for the default, 20 ms */

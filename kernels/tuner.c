@@ -98,7 +98,7 @@ bool tuner_open(tuner *t, const tuner_setting *settings, const algorithm *alg, c
     *t = (tuner){.alg = alg,
                  .dev = dev,
                  .cache_dir = options->cache_dir,
-                 .may_time = !options->untimed,
+                 .may_time = !options->untimed && !options->profile,
                  .turn = -1};
     for (size_t i = 0; i < TUNER_MAX_SETTINGS && settings[i].name; i++)
         t->settings[i] = settings[i];

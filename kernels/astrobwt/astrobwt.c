@@ -205,8 +205,11 @@ static bool try_out(batcher *b, opencl_fault *fault) {
     return batcher_time(b, &begin, &took, fault);
 }
 
-/* Sorts a batch's first texts twice, and takes the faster time. */
+/* Sorts a batch's first texts twice, and takes the faster time. Each trial has its own program,
+ * and one that a compiler got wrong may well be the fastest. */
 static bool time_trial(batcher *b, double *rate, opencl_fault *fault) {
+    if (!batcher_check_hashes(b, fault))
+        return false;
     const sort_step first = {.hashes = b->max_nonces};
     b->listed = 0;
     add(b, BEGIN, first, first.hashes, 0);
@@ -224,9 +227,8 @@ static bool time_trial(batcher *b, double *rate, opencl_fault *fault) {
 
 static bool settle(batcher *b, opencl_fault *fault) {
     (void)fault;
-    snprintf(b->plan, sizeof b->plan, "batches of %u, texts up to %u bytes, %u at once",
-             b->max_nonces, limit_of(b),
-             (unsigned)(b->buffer_sizes[TEXTS] / text_bytes(limit_of(b))));
+    snprintf(b->plan, sizeof b->plan, "limit=%u,nonces=%u,texts=%u,items=%u", limit_of(b),
+             b->max_nonces, (unsigned)(b->buffer_sizes[TEXTS] / text_bytes(limit_of(b))), items(b));
     return true;
 }
 

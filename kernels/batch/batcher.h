@@ -83,6 +83,9 @@ void batcher_add(batcher *b, const batch_launch *launch);
 /* Runs one launch with nothing else queued, and waits for it. The input is any header. */
 bool batcher_time(batcher *b, const batch_launch *launch, duration *took, opencl_fault *fault);
 
+/* Fails unless the known answer's hashes are the verifier's. Nothing else may be queued. */
+bool batcher_check_hashes(batcher *b, opencl_fault *fault);
+
 lease batcher_known_answer(const algorithm *alg);
 stream *batcher_stream(void *state);
 bool batcher_advance(void *state, backlog *waiting, const solution_sink *sink, opencl_fault *fault);

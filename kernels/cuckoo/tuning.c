@@ -113,6 +113,8 @@ static bool tune(engine *e, tuner *t, opencl_fault *fault) {
 static void describe(engine *e, const tuner *t) {
     tuner_choice rest = t->best;
     rest.of[RECIPE] = rest.of[SERIAL] = 0; /* the description shows these already */
+    rest.of[ITEMS] = rest.of[ITEMS] ? e->g.items : 0;
+    rest.of[ROUNDS] = rest.of[ROUNDS] ? e->g.rounds : 0;
     char text[TUNER_TEXT_SIZE], *description = e->chosen.description;
     const size_t used = strlen(description);
     if (tuner_format(t, &rest, text)[0])

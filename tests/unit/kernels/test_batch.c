@@ -256,15 +256,15 @@ static uint64_t assert_filter_keeps(bench *b, const char *plan, size_t limit) {
 static void the_filter_finishes_the_short_texts_and_counts_them_alone(void **state) {
     bench *b = *state;
     assert_in_range(assert_filter_keeps(b, NULL, 703000), 6, 18);
-    assert_contains(solver_get_progress(b->s).plan, "texts up to 703000 bytes, 4 at once");
+    assert_contains(solver_get_progress(b->s).plan, "limit=703000,");
+    assert_contains(solver_get_progress(b->s).plan, "texts=4,");
 }
 
 /* So low that the first stage's transforms need more room than the second's. */
 static void a_plan_sets_the_limit(void **state) {
     bench *b = *state;
     assert_in_range(assert_filter_keeps(b, "limit=300000,nonces=24,texts=3", 300000), 1, 9);
-    assert_string_equal(solver_get_progress(b->s).plan,
-                        "batches of 24, texts up to 300000 bytes, 3 at once");
+    assert_string_equal(solver_get_progress(b->s).plan, "limit=300000,nonces=24,texts=3,items=8");
 }
 
 static const char *const one_of_each_family[] = {"cn/half", "astrobwt"};
