@@ -202,10 +202,11 @@ stream *batcher_stream(void *state) {
     return ((batcher *)state)->launches;
 }
 
-/* Every hash meets the target, and the self-test compares their digests with the verifier's. */
+/* Every hash meets the target, and the self-test compares their digests with the verifier's. The
+ * last nonce passes even the lowest limit of AstroBWT's filter. */
 lease batcher_known_answer(const algorithm *alg) {
     const uint8_t bytes[HEADER_CAPACITY] = "Rookery self-test";
-    lease known = {.last = 3, .target = u256_max()};
+    lease known = {.first = 5, .last = 8, .target = u256_max()};
     error unreachable;
     alg->lay_out(NULL, bytes, alg->header_size, &known.header, &unreachable);
     return known;

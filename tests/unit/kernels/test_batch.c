@@ -263,8 +263,14 @@ static void the_filter_finishes_the_short_texts_and_counts_them_alone(void **sta
 /* So low that the first stage's transforms need more room than the second's. */
 static void a_plan_sets_the_limit(void **state) {
     bench *b = *state;
-    assert_in_range(assert_filter_keeps(b, "limit=300000,nonces=24,texts=3", 300000), 1, 9);
+    assert_in_range(assert_filter_keeps(b, "limit=300000,nonces=24,texts=3,items=8", 300000), 1, 9);
     assert_string_equal(solver_get_progress(b->s).plan, "limit=300000,nonces=24,texts=3,items=8");
+}
+
+static void the_self_test_has_a_hash_below_the_lowest_limit(void **state) {
+    bench *b = *state;
+    open_with(b, "astrobwt", (solver_options){.plan = "limit=200000"});
+    assert_true(solver_self_test(b->s, &(error){""}));
 }
 
 static const char *const one_of_each_family[] = {"cn/half", "astrobwt"};
@@ -334,6 +340,7 @@ int main(int argc, char **argv) {
         BATCH_TEST(the_filter_finishes_the_short_texts_and_counts_them_alone),
         BATCH_TEST(a_plan_sets_the_limit),
         BATCH_TEST(it_backs_off_when_memory_is_refused),
+        BATCH_TEST(the_self_test_has_a_hash_below_the_lowest_limit),
         BATCH_TEST(the_self_test_catches_a_sick_gpu),
         BATCH_TEST(cancelling_spoils_no_later_batch),
     };

@@ -63,7 +63,8 @@ static void a_faster_variant_is_taken_only_if_its_hashes_are_right(void **state)
     const lease known = batcher_known_answer(alg);
     void *scratch = algorithm_new_scratch();
     checked right;
-    assert_int_equal(algorithm_verify(alg, &known.header, 0, NULL, scratch, &right), VERIFY_OK);
+    assert_int_equal(algorithm_verify(alg, &known.header, known.first, NULL, scratch, &right),
+                     VERIFY_OK);
     free(scratch);
     gpu.digest = right.digest;
     gpu.is.large_tiles = 4;
