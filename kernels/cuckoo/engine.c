@@ -133,10 +133,11 @@ static bool repeat_known_graph(engine *e, duration time, bool follows_another, u
 
 /* The trial graphs need no recovery, so the engine asks before it while they run. */
 static void decide_on_asking(engine *e) {
+    const double recovery =
+        e->chosen.work.recovery_cost / stream_cost_within(e->launches, MAX_UNASKED_TIME);
     e->asks_before_recovery =
-        e->c->dev.kind == DEVICE_CPU
-            ? e->g.edges > CPU_UNASKED_EDGES
-            : e->chosen.work.recovery_cost > stream_cost_within(e->launches, MAX_UNASKED_TIME);
+        e->c->dev.kind == DEVICE_CPU ? e->g.edges > CPU_UNASKED_EDGES : recovery > 1;
+    e->suits_two_graphs = recovery <= 0.5;
 }
 
 /* Returns how many graphs ran, or 0 after a failure. */

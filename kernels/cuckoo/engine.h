@@ -33,6 +33,8 @@ typedef struct {
     /* The host waits to learn whether a graph has suspects, and queues their recovery in slices.
      * Otherwise it queues every graph's recovery whole, which saves that wait. */
     bool asks_before_recovery;
+    /* A recovery is so short that an abort can wait for it, and for two queues' work as well. */
+    bool suits_two_graphs;
     cl_program program;
     duration building; /* that programs have taken so far */
     /* Graphs take turns in these, each on its own queue. Then one graph fills the GPU where

@@ -61,8 +61,7 @@ static bool is_worth_timing(const timing *run, const tuner_choice *trial) {
     const tuner_choice *best = &run->t->best;
     if (memcmp(trial, best, sizeof *best) == 0)
         return true;
-    /* A host that waits for each graph's report would never have two in flight. */
-    if (trial->of[GRAPHS] != best->of[GRAPHS] && run->e->asks_before_recovery)
+    if (trial->of[GRAPHS] != best->of[GRAPHS] && !run->e->suits_two_graphs)
         return false;
     const double cost = cost_of(run->e, trial), best_cost = cost_of(run->e, best);
     const bool same_work = cost == best_cost && trial->of[GRAPHS] == best->of[GRAPHS];

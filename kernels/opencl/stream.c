@@ -59,6 +59,7 @@ stream *stream_open(const opencl_context *c, bool profile, double first_guess,
 }
 
 bool stream_overlap(stream *s, opencl_fault *fault) {
+    s->max_queued_time *= 2;
     return add_queue(s, fault);
 }
 

@@ -83,6 +83,14 @@ static void a_kept_plan_that_no_longer_fits_gives_way_to_the_first(void **state)
     assert_null(strstr(start(r, "cuckaroo29"), "graphs"));
 }
 
+static void a_gpu_whose_recovery_is_long_keeps_to_one_graph(void **state) {
+    rig *r = *state;
+    r->dev.memory_bytes = 24 * GIB;
+    gpu.is.second_queue = 0.9;
+    gpu.is.slowness = 8;
+    assert_null(strstr(start(r, "cuckaroo29"), "graphs"));
+}
+
 /* It runs on one queue. */
 static void profiling_keeps_no_plan(void **state) {
     rig *r = *state;
@@ -226,6 +234,7 @@ int main(void) {
         RIG_TEST(a_plan_that_loses_the_known_cycle_or_any_edge_is_not_taken),
         RIG_TEST(a_faster_variant_is_taken_only_if_its_hashes_are_right),
         RIG_TEST(a_kept_plan_that_no_longer_fits_gives_way_to_the_first),
+        RIG_TEST(a_gpu_whose_recovery_is_long_keeps_to_one_graph),
         RIG_TEST(profiling_keeps_no_plan),
         RIG_TEST(a_plan_that_crashes_the_gpu_costs_only_itself),
         RIG_TEST(test_sizes_cpus_and_given_plans_are_not_timed),
