@@ -32,7 +32,7 @@ INLINE __global uint *front_count(const memory *m, const step_parameters *step, 
 }
 
 INLINE __global uint *back_count(const memory *m, const step_parameters *step, uint bucket) {
-    return front_count(m, step, bucket) + COARSE * COARSE;
+    return front_count(m, step, bucket) + COARSE * MAX_BUCKETS;
 }
 
 /* The back grows a bin at a time towards the front. */

@@ -9,6 +9,10 @@ static const unsigned MAX_NODE_BITS = 16;
 static const unsigned MIN_NODE_BITS = 11;
 /* Enough fine buckets that a batch of them fills a large GPU. */
 static const unsigned WANTED_BUCKET_BITS = 12;
+/* A plan of several passes needs a few to choose among. */
+static const unsigned MIN_COARSE_BITS = 3;
+/* Records, whose nodes fill a 32-byte sector. */
+static const unsigned WANTED_BIN = 16;
 static const unsigned GPU_THREADS = 256;
 static const unsigned CPU_THREADS = 64;
 static const unsigned MAX_ITEMS = 16;
@@ -22,12 +26,33 @@ static const unsigned MAX_LAUNCH = 1 << 30;
  * bitmaps (seed.cl). */
 static uint32_t local_memory_needed(const geometry *g) {
     unsigned mark_bits = g->edge_bits - g->coarse_bits - g->fine_bits + (g->kind == CUCKAROO);
-    return g->threads * g->items * 8 + g->coarse * 16 + 64 +
+    return g->threads * g->items * 8 + g->max_buckets * 16 + 64 +
            MAX((1U << mark_bits) / 8, 2 * g->threads * BLOCK_EDGES / 8);
 }
 
 static bool fits(const geometry *g, const device *dev) {
     return g->threads <= dev->largest_group && local_memory_needed(g) <= dev->local_memory;
+}
+
+/* Fewer coarse buckets make a trim's runs longer. So the fine ones take a bit from them, where the
+ * tile still has room for bins of whole sectors (bins.cl). */
+static void cut_for_tile(geometry *g, uint32_t threads, uint32_t items) {
+    g->threads = threads;
+    g->items = items;
+    g->tile = threads * items;
+    g->margin = g->tile * 8;
+
+    /* Cuckaroo takes two marks for a node. */
+    const unsigned node_bits = MIN(MAX(g->edge_bits - WANTED_BUCKET_BITS, MIN_NODE_BITS),
+                                   MAX_NODE_BITS - (g->kind == CUCKAROO));
+    const unsigned bits = g->edge_bits - node_bits;
+    g->fine_bits = bits / 2;
+    if (bits - g->fine_bits > MIN_COARSE_BITS && g->tile >> (g->fine_bits + 1) >= WANTED_BIN)
+        g->fine_bits++;
+    g->coarse_bits = bits - g->fine_bits;
+    g->coarse = 1U << g->coarse_bits;
+    g->fine = 1U << g->fine_bits;
+    g->max_buckets = MAX(g->coarse, g->fine);
 }
 
 geometry geometry_choose(const algorithm *alg, const device *dev) {
@@ -37,37 +62,26 @@ geometry geometry_choose(const algorithm *alg, const device *dev) {
                   .compute_units = MAX(dev->compute_units, 1),
                   .largest_buffer = dev->largest_buffer};
 
-    /* Cuckaroo takes two marks for a node. */
-    unsigned node_bits = MIN(MAX(g.edge_bits - WANTED_BUCKET_BITS, MIN_NODE_BITS),
-                             MAX_NODE_BITS - (g.kind == CUCKAROO));
-    g.fine_bits = (g.edge_bits - node_bits) / 2;
-    g.coarse_bits = g.edge_bits - node_bits - g.fine_bits;
-    g.coarse = 1U << g.coarse_bits;
-    g.fine = 1U << g.fine_bits;
-
     /* A work-item looks after one bucket at most. */
-    bool cpu = dev->kind == DEVICE_CPU;
-    g.threads = MAX(cpu ? CPU_THREADS : GPU_THREADS, g.coarse);
-    g.items = cpu ? MIN_ITEMS : MAX_ITEMS;
-    if (!fits(&g, dev))
-        g.items = MIN_ITEMS;
-    while (!fits(&g, dev) && g.threads > MAX(g.coarse, CPU_THREADS))
-        g.threads /= 2;
+    cut_for_tile(&g, GPU_THREADS, MAX_ITEMS);
+    if (!fits(&g, dev) || dev->kind == DEVICE_CPU)
+        cut_for_tile(&g, GPU_THREADS, MIN_ITEMS);
+    while ((!fits(&g, dev) || dev->kind == DEVICE_CPU) &&
+           g.threads > MAX(g.max_buckets, CPU_THREADS))
+        cut_for_tile(&g, g.threads / 2, g.items);
     g.largest_launch = MIN(g.edges, MAX_LAUNCH);
     while (g.largest_launch > (uint64_t)g.compute_units * LAUNCH_PER_UNIT)
         g.largest_launch /= 2;
     /* On an H100, about where one more pair of rounds costs what it saves the walk. */
-    geometry_adjust(&g, g.items, 2 * (g.edge_bits * 5 / 4 - 13));
+    g.rounds = 2 * (g.edge_bits * 5 / 4 - 13);
     return g;
 }
 
 void geometry_adjust(geometry *g, uint32_t items, unsigned rounds) {
     if (items > 0 && items < MAX_ITEMS)
-        g->items = MIN_ITEMS;
+        cut_for_tile(g, g->threads, MIN_ITEMS);
     if (rounds > 0)
         g->rounds = rounds + rounds % 2;
-    g->tile = g->threads * g->items;
-    g->margin = g->tile * 8;
 }
 
 bool geometry_check(const geometry *g, const device *dev, error *err) {

@@ -9,6 +9,7 @@ typedef struct {
     unsigned edge_bits, coarse_bits, fine_bits;
     uint32_t threads, items; /* work-items to a group, and records of a tile to each */
     uint32_t coarse, fine;   /* coarse buckets, and exact fine ones to each */
+    uint32_t max_buckets;    /* of one sort: the greater of those */
     uint32_t tile;           /* records */
     uint32_t margin;         /* unused bytes at the start of each buffer */
     uint64_t edges;

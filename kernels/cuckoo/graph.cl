@@ -8,6 +8,7 @@
 #define NODE_BITS (EDGE_BITS - COARSE_BITS - FINE_BITS)
 #define COARSE (1u << COARSE_BITS)
 #define FINE (1u << FINE_BITS)
+#define MAX_BUCKETS (COARSE > FINE ? COARSE : FINE) /* of one sort */
 
 /* An edge at node n meets the edges at n ^ TWIN. */
 #define TWIN (CUCKAROO ? 0u : 1u)
@@ -122,7 +123,7 @@ KERNEL(clear_seeds) {
 
 /* Forgets the rest of the last graph, which may have been abandoned at any step. */
 KERNEL(begin_graph) {
-    clear_words(counts + COARSE, step.fine_counters - COARSE + 2 * COARSE * COARSE);
+    clear_words(counts + COARSE, step.fine_counters - COARSE + 2 * COARSE * MAX_BUCKETS);
     if (get_global_id(0) == 0)
         report->survivors = report->suspect_count = report->edge_count = 0;
 }

@@ -24,7 +24,7 @@ static const double ARENA_EXCESS = 1.1;
 
 /* The segments' table and the counters. */
 static uint64_t table_allowance(const geometry *g) {
-    return (uint64_t)g->coarse * 16 * 1024 + 2 * sizeof(graph_report);
+    return (uint64_t)g->max_buckets * 16 * 1024 + 2 * sizeof(graph_report);
 }
 
 static uint64_t beside_arena(const geometry *g, const recipe *how, unsigned batches) {

@@ -88,7 +88,7 @@ uint64_t rounds_arena_bytes(const geometry *g, const recipe *how, bool whole) {
 /* The fewest folded buckets that keep each within one tile; or 0 if a sort cannot make so many. */
 static uint32_t folded_count(const geometry *g, double rounds) {
     double min = (double)g->edges * survival_fraction(rounds) / g->coarse / g->tile;
-    for (uint32_t count = (uint32_t)ceil(min); count <= g->coarse; count++) {
+    for (uint32_t count = (uint32_t)ceil(min); count <= g->max_buckets; count++) {
         if (survival_room(g, rounds, 1.0 / g->coarse / count) <= g->tile)
             return count;
     }

@@ -352,7 +352,7 @@ static void add_first_pass(builder *b, uint64_t seeded_ahead) {
 
 static bool add_graph(builder *b) {
     const geometry *g = b->g;
-    add_striding(b, BEGIN_GRAPH, (step_parameters){0}, (uint64_t)g->coarse * g->coarse, 0);
+    add_striding(b, BEGIN_GRAPH, (step_parameters){0}, (uint64_t)g->coarse * g->max_buckets, 0);
     size_t first_free = SIZE_MAX;
     if (!add_rounds(b, &first_free))
         return false;
@@ -381,7 +381,7 @@ bool schedule_make(schedule *s, const geometry *g, const recipe *how, const memo
         s->recovery_cost += i >= s->first_recovery ? cost : 0;
         s->cost += i >= s->after_seeders && i < s->first_recovery ? cost : 0;
     }
-    s->counters = s->segment_count + 2 * (size_t)g->coarse * g->coarse;
+    s->counters = s->segment_count + 2 * (size_t)g->coarse * g->max_buckets;
     return true;
 }
 

@@ -12,9 +12,9 @@ typedef enum {
 
 typedef struct {
     uint2 records[TILE] __attribute__((aligned(16)));
-    address runs[COARSE]; /* a bucket's record in slot i goes to element i from here */
-    uint counts[COARSE];
-    uint starts[COARSE];
+    address runs[MAX_BUCKETS]; /* a bucket's record in slot i goes to element i from here */
+    uint counts[MAX_BUCKETS];
+    uint starts[MAX_BUCKETS];
     uint total;
 } tile;
 
@@ -71,7 +71,7 @@ INLINE uint2 absent_record(void) {
 
 /* The group must synchronise between this and its first sort. */
 INLINE void tile_begin(__local tile *t) {
-    if (item() < COARSE)
+    if (item() < MAX_BUCKETS)
         t->counts[item()] = 0;
     if (item() == 0)
         t->total = 0;
@@ -121,7 +121,7 @@ INLINE uint tile_sort(__local tile *t, const memory *m, const sink *to, const ui
     uint size = 0;
     uint first_slot = 0;
     uint at = 0;
-    if (item() < COARSE) {
+    if (item() < (to->kind == TO_FOLDED ? MAX_BUCKETS : COARSE)) {
         size = t->counts[item()];
         if (size > 0)
             at = atomic_add(&m->counts[to->counter], size);

@@ -72,10 +72,12 @@ def test_the_simulator_would_see_a_race(programs, tmp_path):
 # The options are those of geometry.c, for a GPU with that much local memory.
 @pytest.mark.parametrize("chip, local_memory, items", [
     ("gfx803", 32768, 8), slow("gfx1030", 65536, 16)])
-@pytest.mark.parametrize("cuckaroo, edge_bits, bucket_bits", [(0, 32, 8), (1, 29, 7)])
+@pytest.mark.parametrize("cuckaroo, edge_bits, bucket_bits", [(0, 32, 16), (1, 29, 14)])
 def test_amd_gpus_can_build_them(chip, local_memory, items, cuckaroo, edge_bits, bucket_bits):
+    fine_bits = 7 if cuckaroo and items == 8 else 8
     sizes = build_for_amd(chip, "cuckoo_source", CUCKAROO=cuckaroo, EDGE_BITS=edge_bits,
-                          THREADS=256, COARSE_BITS=bucket_bits, FINE_BITS=bucket_bits, ITEMS=items)
+                          THREADS=256, COARSE_BITS=bucket_bits - fine_bits, FINE_BITS=fine_bits,
+                          ITEMS=items)
     assert len(sizes) >= 11 and 256 * items * 8 < max(sizes) <= local_memory
 
 

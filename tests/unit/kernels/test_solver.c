@@ -311,7 +311,7 @@ static void later_passes_skip_the_edges_that_are_done(void **state) {
 static void a_deferred_edge_is_seeded_later(void **state) {
     bench *b = *state;
     load_set(b, 2, "cuckatoo19", ALL_NONCES);
-    const uint64_t cap = solver_min_memory(b->alg, &b->dev) * 112 / 100;
+    const uint64_t cap = solver_min_memory(b->alg, &b->dev) * 122 / 100;
     open_with(b, (solver_options){.memory_cap = cap});
     search_behind_another(b, false);
     assert_true(b->driver->deferred_passes[0] > 0 && b->driver->deferred_passes[1] > 0);
