@@ -59,8 +59,11 @@ stream *stream_open(const opencl_context *c, bool profile, double first_guess,
 }
 
 bool stream_overlap(stream *s, opencl_fault *fault) {
-    s->max_queued_time *= 2;
     return add_queue(s, fault);
+}
+
+void stream_fill_each_queue(stream *s, bool each) {
+    s->max_queued_time = QUEUED_TIME * (double)(each ? s->queue_count : 1);
 }
 
 void stream_limit_queue(stream *s, duration time) {

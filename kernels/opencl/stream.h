@@ -24,15 +24,19 @@ typedef struct {
 stream *stream_open(const opencl_context *c, bool profile, double first_guess, opencl_fault *fault);
 
 /* Adds a second queue, so that the device fills up with one's work while the other's last
- * work-groups end. Twice as much is then queued, or else one queue would often be empty. */
+ * work-groups end. */
 bool stream_overlap(stream *s, opencl_fault *fault);
 
 /* Sends the next slices to the other queue, if there is one. They may then run beside those before
  * them, but are still collected in order. Call it between slices. */
 void stream_switch_queue(stream *s);
 
-/* Begins no slice, but for the first two, once that much work is queued. It cannot raise one
- * queue's default. Under it, slices must be about equally long: the host saves its CPU by sleeping
+/* Whether each queue gets the default amount of work. If they share it, and take many slices at a
+ * turn, one is often empty. */
+void stream_fill_each_queue(stream *s, bool each);
+
+/* Begins no slice, but for the first two, once that much work is queued. It cannot raise the
+ * default. Under it, slices must be about equally long: the host saves its CPU by sleeping
  * through most of each. */
 void stream_limit_queue(stream *s, duration time);
 

@@ -49,6 +49,7 @@ typedef struct {
 static struct {
     traits is;
     instant now, busy_until;
+    duration most_queued;
     uint64_t allocated;
     unsigned items, graphs, queues;
     unsigned paged_launches, waits;
@@ -88,6 +89,7 @@ static cl_int release(void *handle) {
 
 static cl_int occupy(double microseconds, cl_event *event) {
     gpu.busy_until = MAX(gpu.busy_until, gpu.now) + (duration)microseconds;
+    gpu.most_queued = MAX(gpu.most_queued, gpu.busy_until - gpu.now);
     if (event)
         *event = make((object){.ends_at = gpu.busy_until}, NULL);
     return CL_SUCCESS;

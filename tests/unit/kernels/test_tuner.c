@@ -3,6 +3,7 @@
 
 #include "common/file.h"
 #include "kernels/batch/batcher.h"
+#include "kernels/cuckoo/known.h"
 #include "kernels/tuner.h"
 #include "tests/unit/kernels/simulated_gpu.h"
 
@@ -89,6 +90,39 @@ static void a_gpu_whose_recovery_is_long_keeps_to_one_graph(void **state) {
     gpu.is.second_queue = 0.9;
     gpu.is.slowness = 8;
     assert_null(strstr(start(r, "cuckaroo29"), "graphs"));
+}
+
+static void ignore(void *context, const solution *result) {
+    (void)context, (void)result;
+}
+
+/* The most work that is queued while it mines, which an abort would wait for. */
+static duration most_queued(rig *r, const char *plan) {
+    error err;
+    const algorithm *alg = algorithm_find("cuckaroo29", &err);
+    r->options.plan = plan;
+    solver *s = solver_open(alg, &r->dev, &r->options, &err);
+    assert_non_null(s);
+    lease work = cuckoo_known_answer(alg);
+    work.last = UINT32_MAX;
+    assert_true(solver_add(s, &work));
+    for (int second = 0; second < 3; second++) {
+        gpu.most_queued = 0;
+        for (const instant end = gpu.now + SECOND; gpu.now < end;)
+            assert_true(solver_step(s, &(solution_sink){ignore, NULL}, &err));
+    }
+    solver_close(&s);
+    return gpu.most_queued;
+}
+
+static void two_graphs_queue_twice_the_work_unless_recovery_is_long(void **state) {
+    rig *r = *state;
+    r->dev.memory_bytes = 24 * GIB;
+    gpu.is.slowness = 1;
+    assert_in_range(most_queued(r, "graphs=1"), 20 * MILLISECOND, 36 * MILLISECOND);
+    assert_in_range(most_queued(r, "graphs=2"), 44 * MILLISECOND, 60 * MILLISECOND);
+    gpu.is.slowness = 8;
+    assert_in_range(most_queued(r, "graphs=2"), 20 * MILLISECOND, 60 * MILLISECOND);
 }
 
 /* It runs on one queue. */
@@ -235,6 +269,7 @@ int main(void) {
         RIG_TEST(a_faster_variant_is_taken_only_if_its_hashes_are_right),
         RIG_TEST(a_kept_plan_that_no_longer_fits_gives_way_to_the_first),
         RIG_TEST(a_gpu_whose_recovery_is_long_keeps_to_one_graph),
+        RIG_TEST(two_graphs_queue_twice_the_work_unless_recovery_is_long),
         RIG_TEST(profiling_keeps_no_plan),
         RIG_TEST(a_plan_that_crashes_the_gpu_costs_only_itself),
         RIG_TEST(test_sizes_cpus_and_given_plans_are_not_timed),
