@@ -122,8 +122,9 @@ bool plan_choose(plan *p, const geometry *g, uint64_t bytes, const plan_terms *t
     *p = (plan){0};
     const char *name = terms->name;
     for (const recipe *how = recipes; how < recipes + COUNT_OF(recipes); how++) {
-        /* A leaner recipe can win only by saving passes. */
-        if (how->kind == g->kind && (name ? strcmp(name, how->name) == 0 : p->work.passes != 1))
+        /* A recipe with a bitmap can win only by saving passes. */
+        const bool may_win = how->bitmap_rounds == 0 || p->work.passes != 1;
+        if (how->kind == g->kind && (name ? strcmp(name, how->name) == 0 : may_win))
             consider(p, g, how, terms, bytes);
     }
     char sizes[2][NUMBER_TEXT_SIZE];

@@ -1,4 +1,5 @@
 /* Plans for GPUs of every size, which need no GPU to make. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -191,6 +192,21 @@ static void less_memory_takes_a_leaner_plan(void **state) {
     }
 }
 
+/* Around here `narrow` begins to fit in one pass, but with little room for its scratch buffer. */
+static void more_memory_does_not_take_a_slower_plan(void **state) {
+    (void)state;
+    error err;
+    const geometry g = geometry_choose(algorithm_find("cuckatoo30", &err), &gpus[1]);
+    double before = INFINITY;
+    for (uint64_t mib = 5200; mib < 5600; mib += 40) {
+        plan p;
+        assert_true(plan_choose(&p, &g, mib * MIB, &(plan_terms){0}, &err));
+        assert_true(p.work.cost < 1.01 * before);
+        before = p.work.cost;
+        schedule_free(&p.work);
+    }
+}
+
 static void what_cannot_run_is_refused_with_the_reason(void **state) {
     (void)state;
     error err;
@@ -220,6 +236,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_budget_from_the_least_gets_a_sound_plan),
         cmocka_unit_test(less_memory_takes_a_leaner_plan),
+        cmocka_unit_test(more_memory_does_not_take_a_slower_plan),
         cmocka_unit_test(what_cannot_run_is_refused_with_the_reason),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
