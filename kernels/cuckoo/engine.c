@@ -85,7 +85,13 @@ uint64_t engine_memory(const engine *e) {
     return e->space_count * schedule_memory(&e->chosen.work);
 }
 
+static bool recovers_within(const engine *e, duration time) {
+    return e->chosen.work.recovery_cost <= stream_cost_within(e->launches, time);
+}
+
 size_t engine_begin_graph(engine *e) {
+    e->suits_two_graphs = recovers_within(e, MAX_UNASKED_TIME / 2);
+    stream_fill_each_queue(e->launches, e->suits_two_graphs);
     stream_switch_queue(e->launches);
     return e->space = e->space + 1 < e->space_count ? e->space + 1 : 0;
 }
@@ -132,13 +138,9 @@ static bool repeat_known_graph(engine *e, duration time, bool follows_another, u
 }
 
 /* The trial graphs need no recovery, so the engine asks before it while they run. */
-static void decide_on_queuing(engine *e) {
-    const double recovery =
-        e->chosen.work.recovery_cost / stream_cost_within(e->launches, MAX_UNASKED_TIME);
-    e->asks_before_recovery =
-        e->c->dev.kind == DEVICE_CPU ? e->g.edges > CPU_UNASKED_EDGES : recovery > 1;
-    e->suits_two_graphs = recovery <= 0.5;
-    stream_fill_each_queue(e->launches, e->suits_two_graphs);
+static void decide_on_asking(engine *e) {
+    e->asks_before_recovery = e->c->dev.kind == DEVICE_CPU ? e->g.edges > CPU_UNASKED_EDGES
+                                                           : !recovers_within(e, MAX_UNASKED_TIME);
 }
 
 /* Returns how many graphs ran, or 0 after a failure. */
@@ -147,7 +149,7 @@ static unsigned run_trial(engine *e, duration time, bool follows_another, opencl
     e->asks_before_recovery = true;
     const bool ran = repeat_known_graph(e, time, follows_another, &count, fault) &&
                      stream_drain(e->launches, fault);
-    decide_on_queuing(e);
+    decide_on_asking(e);
     stream_clear_timings(e->launches);
     return ran ? count : 0;
 }
@@ -187,7 +189,7 @@ static bool set_up(engine *e, opencl_fault *fault) {
     e->reports = stream_pin(e->launches, MAX_IN_FLIGHT * sizeof *e->reports, fault);
     if (!e->reports || !check_paging(e, fault))
         return false;
-    decide_on_queuing(e);
+    decide_on_asking(e);
     return e->c->dev.kind == DEVICE_CPU || run_trial(e, 0, false, fault) > 0;
 }
 
