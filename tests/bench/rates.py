@@ -59,17 +59,20 @@ def bench(row, options):
 
 
 def read_peer_rates(terminal, seconds):
-    """The peer's own rate for each graph. It goes on printing those after it has lost edges."""
+    """The peer's own rate for each graph, up to the first in which it lost edges."""
     output, deadline = b"", None
     with suppress(OSError):  # it has ended
         while select.select([terminal], [], [], PEER_SILENCE)[0]:
             output += os.read(terminal, 65536)
-            if PEER_FAULT.search(output):
-                break
-            graphs = PEER_GRAPH.findall(output)[PEER_WARM_UP:]
+            sound, *after_fault = PEER_FAULT.split(output, 1)
+            graphs = PEER_GRAPH.findall(sound)[PEER_WARM_UP:]
             deadline = deadline or graphs and time.monotonic() + seconds
-            if len(graphs) > 2 and time.monotonic() > deadline:
+            if after_fault:
+                print(f"  the peer lost edges after {len(graphs)} timed graphs")
+            if len(graphs) > 2 and (after_fault or time.monotonic() > deadline):
                 return [float(rate) if rate else 1000 / int(ms) for rate, ms in graphs]
+            if after_fault:
+                break
     raise SystemExit(f"the peer failed:\n{output[-2000:].decode(errors='replace')}")
 
 
