@@ -83,12 +83,14 @@ def test_a_report_gives_up_on_a_gpu_that_hangs(programs, tmp_path):
     log.touch()
     with ThreadPoolExecutor() as pool:
         running = pool.submit(
-            programs.run, "rookery-agent", "bench", "--report", "--algorithm", "blake3-decred",
+            programs.run, "rookery-agent", "bench", "--report", "--memory-gib", 0.2,
             "--seconds", 100, status=1, timeout=200,
             env={**sick_gpu(programs, HANGS=sick, SPINS=log), "SICK_GPU_POSES": 1})
         wait_until(lambda: log.read_text().count("L") > 50, "it to search", 100)
         sick.touch()
-        assert "| its process hung for 15 s;" in running.result().stdout
+        run = running.result()
+    assert "| its process hung for 15 s;" in run.stdout.splitlines()[-1]
+    assert "it hung before; it is skipped" in run.stderr
 
 
 def test_a_report_skips_test_sizes_and_what_does_not_fit(programs):
