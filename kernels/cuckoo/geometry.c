@@ -55,6 +55,10 @@ static void cut_for_tile(geometry *g, uint32_t threads, uint32_t items) {
     g->max_buckets = MAX(g->coarse, g->fine);
 }
 
+static bool wants_smaller_tile(const geometry *g, const device *dev) {
+    return dev->kind == DEVICE_CPU || !fits(g, dev);
+}
+
 geometry geometry_choose(const algorithm *alg, const device *dev) {
     geometry g = {.kind = cuckoo_kind_of(alg),
                   .edge_bits = alg->variant,
@@ -64,10 +68,9 @@ geometry geometry_choose(const algorithm *alg, const device *dev) {
 
     /* A work-item looks after one bucket at most. */
     cut_for_tile(&g, GPU_THREADS, MAX_ITEMS);
-    if (!fits(&g, dev) || dev->kind == DEVICE_CPU)
+    if (wants_smaller_tile(&g, dev))
         cut_for_tile(&g, GPU_THREADS, MIN_ITEMS);
-    while ((!fits(&g, dev) || dev->kind == DEVICE_CPU) &&
-           g.threads > MAX(g.max_buckets, CPU_THREADS))
+    while (wants_smaller_tile(&g, dev) && g.threads > MAX(g.max_buckets, CPU_THREADS))
         cut_for_tile(&g, g.threads / 2, g.items);
     g.largest_launch = MIN(g.edges, MAX_LAUNCH);
     while (g.largest_launch > (uint64_t)g.compute_units * LAUNCH_PER_UNIT)

@@ -36,8 +36,8 @@ void stream_switch_queue(stream *s);
 void stream_fill_each_queue(stream *s, bool each);
 
 /* Begins no slice, but for the first two, once that much work is queued. It cannot raise the
- * default. Under it, slices must be about equally long: the host saves its CPU by sleeping
- * through most of each. */
+ * default. Under it, slices must be about equally long: the host saves its CPU by sleeping through
+ * most of each. */
 void stream_limit_queue(stream *s, duration time);
 
 /* The queue of the slice that is being filled, for transfers, and its place among the queues. */
