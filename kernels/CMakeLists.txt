@@ -1,7 +1,7 @@
 find_package(OpenCL REQUIRED)
 
 add_library(rookery_kernels STATIC
-    backlog.c flight.c solver.c tuner.c
+    backlog.c flight.c self_test.c solver.c tuner.c
     opencl/api.c opencl/bus.c opencl/context.c opencl/device.c opencl/missing.c opencl/paging.c
     opencl/program.c opencl/selection.c opencl/stream.c
     cuckoo/arena.c cuckoo/cycles.c cuckoo/engine.c cuckoo/geometry.c cuckoo/known.c cuckoo/launch.c

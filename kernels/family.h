@@ -36,6 +36,13 @@ typedef struct {
     void (*close)(void *state);
 } solver_family;
 
+static inline verify_result family_verify(const solver_family *family, void *state,
+                                          const algorithm *alg, const header *hdr,
+                                          const solution *result, void *scratch, checked *out) {
+    return family->verify ? family->verify(state, hdr, result, out)
+                          : algorithm_verify(alg, hdr, result->nonce, result->proof, scratch, out);
+}
+
 extern const solver_family cuckoo_family, decred_family, tribus_family, cryptonight_family,
     astrobwt_family;
 extern const solver_family autolykos2_family, ethash_family, kawpow_family, octopus_family;

@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/number.h"
 #include "kernels/dataset/table.h"
-#include "kernels/family.h"
+#include "kernels/self_test.h"
 
 static const solver_family *const families[] = {
     &cuckoo_family,     &decred_family, &tribus_family, &cryptonight_family, &astrobwt_family,
@@ -126,47 +126,25 @@ solver *solver_open(const algorithm *alg, const device *dev, const solver_option
 
 verify_result solver_verify(const solver *s, const header *hdr, const solution *result,
                             void *scratch, checked *out) {
-    return s->family->verify
-               ? s->family->verify(s->state, hdr, result, out)
-               : algorithm_verify(s->alg, hdr, result->nonce, result->proof, scratch, out);
-}
-
-typedef struct {
-    const solver *s;
-    lease known;
-    void *scratch;
-    unsigned right, wrong;
-} self_test_state;
-
-static void examine(void *context, const solution *result) {
-    self_test_state *exam = context;
-    checked out;
-    bool right =
-        solver_verify(exam->s, &exam->known.header, result, exam->scratch, &out) == VERIFY_OK &&
-        u256_compare(&out.score, &exam->known.target) <= 0 && solution_agrees(result, &out);
-    exam->right += right;
-    exam->wrong += !right;
+    return family_verify(s->family, s->state, s->alg, hdr, result, scratch, out);
 }
 
 bool solver_self_test(solver *s, error *err) {
     const solver_progress before = s->progress;
-    self_test_state exam = {.s = s,
-                            .known = s->family->known_answer(s->alg),
-                            .scratch = must_alloc(s->alg->scratch_size + 1, 1)};
+    self_test exam = self_test_begin(s->family, s->state, s->alg);
     exam.known.header.height = s->first_height;
-    const solution_sink sink = {examine, &exam};
+    const solution_sink sink = {self_test_examine, &exam};
     const step_observer observer = s->test_observer;
     bool ran = solver_add(s, &exam.known);
     while (ran && !solver_get_progress(s).idle)
         ran = solver_step(s, &sink, err) &&
               (!observer.stepped || observer.stepped(observer.context, err));
-    free(exam.scratch);
+    const char *failure = self_test_end(&exam);
     s->progress = before;
     stream_clear_timings(s->family->stream_of(s->state));
-    if (ran && (exam.wrong > 0 || exam.right == 0))
+    if (ran && failure)
         return FAIL(err, "the self-test of %s %s (plan: %s); check the GPU's clocks and its driver",
-                    s->alg->name, exam.wrong > 0 ? "gave a wrong result" : "missed a known result",
-                    s->progress.plan);
+                    s->alg->name, failure, s->progress.plan);
     return ran;
 }
 

@@ -208,7 +208,7 @@ static bool try_out(batcher *b, opencl_fault *fault) {
 /* Sorts a batch's first texts twice, and takes the faster time. Each trial has its own program,
  * and one that a compiler got wrong may well be the fastest. */
 static bool time_trial(batcher *b, double *rate, opencl_fault *fault) {
-    if (!batcher_check_hashes(b, fault))
+    if (!batcher_check_hashes(b, &astrobwt_family, fault))
         return false;
     const sort_step first = {.hashes = b->max_nonces};
     b->listed = 0;

@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "kernels/opencl/paging.h"
 #include "kernels/opencl/program.h"
+#include "kernels/self_test.h"
 #include "pow/words.h"
 
 enum { INPUT_ARGUMENT, STEP_ARGUMENT, REPORT_ARGUMENT, FIRST_BUFFER_ARGUMENT };
@@ -340,33 +341,17 @@ void batcher_abort(void *state, uint64_t lease_id) {
     flight_abort(&((batcher *)state)->batches, lease_id);
 }
 
-typedef struct {
-    const algorithm *alg;
-    lease known;
-    void *scratch;
-    unsigned found, right;
-} hash_check;
-
-static void check_hash(void *context, const solution *result) {
-    hash_check *check = context;
-    checked out;
-    check->found++;
-    check->right += algorithm_verify(check->alg, &check->known.header, result->nonce, result->proof,
-                                     check->scratch, &out) == VERIFY_OK &&
-                    solution_agrees(result, &out);
-}
-
-bool batcher_check_hashes(batcher *b, opencl_fault *fault) {
-    hash_check check = {b->alg, batcher_known_answer(b->alg), algorithm_new_scratch(), 0, 0};
+bool batcher_check_hashes(batcher *b, const solver_family *family, opencl_fault *fault) {
+    self_test check = self_test_begin(family, b, b->alg);
     const solver_progress before = *b->batches.progress;
     backlog waiting = {0};
     backlog_add(&waiting, &check.known);
     bool ran;
-    while ((ran = batcher_advance(b, &waiting, &(solution_sink){check_hash, &check}, fault)) &&
-           b->batches.count > 0)
+    while (
+        (ran = batcher_advance(b, &waiting, &(solution_sink){self_test_examine, &check}, fault)) &&
+        b->batches.count > 0)
         stream_rest(b->launches);
-    free(check.scratch);
+    const char *failure = self_test_end(&check);
     *b->batches.progress = before;
-    return ran && ((check.found > 0 && check.right == check.found) ||
-                   FAIL(fault->err, "its hashes are wrong"));
+    return ran && (!failure || FAIL(fault->err, "its hashes are wrong"));
 }

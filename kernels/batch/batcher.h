@@ -84,7 +84,7 @@ void batcher_add(batcher *b, const batch_launch *launch);
 bool batcher_time(batcher *b, const batch_launch *launch, duration *took, opencl_fault *fault);
 
 /* Fails unless the known answer's hashes are the verifier's. Nothing else may be queued. */
-bool batcher_check_hashes(batcher *b, opencl_fault *fault);
+bool batcher_check_hashes(batcher *b, const solver_family *family, opencl_fault *fault);
 
 lease batcher_known_answer(const algorithm *alg);
 stream *batcher_stream(void *state);
