@@ -1,7 +1,7 @@
 """Measures rows of docs/performance.md on the first GPU. A row is ALGORITHM[:GIB][@PLAN], as in
 cuckatoo32:7.3 or cn/0@threads=16. Options that are not listed here go to `rookery-agent bench`.
 
---peer runs another Cuckoo miner after each row, and gives the ratio. Its command starts the
+Each --peer runs another Cuckoo miner after each row, and gives the ratio. Its command starts the
 Cuckatoo Reference Miner, built with TUNING=1, or one of Tromp's solvers with a long range:
 
     python3 tests/bench/rates.py cuckaroo29 --peer './cuda29 -r 100000' --aborts 100
@@ -73,11 +73,12 @@ def read_peer_rates(terminal, seconds):
                 return [float(rate) if rate else 1000 / int(ms) for rate, ms in graphs]
             if after_fault:
                 break
-    raise SystemExit(f"the peer failed:\n{output[-2000:].decode(errors='replace')}")
+    print(f"  the peer's last output:\n{output[-2000:].decode(errors='replace')}")
+    return []
 
 
 def bench_peer(command, seconds):
-    """Returns its rate, and the most MiB. It gets a terminal, or it would buffer lines."""
+    """Returns its graphs' rates, and the most MiB. It gets a terminal, or it would buffer lines."""
     terminal, peers_end = pty.openpty()
     with memory_readings() as readings, subprocess.Popen(
             shlex.split(command), stdout=peers_end, stderr=peers_end) as peer:
@@ -87,7 +88,7 @@ def bench_peer(command, seconds):
         finally:
             peer.kill()
             os.close(terminal)
-    return statistics.harmonic_mean(rates), max(readings, default=None)
+    return rates, max(readings, default=None)
 
 
 def in_gib(mib):
@@ -115,14 +116,22 @@ def describe(result, mib):
     return text
 
 
+def compare(own_rate, command, seconds):
+    rates, mib = bench_peer(command, seconds)
+    if not rates:
+        print(f"  {command}: FAILED", flush=True)
+        return False
+    rate = statistics.harmonic_mean(rates)
+    print(f"  {command}: {rate:.3f} a second over {len(rates)} graphs; by the driver "
+          f"{in_gib(mib)}; Rookery makes {own_rate / rate:.2f} times as many", flush=True)
+    return True
+
+
 def measure(row, given, options):
     result, mib = bench(row, ["--seconds", given.seconds, *options])
     print(f"{row}: {describe(result, mib) if result else 'FAILED'}", flush=True)
-    if result and given.peer:
-        rate, mib = bench_peer(given.peer, float(given.seconds))
-        print(f"  the peer: {rate:.3f} graphs a second; by the driver {in_gib(mib)}; Rookery "
-              f"makes {result['rate'] / rate:.2f} times as many", flush=True)
-    return result is not None
+    return result is not None and all(
+        [compare(result["rate"], peer, float(given.seconds)) for peer in given.peer])
 
 
 def main():
@@ -130,7 +139,7 @@ def main():
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("rows", nargs="+")
     parser.add_argument("--seconds", default="20")
-    parser.add_argument("--peer", metavar="COMMAND")
+    parser.add_argument("--peer", metavar="COMMAND", action="append", default=[])
     given, options = parser.parse_known_args()
     return 0 if all([measure(row, given, options) for row in given.rows]) else 1
 
