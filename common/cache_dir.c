@@ -21,6 +21,7 @@ static int lock_within(const char *directory, duration patience, const atomic_bo
     while (turn >= 0 && flock(turn, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         if (clock_now() >= deadline || (cancelled && *cancelled)) {
             close(turn);
+            errno = ETIMEDOUT;
             return -1;
         }
         clock_sleep(50 * MILLISECOND);

@@ -9,7 +9,7 @@
  * and not at all once `cancelled`, which may be NULL, is set. */
 int cache_dir_lock(const char *directory, const atomic_bool *cancelled);
 
-/* The same without waiting. */
+/* The same without waiting. If another process has the turn, errno is ETIMEDOUT. */
 int cache_dir_try_lock(const char *directory);
 
 /* Notes that the file was used now. */

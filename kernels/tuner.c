@@ -1,5 +1,6 @@
 #include "kernels/tuner.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -205,11 +206,15 @@ static void find_path(tuner *t, const char *source, uint64_t memory_bytes) {
     free(terms);
     free(parent);
     cache_dir_trim(t->folder, "*.v*", MAX_KEPT_BYTES);
-    error err;
-    if (!t->may_time || file_make_directory(t->folder, 0700, &err))
-        return;
-    log_warning("%s: the timed plan is not kept: %s", t->dev->id, err.text);
-    tuner_close(t);
+}
+
+/* Another GPU may have the turn, and that is no failure. */
+static bool try_turn(tuner *t, error *err) {
+    if (!file_make_directory(t->folder, 0700, err))
+        return false;
+    t->turn = cache_dir_try_lock(t->folder);
+    return t->turn >= 0 || errno == ETIMEDOUT ||
+           FAIL(err, "cannot open %s: %s", t->folder, strerror(errno));
 }
 
 void tuner_start(tuner *t, const char *source, uint64_t memory_bytes) {
@@ -217,8 +222,11 @@ void tuner_start(tuner *t, const char *source, uint64_t memory_bytes) {
         return;
     if (t->cache_dir)
         find_path(t, source, memory_bytes);
-    if (t->folder && t->may_time)
-        t->turn = cache_dir_try_lock(t->folder);
+    error err;
+    if (t->folder && t->may_time && !try_turn(t, &err)) {
+        log_warning("%s: the timed plan is not kept: %s", t->dev->id, err.text);
+        tuner_close(t);
+    }
     load(t);
 }
 
@@ -270,6 +278,9 @@ void tuner_finish(tuner *t, double (*rate_of)(void *context, const tuner_choice 
     if (t->running && t->folder && t->turn < 0) {
         t->turn = cache_dir_lock(t->folder, NULL);
         t->may_time = t->turn >= 0; /* or else that GPU may have hung in the next trial */
+        if (!t->may_time)
+            log_warning("%s: takes the best plan so far, since another GPU is still timing them",
+                        t->dev->id);
         load(t);
     }
     if (t->running)
