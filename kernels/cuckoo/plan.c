@@ -97,13 +97,21 @@ static uint32_t more_columns(uint32_t columns) {
     return columns < power + power / 2 ? columns + MAX(power / 4, 1) : 2 * power;
 }
 
+static uint32_t batch_columns(const geometry *g, unsigned batches) {
+    const uint64_t most =
+        MAX(g->coarse * g->largest_launch / g->edges, howmany(g->coarse, PLAN_MAX_BATCHES));
+    return MIN(howmany(g->coarse, batches), most);
+}
+
+unsigned plan_batches(const geometry *g, unsigned asked) {
+    return howmany(g->coarse, batch_columns(g, asked));
+}
+
 /* Fewer batches mean fewer launches, but their scratch buffer leaves less for the arena. */
 static void consider(plan *best, const geometry *g, const recipe *how, const plan_terms *terms,
                      uint64_t bytes) {
-    const uint32_t least = howmany(g->coarse, PLAN_MAX_BATCHES);
-    const uint64_t most = MAX(g->coarse * g->largest_launch / g->edges, least);
-    const uint32_t min = terms->batches ? MIN(howmany(g->coarse, terms->batches), most) : least;
-    const uint64_t max = terms->batches ? min : most;
+    const uint32_t min = batch_columns(g, terms->batches ? terms->batches : PLAN_MAX_BATCHES);
+    const uint32_t max = terms->batches ? min : batch_columns(g, 1);
     for (uint32_t columns = min; columns <= max; columns = more_columns(columns)) {
         const unsigned batches = howmany(g->coarse, columns);
         uint64_t scratch = rounds_scratch_bytes(g, batches);

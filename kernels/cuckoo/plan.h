@@ -26,5 +26,9 @@ uint64_t plan_min_buffer(const geometry *g);
 /* The name of the algorithm's recipe with that number, from 0; NULL past the last. */
 const char *plan_name(const geometry *g, size_t number);
 
+/* The batches of a plan that is asked for that many: they have whole columns, and launches that are
+ * not too long. */
+unsigned plan_batches(const geometry *g, unsigned asked);
+
 /* Release the plan with schedule_free(). */
 bool plan_choose(plan *p, const geometry *g, uint64_t bytes, const plan_terms *terms, error *err);

@@ -92,7 +92,7 @@ static double rate_of(void *context, const tuner_choice *trial) {
     run->is_set_up = false;
     char text[TUNER_TEXT_SIZE];
     log_warning("%s: skipped the plan \"%s\": %s", run->e->c->dev.id,
-                tuner_format(run->t, trial, text), err.text);
+                tuner_format(run->t, trial, text)[0] ? text : "default", err.text);
     return TUNER_FAILED;
 }
 
@@ -114,6 +114,7 @@ static void describe(engine *e, const tuner *t) {
     rest.of[RECIPE] = rest.of[SERIAL] = 0; /* the description shows these already */
     rest.of[ITEMS] = rest.of[ITEMS] ? e->g.items : 0;
     rest.of[ROUNDS] = rest.of[ROUNDS] ? e->g.rounds : 0;
+    rest.of[BATCHES] = rest.of[BATCHES] ? plan_batches(&e->g, rest.of[BATCHES]) : 0;
     char text[TUNER_TEXT_SIZE], *description = e->chosen.description;
     const size_t used = strlen(description);
     if (tuner_format(t, &rest, text)[0])
