@@ -28,6 +28,7 @@ typedef struct {
     bool small_tiles_break; /* they lose the cycle, or give a wrong hash */
     bool small_tiles_spill; /* they keep the cycle, and lose other edges */
     bool small_tiles_crash; /* and after that the context runs nothing */
+    bool finds_cycles;      /* so that each graph's recovery has work to do */
     bool pages_whole;       /* a buffer that does not fit, as ROCm does */
     bool one_lane;          /* of PCIe */
     bool idles;             /* its memory is slow for its first 0.3 s */
@@ -201,7 +202,7 @@ cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_
     return occupy(time_to_write((object *)to, offset, size), event);
 }
 
-/* Picoseconds. A launch that trims stands for its split too. */
+/* Picoseconds. */
 static double work_of(const object *kernel, const size_t *items) {
     const step_parameters *step = kernel->mapped;
     if (!step)
@@ -210,10 +211,12 @@ static double work_of(const object *kernel, const size_t *items) {
         return 8.0 * BLOCK_EDGES * (double)items[0];
     if (strcmp(kernel->name, "walk") == 0)
         return 500.0 * step->capacity;
+    if (strcmp(kernel->name, "recover") == 0)
+        return gpu.is.finds_cycles ? 7.0 * step->capacity : 0;
     const double seeds = step->seeders > 0 ? 6.0 * step->seeded_edges : 0;
     const double bucket = strstr(kernel->name, "folded") ? 200.0 * kernel->items : step->capacity;
-    const bool trims = strncmp(kernel->name, "trim", 4) == 0;
-    return seeds + (trims ? 12 * bucket * step->fine_count * step->columns : 0);
+    const bool moves = strstr(kernel->name, "trim") || strstr(kernel->name, "split");
+    return seeds + (moves ? 6 * bucket * step->fine_count * step->columns : 0);
 }
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint dimensions,

@@ -83,14 +83,25 @@ static int tear_down(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        ROW("cuckatoo32", "wide", 64),     ROW("cuckatoo32", "narrow", 22),
-        ROW("cuckatoo32", "slim", 14.5),   ROW("cuckatoo32", "lean", 7.3),
-        ROW("cuckatoo32", "tight", 5.3),   ROW("cuckatoo32", "tiny", 4.8),
-        ROW("cuckatoo31", "wide", 36),     ROW("cuckatoo31", "narrow", 11.5),
-        ROW("cuckatoo31", "slim", 7.3),    ROW("cuckatoo31", "lean", 4.7),
-        ROW("cuckatoo31", "tight", 3.8),   ROW("cuckatoo31", "tiny", 2.8),
-        ROW("cuckaroo29", "graphs=2", 16), ROW("cuckaroo29", "wide", 7.3),
+        ROW("cuckatoo32", "wide", 64),
+        ROW("cuckatoo32", "narrow", 22),
+        ROW("cuckatoo32", "slim", 14.5),
+        ROW("cuckatoo32", "lean", 7.3),
+        ROW("cuckatoo32", "tight", 5.3),
+        ROW("cuckatoo32", "tiny", 4.8),
+        ROW("cuckatoo31", "wide", 36),
+        ROW("cuckatoo31", "narrow", 11.5),
+        ROW("cuckatoo31", "slim", 7.3),
+        ROW("cuckatoo31", "lean", 4.7),
+        ROW("cuckatoo31", "tight", 3.8),
+        ROW("cuckatoo31", "tiny", 2.8),
+        ROW("cuckaroo29", "graphs=2", 16),
+        ROW("cuckaroo29", "wide", 7.3),
         ROW("cuckaroo29", "wide", 3.8),
+        /* What smaller GPUs may choose. */
+        ROW("cuckatoo32", "tight,items=8,rounds=44", 5.3),
+        ROW("cuckatoo31", "slim,items=8,rounds=40", 7.3),
+        ROW("cuckaroo29", "wide,items=8,rounds=36", 7.3),
     };
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);

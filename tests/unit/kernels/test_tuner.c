@@ -1,11 +1,14 @@
 /* Tuning, on simulated GPUs. */
 #include <sodium.h>
+#include <sys/resource.h>
 
 #include "common/file.h"
 #include "kernels/batch/batcher.h"
 #include "kernels/cuckoo/known.h"
 #include "kernels/tuner.h"
 #include "tests/unit/kernels/simulated_gpu.h"
+
+enum { ABORTS = 30 };
 
 static void other_gpus_choose_otherwise_and_the_result_is_kept(void **state) {
     rig *r = *state;
@@ -30,6 +33,17 @@ static void other_gpus_choose_otherwise_and_the_result_is_kept(void **state) {
     assert_contains(start(r, "cuckaroo29"), "rounds=36");
     assert_null(strstr(r->plan, "items"));
     assert_int_equal(gpu.items, 8);
+}
+
+/* The usual cause is another owner, but that would not stop root. */
+static void a_folder_that_cannot_be_opened_does_not_stop_the_timing(void **state) {
+    struct rlimit files;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &files), 0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, files.rlim_max}), 0);
+    gpu.is.large_tiles = 1.2;
+    const char *plan = start(*state, "cuckaroo29");
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &files), 0);
+    assert_contains(plan, "items=8");
 }
 
 static void a_slow_gpu_stops_after_about_a_minute(void **state) {
@@ -125,6 +139,47 @@ static void two_graphs_queue_twice_the_work_unless_recovery_is_long(void **state
     assert_in_range(most_queued(r, "graphs=2"), 20 * MILLISECOND, 60 * MILLISECOND);
 }
 
+static duration slowest_abort(rig *r, const char *name) {
+    error err;
+    const algorithm *alg = algorithm_find(name, &err);
+    solver *s = solver_open(alg, &r->dev, &r->options, &err);
+    assert_non_null(s);
+    const solution_sink sink = {ignore, NULL};
+    lease work = cuckoo_known_answer(alg);
+    work.last = UINT32_MAX;
+    assert_true(solver_add(s, &work));
+    const instant began = gpu.now;
+    while (solver_get_progress(s).finished == 0)
+        assert_true(solver_step(s, &sink, &err));
+    const duration graph = gpu.now - began;
+    for (int i = 0; i < ABORTS; i++) {
+        for (const instant end = gpu.now + graph * i / ABORTS; gpu.now < end;)
+            assert_true(solver_step(s, &sink, &err));
+        solver_cancel(s, work.id, true);
+        while (!solver_get_progress(s).idle)
+            assert_true(solver_step(s, &sink, &err));
+        assert_true(solver_add(s, &work));
+    }
+    const duration slowest = solver_get_progress(s).slowest_abort;
+    solver_close(&s);
+    return slowest;
+}
+
+/* The aborts are spread evenly over a graph that has a cycle, and so some meet its recovery. */
+static void an_abort_takes_under_100_ms_on_gpus_large_and_small(void **state) {
+    rig *r = *state;
+    static const unsigned compute_units[] = {132, 84, 28};
+    static const double slowness[] = {1, 2.5, 8};
+    r->dev.memory_bytes = 24 * GIB;
+    r->options.plan = "graphs=1";
+    gpu.is.finds_cycles = true;
+    for (size_t i = 0; i < COUNT_OF(slowness); i++) {
+        r->dev.compute_units = compute_units[i];
+        gpu.is.slowness = slowness[i];
+        assert_in_range(slowest_abort(r, "cuckatoo32"), MILLISECOND, 100 * MILLISECOND);
+    }
+}
+
 /* It runs on one queue. */
 static void profiling_keeps_no_plan(void **state) {
     rig *r = *state;
@@ -156,8 +211,8 @@ static void test_sizes_cpus_and_given_plans_are_not_timed(void **state) {
     assert_contains(start(r, "cuckatoo31"), "lean, ");
     assert_contains(r->plan, "items=8,rounds=40,batches=16");
     assert_int_equal(gpu.graphs, 1);
-    r->options.plan = "items=12,rounds=41";
-    assert_contains(start(r, "cuckatoo31"), "items=8,rounds=42");
+    r->options.plan = "items=12,rounds=41,batches=1";
+    assert_contains(start(r, "cuckatoo31"), "items=8,rounds=42,batches=4");
 
     error err;
     r->options.plan = "lean,slim";
@@ -263,6 +318,7 @@ static void a_gpu_that_hangs_in_a_trial_does_not_take_the_others_along(void **st
 int main(void) {
     const struct CMUnitTest tests[] = {
         RIG_TEST(other_gpus_choose_otherwise_and_the_result_is_kept),
+        RIG_TEST(a_folder_that_cannot_be_opened_does_not_stop_the_timing),
         RIG_TEST(a_slow_gpu_stops_after_about_a_minute),
         RIG_TEST(a_slow_compiler_leaves_the_time_for_the_trials),
         RIG_TEST(a_plan_that_loses_the_known_cycle_or_any_edge_is_not_taken),
@@ -270,6 +326,7 @@ int main(void) {
         RIG_TEST(a_kept_plan_that_no_longer_fits_gives_way_to_the_first),
         RIG_TEST(a_gpu_whose_recovery_is_long_keeps_to_one_graph),
         RIG_TEST(two_graphs_queue_twice_the_work_unless_recovery_is_long),
+        RIG_TEST(an_abort_takes_under_100_ms_on_gpus_large_and_small),
         RIG_TEST(profiling_keeps_no_plan),
         RIG_TEST(a_plan_that_crashes_the_gpu_costs_only_itself),
         RIG_TEST(test_sizes_cpus_and_given_plans_are_not_timed),
