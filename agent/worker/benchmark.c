@@ -329,8 +329,14 @@ static bool measure_block(runner *r, error *err) {
     return true;
 }
 
+static void note_plan(runner *r) {
+    text_printable(r->out->plan_text, sizeof r->out->plan_text,
+                   solver_get_progress(r->engine).plan);
+}
+
 static bool measure(runner *r, instant began, error *err) {
     const benchmark_plan *plan = r->out->plan;
+    note_plan(r); /* for the report of a failure; with a dataset it can still change */
     r->stepped_at = clock_now();
     if (!solver_self_test(r->engine, err))
         return false;
@@ -348,7 +354,7 @@ static bool measure(runner *r, instant began, error *err) {
     if (!measure_block(r, err) || !wait_for_others(r, BENCHMARK_MEASURED, err) ||
         !measure_aborts(r, err))
         return false;
-    text_printable(r->out->plan_text, sizeof r->out->plan_text, r->progress.plan);
+    note_plan(r);
     r->out->overflows = r->progress.overflows;
     r->out->memory_bytes = r->progress.memory_bytes;
     r->out->host_peak_bytes = host_memory("VmHWM:");

@@ -66,15 +66,18 @@ def test_a_report_has_a_row_for_each_result_and_fails_with_a_bad_one(programs, t
     assert "full buffers dropped" in report(1, OVERFLOWS=sick)["Result"]
     row = report(1, MISCALCULATES=sick)
     assert "missed a known result" in row["Result"] and not row["Rate"]
+    assert row["Plan"].startswith("wide")
 
 
-def test_bench_fails_a_gpu_that_passes_its_self_test_and_then_finds_nothing(programs, tmp_path):
+def test_bench_fails_a_gpu_that_passes_its_self_test_and_then_misses_or_errs(programs, tmp_path):
     sick = tmp_path / "sick"
     bench = "rookery-agent", "bench", "--devices", "cpu", "--algorithm", "blake3-decred"
     programs.run(*bench, "--seconds", 1, env=sick_gpu(programs, MISSES=sick))
     sick.touch()
     run = programs.run(*bench, "--seconds", 1, env=sick_gpu(programs, MISSES=sick), status=1)
     assert re.search(r"it found \d solutions of about \d\d", run.stderr)
+    run = programs.run(*bench, "--seconds", 1, env=sick_gpu(programs, ERRS=sick), status=1)
+    assert re.search(r"\d\d solutions were invalid", run.stderr)
 
 
 @pytest.mark.slow

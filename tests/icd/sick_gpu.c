@@ -9,7 +9,8 @@
  * (P), sleep (S), and wait in which NVIDIA's driver spins (W). With SICK_GPU_OVERFLOWS's, every
  * Cuckoo graph reports a lost edge. With SICK_GPU_FORGETS's, each search of a dataset first wipes
  * it; SICK_GPU_GLITCHES's does that once, and is deleted. With SICK_GPU_MISSES's, a scan finds
- * nothing at a target that is harder than the self-test's.
+ * nothing at a target that is harder than the self-test's; with SICK_GPU_ERRS's, it hashes another
+ * header there.
  *
  * With SICK_GPU_BUFFER, a number of bytes, the device is of no known maker, caps each buffer at
  * that, and has 32 KiB of local memory.
@@ -213,9 +214,11 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, cons
     if (arg_index == 0 && arg_size <= sizeof garbage && suffers("SICK_GPU_MISCALCULATES"))
         arg_value = garbage;
     scan_launch scan;
-    if (arg_index == 0 && arg_size == sizeof scan && suffers("SICK_GPU_MISSES")) {
+    if (arg_index == 0 && arg_size == sizeof scan &&
+        ((const scan_launch *)arg_value)->target < SELF_TEST_TARGET) {
         scan = *(const scan_launch *)arg_value;
-        scan.target = scan.target < SELF_TEST_TARGET ? 0 : scan.target;
+        scan.target = suffers("SICK_GPU_MISSES") ? 0 : scan.target;
+        scan.job[0] ^= suffers("SICK_GPU_ERRS");
         arg_value = &scan;
     }
     if (arg_index == DATASET_ARGUMENT && arg_size == sizeof(cl_mem) && arg_value)
