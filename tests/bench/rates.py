@@ -15,6 +15,7 @@ import re
 import select
 import shlex
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -26,7 +27,7 @@ BIN = Path(os.environ.get("ROOKERY_BIN", Path(__file__).resolve().parents[2] / "
 PEER_GRAPH = re.compile(rb"Mining rate:\s*([\d.]+) graph|^Time: (\d+) ms", re.MULTILINE)
 PEER_FAULT = re.compile(rb"OOPS|FAILED|Too many edges|^Time: 0 ms", re.MULTILINE)
 PEER_WARM_UP = 2  # graphs
-PEER_SILENCE = 120  # seconds, which include building its kernels
+PEER_PATIENCE = 120  # seconds beyond the measurement, which include building its kernels
 
 
 @contextmanager
@@ -61,8 +62,10 @@ def bench(row, options):
 def read_peer_rates(terminal, seconds):
     """The peer's own rate for each graph, up to the first in which it lost edges."""
     output, deadline = b"", None
+    give_up = time.monotonic() + PEER_PATIENCE + seconds
     with suppress(OSError):  # it has ended
-        while select.select([terminal], [], [], PEER_SILENCE)[0]:
+        while ((left := give_up - time.monotonic()) > 0
+               and select.select([terminal], [], [], left)[0]):
             output += os.read(terminal, 65536)
             sound, *after_fault = PEER_FAULT.split(output, 1)
             graphs = PEER_GRAPH.findall(sound)[PEER_WARM_UP:]
@@ -81,12 +84,13 @@ def bench_peer(command, seconds):
     """Returns its graphs' rates, and the most MiB. It gets a terminal, or it would buffer lines."""
     terminal, peers_end = pty.openpty()
     with memory_readings() as readings, subprocess.Popen(
-            shlex.split(command), stdout=peers_end, stderr=peers_end) as peer:
+            shlex.split(command), stdout=peers_end, stderr=peers_end, start_new_session=True) as peer:
         os.close(peers_end)
         try:
             rates = read_peer_rates(terminal, seconds)
         finally:
-            peer.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(peer.pid, signal.SIGKILL)  # with what a wrapper script started
             os.close(terminal)
     return rates, max(readings, default=None)
 
@@ -141,6 +145,7 @@ def main():
     parser.add_argument("--seconds", default="20")
     parser.add_argument("--peer", metavar="COMMAND", action="append", default=[])
     given, options = parser.parse_known_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a peer is ended too
     return 0 if all([measure(row, given, options) for row in given.rows]) else 1
 
 
