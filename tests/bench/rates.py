@@ -84,7 +84,8 @@ def bench_peer(command, seconds):
     """Returns its graphs' rates, and the most MiB. It gets a terminal, or it would buffer lines."""
     terminal, peers_end = pty.openpty()
     with memory_readings() as readings, subprocess.Popen(
-            shlex.split(command), stdout=peers_end, stderr=peers_end, start_new_session=True) as peer:
+            shlex.split(command), stdout=peers_end, stderr=peers_end,
+            start_new_session=True) as peer:
         os.close(peers_end)
         try:
             rates = read_peer_rates(terminal, seconds)
