@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/cli/command.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/number.h"
 #include "common/text.h"
@@ -157,4 +158,6 @@ void bench_write_row(FILE *out, const benchmark *b, const char *problem) {
     for (size_t i = 0; i < COUNT_OF(cells); i++)
         write_cell(out, cells[i]);
     fputs("|\n", out);
+    if (!problem) /* for a report that is stopped before its table */
+        log_info("%s: %s makes %s; %s", b->dev.id, b->plan->alg->name, rate, b->plan_text);
 }

@@ -56,7 +56,9 @@ def test_a_report_has_a_row_for_each_result_and_fails_with_a_bad_one(programs, t
                            env=sick_gpu(programs, **sicknesses), status=status)
         lines = run.stdout.splitlines()
         assert len(lines) == 5 and lines[0].startswith("Rookery ")
-        return dict(zip(*(line[2:-2].split(" | ") for line in (lines[2], lines[4]))))
+        row = dict(zip(*(line[2:-2].split(" | ") for line in (lines[2], lines[4]))))
+        assert (f"cuckatoo15 makes {row['Rate']}; {row['Plan']}" in run.stderr) == (status == 0)
+        return row
 
     row = report(0)
     assert (row["GPU"], row["Algorithm"], row["Result"]) == ("cpu0", "cuckatoo15", "correct")
