@@ -8,7 +8,7 @@
 #include "kernels/tuner.h"
 #include "tests/unit/kernels/simulated_gpu.h"
 
-enum { ABORTS = 30 };
+enum { ABORTS = 30, LEASE = 1 };
 
 static void other_gpus_choose_otherwise_and_the_result_is_kept(void **state) {
     rig *r = *state;
@@ -110,20 +110,37 @@ static void ignore(void *context, const solution *result) {
     (void)context, (void)result;
 }
 
-/* The most work that is queued while it mines, which an abort would wait for. */
-static duration most_queued(rig *r, const char *plan) {
-    error err;
-    const algorithm *alg = algorithm_find("cuckaroo29", &err);
-    r->options.plan = plan;
-    solver *s = solver_open(alg, &r->dev, &r->options, &err);
-    assert_non_null(s);
+/* Gives the solver a lease that it will not finish. */
+static void add_lease(solver *s, const algorithm *alg) {
     lease work = cuckoo_known_answer(alg);
+    work.id = LEASE;
     work.last = UINT32_MAX;
     assert_true(solver_add(s, &work));
+}
+
+static solver *begin_mining(rig *r, const algorithm *alg) {
+    solver *s = solver_open(alg, &r->dev, &r->options, &(error){""});
+    assert_non_null(s);
+    add_lease(s, alg);
+    return s;
+}
+
+static void step(solver *s) {
+    assert_true(solver_step(s, &(solution_sink){ignore, NULL}, &(error){""}));
+}
+
+static void mine_for(solver *s, duration time) {
+    for (const instant end = gpu.now + time; gpu.now < end;)
+        step(s);
+}
+
+/* The most work that is queued while it mines, which an abort would wait for. */
+static duration most_queued(rig *r, const char *plan) {
+    r->options.plan = plan;
+    solver *s = begin_mining(r, algorithm_find("cuckaroo29", &(error){""}));
     for (int second = 0; second < 3; second++) {
         gpu.most_queued = 0;
-        for (const instant end = gpu.now + SECOND; gpu.now < end;)
-            assert_true(solver_step(s, &(solution_sink){ignore, NULL}, &err));
+        mine_for(s, SECOND);
     }
     solver_close(&s);
     return gpu.most_queued;
@@ -140,25 +157,18 @@ static void two_graphs_queue_twice_the_work_unless_recovery_is_long(void **state
 }
 
 static duration slowest_abort(rig *r, const char *name) {
-    error err;
-    const algorithm *alg = algorithm_find(name, &err);
-    solver *s = solver_open(alg, &r->dev, &r->options, &err);
-    assert_non_null(s);
-    const solution_sink sink = {ignore, NULL};
-    lease work = cuckoo_known_answer(alg);
-    work.last = UINT32_MAX;
-    assert_true(solver_add(s, &work));
+    const algorithm *alg = algorithm_find(name, &(error){""});
+    solver *s = begin_mining(r, alg);
     const instant began = gpu.now;
     while (solver_get_progress(s).finished == 0)
-        assert_true(solver_step(s, &sink, &err));
+        step(s);
     const duration graph = gpu.now - began;
     for (int i = 0; i < ABORTS; i++) {
-        for (const instant end = gpu.now + graph * i / ABORTS; gpu.now < end;)
-            assert_true(solver_step(s, &sink, &err));
-        solver_cancel(s, work.id, true);
+        mine_for(s, graph * i / ABORTS);
+        solver_cancel(s, LEASE, true);
         while (!solver_get_progress(s).idle)
-            assert_true(solver_step(s, &sink, &err));
-        assert_true(solver_add(s, &work));
+            step(s);
+        add_lease(s, alg);
     }
     const duration slowest = solver_get_progress(s).slowest_abort;
     solver_close(&s);
